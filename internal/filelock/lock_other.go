@@ -1,0 +1,7 @@
+//go:build !unix && !windows
+
+package filelock
+
+import "errors"
+
+func tryLock(uintptr) error { return errors.ErrUnsupported }
