@@ -1,0 +1,123 @@
+package codec
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+)
+
+// Encoder appends values to a buffer. It allocates only to grow that buffer,
+// and is not safe for concurrent use. Only a length can fail: see [Encoder.Err].
+type Encoder struct {
+	buf    []byte
+	err    error
+	format Format
+}
+
+// NewEncoder returns an encoder that appends to buf, which may be nil.
+func NewEncoder(format Format, buf []byte) *Encoder {
+	return &Encoder{buf: buf, format: format}
+}
+
+// Bytes returns the buffer with all that was written. It is valid until the
+// next write or Reset, and of no use if Err is not nil.
+func (e *Encoder) Bytes() []byte { return e.buf }
+
+// Len returns the length of Bytes.
+func (e *Encoder) Len() int { return len(e.buf) }
+
+// Err returns the first length that the format could not hold as an [*Error],
+// or nil. Bincode and Bin hold every length that is not negative.
+func (e *Encoder) Err() error { return e.err }
+
+// Reset empties the buffer, keeps its memory and clears the error.
+func (e *Encoder) Reset() { e.buf, e.err = e.buf[:0], nil }
+
+// WriteBool writes one byte, 0 or 1.
+func (e *Encoder) WriteBool(v bool) {
+	var b uint8
+	if v {
+		b = 1
+	}
+	e.WriteUint8(b)
+}
+
+// WriteUint8 writes one byte.
+func (e *Encoder) WriteUint8(v uint8) { e.buf = append(e.buf, v) }
+
+// WriteUint16 writes two bytes.
+func (e *Encoder) WriteUint16(v uint16) { e.buf = binary.LittleEndian.AppendUint16(e.buf, v) }
+
+// WriteUint32 writes four bytes.
+func (e *Encoder) WriteUint32(v uint32) { e.buf = binary.LittleEndian.AppendUint32(e.buf, v) }
+
+// WriteUint64 writes eight bytes.
+func (e *Encoder) WriteUint64(v uint64) { e.buf = binary.LittleEndian.AppendUint64(e.buf, v) }
+
+// WriteInt8 writes one byte.
+func (e *Encoder) WriteInt8(v int8) { e.WriteUint8(uint8(v)) }
+
+// WriteInt16 writes two bytes.
+func (e *Encoder) WriteInt16(v int16) { e.WriteUint16(uint16(v)) }
+
+// WriteInt32 writes four bytes.
+func (e *Encoder) WriteInt32(v int32) { e.WriteUint32(uint32(v)) }
+
+// WriteInt64 writes eight bytes.
+func (e *Encoder) WriteInt64(v int64) { e.WriteUint64(uint64(v)) }
+
+// WriteFloat32 writes four bytes of IEEE 754.
+func (e *Encoder) WriteFloat32(v float32) { e.WriteUint32(math.Float32bits(v)) }
+
+// WriteFloat64 writes eight bytes of IEEE 754.
+func (e *Encoder) WriteFloat64(v float64) { e.WriteUint64(math.Float64bits(v)) }
+
+// WriteUvarint writes v in one to ten bytes, as encoding/binary does.
+func (e *Encoder) WriteUvarint(v uint64) { e.buf = binary.AppendUvarint(e.buf, v) }
+
+// WriteVarint writes v zig-zag encoded in one to ten bytes, as encoding/binary does.
+func (e *Encoder) WriteVarint(v int64) { e.buf = binary.AppendVarint(e.buf, v) }
+
+// WriteLen writes the number of elements of a sequence or a map.
+func (e *Encoder) WriteLen(n int) {
+	switch {
+	case e.format < Borsh || e.format > CompactU16:
+		e.fail(errFormat)
+	case n < 0,
+		e.format == Borsh && uint64(n) > math.MaxUint32,
+		e.format == CompactU16 && n > math.MaxUint16:
+		e.fail(fmt.Errorf("%w: the format cannot hold %d", ErrRange, n))
+	case e.format == Borsh:
+		e.WriteUint32(uint32(n))
+	case e.format == Bincode:
+		e.WriteUint64(uint64(n))
+	default: // a compact-u16 is a uvarint of at most 16 bits
+		e.WriteUvarint(uint64(n))
+	}
+}
+
+// WriteBytes writes the length of b, then b.
+func (e *Encoder) WriteBytes(b []byte) {
+	e.WriteLen(len(b))
+	e.WriteRaw(b)
+}
+
+// WriteString writes the length of s, then s. In Bin that length is eight
+// bytes, so what WriteString wrote cannot be read as bytes, nor the reverse.
+func (e *Encoder) WriteString(s string) {
+	if e.format == Bin {
+		e.WriteUint64(uint64(len(s)))
+	} else {
+		e.WriteLen(len(s))
+	}
+	e.buf = append(e.buf, s...)
+}
+
+// WriteRaw writes b with no length, as for an array.
+func (e *Encoder) WriteRaw(b []byte) { e.buf = append(e.buf, b...) }
+
+func (e *Encoder) fail(err error) {
+	if e.err == nil {
+		e.err = &Error{Format: e.format, Offset: len(e.buf), Err: err}
+	}
+}
