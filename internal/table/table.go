@@ -1,0 +1,76 @@
+// Package table runs the stream step of a workflow file.
+package table
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/stream"
+)
+
+// Env is what a stream step needs from its surroundings. Every field may be left out.
+type Env struct {
+	// Dir is where relative paths start.
+	Dir string
+	// Store keeps the checkpoints. A step whose input cannot rewind leaves it alone.
+	Store stream.Store
+	// Stdin and Stdout stand for the path "-".
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Notify is told each guess about an input, and each warning, once. Calls never overlap.
+	Notify func(Notice)
+	// Progress is called as the step goes on, up to some thousand times a second.
+	// Calls never overlap.
+	Progress func(Progress)
+	// Call runs the action of a call stage and returns its output as JSON. It is
+	// called from many goroutines. An error marked by policy.Permanent is not retried.
+	Call func(context.Context, Call) ([]byte, error)
+}
+
+// A Notice is a line for the user.
+type Notice struct {
+	Text string
+	// Warning marks something that may need mending, as against a detected setting.
+	Warning bool
+}
+
+// Progress says how far a step has come.
+type Progress struct {
+	// Rows is the number of rows read, those before a resume included.
+	Rows int64
+	// Done and Total are bytes of input. Total is 0 if it is not known.
+	Done, Total int64
+	// ResumedFrom is the number of rows that had been read at the checkpoint
+	// from which the step went on, or 0.
+	ResumedFrom int64
+}
+
+// A Call is one use of an action by a call stage.
+type Call struct {
+	Action string
+	// Params still holds its templates, which see Row as `row`. It may be nil.
+	Params *doc.Node
+	// Row is a JSON object.
+	Row []byte
+	// Key is the row's idempotency key: the same after a retry or a crash.
+	Key string
+}
+
+// Result counts rows. Written is the sum over all sinks.
+type Result struct {
+	Read     int64 `json:"read"`
+	Written  int64 `json:"written"`
+	Rejected int64 `json:"rejected"`
+}
+
+// Check reports the mistakes in a step's config. Values that still hold a
+// template are checked by Run.
+func Check(config *doc.Node, problems *doc.Problems) {}
+
+// Run runs a step. The templates in config must have been filled, but for
+// those in the params of [Calls].
+func Run(ctx context.Context, config *doc.Node, env Env) (Result, error) {
+	return Result{}, errors.New("stream steps are not built yet")
+}
