@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -192,22 +192,20 @@ func IsNumber(text string) bool {
 
 // syntaxError reports the library's error, with a hint for the usual causes.
 func (p *yamlParser) syntaxError(err error) {
-	message, at := strings.TrimPrefix(err.Error(), "yaml: "), Pos{File: p.file, Line: 1}
-	if rest, ok := strings.CutPrefix(message, "line "); ok {
-		number, after, _ := strings.Cut(rest, ": ")
-		if line, err := strconv.Atoi(number); err == nil {
-			at.Line, message = line, after
-		}
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(message, "line ") {
+		_, message, _ = strings.Cut(message, ": ")
 	}
-	// The library counts the lines of its grammar errors from zero.
-	if strings.HasPrefix(message, "did not find expected") && at.Line > 1 && !strings.Contains(message, "':'") {
-		at.Line++
-	}
-	at.Line = min(at.Line, len(p.lines))
+	// The library names the line on which the enclosing value starts. The mistake
+	// is on the last line of the shortest beginning that fails in the same way.
+	at := Pos{File: p.file, Line: 1 + sort.Search(len(p.lines)-1, func(i int) bool {
+		again := yaml.Unmarshal([]byte(strings.Join(p.lines[:i+1], "\n")), new(yaml.Node))
+		return again != nil && again.Error() == err.Error()
+	})}
 	line := p.lines[at.Line-1]
 	indent := len(line) - len(strings.TrimLeft(line, " \t"))
 	at.Column = indent + 1
-	hint := "check the indentation, brackets and quotes on this line and those below it"
+	hint := "check the indentation, and put quotes round the whole of a value that starts with one"
 	switch {
 	case strings.Contains(message, "max depth"):
 		withinLimits(at, MaxDepth+1, 0, p.problems)

@@ -1,0 +1,58 @@
+package action
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/millrace/millrace/internal/doc"
+)
+
+// Call is one attempt at an action.
+type Call struct {
+	// Params has its templates filled and has passed [Action.Check]. It may be nil.
+	Params *doc.Node
+	// Dir is where relative paths start: the directory in which the run began.
+	Dir string
+	// IdempotencyKey is the same for every attempt of a step, or of a row in a
+	// call stage, also after a crash.
+	IdempotencyKey string
+	// Variables returns what an [Action.Expression] sees: the roots of CEL
+	// (loop also as iter) and each input by name. Numbers are json.Number. A step
+	// is there if the expression names it; steps.id.x and steps.id.output.x both work.
+	Variables func() (map[string]any, error)
+}
+
+// String returns a parameter as text, or otherwise if it is absent.
+func (c *Call) String(name, otherwise string) string {
+	return param(c, name, otherwise, (*doc.Problems).String)
+}
+
+// Bool returns a parameter, or otherwise if it is absent.
+func (c *Call) Bool(name string, otherwise bool) bool {
+	return param(c, name, otherwise, (*doc.Problems).Bool)
+}
+
+// Int returns a parameter, or otherwise if it is absent.
+func (c *Call) Int(name string, otherwise int64) int64 {
+	return param(c, name, otherwise, (*doc.Problems).Int)
+}
+
+// Duration returns a parameter, or otherwise if it is absent.
+func (c *Call) Duration(name string, otherwise time.Duration) time.Duration {
+	return param(c, name, otherwise, (*doc.Problems).Duration)
+}
+
+func param[T any](c *Call, name string, otherwise T, decode func(*doc.Problems, *doc.Node, string) T) T {
+	if n := c.Params.Get(name); !n.Absent() {
+		return decode(new(doc.Problems), n, name) // Check has reported any mistake
+	}
+	return otherwise
+}
+
+// Path resolves a path against Dir.
+func (c *Call) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Dir, path)
+}
