@@ -54,7 +54,7 @@ func (f Format) String() string {
 var (
 	// ErrInvalid means bytes that no encoder of the format writes.
 	ErrInvalid = errors.New("invalid encoding")
-	// ErrRange means a length that the format or the machine cannot hold.
+	// ErrRange means a length that is negative or too large for the format.
 	ErrRange = errors.New("length out of range")
 
 	errFormat = errors.New("unknown format: use Borsh, Bincode, Bin or CompactU16")
