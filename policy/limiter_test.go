@@ -50,7 +50,8 @@ func TestReserve(t *testing.T) {
 			}
 		}
 		l := policy.NewLimiter(1, math.MaxInt64)
-		if l.Reserve(); l.Reserve() <= 0 || l.Reserve() <= 0 || l.Allow() {
+		l.Reserve()
+		if second, third := l.Reserve(), l.Reserve(); second <= 0 || third <= 0 || l.Allow() {
 			t.Error("a distant turn overflowed")
 		}
 	})

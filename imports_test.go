@@ -1,0 +1,216 @@
+package millrace_test
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const (
+	module     = "github.com/millrace/millrace"
+	anyLibrary = "any package of another module"
+)
+
+var (
+	belowStream   = []string{"hot", "fp", "codec", "policy", "golang.org/x/..."}
+	streamDown    = with(belowStream, "stream")
+	belowWorkflow = with(streamDown, "internal/core", "internal/engine")
+	workflowDown  = with(belowWorkflow, "workflow")
+	everything    = with(workflowDown, "connect/...", "workflow/...", "telemetry", "server", "internal/cli", anyLibrary)
+)
+
+// layers says what each package may import besides the standard library. An
+// internal package that is not listed is a helper: anyone may import it, and
+// what it imports counts as theirs. Test files are free to import anything.
+var layers = map[string][]string{
+	"hot":    {"golang.org/x/sys/..."},
+	"fp":     {},
+	"codec":  {"fp"},
+	"policy": {},
+	"stream": belowStream,
+
+	"connect/file":      with(streamDown, "github.com/klauspost/compress/..."),
+	"connect/sqldb":     with(streamDown, anyLibrary),
+	"connect/web":       with(streamDown, anyLibrary),
+	"connect/kafka":     with(streamDown, anyLibrary),
+	"connect/jetstream": with(streamDown, anyLibrary),
+
+	"internal/core":     {"codec", "policy"},
+	"internal/engine":   with(streamDown, "internal/core"),
+	"workflow":          belowWorkflow,
+	"workflow/sqlite":   with(workflowDown, "modernc.org/sqlite/..."),
+	"workflow/temporal": with(workflowDown, "go.temporal.io/..."),
+	"workflow/spec":     with(workflowDown, "connect/...", anyLibrary),
+	"telemetry":         with(workflowDown, "github.com/prometheus/...", "go.opentelemetry.io/..."),
+	"server":            with(workflowDown, "workflow/spec", "connect/...", anyLibrary),
+
+	"internal/cli": everything,
+	"cmd/millrace": {"internal/cli"},
+}
+
+func with(base []string, more ...string) []string { return slices.Concat(base, more) }
+
+func TestImportsPointOneWay(t *testing.T) {
+	graph := readImports(t)
+	if len(graph["stream"]) == 0 {
+		t.Fatal("found no imports of package stream")
+	}
+	for _, fault := range faults(graph) {
+		t.Error(fault)
+	}
+}
+
+func TestBadImportsAreFound(t *testing.T) {
+	got := faults(map[string][]string{
+		"codec":          {"fp", "hot", "io"},
+		"connect/web":    {"example.com/client", "workflow"},
+		"extra":          {"fmt"},
+		"fp":             {"C"},
+		"hot":            {"golang.org/x/sys/cpu"},
+		"internal/inner": {"modernc.org/sqlite"},
+		"internal/outer": {"internal/inner"},
+		"stream":         {"internal/outer"},
+		"workflow":       {"stream"},
+	})
+	want := []string{
+		"forbidden import: codec → hot",
+		"forbidden import: connect/web → workflow",
+		"extra has no line in the table of layers",
+		"fp uses cgo",
+		"forbidden import: stream → internal/outer → internal/inner → modernc.org/sqlite",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestProgramsLinkOnlyWhatTheyUse(t *testing.T) {
+	databases := []string{"database/sql", "modernc.org/...", "github.com/jackc/..."}
+	languages := []string{"github.com/expr-lang/...", "github.com/google/cel-go/...", "cel.dev/...", "github.com/itchyny/gojq/..."}
+	graph := readImports(t)
+	for pkg, banned := range map[string][]string{
+		"stream":          with(databases, languages...),
+		"connect/file":    with(databases, languages...),
+		"workflow":        with(databases, languages...),
+		"workflow/sqlite": languages,
+	} {
+		if _, exists := graph[pkg]; !exists {
+			continue
+		}
+		for _, dep := range goList(t, "-deps", "./"+pkg) {
+			if matches(banned, dep) {
+				t.Errorf("a program that imports %s links %s", pkg, dep)
+			}
+		}
+	}
+}
+
+func TestNoDependencyUsesCgo(t *testing.T) {
+	const format = "{{if and .CgoFiles (not .Standard)}}{{.ImportPath}}{{end}}"
+	for _, pkg := range goList(t, "-e", "-deps", "-f", format, "./...") {
+		t.Errorf("%s uses cgo", pkg)
+	}
+}
+
+// faults checks a graph from each package of the module to its imports.
+func faults(graph map[string][]string) (found []string) {
+	for _, pkg := range slices.Sorted(maps.Keys(graph)) {
+		if slices.Contains(graph[pkg], "C") {
+			found = append(found, pkg+" uses cgo")
+		}
+		if allowed, listed := layers[pkg]; listed {
+			found = append(found, forbidden(graph, allowed, []string{pkg})...)
+		} else if !isHelper(pkg) && pkg != "." && !strings.HasPrefix(pkg, "examples/") {
+			found = append(found, pkg+" has no line in the table of layers")
+		}
+	}
+	return found
+}
+
+// forbidden checks the imports of the last package in chain, and of its helpers.
+func forbidden(graph map[string][]string, allowed, chain []string) (found []string) {
+	for _, imported := range graph[chain[len(chain)-1]] {
+		_, ours := graph[imported]
+		host, _, _ := strings.Cut(imported, "/")
+		library := strings.Contains(host, ".")
+		switch {
+		case ours && isHelper(imported):
+			if !slices.Contains(chain, imported) {
+				found = append(found, forbidden(graph, allowed, with(chain, imported))...)
+			}
+		case !ours && !library: // the standard library
+		case matches(allowed, imported), library && slices.Contains(allowed, anyLibrary):
+		default:
+			found = append(found, fmt.Sprintf("forbidden import: %s → %s", strings.Join(chain, " → "), imported))
+		}
+	}
+	return found
+}
+
+func isHelper(pkg string) bool {
+	_, listed := layers[pkg]
+	return !listed && slices.Contains(strings.Split(pkg, "/"), "internal")
+}
+
+func matches(patterns []string, pkg string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		root, isTree := strings.CutSuffix(pattern, "/...")
+		return pkg == root || isTree && strings.HasPrefix(pkg, root+"/")
+	})
+}
+
+// readImports parses the sources itself, so that it sees the files of every
+// platform and the test cache sees what it read. The module's packages are named
+// by their directories.
+func readImports(t *testing.T) map[string][]string {
+	t.Helper()
+	graph := map[string][]string{}
+	err := fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir() && (name == "bench" || entry.Name() == "testdata" || strings.ContainsAny(entry.Name()[:1], "._")):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		imports := graph[path.Dir(name)]
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+			imports = append(imports, strings.TrimPrefix(imported, module+"/"))
+		}
+		slices.Sort(imports)
+		graph[path.Dir(name)] = slices.Compact(imports)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return graph
+}
+
+func goList(t *testing.T, args ...string) []string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "go", with([]string{"list", "-buildvcs=false"}, args...)...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=1") // or cgo files would be left out
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, &stderr)
+	}
+	return strings.Fields(string(out))
+}
