@@ -1,0 +1,119 @@
+package tables_test
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+)
+
+// A job is one piece of work in the language of each tool. It runs in an empty
+// directory, reads ../orders.csv and writes output there.
+type job struct {
+	name     string
+	output   string
+	workflow string   // a file in testdata
+	miller   []string // arguments; the output is on standard output
+	duckdb   string
+	// expect works out the answer from the input, and returns a check of an output.
+	expect func(input string) (check func(output string) error, err error)
+}
+
+var jobs = []job{{
+	name:     "Aggregate",
+	output:   "out.csv",
+	workflow: "aggregate.yaml",
+	miller: []string{
+		"--csv", "--from", "../orders.csv",
+		"filter", `$status == "paid"`,
+		"then", "put", "$total = roundm($price * $quantity, 0.01)",
+		"then", "stats1", "-a", "sum,count", "-f", "total", "-g", "region",
+		"then", "rename", "total_sum,revenue,total_count,orders",
+	},
+	duckdb: `COPY (
+		SELECT region, sum(round(price * quantity, 2)) AS revenue, count(*) AS orders
+		FROM read_csv('../orders.csv') WHERE status = 'paid' GROUP BY region
+	) TO 'out.csv' (HEADER)`,
+	expect: expectRevenue,
+}}
+
+type total struct{ cents, orders int64 }
+
+// expectRevenue sums in whole cents, so its answer is exact.
+func expectRevenue(input string) (func(string) error, error) {
+	want := map[string]total{}
+	err := eachRow(input, []string{"region", "status", "price", "quantity"}, func(cells []string) error {
+		if cells[1] != "paid" {
+			return nil
+		}
+		price, priceErr := strconv.ParseFloat(cells[2], 64)
+		quantity, quantityErr := strconv.ParseInt(cells[3], 10, 64)
+		sum := want[cells[0]]
+		want[cells[0]] = total{sum.cents + toCents(price)*quantity, sum.orders + 1}
+		return errors.Join(priceErr, quantityErr)
+	})
+	return func(output string) error { return checkRevenue(output, want) }, err
+}
+
+// checkRevenue wants every region once, right to the cent, in any order.
+func checkRevenue(output string, want map[string]total) error {
+	seen := map[string]bool{}
+	err := eachRow(output, []string{"region", "revenue", "orders"}, func(cells []string) error {
+		region := cells[0]
+		revenue, revenueErr := strconv.ParseFloat(cells[1], 64)
+		orders, ordersErr := strconv.ParseInt(cells[2], 10, 64)
+		if err := errors.Join(revenueErr, ordersErr); err != nil {
+			return err
+		}
+		if got := (total{toCents(revenue), orders}); got != want[region] || seen[region] {
+			return fmt.Errorf("region %q: got %+v, want %+v once", region, got, want[region])
+		}
+		seen[region] = true
+		return nil
+	})
+	if err == nil && len(seen) != len(want) {
+		return fmt.Errorf("%d regions, want %d", len(seen), len(want))
+	}
+	return err
+}
+
+func toCents(amount float64) int64 { return int64(math.Round(amount * 100)) }
+
+// eachRow passes the named columns of each row of a CSV file to visit.
+func eachRow(path string, columns []string, visit func(cells []string) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	reader := csv.NewReader(file)
+	reader.ReuseRecord = true
+	header, err := reader.Read()
+	if err != nil {
+		return fmt.Errorf("%s: reading the header: %w", path, err)
+	}
+	places, cells := make([]int, len(columns)), make([]string, len(columns))
+	for i, name := range columns {
+		if places[i] = slices.Index(header, name); places[i] < 0 {
+			return fmt.Errorf("%s: no column %q among %q", path, name, header)
+		}
+	}
+	for {
+		record, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for i, place := range places {
+			cells[i] = record[place]
+		}
+		if err := visit(cells); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,112 @@
+// Package tables_test times whole processes that work on a generated file:
+// millrace, with its journal and checkpoints on, beside Miller and DuckDB.
+package tables_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/millrace/millrace/internal/orders"
+)
+
+var rowsFlag = flag.Int("rows", 0, "number of orders (default 3,000,000, or 2,000 with -short)")
+
+func rows() int {
+	switch {
+	case *rowsFlag != 0:
+		return *rowsFlag
+	case testing.Short():
+		return 2_000
+	}
+	return 3_000_000
+}
+
+// A tool is a program with its arguments for one job.
+type tool struct {
+	name, program string
+	args          []string
+	stdout        string // the file that takes its standard output
+}
+
+func BenchmarkTables(b *testing.B) {
+	dir := b.TempDir()
+	binary := filepath.Join(dir, "millrace.exe") // Windows needs the suffix; the others ignore it
+	input := filepath.Join(dir, "orders.csv")
+	must(b, orders.WriteFile(input, rows(), 1))
+
+	for _, job := range jobs {
+		b.Run(job.name, func(b *testing.B) {
+			check, err := job.expect(input)
+			must(b, err)
+			workflow, err := filepath.Abs(filepath.Join("testdata", job.workflow))
+			must(b, err)
+			for _, tool := range []tool{
+				{"millrace", binary, []string{"run", workflow, "--db", "journal.db"}, "stdout"},
+				{"miller", "mlr", job.miller, job.output},
+				{"duckdb", "duckdb", []string{"-c", job.duckdb}, "stdout"},
+			} {
+				b.Run("impl="+tool.name, func(b *testing.B) {
+					if tool.program == binary {
+						buildMillrace(b, binary)
+					} else if _, err := exec.LookPath(tool.program); err != nil {
+						b.Skipf("%s is not on PATH; install it to compare with %s", tool.program, tool.name)
+					}
+					work := filepath.Join(dir, "work")
+					measure(b, tool, work, func() error { return check(filepath.Join(work, job.output)) })
+				})
+			}
+		})
+	}
+}
+
+// measure times the tool from start to exit, each time in a new directory.
+func measure(b *testing.B, tool tool, dir string, check func() error) {
+	var peak int64
+	for b.Loop() {
+		b.StopTimer()
+		must(b, os.RemoveAll(dir))
+		must(b, os.Mkdir(dir, 0o755))
+		stdout, err := os.Create(filepath.Join(dir, tool.stdout))
+		must(b, err)
+		var stderr bytes.Buffer
+		cmd := exec.CommandContext(b.Context(), tool.program, tool.args...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, &stderr
+
+		b.StartTimer()
+		err = cmd.Run()
+		b.StopTimer()
+
+		must(b, stdout.Close())
+		if err != nil {
+			b.Fatalf("%v: %v\n%s", cmd, err, &stderr)
+		}
+		must(b, check())
+		peak = max(peak, peakRSS(cmd.ProcessState))
+		b.StartTimer()
+	}
+	b.ReportMetric(float64(rows())*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
+	if peak > 0 {
+		b.ReportMetric(float64(peak)/1e6, "peak-RSS-MB")
+	}
+}
+
+// buildMillrace builds in the product's module, so that the binary has the
+// product's dependencies and not this module's.
+func buildMillrace(b *testing.B, binary string) {
+	cmd := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "./cmd/millrace")
+	cmd.Dir = filepath.Join("..", "..")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %v\n%s", cmd, err, out)
+	}
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
