@@ -94,10 +94,10 @@ func (t *Template) Whole() *Expr {
 
 // Fill returns the text, or the value of a template that is one whole expression.
 func (t *Template) Fill(ctx context.Context, scope Scope) (any, error) {
-	return t.fill(ctx, scope, false)
+	return t.fill(ctx, scope, Plain)
 }
 
-func (t *Template) fill(ctx context.Context, scope Scope, isURL bool) (any, error) {
+func (t *Template) fill(ctx context.Context, scope Scope, mode Mode) (any, error) {
 	if whole := t.Whole(); whole != nil {
 		return whole.Eval(ctx, scope)
 	}
@@ -109,8 +109,11 @@ func (t *Template) fill(ctx context.Context, scope Scope, isURL bool) (any, erro
 			if err != nil {
 				return nil, err
 			}
-			if text = Text(value); isURL && i > 0 {
+			switch text = Text(value); {
+			case mode == URL && i > 0:
 				text = escape(out.String(), text)
+			case mode == Code:
+				text = escapeQuoted(openQuote(out.String()), text)
 			}
 		}
 		out.WriteString(text)
@@ -129,4 +132,30 @@ func escape(before, value string) string {
 		return strings.Repeat("%2E", len(value))
 	}
 	return strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+}
+
+// openQuote returns the quote of the string literal in which code ends, or 0.
+func openQuote(code string) (quote byte) {
+	for i := 0; i < len(code); i++ {
+		switch c := code[i]; {
+		case quote == 0 && (c == '"' || c == '\'' || c == '`'):
+			quote = c
+		case c == quote:
+			quote = 0
+		case c == '\\' && quote != 0 && quote != '`':
+			i++
+		}
+	}
+	return quote
+}
+
+// escapeQuoted keeps a value inside the string literal that it is placed in.
+func escapeQuoted(quote byte, value string) string {
+	switch quote {
+	case 0:
+		return value
+	case '`':
+		return strings.ReplaceAll(value, "`", "``")
+	}
+	return strings.NewReplacer(`\`, `\\`, string(quote), `\`+string(quote), "\n", `\n`, "\r", `\r`).Replace(value)
 }

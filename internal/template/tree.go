@@ -16,6 +16,7 @@ type Mode uint8
 const (
 	Plain Mode = iota
 	URL        // values after the start are percent-encoded
+	Code       // an expression: a value placed between quotes is escaped, and so stays text
 	Leave      // this value, and all within it, is left as written
 )
 
@@ -102,7 +103,7 @@ func (t *Tree) Reads(visit func(Path, doc.Pos)) {
 // as [doc.Node.Data]; the rest is shared with the original.
 func (t *Tree) Fill(ctx context.Context, scope Scope) (*doc.Node, error) {
 	if t.template != nil {
-		value, err := t.template.fill(ctx, scope, t.mode == URL)
+		value, err := t.template.fill(ctx, scope, t.mode)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.node.Pos, err)
 		}

@@ -1,0 +1,168 @@
+package flowfile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/table"
+	"github.com/millrace/millrace/internal/template"
+)
+
+// bind compiles a step's expressions, now that every step that they may read is known.
+func (r *reader) bind(s *Step) {
+	stored, used := place{reader: r, step: s}, place{reader: r, step: s, secrets: true}
+	r.dependencies(s)
+	s.Guard = used.typed(s.node.Get("condition"), "condition", doc.Bool)
+	config := s.RawConfig()
+	if s.Type != Action && !config.Is(doc.Map) {
+		return
+	}
+	switch s.Type {
+	case Action:
+		if s.Call != nil {
+			used.secrets = s.Call.Action.Name != RunAction
+			used.params(s.Call, s.node.Get("params"), s.node.Get("action").Pos)
+		}
+	case Stream:
+		used.stream(config)
+	case Condition:
+		s.Subject = stored.expression(config.Get("expression"))
+	case Loop:
+		if used.testing = s.Mode == "while" || s.Mode == "until"; used.testing {
+			s.Subject = used.typed(config.Get("condition"), "condition", doc.Bool)
+		} else {
+			s.Subject = stored.typed(config.Get("over"), "over", doc.List)
+		}
+	case Wait:
+		ReadWait(config, r.Problems)
+		s.Config = stored.tree(config, nil)
+	case Reasoning:
+		stored.reasoning(config)
+	}
+}
+
+// call finds the action that name names.
+func (r *reader) call(name *doc.Node) *Call {
+	if name = r.constant(name, "action"); name.Absent() {
+		return nil
+	}
+	a, err := r.actions.Find(r.String(name, "action"))
+	if err != nil {
+		r.Add(name.Pos, "%v", err)
+		return nil
+	}
+	return &Call{Action: a, Run: a.Run}
+}
+
+// namedInExpression finds the steps and secrets in an expression of an action's own language.
+var namedInExpression = regexp.MustCompile(`(?:^|[^.\w])(steps|secrets)(?:\??\.(\w+)|\[\s*["']([^"']+)["']\s*\])`)
+
+func (p place) params(call *Call, params *doc.Node, at doc.Pos) {
+	a := call.Action
+	if params.Absent() {
+		params = &doc.Node{Kind: doc.Map, Pos: at}
+	}
+	a.Check(params, p.Problems)
+	if a.Prepare != nil && p.constant(params, "the params of "+a.Name).Is(doc.Map) {
+		if run := a.Prepare(params, p.Problems); run != nil {
+			call.Run = run
+		}
+	} else if slices.ContainsFunc(a.Params, func(p action.Param) bool { return p.Literal }) {
+		p.constant(params, "the params of "+a.Name)
+	}
+	call.Params = p.tree(params, func(keys []string, n *doc.Node) template.Mode {
+		if len(keys) != 1 {
+			return template.Plain
+		}
+		if keys[0] == "expression" && strings.HasSuffix(a.Name, ".eval") {
+			return template.Code
+		}
+		if param := a.Param(keys[0]); param != nil && param.Type == action.URL || isDatabaseURL(keys[0], n) {
+			return p.urlMode()
+		}
+		return template.Plain
+	})
+	if expression := params.Get(a.Expression); a.Expression != "" && expression.Is(doc.String) {
+		for _, match := range namedInExpression.FindAllStringSubmatch(expression.Text, -1) {
+			path := template.Path{match[1], match[2] + match[3]}
+			if err := p.check(path); err == nil {
+				p.reads(path, expression.Pos)
+				call.Reads = append(call.Reads, path)
+			} else if !expression.IsTemplate() {
+				p.Add(expression.Pos, "%v", err)
+			}
+		}
+	}
+}
+
+func (p place) urlMode() template.Mode {
+	if p.file.Dialect.RawURLs {
+		return template.Plain
+	}
+	return template.URL
+}
+
+func isDatabaseURL(key string, n *doc.Node) bool {
+	return key == "database" && strings.Contains(n.Text, "://")
+}
+
+func (p place) stream(config *doc.Node) {
+	table.Check(config, p.Problems)
+	perRow, leave := p, map[*doc.Node]bool{}
+	perRow.row = true
+	p.step.rowCalls = map[rowCallKey]*Call{}
+	for _, stage := range table.Calls(config) {
+		name, params := stage.Get("action"), stage.Get("params")
+		leave[params] = true
+		call := p.call(name)
+		switch {
+		case call == nil:
+		case call.Action.Name == RunAction:
+			p.Add(name.Pos, "a call stage cannot use %s; start child runs from a loop step", RunAction)
+		default:
+			perRow.params(call, params, name.Pos)
+			p.step.rowCalls[keyOf(name.Text, params)] = call
+		}
+	}
+	p.step.Config = p.tree(config, func(keys []string, n *doc.Node) template.Mode {
+		last := func(back int) string {
+			if back >= len(keys) {
+				return ""
+			}
+			return keys[len(keys)-1-back]
+		}
+		switch {
+		case leave[n]:
+			return template.Leave
+		case last(1) == "set", last(1) == "check", last(1) == "values", last(0) == "filter", last(0) == "jq",
+			last(1) == "http" && (last(0) == "next" || last(0) == "items"):
+			return template.Code
+		case last(0) == "url", last(0) == "http", isDatabaseURL(last(0), n):
+			return p.urlMode()
+		}
+		return template.Plain
+	})
+}
+
+func (p place) reasoning(config *doc.Node) {
+	s := p.step
+	ReadQuestion(config, p.Problems)
+	if timeout := p.Duration(p.constant(config.Get("timeout"), "timeout"), "timeout"); timeout > 0 && (s.Timeout == 0 || timeout < s.Timeout) {
+		s.Timeout = timeout
+	}
+	if fallback := config.Get("fallback"); !fallback.Absent() && s.Timeout == 0 && config.Get("timeout").Absent() {
+		p.Warn(fallback.Pos, `fallback is the choice made at the deadline, so it has no effect without "timeout"`)
+	}
+	if inject := p.constant(config.Get("data_inject"), "data_inject"); p.Map(inject, "data_inject") {
+		s.Inject = map[string]Value{}
+		for _, f := range inject.Fields {
+			if value := p.expression(f.Value); value != nil {
+				s.Inject[f.Key] = value
+			}
+		}
+	}
+	s.Config = p.tree(config.With("data_inject", nil).With("timeout", nil), nil)
+}
