@@ -10,6 +10,7 @@ require (
 require (
 	github.com/zenbaku/go-kitsune/hooks v0.2.0 // indirect
 	golang.org/x/sync v0.20.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/time v0.15.0 // indirect
 )
 
