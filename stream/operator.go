@@ -1,6 +1,11 @@
 package stream
 
-import "context"
+import (
+	"context"
+	"io"
+
+	"github.com/millrace/millrace/codec"
+)
 
 // An Operator is a stage with state of its own that takes part in
 // checkpoints; see [Apply]. Its methods never overlap. If it is an
@@ -16,4 +21,57 @@ type Operator[A, B any] interface {
 	Save(full bool) ([]byte, error)
 	// Restore is called before any item with each saved value in turn, oldest first.
 	Restore(saved []byte) error
+}
+
+// Apply streams what an operator makes of the items. Start is called once for
+// each run, and may make [Resume.RequestCheckpoint] known to the operator. A
+// checkpoint's state comes through Restore, so Resume.Saved is nil.
+//
+// An operator that had finished before a crash is not started again.
+func Apply[A, B any](s Stream[A], start func(context.Context, Resume) (Operator[A, B], error), opts ...Option) Stream[B] {
+	n := newNode("apply", opts, 0, s.node)
+	n.require(start != nil, nilFunction)
+	return streamOf[B](n, func(s *stage) {
+		var op Operator[A, B]
+		s.open = func(resume Resume) (err error) {
+			if op, err = start(s.ctx, resume); err != nil {
+				return err
+			}
+			if closer, ok := op.(io.Closer); ok {
+				s.close = closer.Close
+			}
+			return nil
+		}
+		s.save = func(e *codec.Encoder, full bool) {
+			if op == nil { // stopped before a resume, and never started
+				return
+			}
+			state, err := op.Save(full)
+			if err != nil {
+				s.run.fail(s.wrap(err))
+			}
+			e.WriteRaw(state)
+		}
+		s.restore = func(d *codec.Decoder) { d.Fail(op.Restore(d.BorrowRaw(d.Remaining()))) }
+		s.holding = func() bool { return true }
+
+		m, l, push, wanted := s.input(), s.lane, output[B](s), true
+		emit := func(result B) error {
+			wanted = wanted && push(result) && (l.attention.Load() == 0 || s.ctx.Err() == nil)
+			if l.current = s.id; !wanted {
+				return errStopped
+			}
+			return nil
+		}
+		settle := func(err error) bool { return wanted && (err == nil || s.fail(err)) }
+		s.flush = func() { settle(op.Flush(s.ctx, emit)) }
+		process := func(item A) bool { return settle(op.Process(s.ctx, item, emit)) }
+		sampled := timed(m, process)
+		accept(s, func(item A) bool {
+			if m.enter() {
+				return sampled(item)
+			}
+			return process(item)
+		})
+	})
 }

@@ -1,0 +1,127 @@
+package stream
+
+import (
+	"slices"
+	"time"
+)
+
+// A Report tells what a job has done. Its four counts cover the job's whole
+// life, across resumes; the rest is about this run.
+type Report struct {
+	Read     int64 // items that the sources passed on
+	Written  int64 // items that the sinks took, summed over the sinks
+	Rejected int64 // items that failed and were skipped or sent to a dead-letter sink
+	Dropped  int64 // items given up by a lossy buffer, rate limit, throttle or debounce
+
+	Resumed bool // the run went on from a checkpoint
+	Partial bool // the run was drained, and running the job again goes on from there
+
+	Elapsed        time.Duration
+	Checkpoints    int // how many were stored
+	LastCheckpoint time.Time
+	Stages         []StageStats // from sources to sinks
+}
+
+// StageStats are the statistics of one stage in one run.
+type StageStats struct {
+	Name, Kind string
+	In, Out    int64
+	Errors     int64 // failed calls, those that were retried included
+	Rejected   int64
+	Dropped    int64
+
+	// Buffered is the number of items that wait in the boundary before the
+	// stage, which has room for Capacity.
+	Buffered, Capacity int
+	// Done and Total are a source's progress in units of its own, if it reports any.
+	Done, Total int64
+	// P50, P95 and P99 are quantiles of the time that the stage's function
+	// takes. They come from samples, and include a reading of the clock.
+	P50, P95, P99 time.Duration
+}
+
+// totals are the counts that a checkpoint carries across a resume.
+type totals struct {
+	read, written, rejected, dropped int64
+}
+
+func (t *totals) add(other totals) {
+	t.read += other.read
+	t.written += other.written
+	t.rejected += other.rejected
+	t.dropped += other.dropped
+}
+
+// tally returns the stage's share of the totals, given a way to read its meters.
+func (s *stage) tally(count func(*meter) int64) totals {
+	t := totals{rejected: s.rejected.Load(), dropped: s.dropped.Load()}
+	switch {
+	case s.isSource():
+		t.read = s.emitted(count)
+	case s.handled != nil:
+		t.written = max(s.handled()-t.rejected, 0)
+	case s.isSink():
+		t.written = count(s.input()) - t.rejected
+		if s.failed.Load() && t.written > 0 {
+			t.written--
+		}
+	}
+	return t
+}
+
+// emitted is the count of the branch that has gone on longest.
+func (s *stage) emitted(count func(*meter) int64) (n int64) {
+	for _, e := range s.outputs {
+		n = max(n, count(&e.meter))
+	}
+	return n
+}
+
+func published(m *meter) int64 { return m.published.Load() }
+
+// stats may be called from any goroutine.
+func (r *run) stats() Report {
+	r.mu.Lock()
+	report, settled := r.report, r.settled
+	r.mu.Unlock()
+	if settled {
+		report.Stages = slices.Clone(report.Stages)
+		return report
+	}
+	for _, l := range r.lanes {
+		l.attention.Or(attendPublish) // for the next call; a parked lane has published already
+	}
+	report.Elapsed = r.clock()
+	for _, s := range r.stages {
+		t := s.tally(published)
+		report.Read += t.read
+		report.Written += t.written
+		report.Rejected += t.rejected
+		report.Dropped += t.dropped
+		report.Stages = append(report.Stages, s.stats())
+	}
+	return report
+}
+
+func (s *stage) stats() StageStats {
+	stats := StageStats{
+		Name: s.name, Kind: s.kind, Out: s.emitted(published),
+		Errors: s.errors.Load(), Rejected: s.rejected.Load(), Dropped: s.dropped.Load(),
+	}
+	for _, e := range s.inputs {
+		stats.In += published(&e.meter)
+	}
+	if s.backlog != nil {
+		stats.Buffered, stats.Capacity = s.backlog()
+	}
+	if reporter := s.progress.Load(); reporter != nil {
+		stats.Done, stats.Total = (*reporter).Progress()
+	}
+	q := s.latency.quantiles([3]float64{0.50, 0.95, 0.99})
+	stats.P50, stats.P95, stats.P99 = q[0], q[1], q[2]
+	return stats
+}
+
+type progressReporter interface {
+	Progress() (done, total int64)
+}

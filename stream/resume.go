@@ -1,0 +1,198 @@
+package stream
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/codec"
+)
+
+// open reads the checkpoint, if there is one, and opens every stage where it left off.
+func (r *run) open() error {
+	if r.halted() {
+		return context.Cause(r.ctx)
+	}
+	states, err := r.readLog()
+	if err != nil {
+		return err
+	}
+	if err := r.adoptCheckpoint(); err != nil {
+		return err
+	}
+	// Sinks come last, so that a missing input leaves no trace.
+	for _, s := range r.stages {
+		r.opened = append(r.opened, s)
+		if err := r.onBehalfOf(s, func() error { return s.openAndRestore(states[s.name]) }); err != nil {
+			return err
+		}
+	}
+	if j := &r.journal; j.log != nil && j.last.seq == 0 {
+		if err := j.append(r.ctx, &frame{job: j.last.job}, true); err != nil {
+			return err
+		}
+	}
+	for _, s := range r.stages {
+		if s.sink != nil {
+			if err := r.onBehalfOf(s, s.openSink); err != nil {
+				return err
+			}
+		}
+	}
+	return r.repeatCommit()
+}
+
+// readLog leaves the last frame in the journal and returns each stage's saved states, oldest first.
+func (r *run) readLog() (map[string][][]byte, error) {
+	j := &r.journal
+	j.last = &frame{job: rand.Text()}
+	if !r.durable() {
+		return nil, nil
+	}
+	log, err := r.store.OpenLog(r.ctx, r.name)
+	if err != nil {
+		return nil, fmt.Errorf("opening the checkpoints of job %q: %w", r.name, err)
+	}
+	j.log = log
+	states := map[string][][]byte{}
+	for data, err := range log.Frames(r.ctx) {
+		var f *frame
+		if err == nil {
+			f, err = decodeFrame(data)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the checkpoints of job %q: %w", r.name, err)
+		}
+		for i, entry := range f.entries {
+			if len(entry.state) > 0 {
+				states[entry.name] = append(states[entry.name], entry.state)
+				f.entries[i].state = nil
+			}
+		}
+		j.note(f, len(data), j.last.seq == 0)
+	}
+	return states, nil
+}
+
+// adoptCheckpoint gives each stage its token, and retires those that had finished.
+func (r *run) adoptCheckpoint() error {
+	last := r.journal.last
+	if len(last.entries) == 0 {
+		return nil
+	}
+	saved := map[string]entry{}
+	for _, entry := range last.entries {
+		saved[entry.name] = entry
+	}
+	for _, s := range r.stages {
+		entry, ok := saved[s.name]
+		if !s.inCheckpoints() {
+			s.finished = !slices.ContainsFunc(s.inputs, func(e *edge) bool { return !e.from.finished })
+			continue
+		}
+		if !ok || entry.kind != s.kind {
+			return r.planDiffers(fmt.Sprintf("it has nothing of the %s stage %q", s.kind, s.name))
+		}
+		delete(saved, s.name)
+		s.token, s.finished = entry.token, entry.finished
+		if s.sink != nil {
+			s.sink.final = entry.finished
+		}
+	}
+	for _, entry := range last.entries {
+		if _, left := saved[entry.name]; left {
+			return r.planDiffers(fmt.Sprintf("it has the %s stage %q, which the job does not", entry.kind, entry.name))
+		}
+	}
+	r.retireFinished()
+
+	r.journal.earlier = last.totals
+	t := last.totals
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.report = Report{Read: t.read, Written: t.written, Rejected: t.rejected, Dropped: t.dropped, Resumed: true}
+	return nil
+}
+
+func (r *run) planDiffers(how string) error {
+	return fmt.Errorf("the checkpoint of job %q was made by another plan: %s; run the earlier plan to its end, give this job a JobName of its own, or remove the checkpoint to start again", r.name, how)
+}
+
+// retireFinished cuts the finished stages out of the plan. Stages that fed
+// only them are stopped, and their lanes finish them as after any early stop.
+func (r *run) retireFinished() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.stages {
+		if !s.finished {
+			continue
+		}
+		s.final = &snapshot{finished: true, token: s.token}
+		for _, e := range s.inputs {
+			if !e.from.finished {
+				e.stop()
+			}
+		}
+		for _, e := range s.outputs {
+			if e.gate != nil {
+				e.gate.markEnd()
+			}
+		}
+	}
+}
+
+func (s *stage) resumePoint() Resume {
+	r := s.run
+	return Resume{
+		Job: r.journal.last.job, Stage: s.name, Durable: r.durable(),
+		RequestCheckpoint: func() { notify(r.requested) },
+	}
+}
+
+func (s *stage) openAndRestore(states [][]byte) error {
+	if s.finished && !s.keep || s.stopped.Load() {
+		return nil
+	}
+	if s.open != nil {
+		if err := s.open(s.resumePoint()); err != nil {
+			return err
+		}
+	}
+	for _, state := range states {
+		d := codec.NewDecoder(stateFormat, state)
+		s.restore(d)
+		if err := d.Finish(); err != nil {
+			return restoreError(err)
+		}
+	}
+	if s.restored != nil {
+		s.restored()
+	}
+	return nil
+}
+
+// restoreError drops the offset in the state, which tells a user nothing.
+func restoreError(err error) error {
+	if placed, ok := errors.AsType[*codec.Error](err); ok {
+		err = placed.Err
+	}
+	return fmt.Errorf("cannot go on from the checkpoint: %w", err)
+}
+
+// repeatCommit does what a crash may have cut off after the last Append.
+func (r *run) repeatCommit() error {
+	snapshots := make([]*snapshot, len(r.stages))
+	for i, s := range r.stages {
+		snapshots[i] = &snapshot{}
+		if s.finished {
+			continue
+		}
+		snapshots[i].token = s.token
+		if err := s.commit(r.ctx, false); err != nil {
+			return err
+		}
+	}
+	return r.acknowledge(r.ctx, snapshots)
+}

@@ -1,0 +1,277 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A run is one execution of a job. Its coordinator goroutine opens the
+// connectors, starts the lanes, takes the checkpoints and closes everything.
+type run struct {
+	runSettings
+	stages   []*stage // from sources to sinks
+	lanes    []*lane
+	loopBody *stage // the sink of Stream.All, whose lane is the caller's goroutine
+
+	caller  context.Context
+	ctx     context.Context // its cause is the first failure
+	cancel  context.CancelCauseFunc
+	began   time.Time
+	paused  atomic.Bool
+	working atomic.Int32 // lanes that have not ended
+
+	coordinator lane // has no stages; it says whom to blame for a panic
+	journal     journal
+	opened      []*stage
+	launched    bool
+
+	mu                sync.Mutex
+	barrier           *barrier // the one on its way, if any
+	report            Report   // of the counts, only those of earlier runs until it is settled
+	err               error
+	settled, draining bool
+
+	// Each holds at most one note to the coordinator.
+	requested, drainAsked, aligned chan struct{}
+	// Each is closed in turn: the lanes run, they have ended, the run is over.
+	started, idle, done chan struct{}
+}
+
+func newRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
+	settings, err := newRunSettings(opts)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{
+		runSettings: settings, caller: ctx, began: time.Now(),
+		requested: make(chan struct{}, 1), drainAsked: make(chan struct{}, 1), aligned: make(chan struct{}, 1),
+		started: make(chan struct{}), idle: make(chan struct{}), done: make(chan struct{}),
+	}
+	r.coordinator.run, r.coordinator.current = r, noStage
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	if err := r.plan(job); err != nil {
+		r.cancel(nil)
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *run) durable() bool        { return r.store != nil }
+func (r *run) halted() bool         { return r.ctx.Err() != nil }
+func (r *run) clock() time.Duration { return time.Since(r.began) }
+
+// hasBarriers reports whether anything is saved, committed or acknowledged.
+func (r *run) hasBarriers() bool {
+	return r.durable() || slices.ContainsFunc(r.stages, func(s *stage) bool { return s.ack != nil || s.sink != nil })
+}
+
+// fail halts the run. The first error stands.
+func (r *run) fail(err error) {
+	r.cancel(err)
+	r.signalLanes(attendHalt)
+}
+
+func (r *run) signalLanes(bits uint32) {
+	for _, l := range r.lanes {
+		l.signal(bits)
+	}
+}
+
+func (r *run) signalSources(bits uint32) {
+	for _, s := range r.stages {
+		if s.isSource() {
+			s.lane.signal(bits)
+		}
+	}
+}
+
+func notify(note chan struct{}) {
+	select {
+	case note <- struct{}{}:
+	default:
+	}
+}
+
+// start returns once the lanes run or the run has ended, and reports which.
+func (r *run) start() bool {
+	go r.coordinate()
+	select {
+	case <-r.started:
+	case <-r.done:
+	}
+	return r.launched
+}
+
+func (r *run) coordinate() {
+	completed := false
+	defer close(r.done)
+	defer func() { r.conclude(completed) }()
+	r.coordinator.protect(func() {
+		err := r.open()
+		if err == nil {
+			r.launch()
+			err = r.supervise()
+		}
+		if completed = err == nil; !completed {
+			r.fail(err)
+		}
+	})
+}
+
+// launch starts the lanes whose work was not finished before a resume.
+func (r *run) launch() {
+	r.notice(Event{Kind: EventStarted})
+	var live []*lane
+	for _, l := range r.lanes {
+		if l.main == nil || l.head.finished {
+			l.main = nil
+		} else {
+			live = append(live, l)
+		}
+	}
+	r.working.Store(int32(len(live)) + 1)
+	r.launched = true
+	for _, l := range live {
+		if r.loopBody == nil || l != r.loopBody.lane {
+			go l.work()
+		}
+	}
+	r.laneEnded()
+	close(r.started)
+}
+
+func (r *run) laneEnded() {
+	if r.working.Add(-1) == 0 {
+		close(r.idle)
+	}
+}
+
+const progressEvery = time.Second
+
+// supervise takes checkpoints until the job is complete, and otherwise returns why it is not.
+func (r *run) supervise() error {
+	var due, progress <-chan time.Time
+	timer := time.NewTimer(r.interval)
+	defer timer.Stop()
+	if r.hasBarriers() {
+		due = timer.C
+	}
+	if len(r.hooks) > 0 {
+		ticker := time.NewTicker(progressEvery)
+		defer ticker.Stop()
+		progress = ticker.C
+	}
+
+	var next *barrier // wanted, while another is on its way
+	want := func() *barrier {
+		if next == nil {
+			next = &barrier{committed: make(chan struct{})}
+		}
+		return next
+	}
+	for {
+		select {
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		case <-r.idle:
+			return r.complete()
+		case <-progress:
+			r.notice(Event{Kind: EventProgress})
+		case <-due:
+			want()
+		case <-r.requested:
+			want().requested = true
+		case <-r.drainAsked:
+			if r.durable() {
+				want().last = true
+			} else {
+				r.endInputs()
+			}
+		case <-r.aligned:
+			if err := r.commitBarrier(); err != nil {
+				return err
+			}
+			timer.Reset(r.interval)
+		}
+		if next != nil && r.barrier == nil {
+			timer.Stop()
+			r.startBarrier(next)
+			next = nil
+		}
+	}
+}
+
+// endInputs makes the sources pass on what they have read, and end.
+func (r *run) endInputs() {
+	for _, l := range r.lanes {
+		if l.head.isSource() {
+			l.signal(attendDrain)
+		}
+	}
+	for _, s := range r.stages { // after the signal, so that a source knows why its context ended
+		s.endIntake()
+	}
+}
+
+// conclude waits for the lanes, closes what was opened and settles the outcome.
+func (r *run) conclude(completed bool) {
+	var err error
+	if !completed {
+		err = r.cause()
+	}
+	r.fail(err)
+	if r.launched {
+		<-r.idle
+	}
+	partial := errors.Is(err, errDrained)
+	if partial {
+		err = nil
+	}
+	for _, s := range slices.Backward(r.opened) {
+		if closeErr := closeSafely(s.closeAll); err == nil && closeErr != nil {
+			err = s.wrap(closeErr)
+		}
+	}
+	if closeErr := closeSafely(r.journal.close); err == nil {
+		err = closeErr
+	}
+
+	report := r.stats()
+	report.Partial = partial
+	r.mu.Lock()
+	r.report, r.err, r.settled = report, err, true
+	r.mu.Unlock()
+	hookErr := closeSafely(func() error {
+		r.notice(Event{Kind: EventEnded, Err: err})
+		return nil
+	})
+	if err == nil {
+		r.err = hookErr
+	}
+}
+
+// cause returns the first failure. If that is the caller's context, it matches
+// both the context's error and its cause.
+func (r *run) cause() error {
+	cause := context.Cause(r.ctx)
+	if err := r.caller.Err(); err != nil && errors.Is(cause, context.Cause(r.caller)) && !errors.Is(cause, err) {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+	return cause
+}
+
+func (s *stage) closeAll() error {
+	var errs [2]error
+	if s.close != nil {
+		errs[0] = s.close()
+	}
+	if s.sink != nil && s.sink.writer != nil {
+		errs[1] = s.sink.writer.Close()
+	}
+	return errors.Join(errs[:]...)
+}
