@@ -1,0 +1,145 @@
+package vault
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/millrace/millrace/internal/doc"
+)
+
+// Mask is what stands in a secret's place.
+const Mask = "***"
+
+// Masker hides secrets, as they are and in their JSON-escaped, URL-encoded and
+// base64 forms. The zero value is ready, and it is safe for concurrent use.
+type Masker struct {
+	mu    sync.RWMutex
+	added map[string]bool
+	forms []string
+}
+
+// Add makes m hide secret from now on.
+func (m *Masker) Add(secret string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if secret == "" || m.added[secret] {
+		return
+	}
+	if m.added == nil {
+		m.added = map[string]bool{}
+	}
+	m.added[secret] = true
+	forms := slices.Concat(m.forms, formsOf(secret)) // a copy: readers hold the old one
+	slices.Sort(forms)
+	m.forms = slices.Compact(forms)
+}
+
+func (m *Masker) current() []string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.forms
+}
+
+// Text returns text with each secret replaced by [Mask].
+func (m *Masker) Text(text string) string {
+	// All matches are marked before any is replaced, so that secrets which
+	// overlap leave nothing of each other.
+	var hidden []bool
+	for _, form := range m.current() {
+		for from, marked := 0, 0; ; from++ {
+			at := strings.Index(text[from:], form)
+			if at < 0 {
+				break
+			}
+			if hidden == nil {
+				hidden = make([]bool, len(text))
+			}
+			from += at
+			for marked = max(marked, from); marked < from+len(form); marked++ {
+				hidden[marked] = true
+			}
+		}
+	}
+	if hidden == nil {
+		return text
+	}
+	var out strings.Builder
+	for i, hide := range hidden {
+		if !hide {
+			out.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			out.WriteString(Mask)
+		}
+	}
+	return out.String()
+}
+
+// JSON masks the strings, keys and numbers of a JSON text, which stays valid and
+// keeps its order. A number that shows a secret becomes a string.
+func (m *Masker) JSON(data []byte) []byte {
+	if len(m.current()) == 0 {
+		return data
+	}
+	if !json.Valid(data) {
+		return []byte(m.Text(string(data)))
+	}
+	out := make([]byte, 0, len(data))
+	for len(data) > 0 {
+		token, text := nextToken(data)
+		data = data[len(token):]
+		if masked := m.Text(text); masked != text {
+			token, _ = doc.EncodeJSON(masked) // a string always encodes
+		}
+		out = append(out, token...)
+	}
+	return out
+}
+
+// nextToken returns the string or number that valid JSON starts with and its
+// text, or else one byte and no text.
+func nextToken(data []byte) (token []byte, text string) {
+	switch c := data[0]; {
+	case c == '"':
+		end := 1
+		for ; data[end] != '"'; end++ {
+			if data[end] == '\\' {
+				end++
+			}
+		}
+		token, text = data[:end+1], string(data[1:end])
+		if strings.Contains(text, `\`) {
+			_ = json.Unmarshal(token, &text) // it is valid
+		}
+		return token, text
+	case c == '-' || '0' <= c && c <= '9':
+		token = data[:len(data)-len(bytes.TrimLeft(data, "+-.0123456789eE"))]
+		return token, string(token)
+	}
+	return data[:1], ""
+}
+
+// Error returns err with a masked message. errors.Is and errors.As, and so the
+// marks of package policy, still work.
+func (m *Masker) Error(err error) error {
+	if err == nil {
+		return nil
+	}
+	if masked := m.Text(err.Error()); masked != err.Error() {
+		return &maskedError{masked, err}
+	}
+	return err
+}
+
+// maskedError has no Unwrap, so that nothing prints the chain behind it.
+type maskedError struct {
+	message string
+	cause   error
+}
+
+func (e *maskedError) Error() string        { return e.message }
+func (e *maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
+func (e *maskedError) As(target any) bool   { return errors.As(e.cause, target) }
