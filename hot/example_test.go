@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"time"
 
 	"github.com/millrace/millrace/hot"
 )
@@ -44,4 +45,51 @@ func ExamplePool() {
 	}
 	fmt.Println(squares)
 	// Output: [0 1 4 9 16]
+}
+
+func ExampleFlag_Watch() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
+	defer cancel()
+	var flag hot.Flag
+	stop := flag.Watch(ctx)
+	defer stop()
+	for !flag.Done() {
+		hot.Spin(100 * time.Nanosecond) // the loop's work
+	}
+	fmt.Println(ctx.Err())
+	// Output: context deadline exceeded
+}
+
+func ExampleRing_PopWait() {
+	ctx, ring := context.Background(), hot.NewRing[int](16)
+	go func() {
+		defer ring.Close()
+		for i := 1; i <= 100 && ring.PushWait(ctx, i) == nil; i++ {
+		}
+	}()
+	sum := 0
+	for {
+		n, err := ring.PopWait(ctx)
+		if err != nil {
+			fmt.Println(sum, err)
+			return
+		}
+		sum += n
+	}
+	// Output: 5050 hot: closed
+}
+
+func ExampleTicker() {
+	ticker := hot.NewTicker(time.Millisecond)
+	defer ticker.Stop()
+	for reports := 0; reports < 2; {
+		hot.Spin(100 * time.Nanosecond) // the loop's work
+		if ticker.Tick() {
+			reports++
+			fmt.Println("report", reports)
+		}
+	}
+	// Output:
+	// report 1
+	// report 2
 }

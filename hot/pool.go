@@ -2,33 +2,10 @@ package hot
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"runtime/debug"
+	"math"
 	"sync"
 )
-
-// ErrClosed is the error of handing work to something that has been closed.
-var ErrClosed = errors.New("hot: closed")
-
-var errGoexit = errors.New("runtime.Goexit was called")
-
-// PanicError reports a task that panicked or called runtime.Goexit.
-type PanicError struct {
-	Value any    // what was passed to panic
-	Stack []byte // the task's stack at that moment
-}
-
-// Error returns the panic's value and stack.
-func (e *PanicError) Error() string {
-	return fmt.Sprintf("task panicked: %v\n\n%s", e.Value, e.Stack)
-}
-
-// Unwrap returns the panic's value if that is an error.
-func (e *PanicError) Unwrap() error {
-	err, _ := e.Value.(error)
-	return err
-}
 
 // A PoolOption configures a [Pool].
 type PoolOption func(*Pool)
@@ -39,132 +16,111 @@ func OnPanic(report func(*PanicError)) PoolOption {
 	return func(p *Pool) { p.onPanic = report }
 }
 
-// Pool runs tasks on a bounded set of goroutines, which it starts on demand and
-// keeps until Close. It is safe for concurrent use.
-type Pool struct {
-	slots   chan struct{} // one element per unfinished task
-	tasks   chan func()   // as roomy as slots, so that a send never blocks
-	closing chan struct{}
-	onPanic func(*PanicError)
-	workers sync.WaitGroup
+// Backlog lets Submit accept n tasks more than there are workers before it
+// blocks. For very short tasks a backlog of some hundreds saves most switches
+// between goroutines. It panics if n is negative.
+func Backlog(n int) PoolOption {
+	if n < 0 {
+		panic(fmt.Sprintf("hot: a pool's backlog must be positive or zero, not %d", n))
+	}
+	return func(p *Pool) { p.capacity = p.maxWorkers + min(n, math.MaxInt-p.maxWorkers) }
+}
 
-	mu       sync.Mutex
-	idle     sync.Cond // active has reached zero
-	active   int
-	started  int
-	closed   bool
-	panicked error
+// Pool runs tasks on a bounded set of goroutines, which it starts on demand and
+// keeps until Close. Workers take tasks in the order of acceptance. It is safe
+// for concurrent use.
+type Pool struct {
+	maxWorkers int
+	capacity   int // of tasks accepted and not finished
+	onPanic    func(*PanicError)
+	goroutines sync.WaitGroup
+
+	mu        sync.Mutex
+	calling   bool // a worker has been woken or started, and has yet to look at the queue
+	closed    bool
+	running   int
+	completed uint64
+	queue     taskQueue
+	blocked   waitList
+	workers   int
+	asleep    int
+	called    sync.Cond // for workers that are asleep
+	drained   sync.Cond // for Wait
+	panics    uint64
+	panicked  error
+}
+
+// PoolStats is a pool's counters at one moment.
+type PoolStats struct {
+	Workers   int    // goroutines alive
+	Running   int    // tasks that a worker has taken
+	Queued    int    // tasks accepted and not yet taken
+	Blocked   int    // calls of Submit that wait for room
+	Submitted uint64 // tasks ever accepted
+	Completed uint64 // tasks that have ended, in any way
+	Panicked  uint64 // those of them that ended in a panic
 }
 
 // NewPool returns a pool that runs at most workers tasks at once. It panics if
 // workers is not positive.
 func NewPool(workers int, opts ...PoolOption) *Pool {
-	if workers <= 0 {
-		panic(fmt.Sprintf("hot: a pool's number of workers must be positive, not %d", workers))
-	}
-	p := &Pool{
-		slots:   make(chan struct{}, workers),
-		tasks:   make(chan func(), workers),
-		closing: make(chan struct{}),
-	}
-	p.idle.L = &p.mu
+	mustBePositive("a pool's number of workers", workers)
+	p := &Pool{maxWorkers: workers, capacity: workers}
+	p.called.L, p.drained.L = &p.mu, &p.mu
 	for _, opt := range opts {
 		opt(p)
 	}
 	return p
 }
 
-// Submit hands task to a worker, and blocks while all are busy. If it returns
-// nil the task runs; if it returns [ErrClosed] or the context's error it does not.
+// Submit hands task to a worker, and blocks while all are busy and the [Backlog]
+// is full. Blocked calls are served in order. If it returns nil the task runs; if
+// it returns [ErrClosed] or the context's error it does not.
 func (p *Pool) Submit(ctx context.Context, task func()) error {
-	if err := p.acquire(ctx); err != nil {
-		return err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		<-p.slots
-		return ErrClosed
-	}
-	if p.active++; p.active > p.started {
-		p.started++
-		p.workers.Go(p.work)
-	}
-	p.tasks <- task
-	return nil
-}
-
-func (p *Pool) acquire(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	select { // far cheaper than the three-way select below
-	case p.slots <- struct{}{}:
-		return nil
-	default:
-	}
-	select {
-	case p.slots <- struct{}{}:
-		return nil
-	case <-p.closing:
+	p.mu.Lock()
+	switch {
+	case p.closed:
+		p.mu.Unlock()
 		return ErrClosed
-	case <-ctx.Done():
-		return ctx.Err()
+	case p.unfinished() == p.capacity:
+		return p.unlockAndBlock(ctx, task)
 	}
+	p.queue.push(task)
+	p.unlockAndCall()
+	return nil
 }
 
-// work runs tasks until the pool closes. A task that panics or calls Goexit
-// takes the goroutine with it, and another takes its place.
-func (p *Pool) work() {
-	drained := false
-	defer func() {
-		if drained {
-			return
-		}
-		value := recover()
-		if value == nil {
-			value = errGoexit
-		}
-		defer p.workers.Go(p.work)
-		defer p.finish()
-		p.report(&PanicError{Value: value, Stack: debug.Stack()})
-	}()
-	for task := range p.tasks {
-		task()
-		p.finish()
-	}
-	drained = true
-}
+func (p *Pool) unfinished() int { return p.queue.len + p.running }
 
-func (p *Pool) finish() {
-	p.mu.Lock()
-	if p.active--; p.active == 0 {
-		p.idle.Broadcast()
-	}
+// unlockAndBlock waits until a worker or Close has answered for task.
+func (p *Pool) unlockAndBlock(ctx context.Context, task func()) (err error) {
+	w := p.blocked.add(task)
 	p.mu.Unlock()
-	<-p.slots
+	select {
+	case err = <-w.answer:
+		p.mu.Lock()
+	case <-ctx.Done():
+		if p.mu.Lock(); len(w.answer) == 0 {
+			p.blocked.answer(w, ctx.Err())
+		}
+		err = <-w.answer
+	}
+	p.blocked.recycle(w)
+	p.mu.Unlock()
+	return err
 }
 
-func (p *Pool) report(err *PanicError) {
-	if p.onPanic != nil {
-		p.onPanic(err)
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.panicked == nil {
-		p.panicked = err
-	}
-}
-
-// Wait blocks until no task is running. It returns the first panic since the
-// last Wait as a [*PanicError], or nil. The pool stays usable. A task must not
-// call it.
+// Wait blocks until no task is queued or running. It returns the first panic
+// since the last Wait as a [*PanicError], or nil. The pool stays usable. A task
+// must not call it.
 func (p *Pool) Wait() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.active > 0 {
-		p.idle.Wait()
+	for p.unfinished() > 0 {
+		p.drained.Wait()
 	}
 	err := p.panicked
 	p.panicked = nil
@@ -176,12 +132,23 @@ func (p *Pool) Wait() error {
 // called more than once, but not by a task.
 func (p *Pool) Close() error {
 	p.mu.Lock()
-	if !p.closed {
-		p.closed = true
-		close(p.closing)
-		close(p.tasks)
+	p.closed = true
+	for p.blocked.first != nil {
+		p.blocked.answer(p.blocked.first, ErrClosed)
 	}
+	p.asleep = 0
+	p.called.Broadcast()
 	p.mu.Unlock()
-	p.workers.Wait()
+	p.goroutines.Wait()
 	return p.Wait()
+}
+
+// Stats returns the pool's counters.
+func (p *Pool) Stats() PoolStats {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return PoolStats{
+		Workers: p.workers, Running: p.running, Queued: p.queue.len, Blocked: p.blocked.len,
+		Submitted: p.completed + uint64(p.unfinished()), Completed: p.completed, Panicked: p.panics,
+	}
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -149,4 +151,82 @@ func TestPoolDoesNotAllocatePerTask(t *testing.T) {
 	if allocs != 0 {
 		t.Errorf("%v allocations per task, want 0", allocs)
 	}
+}
+
+func TestBacklogAndBlockedCallsKeepOrderAndAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := hot.NewPool(1, hot.Backlog(20))
+		submit(t, pool, func() { time.Sleep(time.Hour); panic("counted") })
+		impatient, cancel := context.WithCancel(t.Context())
+		var ran, want []int
+		for i := range 26 {
+			ctx := impatient
+			if i != 20 && i != 22 && i != 25 { // the first, a middle and the last of the blocked
+				ctx, want = t.Context(), append(want, i)
+			}
+			go func() { _ = pool.Submit(ctx, func() { ran = append(ran, i) }) }()
+			synctest.Wait()
+		}
+		if got := pool.Stats(); got != (hot.PoolStats{Workers: 1, Running: 1, Queued: 20, Blocked: 6, Submitted: 21}) {
+			t.Errorf("when full: %+v", got)
+		}
+		cancel()
+		if err := pool.Wait(); err == nil || !slices.Equal(ran, want) {
+			t.Errorf("Wait = %v, ran %v", err, ran)
+		}
+		pool.Close()
+		if got := pool.Stats(); got != (hot.PoolStats{Submitted: 24, Completed: 24, Panicked: 1}) {
+			t.Errorf("when closed: %+v", got)
+		}
+	})
+}
+
+func TestTasksThatNeedEachOtherAllGetAWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // a lost wake-up is a deadlock, which the bubble reports
+		pool := hot.NewPool(math.MaxInt, hot.Backlog(math.MaxInt))
+		for round := range 500 {
+			var meeting sync.WaitGroup
+			meeting.Add(1 + round%20)
+			for range 1 + round%20 {
+				submit(t, pool, func() { meeting.Done(); meeting.Wait() })
+			}
+			if err := pool.Wait(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := pool.Stats().Workers; got != 20 {
+			t.Errorf("%d workers, want 20", got)
+		}
+		pool.Close()
+	})
+}
+
+func TestATaskRunsExactlyWhenSubmitSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := hot.NewPool(2)
+		var balance, running atomic.Int64
+		var submitters sync.WaitGroup
+		for range 8 {
+			submitters.Go(func() {
+				for range 2000 {
+					ctx, cancel := context.WithCancel(t.Context())
+					go cancel()
+					if pool.Submit(ctx, func() {
+						if running.Add(1) > 2 {
+							t.Error("more tasks at once than workers")
+						}
+						runtime.Gosched()
+						running.Add(-1)
+						balance.Add(-1)
+					}) == nil {
+						balance.Add(1)
+					}
+				}
+			})
+		}
+		submitters.Wait()
+		if err := pool.Close(); err != nil || balance.Load() != 0 {
+			t.Errorf("Close = %v; accepted minus run = %d", err, balance.Load())
+		}
+	})
 }

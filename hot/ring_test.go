@@ -109,15 +109,19 @@ func TestRingKeepsOrderBetweenGoroutines(t *testing.T) {
 }
 
 func TestRingLetsGoOfPoppedItems(t *testing.T) {
-	ring := hot.NewRing[*[64]byte](4)
+	type nested struct {
+		_     int
+		items [1]*[64]byte
+	}
+	ring := hot.NewRing[nested](4)
 	var watched []weak.Pointer[[64]byte]
 	for _, n := range []int{3, 3, 1} { // the second batch wraps
 		for range n {
 			item := new([64]byte)
 			watched = append(watched, weak.Make(item))
-			ring.Push(item)
+			ring.Push(nested{items: [1]*[64]byte{item}})
 		}
-		pop(ring, make([]*[64]byte, n), n == 1)
+		pop(ring, make([]nested, n), n == 1)
 	}
 	runtime.GC()
 	for i, item := range watched {
@@ -143,9 +147,17 @@ func TestRingDoesNotAllocate(t *testing.T) {
 
 func TestSizesMustBePositive(t *testing.T) {
 	for name, construct := range map[string]func(){
-		"empty ring":    func() { hot.NewRing[int](0) },
-		"negative ring": func() { hot.NewRing[int](-1) },
-		"empty pool":    func() { hot.NewPool(0) },
+		"empty ring":      func() { hot.NewRing[int](0) },
+		"negative ring":   func() { hot.NewRing[int](-1) },
+		"empty pool":      func() { hot.NewPool(0) },
+		"backlog":         func() { hot.Backlog(-1) },
+		"channel":         func() { hot.NewChan[int](0) },
+		"ticker":          func() { hot.NewTicker(0) },
+		"clock ticker":    func() { hot.NewClockTicker(-1) },
+		"batch interval":  func() { hot.NewBatchTicker(0, 1) },
+		"batch size":      func() { hot.NewBatchTicker(1, 0) },
+		"counter ticker":  func() { hot.NewTSCTicker(0) },
+		"standard ticker": func() { hot.NewStdTicker(0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer func() {
@@ -155,5 +167,17 @@ func TestSizesMustBePositive(t *testing.T) {
 			}()
 			construct()
 		})
+	}
+}
+
+func TestQueuesAgree(t *testing.T) {
+	for _, q := range []hot.Queue[int]{hot.NewRing[int](2), hot.NewChan[int](2)} {
+		got := fmt.Sprint(q.Push(1), q.Push(2), q.Push(3), q.Len(), q.Cap())
+		for range 3 {
+			got += "; " + fmt.Sprint(q.Pop())
+		}
+		if want := "true true false 2 2; 1 true; 2 true; 0 false"; got != want {
+			t.Errorf("%T: got %s, want %s", q, got, want)
+		}
 	}
 }
