@@ -129,17 +129,23 @@ func (s *stage) snapshot(b *barrier) *snapshot {
 	}
 	snap := &snapshot{totals: s.tally((*meter).total), finished: final, token: slices.Clone(s.token)}
 	if !final {
-		snap.dropped -= s.droppedLater
+		if s.droppedAtBarrier != nil {
+			snap.dropped = *s.droppedAtBarrier
+		}
 		snap.holding = s.holding != nil && s.holding()
 	}
-	if s.save != nil && s.run.durable() && (!final || s.keep) {
-		e := codec.NewEncoder(stateFormat, nil)
-		if s.save(e, final || b.full); s.run.halted() {
+	if s.save != nil && s.run.durable() && (!final || s.isResult) {
+		if snap.state = s.saveState(final || b.full); s.run.halted() {
 			return nil
 		}
-		snap.state = e.Bytes()
 	}
 	return snap
+}
+
+func (s *stage) saveState(full bool) []byte {
+	e := codec.NewEncoder(stateFormat, nil)
+	s.save(e, full)
+	return e.Bytes()
 }
 
 // commitBarrier completes the checkpoint of a barrier that every stage has reached.

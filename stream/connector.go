@@ -17,10 +17,10 @@ type Resume struct {
 	Job string
 	// Stage is the name of the stage, unique within the job.
 	Stage string
-	// Saved is the position or token in the last checkpoint, or nil to start afresh.
+	// Saved is the position or token in the last checkpoint, or nil to start
+	// afresh. After a [Restart] it is the position that the reader last gave.
 	Saved []byte
-	// Durable reports whether the job stores checkpoints. If it does not,
-	// Saved is always nil.
+	// Durable reports whether the job stores checkpoints.
 	Durable bool
 	// Final reports that Saved came from a final Prepare. The writer gets only
 	// Commit and Close, and what it has to publish may be published already.

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -174,18 +173,4 @@ func (c encoding[T]) readAll(d *codec.Decoder, items []T) []T {
 		items = append(items, c.read(d))
 	}
 	return items
-}
-
-// keepWhole gives s a state that is small enough to write whole, which it is
-// only when it has changed.
-func (s *stage) keepWhole(save func(*codec.Encoder), restore func(*codec.Decoder)) {
-	var last []byte
-	s.save = func(e *codec.Encoder, full bool) {
-		if save(e); !full && bytes.Equal(e.Bytes(), last) {
-			e.Reset()
-			return
-		}
-		last = e.Bytes()
-	}
-	s.restore = restore
 }

@@ -100,7 +100,9 @@ func (s *settings) guardsAttempts() bool {
 
 // guard wraps f in the stage's policies, from the inside out: timeout, breaker,
 // retry, fallback. With none it returns f itself.
-func guard[A, B any](s *stage, f call[A, B]) call[A, B] {
+func guard[A, B any](s *stage, f call[A, B]) call[A, B] { return guardResult(s, guardAttempts(s, f)) }
+
+func guardAttempts[A, B any](s *stage, f call[A, B]) call[A, B] {
 	if s.timeout > 0 {
 		f = withTimeout(s.timeout, f)
 	}
@@ -110,6 +112,10 @@ func guard[A, B any](s *stage, f call[A, B]) call[A, B] {
 	if s.retry.Attempts > 1 {
 		f = withRetry(s, f)
 	}
+	return f
+}
+
+func guardResult[A, B any](s *stage, f call[A, B]) call[A, B] {
 	if fallback := typedOption[func(context.Context, A, error) (B, error)](s, "Fallback", s.fallback); fallback != nil {
 		f = withFallback(s, f, fallback)
 	}

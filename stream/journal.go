@@ -52,7 +52,7 @@ func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
 			f.entries = append(f.entries, entry{s.name, s.kind, snap.finished, snap.token, snap.state})
 		}
 	}
-	if f.repeats(j.last) {
+	if !full && f.repeats(j.last) {
 		return false, nil
 	}
 	if err := j.append(r.ctx, f, full); err != nil {

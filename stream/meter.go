@@ -96,10 +96,8 @@ func timed[A, B any](m *meter, f func(A) B) func(A) B {
 // counters are the statistics that any goroutine may add to.
 type counters struct {
 	errors, rejected, dropped atomic.Int64
-	// droppedLater is the part of dropped that lies behind the barrier now passing.
-	droppedLater int64
-	failed       atomic.Bool
-	latency      histogram
+	failed                    atomic.Bool
+	latency                   histogram
 }
 
 // A histogram has eight buckets for each power of two, so a quantile is within

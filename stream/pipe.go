@@ -17,6 +17,9 @@ const (
 	ended
 )
 
+// with is the state of two inputs together, which the order of the constants decides.
+func (f flow) with(other flow) flow { return min(f, other) }
+
 // An inlet is the far side of a boundary, read by one lane.
 type inlet[T any] interface {
 	// poll never blocks. It fills buf only if it reports flowing.

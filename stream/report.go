@@ -69,10 +69,14 @@ func (s *stage) tally(count func(*meter) int64) totals {
 	return t
 }
 
-// emitted is the count of the branch that has gone on longest.
+// emitted is the count of the branch that has gone on longest, unless they get different items.
 func (s *stage) emitted(count func(*meter) int64) (n int64) {
 	for _, e := range s.outputs {
-		n = max(n, count(&e.meter))
+		if s.divides {
+			n += count(&e.meter)
+		} else {
+			n = max(n, count(&e.meter))
+		}
 	}
 	return n
 }

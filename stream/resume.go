@@ -152,7 +152,7 @@ func (s *stage) resumePoint() Resume {
 }
 
 func (s *stage) openAndRestore(states [][]byte) error {
-	if s.finished && !s.keep || s.stopped.Load() {
+	if s.finished && !s.isResult || s.stopped.Load() {
 		return nil
 	}
 	if s.open != nil {
@@ -166,6 +166,9 @@ func (s *stage) openAndRestore(states [][]byte) error {
 		if err := d.Finish(); err != nil {
 			return restoreError(err)
 		}
+	}
+	if s.finished { // a later full frame must have the result too
+		s.final.state = s.saveState(true)
 	}
 	if s.restored != nil {
 		s.restored()

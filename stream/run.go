@@ -65,6 +65,9 @@ func (r *run) durable() bool        { return r.store != nil }
 func (r *run) halted() bool         { return r.ctx.Err() != nil }
 func (r *run) clock() time.Duration { return time.Since(r.began) }
 
+// wall is the time in nanoseconds since the Unix epoch. It never goes back within a run.
+func (r *run) wall() int64 { return r.began.UnixNano() + int64(r.clock()) }
+
 // hasBarriers reports whether anything is saved, committed or acknowledged.
 func (r *run) hasBarriers() bool {
 	return r.durable() || slices.ContainsFunc(r.stages, func(s *stage) bool { return s.ack != nil || s.sink != nil })

@@ -56,8 +56,8 @@ type behaviour struct {
 	restore func(*codec.Decoder)
 	// restored runs before the first item, once any saved state is back.
 	restored func()
-	// keep marks state that is the job's result, and so outlives the stage.
-	keep bool
+	// isResult marks state that is the job's result, and so outlives the stage.
+	isResult bool
 
 	alarm   time.Time // when to call onAlarm; zero for never
 	onAlarm func() bool
@@ -69,6 +69,8 @@ type behaviour struct {
 	progress atomic.Pointer[progressReporter]
 	// handled counts the items that a sink behind a boundary is done with.
 	handled func() int64
+	// droppedAtBarrier is set by a stage that drops items behind a barrier before it has passed.
+	droppedAtBarrier *int64
 }
 
 // An edge carries items from one stage to another, on the first one's lane.
@@ -222,17 +224,4 @@ func (e *edge) stop() {
 		}
 	}
 	from.lane.signal(attendStop)
-}
-
-// hold makes sources wait, or with false lets them go on. A source that waits
-// still starts barriers.
-func hold(sources []*stage, wait bool) {
-	for _, source := range sources {
-		if wait {
-			source.holds.Add(1)
-		} else {
-			source.holds.Add(-1)
-		}
-		source.lane.signal(attendHold)
-	}
 }

@@ -43,6 +43,8 @@ type node struct {
 	boundary string
 	// lockstep marks a fan-in that makes some inputs wait for others.
 	lockstep bool
+	// divides marks a stage that sends each item to one of its outputs, not to all.
+	divides bool
 	// mistake is what was wrong with the call that made the node. Operators
 	// return no errors, so it waits here for the run.
 	mistake error

@@ -12,7 +12,7 @@ func (s Stream[T]) Take(n int, opts ...Option) Stream[T] {
 	}
 	return streamOf[T](take, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		taken := keepCount(s)
+		taken := keepValue(s, 0)
 		accept(s, func(item T) bool {
 			m.count()
 			if *taken >= n { // the count was lowered before a resume
@@ -31,7 +31,7 @@ func (s Stream[T]) TakeWhile(keep func(T) bool, opts ...Option) Stream[T] {
 	n.require(keep != nil, nilFunction)
 	return streamOf[T](n, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		keepCount(s) // its only state is whether it has finished
+		keepFinished(s)
 		sampled := timed(m, keep)
 		accept(s, func(item T) bool {
 			keep := keep
@@ -52,7 +52,7 @@ func (s Stream[T]) Drop(n int, opts ...Option) Stream[T] {
 	drop.require(n >= 0, "Drop needs a count that is not negative")
 	return streamOf[T](drop, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		dropped := keepCount(s)
+		dropped := keepValue(s, 0)
 		accept(s, func(item T) bool {
 			if m.count(); *dropped < n {
 				*dropped++
@@ -85,11 +85,4 @@ func (s Stream[T]) DropWhile(drop func(T) bool, opts ...Option) Stream[T] {
 			return !passing || emit(item)
 		})
 	})
-}
-
-// keepCount gives s one number as its state.
-func keepCount(s *stage) *int {
-	count := new(int)
-	s.keepWhole(func(e *codec.Encoder) { e.WriteVarint(int64(*count)) }, func(d *codec.Decoder) { *count = int(d.ReadVarint()) })
-	return count
 }

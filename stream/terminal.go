@@ -3,40 +3,26 @@ package stream
 import (
 	"context"
 	"iter"
-
-	"github.com/millrace/millrace/codec"
 )
 
 // Collect runs the stream and returns its items, or nil and the error. With
 // [Checkpoint] the items are saved too, so a resumed run returns them all.
 func (s Stream[T]) Collect(ctx context.Context, opts ...RunOption) ([]T, error) {
-	var items []T
+	var list savedList[T]
 	job := jobOf(newNode("collect", nil, 0, s.node), func(s *stage) {
-		m, encoding, saved := s.input(), encodingFor[T](s), 0
-		s.keep = true
-		s.save = func(e *codec.Encoder, full bool) {
-			if full {
-				saved = 0
-			}
-			if saved < len(items) {
-				encoding.writeAll(e, items[saved:])
-			}
-			saved = len(items)
-		}
-		s.restore = func(d *codec.Decoder) {
-			items = encoding.readAll(d, items)
-			saved = len(items)
-		}
+		list.keep(s)
+		s.isResult = true
+		m := s.input()
 		accept(s, func(item T) bool {
 			m.count()
-			items = append(items, item)
+			list.items = append(list.items, item)
 			return true
 		})
 	})
 	if _, err := job.Run(ctx, opts...); err != nil {
 		return nil, err
 	}
-	return items, nil
+	return list.items, nil
 }
 
 // First runs the stream up to its first item. It reports false if there is none.
@@ -81,7 +67,7 @@ func (s Stream[T]) All(ctx context.Context, opts ...RunOption) iter.Seq2[T, erro
 		r, err := newRun(ctx, jobOf(newNode("all", nil, 0, s.node), func(s *stage) {
 			m := s.input()
 			s.run.loopBody = s
-			keepCount(s) // its only state is whether it has finished
+			keepFinished(s)
 			accept(s, func(item T) bool {
 				if m.enter() {
 					m.sample()

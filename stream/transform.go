@@ -37,19 +37,23 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 
 func installMap[A, B any](s *stage, f call[A, B]) {
 	install(s, func(m *meter, emit func(B) bool, failed func(A, error) bool) func(A) bool {
-		ctx, sampled := s.ctx, timedCall(m, f)
-		return func(item A) bool {
-			f := f
-			if m.enter() {
-				f = sampled
-			}
-			result, err := f(ctx, item)
-			if err != nil {
-				return failed(item, err)
-			}
-			return emit(result)
-		}
+		return mapper(s, m, f, emit, failed)
 	})
+}
+
+func mapper[A, B any](s *stage, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool) func(A) bool {
+	ctx, sampled := s.ctx, timedCall(m, f)
+	return func(item A) bool {
+		f := f
+		if m.enter() {
+			f = sampled
+		}
+		result, err := f(ctx, item)
+		if err != nil {
+			return failed(item, err)
+		}
+		return emit(result)
+	}
 }
 
 // MapResult is [Map] that passes a failure on as an item, rather than failing

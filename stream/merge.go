@@ -1,0 +1,162 @@
+package stream
+
+// Merge streams the items of all streams as they come. Those of one stream
+// keep their order.
+func Merge[T any](streams ...Stream[T]) Stream[T] {
+	if len(streams) == 0 {
+		return FromSlice[T](nil)
+	}
+	return streamOf[T](fanInNode("merge", streams), func(s *stage) {
+		pump(s, &merger[T]{fanIn: newFanIn[T](s)}, pipeSize, output[T](s))
+	})
+}
+
+// Concat streams all items of each stream in turn. A stream's sources are
+// opened at the start, and read when its turn comes. The streams must not
+// share a source.
+func Concat[T any](streams ...Stream[T]) Stream[T] {
+	if len(streams) == 0 {
+		return FromSlice[T](nil)
+	}
+	n := fanInNode("concat", streams)
+	n.lockstep = true
+	return streamOf[T](n, func(s *stage) {
+		c := &concatenator[T]{fanIn: newFanIn[T](s), brakes: brakesOn(s)}
+		c.hasWork = func() bool { return c.state() != dry }
+		s.restored = func() {
+			for i := 1; i < len(c.brakes); i++ {
+				c.brakes[i].set(true)
+			}
+		}
+		pump(s, c, pipeSize, output[T](s))
+	})
+}
+
+const fanInBoundary = "fan-in"
+
+func fanInNode[T any](kind string, streams []Stream[T]) *node {
+	var inputs []*node
+	for _, s := range streams {
+		inputs = append(inputs, s.node)
+	}
+	n := newNode(kind, nil, 0, inputs...)
+	n.boundary = fanInBoundary
+	return n
+}
+
+// A fanIn is the inputs of a stage that has several. An input that has reached
+// the barrier is not read until all have reached it or ended.
+type fanIn[T any] struct {
+	lane    *lane
+	inputs  []*pipe[T]
+	hasWork func() bool
+}
+
+func newFanIn[T any](s *stage) *fanIn[T] {
+	f := &fanIn[T]{lane: s.lane}
+	for i := range s.inputs {
+		f.inputs = append(f.inputs, pipeInput[T](s, i, pipeSize))
+	}
+	f.hasWork = func() bool { return f.stateFrom(0) != dry }
+	return f
+}
+
+// stateFrom is the joint state of the inputs from the first on.
+func (f *fanIn[T]) stateFrom(first int) flow {
+	joint := ended
+	for _, input := range f.inputs[first:] {
+		joint = joint.with(input.state())
+	}
+	return joint
+}
+
+func (f *fanIn[T]) await() { f.lane.park(forInput, f.hasWork) }
+
+func (f *fanIn[T]) passBarrier() {
+	for _, input := range f.inputs {
+		input.passBarrier()
+	}
+}
+
+type merger[T any] struct {
+	*fanIn[T]
+	turn int
+}
+
+func (m *merger[T]) poll(buf []T) (int, flow) {
+	joint := ended
+	for range m.inputs {
+		m.turn = (m.turn + 1) % len(m.inputs)
+		n, state := m.inputs[m.turn].poll(buf)
+		if state == flowing {
+			return n, flowing
+		}
+		joint = joint.with(state)
+	}
+	return 0, joint
+}
+
+// A concatenator holds the sources of later inputs, rather than letting them
+// fill their pipes: a barrier could not pass items that have to wait.
+type concatenator[T any] struct {
+	*fanIn[T]
+	brakes  []brake
+	current int
+}
+
+func (c *concatenator[T]) state() flow {
+	state := c.inputs[c.current].state()
+	if state == atBarrier && c.stateFrom(c.current) != atBarrier {
+		return dry
+	}
+	return state
+}
+
+func (c *concatenator[T]) poll(buf []T) (int, flow) {
+	switch state := c.state(); {
+	case state == flowing:
+		return c.inputs[c.current].poll(buf)
+	case state == ended && c.current+1 < len(c.inputs):
+		c.current++
+		c.brakes[c.current].set(false)
+		return 0, flowing
+	default:
+		return 0, state
+	}
+}
+
+// A brake makes the sources of one input wait. They still start barriers.
+type brake struct {
+	sources []*stage
+	on      bool
+}
+
+// brakesOn returns a brake for each input of s. They are let go when s
+// finishes, since the sources may feed other stages too.
+func brakesOn(s *stage) []brake {
+	brakes := make([]brake, len(s.inputs))
+	for i, e := range s.inputs {
+		brakes[i].sources = e.from.sources()
+	}
+	s.onFinish = func() {
+		for i := range brakes {
+			brakes[i].set(false)
+		}
+	}
+	return brakes
+}
+
+func (b *brake) set(on bool) {
+	if on == b.on {
+		return
+	}
+	b.on = on
+	for _, source := range b.sources {
+		if on {
+			source.holds.Add(1)
+		} else {
+			source.holds.Add(-1)
+		}
+		source.lane.signal(attendHold)
+	}
+}
