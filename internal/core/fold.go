@@ -1,0 +1,274 @@
+package core
+
+// fold is the only way in which a run's state changes.
+func (r *Run) fold(e *Event, s *Step) {
+	r.seq++
+	switch {
+	case e.Kind >= ScopeOpened:
+		r.foldScope(e, s)
+	case e.Kind >= StepEvaluating:
+		was := s.phase
+		r.count(s, -1)
+		r.foldStep(e, s)
+		r.count(s, +1)
+		if s.scope != nil {
+			s.scope.tally(s, was)
+		}
+	default:
+		r.foldRun(e)
+	}
+}
+
+// count keeps the numbers from which the run's state follows.
+func (r *Run) count(s *Step, by int32) {
+	switch {
+	case s.phase == Waiting && s.Node.Kind != Sleep:
+		r.asking += by
+	case s.phase == Waiting, s.phase == Backoff:
+		r.sleeping += by
+	case s.out:
+		r.working += by
+	}
+}
+
+func (sc *Scope) tally(s *Step, was Phase) {
+	if was.active() {
+		sc.active--
+	}
+	switch {
+	case s.phase.active():
+		sc.active++
+	case s.phase.done():
+		sc.left--
+		for _, i := range s.Node.dependants {
+			sc.steps[i].waiting--
+		}
+	case s.phase == Failed && sc.phase == Running:
+		sc.cause, sc.phase = s, Stopping
+	}
+}
+
+func (r *Run) foldRun(e *Event) {
+	root := &r.root
+	switch e.Kind {
+	case RunStarted:
+		r.input, r.nonce = e.Data, uint64(e.N) // the same 64 bits
+	case RunEnding:
+		r.ended = false                                         // a run that its timeout suspended can still be cancelled
+		r.verdict, r.top.err, root.wake = State(e.N), e.Text, 0 // checked by fits
+		if r.verdict == Succeeded {
+			root.output = e.Data
+		} else {
+			r.failedStep = string(e.Data)
+		}
+	case RunEnded:
+		r.ended, root.ended = true, e.At
+	case RunRetried:
+		r.verdict, r.ended, r.hooked, r.failedStep, r.top.err = Active, false, false, "", ""
+		root.phase, root.ended = Pending, 0
+		r.top.scopes = r.top.scopes[:min(1, len(r.top.scopes))] // hooks run anew
+		if r.lastFresh = e.N == 1; r.lastFresh {
+			r.fresh++
+		}
+	case ParentTried:
+		r.parentTry = int32(e.N) // it was an int32
+	case SignalReceived:
+		box := r.mailbox(e.Text)
+		box.payloads = append(box.payloads, e.Data)
+	case ContextSet:
+		if r.context == nil {
+			r.context = map[string][]byte{}
+		}
+		r.context[e.Text] = e.Data
+	}
+}
+
+func (r *Run) foldStep(e *Event, s *Step) {
+	switch e.Kind {
+	case StepEvaluating:
+		s.phase, s.out = Phase(e.N), true // checked by fits
+	case StepEvaluated:
+		s.foldValue(e.Data)
+	case StepStarted:
+		r.foldStart(e, s)
+	case StepRetrying:
+		d := s.detail()
+		d.failures++
+		s.phase, s.out, s.wake, d.err = Backoff, false, e.Due, e.Text
+	case StepStopping:
+		if d := s.detail(); s.scope != nil {
+			d.err, d.timedOut, d.wasWorking = e.Text, e.Text != "", s.phase >= Running
+		}
+		s.phase, s.wake = Stopping, 0
+	case StepRecovering:
+		s.phase, s.out, s.wake, s.detail().err = Recovering, false, 0, e.Text
+	case StepCompleted:
+		r.foldOutput(e, s)
+		s.end(Completed, e)
+	case StepFailed:
+		s.end(Failed, e)
+	case StepSkipped:
+		s.end(Skipped, e)
+	case StepCancelled:
+		s.end(Cancelled, e)
+	case ChildSuspended:
+		if s.phase = Running; e.N == 1 {
+			s.phase = Waiting
+		}
+	}
+}
+
+func (s *Step) foldValue(value []byte) {
+	switch s.phase {
+	case Preparing:
+		d := s.detail()
+		if d.argument = value; s.Node.Kind == ForEach {
+			d.items = splitArray(value)
+		}
+	case Testing:
+		d := s.detail()
+		d.tested, d.again = true, isTrue(value) == (s.Node.Kind == While)
+	}
+	s.phase, s.out = Running, false
+}
+
+func (r *Run) foldStart(e *Event, s *Step) {
+	kind := s.Node.Kind
+	s.attempts++
+	s.phase, s.wake, s.out = Running, e.Due, kind == Task || kind == Child
+	if s.started == 0 {
+		s.started = e.At
+	}
+	switch {
+	case kind.nests():
+		d := s.detail()
+		d.cursor, d.tested = 0, false
+		if d.decisive != nil && d.decisive.phase != Completed {
+			d.decisive = nil
+		}
+	case kind == Await:
+		box := r.mailbox(s.SignalName())
+		s.phase, box.waiters = Waiting, append(box.waiters, s)
+	case kind == Sleep, kind == Decision:
+		s.phase = Waiting
+	}
+	if s.more != nil || e.N == 1 {
+		s.detail().timedOut = e.N == 1
+	}
+}
+
+func (r *Run) foldOutput(e *Event, s *Step) {
+	if s.phase == Recovering {
+		s.output = s.fallback().Output()
+		return
+	}
+	if s.output = e.Data; s.more != nil {
+		s.more.err = ""
+	}
+	if s.Node.Kind == Await {
+		name := s.SignalName()
+		box := r.mailboxes[name]
+		s.output, box.payloads = s.Node.signalOutput(name, box.payloads[0]), box.payloads[1:]
+		for len(box.waiters) > 0 && (box.waiters[0] == s || box.waiters[0].phase != Waiting) {
+			box.waiters = box.waiters[1:]
+		}
+	}
+}
+
+func (s *Step) end(phase Phase, e *Event) {
+	s.phase, s.out, s.wake, s.ended = phase, false, 0, e.At
+	if e.Text != "" {
+		s.detail().err = e.Text
+	}
+}
+
+func (r *Run) foldScope(e *Event, s *Step) {
+	d, place := s.detail(), int(e.N)
+	sc := s.scopeAt(place)
+	switch e.Kind {
+	case ScopeOpened:
+		if sc == nil {
+			sc = r.newScope(s, place)
+		}
+		sc.open()
+		d.open++
+		d.cursor, d.tested = place+1, false
+		r.hooked = r.hooked || s.scope == nil && place != MainList
+	case ScopeStopping:
+		sc.phase = Stopping
+	case ScopeClosed:
+		d.open--
+		switch {
+		case sc.cause != nil:
+			sc.phase = Failed
+		case sc.left > 0:
+			sc.phase = Cancelled
+		default:
+			sc.phase = Completed
+		}
+		racing := s.Node.Kind == Race
+		undecided := d.decisive == nil || racing && d.decisive.phase != Completed
+		if undecided && (sc.phase == Failed || racing && sc.phase == Completed) {
+			d.decisive = sc
+		}
+	}
+}
+
+func (r *Run) newScope(s *Step, place int) *Scope {
+	list := s.Node.Lists[0]
+	if !s.Node.Kind.loops() {
+		list = s.Node.Lists[place]
+	}
+	sc := &r.main
+	if len(r.scopes) > 0 {
+		sc = new(Scope)
+	}
+	r.scopes, s.more.scopes = append(r.scopes, sc), append(s.more.scopes, sc)
+	*sc = Scope{parent: s, list: list, steps: make([]Step, len(list.Nodes))}
+	sc.id, sc.place = int32(len(r.scopes)), int32(place) // 2^31 scopes do not fit in memory
+	for i, n := range list.Nodes {
+		sc.steps[i].Node, sc.steps[i].scope = n, sc
+	}
+	return sc
+}
+
+// open readies the steps that have not got through, all of them at first.
+func (sc *Scope) open() {
+	sc.phase, sc.cause, sc.active, sc.left = Running, nil, 0, 0
+	for i := range sc.steps {
+		s := &sc.steps[i]
+		if s.phase.done() {
+			continue
+		}
+		sc.left++
+		s.phase, s.ended, s.waiting = Pending, 0, 0
+		for _, dep := range s.Node.deps {
+			if !sc.steps[dep].phase.done() {
+				s.waiting++
+			}
+		}
+		if d := s.more; d != nil {
+			d.err, d.failures = "", 0
+			if len(d.scopes) == 0 { // nothing rests on the old argument
+				d.argument, d.items = nil, nil
+			}
+		}
+	}
+}
+
+func (r *Run) mailbox(name string) *mailbox {
+	box := r.mailboxes[name]
+	if box == nil {
+		if r.mailboxes == nil {
+			r.mailboxes = map[string]*mailbox{}
+		}
+		box = new(mailbox)
+		r.mailboxes[name] = box
+	}
+	return box
+}
+
+func (r *Run) hasSignal(name string) bool {
+	box := r.mailboxes[name]
+	return box != nil && len(box.payloads) > 0
+}

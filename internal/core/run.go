@@ -1,0 +1,103 @@
+package core
+
+import "fmt"
+
+// advanceRun takes the run through its steps, its outputs and a hook.
+func (r *Run) advanceRun() {
+	root := &r.root
+	if r.ended || r.Queued() || root.out || r.top.open > 0 {
+		return
+	}
+	if r.verdict != Active {
+		r.conclude()
+		return
+	}
+	switch main := root.scopeAt(MainList); {
+	case main == nil, main.phase != Completed && r.top.cursor == 0:
+		r.openScope(root, MainList)
+	case main.phase == Failed:
+		origin := main.cause.origin()
+		r.end(Broken, origin.Err(), []byte(origin.ID()))
+	case root.Node.Dynamic:
+		r.evaluate(root, Preparing)
+	default:
+		r.end(Succeeded, "", nil)
+	}
+}
+
+// origin returns the innermost step behind the failure of s.
+func (s *Step) origin() *Step {
+	for s.more != nil && !s.more.timedOut && s.more.decisive != nil && s.more.decisive.cause != nil {
+		s = s.more.decisive.cause
+	}
+	return s
+}
+
+func (r *Run) outputsReturned(outputs []byte, err error) {
+	r.emit(&r.root, Event{Kind: StepEvaluated})
+	switch {
+	case r.verdict != Active:
+		r.queue(&r.root)
+	case err != nil:
+		r.end(Broken, describe(err), nil)
+	default:
+		r.end(Succeeded, "", outputs)
+	}
+}
+
+// end fixes how the run will end, and stops what is under way.
+func (r *Run) end(verdict State, message string, data []byte) {
+	root := &r.root
+	r.emit(root, Event{Kind: RunEnding, N: int64(verdict), Text: message, Data: data})
+	if root.out {
+		r.interrupt(root, "")
+	}
+	r.stopScopes(root)
+	r.queue(root)
+}
+
+func (r *Run) conclude() {
+	root, hook := &r.root, OnErrorList
+	if r.verdict == Succeeded {
+		hook = OnCompleteList
+	}
+	if !r.hooked && (r.verdict == Succeeded || r.verdict == Broken) && len(root.Node.Lists[hook].Nodes) > 0 {
+		r.openScope(root, hook)
+		return
+	}
+	if sc := root.scopeAt(hook); sc != nil && sc.phase == Failed {
+		origin := sc.cause.origin()
+		r.emit(origin, Event{Kind: Warned, Text: fmt.Sprintf("hook %q failed: %s", origin.ID(), origin.Err())})
+	}
+	r.emit(root, Event{Kind: RunEnded})
+	r.command(Finish, root)
+}
+
+func (r *Run) cancel() {
+	switch r.verdict {
+	case Active, Suspended:
+		r.end(Aborted, "cancelled", nil)
+	default: // the outcome stands, and only a hook is left to stop
+		r.stopScopes(&r.root)
+	}
+}
+
+func (r *Run) expire() {
+	verdict := [...]State{ExpireFail: Broken, ExpireCancel: Aborted, ExpireSuspend: Suspended}[r.graph.OnTimeout]
+	r.end(verdict, "the run "+timedOut(r.root.Node.Timeout), nil)
+}
+
+func (r *Run) retry(in *Input) error {
+	if !r.ended || r.verdict == Succeeded {
+		return fmt.Errorf("the run is %s, and only a failed or cancelled run can be retried", r.State())
+	}
+	r.emit(&r.root, Event{Kind: RunRetried, N: number(in.Fresh)})
+	r.noteTry(in.Try)
+	return nil
+}
+
+func (r *Run) noteTry(try int) {
+	if try > 0 {
+		r.emit(&r.root, Event{Kind: ParentTried, N: int64(try)})
+	}
+}

@@ -1,0 +1,327 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/millrace/millrace/internal/core"
+)
+
+// Memory is a journal that lasts as long as the process.
+type Memory struct {
+	mu       sync.RWMutex // held for reading, with a run's own lock, to add a frame
+	byID     map[string]*memoryRun
+	byNumber map[int64]*memoryRun
+	stored   map[string][]Stored
+	mail     map[*memoryRun]bool // the runs whose inbox is not empty
+	arrival  chan struct{}       // closed by the next message
+	counter  int64               // numbers runs and messages
+}
+
+type memoryRun struct {
+	mu sync.Mutex
+	Header
+	plan          *Plan
+	number, epoch int64
+	owner         *memoryStore
+	state         core.State
+	ended         core.Time
+	frames        []byte // each after its length
+	inbox         []Message
+	logs          map[string]map[string]*memoryLog // by step, then name
+}
+
+type memoryLog struct {
+	seq    uint64
+	frames [][]byte
+}
+
+// NewMemory returns an empty journal.
+func NewMemory() *Memory {
+	return &Memory{
+		byID: map[string]*memoryRun{}, byNumber: map[int64]*memoryRun{}, stored: map[string][]Stored{},
+		mail: map[*memoryRun]bool{}, arrival: make(chan struct{}),
+	}
+}
+
+// Connect returns a new owner.
+func (m *Memory) Connect() Store { return &memoryStore{Memory: m} }
+
+type memoryStore struct {
+	*Memory
+	closed bool
+}
+
+func (s *memoryStore) Instant() bool { return true }
+
+func (s *memoryStore) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return nil
+}
+
+func (s *memoryStore) Commit(writes []*Write) error {
+	for _, w := range writes {
+		if w.Header != nil {
+			w.Err = s.create(w)
+		} else {
+			w.Err = s.update(w)
+		}
+	}
+	return nil
+}
+
+func (s *memoryStore) create(w *Write) error {
+	r := &memoryRun{Header: *w.Header, plan: w.Plan, epoch: 1, owner: s}
+	r.frames = make([]byte, 0, len(w.Frame)+min(len(w.Plan.Shape), 4096)) // a short run needs about as much as its shape
+	r.apply(w)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byID[r.ID] != nil {
+		return ErrExists
+	}
+	s.counter++
+	r.number = s.counter
+	s.byID[r.ID], s.byNumber[r.number] = r, r
+	w.Lease = Lease{Run: r.number, Epoch: r.epoch}
+	return nil
+}
+
+func (s *memoryStore) update(w *Write) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r := s.byNumber[w.Lease.Run]
+	if r == nil || r.epoch != w.Lease.Epoch {
+		return ErrFenced
+	}
+	r.mu.Lock()
+	r.apply(w)
+	r.mu.Unlock()
+	return nil
+}
+
+func (r *memoryRun) apply(w *Write) {
+	if len(w.Frame) > 0 {
+		r.frames = append(binary.AppendUvarint(r.frames, uint64(len(w.Frame))), w.Frame...)
+	}
+	if w.Moved {
+		r.state, r.ended = w.State, w.Ended
+	}
+	if w.Release {
+		r.owner = nil
+	}
+	if len(r.inbox) > 0 {
+		r.inbox = slices.DeleteFunc(r.inbox, func(m Message) bool { return m.ID <= w.Consumed || r.state.Finished() })
+	}
+	if w.Fresh {
+		r.logs = nil
+	}
+	for _, step := range w.Settled {
+		delete(r.logs, step)
+	}
+}
+
+func (r *memoryRun) record() Record {
+	return Record{r.Header, r.plan.Workflow, r.plan.Version, r.plan.Hash, r.state, r.ended, r.owner != nil && !r.owner.closed}
+}
+
+func (s *memoryStore) Claim(_ context.Context, id string) (Lease, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.byID[id]
+	switch {
+	case r == nil:
+		return Lease{}, ErrNotFound
+	case r.owner != s && r.record().Live:
+		return Lease{}, ErrOwned
+	}
+	r.owner = s
+	r.epoch++
+	return Lease{Run: r.number, Epoch: r.epoch}, nil
+}
+
+func (s *memoryStore) Read(_ context.Context, id string, skip int) (*History, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r := s.byID[id]
+	if r == nil {
+		return nil, ErrNotFound
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := &History{Record: r.record(), Inbox: slices.Clone(r.inbox)}
+	for rest := r.frames; len(rest) > 0; skip-- {
+		size, start := binary.Uvarint(rest)
+		end := start + int(size)
+		if skip <= 0 {
+			h.Frames = append(h.Frames, rest[start:end:end])
+		}
+		rest = rest[end:]
+	}
+	return h, nil
+}
+
+func (s *memoryStore) List(_ context.Context, q Query) ([]Record, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var found []*memoryRun
+	before := s.byID[q.Before]
+	for _, r := range s.byID {
+		if (q.Workflow == "" || q.Workflow == r.plan.Workflow) && (q.Key == "" || q.Key == r.Key) &&
+			(len(q.States) == 0 || slices.Contains(q.States, r.state)) && (q.Children || r.Parent == "") &&
+			(q.Before == "" || before != nil && r.number < before.number) {
+			found = append(found, r)
+		}
+	}
+	slices.SortFunc(found, func(a, b *memoryRun) int { return int(b.number - a.number) })
+	if q.Limit > 0 {
+		found = found[:min(q.Limit, len(found))]
+	}
+	records := make([]Record, len(found))
+	for i, r := range found {
+		records[i] = r.record()
+	}
+	return records, nil
+}
+
+func (s *memoryStore) Plan(_ context.Context, hash Hash) (*Plan, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, r := range s.byID {
+		if r.plan.Hash == hash {
+			return r.plan, nil
+		}
+	}
+	return nil, ErrNotFound
+}
+
+func (s *memoryStore) Prune(_ context.Context, before core.Time) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := map[string]bool{}
+	for id, r := range s.byID {
+		if r.Parent == "" && r.state.Finished() && r.ended < before && !r.record().Live {
+			old[id] = true
+		}
+	}
+	for id, r := range s.byID {
+		if top, _, _ := strings.Cut(id, core.ChildMark); old[top] {
+			delete(s.byID, id)
+			delete(s.byNumber, r.number)
+			delete(s.mail, r)
+		}
+	}
+	return len(old), nil
+}
+
+func (s *memoryStore) Send(_ context.Context, m Message) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.byID[m.Run]
+	switch {
+	case r == nil:
+		return ErrNotFound
+	case r.state.Finished():
+		return core.ErrFinished
+	case m.Kind == core.Decide && slices.ContainsFunc(r.inbox, func(o Message) bool { return o.Kind == m.Kind && o.Name == m.Name }):
+		return ErrAnswered
+	}
+	s.counter++
+	m.ID = s.counter
+	r.inbox, s.mail[r] = append(r.inbox, m), true
+	close(s.arrival)
+	s.arrival = make(chan struct{})
+	return nil
+}
+
+func (s *memoryStore) Receive(ctx context.Context, after int64) ([]Message, error) {
+	for {
+		var found []Message
+		s.mu.Lock()
+		for r := range s.mail {
+			if len(r.inbox) == 0 {
+				delete(s.mail, r)
+			}
+			for _, m := range r.inbox {
+				if r.owner == s && m.ID > after {
+					found = append(found, m)
+				}
+			}
+		}
+		arrival := s.arrival
+		s.mu.Unlock()
+		if len(found) > 0 {
+			slices.SortFunc(found, func(a, b Message) int { return int(a.ID - b.ID) })
+			return found, nil
+		}
+		select {
+		case <-arrival:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *memoryStore) SaveCheckpoint(_ context.Context, lease Lease, c Checkpoint) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.byNumber[lease.Run]
+	if r == nil || r.epoch != lease.Epoch {
+		return ErrFenced
+	}
+	if r.logs == nil {
+		r.logs = map[string]map[string]*memoryLog{}
+	}
+	if r.logs[c.Step] == nil {
+		r.logs[c.Step] = map[string]*memoryLog{}
+	}
+	log := r.logs[c.Step][c.Log]
+	if c.Seq == 0 || log != nil && c.Seq <= log.seq {
+		return ErrStale
+	}
+	if log == nil || c.Full {
+		log = &memoryLog{}
+		r.logs[c.Step][c.Log] = log
+	}
+	log.seq, log.frames = c.Seq, append(log.frames, bytes.Clone(c.Frame))
+	return nil
+}
+
+func (s *memoryStore) Checkpoints(_ context.Context, lease Lease, step, log string) ([][]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.byNumber[lease.Run]; r != nil && r.logs[step][log] != nil {
+		return slices.Clone(r.logs[step][log].frames), nil
+	}
+	return nil, nil
+}
+
+func (s *memoryStore) Define(_ context.Context, d Stored) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	versions := s.stored[d.Name]
+	if n := len(versions); n > 0 && bytes.Equal(versions[n-1].Source, d.Source) {
+		return n, nil
+	}
+	d.Version = len(versions) + 1
+	s.stored[d.Name] = append(versions, d)
+	return d.Version, nil
+}
+
+func (s *memoryStore) Definitions(_ context.Context, name string) (found []Stored, _ error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if name != "" {
+		return slices.Clone(s.stored[name]), nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.stored)) {
+		found = append(found, s.stored[name][len(s.stored[name])-1])
+	}
+	return found, nil
+}

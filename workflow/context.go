@@ -1,0 +1,87 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+func envOf(ctx context.Context, caller string) flow.Env {
+	env := flow.EnvOf(ctx)
+	if env == nil {
+		panic("workflow: " + caller + " needs the context that the engine gave to a step; outside a run, use Node.Result")
+	}
+	return env
+}
+
+// abort fails the calling step, even if it recovers from the panic.
+func abort(env flow.Env, err error) {
+	env.Fail(err)
+	panic(err)
+}
+
+// StepInfo tells a step where it stands.
+type StepInfo struct {
+	Run, Workflow string
+	// Step is the full id, such as "resize.iter_3".
+	Step string
+	// Attempt counts from 1. An attempt that a crash cut off keeps its number.
+	Attempt int
+	// IdempotencyKey is the same for every attempt of this step in this run, and
+	// different for all others. Give it to services that must act only once.
+	IdempotencyKey string
+}
+
+// Info describes the calling step. Outside a step it returns the zero value.
+func Info(ctx context.Context) StepInfo {
+	env := flow.EnvOf(ctx)
+	if env == nil {
+		return StepInfo{}
+	}
+	step, attempt := env.Step()
+	return StepInfo{env.Header().ID, env.Definition().Name, step, attempt, env.IdempotencyKey()}
+}
+
+var errOutside = errors.New("the context does not come from a workflow step")
+
+// Checkpoints returns a store for [stream.Checkpoint] in the run's journal.
+// Later attempts of the calling step find what it holds, and it is emptied when
+// the step completes. Jobs within one step need different names.
+func Checkpoints(ctx context.Context, name string) stream.Store {
+	if env := flow.EnvOf(ctx); env != nil {
+		return env.Checkpoints(name)
+	}
+	return noCheckpoints{}
+}
+
+type noCheckpoints struct{}
+
+func (noCheckpoints) OpenLog(context.Context, string) (stream.Log, error) {
+	return nil, fmt.Errorf("workflow.Checkpoints: %w; outside one, use stream.Dir", errOutside)
+}
+
+// Emit adds an event of the calling step's own to the run's [Run.Events]. An
+// attempt that is repeated emits again.
+func Emit[T any](ctx context.Context, name string, payload T) error {
+	env := flow.EnvOf(ctx)
+	if env == nil {
+		return fmt.Errorf("workflow.Emit: %w", errOutside)
+	}
+	data, err := encode(payload)
+	if err != nil {
+		return err
+	}
+	return env.Emit(name, data)
+}
+
+// Breaker returns the circuit breaker that all of the engine's steps share for
+// an action and its target, such as "charge" and a host. A step that returns
+// its refusal is retried no sooner than the next trial call. See [Breakers].
+// It panics outside a step.
+func Breaker(ctx context.Context, action, target string) *policy.Breaker {
+	return envOf(ctx, "Breaker").Breaker(action, target)
+}

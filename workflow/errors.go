@@ -1,0 +1,68 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+// MaxPayload is the most bytes of JSON, 16 MiB, in one input, output, signal or answer.
+const MaxPayload = flow.MaxPayload
+
+// Errors to test for with errors.Is.
+var (
+	// ErrNotFound means that there is no such run or stored workflow.
+	ErrNotFound = journal.ErrNotFound
+	// ErrConflict means that an [ID] is taken by a run with another workflow or input.
+	ErrConflict = flow.ErrConflict
+	// ErrOwned means that another engine, which is alive, is running the run.
+	ErrOwned = journal.ErrOwned
+	// ErrMismatch means that the engine has no workflow with the run's name,
+	// version and shape. The run is left alone.
+	ErrMismatch = flow.ErrMismatch
+	// ErrFinished means that the run is over and takes no more signals, decisions
+	// or cancellations.
+	ErrFinished = core.ErrFinished
+	// ErrNoOutput means that a step has not completed.
+	ErrNoOutput = errors.New("it has no output")
+	// ErrTooLarge means a value above [MaxPayload].
+	ErrTooLarge = flow.ErrTooLarge
+	// ErrClosed means that the engine was closed. Its runs can be resumed.
+	ErrClosed = flow.ErrClosed
+	// ErrDamaged means that stored data cannot be read.
+	ErrDamaged = core.ErrDamaged
+	// ErrNewer means that stored data is in the format of a later version.
+	ErrNewer = core.ErrNewer
+)
+
+// A RunError says why a run has not completed.
+type RunError struct {
+	Run string `json:"-"`
+	// State is Failed, Cancelled or Suspended.
+	State State `json:"-"`
+	// Step is the full id of the step at fault, if there is one.
+	Step    string `json:"step"`
+	Message string `json:"message"`
+}
+
+// Error names the run, its state and the cause.
+func (e *RunError) Error() string {
+	switch {
+	case e.State == Cancelled:
+		return fmt.Sprintf("run %s was cancelled", e.Run)
+	case e.State == Suspended && e.Message == "":
+		return fmt.Sprintf("run %s is suspended until a decision or a signal comes", e.Run)
+	case e.State == Suspended:
+		return fmt.Sprintf("run %s is suspended: %s", e.Run, e.Message)
+	case e.Step == "":
+		return fmt.Sprintf("run %s failed: %s", e.Run, e.Message)
+	}
+	return fmt.Sprintf("run %s failed at step %q: %s", e.Run, e.Step, e.Message)
+}
+
+func runError(id string, o flow.Outcome) *RunError {
+	return &RunError{Run: id, State: State(o.State.String()), Step: o.Step, Message: o.Message}
+}

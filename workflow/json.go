@@ -1,0 +1,109 @@
+package workflow
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strconv"
+
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/jsontype"
+	"github.com/millrace/millrace/policy"
+)
+
+var (
+	jsonEmpty = []byte("{}")
+	jsonTrue  = []byte("true")
+	jsonFalse = []byte("false")
+)
+
+func checkType[T any]() error { return jsontype.Check(reflect.TypeFor[T]()) }
+
+// encode is json.Marshal with short cuts for what small steps return. Its
+// errors are permanent.
+func encode[T any](value T) ([]byte, error) {
+	switch v := any(&value).(type) {
+	case *struct{}:
+		return jsonEmpty, nil
+	case *bool:
+		if *v {
+			return jsonTrue, nil
+		}
+		return jsonFalse, nil
+	case *int:
+		return strconv.AppendInt(nil, int64(*v), 10), nil
+	case *int64:
+		return strconv.AppendInt(nil, *v, 10), nil
+	}
+	return marshal(value)
+}
+
+// marshal and unmarshal are apart so that only they move the value to the heap.
+func marshal[T any](value T) ([]byte, error) {
+	data, err := json.Marshal(&value) // by pointer, to reach methods on *T
+	return data, policy.Permanent(err)
+}
+
+func decode[T any](data []byte) (value T, err error) {
+	switch v := any(&value).(type) {
+	case *struct{}:
+		return value, nil
+	case *int:
+		if *v, err = strconv.Atoi(string(data)); err == nil {
+			return value, nil
+		}
+	case *int64:
+		if *v, err = strconv.ParseInt(string(data), 10, 64); err == nil {
+			return value, nil
+		}
+	}
+	return unmarshal[T](data)
+}
+
+func unmarshal[T any](data []byte) (value T, err error) {
+	if traitsOf[T]()&untyped == 0 {
+		err = json.Unmarshal(data, &value)
+	} else {
+		dec := json.NewDecoder(bytes.NewReader(data))
+		dec.UseNumber() // a float64 would lose the digits of a large integer
+		err = dec.Decode(&value)
+	}
+	return value, policy.Permanent(err)
+}
+
+// normalize checks that data is a T, and returns it as a typed caller would have sent it.
+func normalize[T any](data []byte) ([]byte, error) {
+	var value T
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(&value); err != nil {
+		return nil, err
+	}
+	return encode(value)
+}
+
+// inputReader returns a function that decodes a run's input: once for the run
+// if steps cannot change it for each other, and otherwise anew for each.
+func inputReader[I any]() func(flow.Env) (I, error) {
+	if traits := traitsOf[I](); traits&shared != 0 || reflect.TypeFor[I]().Kind() != reflect.Struct || reflect.TypeFor[I]().Size() == 0 {
+		return func(env flow.Env) (I, error) {
+			in, err := decode[I](env.Input())
+			return in, describeInput(err)
+		}
+	}
+	build := func(data []byte) (any, error) { return decode[I](data) }
+	return func(env flow.Env) (I, error) {
+		value, err := env.Memo(build)
+		in, _ := value.(I)
+		return in, describeInput(err)
+	}
+}
+
+func describeInput(err error) error {
+	if err != nil {
+		return fmt.Errorf("reading the run's input: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+)
+
+// A Run watches and steers one run, whichever engine owns it. It is safe for
+// concurrent use.
+type Run struct {
+	handle flow.Handle
+	engine *Engine
+}
+
+// ID returns the run's id.
+func (r *Run) ID() string { return r.handle.ID() }
+
+func (r *Run) describe(err error) error {
+	if err != nil {
+		return fmt.Errorf("run %s: %w", r.ID(), err)
+	}
+	return nil
+}
+
+// A WaitOption configures [Run.Wait].
+type WaitOption func(waitSettings) waitSettings
+
+type waitSettings struct{ orSuspended bool }
+
+// UntilSuspended also ends the wait when only a decision or a signal can move the run.
+func UntilSuspended() WaitOption {
+	return func(s waitSettings) waitSettings {
+		s.orSuspended = true
+		return s
+	}
+}
+
+// Wait blocks until the run ends. It returns nil if it has completed, and a
+// [*RunError] if it has failed, been cancelled or been suspended by its
+// timeout. Any other error, such as that of ctx, leaves the run resumable.
+//
+// If the run's owner dies and its workflow is registered here, this engine takes over.
+func (r *Run) Wait(ctx context.Context, opts ...WaitOption) error {
+	var settings waitSettings
+	for _, opt := range opts {
+		settings = opt(settings)
+	}
+	outcome, err := r.handle.Wait(ctx, settings.orSuspended)
+	if err != nil || outcome.State == core.Succeeded {
+		return r.describe(err)
+	}
+	return runError(r.ID(), outcome)
+}
+
+// Signal durably records a signal, with a payload that encodes as JSON, for the
+// step that awaits it now or later. The run's owner acts on it at once, or else
+// the engine that next resumes the run.
+func (r *Run) Signal(ctx context.Context, name string, payload any) error {
+	data, err := encode(payload)
+	if err == nil {
+		err = r.handle.Send(ctx, core.Signal, name, data)
+	}
+	return r.describe(err)
+}
+
+// Decide answers the decision that [PendingDecision.Step] names, and is recorded
+// like a signal. It refuses a choice that is not an option, a second answer, and
+// one after the deadline.
+func (r *Run) Decide(ctx context.Context, step string, answer Answer) error {
+	if child, inner, nested := strings.Cut(step, core.ChildMark); nested {
+		run := r.child(child)
+		if _, err := run.handle.Inspect(ctx); err == nil { // or else the mark is in a branch's name
+			return run.Decide(ctx, inner, answer)
+		}
+	}
+	answer.TimedOut = false
+	data, err := encode(answer)
+	if err == nil {
+		err = r.handle.Send(ctx, core.Decide, step, data)
+	}
+	return r.describe(err)
+}
+
+func (r *Run) child(step string) *Run { return r.engine.Run(r.ID() + core.ChildMark + step) }
+
+// Cancel records that the run and its descendants are to stop. The run ends once
+// its steps have returned; one that no engine owns ends before Cancel returns.
+func (r *Run) Cancel(ctx context.Context) error {
+	return r.describe(r.handle.Send(ctx, core.Cancel, "", nil))
+}
+
+// A RetryOption configures [Run.Retry].
+type RetryOption func(*retrySettings)
+
+type retrySettings struct{ fresh bool }
+
+// Fresh discards the [Checkpoints] of the steps that run again.
+func Fresh() RetryOption { return func(s *retrySettings) { s.fresh = true } }
+
+// Retry takes a failed or cancelled run on, in this engine, from the steps that
+// did not finish. Each gets its full number of attempts again.
+func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
+	var settings retrySettings
+	for _, opt := range opts {
+		opt(&settings)
+	}
+	return r.describe(r.handle.Retry(ctx, settings.fresh))
+}
+
+// Resume has this engine take on a run that was interrupted or suspended. It
+// does nothing to one that has finished or that this engine is running, and
+// returns [ErrOwned] for one that another is.
+func (r *Run) Resume(ctx context.Context) error { return r.describe(r.handle.Resume(ctx)) }

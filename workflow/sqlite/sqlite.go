@@ -1,0 +1,56 @@
+// Package sqlite keeps workflow runs in a SQLite file, which several processes
+// on one machine may share. It needs no cgo.
+//
+// Beside the file it keeps SQLite's -wal and -shm files, and a directory ending
+// in -owners with a lock file for each engine that is running runs. The file
+// must be on a local disk.
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/millrace/millrace/internal/engine"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/sqlitestore"
+	"github.com/millrace/millrace/workflow"
+)
+
+// ErrForeign means that the file is not a Millrace database.
+var ErrForeign = sqlitestore.ErrForeign
+
+// An Option configures the back end.
+type Option func(*settings)
+
+type settings struct{ relaxed bool }
+
+// Relaxed does not sync each commit to disk. Runs still survive the death of
+// the process, but a power cut may take the last steps back, so that they run
+// again. The checkpoints of streams are always synced.
+func Relaxed() Option { return func(s *settings) { s.relaxed = true } }
+
+// Open returns the back end in the file at path, which it creates, with its
+// directory, if need be. A file that is foreign ([ErrForeign]), damaged
+// ([workflow.ErrDamaged]) or newer ([workflow.ErrNewer]) is left untouched.
+//
+// There is nothing to close: each engine has its own connections.
+func Open(path string, opts ...Option) (*workflow.Backend, error) {
+	var s settings
+	for _, opt := range opts {
+		opt(&s)
+	}
+	if path == "" || path == ":memory:" {
+		return nil, errors.New("the database needs the path of a file; to keep runs in memory, use workflow.Memory")
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := sqlitestore.Prepare(context.Background(), path); err != nil {
+		return nil, err
+	}
+	return (*workflow.Backend)(engine.Backend(func(ctx context.Context) (journal.Store, error) {
+		return sqlitestore.Open(ctx, path, s.relaxed)
+	})), nil
+}
