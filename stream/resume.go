@@ -192,7 +192,7 @@ func (r *run) repeatCommit() error {
 		if s.finished {
 			continue
 		}
-		snapshots[i].token = s.token
+		snapshots[i].token = slices.Clone(s.token)
 		if err := s.commit(r.ctx, false); err != nil {
 			return err
 		}
