@@ -1,81 +1,85 @@
-// Package fs holds the actions that work on files.
+// Package fs holds the actions that work on files. Outputs give paths as they
+// were written, so that a later step can use them in the same way.
 package fs
 
 import (
-	"context"
-	"errors"
-	"os"
-	"path/filepath"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
 
 	"github.com/millrace/millrace/internal/action"
-	"github.com/millrace/millrace/internal/template"
+	"github.com/millrace/millrace/internal/actions/internal/params"
+	"github.com/millrace/millrace/internal/actions/internal/payload"
+	"github.com/millrace/millrace/internal/doc"
 )
 
 // Actions returns the fs.* actions.
 func Actions() []action.Action {
-	path := action.Param{Name: "path", Type: action.String, Required: true, Description: "The file."}
+	path := action.Param{Name: "path", Type: action.String, Required: true, Description: "The file or folder."}
+	createDirs := action.Param{Name: "create_dirs", Type: action.Bool, Description: "Make missing folders."}
+	recursive := action.Param{Name: "recursive", Type: action.Bool, Description: "Also all that is inside."}
+	reading := []action.Param{
+		path,
+		{Name: "encoding", Type: action.String, Choices: []string{"text", "base64", "auto"}, Description: "By default auto: text if it is UTF-8, or else base64."},
+		payload.MaxOutput,
+	}
 	writing := []action.Param{
 		path,
 		{Name: "content", Required: true, Description: "Text, or any other value as JSON."},
-		{Name: "create_dirs", Type: action.Bool, Description: "Make missing folders."},
+		{Name: "encoding", Type: action.String, Choices: []string{"text", "base64"}, Description: "With base64, content is decoded first."},
+		createDirs,
+		{Name: "mode", Type: action.String, Description: "Permissions in octal, such as 0600."},
+	}
+	moving := []action.Param{
+		{Name: "src", Type: action.String, Required: true, Description: "The file or folder."},
+		{Name: "dst", Type: action.String, Required: true, Description: "Its new path, or for a file a folder to put it in."},
+		createDirs,
+	}
+	listing := []action.Param{path, {Name: "pattern", Type: action.String, Description: "Only names that match, such as *.csv."}, recursive}
+	written, moved := []string{"path", "size"}, []string{"src", "dst", "size", "is_dir"}
+	define := func(name, description string, parameters []action.Param, output ...string) action.Action {
+		return action.Action{Name: name, Description: description, Params: parameters, Output: output}
 	}
 	return []action.Action{
-		{
-			Name: "fs.read", Description: "Reads a file.", Params: []action.Param{path},
-			Output: []string{"path", "content", "encoding", "size"}, Run: read,
-		},
-		{
-			Name: "fs.write", Description: "Replaces a file in one step.", Params: writing,
-			Output: []string{"path", "size"}, Run: writer(replace),
-		},
-		{
-			Name: "fs.append", Description: "Adds to the end of a file.", Params: writing,
-			Output: []string{"path", "size"}, Run: writer(appendTo),
-		},
+		params.Decoded(define("fs.read", "Reads a file.", reading, "path", "content", "encoding", "size"), decode, read),
+		params.Decoded(define("fs.write", "Replaces a file in one step.", writing, written...), decode, writer(replace)),
+		params.Decoded(define("fs.append", "Adds to the end of a file.", writing, written...), decode, writer(appendTo)),
+		params.Decoded(define("fs.copy", "Copies a file or a folder.", moving, moved...), decode, transfer(copyTree)),
+		params.Decoded(define("fs.move", "Moves a file or a folder.", moving, moved...), decode, transfer(move)),
+		params.Decoded(define("fs.list", "Lists a folder.", listing, "path", "entries"), decode, list),
+		params.Decoded(define("fs.stat", "Describes a file or a folder.", []action.Param{path}, "path", "size", "modified_at", "is_dir", "permissions"), decode, stat),
+		params.Decoded(define("fs.delete", "Deletes a file or a folder.", []action.Param{path, recursive}, "path", "deleted"), decode, remove),
 	}
 }
 
-func read(_ context.Context, call *action.Call) (any, error) {
-	path := call.String("path", "")
-	content, err := os.ReadFile(call.Path(path))
-	return map[string]any{"path": path, "content": string(content), "encoding": "text", "size": len(content)}, err
+// options holds the parameters that need more checking than their type gives.
+type options struct {
+	path    string
+	pattern string
+	mode    fs.FileMode // zero if not given
+	limit   int64
 }
 
-func writer(write func(path, content string) error) action.Func {
-	return func(_ context.Context, call *action.Call) (any, error) {
-		path, content := call.String("path", ""), template.Text(call.Params.Get("content").Value())
-		if call.Bool("create_dirs", false) {
-			if err := os.MkdirAll(filepath.Dir(call.Path(path)), 0o777); err != nil {
-				return nil, err
-			}
+func decode(n *doc.Node, problems *doc.Problems) options {
+	for _, name := range []string{"path", "src", "dst"} {
+		// An input left blank must not come to mean the run's whole directory.
+		if path := n.Get(name); path.Is(doc.String) && path.Text == "" {
+			problems.Add(path.Pos, `%s is empty; name a file or a folder ("." is the current one)`, name)
 		}
-		return map[string]any{"path": path, "size": len(content)}, write(call.Path(path), content)
 	}
-}
-
-func replace(path, content string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
+	o := options{path: problems.String(n.Get("path"), "path"), limit: payload.Limit(n, problems)}
+	if pattern := n.Get("pattern"); params.Known(pattern) {
+		o.pattern = pattern.Text
+		if _, err := path.Match(o.pattern, ""); err != nil {
+			problems.Add(pattern.Pos, "%q is not a valid pattern; use *, ? and [a-z], as in *.csv", o.pattern)
+		}
 	}
-	if err = errors.Join(f.Chmod(0o644), finish(f, content)); err == nil {
-		err = os.Rename(f.Name(), path)
+	if mode := n.Get("mode"); params.Known(mode) {
+		bits, err := strconv.ParseUint(strings.TrimPrefix(mode.Text, "0o"), 8, 9)
+		if o.mode = fs.FileMode(bits); err != nil || bits&0o400 == 0 {
+			problems.Add(mode.Pos, `mode must be permissions in octal that let the owner read, such as "0644", not %s`, mode.Describe())
+		}
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return nil
-}
-
-func appendTo(path, content string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	return finish(f, content)
-}
-
-func finish(f *os.File, content string) error {
-	_, err := f.WriteString(content)
-	return errors.Join(err, f.Sync(), f.Close())
+	return o
 }

@@ -1,0 +1,130 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/internal/actions/internal/payload"
+	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/policy"
+)
+
+type response struct {
+	StatusCode  int               `json:"status_code"`
+	Status      string            `json:"status"`
+	Headers     map[string]string `json:"headers"`
+	Body        any               `json:"body"`
+	Encoding    string            `json:"encoding"` // of Body: json, text, base64 or file
+	ContentType string            `json:"content_type"`
+	Size        int64             `json:"size"`
+	DurationMS  int64             `json:"duration_ms"`
+}
+
+func receive(call *action.Call, resp *http.Response, body io.Reader, limit int64) (*response, error) {
+	if resp.StatusCode >= 400 && call.Bool("fail_on_error_status", true) {
+		return nil, refusal(resp, body)
+	}
+	out := &response{
+		StatusCode: resp.StatusCode, Status: resp.Status, ContentType: resp.Header.Get("Content-Type"),
+		Headers: make(map[string]string, len(resp.Header)),
+	}
+	for name, values := range resp.Header {
+		out.Headers[name] = strings.Join(values, ", ")
+	}
+	if path := call.String("save_to", ""); path != "" && resp.StatusCode/100 == 2 {
+		return out, out.save(call.Path(path), call.Bool("create_dirs", false), body)
+	}
+	data, err := payload.Read(body, limit, "the response", "stream it to a file with save_to")
+	out.setBody(data)
+	return out, err
+}
+
+func (out *response) save(path string, createDirs bool, body io.Reader) (err error) {
+	out.Encoding = "file"
+	if createDirs {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	if err == nil {
+		err = atomicfile.Write(path, 0, func(w io.Writer) (err error) {
+			out.Size, err = io.Copy(w, body)
+			return err
+		})
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; create the folder, or set create_dirs: true", err)
+	}
+	if _, local := errors.AsType[*fs.PathError](err); local {
+		return policy.Permanent(fmt.Errorf("save_to: %w", err))
+	}
+	return err
+}
+
+func (out *response) setBody(data []byte) {
+	out.Size = int64(len(data))
+	mediaType, attributes, _ := mime.ParseMediaType(out.ContentType) // a bad one says nothing
+	if name := strings.ToLower(attributes["charset"]); name != "" && name != "utf-8" {
+		if charset, err := htmlindex.Get(name); err == nil {
+			if decoded, err := charset.NewDecoder().Bytes(data); err == nil {
+				data = decoded
+			}
+		}
+	}
+	// Many servers mislabel JSON, so an object or a list counts under any type.
+	start := strings.TrimSpace(string(data[:min(len(data), 64)]))
+	if strings.HasSuffix(mediaType, "json") || strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		if value, ok := payload.JSON(data); ok {
+			out.Body, out.Encoding = value, "json"
+			return
+		}
+	}
+	out.Body, out.Encoding = payload.Text(data)
+}
+
+type statusError struct {
+	code    int
+	message string
+}
+
+func (e *statusError) Error() string { return e.message }
+
+// refusal is the error for a status of 400 or more, marked for package policy.
+func refusal(resp *http.Response, body io.Reader) error {
+	// Reading to the end, within reason, lets the connection be used again.
+	data, _ := io.ReadAll(io.LimitReader(body, 64<<10))
+	err := &statusError{resp.StatusCode, "the server answered " + resp.Status}
+	if excerpt := payload.Head(data); excerpt != "" {
+		err.message += ": " + excerpt
+	}
+	if err.code < 500 && err.code != http.StatusRequestTimeout && err.code != http.StatusTooManyRequests {
+		return policy.Permanent(err)
+	}
+	asked := resp.Header.Get("Retry-After")
+	if seconds, bad := strconv.ParseUint(asked, 10, 32); bad == nil {
+		return policy.After(err, time.Duration(seconds)*time.Second)
+	}
+	if at, bad := http.ParseTime(asked); bad == nil {
+		return policy.After(err, time.Until(at))
+	}
+	return err
+}
+
+// blamesHost tells a circuit breaker which errors count. A host that asks for
+// fewer requests is up.
+func blamesHost(err error) bool {
+	if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusTooManyRequests {
+		return false
+	}
+	return !policy.IsPermanent(err)
+}

@@ -1,0 +1,134 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/policy"
+)
+
+// silenceLimit ends an exchange that nothing else would: one with no timeout.
+const silenceLimit = 2 * time.Minute
+
+var errSilence = fmt.Errorf("the server sent nothing for %v; set timeout to wait longer", silenceLimit)
+
+func (c *client) send(ctx context.Context, call *action.Call, r *request) (any, error) {
+	permit, err := c.breaker(strings.ToLower(r.url.Host)).Allow()
+	var out *response
+	if err == nil {
+		out, err = c.exchange(ctx, call, r)
+		if errors.Is(ctx.Err(), context.Canceled) {
+			permit.Done(context.Canceled) // whatever its cause, it was not the host's doing
+		} else {
+			permit.Done(err)
+		}
+	}
+	if err != nil {
+		// The query and the user are left out, since they often hold credentials.
+		return nil, fmt.Errorf("%s %s://%s%s: %w", r.method, r.url.Scheme, r.url.Host, r.url.EscapedPath(), err)
+	}
+	return out, nil
+}
+
+func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*response, error) {
+	ctx, heard, stop := limitTime(ctx, r.timeout)
+	defer stop()
+	req, err := http.NewRequestWithContext(ctx, r.method, r.url.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	req.Header, req.Host = r.header, r.header.Get("Host")
+	sender := http.Client{Transport: c.verifying, CheckRedirect: r.redirects(call.Bool("follow_redirects", true))}
+	if call.Bool("tls_skip_verify", false) {
+		sender.Transport = c.trusting
+	}
+	began := time.Now()
+	resp, err := sender.Do(req)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	defer resp.Body.Close()
+	out, err := receive(call, resp, attentive{resp.Body, heard}, r.limit)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	out.DurationMS = time.Since(began).Milliseconds()
+	return out, nil
+}
+
+// limitTime applies timeout, or if there is no deadline at all, the limit on
+// silence, which each call of heard starts anew.
+func limitTime(ctx context.Context, timeout time.Duration) (_ context.Context, heard, stop func()) {
+	if timeout > 0 {
+		ctx, stop = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no full answer within the timeout of %v", timeout))
+		return ctx, func() {}, stop
+	}
+	if _, limited := ctx.Deadline(); limited {
+		return ctx, func() {}, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(silenceLimit, func() { cancel(errSilence) })
+	return ctx, func() { timer.Reset(silenceLimit) }, func() { timer.Stop(); cancel(nil) }
+}
+
+type attentive struct {
+	io.Reader
+	heard func()
+}
+
+func (a attentive) Read(p []byte) (int, error) {
+	a.heard()
+	return a.Reader.Read(p)
+}
+
+// portable holds the headers that may follow a redirect to another origin. Any
+// other might be a credential.
+var portable = map[string]bool{
+	"Accept": true, "Accept-Encoding": true, "Accept-Language": true, "Content-Type": true, "Range": true, "User-Agent": true,
+}
+
+func (r *request) redirects(follow bool) func(*http.Request, []*http.Request) error {
+	return func(next *http.Request, before []*http.Request) error {
+		if !follow {
+			return http.ErrUseLastResponse
+		}
+		if len(before) > r.maxRedirects {
+			return policy.Permanent(fmt.Errorf("redirected more than %d times; check the url, or raise max_redirects", r.maxRedirects))
+		}
+		downgraded := r.url.Scheme == "https" && next.URL.Scheme != "https"
+		if downgraded || !strings.EqualFold(next.URL.Host, r.url.Host) {
+			for name := range next.Header {
+				if !portable[name] {
+					delete(next.Header, name)
+				}
+			}
+		}
+		return nil
+	}
+}
+
+// classify marks the failures that trying again will not cure.
+func classify(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // without the whole URL
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return policy.Permanent(fmt.Errorf("%w; trust its issuer through SSL_CERT_FILE, or set tls_skip_verify", err))
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return policy.Permanent(err)
+	}
+	return err
+}
