@@ -1,0 +1,184 @@
+package rowfile
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+)
+
+// columnType is what sampling found out about a column.
+type columnType struct {
+	kind         row.Kind
+	decimalComma bool
+	order        row.DateOrder
+}
+
+// A converter handles a column that needs more than a kind stamped on its cells.
+type converter struct {
+	slot      int
+	declared  Type
+	nulls     []string
+	comma     bool
+	thousands string
+	order     row.DateOrder
+}
+
+func (in *Input) declared(name string) Type {
+	if t, ok := in.opts.Types[name]; ok {
+		return t
+	}
+	found, as := "", in.opts.AllTypes
+	for other, t := range in.opts.Types {
+		if row.Fold(other) == row.Fold(name) && (found == "" || other < found) {
+			found, as = other, t
+		}
+	}
+	return as
+}
+
+func (in *Input) converters(shape *row.Shape) []converter {
+	if in.types == nil {
+		return nil
+	}
+	var converters []converter
+	for slot, name := range shape.Names {
+		inferred := in.types[row.Fold(name)]
+		c := converter{slot: slot, declared: in.declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder}
+		if c.order == row.EitherOrder {
+			c.order = inferred.order
+		}
+		if c.declared == Int || c.declared == Float || inferred.kind == row.Numeral || inferred.kind == row.Mixed {
+			c.comma, c.thousands = inferred.decimalComma || in.opts.Decimal == ',', in.opts.Thousands
+		}
+		if c.declared != "" || c.nulls != nil || c.comma || c.thousands != "" {
+			converters = append(converters, c)
+		}
+	}
+	return converters
+}
+
+// convert may put text into space, which it returns.
+func (c *converter) convert(v row.Value, space []byte) (row.Value, []byte, error) {
+	switch {
+	case c.declared == String:
+		return row.OfText(v.String()), space, nil
+	case v.Kind == row.Null || c.nulls != nil && v.S != "" && slices.Contains(c.nulls, v.S):
+		return row.Value{}, space, nil
+	case c.declared == "":
+		if v.Kind == row.Text || !c.comma && c.thousands == "" {
+			return v, space, nil
+		}
+		text, space, ok := respell(v.S, c.comma, c.thousands, space)
+		if ok && row.IsNumeral(text) {
+			v.S = text
+		} else if v.Kind == row.Numeral && row.IsNumeral(v.S) {
+			return v, space, c.strayPoint(v)
+		}
+		return v, space, nil
+	}
+	text := strings.TrimSpace(v.String())
+	switch {
+	case text == "":
+		return row.Value{}, space, nil
+	case c.declared == Date:
+		t, _, err := row.ParseTime(text, c.order)
+		if err != nil {
+			return v, space, err
+		}
+		return row.OfTimeAs(t, text), space, nil
+	case c.declared == Bool:
+		b, ok := row.ParseBool(text)
+		if !ok {
+			return v, space, row.Misfits(v, "true or false")
+		}
+		return row.OfBool(b), space, nil
+	}
+	if v.IsText() && (c.comma || c.thousands != "") {
+		var ok bool
+		if text, space, ok = respell(text, c.comma, c.thousands, space); !ok {
+			return v, space, c.strayPoint(v)
+		}
+	}
+	n, err := c.number(v, text)
+	return n, space, err
+}
+
+func (c *converter) strayPoint(v row.Value) error {
+	return &row.Misfit{Value: v, Want: "a number with the decimal and thousands marks of this file",
+		Cure: "correct the cell, set decimal and thousands, or declare the column string under types"}
+}
+
+func (c *converter) number(cell row.Value, text string) (row.Value, error) {
+	n, err := row.OfText(text).Number()
+	if c.declared == Float {
+		if err == nil {
+			return n.AsFloat(), nil
+		}
+		if n, ok := row.ParseFloat(text); ok {
+			return n, nil
+		}
+		return n, row.Misfits(cell, "a number")
+	}
+	switch f := n.Float(); {
+	case err == nil && n.Kind == row.Int:
+		return n, nil
+	case err == nil && f == math.Trunc(f) && math.Abs(f) <= 1<<53:
+		return row.OfInt(int64(f)), nil
+	case err == nil || row.IsNumeral(text):
+		return n, &row.Misfit{Value: cell, Want: "a whole number that fits in 64 bits",
+			Cure: "correct the cell, or declare the column float or string under types"}
+	}
+	return n, row.Misfits(cell, "a number")
+}
+
+// respell rewrites a number with a decimal point and no grouping. It fails if
+// a mark is out of place.
+func respell(text string, comma bool, thousands string, space []byte) (string, []byte, bool) {
+	if thousands == " " && !row.IsASCII(text) {
+		text = strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(text)
+	}
+	start, point := len(space), byte('.')
+	if comma {
+		point = ','
+	}
+	run, grouped, whole := 0, false, true // run counts the digits since the last mark
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= '0' && c <= '9':
+			run++
+			space = append(space, c)
+		case thousands != "" && c == thousands[0]:
+			if !whole || run == 0 || run > 3 || grouped && run < 2 {
+				return text, space[:start], false
+			}
+			run, grouped = 0, true
+		case c != point && (c == '.' || c == ','), whole && grouped && run != 3:
+			return text, space[:start], false
+		case c == point:
+			whole = false
+			space = append(space, '.')
+		default:
+			whole = whole && i == 0
+			space = append(space, c)
+		}
+	}
+	return row.View(space[start:]), space, !whole || !grouped || run == 3
+}
+
+// convertAll converts the cells of r in place, and returns why it could not.
+func (d *Decoder) convertAll(converters []converter, r *row.Row) (reason string) {
+	d.space = d.space[:0]
+	for i := range converters {
+		c := &converters[i]
+		v, space, err := c.convert(r.Values[c.slot], d.space)
+		if misfit, ok := err.(*row.Misfit); ok { //nolint:errorlint // never wrapped, and this runs for each cell
+			misfit.Column = r.Shape.Names[c.slot]
+			return fmt.Sprint(misfit)
+		}
+		r.Values[c.slot], d.space = v, space
+	}
+	return ""
+}

@@ -1,0 +1,179 @@
+package rowfile
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+)
+
+type dialect struct {
+	delimiter byte
+	quotes    bool
+	trim      bool
+}
+
+type fault uint8
+
+const (
+	noFault fault = iota
+	textAfterQuote
+	unclosedQuote
+)
+
+// A csvScanner splits records into cells, going from one marked byte to the next.
+type csvScanner struct {
+	dialect
+	// kinds has the kind of each column's cells. Past its end they are text. An empty cell is null.
+	kinds []row.Kind
+
+	data     string
+	marks    []uint64
+	pos      int
+	nextLine int64
+	space    []byte // for cells with doubled quotes
+
+	// The current record.
+	cells     []row.Value
+	start     int
+	line      int64
+	fault     fault
+	faultCell int
+}
+
+func (s *csvScanner) reset(data []byte, line int64) {
+	quote := s.delimiter
+	if s.quotes {
+		quote = '"'
+	}
+	s.data, s.pos, s.nextLine = row.View(data), 0, line
+	s.marks = mark(s.marks, data, s.delimiter, quote)
+}
+
+// next reads a record, and reports whether there was one.
+func (s *csvScanner) next() bool {
+	data, marks, start := s.data, s.marks, s.pos
+	if start >= len(data) {
+		return false
+	}
+	s.start, s.line, s.fault, s.space = start, s.nextLine, noFault, s.space[:0]
+	cells := s.cells[:0]
+	word := start >> 6
+	pending := marks[word] >> (start & 63) << (start & 63)
+	for {
+		for pending == 0 {
+			word++
+			pending = marks[word]
+		}
+		end := word<<6 + bits.TrailingZeros64(pending)
+		pending &= pending - 1
+		cell := data[start:end]
+		if end < len(data) && data[end] == '"' {
+			if cell != "" && (!s.trim || trimSpaces(cell) != "") {
+				continue // a quote inside an unquoted cell is text
+			}
+			cell, end = s.quoted(end, len(cells))
+			word = end >> 6
+			pending = marks[word] >> (end & 63) >> 1 << 1 << (end & 63)
+		} else if cell != "" && (cell[0] <= ' ' || cell[len(cell)-1] <= ' ') && s.trim {
+			cell = trimSpaces(cell)
+		}
+		kind := row.Text
+		if cell == "" {
+			kind = row.Null
+		} else if len(cells) < len(s.kinds) {
+			kind = s.kinds[len(cells)]
+		}
+		cells = append(cells, row.Value{S: cell, Kind: kind})
+		start = end + 1
+		if end >= len(data) || data[end] != s.delimiter {
+			break
+		}
+	}
+	if start < len(data) && data[start] == '\n' && data[start-1] == '\r' {
+		start++
+	}
+	s.cells, s.pos = cells, min(start, len(data))
+	s.nextLine++
+	return true
+}
+
+// quoted reads the cell whose opening quote is at open, and returns the offset
+// of the delimiter or line break after it.
+func (s *csvScanner) quoted(open, index int) (cell string, end int) {
+	data := s.data
+	doubled := false
+	for end = s.nextMark(open + 1); ; end = s.nextMark(end + 1) {
+		if end == len(data) {
+			s.fault, s.faultCell = unclosedQuote, index
+			return data[open+1:], end
+		}
+		c, following := data[end], byte(0)
+		if end+1 < len(data) {
+			following = data[end+1]
+		}
+		if c == '"' && following != '"' {
+			break
+		} else if c == '"' {
+			doubled = true
+			end++
+		} else if c == '\n' || c == '\r' && following != '\n' {
+			s.nextLine++
+		}
+	}
+	if cell = data[open+1 : end]; doubled {
+		cell = s.undouble(cell)
+	}
+	after := end + 1
+	for end = s.nextMark(after); end < len(data) && data[end] == '"'; {
+		end = s.nextMark(end + 1)
+	}
+	if end > after && s.fault == noFault && (!s.trim || trimSpaces(data[after:end]) != "") {
+		s.fault, s.faultCell = textAfterQuote, index
+	}
+	return cell, end
+}
+
+func (s *csvScanner) nextMark(from int) int {
+	word := from >> 6
+	pending := s.marks[word] >> (from & 63) << (from & 63)
+	for pending == 0 {
+		word++
+		pending = s.marks[word]
+	}
+	return word<<6 + bits.TrailingZeros64(pending)
+}
+
+func (s *csvScanner) undouble(cell string) string {
+	start := len(s.space)
+	for i := strings.IndexByte(cell, '"'); i >= 0; i = strings.IndexByte(cell, '"') {
+		s.space, cell = append(s.space, cell[:i+1]...), cell[i+2:]
+	}
+	s.space = append(s.space, cell...)
+	return row.View(s.space[start:])
+}
+
+// text returns the current record as it stands in the file.
+func (s *csvScanner) text() string { return strings.TrimRight(s.data[s.start:s.pos], "\r\n") }
+
+// blank reports whether the current record has nothing in it.
+func (s *csvScanner) blank() bool { return allEmpty(s.cells) && s.fault == noFault }
+
+func allEmpty(cells []row.Value) bool {
+	for i := range cells {
+		if cells[i].Kind != row.Null {
+			return false
+		}
+	}
+	return true
+}
+
+func trimSpaces(s string) string {
+	for s != "" && isSpace(s[0]) {
+		s = s[1:]
+	}
+	for s != "" && isSpace(s[len(s)-1]) {
+		s = s[:len(s)-1]
+	}
+	return s
+}

@@ -1,0 +1,174 @@
+package rowfile
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/internal/row"
+)
+
+// A Decoder makes rows of chunks. It is for one goroutine, and allocates nothing per row.
+type Decoder struct {
+	in     *Input
+	layout *layout
+	row    row.Row
+	space  []byte
+	csv    csvScanner
+	json   objectReader
+	reject func(BadRecord) error
+}
+
+// NewDecoder returns a decoder for the input's chunks.
+func (in *Input) NewDecoder() *Decoder { return &Decoder{in: in} }
+
+// Decode calls emit with each row and reject with each record that is none, in
+// order, until one returns an error. What they get is valid only during the call.
+func (d *Decoder) Decode(c *Chunk, emit func(*row.Row) error, reject func(BadRecord) error) error {
+	if d.layout != c.layout {
+		d.layout, d.csv.dialect, d.csv.kinds = c.layout, c.layout.dialect, c.layout.kinds
+		d.json.reset(c.layout)
+	}
+	d.reject = reject
+	valid := utf8.Valid(c.data)
+	switch d.in.format {
+	case CSV:
+		return d.decodeCSV(c, valid, emit)
+	case JSONL:
+		return d.decodeJSONL(c, valid, emit)
+	case JSON:
+		return d.decodeJSON(c, valid, emit)
+	}
+	return d.decodeLines(c, valid, emit)
+}
+
+func (d *Decoder) bad(line int64, text, reason string) error {
+	return d.reject(BadRecord{File: d.layout.name, Line: line, Text: text, Reason: d.in.spell(reason)})
+}
+
+const notUTF8 = "the row is not valid UTF-8, as the rest of the file is; correct it, or set encoding"
+
+// repair deals with text that may not be UTF-8, in a file whose start gave no sign of that.
+func (d *Decoder) repair(text string, line int64) (string, bool) {
+	if utf8.ValidString(text) {
+		return text, true
+	}
+	if d.layout.surelyUTF8 {
+		return text, false
+	}
+	d.in.noticef(Place(d.layout.name, line), "text that is not UTF-8 is read as Windows-1252 (encoding overrides this)")
+	return fromWindows1252(text), true
+}
+
+func (d *Decoder) decodeLines(c *Chunk, valid bool, emit func(*row.Row) error) error {
+	data, r := row.View(c.data), &d.row
+	for line := c.line; data != ""; line++ {
+		text, next := nextLine(data)
+		data = data[next:]
+		ok, reason := true, notUTF8
+		if !valid {
+			text, ok = d.repair(text, line)
+		}
+		if ok {
+			r.Shape, r.Line, r.Values = d.layout.shape, line, append(r.Values[:0], row.OfText(text))
+			reason = d.convertAll(d.layout.converters, r)
+		}
+		var err error
+		if reason == "" {
+			err = emit(r)
+		} else {
+			err = d.bad(line, text, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Decoder) decodeCSV(c *Chunk, valid bool, emit func(*row.Row) error) error {
+	l, s, r := d.layout, &d.csv, &d.row
+	width := len(l.fields)
+	plain := valid && width > 0 && l.fields[width-1] == width-1
+	for s.reset(c.data, c.line); s.next(); {
+		// A lone "" is how one column writes null, since an empty line would be no row.
+		if s.blank() && (width != 1 || s.text() != `""`) {
+			continue
+		}
+		r.Shape, r.Line, r.Values = l.shape, s.line, s.cells
+		reason := ""
+		if !plain || len(s.cells) != width || s.fault != noFault || s.line == c.totals {
+			if s.fault == unclosedQuote {
+				// As a bad row this would take the rest of the file with it.
+				return d.in.errorf(l.name, s.line, "the quote that opens %s is never closed; close it, or set quotes: false to read quotes as text", l.describeCell(s.faultCell))
+			}
+			reason = d.fitCSV(c, valid)
+		}
+		if reason == "" && len(l.converters) > 0 {
+			reason = d.convertAll(l.converters, r)
+		}
+		var err error
+		if reason == "" {
+			err = emit(r)
+		} else {
+			err = d.bad(s.line, s.text(), reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fitCSV makes a row of a record that is not simply one cell for each column.
+func (d *Decoder) fitCSV(c *Chunk, valid bool) (reason string) {
+	l, s := d.layout, &d.csv
+	cells, needed := s.cells, l.fields[len(l.fields)-1]+1
+	const raggedCure = "set ragged: true to fill short rows with nulls and cut long ones"
+	switch {
+	case s.fault == textAfterQuote:
+		return fmt.Sprintf(`%s goes on after its closing quote; write a quote inside quotes as "", or set quotes: false to read quotes as text`, l.describeCell(s.faultCell))
+	case s.line == c.totals:
+		return "this looks like a row of totals, which would be counted twice; set skip_footer: 1 to leave it out, or skip_footer: 0 if it is data"
+	case d.in.opts.Ragged:
+		for len(cells) < needed {
+			cells = append(cells, row.Value{})
+		}
+	case len(cells) < needed:
+		return fmt.Sprintf("the row has %d of %d cells and ends before %s; complete it, set skip_footer if it is a note below the table, or %s",
+			len(cells), needed, l.describeCell(len(cells)), raggedCure)
+	case !allEmpty(cells[needed:]):
+		return fmt.Sprintf("the row has %d cells for %d columns, the last of which is %s; put quotes around a cell that holds the separator, or %s",
+			len(cells), needed, l.describeCell(needed-1), raggedCure)
+	case len(cells) > max(needed, l.usualCells):
+		d.in.warnf(Place(l.name, s.line), "a row ends in a separator too many, which is ignored; check that no cell before it holds a separator without quotes (ragged: true says that this is expected)")
+	}
+	slot := 0
+	for i, cell := range cells[:needed] {
+		if l.fields[slot] != i {
+			if cell.Kind != row.Null {
+				return fmt.Sprintf("cell %d holds %s, but its column has no name; name it in the header, or with columns", i+1, row.Quote(cell.S))
+			}
+			continue
+		}
+		if !valid {
+			var ok bool
+			if cell.S, ok = d.repair(cell.S, s.line); !ok {
+				return strings.Replace(notUTF8, "the row", l.describeCell(i), 1)
+			}
+		}
+		cells[slot] = cell
+		slot++
+	}
+	s.cells, d.row.Values = cells, cells[:slot]
+	return ""
+}
+
+func (l *layout) describeCell(index int) string {
+	for slot, field := range l.fields {
+		if field == index {
+			return fmt.Sprintf("column %q", l.shape.Names[slot])
+		}
+	}
+	return fmt.Sprintf("cell %d", index+1)
+}

@@ -1,0 +1,123 @@
+package rowfile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+)
+
+// evidence counts what a column's cells look like.
+type evidence struct {
+	name     string
+	declared Type
+
+	cells   int // all that are not empty
+	numbers int
+	// A mark is clear if it cannot be one that groups thousands, as that of 1,234 can.
+	points, clearPoints int // among numbers
+	commas, clearCommas int // numbers but for a decimal comma
+	padded              int // with a leading zero
+	nearly              int // such as (12), 12- or $12
+	absent              int // such as n/a
+	dates, openDates    int
+	order               row.DateOrder
+
+	odd, point, unsortable sighting
+	space                  []byte
+}
+
+var nearlyNumber = regexp.MustCompile(`^[-+−(]?[$€£¥]?\s?[-−]?(\d+|\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+)([.,]\d+)?\s?[-)%$€£¥]?$`)
+
+func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparated bool) {
+	if e.declared == String || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
+		return
+	}
+	e.cells++
+	if e.declared == Date {
+		e.addDate(cell)
+		return
+	}
+	number, stated := cell, opts.Decimal != 0
+	if opts.Decimal == ',' || opts.Thousands != "" {
+		var ok bool
+		if number, e.space, ok = respell(cell, opts.Decimal == ',', opts.Thousands, e.space[:0]); !ok {
+			number = ""
+		}
+	}
+	if row.IsNumeral(number) {
+		e.numbers++
+		if i := strings.IndexByte(number, '.'); i >= 0 && !stated {
+			e.points++
+			e.point.note(cell, r)
+			if !mayGroup(number, i) {
+				e.clearPoints++
+			}
+		}
+		return
+	}
+	e.odd.note(cell, r)
+	// The closer looks are spared a column that has shown itself to be words.
+	if words := e.cells - e.numbers - e.commas - e.nearly - e.absent; words > 100 && words > 10*e.numbers {
+		if e.dates == e.cells-1 {
+			e.dates++
+		}
+		return
+	}
+	switch i := strings.IndexByte(cell, ','); {
+	case i >= 0 && !stated && !commaSeparated && row.IsNumeral(cell[:i]+"."+cell[i+1:]):
+		if e.commas++; !mayGroup(cell, i) {
+			e.clearCommas++
+		}
+	case row.IsPadded(cell) && cell[0] != '+':
+		e.padded++
+	case meansNothing(cell):
+		e.absent++
+	case e.dates == e.cells-1 && looksLikeDate(cell):
+		if e.dates++; len(cell) < 10 || cell[4] != '-' && cell[4] != '/' || cell[7] != cell[4] {
+			e.unsortable.note(cell, r)
+		}
+	case nearlyNumber.MatchString(cell):
+		e.nearly++
+	}
+}
+
+func (e *evidence) addDate(cell string) {
+	if _, proven, err := row.ParseTime(cell, row.EitherOrder); err == nil && proven != row.EitherOrder {
+		if e.openDates++; e.order == row.EitherOrder {
+			e.order = proven
+		}
+	} else if err != nil {
+		e.openDates++
+	}
+}
+
+// mayGroup reports whether the mark at i could stand between thousands.
+func mayGroup(number string, i int) bool {
+	whole := strings.TrimPrefix(number[:i], "-")
+	return len(number)-i == 4 && len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0' && !strings.ContainsAny(number, "eE")
+}
+
+func (e *evidence) numeric() bool {
+	return e.declared == Int || e.declared == Float || e.declared == "" && e.numbers+e.commas+e.absent == e.cells
+}
+
+func (e *evidence) commaColumn() bool { return e.numeric() && e.points == 0 }
+
+func (e *evidence) kind(decimalComma bool) row.Kind {
+	numbers := e.numbers
+	if decimalComma {
+		numbers += e.commas
+	}
+	numberLike := e.numbers + e.commas + e.nearly
+	switch {
+	case e.cells == 0 || e.declared != "":
+		return row.Text // if numbers come later, they are converted where they are used
+	case numbers == e.cells:
+		return row.Numeral
+	case e.padded == 0 && numberLike > 0 && (numberLike+e.absent == e.cells || 2*numberLike > e.cells):
+		return row.Mixed
+	}
+	return row.Text
+}

@@ -1,0 +1,178 @@
+package rowfile
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+)
+
+// mostSampled bounds the memory that replaying a pipe takes, and the time spent on huge rows.
+const mostSampled = 32 << 20
+
+var errSampled = errors.New("enough rows sampled")
+
+// A survey gathers evidence about each column from the first rows.
+type survey struct {
+	in      *Input
+	names   []string
+	columns map[string]*evidence // by folded name
+	rows    int
+}
+
+// sample reads the first rows to learn the columns and their types.
+func (in *Input) sample(ctx context.Context) error {
+	wantsDates := in.opts.DateOrder == row.EitherOrder &&
+		(in.opts.AllTypes == Date || slices.Contains(slices.Collect(maps.Values(in.opts.Types)), Date))
+	s := &survey{in: in, columns: map[string]*evidence{}}
+	if in.format == Lines {
+		in.Sample = &row.Shape{Names: []string{"line"}, File: in.pattern, Fixed: true}
+	}
+	if in.format != CSV && !wantsDates && (in.pipe != nil || in.format == Lines) {
+		in.types = map[string]columnType{} // rows need not wait for a sample that would settle nothing
+		return nil
+	}
+	limit := sampleRows
+	if in.format != CSV && !wantsDates {
+		limit = 1000 // only for the names
+	}
+	if err := s.read(ctx, limit); err != nil {
+		return err
+	}
+	if s.names != nil {
+		in.Sample = &row.Shape{Names: s.names, File: in.files[0].name, Fixed: in.format == CSV || in.format == Lines}
+	}
+	return s.conclude()
+}
+
+func (s *survey) read(ctx context.Context, limit int) error {
+	c := &Chunker{in: s.in, size: defaultChunkSize}
+	defer c.Close()
+	if s.in.pipe != nil {
+		s.in.pipe.rewind(true)
+	}
+	columns := row.Cache[[]*evidence]{Make: s.columnsOf}
+	note := func(r *row.Row) error {
+		all, _ := columns.Get(r.Shape)
+		for i, v := range r.Values {
+			if v.Kind == row.Text && (s.in.format == CSV || all[i].declared == Date) {
+				all[i].add(v.S, r, &s.in.opts, c.layout.dialect.delimiter == ',')
+			}
+		}
+		if s.rows++; s.rows == limit {
+			return errSampled
+		}
+		return nil
+	}
+	decoder := s.in.NewDecoder()
+	for size := 0; s.in.pipe == nil || size < mostSampled; {
+		chunk, err := c.Next(ctx)
+		if c.layout != nil && c.layout.shape != nil {
+			_, _ = columns.Get(c.layout.shape) // a header counts even with no row under it
+		}
+		if err == nil {
+			size += len(chunk.data)
+			err = decoder.Decode(chunk, note, func(BadRecord) error { return note(&row.Row{Shape: noColumns}) })
+			chunk.Release()
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, errSampled) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var noColumns = &row.Shape{}
+
+func (s *survey) columnsOf(shape *row.Shape) ([]*evidence, error) {
+	all := make([]*evidence, len(shape.Names))
+	keys := make(map[string]bool, len(shape.Names))
+	for i, name := range shape.Names {
+		key := row.Fold(name)
+		if s.columns[key] == nil {
+			s.columns[key] = &evidence{name: name, declared: s.in.declared(name)}
+			s.names = append(s.names, name)
+		} else if keys[key] && !slices.Contains(s.names, name) {
+			s.names = append(s.names, name)
+		}
+		all[i], keys[key] = s.columns[key], true
+	}
+	return all, nil
+}
+
+func (s *survey) conclude() error {
+	in := s.in
+	for _, name := range slices.Sorted(maps.Keys(in.opts.Types)) {
+		if in.Sample != nil && in.Sample.Index(name) < 0 && in.opts.Spell == nil {
+			if in.Sample.Fixed {
+				return errors.New("types: " + in.Sample.Lacks(name))
+			}
+			in.warnf("types", "%s", in.Sample.Lacks(name))
+		}
+	}
+	var commas, points bool
+	order := row.EitherOrder
+	for _, name := range s.names {
+		e := s.columns[row.Fold(name)]
+		commas = commas || e.commaColumn() && e.clearCommas > 0
+		points = points || e.numeric() && e.clearPoints > 0
+		if order == row.EitherOrder {
+			order = e.order
+		}
+	}
+	types := map[string]columnType{}
+	for _, name := range s.names {
+		e := s.columns[row.Fold(name)]
+		if e.order == row.EitherOrder {
+			e.order = order
+		}
+		t := columnType{order: e.order}
+		t.decimalComma = e.commaColumn() && (e.clearCommas > 0 || commas && !points)
+		if commas && !points && e.numeric() && e.points > 0 {
+			return in.errorf(e.point.file, e.point.line, `column %q holds %s, while other columns have decimal commas; set thousands: "." if the point groups digits, or types: {%s: string}`,
+				e.name, e.point.cell, e.name)
+		}
+		t.kind = e.kind(t.decimalComma)
+		s.report(e, t)
+		types[row.Fold(name)] = t
+	}
+	in.types = types
+	return nil
+}
+
+func (s *survey) report(e *evidence, t columnType) {
+	in := s.in
+	switch {
+	case t.decimalComma && e.commas > 0:
+		in.noticef(in.Sample.File, "numbers have decimal commas (decimal overrides this)")
+	case e.declared == Date && e.order != row.EitherOrder && e.openDates > 0 && in.opts.DateOrder == row.EitherOrder:
+		in.noticef(in.Sample.File, "dates in column %q have the %s first (date_order overrides this)", e.name,
+			map[row.DateOrder]string{row.DayFirst: "day", row.MonthFirst: "month"}[e.order])
+	case e.declared == "" && e.dates > 0 && e.dates == e.cells && e.unsortable.cell != "":
+		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; set types: {%s: date} to read them as dates",
+			e.name, row.Quote(e.unsortable.cell), e.name)
+	}
+	if t.kind == row.Mixed && e.declared == "" && e.odd.cell != "" && !row.IsPadded(e.odd.cell) {
+		in.warnf(e.odd.place(), "column %q is read as text because of %s; %s", e.name, row.Quote(e.odd.cell), row.Advice(e.name, e.odd.cell))
+	}
+}
+
+type sighting struct {
+	file string
+	line int64
+	cell string
+}
+
+func (s *sighting) note(cell string, r *row.Row) {
+	if s.cell == "" {
+		*s = sighting{r.Shape.File, r.Line, strings.Clone(cell)}
+	}
+}
+
+func (s sighting) place() string { return Place(s.file, s.line) }
