@@ -11,6 +11,7 @@ require (
 	github.com/alitto/pond/v2 v2.7.1 // indirect
 	github.com/blendle/zapdriver v1.3.1 // indirect
 	github.com/dbos-inc/dbos-transact-golang v1.9.0 // indirect
+	github.com/destel/rill v0.9.0 // indirect
 	github.com/gagliardetto/binary v0.8.0 // indirect
 	github.com/logrusorgru/aurora v2.0.3+incompatible // indirect
 	github.com/mitchellh/go-testing-interface v1.14.1 // indirect
