@@ -69,6 +69,8 @@ func Compare(a, b Value) (int, error) {
 		return cmp.Compare(x.residue(), y.residue()), nil
 	case a.IsText() && b.IsText():
 		return strings.Compare(Compose(a.S), Compose(b.S)), nil
+	case a.Kind == Span && b.Kind == Span:
+		return cmp.Compare(a.Int(), b.Int()), nil
 	case a.Kind == Time || b.Kind == Time:
 		x, err := a.Micros()
 		if err != nil {
@@ -111,6 +113,9 @@ func (v Value) residue() int64 {
 // and 1, or an accent composed and decomposed. If loose is set, text also has
 // the key of the number, date or Bool that it spells in the shortest way.
 func (v Value) AppendKey(dst []byte, loose bool) []byte {
+	if v.Kind == Text && len(v.S) < 8 && IsASCII(v.S) {
+		return append(append(dst, byte(len(v.S))<<4|byte(Text)), v.S...)
+	}
 	var buf [32]byte
 	kind, text := v.Kind, v.S
 	switch v.Kind {
@@ -154,7 +159,7 @@ func (v Value) AppendOrder(dst []byte, descending bool) ([]byte, error) {
 	switch v.Kind {
 	case Null:
 		return append(dst, 0xFF), nil
-	case Bool, Time:
+	case Bool, Time, Span:
 		dst = binary.BigEndian.AppendUint64(append(dst, byte(v.Kind)), v.bits^1<<63)
 	case Int, Float, Numeral, Mixed:
 		n, err := v.Number()

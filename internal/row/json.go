@@ -18,7 +18,7 @@ func (v Value) AppendJSON(dst []byte) ([]byte, error) {
 	switch v.Kind {
 	case Null:
 		return append(dst, "null"...), nil
-	case Text, Mixed, Time:
+	case Text, Mixed, Time, Span:
 		return AppendJSONString(dst, v.S), nil
 	case Numeral:
 		if formOf(v.S) != plain {
@@ -85,7 +85,7 @@ func AppendJSONString(dst []byte, s string) []byte {
 }
 
 // Any returns v as nil, a bool, an int, a float64, a string, a time.Time, a
-// []any or a map[string]any.
+// time.Duration, a []any or a map[string]any.
 func (v Value) Any() (any, error) {
 	switch v.Kind {
 	case Null:
@@ -96,6 +96,8 @@ func (v Value) Any() (any, error) {
 		return v.S, nil
 	case Time:
 		return v.Time()
+	case Span:
+		return time.Duration(v.Int()), nil
 	case Nested:
 		decoder := json.NewDecoder(strings.NewReader(v.S))
 		decoder.UseNumber()
@@ -154,7 +156,7 @@ func OfAny(x any) (Value, error) {
 	case time.Time:
 		return OfTime(x), nil
 	case time.Duration:
-		return OfText(x.String()), nil
+		return OfSpan(x), nil
 	}
 	switch value := reflect.ValueOf(x); {
 	case value.CanInt():

@@ -41,6 +41,9 @@ func OfTimeAs(t time.Time, written string) Value {
 	return Value{S: written, bits: uint64(t.UnixMicro()), Kind: Time}
 }
 
+// OfSpan returns a length of time.
+func OfSpan(d time.Duration) Value { return Value{S: d.String(), bits: uint64(d), Kind: Span} }
+
 // Time returns v as a point in time, converting text.
 func (v Value) Time() (time.Time, error) {
 	if v.Kind != Time && !v.IsText() {

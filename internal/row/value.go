@@ -31,6 +31,7 @@ const (
 	Mixed
 	Time   // S is its ISO 8601 form
 	Nested // S is a JSON object or array
+	Span   // a length of time; S is as Go writes it
 )
 
 // A Value is a cell or the result of an expression. The zero value is null.

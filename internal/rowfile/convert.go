@@ -26,12 +26,13 @@ type converter struct {
 	order     row.DateOrder
 }
 
-func (in *Input) declared(name string) Type {
-	if t, ok := in.opts.Types[name]; ok {
+// Declared returns the type that the options give a column, if any.
+func (o *ReadOptions) Declared(name string) Type {
+	if t, ok := o.Types[name]; ok {
 		return t
 	}
-	found, as := "", in.opts.AllTypes
-	for other, t := range in.opts.Types {
+	found, as := "", o.AllTypes
+	for other, t := range o.Types {
 		if row.Fold(other) == row.Fold(name) && (found == "" || other < found) {
 			found, as = other, t
 		}
@@ -46,7 +47,7 @@ func (in *Input) converters(shape *row.Shape) []converter {
 	var converters []converter
 	for slot, name := range shape.Names {
 		inferred := in.types[row.Fold(name)]
-		c := converter{slot: slot, declared: in.declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder}
+		c := converter{slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder}
 		if c.order == row.EitherOrder {
 			c.order = inferred.order
 		}

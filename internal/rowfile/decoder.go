@@ -8,19 +8,21 @@ import (
 	"github.com/millrace/millrace/internal/row"
 )
 
-// A Decoder makes rows of chunks. It is for one goroutine, and allocates nothing per row.
+// A Decoder makes rows of chunks. It is for one goroutine, and allocates
+// nothing per row. The zero value is ready to use.
 type Decoder struct {
-	in     *Input
-	layout *layout
-	row    row.Row
-	space  []byte
-	csv    csvScanner
-	json   objectReader
-	reject func(BadRecord) error
+	in      *Input
+	layout  *layout
+	row     row.Row
+	space   []byte
+	csv     csvScanner
+	json    objectReader
+	reject  func(BadRecord) error
+	records int64
 }
 
-// NewDecoder returns a decoder for the input's chunks.
-func (in *Input) NewDecoder() *Decoder { return &Decoder{in: in} }
+// Records returns the number of rows and bad records that the last Decode met.
+func (d *Decoder) Records() int64 { return d.records }
 
 // Decode calls emit with each row and reject with each record that is none, in
 // order, until one returns an error. What they get is valid only during the call.
@@ -29,7 +31,7 @@ func (d *Decoder) Decode(c *Chunk, emit func(*row.Row) error, reject func(BadRec
 		d.layout, d.csv.dialect, d.csv.kinds = c.layout, c.layout.dialect, c.layout.kinds
 		d.json.reset(c.layout)
 	}
-	d.reject = reject
+	d.in, d.reject, d.records = c.layout.in, reject, 0
 	valid := utf8.Valid(c.data)
 	switch d.in.format {
 	case CSV:
@@ -43,6 +45,7 @@ func (d *Decoder) Decode(c *Chunk, emit func(*row.Row) error, reject func(BadRec
 }
 
 func (d *Decoder) bad(line int64, text, reason string) error {
+	d.records++
 	return d.reject(BadRecord{File: d.layout.name, Line: line, Text: text, Reason: d.in.spell(reason)})
 }
 
@@ -75,6 +78,7 @@ func (d *Decoder) decodeLines(c *Chunk, valid bool, emit func(*row.Row) error) e
 		}
 		var err error
 		if reason == "" {
+			d.records++
 			err = emit(r)
 		} else {
 			err = d.bad(line, text, reason)
@@ -109,6 +113,7 @@ func (d *Decoder) decodeCSV(c *Chunk, valid bool, emit func(*row.Row) error) err
 		}
 		var err error
 		if reason == "" {
+			d.records++
 			err = emit(r)
 		} else {
 			err = d.bad(s.line, s.text(), reason)

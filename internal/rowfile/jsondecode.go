@@ -125,6 +125,7 @@ func (d *Decoder) deliver(path *keyPath, text string, line int64, emit func(*row
 			return d.bad(line, text, reason)
 		}
 	}
+	d.records++
 	return emit(&d.row)
 }
 

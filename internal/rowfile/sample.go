@@ -68,7 +68,7 @@ func (s *survey) read(ctx context.Context, limit int) error {
 		}
 		return nil
 	}
-	decoder := s.in.NewDecoder()
+	var decoder Decoder
 	for size := 0; s.in.pipe == nil || size < mostSampled; {
 		chunk, err := c.Next(ctx)
 		if c.layout != nil && c.layout.shape != nil {
@@ -96,7 +96,7 @@ func (s *survey) columnsOf(shape *row.Shape) ([]*evidence, error) {
 	for i, name := range shape.Names {
 		key := row.Fold(name)
 		if s.columns[key] == nil {
-			s.columns[key] = &evidence{name: name, declared: s.in.declared(name)}
+			s.columns[key] = &evidence{name: name, declared: s.in.opts.Declared(name)}
 			s.names = append(s.names, name)
 		} else if keys[key] && !slices.Contains(s.names, name) {
 			s.names = append(s.names, name)

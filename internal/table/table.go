@@ -1,12 +1,19 @@
 // Package table runs the stream step of a workflow file.
+//
+// A step is one straight stream of batches, each a chunk of the input. Its
+// stages are cut into segments at each one that keeps state. Within a segment
+// rows pass by direct calls; between segments they lie packed in the batch. The
+// first segment, which parses, runs on all cores. A batch has a lane for the
+// shared stages and one for each output, and carries its bad rows along, so
+// that one sink at the end sees everything in the order of the input.
 package table
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -67,10 +74,22 @@ type Result struct {
 
 // Check reports the mistakes in a step's config. Values that still hold a
 // template are checked by Run.
-func Check(config *doc.Node, problems *doc.Problems) {}
+func Check(config *doc.Node, problems *doc.Problems) { parse(config, problems) }
 
 // Run runs a step. The templates in config must have been filled, but for
-// those in the params of [Calls].
+// those in the params of [Calls]. An error that another attempt would only
+// repeat, such as a bad row, is marked by policy.Permanent.
 func Run(ctx context.Context, config *doc.Node, env Env) (Result, error) {
-	return Result{}, errors.New("stream steps are not built yet")
+	return run(ctx, config, env, 0)
+}
+
+func run(ctx context.Context, config *doc.Node, env Env, chunkSize int) (Result, error) {
+	var problems doc.Problems
+	spec := parse(config, &problems)
+	if err := problems.Err(); err != nil {
+		return Result{}, policy.Permanent(err)
+	}
+	j := &job{spec: spec, env: env, chunkSize: chunkSize, said: map[string]bool{}}
+	err := j.run(ctx)
+	return j.tally.Result, err
 }

@@ -1,0 +1,196 @@
+package rowexpr
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/builtin"
+
+	"github.com/millrace/millrace/internal/row"
+)
+
+// A function replaces one of Expr's, so that null passes through it and cells are converted.
+type function struct {
+	least, most int
+	call        func([]row.Value) (row.Value, error)
+}
+
+var functions = map[string]function{
+	"round": {1, 2, round},
+	"floor": ofNumber(func(n row.Value) (row.Value, error) { return whole(n, math.Floor), nil }),
+	"ceil":  ofNumber(func(n row.Value) (row.Value, error) { return whole(n, math.Ceil), nil }),
+	"abs":   ofNumber(abs),
+	"int":   ofNumber(toInt),
+	"float": ofNumber(func(n row.Value) (row.Value, error) { return row.OfFloat(n.Float()), nil }),
+
+	"string": ofText(func(s string) string { return s }),
+	"lower":  ofText(strings.ToLower),
+	"upper":  ofText(strings.ToUpper),
+	"len":    {1, 1, length},
+	"date":   {1, 3, date},
+
+	"trim":        textBuiltin("trim", 1, 2),
+	"trimPrefix":  textBuiltin("trimPrefix", 1, 2),
+	"trimSuffix":  textBuiltin("trimSuffix", 1, 2),
+	"split":       textBuiltin("split", 2, 3),
+	"splitAfter":  textBuiltin("splitAfter", 2, 3),
+	"replace":     textBuiltin("replace", 3, 4),
+	"indexOf":     textBuiltin("indexOf", 2, 2),
+	"lastIndexOf": textBuiltin("lastIndexOf", 2, 2),
+	"hasPrefix":   textBuiltin("hasPrefix", 2, 2),
+	"hasSuffix":   textBuiltin("hasSuffix", 2, 2),
+	"duration":    textBuiltin("duration", 1, 1),
+	"fromJSON":    {1, 1, fromJSON},
+	"toJSON":      {1, 1, toJSON},
+}
+
+func ofNumber(f func(row.Value) (row.Value, error)) function {
+	return function{1, 1, func(v []row.Value) (row.Value, error) {
+		n, err := v[0].Number()
+		if n.Kind == row.Null {
+			return n, err
+		}
+		return f(n)
+	}}
+}
+
+func ofText(f func(string) string) function {
+	return function{1, 1, func(v []row.Value) (row.Value, error) {
+		if v[0].Kind == row.Null {
+			return v[0], nil
+		}
+		return row.OfText(f(v[0].String())), nil
+	}}
+}
+
+// textBuiltin wraps a function of Expr's whose first argument is text.
+func textBuiltin(name string, least, most int) function {
+	f := builtin.Builtins[builtin.Index[name]].Func
+	return function{least, most, func(values []row.Value) (_ row.Value, err error) {
+		if values[0].Kind == row.Null {
+			return values[0], nil
+		}
+		arguments := append(make([]any, 0, len(values)), values[0].String())
+		for _, v := range values[1:] {
+			argument, err := v.Any()
+			if argument == nil || err != nil {
+				return row.Value{}, err
+			}
+			arguments = append(arguments, argument)
+		}
+		defer func() {
+			if recover() != nil { // Expr's functions assert their arguments' types
+				err = fmt.Errorf("%s was given an argument of the wrong type; string() makes text of a number", name)
+			}
+		}()
+		result, err := f(arguments...)
+		if err != nil {
+			return row.Value{}, err
+		}
+		return row.OfAny(result)
+	}}
+}
+
+func whole(n row.Value, f func(float64) float64) row.Value {
+	if n.Kind == row.Int {
+		return n
+	}
+	return row.OfFloat(f(n.Float()))
+}
+
+func abs(n row.Value) (row.Value, error) {
+	if n.Float() >= 0 {
+		return n, nil
+	}
+	return multiply(nil, n, row.OfInt(-1))
+}
+
+func toInt(n row.Value) (row.Value, error) {
+	switch {
+	case n.Kind == row.Int:
+		return n, nil
+	case math.Abs(n.Float()) >= 1<<63:
+		return row.Value{}, fmt.Errorf("%s overflows a 64-bit integer", n)
+	}
+	return row.OfInt(int64(n.Float())), nil
+}
+
+// round goes by the decimal number that a float stands for, so 1.005 becomes 1.01.
+func round(v []row.Value) (row.Value, error) {
+	digits := row.OfInt(0)
+	if len(v) == 2 {
+		digits = v[1]
+	}
+	n, digits, err := numbers(v[0], digits)
+	switch {
+	case n.Kind == row.Null:
+		return n, err
+	case digits.Kind != row.Int || digits.Int() < -18 || digits.Int() > 18:
+		return n, fmt.Errorf("round takes a whole number of digits from -18 to 18, not %s", digits)
+	case digits.Int() < 0:
+		return roundToTens(n, int64(math.Pow10(int(-digits.Int()))))
+	case n.Kind == row.Int:
+		return n, nil
+	}
+	size, unit := math.Abs(n.Float()), math.Pow10(int(digits.Int()))
+	if size*unit >= 1<<52 {
+		return n, nil
+	}
+	units := float64(int64(size * unit))
+	if size >= (units+0.5)/unit {
+		units++
+	}
+	return row.OfFloat(math.Copysign(units/unit, n.Float())), nil
+}
+
+func roundToTens(n row.Value, unit int64) (row.Value, error) {
+	if n.Kind == row.Float {
+		return finite(math.Round(n.Float()/float64(unit)) * float64(unit))
+	}
+	return multiply(nil, row.OfInt(n.Int()/unit+n.Int()%unit/(unit/2)), row.OfInt(unit))
+}
+
+func length(v []row.Value) (row.Value, error) {
+	switch v[0].Kind {
+	case row.Null:
+		return v[0], nil
+	case row.Nested:
+		var n int64
+		for range v[0].Members {
+			n++
+		}
+		return row.OfInt(n), nil
+	}
+	return row.OfInt(int64(utf8.RuneCountInString(row.Compose(v[0].String())))), nil
+}
+
+var dateWithLayout = textBuiltin("date", 2, 3)
+
+func date(v []row.Value) (row.Value, error) {
+	switch {
+	case len(v) > 1:
+		return dateWithLayout.call(v)
+	case v[0].Kind == row.Null || v[0].Kind == row.Time:
+		return v[0], nil
+	}
+	t, _, err := row.ParseTime(v[0].String(), row.EitherOrder)
+	return row.OfTimeAs(t, v[0].S), err
+}
+
+// fromJSON and toJSON keep the order of keys and the digits of numbers, as Expr's do not.
+func fromJSON(v []row.Value) (row.Value, error) {
+	if !v[0].IsText() {
+		return v[0], nil
+	}
+	if parsed, ok := row.ParseJSON(v[0].S); ok {
+		return parsed, nil
+	}
+	return row.Value{}, &row.Misfit{Value: v[0], Want: "JSON", Cure: "correct the cell"}
+}
+
+func toJSON(v []row.Value) (row.Value, error) {
+	text, err := v[0].AppendJSON(nil)
+	return row.OfText(row.View(text)), err
+}

@@ -1,0 +1,133 @@
+package table
+
+import (
+	"encoding/binary"
+	"sync"
+
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+)
+
+// trunk is the lane of the stages that all outputs share.
+const trunk = 0
+
+// batchBytes is when a stage that makes many rows at once hands a batch on.
+const batchBytes = 256 << 10
+
+// A batch is a piece of the input on its way to the outputs.
+type batch struct {
+	chunk *rowfile.Chunk // until it is parsed
+	lanes []lane
+	// bad has the bad rows that have reached the end of their lane.
+	bad []badRow
+
+	read        int64
+	done, total int64  // progress through the input
+	key         string // the idempotency key of the one row that a call stage gets
+	stop        bool   // a limit needs no more input
+}
+
+// A lane holds packed rows, partial sums, or at its end encoded rows.
+type lane struct {
+	data   []byte
+	shapes []*row.Shape
+	rows   int64
+	// bad has the bad rows among packed ones, where a limit can still cut them off.
+	bad []badRow
+	// columns are those of encoded rows.
+	columns []string
+}
+
+type badRow struct {
+	row           row.Value // an object, or the text that could not be parsed
+	file          string
+	line          int64
+	stage, reason string
+	offset        int // in the lane's data
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func newBatch() *batch { return batches.Get().(*batch) }
+
+func (b *batch) release() {
+	for i := range b.lanes {
+		b.lanes[i].reset()
+	}
+	*b = batch{lanes: b.lanes}
+	batches.Put(b)
+}
+
+// lane returns a lane, which is valid until the next call.
+func (b *batch) lane(i int) *lane {
+	for len(b.lanes) <= i {
+		b.lanes = append(b.lanes, lane{})
+	}
+	return &b.lanes[i]
+}
+
+func (l *lane) reset() { *l = lane{data: l.data[:0], shapes: l.shapes[:0]} }
+
+func (l *lane) pack(r *row.Row) error {
+	if n := len(l.shapes); n == 0 || l.shapes[n-1] != r.Shape {
+		l.shapes = append(l.shapes, r.Shape)
+	}
+	l.data = packRow(l.data, len(l.shapes)-1, r)
+	l.rows++
+	return nil
+}
+
+func (l *lane) keepBad(bad badRow) {
+	bad.offset = len(l.data)
+	l.bad = append(l.bad, bad)
+}
+
+// unpack passes on the rows and the bad rows in their order. It reads each row into r.
+func (l *lane) unpack(r *row.Row, next emit, onBad func(badRow)) error {
+	bad := l.bad
+	for rest := l.data; ; {
+		for len(bad) > 0 && bad[0].offset <= len(l.data)-len(rest) {
+			onBad(bad[0])
+			bad = bad[1:]
+		}
+		if len(rest) == 0 {
+			return nil
+		}
+		rest = unpackRow(rest, l.shapes, r)
+		if err := next(r); err != nil {
+			return err
+		}
+	}
+}
+
+func packRow(dst []byte, shape int, r *row.Row) []byte {
+	dst = binary.AppendUvarint(dst, uint64(shape))
+	return row.PackAll(binary.AppendUvarint(dst, uint64(r.Line)), r.Values)
+}
+
+func unpackRow(data []byte, shapes []*row.Shape, r *row.Row) (rest []byte) {
+	shape, n := binary.Uvarint(data)
+	line, m := binary.Uvarint(data[n:])
+	r.Shape, r.Line, r.Values = shapes[shape], int64(line), r.Values[:0]
+	packed := row.View(data[n+m:])
+	for range r.Shape.Names {
+		var v row.Value
+		v, packed = row.Unpack(packed)
+		r.Values = append(r.Values, v)
+	}
+	return data[len(data)-len(packed):]
+}
+
+// decode parses the batch's chunk, if it has one, and otherwise unpacks a lane.
+func (b *batch) decode(d *rowfile.Decoder, from int, r *row.Row, next emit, onBad func(badRow)) error {
+	if b.chunk == nil {
+		return b.lane(from).unpack(r, next, onBad)
+	}
+	err := d.Decode(b.chunk, next, func(bad rowfile.BadRecord) error {
+		onBad(badRow{row: row.OfText(bad.Text).Clone(), file: bad.File, line: bad.Line, stage: "read", reason: bad.Reason})
+		return nil
+	})
+	b.chunk.Release()
+	b.chunk, b.read = nil, d.Records()
+	return err
+}

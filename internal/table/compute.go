@@ -1,0 +1,168 @@
+package table
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowexpr"
+)
+
+type filter struct{ test *rowexpr.Expr }
+
+func parseFilter(p *parser, n *doc.Node) stage { return filter{p.expr(n, "filter")} }
+
+func (f filter) plan(p *planner, in *row.Shape) (*row.Shape, error) { return in, p.needFor(in, f.test) }
+
+func (f filter) bind(o outlet) emit {
+	test := f.test.Bind()
+	return func(r *row.Row) error {
+		switch v, err := test.Truth(r); {
+		case err != nil:
+			return o.reject(r, err)
+		case v.IsTrue():
+			return o.next(r)
+		}
+		return nil
+	}
+}
+
+// namedExprs is a map from names to expressions, in the order written.
+type namedExprs struct {
+	names []string
+	exprs []*rowexpr.Expr
+}
+
+func (p *parser) namedExprs(n *doc.Node, what string) (all namedExprs) {
+	for _, field := range p.fields(n, what) {
+		all.names, all.exprs = append(all.names, field.Key), append(all.exprs, p.expr(field.Value, what))
+	}
+	return all
+}
+
+func (n namedExprs) bindAll() []rowexpr.Func {
+	funcs := make([]rowexpr.Func, len(n.exprs))
+	for i, e := range n.exprs {
+		funcs[i] = e.Bind()
+	}
+	return funcs
+}
+
+type check struct{ namedExprs }
+
+func parseCheck(p *parser, n *doc.Node) stage { return check{p.namedExprs(n, "check")} }
+
+func (c check) plan(p *planner, in *row.Shape) (*row.Shape, error) {
+	for _, e := range c.exprs {
+		if err := p.needFor(in, e); err != nil {
+			return nil, err
+		}
+	}
+	return in, nil
+}
+
+func (c check) bind(o outlet) emit {
+	tests := c.bindAll()
+	return func(r *row.Row) error {
+		for i, test := range tests {
+			switch v, err := test.Truth(r); {
+			case err != nil:
+				return o.reject(r, err)
+			case !v.IsTrue():
+				return o.reject(r, errors.New(c.names[i]))
+			}
+		}
+		return o.next(r)
+	}
+}
+
+type set struct{ namedExprs }
+
+func parseSet(p *parser, n *doc.Node) stage { return set{p.namedExprs(n, "set")} }
+
+func (s set) plan(p *planner, in *row.Shape) (*row.Shape, error) {
+	for i := 0; i < len(s.names) && in != nil; i++ {
+		if err := p.needFor(in, s.exprs[i]); err != nil {
+			return nil, err
+		}
+		in, _ = withColumn(in, s.names[i])
+	}
+	return in, nil
+}
+
+// A placement says where a new value goes, and the row's shape from then on.
+type placement struct {
+	shape *row.Shape
+	slot  int
+}
+
+func (p placement) put(r *row.Row, v row.Value) {
+	if r.Shape = p.shape; p.slot < len(r.Values) {
+		r.Values[p.slot] = v
+	} else {
+		r.Values = append(r.Values, v)
+	}
+}
+
+// placements works out where columns that are set one after another go.
+func placements(names ...string) *row.Cache[[]placement] {
+	return &row.Cache[[]placement]{Make: func(shape *row.Shape) ([]placement, error) {
+		all := make([]placement, len(names))
+		for i, name := range names {
+			all[i].shape, all[i].slot = withColumn(shape, name)
+			shape = all[i].shape
+		}
+		return all, nil
+	}}
+}
+
+// copyRow makes to a copy of from that may be changed.
+func copyRow(to, from *row.Row) {
+	to.Shape, to.Line, to.Values = from.Shape, from.Line, append(to.Values[:0], from.Values...)
+}
+
+func (s set) bind(o outlet) emit {
+	funcs, places, out := s.bindAll(), placements(s.names...), new(row.Row)
+	return func(r *row.Row) error {
+		all, _ := places.Get(r.Shape)
+		copyRow(out, r)
+		for i, f := range funcs {
+			v, err := f(out)
+			if err != nil {
+				return o.reject(r, err)
+			}
+			all[i].put(out, v)
+		}
+		return o.next(out)
+	}
+}
+
+type explode struct{ column string }
+
+func parseExplode(p *parser, n *doc.Node) stage { return explode{p.String(n, "explode")} }
+
+func (e explode) plan(p *planner, in *row.Shape) (*row.Shape, error) { return in, p.need(in, e.column) }
+
+func (e explode) bind(o outlet) emit {
+	slots, out := row.Cache[int]{Make: func(s *row.Shape) (int, error) { return s.Find(e.column) }}, new(row.Row)
+	return func(r *row.Row) error {
+		slot, err := slots.Get(r.Shape)
+		switch {
+		case err != nil:
+			return o.reject(r, err)
+		case slot < 0 || slices.Contains([]row.Value{{}, row.OfText("")}, r.Values[slot]):
+			return nil
+		case !r.Values[slot].IsList():
+			return o.reject(r, &row.Misfit{Value: r.Values[slot], Want: "a list", Column: r.Shape.Names[slot],
+				Cure: "make one of it in a set stage first, with split or fromJSON"})
+		}
+		copyRow(out, r)
+		for _, out.Values[slot] = range r.Values[slot].Members {
+			if err := o.next(out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,103 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// A connector parses the settings of one kind of source and sink.
+type connector struct {
+	source func(*parser, *doc.Node) source
+	sink   func(*parser, *doc.Node) sink
+}
+
+// connectors has a zero entry for each that the format names and this version lacks.
+var connectors = map[string]connector{
+	"csv":   fileConnector(rowfile.CSV),
+	"jsonl": fileConnector(rowfile.JSONL),
+	"json":  fileConnector(rowfile.JSON),
+	"lines": fileConnector(rowfile.Lines),
+
+	"sql": {}, "http": {}, "kafka": {}, "jetstream": {},
+}
+
+type source interface {
+	// open learns what it can without using any row up. If small is set,
+	// batches should hold few rows, since a checkpoint waits for a whole one.
+	open(ctx context.Context, j *job, small bool) (input, error)
+}
+
+// An input gives batches that hold either a chunk to parse or packed rows in the trunk lane.
+type input interface {
+	stream.Source[*batch]
+	// sample returns the columns, or nil if they are not known.
+	sample() *row.Shape
+	// digest changes when the input does. It is nil if the input cannot rewind.
+	digest() []byte
+	close()
+}
+
+type sink interface {
+	// needsColumns reports whether all rows must fit one list of columns.
+	needsColumns() bool
+	// encoder returns, for one goroutine, what appends rows to a lane.
+	encoder(j *job, columns []string) encoder
+	open(j *job, columns []string, resume stream.Resume) (output, error)
+}
+
+type encoder interface {
+	Append(dst []byte, r *row.Row) ([]byte, error)
+}
+
+// An output is a [stream.Writer] of encoded lanes.
+type output = stream.Writer[*lane]
+
+func (p *parser) source(n *doc.Node, what string) source {
+	if c, settings := p.connector(n, what); settings != nil {
+		return c.source(p, settings)
+	}
+	return nil
+}
+
+func (p *parser) sink(n *doc.Node, what string, otherKeys ...string) sink {
+	if c, settings := p.connector(n, what, otherKeys...); settings != nil {
+		return c.sink(p, settings)
+	}
+	return nil
+}
+
+func (p *parser) connector(n *doc.Node, what string, otherKeys ...string) (found connector, settings *doc.Node) {
+	if n == nil || n.IsTemplate() {
+		return found, nil
+	}
+	count := 0
+	for _, field := range n.Fields {
+		if slices.Contains(otherKeys, field.Key) {
+			continue
+		}
+		count++
+		switch c, known := connectors[field.Key]; {
+		case slices.Contains(readOptions, field.Key) || slices.Contains(csvReadOptions, field.Key) || slices.Contains(csvWriteOptions, field.Key):
+			p.Add(field.Pos, "%s goes inside the connector, as in { csv: { path: a.csv, %[1]s: … } }", field.Key)
+		case !known:
+			p.Unknown(field.Pos, "connector", field.Key, slices.Sorted(maps.Keys(connectors)))
+		case c.source == nil:
+			p.Add(field.Pos, "the %s connector is not available in this version of Millrace; use csv, jsonl, json or lines", field.Key)
+		case settings != nil:
+			p.Add(field.Pos, "%s names one connector, not %s", what, strings.Join(n.Keys(), " and "))
+		default:
+			found, settings = c, field.Value
+		}
+	}
+	if count == 0 {
+		p.Add(n.Pos, "%s must name a connector, as in { csv: orders.csv }", what)
+	}
+	return found, settings
+}

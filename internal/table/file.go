@@ -1,0 +1,137 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/outfile"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// smallChunk is a few rows.
+const smallChunk = 256
+
+type fileSource struct {
+	format  rowfile.Format
+	path    string
+	options rowfile.ReadOptions
+}
+
+func (s *fileSource) open(ctx context.Context, j *job, small bool) (input, error) {
+	options := s.options
+	options.Dir, options.Stdin, options.Notify = j.env.Dir, j.env.Stdin, j.say
+	if options.ChunkSize = j.chunkSize; small {
+		options.ChunkSize = smallChunk
+	}
+	for _, to := range j.sinks() {
+		if file, ok := to.(*fileSink); ok {
+			options.Exclude = append(options.Exclude, file.targetIn(j).Resolve())
+		}
+	}
+	in, err := rowfile.Open(ctx, s.format, s.path, options)
+	return fileInput{in}, err
+}
+
+// declaresText reports whether an empty cell of the column is "" rather than null.
+func (s *fileSource) declaresText(column string) bool {
+	return s.format != rowfile.CSV || s.options.Declared(column) == rowfile.String
+}
+
+type fileInput struct{ *rowfile.Input }
+
+func (in fileInput) sample() *row.Shape { return in.Sample }
+func (in fileInput) close()             { in.Close() }
+
+func (in fileInput) digest() []byte {
+	if !in.Rewinds() {
+		return nil
+	}
+	return in.Digest()
+}
+
+func (in fileInput) Open(ctx context.Context, resume stream.Resume) (stream.Reader[*batch], error) {
+	chunker, err := in.Chunks(ctx, resume.Saved)
+	if err != nil {
+		return nil, err
+	}
+	return &chunkReader{chunker: chunker}, nil
+}
+
+type chunkReader struct {
+	chunker  *rowfile.Chunker
+	position []byte
+}
+
+func (r *chunkReader) Read(ctx context.Context, buf []*batch) (int, []byte, error) {
+	chunk, err := r.chunker.Next(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	b := newBatch()
+	b.chunk = chunk
+	b.done, b.total = r.chunker.Progress()
+	buf[0], r.position = b, r.chunker.AppendPosition(r.position[:0])
+	return 1, r.position, nil
+}
+
+func (r *chunkReader) Ack(context.Context, []byte) error { return nil }
+
+func (r *chunkReader) Close() error {
+	r.chunker.Close()
+	return nil
+}
+
+type fileSink struct {
+	format  rowfile.Format
+	target  outfile.Target
+	options rowfile.WriteOptions
+}
+
+func (s *fileSink) targetIn(j *job) outfile.Target {
+	target := s.target
+	target.Dir, target.Stdout = j.env.Dir, j.env.Stdout
+	return target
+}
+
+func (s *fileSink) needsColumns() bool { return s.format == rowfile.CSV }
+
+func (s *fileSink) encoder(j *job, columns []string) encoder {
+	options, warned := s.options, false
+	options.OnFormula = func(*row.Row, string) {
+		if !warned {
+			warned = true
+			j.say(fmt.Sprintf("%s: text that a spreadsheet would run as a formula is written with a leading ' (escape_formulas: false turns this off)", s.target.Path), true)
+		}
+	}
+	return rowfile.NewEncoder(s.format, columns, options)
+}
+
+func (s *fileSink) open(j *job, columns []string, resume stream.Resume) (output, error) {
+	out, err := rowfile.Create(s.format, s.targetIn(j), resume)
+	if err != nil {
+		return nil, err
+	}
+	o := &fileOutput{Output: out, sink: s}
+	o.setColumns(columns)
+	return o, nil
+}
+
+type fileOutput struct {
+	*rowfile.Output
+	sink    *fileSink
+	columns []string
+}
+
+func (o *fileOutput) setColumns(columns []string) {
+	o.columns, o.Header = columns, rowfile.NewEncoder(o.sink.format, columns, o.sink.options).Header()
+}
+
+func (o *fileOutput) Write(_ context.Context, l *lane) error {
+	if o.columns == nil && l.columns != nil {
+		o.setColumns(slices.Clone(l.columns))
+	}
+	return o.WriteRows(l.data)
+}

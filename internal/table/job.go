@@ -1,0 +1,218 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/millrace/millrace/internal/outfile"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+// mostWorkers bounds the batches on their way, and so memory. More would only wait for the one reader.
+const mostWorkers = 12
+
+// A job is one run of a step.
+type job struct {
+	*spec
+	env       Env
+	chunkSize int // 0 for the default
+
+	input   input
+	routes  []*route
+	names   map[string]int
+	workers int // for the next segment without state
+	// lookups is a checksum of the lookup stages' inputs.
+	lookups uint32
+	oneWay  bool     // some input cannot rewind
+	scratch []string // the names of working files
+
+	id    string
+	tally tally
+
+	mu   sync.Mutex
+	said map[string]bool
+}
+
+// A route is an output and the lane that leads to it.
+type route struct {
+	sink sink
+	lane int
+	// known has the columns if planning found them, and otherwise first finds them.
+	known []string
+	first *firstColumns
+}
+
+func (r *route) columns() []string {
+	if r.first != nil {
+		return r.first.names
+	}
+	return r.known
+}
+
+func (j *job) run(ctx context.Context) (err error) {
+	if j.input, err = j.from.open(ctx, j, j.has("call")); err != nil {
+		return err
+	}
+	defer j.input.close()
+	j.oneWay, j.names, j.workers = j.input.digest() == nil, map[string]int{}, min(runtime.GOMAXPROCS(0), mostWorkers)
+	batches, err := j.build(ctx)
+	if err != nil {
+		return err
+	}
+	options := []stream.RunOption{stream.CheckpointEvery(j.every)}
+	if j.env.Store != nil && !j.oneWay {
+		options = append(options, stream.Checkpoint(j.env.Store))
+	}
+	if _, err := batches.To(ledger{j}, stream.Name("to")).Run(ctx, options...); err != nil {
+		return plainError(err)
+	}
+	for _, name := range j.scratch {
+		os.Remove(j.scratchPath(j.id, name))
+	}
+	j.summarize()
+	return nil
+}
+
+// plainError drops the names of the stream's stages, which mean nothing to a user.
+func plainError(err error) error {
+	if failed, ok := errors.AsType[*stream.StageError](err); ok {
+		err = failed.Err
+	}
+	if errors.Is(err, rowfile.ErrChanged) {
+		return policy.Permanent(err)
+	}
+	return err
+}
+
+func (j *job) has(stage string) bool {
+	steps := slices.Clone(j.stages)
+	for _, b := range j.branches {
+		steps = append(steps, b.stages...)
+	}
+	return slices.ContainsFunc(steps, func(s step) bool { return s.name == stage })
+}
+
+// sinks lists the outputs, and last the one for bad rows.
+func (j *job) sinks() []sink {
+	var all []sink
+	for _, b := range j.branches {
+		all = append(all, b.to)
+	}
+	if j.bad.to != nil {
+		all = append(all, j.bad.to)
+	}
+	return all
+}
+
+func (j *job) build(ctx context.Context) (stream.Stream[*batch], error) {
+	batches := stream.From(j.input, stream.Name("from"))
+	shared, err := j.plan(ctx, j.stages, j.input.sample())
+	if err != nil {
+		return batches, err
+	}
+	forks := len(j.branches) > 1
+	if forks {
+		batches = j.chain(batches, j.stages, trunk, nil)
+	}
+	for i, b := range j.branches {
+		shape, err := j.plan(ctx, b.stages, shared)
+		if err != nil {
+			return batches, err
+		}
+		r, steps := &route{sink: b.to}, slices.Clip(b.stages)
+		if forks {
+			r.lane = i + 1
+		} else {
+			steps = slices.Concat(j.stages, steps)
+		}
+		if shape != nil {
+			r.known = shape.Names
+		} else if b.to.needsColumns() {
+			r.first = &firstColumns{}
+			steps = append(steps, step{stage: r.first, name: "header"})
+		}
+		j.routes, batches = append(j.routes, r), j.chain(batches, steps, r.lane, r)
+	}
+	return batches, nil
+}
+
+func (j *job) plan(ctx context.Context, steps []step, shape *row.Shape) (_ *row.Shape, err error) {
+	for _, s := range steps {
+		if shape, err = s.plan(&planner{ctx, j, s}, shape); err != nil {
+			if _, ok := errors.AsType[*row.Mistake](err); ok {
+				err = policy.Permanent(fmt.Errorf("%s: %w", s.place(), err))
+			}
+			return nil, err
+		}
+	}
+	return shape, nil
+}
+
+// chain adds the segments that lead from the trunk through steps to a lane, and
+// there to an output or, if end is nil, to the branches.
+func (j *job) chain(batches stream.Stream[*batch], steps []step, lane int, end *route) stream.Stream[*batch] {
+	current := &segment{job: j, from: trunk, to: lane}
+	for _, s := range steps {
+		_, isCall := s.stage.(*call)
+		if isCall || keepsState(s.stage) {
+			if _, ok := s.stage.(*aggregate); ok {
+				current.sums = &s
+			}
+			batches = j.attach(batches, current)
+			// From here batches differ in cost, and workers would read far ahead after cheap ones.
+			current, j.workers = &segment{job: j, from: lane, to: lane}, 1
+		}
+		if isCall {
+			batches = split(batches, j, lane)
+		}
+		current.steps = append(current.steps, s)
+	}
+	current.end, current.fork = end, end == nil
+	return j.attach(batches, current)
+}
+
+func (j *job) attach(batches stream.Stream[*batch], s *segment) stream.Stream[*batch] {
+	if len(s.steps) > 0 {
+		switch head := s.steps[0].stage.(type) {
+		case stateful:
+			return s.sequential(batches)
+		case *call:
+			return s.parallel(batches, head.workers)
+		}
+	}
+	return s.parallel(batches, j.workers)
+}
+
+// nameFor returns a name for a stage of the stream that is the same after a resume.
+func (j *job) nameFor(kind string) string {
+	j.names[kind]++
+	return fmt.Sprintf("%s-%d", kind, j.names[kind])
+}
+
+// scratchPath places a working file beside the first output that is a file.
+func (j *job) scratchPath(id, name string) string {
+	for _, to := range j.sinks() {
+		if file, ok := to.(*fileSink); ok && file.target.Path != "-" {
+			return file.targetIn(j).Scratch(id, name)
+		}
+	}
+	return outfile.Target{Path: "-"}.Scratch(id, name)
+}
+
+// say tells the user something once.
+func (j *job) say(text string, warning bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.env.Notify != nil && !j.said[text] {
+		j.said[text] = true
+		j.env.Notify(Notice{Text: text, Warning: warning})
+	}
+}

@@ -1,0 +1,191 @@
+package table
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/row"
+)
+
+type jq struct {
+	code *gojq.Code
+	// words are those of the program, in order. New keys are placed by them.
+	words []string
+}
+
+var jqWord = regexp.MustCompile(`"[^"\\]*"|\.?[\pL_][\pL\d_]*`)
+
+func parseJQ(p *parser, n *doc.Node) stage {
+	source := p.String(n, "jq")
+	j := &jq{}
+	if n.IsTemplate() || n.Kind >= doc.List {
+		return j
+	}
+	query, err := gojq.Parse(source)
+	if err == nil {
+		j.code, err = gojq.Compile(query)
+	}
+	if err != nil {
+		p.Add(n.Pos, "jq has an invalid program: %v", err)
+	}
+	var fields []string
+	for _, word := range jqWord.FindAllString(source, -1) {
+		if field, ok := strings.CutPrefix(word, "."); ok {
+			fields = append(fields, field)
+		} else {
+			j.words = append(j.words, strings.Trim(word, `"`))
+		}
+	}
+	j.words = append(j.words, fields...)
+	return j
+}
+
+func (j *jq) plan(*planner, *row.Shape) (*row.Shape, error) { return nil, nil }
+
+func (j *jq) bind(o outlet) emit {
+	shapes, out := map[string]*row.Shape{}, new(row.Row)
+	return func(r *row.Row) error {
+		results, err := j.run(o.worker, r)
+		if err != nil {
+			return o.rejectUnlessStopped(r, err)
+		}
+		for _, object := range results {
+			out.Line, out.Values = r.Line, out.Values[:0]
+			var names []string
+			for name, v := range object.Members {
+				names, out.Values = append(names, strings.Clone(name)), append(out.Values, v)
+			}
+			content := fmt.Sprintf("%q%q", r.Shape.File, names)
+			if out.Shape = shapes[content]; out.Shape == nil {
+				if len(shapes) == row.MaxShapes {
+					clear(shapes)
+				}
+				out.Shape = &row.Shape{Names: names, File: r.Shape.File}
+				shapes[content] = out.Shape
+			}
+			if err := o.next(out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// run returns all of a row's results or none, so that a bad row leaves nothing behind.
+func (j *jq) run(w *worker, r *row.Row) ([]row.Value, error) {
+	order := keyOrder{words: j.words}
+	input := order.decode(row.Value{S: row.View(r.AppendJSON(nil)), Kind: row.Nested})
+	var objects []row.Value
+	for results := j.code.RunWithContext(w.ctx, input); ; {
+		result, more := results.Next()
+		if !more {
+			return objects, nil
+		}
+		if err, failed := result.(error); failed {
+			if halt, ok := errors.AsType[*gojq.HaltError](err); ok && halt.Value() == nil {
+				return objects, nil
+			}
+			return nil, err
+		}
+		text, err := order.encode(nil, result)
+		if err != nil {
+			return nil, err
+		}
+		v, _ := row.ParseJSON(row.View(text))
+		if !v.IsObject() {
+			return nil, fmt.Errorf("the program gave %s, and a row must be an object; wrap it, as in {value: …}, or give empty for no row", v.Describe())
+		}
+		objects = append(objects, v)
+	}
+}
+
+// keyOrder restores the order of keys, which gojq's maps lose.
+type keyOrder struct {
+	objects [][]string // the keys of each object of the input, outermost first
+	words   []string
+}
+
+func (k *keyOrder) decode(v row.Value) any {
+	switch {
+	case v.IsNumber():
+		return json.Number(v.S)
+	case v.IsList():
+		list := []any{}
+		for _, item := range v.Members {
+			list = append(list, k.decode(item))
+		}
+		return list
+	case v.IsObject():
+		object, i := map[string]any{}, len(k.objects)
+		k.objects = append(k.objects, nil)
+		for key, item := range v.Members {
+			k.objects[i] = append(k.objects[i], key)
+			object[key] = k.decode(item)
+		}
+		return object
+	}
+	plain, _ := v.Any() // null, a Bool or text
+	return plain
+}
+
+// keys lists an object's keys. If it has all those of an object of the input,
+// or only such, they keep their order. The others are in the program's order.
+func (k *keyOrder) keys(object map[string]any) []string {
+	var keys []string
+	for _, model := range k.objects {
+		shared := slices.DeleteFunc(slices.Clone(model), func(key string) bool { _, ok := object[key]; return !ok })
+		isNamed := !slices.ContainsFunc(shared, func(key string) bool { return !slices.Contains(k.words, key) })
+		if len(shared) > len(keys) && (len(shared) == len(model) || !isNamed) {
+			keys = shared
+		}
+	}
+	for _, key := range slices.Concat(k.words, slices.Sorted(maps.Keys(object))) {
+		if _, ok := object[key]; ok && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (k *keyOrder) encode(dst []byte, tree any) (_ []byte, err error) {
+	switch tree := tree.(type) {
+	case map[string]any:
+		dst = append(dst, '{')
+		for i, key := range k.keys(tree) {
+			if dst, err = k.encode(append(row.AppendJSONString(comma(dst, i), key), ':'), tree[key]); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, '}'), nil
+	case []any:
+		dst = append(dst, '[')
+		for i, item := range tree {
+			if dst, err = k.encode(comma(dst, i), item); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, ']'), nil
+	case json.Number:
+		return append(dst, tree...), nil
+	}
+	v, err := row.OfAny(tree)
+	if err != nil {
+		return nil, err
+	}
+	return v.AppendJSON(dst)
+}
+
+func comma(dst []byte, index int) []byte {
+	if index == 0 {
+		return dst
+	}
+	return append(dst, ',')
+}

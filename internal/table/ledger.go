@@ -1,0 +1,209 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+// A tally is what a step has done, across resumes.
+type tally struct {
+	Result
+	firstBad string
+	progress Progress
+}
+
+// The ledger is a job's one sink. It counts, deals with bad rows and writes to the outputs.
+type ledger struct{ *job }
+
+type ledgerWriter struct {
+	*job
+	outputs    []output // one for each route, and last the one for bad rows
+	badEncoder encoder
+	badLane    lane
+	reported   time.Time
+}
+
+var badShape = &row.Shape{Names: []string{"row", "file", "line", "stage", "reason"}, Fixed: true}
+
+func (l ledger) Open(_ context.Context, resume stream.Resume) (stream.Writer[*batch], error) {
+	l.id = resume.Job
+	sinks := l.sinks()
+	tokens, err := l.restore(resume.Saved, len(sinks))
+	if err != nil {
+		return nil, err
+	}
+	w := &ledgerWriter{job: l.job}
+	for i, to := range sinks {
+		columns := badShape.Names
+		if i < len(l.routes) {
+			columns = l.routes[i].known
+		} else {
+			w.badEncoder = to.encoder(l.job, columns)
+		}
+		resume.Saved = tokens[i]
+		out, err := to.open(l.job, columns, resume)
+		if err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
+		w.outputs = append(w.outputs, out)
+	}
+	w.report()
+	return w, nil
+}
+
+// restore reads the tally, and returns each output's token.
+func (l ledger) restore(saved []byte, outputs int) ([][]byte, error) {
+	tokens := make([][]byte, outputs)
+	if saved == nil {
+		return tokens, nil
+	}
+	d, err := openState(saved, l.lookups, "the input of a lookup stage")
+	if err != nil {
+		return nil, err
+	}
+	t := &l.tally
+	t.Read, t.Written, t.Rejected, t.firstBad = d.ReadVarint(), d.ReadVarint(), d.ReadVarint(), d.ReadString()
+	t.progress = Progress{Done: d.ReadVarint(), Total: d.ReadVarint(), ResumedFrom: t.Read}
+	if d.ReadLen(1) != outputs {
+		return nil, rowfile.Changed("the list of outputs")
+	}
+	for i := range tokens {
+		tokens[i] = d.ReadBytes()
+	}
+	return tokens, d.Finish()
+}
+
+func (w *ledgerWriter) Write(ctx context.Context, b *batch) error {
+	w.tally.Read += b.read
+	if err := w.settle(ctx, b.bad); err != nil {
+		return err
+	}
+	for i, r := range w.routes {
+		l := b.lane(r.lane)
+		if err := w.outputs[i].Write(ctx, l); err != nil {
+			return err
+		}
+		w.tally.Written += l.rows
+	}
+	if b.done > 0 {
+		w.tally.progress.Done, w.tally.progress.Total = b.done, b.total
+	}
+	if b.release(); time.Since(w.reported) >= time.Millisecond {
+		w.report()
+	}
+	return nil
+}
+
+func (w *ledgerWriter) report() {
+	if w.reported = time.Now(); w.env.Progress != nil {
+		w.tally.progress.Rows = w.tally.Read
+		w.env.Progress(w.tally.progress)
+	}
+}
+
+func (bad badRow) String() string {
+	text := bad.reason
+	if bad.stage != "read" {
+		text = bad.stage + ": " + text
+	}
+	if bad.file == "" {
+		return text
+	}
+	return rowfile.Place(bad.file, bad.line) + ": " + text
+}
+
+func (w *ledgerWriter) settle(ctx context.Context, rows []badRow) (err error) {
+	t := &w.tally
+	w.badLane.reset()
+	for _, bad := range rows {
+		if !w.bad.tolerate {
+			return policy.Permanent(fmt.Errorf("%s (on_bad_row can skip such rows or set them aside)", bad))
+		}
+		if t.Rejected++; t.Rejected == 1 {
+			t.firstBad = bad.String()
+		}
+		if w.bad.most >= 0 && t.Rejected > w.bad.most {
+			return w.tooManyBad(fmt.Sprint(w.bad.most))
+		}
+		if w.badEncoder == nil {
+			continue
+		}
+		r := row.Row{Shape: badShape, Values: []row.Value{bad.row, {}, {}, row.OfText(bad.stage), row.OfText(bad.reason)}}
+		if bad.line > 0 {
+			r.Values[1], r.Values[2] = row.OfText(bad.file), row.OfInt(bad.line)
+		}
+		if w.badLane.data, err = w.badEncoder.Append(w.badLane.data, &r); err != nil {
+			return err
+		}
+	}
+	if len(w.badLane.data) == 0 {
+		return nil
+	}
+	return w.outputs[len(w.routes)].Write(ctx, &w.badLane)
+}
+
+func (j *job) tooManyBad(limit string) error {
+	return policy.Permanent(fmt.Errorf("%d of the %d rows read are bad, and max_bad_rows allows %s; correct them or raise it. The first is %s",
+		j.tally.Rejected, j.tally.Read, limit, j.tally.firstBad))
+}
+
+func (w *ledgerWriter) Prepare(ctx context.Context, final bool) ([]byte, error) {
+	t := &w.tally
+	if final && w.bad.percent >= 0 && float64(t.Rejected)*100 > w.bad.percent*float64(t.Read) {
+		return nil, w.tooManyBad(fmt.Sprint(w.bad.percent, "%"))
+	}
+	w.report()
+	e := newState(w.lookups)
+	e.WriteVarint(t.Read)
+	e.WriteVarint(t.Written)
+	e.WriteVarint(t.Rejected)
+	e.WriteString(t.firstBad)
+	e.WriteVarint(t.progress.Done)
+	e.WriteVarint(t.progress.Total)
+	e.WriteLen(len(w.outputs))
+	for _, out := range w.outputs {
+		token, err := out.Prepare(ctx, final)
+		if err != nil {
+			return nil, err
+		}
+		e.WriteBytes(token)
+	}
+	return e.Bytes(), nil
+}
+
+func (w *ledgerWriter) Commit(ctx context.Context) error {
+	for _, out := range w.outputs {
+		if err := out.Commit(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *ledgerWriter) Close() (err error) {
+	for _, out := range w.outputs {
+		err = errors.Join(err, out.Close())
+	}
+	return err
+}
+
+// summarize warns of the bad rows of a step that has succeeded.
+func (j *job) summarize() {
+	fate := "skipped"
+	if j.bad.to != nil {
+		fate = "set aside"
+	}
+	switch t := j.tally; {
+	case t.Rejected == 1:
+		j.say(fmt.Sprintf("1 bad row was %s: %s", fate, t.firstBad), true)
+	case t.Rejected > 1:
+		j.say(fmt.Sprintf("%d bad rows were %s. The first is %s", t.Rejected, fate, t.firstBad), true)
+	}
+}

@@ -1,0 +1,204 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// A lookup joins rows with a table that it reads into memory at the start.
+type lookup struct {
+	from        source
+	left, right []string
+	prefix      string
+	missing     string
+
+	name    string    // of the table, for messages
+	columns row.Shape // those that it adds, before the prefix
+	keys    keySet
+	entries []lookupEntry
+	values  []byte
+}
+
+// A lookupEntry has its packed values, of which there may be fewer than columns.
+type lookupEntry struct {
+	start, end int
+	line       int64
+}
+
+func parseLookup(p *parser, n *doc.Node) stage {
+	p.Map(n, "lookup", "from", "on", "prefix", "missing")
+	l := &lookup{
+		from:    p.source(p.Require(n, "lookup", "from"), "lookup's from"),
+		prefix:  p.String(n.Get("prefix"), "prefix"),
+		missing: cmp.Or(p.Choice(n.Get("missing"), "missing", "fail", "keep", "drop"), "fail"),
+		name:    "the lookup table",
+	}
+	on := p.Require(n, "lookup", "on")
+	if on.Is(doc.Map) {
+		for _, field := range on.Fields {
+			l.left, l.right = append(l.left, field.Key), append(l.right, p.String(field.Value, "a column"))
+		}
+	} else {
+		l.left = p.columnNames(on, "on")
+		l.right = l.left
+	}
+	if len(l.left) == 0 && !on.Absent() && !on.IsTemplate() {
+		p.Add(on.Pos, "on needs at least one column")
+	}
+	return l
+}
+
+func (l *lookup) plan(p *planner, in *row.Shape) (*row.Shape, error) {
+	if err := p.need(in, l.left...); err != nil {
+		return nil, err
+	}
+	table, err := l.from.open(p.ctx, p.job, false)
+	if err != nil {
+		return nil, err
+	}
+	defer table.close()
+	p.job.lookups = crc32.Update(p.job.lookups, crc32.IEEETable, table.digest())
+	p.job.oneWay = p.job.oneWay || table.digest() == nil
+	if err := l.load(p, table); err != nil || in == nil {
+		return nil, err
+	}
+	return l.joined(in)
+}
+
+func (l *lookup) load(p *planner, table input) error {
+	slots := row.Cache[[]int]{Make: l.slotsOf}
+	if sample := table.sample(); sample != nil {
+		if err := p.need(sample, l.right...); err != nil {
+			return err
+		}
+		l.name = sample.File
+		_, _ = slots.Get(sample) // a header counts even with no row under it
+	}
+	keys := newKeyer(l.right)
+	keys.loose = true
+	var values []row.Value
+	return eachRow(p, table, func(r *row.Row) error {
+		key, err := keys.of(r)
+		if err != nil || keys.hasNull() {
+			return err
+		}
+		if i, isNew := l.keys.add(key); !isNew {
+			return row.Mistakef("%s repeats %s, first seen on line %d; a lookup table must have each key once, so dedupe it or add a column to on",
+				rowfile.Place(r.Shape.File, r.Line), describeKey(l.right, keys.values), l.entries[i].line)
+		}
+		places, _ := slots.Get(r.Shape)
+		values = append(values[:0], make([]row.Value, len(l.columns.Names))...)
+		for i, place := range places {
+			if place >= 0 {
+				values[place] = r.Values[i]
+			}
+		}
+		start := len(l.values)
+		l.values = row.PackAll(l.values, values)
+		l.entries = append(l.entries, lookupEntry{start, len(l.values), r.Line})
+		return nil
+	})
+}
+
+// slotsOf returns where each column of the table goes among those added, or -1 for a key.
+func (l *lookup) slotsOf(shape *row.Shape) ([]int, error) {
+	slots := make([]int, len(shape.Names))
+	for _, name := range l.right {
+		if i := shape.Index(name); i >= 0 {
+			slots[i] = -1
+		}
+	}
+	for i, name := range shape.Names {
+		if slots[i] < 0 {
+			continue
+		}
+		if slots[i] = l.columns.Index(name); slots[i] < 0 || slices.Contains(slots[:i], slots[i]) {
+			slots[i], l.columns.Names = len(l.columns.Names), append(l.columns.Names, name)
+		}
+	}
+	return slots, nil
+}
+
+// eachRow reads a whole input, and fails at a bad row.
+func eachRow(p *planner, in input, visit emit) error {
+	reader, err := in.Open(p.ctx, stream.Resume{})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	var (
+		decoder rowfile.Decoder
+		scratch row.Row
+		buf     [1]*batch
+		bad     error
+	)
+	onBad := func(b badRow) { bad = cmp.Or(bad, row.Mistakef("%s", b)) }
+	for {
+		n, _, err := reader.Read(p.ctx, buf[:])
+		for _, b := range buf[:n] {
+			if err := b.decode(&decoder, trunk, &scratch, visit, onBad); err != nil || bad != nil {
+				return cmp.Or(bad, err)
+			}
+			b.release()
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func describeKey(columns []string, values []row.Value) string {
+	parts := make([]string, len(columns))
+	for i, name := range columns {
+		parts[i] = name + " " + values[i].Describe()
+	}
+	return strings.Join(parts, " and ")
+}
+
+func (l *lookup) joined(in *row.Shape) (*row.Shape, error) {
+	names := slices.Clone(in.Names)
+	for _, name := range l.columns.Names {
+		if name = l.prefix + name; in.Index(name) >= 0 {
+			return nil, row.Mistakef("both the rows and %s have a column %q; set prefix, or drop or rename the column first", l.name, name)
+		}
+		names = append(names, name)
+	}
+	return in.With(names), nil
+}
+
+func (l *lookup) bind(o outlet) emit {
+	keys, shapes, out := newKeyer(l.left), row.Cache[*row.Shape]{Make: l.joined}, new(row.Row)
+	keys.loose = true
+	return func(r *row.Row) error {
+		key, keyErr := keys.of(r)
+		shape, err := shapes.Get(r.Shape)
+		if err = cmp.Or(keyErr, err); err != nil {
+			return o.reject(r, err)
+		}
+		copyRow(out, r)
+		switch i := l.keys.find(key); {
+		case i >= 0:
+			out.Values = row.UnpackAll(out.Values, row.View(l.values[l.entries[i].start:l.entries[i].end]))
+		case l.missing == "drop":
+			return nil
+		case l.missing == "fail":
+			return o.reject(r, fmt.Errorf("%s has no row for %s; add one, or set missing: keep or missing: drop", l.name, describeKey(l.left, keys.values)))
+		}
+		for out.Shape = shape; len(out.Values) < len(shape.Names); {
+			out.Values = append(out.Values, row.Value{})
+		}
+		return o.next(out)
+	}
+}

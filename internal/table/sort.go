@@ -1,0 +1,117 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/extsort"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/stream"
+)
+
+const defaultSortMemory = 32 << 20
+
+type sorter struct {
+	columns    []string
+	descending []bool
+	memory     int
+
+	job     *job
+	name    string // of the working file
+	outlet  outlet
+	records *extsort.Sorter
+	// shapes numbers the shapes of the rows, by content so that a resume finds them again.
+	shapes      []*row.Shape
+	shapeNumber map[string]int
+	savedShapes int
+}
+
+func parseSort(p *parser, n *doc.Node) stage {
+	s := &sorter{memory: defaultSortMemory, shapeNumber: map[string]int{}}
+	if n.Is(doc.Map) {
+		p.Map(n, "sort", "by", "memory")
+		s.memory = cmp.Or(p.size(n.Get("memory"), "memory"), s.memory)
+		n = p.Require(n, "sort", "by")
+	}
+	for _, name := range p.columnNames(n, "sort") {
+		name, descending := strings.CutPrefix(name, "-")
+		s.columns, s.descending = append(s.columns, name), append(s.descending, descending)
+	}
+	return s
+}
+
+func (s *sorter) plan(p *planner, in *row.Shape) (*row.Shape, error) {
+	s.job, s.name = p.job, p.job.nameFor("rows")
+	s.job.scratch = append(s.job.scratch, s.name)
+	return in, p.need(in, s.columns...)
+}
+
+func (s *sorter) start(resume stream.Resume) {
+	s.records = extsort.New(s.job.scratchPath(resume.Job, s.name), s.memory)
+}
+
+func (s *sorter) number(shape *row.Shape) (int, error) {
+	content := fmt.Sprintf("%t %q %q", shape.Fixed, shape.File, shape.Names)
+	number, known := s.shapeNumber[content]
+	if !known {
+		number = len(s.shapes)
+		s.shapeNumber[content], s.shapes = number, append(s.shapes, shape)
+	}
+	return number, nil
+}
+
+func (s *sorter) bind(o outlet) emit {
+	s.outlet = o
+	columns, numbers := newKeyer(s.columns).columns, row.Cache[int]{Make: s.number}
+	var key, packed []byte
+	return func(r *row.Row) error {
+		key = key[:0]
+		for i, column := range columns {
+			v, err := column.Get(r)
+			if err == nil {
+				key, err = v.AppendOrder(key, s.descending[i])
+			}
+			if err != nil {
+				return o.reject(r, err)
+			}
+		}
+		number, _ := numbers.Get(r.Shape)
+		packed = packRow(packed[:0], number, r)
+		return s.records.Add(key, packed)
+	}
+}
+
+func (s *sorter) flush() error {
+	r := new(row.Row)
+	return s.records.Drain(func(packed []byte) error {
+		unpackRow(packed, s.shapes, r)
+		return s.outlet.next(r)
+	})
+}
+
+func (s *sorter) save(e *codec.Encoder, full bool) error {
+	if full {
+		s.savedShapes = 0
+	}
+	e.WriteLen(len(s.shapes) - s.savedShapes)
+	for _, shape := range s.shapes[s.savedShapes:] {
+		e.WriteBool(shape.Fixed)
+		e.WriteString(shape.File)
+		writeStrings(e, shape.Names)
+	}
+	s.savedShapes = len(s.shapes)
+	return s.records.Save(e)
+}
+
+func (s *sorter) restore(d *codec.Decoder) error {
+	for range d.ReadLen(1) {
+		_, _ = s.number(&row.Shape{Fixed: d.ReadBool(), File: d.ReadString(), Names: readStrings(d)})
+	}
+	s.savedShapes = len(s.shapes)
+	return s.records.Restore(d)
+}
+
+func (s *sorter) Close() error { return s.records.Close() }

@@ -1,0 +1,161 @@
+package table
+
+import (
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/rowexpr"
+)
+
+// A spec is a parsed config. It serves one run, as its stages keep what planning finds.
+type spec struct {
+	from     source
+	stages   []step
+	branches []branch
+	bad      badRowPolicy
+	every    time.Duration
+}
+
+// A branch is an output and the stages that lead to it alone.
+type branch struct {
+	stages []step
+	to     sink
+}
+
+// A step is a stage and where it was written.
+type step struct {
+	stage
+	name string
+	pos  doc.Pos
+	// checksum tells whether saved state was made by the same settings.
+	checksum uint32
+}
+
+type badRowPolicy struct {
+	tolerate bool
+	to       sink // nil to skip them
+	// most and percent are -1 if they are not set.
+	most    int64
+	percent float64
+}
+
+type parser struct {
+	*doc.Problems
+	readsStdin bool
+	written    map[string]bool
+}
+
+var stageParsers = map[string]func(*parser, *doc.Node) stage{
+	"filter": parseFilter, "check": parseCheck, "set": parseSet,
+	"select": parseSelect, "drop": parseDrop, "rename": parseRename,
+	"dedupe": parseDedupe, "aggregate": parseAggregate, "lookup": parseLookup,
+	"sort": parseSort, "limit": parseLimit, "explode": parseExplode, "jq": parseJQ, "call": parseCall,
+}
+
+func parse(config *doc.Node, problems *doc.Problems) *spec {
+	p, s := &parser{Problems: problems, written: map[string]bool{}}, &spec{}
+	const what = "a stream step's config"
+	if config == nil {
+		config = &doc.Node{}
+	}
+	p.Map(config, what, "from", "stages", "to", "on_bad_row", "max_bad_rows", "checkpoint_every")
+	s.from = p.source(p.Require(config, what, "from"), "from")
+	s.stages = p.stages(config.Get("stages"))
+	to := p.Require(config, what, "to")
+	if to.Is(doc.List) && len(to.Items) == 0 {
+		p.Add(to.Pos, "to needs at least one output, such as { csv: out.csv }")
+	}
+	for _, entry := range entries(to) {
+		s.branches = append(s.branches, branch{p.stages(entry.Get("stages")), p.sink(entry, "to", "stages")})
+	}
+	s.bad = p.badRowPolicy(config.Get("on_bad_row"), config.Get("max_bad_rows"))
+	every := config.Get("checkpoint_every")
+	if s.every = p.Duration(every, "checkpoint_every"); s.every == 0 {
+		s.every = time.Second
+	}
+	return s
+}
+
+func (p *parser) stages(list *doc.Node) []step {
+	var steps []step
+	for _, item := range p.List(list, "stages") {
+		if !item.Absent() && !p.Map(item, "a stage") {
+			continue
+		}
+		if len(item.Fields) != 1 {
+			p.Add(item.Pos, "a stage has exactly one key, such as filter or set; start each stage with its own dash")
+			continue
+		}
+		field := item.Fields[0]
+		switch parseStage := stageParsers[field.Key]; {
+		case parseStage == nil:
+			p.Unknown(field.Pos, "stage", field.Key, slices.Sorted(maps.Keys(stageParsers)))
+		case field.Value.Absent() || field.Value.Kind >= doc.List && len(field.Value.Items)+len(field.Value.Fields) == 0:
+			p.Add(field.Pos, "the %s stage is empty; fill it in or remove it", field.Key)
+		default:
+			steps = append(steps, step{parseStage(p, field.Value), field.Key, field.Pos, crc32.ChecksumIEEE(item.AppendJSON(nil))})
+		}
+	}
+	return steps
+}
+
+func (p *parser) badRowPolicy(on, limit *doc.Node) badRowPolicy {
+	bad := badRowPolicy{most: -1, percent: -1}
+	if on.Is(doc.Map) {
+		p.Map(on, "on_bad_row", "to")
+		bad.tolerate, bad.to = true, p.sink(p.Require(on, "on_bad_row", "to"), "on_bad_row's to")
+		if lines := on.Get("to").Get("lines"); lines != nil {
+			p.Add(lines.Pos, "a bad row has five columns and lines writes one; use jsonl or csv")
+		}
+	} else {
+		bad.tolerate = p.Choice(on, "on_bad_row", "fail", "skip") == "skip"
+	}
+	if limit.Absent() || limit.IsTemplate() {
+		return bad
+	}
+	if !bad.tolerate && !on.IsTemplate() {
+		p.Add(limit.Pos, "max_bad_rows needs on_bad_row: skip or on_bad_row: { to: … }; without that the first bad row fails the step")
+	}
+	var err error
+	share, isShare := strings.CutSuffix(limit.Text, "%")
+	if !isShare {
+		bad.most = int64(p.Count(limit, "max_bad_rows", 0))
+	} else if bad.percent, err = strconv.ParseFloat(strings.TrimSpace(share), 64); err != nil || !(bad.percent >= 0 && bad.percent <= 100) {
+		p.Add(limit.Pos, "max_bad_rows must be a count, or a percentage from 0%% to 100%%, not %s", limit.Describe())
+	}
+	return bad
+}
+
+// fields returns the entries of what must be a map.
+func (p *parser) fields(n *doc.Node, what string) []doc.Field {
+	if !p.Map(n, what) {
+		return nil
+	}
+	return n.Fields
+}
+
+// expr returns nil after a mistake, and for a template.
+func (p *parser) expr(n *doc.Node, what string) *rowexpr.Expr {
+	switch {
+	case n.IsTemplate():
+		return nil
+	case n.Kind == doc.List || n.Kind == doc.Map:
+		p.Add(n.Pos, "%s must be an expression, not %s; put it in quotes", what, n.Describe())
+		return nil
+	}
+	source := n.Text
+	if n.Absent() {
+		source = "nil"
+	}
+	e, err := rowexpr.Compile(source)
+	if err != nil {
+		p.Add(n.Pos, "%s has an invalid expression %q: %v", what, source, err)
+		return nil
+	}
+	return e
+}
