@@ -30,7 +30,7 @@ func TestNothingIsAllocatedPerItem(t *testing.T) {
 	}{
 		"map and filter": {stream: stream.Map(s, id).Filter(func(n int) bool { return n%3 != 0 })},
 		"flatmap": {stream: stream.FlatMap(s, func(_ context.Context, n int, yield func(int) bool) error {
-			_ = yield(n) && yield(n)
+			_ = yield(n) && yield(-n)
 			return nil
 		})},
 		"batch":          {stream.Unbatch(stream.Batch(s, 100)), items / 100},

@@ -168,7 +168,8 @@ func TestAll(t *testing.T) {
 		want(t, errs, nil, errBoom)
 
 		defer func() { equal(t, "the loop's own panic", recover(), any("mine")) }()
-		for range endless().Buffer(2, stream.Block).All(t.Context()) {
+		for _, err := range endless().Buffer(2, stream.Block).All(t.Context()) {
+			must(t, err)
 			panic("mine")
 		}
 	})
