@@ -16,6 +16,7 @@ require (
 	github.com/logrusorgru/aurora v2.0.3+incompatible // indirect
 	github.com/mitchellh/go-testing-interface v1.14.1 // indirect
 	github.com/panjf2000/ants/v2 v2.12.1 // indirect
+	github.com/samber/mo v1.16.0 // indirect
 	github.com/streamingfast/logging v0.0.0-20230608130331-f22c91403091 // indirect
 	github.com/zenbaku/go-kitsune/hooks v0.2.0 // indirect
 	go.uber.org/atomic v1.7.0 // indirect
