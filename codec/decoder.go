@@ -11,19 +11,48 @@ import (
 // returns a zero value, and [Decoder.Err] tells what went wrong. It is not safe
 // for concurrent use.
 type Decoder struct {
-	data   []byte // cut at offset by a failure, so that reads need no other check
-	offset int
-	err    error
-	format Format
+	data    []byte // cut at offset by a failure, so that reads need no other check
+	offset  int
+	err     error
+	format  Format
+	depth   int
+	spent   int64 // of the bound on allocation
+	options options
 }
 
 // NewDecoder returns a decoder that reads data, and never changes it.
-func NewDecoder(format Format, data []byte) *Decoder {
-	return &Decoder{data: data, format: format}
+func NewDecoder(format Format, data []byte, opts ...Option) *Decoder {
+	d := &Decoder{data: data, format: format}
+	for _, opt := range opts {
+		d.options[opt.which] = opt.value
+	}
+	return d
 }
 
-// Reset starts again on other data, and clears the error.
-func (d *Decoder) Reset(data []byte) { *d = Decoder{data: data, format: d.format} }
+// Format returns the decoder's format.
+func (d *Decoder) Format() Format { return d.format }
+
+// Decode reads one value into what v points to, as [Unmarshal] does, and returns
+// Err. It leaves the bytes that follow for the next read.
+func (d *Decoder) Decode(v any) error {
+	if d.err != nil {
+		return d.err
+	}
+	if p, at, err := planAndRef(d.format, v); err != nil {
+		d.Fail(err)
+	} else {
+		d.root(p, at)
+	}
+	return d.err
+}
+
+// Reset starts again on other data, and clears the error. The options stay.
+func (d *Decoder) Reset(data []byte) {
+	d.data, d.offset, d.err, d.depth, d.spent = data, 0, nil, 0, 0
+}
+
+// Offset returns the number of bytes read.
+func (d *Decoder) Offset() int { return d.offset }
 
 // Err returns the first failure as an [*Error], or nil.
 func (d *Decoder) Err() error { return d.err }
@@ -32,9 +61,9 @@ func (d *Decoder) Err() error { return d.err }
 func (d *Decoder) Remaining() int { return len(d.data) - d.offset }
 
 // Finish is Err for a caller that has read all it expects: bytes left over are
-// a failure too.
+// a failure too, unless [AllowTrailing] was given.
 func (d *Decoder) Finish() error {
-	if n := d.Remaining(); n > 0 {
+	if n := d.Remaining(); n > 0 && d.options[allowTrailing] == 0 {
 		d.Fail(fmt.Errorf("%w: %d bytes are left over", ErrInvalid, n))
 	}
 	return d.err
@@ -50,18 +79,24 @@ func (d *Decoder) Fail(err error) {
 
 func (d *Decoder) failAt(offset int, err error) {
 	if d.err == nil {
-		d.err = &Error{Format: d.format, Offset: offset, Err: err}
+		d.err = placed(d.format, offset, err)
 		d.data = d.data[:d.offset]
 	}
 }
 
-func (d *Decoder) failShort() { d.failAt(d.offset, io.ErrUnexpectedEOF) }
+// failShort makes no call, which keeps the reads small enough to inline.
+func (d *Decoder) failShort() {
+	if d.err == nil {
+		d.err = &Error{Format: d.format, Offset: d.offset, Err: io.ErrUnexpectedEOF}
+		d.data = d.data[:d.offset]
+	}
+}
 
 // ReadBool reads one byte, and fails unless it is 0 or 1.
 func (d *Decoder) ReadBool() bool {
 	b := d.ReadUint8()
 	if b > 1 {
-		d.failAt(d.offset-1, fmt.Errorf("%w: a bool is 0 or 1, not %d", ErrInvalid, b))
+		d.failAt(d.offset-1, badBool(b))
 	}
 	return b == 1
 }
@@ -121,6 +156,20 @@ func (d *Decoder) ReadInt32() int32 { return int32(d.ReadUint32()) }
 // ReadInt64 reads eight bytes.
 func (d *Decoder) ReadInt64() int64 { return int64(d.ReadUint64()) }
 
+// ReadUint128 reads sixteen bytes.
+func (d *Decoder) ReadUint128() Uint128 {
+	if d.Remaining() < 16 {
+		d.failShort()
+	}
+	return Uint128{Lo: d.ReadUint64(), Hi: d.ReadUint64()}
+}
+
+// ReadInt128 reads sixteen bytes.
+func (d *Decoder) ReadInt128() Int128 {
+	v := d.ReadUint128()
+	return Int128{v.Lo, int64(v.Hi)}
+}
+
 // ReadFloat32 reads four bytes of IEEE 754.
 func (d *Decoder) ReadFloat32() float32 { return math.Float32frombits(d.ReadUint32()) }
 
@@ -145,4 +194,45 @@ func (d *Decoder) ReadUvarint() uint64 {
 func (d *Decoder) ReadVarint() int64 {
 	v := d.ReadUvarint()
 	return int64(v>>1) ^ -int64(v&1)
+}
+
+// ReadCompactU16 reads one to three bytes, whatever the format. It fails unless
+// they are the shortest form of their number.
+func (d *Decoder) ReadCompactU16() uint16 {
+	v, n := parseCompactU16(d.data[d.offset:])
+	switch {
+	case n > 0:
+		d.offset += n
+	case n == 0:
+		d.failShort()
+	default:
+		d.Fail(errCompactU16)
+	}
+	return v
+}
+
+// parseCompactU16 returns a number and its size, which is 0 if b ends too soon
+// and negative if b is invalid.
+func parseCompactU16(b []byte) (uint16, int) {
+	switch {
+	case len(b) > 0 && b[0] < 0x80:
+		return uint16(b[0]), 1
+	case len(b) < 2 || len(b) < 3 && b[1] >= 0x80:
+		return 0, 0
+	case b[1] > 0 && b[1] < 0x80:
+		return uint16(b[0]&0x7f) | uint16(b[1])<<7, 2
+	case b[1] > 0 && b[2] > 0 && b[2] < 4:
+		return uint16(b[0]&0x7f) | uint16(b[1]&0x7f)<<7 | uint16(b[2])<<14, 3
+	}
+	return 0, -1
+}
+
+func (d *Decoder) readTag(size int) uint64 {
+	switch size {
+	case 1:
+		return uint64(d.ReadUint8())
+	case 4:
+		return uint64(d.ReadUint32())
+	}
+	return d.ReadUint64()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 )
 
 // ReadLen reads the number of elements of a sequence or a map, each of which
@@ -12,46 +13,37 @@ import (
 // left cannot hold that many, so the result is safe to pass to make.
 func (d *Decoder) ReadLen(minSize int) int {
 	start := d.offset
-	var n uint64
-	switch d.format {
-	case Borsh:
-		n = uint64(d.ReadUint32())
-	case Bincode:
-		n = d.ReadUint64()
-	case Bin:
-		n = d.ReadUvarint()
-	case CompactU16:
-		n = d.readCompactU16()
-	default:
-		d.Fail(errFormat)
-	}
-	return d.checkLen(start, n, minSize)
-}
-
-func (d *Decoder) readCompactU16() uint64 {
-	start := d.offset
-	n := d.ReadUvarint()
-	switch {
-	case n > math.MaxUint16:
-		d.failAt(start, fmt.Errorf("%w: %d is too large for a compact-u16", ErrInvalid, n))
-		return 0
-	case d.offset-start > 1 && d.data[d.offset-1] == 0:
-		d.failAt(start, fmt.Errorf("%w: a compact-u16 that is not in its shortest form", ErrInvalid))
+	n := d.checkLen(start, d.readLen(), max(minSize, 1))
+	if d.options[maxSliceLen] != 0 && !d.within(maxSliceLen, start, int64(n)) {
 		return 0
 	}
 	return n
 }
 
-func (d *Decoder) checkLen(start int, n uint64, minSize int) int {
-	room := d.Remaining()
-	if minSize > 1 {
-		room /= minSize
+// readLen returns a length that is not yet checked.
+func (d *Decoder) readLen() uint64 {
+	switch d.format {
+	case Borsh:
+		return uint64(d.ReadUint32())
+	case Bincode:
+		return d.ReadUint64()
+	case Bin:
+		return d.ReadUvarint()
+	case CompactU16:
+		return uint64(d.ReadCompactU16())
 	}
-	if n > uint64(room) {
+	d.Fail(errFormat)
+	return 0
+}
+
+// checkLen returns n if the bytes left can hold n elements, and otherwise fails
+// and returns 0. Any number of elements of no size fit, up to the largest int.
+func (d *Decoder) checkLen(start int, n uint64, minSize int) int {
+	if over, need := bits.Mul64(n, uint64(minSize)); over != 0 || need > uint64(d.Remaining()) {
 		d.failAt(start, fmt.Errorf("%w: a length of %d with %d bytes left", io.ErrUnexpectedEOF, n, d.Remaining()))
 		return 0
 	}
-	return int(n)
+	return int(min(n, math.MaxInt))
 }
 
 // ReadBytes reads what WriteBytes wrote, as a copy. It returns nil for no bytes.
@@ -69,11 +61,11 @@ func (d *Decoder) BorrowBytes() []byte { return d.BorrowRaw(d.ReadLen(1)) }
 func (d *Decoder) BorrowString() string { return viewString(d.stringBytes()) }
 
 func (d *Decoder) stringBytes() []byte {
-	if d.format != Bin {
-		return d.BorrowBytes()
-	}
 	start := d.offset
-	return d.BorrowRaw(d.checkLen(start, d.ReadUint64(), 1))
+	if d.format == Bin {
+		return d.BorrowRaw(d.checkLen(start, d.ReadUint64(), 1))
+	}
+	return d.BorrowRaw(d.checkLen(start, d.readLen(), 1))
 }
 
 // BorrowRaw returns the next n bytes, which have no length before them, as part

@@ -1,25 +1,8 @@
-// Package codec reads and writes the binary formats Borsh, bincode, Bin and
-// compact-u16.
-//
-// All four write numbers little-endian at their full width, and describe
-// nothing: the reader must know what comes next. They differ in their lengths:
-//
-//	            Borsh  Bincode  Bin      CompactU16
-//	sequence    u32    u64      uvarint  compact-u16
-//	string      u32    u64      u64      compact-u16
-//
-// An [Encoder] appends values to a buffer and a [Decoder] reads them back. Each
-// keeps its first error, so a run of calls needs one check, at the end. A
-// Decoder is safe on hostile input: it never panics, and checks every length
-// against the bytes left before anything is allocated.
-//
-// Both carry a string's bytes and a float's bits as they are, so any Go value
-// survives the round trip. Rust programs refuse a string that is not UTF-8, and
-// in Borsh a NaN.
 package codec
 
 import (
-	"errors"
+	"math"
+	"math/bits"
 	"strconv"
 )
 
@@ -49,28 +32,57 @@ func (f Format) String() string {
 	return "Format(" + strconv.Itoa(int(f)) + ")"
 }
 
-// The kinds of failure, for errors.Is. Input that ends too soon, or holds a
-// length that the rest cannot fill, gives io.ErrUnexpectedEOF.
-var (
-	// ErrInvalid means bytes that no encoder of the format writes.
-	ErrInvalid = errors.New("invalid encoding")
-	// ErrRange means a length that is negative or too large for the format.
-	ErrRange = errors.New("length out of range")
+func (f Format) known() bool { return f >= Borsh && f <= CompactU16 }
 
-	errFormat = errors.New("unknown format: use Borsh, Bincode, Bin or CompactU16")
-)
-
-// Error is a failure to encode or decode, with its place.
-type Error struct {
-	Format Format
-	Offset int   // where in the bytes the faulty value starts
-	Err    error // the cause
+func (f Format) optionTagSize() int {
+	if f == Bin {
+		return 4
+	}
+	return 1
 }
 
-// Error returns the format, the offset and the cause.
-func (e *Error) Error() string {
-	return "codec: " + e.Format.String() + " at byte " + strconv.Itoa(e.Offset) + ": " + e.Err.Error()
+func (f Format) enumTagSize() int {
+	if f == Bincode {
+		return 4
+	}
+	return 1
 }
 
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
+func (f Format) okTag() uint64 {
+	if f == Bincode {
+		return 0
+	}
+	return 1
+}
+
+// wantsUTF8 is false where github.com/gagliardetto/binary carries any bytes.
+func (f Format) wantsUTF8() bool { return f == Borsh || f == Bincode }
+
+// lenSize returns the size of a sequence's length.
+func (f Format) lenSize(n int) int {
+	switch f {
+	case Borsh:
+		return 4
+	case Bincode:
+		return 8
+	}
+	return (bits.Len(uint(n)|1) + 6) / 7
+}
+
+func (f Format) stringLenSize(n int) int {
+	if f == Bin {
+		return 8
+	}
+	return f.lenSize(n)
+}
+
+// maxLen returns the longest sequence or string that the format can hold.
+func (f Format) maxLen() int {
+	switch f {
+	case Borsh:
+		return min(math.MaxUint32, math.MaxInt)
+	case CompactU16:
+		return math.MaxUint16
+	}
+	return math.MaxInt
+}

@@ -2,116 +2,200 @@ package codec_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/fp"
 )
 
-// A relay reads one value, writes it again and returns it as the vectors spell it.
-type relay struct {
-	size int
-	run  func(*codec.Decoder, *codec.Encoder) string
-}
-
-func scalar[T any](size int, read func(*codec.Decoder) T, write func(*codec.Encoder, T)) relay {
-	return relay{size, func(d *codec.Decoder, e *codec.Encoder) string {
-		v := read(d)
-		write(e, v)
-		return fmt.Sprint(v)
-	}}
-}
-
-var scalars = map[string]relay{
-	"bool":   scalar(1, (*codec.Decoder).ReadBool, (*codec.Encoder).WriteBool),
-	"u8":     scalar(1, (*codec.Decoder).ReadUint8, (*codec.Encoder).WriteUint8),
-	"u16":    scalar(2, (*codec.Decoder).ReadUint16, (*codec.Encoder).WriteUint16),
-	"u32":    scalar(4, (*codec.Decoder).ReadUint32, (*codec.Encoder).WriteUint32),
-	"u64":    scalar(8, (*codec.Decoder).ReadUint64, (*codec.Encoder).WriteUint64),
-	"i8":     scalar(1, (*codec.Decoder).ReadInt8, (*codec.Encoder).WriteInt8),
-	"i16":    scalar(2, (*codec.Decoder).ReadInt16, (*codec.Encoder).WriteInt16),
-	"i32":    scalar(4, (*codec.Decoder).ReadInt32, (*codec.Encoder).WriteInt32),
-	"f32":    scalar(4, (*codec.Decoder).ReadFloat32, (*codec.Encoder).WriteFloat32),
-	"f64":    scalar(8, (*codec.Decoder).ReadFloat64, (*codec.Encoder).WriteFloat64),
-	"String": scalar(1, (*codec.Decoder).ReadString, (*codec.Encoder).WriteString),
-}
-
-// relayFor knows the scalars, lengths and lists of scalars.
-func relayFor(rustType string) (relay, bool) {
-	if rustType == "ShortU16" {
-		return scalar(1, func(d *codec.Decoder) int {
-			n := d.ReadLen(1)
-			d.BorrowRaw(d.Remaining()) // the test's padding
-			return n
-		}, (*codec.Encoder).WriteLen), true
+type (
+	unit  = struct{}
+	small struct {
+		A uint8
+		B string
 	}
-	inner, isList := strings.CutPrefix(strings.TrimPrefix(rustType, "Short"), "Vec<")
-	element, ok := scalars[strings.TrimSuffix(inner, ">")]
-	if !isList {
-		return element, ok
+	abc struct {
+		Tag uint8 `borsh_enum:"true"`
+		A   unit
+		B   struct{ T0 uint32 }
+		C   struct{ X int16 }
 	}
-	return relay{1, func(d *codec.Decoder, e *codec.Encoder) string {
-		values := make([]string, d.ReadLen(element.size))
-		e.WriteLen(len(values))
-		for i := range values {
-			values[i] = element.run(d, e)
-		}
-		return fmt.Sprint(values)
-	}}, ok
+	benchShape struct {
+		A, B uint64
+		C    uint32
+		D    [32]byte
+		E    []uint64
+	}
+)
+
+// goTypes has a Go type for each Rust type of the vectors. Fields named T0, T1…
+// make a tuple.
+var goTypes = map[string]subject{
+	"bool": of[bool](), "u8": of[uint8](), "i8": of[int8](), "u16": of[uint16](), "i16": of[int16](),
+	"u32": of[uint32](), "i32": of[int32](), "u128": of[codec.Uint128](), "i128": of[codec.Int128](),
+	"f32": of[float32](), "f64": of[float64](), "String": of[string](), "ShortU16": of[codec.ShortU16](),
+	"[u8;0]": of[[0]byte](), "[u8;32]": of[[32]byte](), "[String;2]": of[[2]string](), "[bool;2]": of[[2]bool](),
+	"Vec<u8>": of[[]byte](), "Vec<u16>": of[[]uint16](), "Vec<u32>": of[[]uint32](), "Vec<u64>": of[[]uint64](),
+	"Vec<bool>": of[[]bool](), "Vec<f32>": of[[]float32](), "Vec<String>": of[[]string](), "Vec<()>": of[[]unit](),
+	"Vec<Option<u32>>": of[[]fp.Option[uint32]](), "Option<u8>": of[fp.Option[uint8]](), "Option<u32>": of[fp.Option[uint32]](),
+	"Option<String>": of[fp.Option[string]](), "Option<Option<u8>>": of[fp.Option[fp.Option[uint8]]](),
+
+	"HashMap<String,u8>": of[map[string]uint8](), "HashMap<i32,u8>": of[map[int32]uint8](),
+	"HashMap<u16,u8>": of[map[uint16]uint8](), "HashMap<u128,u8>": of[map[codec.Uint128]uint8](),
+	"HashMap<i128,u8>": of[map[codec.Int128]uint8](), "HashMap<[u8;3],u8>": of[map[[3]byte]uint8](),
+	"HashMap<bool,u8>": of[map[bool]uint8](), "HashMap<Option<u16>,u8>": of[map[fp.Option[uint16]]uint8](),
+	"HashMap<u8,u8>": of[map[uint8]uint8](), "HashMap<u8,HashMap<String,u8>>": of[map[uint8]map[string]uint8](),
+	"BTreeMap<String,u8>": of[map[string]uint8](), "BTreeMap<i16,u8>": of[map[int16]uint8](),
+	"HashSet<String>": of[map[string]unit](), "HashSet<i16>": of[map[int16]unit](),
+	"HashSet<u32>": of[map[uint32]unit](), "HashSet<[u8;2]>": of[map[[2]byte]unit](),
+	"HashMap<(u16,i8),u8>": of[map[struct {
+		T0 uint16
+		T1 int8
+	}]uint8](),
+
+	"struct{a:u8,b:String}":                          of[small](),
+	"enum{A,B(u32),C{x:i16}}":                        of[abc](),
+	"struct{a:u64,b:u64,c:u32,d:[u8;32],e:Vec<u64>}": of[benchShape](),
+	"(u8,i32,String)": of[struct {
+		T0 uint8
+		T1 int32
+		T2 string
+	}](),
+	"struct{a:u8,b:u64,c:u16,d:bool}": of[struct {
+		A uint8
+		B uint64
+		C uint16
+		D bool
+	}](),
+	"struct{s:struct{a:u8,b:String},o:Option<struct{a:u8,b:String}>,e:Vec<enum{A,B(u32),C{x:i16}}>}": of[struct {
+		S small
+		O fp.Option[small]
+		E []abc
+	}](),
+	"enum{V(Vec<u8>),K([u8;4]),O(Option<u16>)}": of[struct {
+		Tag uint8 `bin:"enum"`
+		V   struct{ T0 []byte }
+		K   struct{ T0 [4]byte }
+		O   struct{ T0 fp.Option[uint16] }
+	}](),
+	"struct{sigs:u8,ro_signed:u8,ro_unsigned:u8,keys:Vec<[u8;32]>,blockhash:[u8;32]}": of[struct {
+		Sigs      uint8
+		Signed    uint8 `json:"ro_signed"`
+		Unsigned  uint8 `json:"ro_unsigned"`
+		Keys      [][32]byte
+		Blockhash [32]byte
+	}](),
+	"Vec<struct{program:u8,accounts:Vec<u8>,data:Vec<u8>}>": of[[]struct {
+		Program        uint8
+		Accounts, Data []byte
+	}](),
+}
+
+type vector struct {
+	Format, Name, Type, Hex, Reject string
+	Value                           any
 }
 
 func TestVectorsOfTheRustCrates(t *testing.T) {
 	lines, err := os.ReadFile("testdata/codec-vectors.jsonl")
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || bytes.Count(lines, []byte("\n")) < 148 {
+		t.Fatal("vectors are missing", err)
 	}
 	named := map[string]codec.Format{"borsh": codec.Borsh, "bincode": codec.Bincode, "shortvec": codec.CompactU16}
-	checked := 0
 	for line := range bytes.Lines(lines) {
-		var v struct {
-			Format, Name, Type, Hex, Reject string
-			Value                           any
-		}
+		var v vector
 		if err := json.Unmarshal(line, &v); err != nil {
 			t.Fatal(err)
 		}
-		relay, ok := relayFor(v.Type)
-		// Primitives carry NaNs and invalid UTF-8 as they are.
-		if !ok || strings.HasPrefix(v.Name, "nan_") || strings.HasPrefix(v.Name, "utf8_") {
-			continue
-		}
-		checked++
 		t.Run(v.Format+"/"+v.Name, func(t *testing.T) {
-			data, err := hex.DecodeString(v.Hex)
-			if err != nil {
-				t.Fatal(err)
+			s, ok := goTypes[strings.ReplaceAll(v.Type, "ShortVec", "Vec")]
+			if !ok {
+				t.Fatalf("no Go type for %s", v.Type)
 			}
-			if v.Type == "ShortU16" && !strings.HasPrefix(v.Name, "truncated") {
-				data = append(data, make([]byte, 1<<22)...) // room for any length
-			}
-			d, e := codec.NewDecoder(named[v.Format], data), codec.NewEncoder(named[v.Format], nil)
-			got := relay.run(d, e)
-			if err := d.Finish(); (err != nil) != (v.Reject != "") {
+			got := s.fresh()
+			if err := s.unmarshal(named[v.Format], unhex(t, v.Hex), got); (err != nil) != (v.Reject != "") {
 				t.Fatalf("error %v; the crate says %q", err, v.Reject)
 			}
 			if v.Reject != "" {
 				return
 			}
-			want := fmt.Sprint(v.Value)
-			if number, err := strconv.ParseFloat(want, 64); err == nil && v.Type[0] == 'f' {
-				want = fmt.Sprint(number)
+			if !matches(reflect.ValueOf(got).Elem(), v.Value) {
+				t.Errorf("read %v, want %v", reflect.ValueOf(got).Elem(), v.Value)
 			}
-			if written := hex.EncodeToString(e.Bytes()); got != want || written != v.Hex {
-				t.Errorf("read %s and wrote %s, want %s and %s", got, written, want, v.Hex)
+			for range 10 { // a map's order differs each time
+				if written, err := s.marshal(named[v.Format], got); hex.EncodeToString(written) != v.Hex || err != nil {
+					t.Fatalf("wrote %x, %v; want %s", written, err, v.Hex)
+				}
 			}
 		})
 	}
-	if checked < 60 {
-		t.Errorf("only %d vectors were checked", checked)
+}
+
+// matches reports whether v is the value that the vectors spell as want.
+func matches(v reflect.Value, want any) bool {
+	list, _ := want.([]any)
+	switch v.Kind() {
+	case reflect.Float32, reflect.Float64:
+		number, err := strconv.ParseFloat(want.(string), 64)
+		return err == nil && fmt.Sprint(number) == fmt.Sprint(v.Float())
+	case reflect.Array, reflect.Slice:
+		return v.Len() == len(list) && matchEach(v.Index, list)
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			if !slices.ContainsFunc(list, func(entry any) bool {
+				if value.Type().Size() == 0 {
+					return matches(key, entry)
+				}
+				return matches(key, entry.([]any)[0]) && matches(value, entry.([]any)[1])
+			}) {
+				return false
+			}
+		}
+		return v.Len() == len(list)
+	case reflect.Struct:
+		if _, isNumber := want.(string); !isNumber {
+			return matchStruct(v, want)
+		}
 	}
+	return fmt.Sprint(v) == fmt.Sprint(want)
+}
+
+func matchEach(element func(int) reflect.Value, want []any) bool {
+	for i, w := range want {
+		if !matches(element(i), w) {
+			return false
+		}
+	}
+	return true
+}
+
+func matchStruct(v reflect.Value, want any) bool {
+	object, _ := want.(map[string]any)
+	if tuple, ok := want.([]any); ok {
+		return v.NumField() == len(tuple) && matchEach(v.Field, tuple)
+	}
+	if get := v.MethodByName("Get"); get.IsValid() {
+		option := get.Call(nil)
+		return option[1].Bool() == (want != nil) && (want == nil || matches(option[0], object["some"]))
+	}
+	if v.Type().Field(0).Name == "Tag" {
+		i := 1 + int(v.Field(0).Uint())
+		payload, ok := object[v.Type().Field(i).Name]
+		return ok && matches(v.Field(i), payload)
+	}
+	for field, value := range v.Fields() {
+		if !matches(value, object[cmp.Or(field.Tag.Get("json"), strings.ToLower(field.Name))]) {
+			return false
+		}
+	}
+	return true
 }

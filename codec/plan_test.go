@@ -1,0 +1,30 @@
+package codec
+
+import (
+	"reflect"
+	"testing"
+)
+
+func TestNeighboursAreOneCopyAndFixedTypesNeedNoWalk(t *testing.T) {
+	if bigEndianHost {
+		t.Skip("each number is reversed here")
+	}
+	type point struct{ X, Y int32 }
+	type record struct {
+		A, B   uint64
+		Where  [2]point
+		Key    [32]byte
+		Points []point
+	}
+	p, err := Borsh.compile(reflect.TypeFor[record]())
+	if err != nil || len(p.ops) != 2 || p.ops[0].size != 64 || !p.ops[1].elem.flat {
+		t.Errorf("plan %+v, %v", p, err)
+	}
+	p, err = Borsh.compile(reflect.TypeFor[[100]struct {
+		A bool
+		B *point
+	}]())
+	if err != nil || len(p.varying) != 0 || p.fixedSize != 900 {
+		t.Errorf("plan %+v, %v", p, err)
+	}
+}

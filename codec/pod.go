@@ -1,0 +1,122 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+// ErrMisaligned means bytes whose address does not suit the type in [ViewAs].
+var ErrMisaligned = errors.New("misaligned data")
+
+// plainData stands for a format in the cache of plans.
+const plainData Format = 255
+
+// MarshalPOD copies the memory of *v to the start of dst, and returns its size.
+//
+// T must be plain data: integers of a stated width, floats, and arrays and structs
+// of those with no padding. Then its memory is laid out as Rust's repr(C) does it, and
+// any bytes are a value. All fields count, unexported and blank ones too; struct
+// tags and methods do not. A pointer, a bool, padding or a big-endian host is an
+// [ErrUnsupported].
+func MarshalPOD[T any](dst []byte, v *T) (int, error) {
+	size := sizeOf[T]()
+	if !cached(typeIDOf((*T)(nil)), plainData).isPlain() || len(dst) < size || v == nil {
+		if err := refusePlain((*T)(nil), v == nil); err != nil {
+			return 0, err
+		}
+		if len(dst) < size {
+			return 0, placed(0, len(dst), needs(size))
+		}
+	}
+	return copy(dst[:size], refTo(v).bytes(size)), nil
+}
+
+// UnmarshalPOD copies the start of data, at any alignment, over *v. T must be
+// plain data, as for [MarshalPOD].
+func UnmarshalPOD[T any](data []byte, v *T) error {
+	size := sizeOf[T]()
+	if !cached(typeIDOf((*T)(nil)), plainData).isPlain() || len(data) < size || v == nil {
+		if err := refusePlain((*T)(nil), v == nil); err != nil {
+			return err
+		}
+		if len(data) < size {
+			return placed(0, len(data), misread(size))
+		}
+	}
+	copy(refTo(v).bytes(size), data[:size])
+	return nil
+}
+
+// ViewAs returns the start of data as a *T, with no copy: a change to either is a
+// change to both. T must be plain data, as for [MarshalPOD], and data aligned for it.
+func ViewAs[T any](data []byte) (*T, error) {
+	if !cached(typeIDOf((*T)(nil)), plainData).isPlain() {
+		if err := refusePlain((*T)(nil), false); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case len(data) < sizeOf[T]():
+		return nil, placed(0, len(data), misread(sizeOf[T]()))
+	case !refToBytes(data).alignedTo(alignOf[T]()):
+		return nil, misaligned(reflect.TypeFor[T]())
+	}
+	return as[T](refToBytes(data)), nil
+}
+
+func misaligned(t reflect.Type) error {
+	return placed(0, 0, fmt.Errorf("%w: %v needs an address that is a multiple of %d; copy it with UnmarshalPOD", ErrMisaligned, t, t.Align()))
+}
+
+// isPlain reports whether c records a type that is plain data.
+func (c *compiled) isPlain() bool { return c != nil && c.plan != nil }
+
+// refusePlain checks a type, which is remembered, and returns nil if it is plain.
+func refusePlain(pointer any, isNil bool) error {
+	if isNil {
+		return placed(0, -1, unsupported("pass a %T that is not nil", pointer))
+	}
+	c := publish(pointer, plainData, func(t reflect.Type) (*plan, *typeError) {
+		if bigEndianHost {
+			return nil, unsupported("plain data is little-endian and this machine is not; use Marshal")
+		}
+		if t.Size() == 0 {
+			return nil, unsupported("%v has no bytes", t)
+		}
+		return layoutOf(t), checkPlain(t)
+	})
+	if c.err != nil {
+		return placed(0, -1, c.err)
+	}
+	return nil
+}
+
+func checkPlain(t reflect.Type) *typeError {
+	switch {
+	case isInteger(t) || isFloat(t):
+		return nil
+	case t.Kind() == reflect.Array:
+		return checkPlain(t.Elem()).under("[]")
+	case t.Kind() == reflect.Bool:
+		return unsupported("not every byte is a bool; use uint8")
+	case t.Kind() != reflect.Struct:
+		return unsupported("%v is not plain data, which is numbers of a fixed width and arrays and structs of them; use Marshal", t)
+	}
+	const padding = "%d bytes of padding %s; reorder the fields, or fill the gap with a field _ [%[1]d]byte"
+	var end uintptr
+	for f := range t.Fields() {
+		err := checkPlain(f.Type)
+		if err == nil && f.Offset != end {
+			err = unsupported(padding, f.Offset-end, "come before it")
+		}
+		if err != nil {
+			return err.under("." + f.Name)
+		}
+		end += f.Type.Size()
+	}
+	if end != t.Size() {
+		return unsupported(padding, t.Size()-end, "end it")
+	}
+	return nil
+}
