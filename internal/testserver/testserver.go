@@ -1,0 +1,82 @@
+// Package testserver gives tests the servers that .ci/servers runs:
+//
+//	.ci/servers start && eval "$(.ci/servers env)"
+//
+// A test whose server is absent is skipped, or fails if
+// MILLRACE_REQUIRE_SERVERS is set. The servers are shared by all packages, so
+// name topics, streams and queues with [Name], and restart only a [Private] one.
+package testserver
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Postgres returns the URL of an empty database, which is dropped after the test.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	server := address(t, "postgres")
+	database, err := url.Parse(server)
+	if err != nil {
+		t.Fatal("MILLRACE_TEST_POSTGRES is not a URL")
+	}
+	name := Name()
+	database.Path = "/" + name
+	execute(t, server, "CREATE DATABASE "+name)
+	t.Cleanup(func() { execute(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	return database.String()
+}
+
+// NATS returns the URL, with user and password, of a server that has JetStream.
+func NATS(t testing.TB) string {
+	t.Helper()
+	return address(t, "nats")
+}
+
+// Kafka returns the host and port of a broker that creates no topic unasked.
+func Kafka(t testing.TB) string {
+	t.Helper()
+	return address(t, "kafka")
+}
+
+// Temporal returns the host and port of a server with the namespace "default".
+func Temporal(t testing.TB) string {
+	t.Helper()
+	return address(t, "temporal")
+}
+
+// Name returns a new name that every one of the servers accepts.
+func Name() string { return "test_" + strings.ToLower(rand.Text()[:12]) }
+
+func address(t testing.TB, server string) string {
+	t.Helper()
+	variable := "MILLRACE_TEST_" + strings.ToUpper(server)
+	found := os.Getenv(variable)
+	if found == "" {
+		stop := t.Skipf
+		if os.Getenv("MILLRACE_REQUIRE_SERVERS") != "" {
+			stop = t.Fatalf
+		}
+		stop(`%s is not set: run .ci/servers start %s && eval "$(.ci/servers env)"`, variable, server)
+	}
+	return found
+}
+
+func execute(t testing.TB, server, statement string) {
+	t.Helper()
+	ctx := context.WithoutCancel(t.Context()) // which has ended when cleanups run
+	conn, err := pgx.Connect(ctx, server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, statement); err != nil {
+		t.Fatalf("%s: %v", statement, err)
+	}
+}
