@@ -67,7 +67,14 @@ func ofText(f func(string) string) function {
 
 // textBuiltin wraps a function of Expr's whose first argument is text.
 func textBuiltin(name string, least, most int) function {
-	f := builtin.Builtins[builtin.Index[name]].Func
+	original := builtin.Builtins[builtin.Index[name]]
+	f := original.Func
+	if f == nil { // it also reports the memory that it used
+		f = func(arguments ...any) (any, error) {
+			result, _, err := original.Safe(arguments...)
+			return result, err
+		}
+	}
 	return function{least, most, func(values []row.Value) (_ row.Value, err error) {
 		if values[0].Kind == row.Null {
 			return values[0], nil

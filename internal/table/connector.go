@@ -29,9 +29,9 @@ var connectors = map[string]connector{
 }
 
 type source interface {
-	// open learns what it can without using any row up. If small is set,
-	// batches should hold few rows, since a checkpoint waits for a whole one.
-	open(ctx context.Context, j *job, small bool) (input, error)
+	// open learns what it can without using any row up. Batches should be
+	// about batchBytes long, unless that is 0.
+	open(ctx context.Context, j *job, batchBytes int) (input, error)
 }
 
 // An input gives batches that hold either a chunk to parse or packed rows in the trunk lane.

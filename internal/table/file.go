@@ -11,21 +11,16 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// smallChunk is a few rows.
-const smallChunk = 256
-
 type fileSource struct {
 	format  rowfile.Format
 	path    string
 	options rowfile.ReadOptions
 }
 
-func (s *fileSource) open(ctx context.Context, j *job, small bool) (input, error) {
+func (s *fileSource) open(ctx context.Context, j *job, batchBytes int) (input, error) {
 	options := s.options
 	options.Dir, options.Stdin, options.Notify = j.env.Dir, j.env.Stdin, j.say
-	if options.ChunkSize = j.chunkSize; small {
-		options.ChunkSize = smallChunk
-	}
+	options.ChunkSize = batchBytes
 	for _, to := range j.sinks() {
 		if file, ok := to.(*fileSink); ok {
 			options.Exclude = append(options.Exclude, file.targetIn(j).Resolve())

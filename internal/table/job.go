@@ -16,8 +16,13 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// mostWorkers bounds the batches on their way, and so memory. More would only wait for the one reader.
-const mostWorkers = 12
+const (
+	// mostWorkers bounds the batches on their way, and so memory. More would only wait for the one reader.
+	mostWorkers = 12
+	smallChunk  = 256 // a few rows
+	// Workers would read thousands of smaller chunks ahead.
+	leastSharedChunk = 16 << 10
+)
 
 // A job is one run of a step.
 type job struct {
@@ -58,11 +63,17 @@ func (r *route) columns() []string {
 }
 
 func (j *job) run(ctx context.Context) (err error) {
-	if j.input, err = j.from.open(ctx, j, j.has("call")); err != nil {
+	if j.has("call") { // a checkpoint waits for the batches before it, and calls are slow
+		j.chunkSize = smallChunk
+	}
+	if j.input, err = j.from.open(ctx, j, j.chunkSize); err != nil {
 		return err
 	}
 	defer j.input.close()
 	j.oneWay, j.names, j.workers = j.input.digest() == nil, map[string]int{}, min(runtime.GOMAXPROCS(0), mostWorkers)
+	if j.chunkSize > 0 && j.chunkSize < leastSharedChunk {
+		j.workers = 1
+	}
 	batches, err := j.build(ctx)
 	if err != nil {
 		return err

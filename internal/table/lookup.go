@@ -62,7 +62,7 @@ func (l *lookup) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 	if err := p.need(in, l.left...); err != nil {
 		return nil, err
 	}
-	table, err := l.from.open(p.ctx, p.job, false)
+	table, err := l.from.open(p.ctx, p.job, 0)
 	if err != nil {
 		return nil, err
 	}
