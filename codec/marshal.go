@@ -46,10 +46,10 @@ func unmarshal(format Format, data []byte, v any, opts []Option) error {
 		return placed(format, -1, err)
 	}
 	d := NewDecoder(format, data, opts...)
-	if d.root(p, at); d.offset == len(data) {
-		return d.err
+	if d.root(p, at); d.Remaining() > 0 && d.options[allowTrailing] == 0 {
+		d.Fail(fmt.Errorf("%w: the value ends here and the data at byte %d; if that is expected, pass codec.AllowTrailing", ErrInvalid, len(data)))
 	}
-	return d.Finish()
+	return d.err
 }
 
 func appendTo(format Format, dst []byte, v any) ([]byte, error) {

@@ -28,7 +28,7 @@ func TestErrorsGiveThePathAndTheOffset(t *testing.T) {
 		head + "02 010002000001":                 "codec: bin at byte 12 in order.Items: unexpected EOF: a length of 2 with 6 bytes left",
 		head + "02 010002000001 010002000007 00": "codec: bin at byte 24 in order.Items[1].Flags[1]: invalid encoding: a bool is 0 or 1, not 7",
 		head + "00 02 0101 0202":                 "codec: bin at byte 17 in order.Notes[value 1]: invalid encoding: a bool is 0 or 1, not 2",
-		head + "00 00 ff":                        "codec: bin at byte 14: invalid encoding: 1 bytes are left over",
+		head + "00 00 ff":                        "codec: bin at byte 14: invalid encoding: the value ends here and the data at byte 15; if that is expected, pass codec.AllowTrailing",
 	} {
 		if err := codec.Unmarshal(codec.Bin, unhex(t, data), new(order)); err == nil || err.Error() != want {
 			t.Errorf("got  %v\nwant %s", err, want)
