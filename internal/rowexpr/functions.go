@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr/builtin"
+	"github.com/expr-lang/expr/conf"
 
 	"github.com/millrace/millrace/internal/row"
 )
@@ -71,7 +72,7 @@ func textBuiltin(name string, least, most int) function {
 	f := original.Func
 	if f == nil { // it also reports the memory that it used
 		f = func(arguments ...any) (any, error) {
-			result, _, err := original.Safe(arguments...)
+			result, _, err := original.Safe(conf.DefaultMemoryBudget, arguments...)
 			return result, err
 		}
 	}
