@@ -12,6 +12,7 @@ import (
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
@@ -46,6 +47,7 @@ func (p *exprProgram) Visit(node *ast.Node) {
 		if !slices.Contains(p.names, n.Value) {
 			p.names = append(p.names, n.Value)
 		}
+		ast.Patch(node, &ast.IdentifierNode{Value: variable(n.Value)})
 	case *ast.VariableDeclaratorNode:
 		p.declared = append(p.declared, n.Name)
 	case *ast.BuiltinNode:
@@ -58,6 +60,15 @@ func (p *exprProgram) Visit(node *ast.Node) {
 			}
 		}
 	}
+}
+
+// variable keeps an input named like one of Expr's functions, such as date or
+// count, from being taken for that function.
+func variable(name string) string {
+	if _, taken := builtin.Index[name]; taken {
+		return "the input " + name
+	}
+	return name
 }
 
 type loopMeter struct {
@@ -115,7 +126,7 @@ func (p *exprProgram) environment(call *action.Call) (map[string]any, error) {
 		if !found {
 			return nil, fmt.Errorf("unknown name %q in the expression%s", name, doc.Suggest(name, slices.Sorted(maps.Keys(available))))
 		}
-		env[name] = native(value)
+		env[variable(name)] = native(value)
 	}
 	return env, nil
 }

@@ -5,6 +5,7 @@ package fs
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,10 +77,21 @@ func decode(n *doc.Node, problems *doc.Problems) options {
 		}
 	}
 	if mode := n.Get("mode"); params.Known(mode) {
-		bits, err := strconv.ParseUint(strings.TrimPrefix(mode.Text, "0o"), 8, 9)
-		if o.mode = fs.FileMode(bits); err != nil || bits&0o400 == 0 {
-			problems.Add(mode.Pos, `mode must be permissions in octal that let the owner read, such as "0644", not %s`, mode.Describe())
-		}
+		o.mode = decodeMode(mode, problems)
 	}
 	return o
+}
+
+// decodeMode reads octal digits. YAML makes the number 420 of 0o644, so a number
+// that is no usual mode in octal digits stands for the bits themselves.
+func decodeMode(n *doc.Node, problems *doc.Problems) fs.FileMode {
+	base := 8
+	if number, err := strconv.Atoi(n.Text); n.Kind == doc.Number && err == nil && number <= 0o777 && !slices.Contains([]int{400, 440, 444, 500}, number) {
+		base = 10
+	}
+	bits, err := strconv.ParseUint(strings.TrimPrefix(n.Text, "0o"), base, 9)
+	if err != nil || bits&0o400 == 0 {
+		problems.Add(n.Pos, `mode must be permissions in octal that let the owner read, such as "0644", not %s`, n.Describe())
+	}
+	return fs.FileMode(bits)
 }
