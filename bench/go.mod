@@ -3,7 +3,10 @@ module github.com/millrace/millrace/bench
 go 1.26.1
 
 require (
+	github.com/expr-lang/expr v1.18.1
+	github.com/itchyny/gojq v0.12.20
 	github.com/millrace/millrace v0.0.0
+	github.com/sony/gobreaker/v2 v2.4.0
 	github.com/zenbaku/go-kitsune v0.2.0
 )
 
@@ -12,20 +15,26 @@ require (
 	github.com/blendle/zapdriver v1.3.1 // indirect
 	github.com/dbos-inc/dbos-transact-golang v1.9.0 // indirect
 	github.com/destel/rill v0.9.0 // indirect
+	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/gagliardetto/binary v0.8.0 // indirect
+	github.com/google/uuid v1.6.0 // indirect
+	github.com/itchyny/timefmt-go v0.1.9 // indirect
 	github.com/logrusorgru/aurora v2.0.3+incompatible // indirect
 	github.com/mitchellh/go-testing-interface v1.14.1 // indirect
 	github.com/panjf2000/ants/v2 v2.12.1 // indirect
 	github.com/samber/mo v1.16.0 // indirect
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3 // indirect
 	github.com/streamingfast/logging v0.0.0-20230608130331-f22c91403091 // indirect
 	github.com/zenbaku/go-kitsune/hooks v0.2.0 // indirect
 	go.uber.org/atomic v1.7.0 // indirect
 	go.uber.org/multierr v1.6.0 // indirect
 	go.uber.org/zap v1.21.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/crypto v0.60.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/term v0.48.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
 	golang.org/x/time v0.15.0 // indirect
 )
 
