@@ -3,7 +3,9 @@
 package flowfile
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/action"
@@ -131,4 +133,26 @@ func (l *List) walk(visit func(*Step)) {
 			inner.walk(visit)
 		}
 	}
+}
+
+// Find returns the step that a full id names, or nil.
+func (f *File) Find(id string) *Step {
+	return cmp.Or(f.Steps.find(id), f.OnComplete.find(id), f.OnError.find(id))
+}
+
+// Around returns the lists whose steps s can name by their short ids, innermost first.
+func (f *File) Around(s *Step) []*List {
+	var lists []*List
+	for ; s != nil && s.list != f.Steps; s = s.list.parent {
+		lists = append(lists, s.list)
+	}
+	return append(lists, f.Steps)
+}
+
+// Detail says in a word what the step does: its action, or else its type.
+func (s *Step) Detail() string {
+	if s.Call != nil {
+		return s.Call.Action.Name
+	}
+	return strings.TrimSpace(s.Type + " " + s.Mode)
 }

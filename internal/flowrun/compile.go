@@ -1,0 +1,158 @@
+package flowrun
+
+import (
+	"strconv"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/template"
+)
+
+var (
+	expiries = map[string]core.Expiry{"fail": core.ExpireFail, "cancel": core.ExpireCancel, "suspend": core.ExpireSuspend}
+	byMode   = map[string]core.Kind{"for_each": core.ForEach, "while": core.While, "until": core.Until, "all": core.Parallel, "race": core.Race}
+)
+
+func (w *Workflow) define(source []byte) error {
+	f, root := w.File, flow.NewRoot()
+	root.Timeout = f.Timeout
+	root.Lists[core.MainList].Nodes = w.nodes(f.Steps)
+	root.Lists[core.OnCompleteList].Nodes = w.nodes(f.OnComplete)
+	root.Lists[core.OnErrorList].Nodes = w.nodes(f.OnError)
+	if f.Outputs != nil {
+		root.Dynamic, root.Code = true, &flow.Code{Argument: w.function(nil, (*view).outputs)}
+	}
+	w.definition = &flow.Definition{
+		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout], Source: source, Accept: w.accept, AcceptSignal: w.acceptSignal,
+	}
+	_, err := w.definition.Graph()
+	return err
+}
+
+func (w *Workflow) nodes(l *flowfile.List) []*core.Node {
+	nodes := make([]*core.Node, len(l.Steps))
+	for i, s := range l.Steps {
+		nodes[i] = w.node(s)
+	}
+	return nodes
+}
+
+func (w *Workflow) node(s *flowfile.Step) *core.Node {
+	code := &flow.Code{}
+	n := &core.Node{
+		ID: s.ID, After: s.After, Fallback: s.Fallback, Optional: s.Ignore, Retry: s.Retry, Timeout: s.Timeout, Code: code,
+		Kind: byMode[s.Mode], Concurrency: s.Concurrency, MaxIter: s.MaxIter, StopAtMax: w.File.Dialect.StopAtMax,
+	}
+	for _, l := range s.Lists {
+		n.Lists = append(n.Lists, &core.List{Name: l.Name, Default: l.Default, InOrder: true, Nodes: w.nodes(l)})
+	}
+	if s.Guard != nil {
+		n.Guarded, code.Guard = true, w.value(s, s.Guard)
+	}
+	switch {
+	case s.Call != nil && s.Call.Action.Name == flowfile.RunAction:
+		n.Kind, code.Child = core.Child, func(env flow.Env) (flow.Child, error) { return w.view(env, s).child() }
+	case s.Call != nil:
+		code.Run = w.function(s, (*view).action)
+	case s.Type == flowfile.Stream:
+		code.Run = w.function(s, (*view).stream)
+	case s.Type == flowfile.Condition:
+		n.Kind, code.Argument = core.Branch, w.function(s, (*view).branch)
+	case n.Kind == core.ForEach:
+		code.Argument = w.value(s, s.Subject)
+	case s.Type == flowfile.Loop:
+		code.Test = w.value(s, s.Subject)
+	case s.Type == flowfile.Reasoning:
+		n.Kind, code.Argument = core.Decision, w.function(s, (*view).question)
+	case s.Type == flowfile.Wait:
+		if n.Kind = core.Sleep; s.RawConfig().Get("duration").Absent() {
+			n.Kind = core.Await
+		}
+		if n.Dynamic = s.RawConfig().HasTemplate(); n.Dynamic {
+			code.Argument = w.function(s, (*view).wait)
+		} else {
+			n.Duration, n.Signal = flowfile.ReadWait(s.RawConfig(), new(doc.Problems))
+		}
+	}
+	return n
+}
+
+// function adapts a method of view. No error leaves it with a secret in it.
+func (w *Workflow) function(s *flowfile.Step, f func(*view) ([]byte, error)) flow.Func {
+	return func(env flow.Env) ([]byte, error) {
+		data, err := f(w.view(env, s))
+		return data, w.loader.masker.Error(err)
+	}
+}
+
+func (w *Workflow) value(s *flowfile.Step, eval flowfile.Value) flow.Func {
+	return w.function(s, func(v *view) ([]byte, error) {
+		value, err := eval(v.env, v.lookup)
+		if err != nil {
+			return nil, err
+		}
+		return doc.EncodeJSON(value)
+	})
+}
+
+func (v *view) outputs() ([]byte, error) {
+	filled, err := v.File.Outputs.Fill(v.env, v.lookup)
+	if err != nil {
+		return nil, err
+	}
+	return filled.AppendJSON(nil), nil
+}
+
+func (v *view) branch() ([]byte, error) {
+	value, err := v.step.Subject(v.env, v.lookup)
+	if err != nil {
+		return nil, err
+	}
+	return doc.EncodeJSON(template.Text(value))
+}
+
+func (v *view) wait() ([]byte, error) {
+	config, err := v.step.Config.Fill(v.env, v.lookup)
+	if err != nil {
+		return nil, err
+	}
+	var problems doc.Problems
+	duration, signal := flowfile.ReadWait(config, &problems)
+	switch {
+	case problems.Err() != nil:
+		return nil, problems.Err()
+	case signal != "":
+		return doc.EncodeJSON(signal)
+	}
+	return strconv.AppendInt(nil, int64(duration), 10), nil
+}
+
+func (v *view) question() ([]byte, error) {
+	config, err := v.step.Config.Fill(v.env, v.lookup)
+	if err != nil {
+		return nil, err
+	}
+	var problems doc.Problems
+	asked := flowfile.ReadQuestion(config, &problems)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	q := core.Question{Prompt: asked.Prompt, TargetAgent: asked.TargetAgent, Fallback: asked.Fallback}
+	for _, o := range asked.Options {
+		q.Options = append(q.Options, core.Option(o))
+	}
+	data := &doc.Node{Kind: doc.Map}
+	for _, name := range v.step.RawConfig().Get("data_inject").Keys() {
+		if eval := v.step.Inject[name]; eval != nil {
+			value, err := eval(v.env, v.lookup)
+			if err != nil {
+				return nil, err
+			}
+			data = data.With(name, doc.FromValue(value, doc.Pos{}))
+		}
+	}
+	q.Data = data.AppendJSON(nil)
+	return doc.EncodeJSON(q)
+}

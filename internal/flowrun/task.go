@@ -1,0 +1,90 @@
+package flowrun
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/table"
+	"github.com/millrace/millrace/policy"
+)
+
+func (v *view) action() ([]byte, error) { return v.call(v.env, v.step.Call) }
+
+// params fills and checks a call's parameters. Trying again would not mend them.
+func (v *view) params(ctx context.Context, call *flowfile.Call) (*doc.Node, error) {
+	params, err := call.Params.Fill(ctx, v.lookup)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	var problems doc.Problems
+	call.Action.Check(params, &problems)
+	return params, policy.Permanent(problems.Err())
+}
+
+// call runs an action and returns its masked output.
+func (v *view) call(ctx context.Context, call *flowfile.Call) ([]byte, error) {
+	params, err := v.params(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	result, err := call.Run(ctx, &action.Call{
+		Params: params, Dir: v.dir(), IdempotencyKey: v.idempotencyKey(),
+		Variables: func() (map[string]any, error) { return v.variables(call) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	data, err := doc.EncodeJSON(result)
+	if err != nil {
+		return nil, policy.Permanent(fmt.Errorf("the output of %s cannot be written as JSON: %w", call.Action.Name, err))
+	}
+	return v.loader.masker.JSON(data), nil
+}
+
+// perRow marks the context of an action in a call stage.
+type perRow struct{}
+
+func (v *view) callRow(ctx context.Context, c table.Call) ([]byte, error) {
+	call := v.step.RowCall(c.Action, c.Params)
+	if call == nil {
+		return nil, policy.Permanent(fmt.Errorf("the call of %s came from a template; write call stages out in the file", c.Action))
+	}
+	row := *v
+	row.row, row.rowKey = sync.OnceValues(func() (any, error) { return doc.DecodeJSON(c.Row) }), c.Key
+	data, err := row.call(context.WithValue(ctx, perRow{}, true), call)
+	return data, v.loader.masker.Error(err)
+}
+
+func (v *view) stream() ([]byte, error) {
+	config, err := v.step.Config.Fill(v.env, v.lookup)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	l, run := v.loader, v.env.Header().ID
+	id, _ := v.env.Step()
+	env := table.Env{
+		Dir: v.dir(), Store: v.env.Checkpoints("stream"), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
+		Notify: func(n table.Notice) {
+			if text := l.masker.Text(n.Text); n.Warning {
+				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too
+			} else {
+				l.config.Logger.InfoContext(v.env, text, "run", run, "step", id)
+			}
+		},
+	}
+	if report := l.config.Progress; report != nil {
+		env.Progress = func(p table.Progress) { report(run, id, p) }
+	}
+	result, err := table.Run(v.env, config, env)
+	switch {
+	case err == nil:
+		return doc.EncodeJSON(result)
+	case table.ReadsStdin(config): // another attempt would see only what is left
+		return nil, policy.Permanent(err)
+	}
+	return nil, err
+}

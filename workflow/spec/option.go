@@ -1,0 +1,66 @@
+package spec
+
+import (
+	"io"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/flowrun"
+	"github.com/millrace/millrace/internal/vault"
+	"github.com/millrace/millrace/workflow"
+)
+
+// An Option configures a [Loader].
+type Option func(*flowrun.Config) error
+
+func setting(set func(*flowrun.Config)) Option {
+	return func(c *flowrun.Config) error {
+		set(c)
+		return nil
+	}
+}
+
+// Secrets has lookup answer each secrets.NAME, at the moment a step needs it.
+// Its answers are masked in outputs, errors, logs and the journal. By default a
+// secret is the environment variable MILLRACE_SECRET_NAME.
+func Secrets(lookup func(name string) (string, error)) Option {
+	return setting(func(c *flowrun.Config) { c.Secret = lookup })
+}
+
+// Vault takes the secrets that are not in the environment from a file that
+// `millrace secret set` wrote.
+func Vault(path, passphrase string) Option {
+	return setting(func(c *flowrun.Config) { c.Vault = vault.New(path, func() (string, error) { return passphrase, nil }) })
+}
+
+// Settings names a settings file. The tools of its MCP servers become actions.
+func Settings(path string) Option { return setting(func(c *flowrun.Config) { c.Settings = path }) }
+
+// Logger receives the lines of workflow.log and workflow.notify, and the
+// warnings of steps. The default is [slog.Default].
+func Logger(logger *slog.Logger) Option {
+	return setting(func(c *flowrun.Config) { c.Logger = logger })
+}
+
+// Stdio gives stream steps what the path "-" stands for.
+func Stdio(in io.Reader, out io.Writer) Option {
+	return setting(func(c *flowrun.Config) { c.Stdin, c.Stdout = in, out })
+}
+
+// InDir makes the relative paths of a run start at dir.
+func InDir(dir string) workflow.StartOption {
+	return func(s *flow.Start) error {
+		absolute, err := filepath.Abs(dir)
+		if err != nil {
+			return err
+		}
+		return workflow.Label(flowrun.DirLabel, absolute)(s)
+	}
+}
+
+// At sets a run's workflow.scheduled_at, and its workflow.date in the zone of t.
+func At(t time.Time) workflow.StartOption {
+	return workflow.Label(flowrun.TimeLabel, t.Format(time.RFC3339))
+}
