@@ -1,0 +1,10 @@
+// Millrace runs workflow files, and finishes them after a crash. See `millrace --help`.
+package main
+
+import (
+	"os"
+
+	"github.com/millrace/millrace/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

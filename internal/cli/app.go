@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/flowrun"
+	"github.com/millrace/millrace/internal/vault"
+	"github.com/millrace/millrace/workflow"
+	"github.com/millrace/millrace/workflow/sqlite"
+)
+
+const defaultDB = ".millrace/millrace.db"
+
+// app holds the global flags, and what a command has opened so far.
+type app struct {
+	db, settings         string
+	json, quiet, verbose bool
+
+	began   bool // the command line was understood
+	printed bool
+	// A step has standard input or output to itself.
+	rowsOnStdin, rowsOnStdout bool
+
+	console *console
+	loader  *flowrun.Loader
+	engine  *workflow.Engine
+}
+
+func (a *app) database() string { return cmp.Or(a.db, os.Getenv("MILLRACE_DB"), defaultDB) }
+
+// beside returns the path of a file in the database's folder.
+func (a *app) beside(name string) string { return filepath.Join(filepath.Dir(a.database()), name) }
+
+func (a *app) hasDatabase() bool {
+	_, err := os.Stat(a.database())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (a *app) openConsole() *console {
+	if a.console == nil {
+		a.console = newConsole(a.quiet, a.verbose)
+	}
+	return a.console
+}
+
+func (a *app) openVault(ctx context.Context) *vault.Vault {
+	path, c := a.beside("vault.json"), a.openConsole()
+	return vault.New(path, func() (string, error) {
+		if passphrase, err := vault.PassphraseFromEnv(); err == nil || !c.interactive {
+			return passphrase, err
+		}
+		passphrase, err := c.askHidden(ctx, "Passphrase of the vault: ")
+		if _, missing := os.Stat(path); err != nil || missing == nil {
+			return passphrase, err
+		}
+		if again, err := c.askHidden(ctx, "The vault is new. Once more: "); err != nil || again != passphrase {
+			return "", cmp.Or(err, errors.New("the passphrases differ; try again"))
+		}
+		return passphrase, nil
+	})
+}
+
+func (a *app) openLoader(ctx context.Context) (_ *flowrun.Loader, err error) {
+	if a.loader != nil {
+		return a.loader, nil
+	}
+	if _, err := os.Stat(a.settings); a.settings != "" && err != nil {
+		return nil, fmt.Errorf("--settings: %w", err)
+	}
+	c := a.openConsole()
+	a.loader, err = flowrun.New(flowrun.Config{
+		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")),
+		Logger: slog.New(c), Stdin: os.Stdin, Stdout: c.stdout(), Progress: c.progress,
+	})
+	return a.loader, err
+}
+
+// load reads a workflow file and shows its warnings.
+func (a *app) load(ctx context.Context, path string) (*flowrun.Workflow, error) {
+	loader, err := a.openLoader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w, err := loader.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range w.Warnings {
+		a.console.display.Printf("%v", warning)
+	}
+	return w, nil
+}
+
+// openEngine opens an engine that resumes nothing by itself. Unless create is
+// set, a database that does not exist is read as an empty one.
+func (a *app) openEngine(ctx context.Context, create bool) (*workflow.Engine, error) {
+	loader, err := a.openLoader(ctx)
+	if err != nil || a.engine != nil {
+		return a.engine, err
+	}
+	backend := workflow.Memory()
+	if create || a.hasDatabase() {
+		if backend, err = sqlite.Open(a.database()); err != nil {
+			return nil, fmt.Errorf("%w\nName another database with --db or MILLRACE_DB", err)
+		}
+	}
+	a.engine, err = workflow.Open(context.WithoutCancel(ctx), backend,
+		loader.Configure, workflow.Observe(a.console.observe), workflow.Logger(slog.New(a.console)))
+	return a.engine, err
+}
+
+// findRun returns a run and its status, or an error that helps to find it.
+func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.Status, error) {
+	engine, err := a.openEngine(ctx, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	status, err := engine.Run(id).Status(ctx)
+	if !errors.Is(err, workflow.ErrNotFound) {
+		return engine.Run(id), status, err
+	}
+	if !a.hasDatabase() {
+		return nil, nil, fmt.Errorf("there is no run %q, since there is no database at %s; go to the directory where it was started, or use --db", id, a.database())
+	}
+	recent, err := engine.Runs(ctx, workflow.Filter{Limit: 1000})
+	if err != nil {
+		return nil, nil, err
+	}
+	ids := make([]string, len(recent))
+	for i, r := range recent {
+		ids[i] = r.ID
+	}
+	hint := "`millrace runs` lists those in " + a.database()
+	if near := doc.Nearest(id, ids); near != "" {
+		hint = fmt.Sprintf("did you mean %q?", near)
+	}
+	return nil, nil, fmt.Errorf("there is no run %q; %s", id, hint)
+}
+
+// command spells a command for the user to type next.
+func (a *app) command(words ...string) string {
+	if a.db != "" {
+		words = append(words, "--db", a.db)
+	}
+	line := "millrace"
+	for _, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`;&|<>()*?[]{}#!") {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		line += " " + word
+	}
+	return line
+}
+
+// close stops the steps under way, leaving their runs resumable, and clears the display.
+func (a *app) close() (err error) {
+	if a.engine != nil {
+		err = a.engine.Close()
+	}
+	if a.loader != nil {
+		err = errors.Join(err, a.loader.Close())
+	}
+	if a.console != nil {
+		a.console.display.Close()
+	}
+	a.engine, a.loader, a.console = nil, nil, nil
+	return err
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/flowrun"
+	"github.com/millrace/millrace/internal/live"
+	"github.com/millrace/millrace/workflow"
+)
+
+// claimStdio leaves standard input and output to the steps that use them, and
+// returns those that read.
+func (a *app) claimStdio(ctx context.Context, w *flowrun.Workflow, inputs map[string]any) ([]*flowfile.Step, error) {
+	readers, writers := w.Stdio(ctx, inputs)
+	if len(writers) > 0 && a.json {
+		return nil, fmt.Errorf("step %q writes rows to standard output, where --json would print too; leave --json out, and use `millrace show --json` afterwards", writers[0].ID)
+	}
+	a.rowsOnStdout = len(writers) > 0
+	a.rowsOnStdin = len(readers) > 0
+	return readers, nil
+}
+
+// mayGoOn checks that this process can take a run on.
+func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
+	if status.Source == nil {
+		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it", status.ID, status.Workflow)
+	}
+	w, err := a.loader.Restore(status.Source)
+	if err != nil {
+		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
+	}
+	input, _ := doc.DecodeJSON(status.Input)
+	inputs, _ := input.(map[string]any)
+	readers, err := a.claimStdio(ctx, w, inputs)
+	for _, s := range status.Steps {
+		if s.Attempts > 0 && s.State != workflow.Completed && s.State != workflow.Skipped && slices.Contains(readers, w.File.Find(s.ID)) {
+			return fmt.Errorf("step %q was reading standard input, which cannot be read again; start anew with `millrace run`", s.ID)
+		}
+	}
+	return err
+}
+
+func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
+	if status.State.Finished() {
+		a.console.note("run %s has finished already, and is not run again", status.ID)
+		return nil
+	}
+	if err := a.mayGoOn(ctx, status); err != nil {
+		return err
+	}
+	a.console.note("resuming run %s", status.ID)
+	err := run.Resume(ctx)
+	if errors.Is(err, workflow.ErrOwned) {
+		return fmt.Errorf("run %s is live in another process; wait for it, or stop it with `%s`", status.ID, a.command("cancel", status.ID))
+	}
+	return err
+}
+
+// wait blocks until the run ends, or is suspended with nobody here to ask.
+func (a *app) wait(ctx context.Context, run *workflow.Run) error {
+	if a.console.interactive && !a.rowsOnStdin {
+		asking, stop := context.WithCancel(ctx)
+		go func() {
+			defer stop()
+			_ = run.Wait(asking) // the wait below reports it
+		}()
+		a.converse(asking, run)
+		stop()
+	}
+	return run.Wait(ctx, workflow.UntilSuspended())
+}
+
+// follow shows a run until it comes to rest, and reports where.
+func (a *app) follow(ctx context.Context, run *workflow.Run) error {
+	err := a.wait(ctx, run)
+	if _, atRest := errors.AsType[*workflow.RunError](err); err != nil && !atRest && ctx.Err() == nil {
+		return exit{exitFailed, fmt.Errorf("%w\nOnce that is mended, go on with `%s`", err, a.command("resume", run.ID()))}
+	}
+	status, err := run.Status(context.WithoutCancel(ctx))
+	if err = errors.Join(err, a.close()); err != nil {
+		return exit{exitFailed, err}
+	}
+	status.Live = false
+	if a.json {
+		err = a.printJSON(viewOf(status))
+	} else if status.State == workflow.Completed {
+		err = a.printOutputs(status)
+	}
+	if err != nil {
+		return err
+	}
+	switch {
+	case status.State == workflow.Completed:
+		if !a.quiet {
+			fmt.Fprintf(os.Stderr, "run %s completed in %s\n", status.ID, live.Duration(status.Ended.Sub(status.Started)))
+		}
+		return nil
+	case status.State == workflow.Cancelled:
+		return exit{exitFailed, status.Error}
+	case status.State == workflow.Failed:
+		return exit{exitFailed, fmt.Errorf("%w\n%s", status.Error, a.nextSteps(status))}
+	case ctx.Err() != nil:
+		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
+	}
+	return exit{exitSuspended, fmt.Errorf("run %s is suspended\n%s", status.ID, a.nextSteps(status))}
+}
+
+func (a *app) printOutputs(status *workflow.Status) error {
+	text := describeOutputs(status.Outputs, "")
+	switch {
+	case a.rowsOnStdout:
+		fmt.Fprint(os.Stderr, live.Printable(text))
+		return nil
+	case isTerminal(os.Stdout):
+		text = live.Printable(text)
+	}
+	return a.print(text)
+}
+
+// describeOutputs gives a line for each key of a JSON map. Text is not quoted.
+func describeOutputs(outputs []byte, indent string) string {
+	var out strings.Builder
+	if n, _ := doc.FromJSON(outputs); n != nil {
+		for _, f := range n.Fields {
+			value := f.Value.Text
+			if f.Value.Kind != doc.String {
+				value = string(f.Value.AppendJSON(nil))
+			}
+			fmt.Fprintf(&out, "%s%s: %s\n", indent, f.Key, value)
+		}
+	}
+	return out.String()
+}
+
+// nextSteps says what a run waits for, and which commands move it.
+func (a *app) nextSteps(status *workflow.Status) string {
+	var out strings.Builder
+	for _, d := range status.Decisions {
+		fmt.Fprintf(&out, "%sAnswer with `%s`\n", describeDecision(d), a.command("decide", status.ID, d.Step, "CHOICE"))
+	}
+	for _, s := range status.Signals {
+		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n", stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
+	}
+	switch {
+	case status.State == workflow.Failed:
+		fmt.Fprintf(&out, "Once the cause is mended, run the file again, or keep the finished steps with `%s`", a.command("retry", status.ID))
+	case status.State.Finished() || status.Live || status.Source == nil:
+	case status.Error != nil:
+		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))
+	default:
+		fmt.Fprintf(&out, "Go on with `%s`, or by repeating the run command", a.command("resume", status.ID))
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/workflow"
+)
+
+// onRun gives cmd a run as its first argument.
+func (a *app) onRun(cmd *cobra.Command, do func(ctx context.Context, run *workflow.Run, status *workflow.Status, rest []string) error) *cobra.Command {
+	cmd.ValidArgsFunction = a.completeRuns
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		run, status, err := a.findRun(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return do(cmd.Context(), run, status, args[1:])
+	}
+	return cmd
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.onRun(&cobra.Command{
+		Use: "resume RUN", Short: "Go on with an interrupted or suspended run", Args: takes(1, 1),
+		Long:    "Go on with an interrupted or suspended run, with the file and the directory that it began with.",
+		Example: "  millrace resume nightly-1",
+	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
+		if err := a.resume(ctx, run, status); err != nil {
+			return err
+		}
+		return a.follow(ctx, run)
+	})
+}
+
+func (a *app) retryCommand() *cobra.Command {
+	var fresh bool
+	cmd := a.onRun(&cobra.Command{
+		Use: "retry RUN", Short: "Go on with a failed or cancelled run, from the failed step", Args: takes(1, 1),
+		Example: "  millrace retry nightly-1 --fresh",
+	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
+		if !status.State.Finished() {
+			return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`", status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
+		}
+		if err := a.mayGoOn(ctx, status); err != nil {
+			return err
+		}
+		var opts []workflow.RetryOption
+		if fresh {
+			opts = append(opts, workflow.Fresh())
+		}
+		if err := run.Retry(ctx, opts...); err != nil {
+			return err
+		}
+		return a.follow(ctx, run)
+	})
+	cmd.Flags().BoolVar(&fresh, "fresh", false, "start the failed step from its first row, not from its checkpoint")
+	return cmd
+}
+
+func (a *app) decideCommand() *cobra.Command {
+	var (
+		answer workflow.Answer
+		data   string
+	)
+	cmd := a.onRun(&cobra.Command{
+		Use: "decide RUN STEP CHOICE", Short: "Answer a decision", Args: takes(3, 3),
+		Example: "  millrace decide refunds-1 review approve --reason 'checked the list'",
+	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) (err error) {
+		if answer.Choice = args[1]; answer.DecidedBy == "" {
+			answer.DecidedBy = userName()
+		}
+		if data != "" {
+			if answer.Data, err = jsonArgument("--data", data); err != nil {
+				return err
+			}
+		}
+		return a.recorded(status, "decision", run.Decide(ctx, args[0], answer))
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&answer.DecidedBy, "as", "", "the `name` of who decides (default your user name)")
+	flags.StringVar(&answer.Reasoning, "reason", "", "the `text` that says why")
+	flags.StringVar(&data, "data", "", "any `JSON` for later steps")
+	return cmd
+}
+
+func (a *app) signalCommand() *cobra.Command {
+	return a.onRun(&cobra.Command{
+		Use: "signal RUN NAME [JSON]", Short: "Send a signal to a run", Args: takes(2, 3),
+		Example: `  millrace signal import-1 uploaded '{"file": "march.csv"}'`,
+	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) error {
+		payload, err := jsonArgument("the payload", append(args, "null")[1])
+		if err != nil {
+			return err
+		}
+		return a.recorded(status, "signal", run.Signal(ctx, args[0], payload))
+	})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return a.onRun(&cobra.Command{
+		Use: "cancel RUN", Short: "Cancel a run and its child runs", Args: takes(1, 1), Example: "  millrace cancel nightly-1",
+	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
+		return a.recorded(status, "cancellation", run.Cancel(ctx))
+	})
+}
+
+// recorded reports on something that was sent to a run.
+func (a *app) recorded(status *workflow.Status, what string, err error) error {
+	if err != nil {
+		return err
+	}
+	if !status.Live && what != "cancellation" && status.Source != nil {
+		a.console.note("no process is running it; go on with `%s`", a.command("resume", status.ID))
+	}
+	return a.answer(map[string]string{"id": status.ID, "recorded": what}, fmt.Sprintf("recorded the %s for run %s\n", what, status.ID))
+}
