@@ -69,7 +69,7 @@ func checkDecoding(t *testing.T, format codec.Format, data, earlier []byte) {
 	var err error
 	decode := func() { fresh = anything{}; err = codec.Unmarshal(format, data, &fresh, codec.MaxAlloc(bound)) }
 	// Size classes round up, errors have text, and a second look rules out other goroutines.
-	if most := uint64(2*bound + 64<<10); allocatedBy(decode) > most && allocatedBy(decode) > most {
+	if most := uint64(2*bound + 64<<10); min(allocatedBy(decode), allocatedBy(decode)) > most {
 		t.Fatalf("%d bytes of input allocated more than %d", len(data), most)
 	}
 	_ = codec.Unmarshal(format, earlier, &used)

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"errors"
 	"reflect"
 	"testing"
 )
@@ -26,5 +27,14 @@ func TestNeighboursAreOneCopyAndFixedTypesNeedNoWalk(t *testing.T) {
 	}]())
 	if err != nil || len(p.varying) != 0 || p.fixedSize != 900 {
 		t.Errorf("plan %+v, %v", p, err)
+	}
+}
+
+func TestPlainDataIsRefusedOnABigEndianHost(t *testing.T) {
+	defer func(was bool) { bigEndianHost = was }(bigEndianHost)
+	bigEndianHost = true
+	type unseen uint32
+	if _, err := ViewAs[unseen](make([]byte, 8)); !errors.Is(err, ErrUnsupported) {
+		t.Errorf("got %v", err)
 	}
 }
