@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // A Shape is a list of column names. Rows with the same columns share one, so a
@@ -70,7 +70,7 @@ func (s *Shape) Lacks(name string) string {
 	if s.File != "" {
 		text += " in the rows from " + s.File
 	}
-	return text + doc.Suggest(name, s.Names)
+	return text + suggest.Tail(name, s.Names)
 }
 
 // Fold returns the form in which column names are matched: letter case, outer

@@ -16,8 +16,8 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
-	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // A Func gives the value of an expression for a row. It is for one goroutine.
@@ -103,7 +103,7 @@ func parse(source string) (ast.Node, error) {
 }
 
 func suggestFunction(name string) string {
-	if near := doc.Nearest(strings.ToLower(name), builtin.Names); near != "" {
+	if near := suggest.Nearest(strings.ToLower(name), builtin.Names); near != "" {
 		return fmt.Sprintf("; did you mean %s?", near)
 	}
 	return "; the functions are those of expr-lang.org"

@@ -28,6 +28,9 @@ type converter struct {
 
 // Declared returns the type that the options give a column, if any.
 func (o *ReadOptions) Declared(name string) Type {
+	if o.TypeOf != nil {
+		return o.TypeOf(name)
+	}
 	if t, ok := o.Types[name]; ok {
 		return t
 	}
@@ -48,6 +51,9 @@ func (in *Input) converters(shape *row.Shape) []converter {
 	for slot, name := range shape.Names {
 		inferred := in.types[row.Fold(name)]
 		c := converter{slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder}
+		if c.declared == Raw {
+			c.declared = ""
+		}
 		if c.order == row.EitherOrder {
 			c.order = inferred.order
 		}

@@ -19,6 +19,15 @@ type Decoder struct {
 	json    objectReader
 	reject  func(BadRecord) error
 	records int64
+	text    string // of the current JSON object
+}
+
+// Text returns the record of the row that is being emitted, as it stands in the file.
+func (d *Decoder) Text() string {
+	if d.in.format == CSV {
+		return d.csv.text()
+	}
+	return d.text
 }
 
 // Records returns the number of rows and bad records that the last Decode met.

@@ -31,7 +31,7 @@ type evidence struct {
 var nearlyNumber = regexp.MustCompile(`^[-+−(]?[$€£¥]?\s?[-−]?(\d+|\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+)([.,]\d+)?\s?[-)%$€£¥]?$`)
 
 func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparated bool) {
-	if e.declared == String || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
+	if e.declared.isText() || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
 		return
 	}
 	e.cells++

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // An Input is one or more files, and what has been learned about them.
@@ -198,7 +198,7 @@ func cannotRead(name, path string, err error) error {
 		for i, sibling := range siblings {
 			names[i] = sibling.Name()
 		}
-		if near := doc.Nearest(filepath.Base(path), names); near != "" && strings.EqualFold(filepath.Ext(near), filepath.Ext(path)) {
+		if near := suggest.Nearest(filepath.Base(path), names); near != "" && strings.EqualFold(filepath.Ext(near), filepath.Ext(path)) {
 			reason += fmt.Sprintf(" (did you mean %s?)", near)
 		}
 	case errors.Is(err, fs.ErrPermission):

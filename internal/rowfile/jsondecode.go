@@ -116,7 +116,7 @@ func (o *objectReader) finish(end *keyPath) {
 
 // deliver passes on the object that was just read.
 func (d *Decoder) deliver(path *keyPath, text string, line int64, emit func(*row.Row) error) error {
-	d.row.Line = line
+	d.row.Line, d.text = line, text
 	if path.repeated != nil {
 		return d.bad(line, text, fmt.Sprintf("the object has the key %q twice; keep one of them", *path.repeated))
 	}
@@ -165,7 +165,7 @@ func (d *Decoder) decodeOne(text string, line int64, emit func(*row.Row) error) 
 	path, end := d.json.read(text, start, &d.row)
 	if end >= 0 {
 		if end = d.json.Skip(text, end); end == len(text) {
-			return d.deliver(path, text, line, emit)
+			return d.deliver(path, text[start:], line, emit)
 		}
 		end = ^end
 	}

@@ -37,7 +37,11 @@ const (
 	Float  Type = "float"
 	Bool   Type = "bool"
 	Date   Type = "date"
+	// Raw is text in which an empty cell is null.
+	Raw Type = "raw"
 )
+
+func (t Type) isText() bool { return t == String || t == Raw }
 
 const (
 	sampleRows       = 20_000
@@ -66,8 +70,10 @@ type ReadOptions struct {
 	// SkipRows is the number of lines before the header or the first row.
 	SkipRows *int
 
-	Types      map[string]Type
-	AllTypes   Type // for the columns that Types leaves out
+	Types    map[string]Type
+	AllTypes Type // for the columns that Types leaves out
+	// TypeOf, if set, takes the place of both.
+	TypeOf     func(column string) Type
 	NullValues []string
 	Decimal    byte
 	Thousands  string

@@ -109,7 +109,7 @@ func (s *survey) columnsOf(shape *row.Shape) ([]*evidence, error) {
 func (s *survey) conclude() error {
 	in := s.in
 	for _, name := range slices.Sorted(maps.Keys(in.opts.Types)) {
-		if in.Sample != nil && in.Sample.Index(name) < 0 && in.opts.Spell == nil {
+		if in.Sample != nil && in.Sample.Index(name) < 0 {
 			if in.Sample.Fixed {
 				return errors.New("types: " + in.Sample.Lacks(name))
 			}

@@ -1,0 +1,142 @@
+package file
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+)
+
+// A field is a struct's field that has a CSV column.
+type field struct {
+	cell
+	column, name string
+	index        []int
+	optional     bool
+}
+
+func fieldsOf(t reflect.Type, reading bool) ([]field, error) {
+	if t.Kind() != reflect.Struct {
+		return nil, fmt.Errorf("the items of a CSV file must be structs, not %s", t)
+	}
+	fields, err := appendFields(nil, t, nil, reading)
+	if err == nil && len(fields) == 0 {
+		err = fmt.Errorf("%s has no exported fields to be CSV columns", t)
+	}
+	return fields, err
+}
+
+func appendFields(fields []field, t reflect.Type, outer []int, reading bool) (_ []field, err error) {
+	for f := range t.Fields() {
+		tag := cmp.Or(f.Tag.Get("csv"), f.Tag.Get("json"))
+		column, options, _ := strings.Cut(tag, ",")
+		index := slices.Concat(outer, f.Index)
+		c, supported := cellOf(f.Type, reading)
+		switch {
+		case tag == "-":
+		case f.Anonymous && !supported && f.Type.Kind() == reflect.Struct:
+			if fields, err = appendFields(fields, f.Type, index, reading); err != nil {
+				return nil, err
+			}
+		case !f.IsExported():
+		case !supported:
+			return nil, fmt.Errorf(`the field %s of %s is a %s, which cannot be a CSV cell; give its type UnmarshalText and MarshalText, or tag it csv:"-"`, f.Name, t, f.Type)
+		default:
+			column = cmp.Or(column, f.Name)
+			if slices.ContainsFunc(fields, func(other field) bool { return other.column == column }) {
+				return nil, fmt.Errorf("two fields of %s have the column %q; give one another csv tag", t, column)
+			}
+			fields = append(fields, field{c, column, f.Name, index, slices.Contains(strings.Split(options, ","), "optional")})
+		}
+	}
+	return fields, nil
+}
+
+func squeeze(name string) string { return strings.ReplaceAll(row.Fold(name), "_", "") }
+
+// matches reports whether a column is the field's, whatever separates its words.
+func (f *field) matches(column string) bool { return squeeze(column) == squeeze(f.column) }
+
+func slotsOf(fields []field, shape *row.Shape) ([]int, error) {
+	slots := make([]int, len(fields))
+	for i, f := range fields {
+		if slots[i] = shape.Index(f.column); slots[i] < 0 {
+			slots[i] = slices.IndexFunc(shape.Names, f.matches)
+		}
+		if slots[i] < 0 && !f.optional {
+			return nil, row.Mistakef(`for the field %s, %s (a tag such as csv:"%s,optional" lets it be absent)`, f.name, shape.Lacks(f.column), f.column)
+		}
+	}
+	return slots, nil
+}
+
+func csvParser[T any](options *rowfile.ReadOptions) (parser[T], error) {
+	fields, err := fieldsOf(reflect.TypeFor[T](), true)
+	if err != nil {
+		return parser[T]{}, err
+	}
+	if options.Header != nil && !*options.Header && options.Columns == nil {
+		for _, f := range fields {
+			options.Columns = append(options.Columns, f.column)
+		}
+	}
+	options.TypeOf = func(column string) rowfile.Type {
+		i := slices.IndexFunc(fields, func(f field) bool { return f.column == column })
+		if i < 0 {
+			i = slices.IndexFunc(fields, func(f field) bool { return f.matches(column) })
+		}
+		if i < 0 {
+			return rowfile.Raw
+		}
+		return fields[i].declared
+	}
+	slotsIn := func(shape *row.Shape) ([]int, error) { return slotsOf(fields, shape) }
+	return parser[T]{
+		check: func(shape *row.Shape) error { _, err := slotsIn(shape); return err },
+		bind: func(*rowfile.Decoder) parseFunc[T] {
+			cache := row.Cache[[]int]{Make: slotsIn}
+			return func(r *row.Row, item *T) error {
+				slots, err := cache.Get(r.Shape)
+				if err != nil {
+					return err
+				}
+				return setFields(reflect.ValueOf(item).Elem(), fields, slots, r)
+			}
+		},
+	}, nil
+}
+
+func setFields(item reflect.Value, fields []field, slots []int, r *row.Row) error {
+	for i, slot := range slots {
+		f := &fields[i]
+		if slot < 0 || r.Values[slot].Kind == row.Null && f.optional {
+			continue
+		}
+		if err := f.set(item.FieldByIndex(f.index), r.Values[slot]); err != nil {
+			return fmt.Errorf("column %q: %w", r.Shape.Names[slot], err)
+		}
+	}
+	return nil
+}
+
+// csvRenderer returns the header, and for one goroutine what makes a row of an item.
+func csvRenderer[T any]() ([]string, func(*T) (*row.Row, error), error) {
+	fields, err := fieldsOf(reflect.TypeFor[T](), false)
+	r := &row.Row{Shape: &row.Shape{}, Values: make([]row.Value, len(fields))}
+	for _, f := range fields {
+		r.Shape.Names = append(r.Shape.Names, f.column)
+	}
+	return r.Shape.Names, func(item *T) (_ *row.Row, err error) {
+		value := reflect.ValueOf(item).Elem()
+		for i := range fields {
+			if r.Values[i], err = fields[i].get(value.FieldByIndex(fields[i].index)); err != nil {
+				return nil, fmt.Errorf("field %s: %w", fields[i].name, err)
+			}
+		}
+		return r, nil
+	}, err
+}

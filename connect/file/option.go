@@ -1,0 +1,246 @@
+package file
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/millrace/millrace/internal/outfile"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// An Option configures a source or a sink. A job with one that does not fit,
+// such as [Delimiter] for JSON, is refused before any item is read.
+type Option struct {
+	name  string
+	fits  use
+	apply func(*settings) error
+}
+
+type use uint8
+
+const (
+	readsCSV use = 1 << iota
+	readsOther
+	writesCSV
+	writesOther
+
+	reads  = readsCSV | readsOther
+	writes = writesCSV | writesOther
+)
+
+type settings struct {
+	read     rowfile.ReadOptions
+	write    rowfile.WriteOptions
+	target   outfile.Target
+	stage    []stream.Option
+	onBadRow func(*BadRow) error
+}
+
+func configure(format rowfile.Format, purpose use, opts []Option) (s settings, err error) {
+	if format == rowfile.CSV {
+		purpose &= readsCSV | writesCSV
+	} else {
+		purpose &= readsOther | writesOther
+	}
+	s.read.Stdin, s.read.Spell, s.target.Stdout = os.Stdin, spell, os.Stdout
+	s.read.Notify = func(text string, warning bool) {
+		if warning {
+			slog.Warn(text)
+		} else {
+			slog.Info(text)
+		}
+	}
+	for _, option := range opts {
+		switch {
+		case option.apply == nil:
+		case option.fits&purpose == 0 && purpose&reads != 0:
+			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to reading %s", option.name, format))
+		case option.fits&purpose == 0:
+			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to writing %s", option.name, format))
+		default:
+			err = cmp.Or(err, option.apply(&s))
+		}
+	}
+	return s, err
+}
+
+func setting(name string, fits use, set func(*settings)) Option {
+	return Option{name, fits, func(s *settings) error { set(s); return nil }}
+}
+
+func count(name string, fits use, n int, set func(*settings)) Option {
+	if n < 0 {
+		return Option{name, fits, func(*settings) error { return fmt.Errorf("%s needs a count that is not negative", name) }}
+	}
+	return setting(name, fits, set)
+}
+
+// Stage passes options such as [stream.Name] to a source's stage.
+func Stage(opts ...stream.Option) Option {
+	return setting("Stage", reads, func(s *settings) { s.stage = append(s.stage, opts...) })
+}
+
+// Notify is told once of each guess about an input, and of each warning. By
+// default they go to [slog.Default].
+func Notify(f func(text string, warning bool)) Option {
+	return setting("Notify", reads|writesCSV, func(s *settings) { s.read.Notify = f })
+}
+
+// OnBadRow decides about a row that cannot be read: nil skips it, and an error
+// fails the job, as any bad row does by default. Calls come in the order of the
+// file and never overlap. Those since the last checkpoint come again after a crash.
+func OnBadRow(f func(*BadRow) error) Option {
+	return setting("OnBadRow", reads, func(s *settings) { s.onBadRow = f })
+}
+
+// Encoding names the input's encoding, such as "utf-8", "windows-1252" or "shift_jis".
+func Encoding(name string) Option {
+	return setting("Encoding", reads, func(s *settings) { s.read.Encoding = name })
+}
+
+// AllowEmpty reads an empty file as no items. Without it an empty CSV or JSON
+// file is an error, as that is what a failed export leaves.
+func AllowEmpty() Option {
+	return setting("AllowEmpty", reads, func(s *settings) { s.read.AllowEmpty = true })
+}
+
+// MaxRowBytes sets the length past which a row fails the job, 8 MB by default.
+func MaxRowBytes(n int) Option {
+	return count("MaxRowBytes", reads, n, func(s *settings) { s.read.MaxRowBytes = n })
+}
+
+// SkipRows leaves out the first n lines of each file, and turns off the search for a header below a title.
+func SkipRows(n int) Option {
+	return count("SkipRows", reads, n, func(s *settings) { s.read.SkipRows = &n })
+}
+
+// SkipAfterHeader leaves out n rows below a CSV header, such as a row of units.
+func SkipAfterHeader(n int) Option {
+	return count("SkipAfterHeader", readsCSV, n, func(s *settings) { s.read.SkipAfterHeader = &n })
+}
+
+// SkipFooter leaves out the last n rows of each CSV file, such as a row of totals.
+func SkipFooter(n int) Option {
+	return count("SkipFooter", readsCSV, n, func(s *settings) { s.read.SkipFooter = &n })
+}
+
+// Delimiter sets the CSV separator, which must be ASCII. A sink's default is the comma.
+func Delimiter(separator rune) Option {
+	return Option{"Delimiter", readsCSV | writesCSV, func(s *settings) (err error) {
+		s.read.Delimiter, err = rowfile.ParseDelimiter(string(separator))
+		s.write.Delimiter = s.read.Delimiter
+		return err
+	}}
+}
+
+// Header says whether a CSV file has a header. Without one, and without
+// [Columns], the columns are the struct's fields in their order.
+func Header(present bool) Option {
+	return setting("Header", readsCSV|writesCSV, func(s *settings) { s.read.Header, s.write.NoHeader = &present, !present })
+}
+
+// Columns names the columns of a CSV file that has no header. With Header(true) it replaces the header's names.
+func Columns(names ...string) Option {
+	return setting("Columns", readsCSV, func(s *settings) { s.read.Columns = names })
+}
+
+// Quotes(false) reads a quote in CSV as any other character.
+func Quotes(special bool) Option {
+	return setting("Quotes", readsCSV, func(s *settings) { s.read.NoQuotes = !special })
+}
+
+// Trim(false) keeps the spaces around a CSV cell that has no quotes.
+func Trim(trim bool) Option {
+	return setting("Trim", readsCSV, func(s *settings) { s.read.KeepSpaces = !trim })
+}
+
+// Ragged fills short CSV rows with empty cells, and cuts long ones.
+func Ragged() Option { return setting("Ragged", readsCSV, func(s *settings) { s.read.Ragged = true }) }
+
+// NullValues lists the cells that mean no value, such as "n/a". They are read as empty.
+func NullValues(cells ...string) Option {
+	return setting("NullValues", readsCSV, func(s *settings) { s.read.NullValues = cells })
+}
+
+// Decimal sets the decimal mark of numbers in CSV, '.' or ','.
+func Decimal(mark rune) Option {
+	return Option{"Decimal", readsCSV, func(s *settings) error {
+		if s.read.Decimal = byte(mark); mark != '.' && mark != ',' {
+			return errors.New("the decimal mark must be '.' or ','")
+		}
+		return nil
+	}}
+}
+
+// Thousands sets the mark that groups digits in CSV: a comma, a point, an apostrophe, an underscore or a space.
+func Thousands(mark rune) Option {
+	return setting("Thousands", readsCSV, func(s *settings) { s.read.Thousands = string(mark) })
+}
+
+// DayFirst reads 03/04/2026 in CSV as the third of April.
+func DayFirst() Option {
+	return setting("DayFirst", readsCSV, func(s *settings) { s.read.DateOrder = row.DayFirst })
+}
+
+// MonthFirst reads 03/04/2026 in CSV as the fourth of March.
+func MonthFirst() Option {
+	return setting("MonthFirst", readsCSV, func(s *settings) { s.read.DateOrder = row.MonthFirst })
+}
+
+// CreateDirs makes the folders of a sink's path.
+func CreateDirs() Option {
+	return setting("CreateDirs", writes, func(s *settings) { s.target.CreateDirs = true })
+}
+
+// Numbered is for an endless source. It publishes a file at each checkpoint
+// that has new items: out-000001.csv and so on for out.csv.
+func Numbered() Option {
+	return setting("Numbered", writes, func(s *settings) { s.target.Numbered = true })
+}
+
+// EscapeFormulas(false) writes CSV cells as they are. By default, text that a
+// spreadsheet would run as a formula gets a leading apostrophe.
+func EscapeFormulas(escape bool) Option {
+	return setting("EscapeFormulas", writesCSV, func(s *settings) { s.write.KeepFormulas = !escape })
+}
+
+// CRLF ends the lines of CSV output as Windows does.
+func CRLF() Option { return setting("CRLF", writesCSV, func(s *settings) { s.write.CRLF = true }) }
+
+// BOM starts CSV output with a byte-order mark, by which Excel knows UTF-8.
+func BOM() Option { return setting("BOM", writesCSV, func(s *settings) { s.write.BOM = true }) }
+
+var (
+	goNames = strings.NewReplacer(
+		"declare the column date under types and set date_order: dmy or date_order: mdy", "set DayFirst() or MonthFirst()",
+		"declare the column string under types", "make the field a string",
+		"declare the column float or string under types", "make the field a float or a string",
+		"date_order", "DayFirst or MonthFirst", "allow_empty: true", "AllowEmpty()", "ragged: true", "Ragged()",
+		"quotes: false", "Quotes(false)", "header: true", "Header(true)", "header: false (and columns)", "Header(false)",
+		"skip_after_header", "SkipAfterHeader", "skip_footer", "SkipFooter", "skip_rows", "SkipRows", "max_row_bytes", "MaxRowBytes",
+		"null_values", "NullValues", "decimal:", "Decimal:", "thousands:", "Thousands:",
+		"set decimal and thousands", "set Decimal and Thousands", "(decimal ", "(Decimal ",
+		"set encoding", "set Encoding", "(encoding ", "(Encoding ", "(delimiter ", "(Delimiter ", "check delimiter", "check Delimiter",
+	)
+	typesOption = regexp.MustCompile(`(set )?types: \{[^}]*: string\}`)
+	withValue   = regexp.MustCompile(`(SkipAfterHeader|SkipFooter|NullValues|Decimal|Thousands): (?:(\d)|\[(".*?")\]|"(.)")`)
+)
+
+// spell rewrites the options of a workflow file that a message names as this package's.
+func spell(message string) string {
+	message = typesOption.ReplaceAllString(goNames.Replace(message), "use a string field")
+	return withValue.ReplaceAllStringFunc(message, func(match string) string {
+		parts := withValue.FindStringSubmatch(match)
+		if parts[4] != "" {
+			return parts[1] + "('" + parts[4] + "')"
+		}
+		return parts[1] + "(" + parts[2] + parts[3] + ")"
+	})
+}

@@ -1,0 +1,211 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+const (
+	positionVersion = 1
+	mostParsers     = 8 // more would only wait for the stream
+)
+
+// A piece is one chunk of the input, and once it is ready, its items.
+type piece[T any] struct {
+	chunk *rowfile.Chunk
+	start []byte // the chunker's position before it
+	ready chan struct{}
+
+	items []T
+	bad   []placedBadRow
+	err   error // what follows the items, if anything
+}
+
+type placedBadRow struct {
+	*BadRow
+	before int // the index of the next item
+}
+
+// A reader has one goroutine that cuts chunks, and several that parse them. A
+// position is the start of a chunk and the number of its items that were handed out.
+type reader[T any] struct {
+	*source[T]
+	in      *rowfile.Input
+	chunker *rowfile.Chunker
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	ordered, unparsed chan *piece[T]
+	spare             sync.Pool
+
+	current  *piece[T]
+	next     int
+	position *codec.Encoder
+}
+
+func newReader[T any](ctx context.Context, s *source[T], in *rowfile.Input, saved []byte) (_ *reader[T], err error) {
+	parsers := min(runtime.GOMAXPROCS(0), mostParsers)
+	r := &reader[T]{
+		source: s, in: in, position: codec.NewEncoder(codec.Borsh, nil),
+		ordered: make(chan *piece[T], parsers+1), unparsed: make(chan *piece[T], parsers+1),
+	}
+	if saved != nil {
+		d := codec.NewDecoder(codec.Borsh, saved)
+		if version := d.ReadUint8(); version != positionVersion {
+			return nil, fmt.Errorf("the checkpoint for %s has format %d, and this version of Millrace reads %d; upgrade it, or start afresh", s.path, version, positionVersion)
+		}
+		r.next, saved = int(d.ReadUvarint()), d.BorrowBytes()
+		if err := d.Finish(); err != nil {
+			return nil, fmt.Errorf("the checkpoint for %s is damaged; start afresh: %w", s.path, err)
+		}
+	}
+	if r.chunker, err = in.Chunks(ctx, saved); err != nil {
+		return nil, err
+	}
+	ctx, r.stop = context.WithCancel(ctx)
+	r.running.Go(func() { r.cut(ctx) })
+	for range parsers {
+		r.running.Go(r.parse)
+	}
+	return r, nil
+}
+
+func (r *reader[T]) cut(ctx context.Context) {
+	defer close(r.unparsed)
+	for {
+		p, ok := r.spare.Get().(*piece[T])
+		if !ok {
+			p = &piece[T]{}
+		}
+		p.start, p.ready = r.chunker.AppendPosition(p.start[:0]), make(chan struct{})
+		p.chunk, p.err = r.chunker.Next(ctx)
+		last := p.err != nil
+		select {
+		case r.ordered <- p:
+		case <-ctx.Done():
+			return
+		}
+		if last {
+			close(p.ready)
+			return
+		}
+		r.unparsed <- p
+	}
+}
+
+func (r *reader[T]) parse() {
+	var decoder rowfile.Decoder
+	parse := r.parser.bind(&decoder)
+	for p := range r.unparsed {
+		p.fill(&decoder, parse)
+	}
+}
+
+func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T]) {
+	defer close(p.ready)
+	defer func() {
+		if value := recover(); value != nil { // in a method of the user's type
+			p.err = &stream.PanicError{Value: value, Stack: debug.Stack()}
+		}
+	}()
+	reject := func(bad rowfile.BadRecord) error {
+		p.bad = append(p.bad, placedBadRow{&BadRow{bad.File, bad.Line, strings.Clone(bad.Text), bad.Reason}, len(p.items)})
+		return nil
+	}
+	p.err = decoder.Decode(p.chunk, func(r *row.Row) error {
+		var zero T
+		n := len(p.items)
+		p.items = append(p.items, zero)
+		err := parse(r, &p.items[n])
+		if err == nil {
+			return nil
+		}
+		p.items = p.items[:n]
+		if _, ok := errors.AsType[*row.Mistake](err); ok {
+			return err
+		}
+		return reject(rowfile.BadRecord{File: r.Shape.File, Line: r.Line, Text: decoder.Text(), Reason: spell(err.Error())})
+	}, reject)
+	p.chunk.Release()
+}
+
+func (r *reader[T]) Read(ctx context.Context, buf []T) (int, []byte, error) {
+	for {
+		if err := r.await(ctx); err != nil {
+			return 0, nil, err
+		}
+		p := r.current
+		end, err := r.passBadRows(p)
+		if err != nil {
+			return 0, nil, err
+		}
+		if r.next < end {
+			n := copy(buf, p.items[r.next:end])
+			r.next += n
+			r.position.Reset()
+			r.position.WriteUint8(positionVersion)
+			r.position.WriteUvarint(uint64(r.next))
+			r.position.WriteBytes(p.start)
+			return n, r.position.Bytes(), nil
+		}
+		if p.err != nil {
+			return 0, nil, p.err
+		}
+		clear(p.items)
+		p.items, p.bad = p.items[:0], nil
+		r.spare.Put(p)
+		r.current, r.next = nil, 0
+	}
+}
+
+func (r *reader[T]) await(ctx context.Context) error {
+	if r.current == nil {
+		select {
+		case r.current = <-r.ordered:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	<-r.current.ready // parsing never blocks
+	return nil
+}
+
+// passBadRows deals with the bad rows before the next item, and returns how far items go without another.
+func (r *reader[T]) passBadRows(p *piece[T]) (int, error) {
+	for ; len(p.bad) > 0; p.bad = p.bad[1:] {
+		switch bad := p.bad[0]; {
+		case bad.before > r.next:
+			return bad.before, nil
+		case bad.before < r.next: // it came before the checkpoint
+		case r.settings.onBadRow == nil:
+			return 0, bad.BadRow
+		default:
+			if err := r.settings.onBadRow(bad.BadRow); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p.items), nil
+}
+
+func (r *reader[T]) Progress() (done, total int64) { return r.chunker.Progress() }
+
+func (r *reader[T]) Ack(context.Context, []byte) error { return nil }
+
+func (r *reader[T]) Close() error {
+	r.stop()
+	r.running.Wait()
+	r.chunker.Close()
+	r.in.Close()
+	return nil
+}

@@ -1,0 +1,140 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// CSVSink writes structs as the rows of a CSV file with a header.
+func CSVSink[T any](path string, opts ...Option) stream.Sink[T] {
+	return &sink[T]{rowfile.CSV, path, opts, csvAppender[T]}
+}
+
+// JSONLSink writes each item as a line of JSON.
+func JSONLSink[T any](path string, opts ...Option) stream.Sink[T] {
+	return &sink[T]{rowfile.JSONL, path, opts, jsonAppender[T]("", "\n")}
+}
+
+// JSONSink writes the items as one JSON array.
+func JSONSink[T any](path string, opts ...Option) stream.Sink[T] {
+	return &sink[T]{rowfile.JSON, path, opts, jsonAppender[T](",\n", "")}
+}
+
+// LinesSink writes each string as a line. One that holds a line break is an error.
+func LinesSink(path string, opts ...Option) stream.Sink[string] {
+	return &sink[string]{rowfile.Lines, path, opts, func(*settings) ([]byte, appender[string], error) {
+		encoder, r := rowfile.NewEncoder(rowfile.Lines, nil, rowfile.WriteOptions{}), &row.Row{}
+		return nil, func(dst []byte, line *string) ([]byte, error) {
+			r.Values = append(r.Values[:0], row.OfText(*line))
+			return encoder.Append(dst, r)
+		}, nil
+	}}
+}
+
+// An appender encodes one item. It is for one goroutine.
+type appender[T any] func([]byte, *T) ([]byte, error)
+
+type sink[T any] struct {
+	format rowfile.Format
+	path   string
+	opts   []Option
+	start  func(*settings) (header []byte, _ appender[T], _ error)
+}
+
+func csvAppender[T any](s *settings) ([]byte, appender[T], error) {
+	columns, render, err := csvRenderer[T]()
+	notify := s.read.Notify
+	s.write.OnFormula = func(_ *row.Row, column string) {
+		if notify != nil {
+			notify(fmt.Sprintf("%s: text in column %q that a spreadsheet would run as a formula is written with a leading ' (EscapeFormulas(false) turns this off)", s.target.Path, column), true)
+		}
+		notify = nil
+	}
+	encoder := rowfile.NewEncoder(rowfile.CSV, columns, s.write)
+	return encoder.Header(), func(dst []byte, item *T) ([]byte, error) {
+		r, err := render(item)
+		if err != nil {
+			return dst, err
+		}
+		return encoder.Append(dst, r)
+	}, err
+}
+
+func jsonAppender[T any](before, after string) func(*settings) ([]byte, appender[T], error) {
+	return func(*settings) (header []byte, _ appender[T], _ error) {
+		var buf bytes.Buffer
+		encoder := json.NewEncoder(&buf)
+		encoder.SetEscapeHTML(false)
+		if before != "" {
+			header = []byte("[")
+		}
+		return header, func(dst []byte, item *T) ([]byte, error) {
+			buf.Reset()
+			if err := encoder.Encode(item); err != nil {
+				return dst, err
+			}
+			return append(append(append(dst, before...), buf.Bytes()[:buf.Len()-1]...), after...), nil
+		}, nil
+	}
+}
+
+func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T], error) {
+	settings, err := configure(s.format, writes, s.opts)
+	if err != nil {
+		return nil, err
+	}
+	if settings.target.Path = s.path; s.path == "" {
+		return nil, errors.New("the path to write is empty")
+	}
+	header, appendItem, err := s.start(&settings)
+	if err != nil {
+		return nil, err
+	}
+	out, err := rowfile.Create(s.format, settings.target, resume)
+	if err != nil {
+		return nil, err
+	}
+	out.Header = header
+	return &writer[T]{Output: out, path: s.path, appendItem: appendItem}, nil
+}
+
+const writeSize = 128 << 10
+
+type writer[T any] struct {
+	*rowfile.Output
+	path       string
+	appendItem appender[T]
+	item       T // so that taking an item's address allocates nothing
+	buf        []byte
+}
+
+func (w *writer[T]) Write(_ context.Context, item T) (err error) {
+	w.item = item
+	if w.buf, err = w.appendItem(w.buf, &w.item); err != nil {
+		return fmt.Errorf("cannot write %s: %w", w.path, err)
+	}
+	if len(w.buf) < writeSize {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *writer[T]) flush() error {
+	rows := w.buf
+	w.buf = w.buf[:0]
+	return w.WriteRows(rows)
+}
+
+func (w *writer[T]) Prepare(ctx context.Context, final bool) ([]byte, error) {
+	if err := w.flush(); err != nil {
+		return nil, err
+	}
+	return w.Output.Prepare(ctx, final)
+}

@@ -1,0 +1,118 @@
+package file
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// CSV streams the rows of CSV files as structs of type T.
+func CSV[T any](path string, opts ...Option) stream.Stream[T] {
+	return read(rowfile.CSV, path, opts, csvParser[T])
+}
+
+// JSONL streams the JSON objects of files that have one on each line.
+func JSONL[T any](path string, opts ...Option) stream.Stream[T] {
+	return read(rowfile.JSONL, path, opts, jsonParser[T])
+}
+
+// JSON streams the objects of files that hold a JSON array, without reading it whole.
+func JSON[T any](path string, opts ...Option) stream.Stream[T] {
+	return read(rowfile.JSON, path, opts, jsonParser[T])
+}
+
+// Lines streams the lines of text files, without their line breaks.
+func Lines(path string, opts ...Option) stream.Stream[string] {
+	return read(rowfile.Lines, path, opts, func(*rowfile.ReadOptions) (parser[string], error) {
+		return parser[string]{bind: func(*rowfile.Decoder) parseFunc[string] {
+			return func(r *row.Row, line *string) error {
+				*line = strings.Clone(r.Values[0].S)
+				return nil
+			}
+		}}, nil
+	})
+}
+
+// A BadRow is the error of a row that could not be read; see [OnBadRow].
+type BadRow struct {
+	File   string
+	Line   int64
+	Text   string // the row as it stands in the file
+	Reason string
+}
+
+// Error returns the place and the reason.
+func (b *BadRow) Error() string { return rowfile.Place(b.File, b.Line) + ": " + b.Reason }
+
+// A parser makes items of rows.
+type parser[T any] struct {
+	// check, if set, refuses columns that cannot make a T.
+	check func(*row.Shape) error
+	// bind returns the function for one goroutine and its decoder.
+	bind func(*rowfile.Decoder) parseFunc[T]
+}
+
+// A parseFunc fills in a zero item.
+type parseFunc[T any] func(*row.Row, *T) error
+
+func jsonParser[T any](*rowfile.ReadOptions) (parser[T], error) {
+	return parser[T]{bind: func(d *rowfile.Decoder) parseFunc[T] {
+		var buf []byte
+		return func(_ *row.Row, item *T) error {
+			buf = append(buf[:0], d.Text()...)
+			return json.Unmarshal(buf, item)
+		}
+	}}, nil
+}
+
+type source[T any] struct {
+	format   rowfile.Format
+	path     string
+	settings settings
+	parser   parser[T]
+	mistake  error
+}
+
+func read[T any](format rowfile.Format, path string, opts []Option, newParser func(*rowfile.ReadOptions) (parser[T], error)) stream.Stream[T] {
+	s := &source[T]{format: format, path: path}
+	if s.settings, s.mistake = configure(format, reads, opts); s.mistake == nil {
+		s.parser, s.mistake = newParser(&s.settings.read)
+	}
+	return stream.From(s, s.settings.stage...)
+}
+
+func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
+	if s.mistake != nil {
+		return nil, s.mistake
+	}
+	if s.path == "-" && resume.Durable {
+		return nil, fmt.Errorf("standard input: %w", stream.ErrCannotRewind)
+	}
+	in, err := rowfile.Open(ctx, s.format, s.path, s.settings.read)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.start(ctx, in, resume)
+	if err != nil {
+		in.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s *source[T]) start(ctx context.Context, in *rowfile.Input, resume stream.Resume) (*reader[T], error) {
+	if resume.Durable && !in.Rewinds() {
+		return nil, fmt.Errorf("%s: %w", s.path, stream.ErrCannotRewind)
+	}
+	if s.parser.check != nil && in.Sample != nil {
+		if err := s.parser.check(in.Sample); err != nil {
+			return nil, err
+		}
+	}
+	return newReader(ctx, s, in, resume.Saved)
+}
