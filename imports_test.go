@@ -44,6 +44,8 @@ var layers = map[string][]string{
 	"connect/kafka":     with(streamDown, anyLibrary),
 	"connect/jetstream": with(streamDown, anyLibrary),
 
+	"connect/connecttest": streamDown,
+
 	"internal/core":     {"codec", "policy"},
 	"internal/engine":   with(streamDown, "internal/core"),
 	"workflow":          belowWorkflow,
