@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -62,7 +61,7 @@ func (d *Definition) link() (err error) {
 		return err
 	}
 	d.plan = journal.Plan{Workflow: d.Name, Version: d.Version, Shape: d.graph.Shape(), Source: d.Source}
-	d.plan.Hash = sha256.Sum256(fmt.Appendf(nil, "%q%q%s%s", d.Name, d.Version, d.plan.Shape, d.Source))
+	d.plan.Hash = d.plan.Sum()
 	return nil
 }
 
@@ -118,3 +117,10 @@ func Seal(d *Definition) *Sealed { return &Sealed{d} }
 
 // Definition returns what was sealed.
 func (s *Sealed) Definition() *Definition { return s.definition }
+
+// Outline returns a definition that has a stored plan's shape and no code.
+func Outline(plan *journal.Plan, graph *core.Graph) *Definition {
+	d := &Definition{Name: plan.Workflow, Version: plan.Version, Root: graph.Root, graph: graph, plan: *plan}
+	d.once.Do(func() { d.frozen.Store(true) })
+	return d
+}

@@ -5,7 +5,10 @@ package journal
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"math"
 
 	"github.com/millrace/millrace/internal/core"
 )
@@ -31,8 +34,8 @@ type Store interface {
 	Instant() bool
 	// Claim makes this store the owner of a run, unless a live one has it.
 	Claim(ctx context.Context, id string) (Lease, error)
-	// Read returns a run with its frames, less the first skip of them.
-	Read(ctx context.Context, id string, skip int) (*History, error)
+	// Read returns a run with its frames after a cursor: 0, [End] or one from an earlier Read.
+	Read(ctx context.Context, id string, after Cursor) (*History, error)
 	// List returns the runs that match, newest first.
 	List(ctx context.Context, q Query) ([]Record, error)
 	// Plan returns the plan with this hash.
@@ -50,7 +53,7 @@ type Store interface {
 	// SaveCheckpoint stores a checkpoint and syncs it, whatever the settings.
 	SaveCheckpoint(ctx context.Context, lease Lease, c Checkpoint) error
 	// Checkpoints returns the last full frame of a log and those after it.
-	Checkpoints(ctx context.Context, lease Lease, step, log string) ([][]byte, error)
+	Checkpoints(ctx context.Context, id, step, log string) ([][]byte, error)
 
 	Catalog
 	Close() error
@@ -85,6 +88,11 @@ type Plan struct {
 	Source            []byte // from which a file's definition is built again
 }
 
+// Sum returns what the plan's Hash must be.
+func (p *Plan) Sum() Hash {
+	return sha256.Sum256(fmt.Appendf(nil, "%q%q%s%s", p.Workflow, p.Version, p.Shape, p.Source))
+}
+
 // A Header is the part of a run's record that never changes.
 type Header struct {
 	ID, Key, Parent string
@@ -102,10 +110,17 @@ type Record struct {
 	Live              bool // its owner is alive
 }
 
+// A Cursor is a place among a run's frames.
+type Cursor int64
+
+// End is the cursor after all frames.
+const End Cursor = math.MaxInt64
+
 // History is all that is stored of a run, as of one moment.
 type History struct {
 	Record
 	Frames [][]byte
+	Next   Cursor
 	Inbox  []Message
 }
 

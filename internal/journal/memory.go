@@ -146,7 +146,7 @@ func (s *memoryStore) Claim(_ context.Context, id string) (Lease, error) {
 	return Lease{Run: r.number, Epoch: r.epoch}, nil
 }
 
-func (s *memoryStore) Read(_ context.Context, id string, skip int) (*History, error) {
+func (s *memoryStore) Read(_ context.Context, id string, after Cursor) (*History, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	r := s.byID[id]
@@ -155,14 +155,11 @@ func (s *memoryStore) Read(_ context.Context, id string, skip int) (*History, er
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := &History{Record: r.record(), Inbox: slices.Clone(r.inbox)}
-	for rest := r.frames; len(rest) > 0; skip-- {
+	h := &History{Record: r.record(), Next: Cursor(len(r.frames)), Inbox: slices.Clone(r.inbox)}
+	for rest := r.frames[min(after, h.Next):]; len(rest) > 0; {
 		size, start := binary.Uvarint(rest)
 		end := start + int(size)
-		if skip <= 0 {
-			h.Frames = append(h.Frames, rest[start:end:end])
-		}
-		rest = rest[end:]
+		h.Frames, rest = append(h.Frames, rest[start:end:end]), rest[end:]
 	}
 	return h, nil
 }
@@ -293,10 +290,10 @@ func (s *memoryStore) SaveCheckpoint(_ context.Context, lease Lease, c Checkpoin
 	return nil
 }
 
-func (s *memoryStore) Checkpoints(_ context.Context, lease Lease, step, log string) ([][]byte, error) {
+func (s *memoryStore) Checkpoints(_ context.Context, id, step, log string) ([][]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.byNumber[lease.Run]; r != nil && r.logs[step][log] != nil {
+	if r := s.byID[id]; r != nil && r.logs[step][log] != nil {
 		return slices.Clone(r.logs[step][log].frames), nil
 	}
 	return nil, nil

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/policy"
+)
+
+// maxDepth stops a workflow that starts itself without end.
+const maxDepth = 64
+
+// startChild ties the job to its child run, which it creates, resumes or
+// retries. From then on the child reports, and the job holds no goroutine.
+func (j *job) startChild() {
+	var child *run
+	var err error
+	returned := false
+	defer func() {
+		if !returned {
+			err = recovered(recover())
+		}
+		j.tie(child, err)
+	}()
+	child, err = j.findChild()
+	returned = true
+}
+
+func (j *job) tie(child *run, err error) {
+	r := j.run
+	j.cancel()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.flush()
+	r.idle()
+	if f, ok := errors.AsType[fault](err); ok {
+		if !r.engine.closing.Load() {
+			r.abandon(f)
+		}
+		return
+	}
+	if err != nil {
+		j.finish(nil, err)
+		return
+	}
+	j.extras().child = child
+	j.abandonChild()
+	j.cancelChild()
+	j.hear(child)
+}
+
+func (j *job) findChild() (*run, error) {
+	r, code := j.run, flow.CodeOf(j.step.Node)
+	e, id := r.engine, r.id+core.ChildMark+j.step.ID()
+	for {
+		j.locked()
+		stopped := j.extras().stopped
+		times, fresh := r.state.Fresh()
+		j.unlock()
+		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: j, cancel: stopped, retry: func(c *core.Run) (core.Input, bool) {
+			own, _ := c.Fresh()
+			in := core.Input{Kind: core.Retry, Try: int(j.attempt), Fresh: fresh && own < times}
+			return in, c.State() != core.Succeeded && c.ParentTry() < in.Try
+		}})
+		if errors.Is(err, journal.ErrNotFound) {
+			var start flow.Start
+			if start, err = j.describeChild(id); err != nil {
+				return nil, err
+			}
+			child, err = e.create(&e.life, start, j)
+		}
+		if errors.Is(err, journal.ErrOwned) || errors.Is(err, journal.ErrExists) { // someone is cancelling it
+			if err = e.pause(&e.life, nil); err == nil {
+				continue
+			}
+		}
+		if _, known := errors.AsType[fault](err); err != nil && !known {
+			err = fault{fmt.Errorf("child run %s: %w", id, err)}
+		}
+		return child, err
+	}
+}
+
+// describeChild asks the step what to start. Its errors are the step's own.
+func (j *job) describeChild(id string) (flow.Start, error) {
+	describe := flow.CodeOf(j.step.Node).Child
+	switch {
+	case j.Err() != nil || describe == nil:
+		return flow.Start{}, context.Canceled
+	case strings.Count(id, core.ChildMark) > maxDepth:
+		return flow.Start{}, policy.Permanent(fmt.Errorf("child runs are nested more than %d deep; does a workflow start itself without end?", maxDepth))
+	}
+	child, err := describe(j)
+	if err != nil {
+		return flow.Start{}, err
+	}
+	_, err = child.Definition.Graph()
+	j.locked()
+	err = errors.Join(err, j.extras().failure, flow.CheckSize("the child's input", child.Input))
+	j.unlock()
+	labels := j.run.header.Labels
+	if len(child.Labels) > 0 {
+		labels = map[string]string{}
+		maps.Copy(labels, j.run.header.Labels)
+		maps.Copy(labels, child.Labels)
+	}
+	return flow.Start{Definition: child.Definition, Input: child.Input, ID: id, Labels: labels}, policy.Permanent(err)
+}
+
+// withChild calls f under the child's lock, if the job has a child by now.
+func (j *job) withChild(f func(*run)) {
+	if j.more != nil && j.more.child != nil {
+		child := j.more.child
+		child.mu.Lock()
+		defer child.mu.Unlock()
+		f(child)
+	}
+}
+
+// cancelChild passes a stop on, if there has been one.
+func (j *job) cancelChild() {
+	j.withChild(func(child *run) {
+		if j.more.stopped {
+			child.tell(core.Input{Kind: core.Cancel})
+			child.flush()
+		}
+	})
+}
+
+// abandonChild makes the child share the fate of a parent that was abandoned.
+func (j *job) abandonChild() {
+	if why := j.run.abandoned; why != nil {
+		j.withChild(func(child *run) { child.abandon(why) })
+	}
+}
+
+// report tells the parent where the run stands. It needs no lock to be held.
+func (r *run) report() {
+	j := r.parent
+	j.locked()
+	defer j.unlock()
+	j.hear(r)
+	j.run.flush()
+}
+
+// hear brings the step up to date with the durable state of its child.
+func (j *job) hear(child *run) {
+	r := j.run
+	if !r.active() || j.step.Work != j || j.more == nil || j.more.child != child {
+		return
+	}
+	child.mu.Lock()
+	state, ended, abandoned := child.stored, child.ended, child.abandoned
+	var output []byte
+	var err error
+	if ended {
+		output, err = child.result(flow.CodeOf(j.step.Node).Result)
+	}
+	child.mu.Unlock()
+	switch {
+	case ended:
+		j.finish(output, err)
+	case abandoned != nil:
+		r.abandon(fault{fmt.Errorf("child run %s: %w", child.id, unblamed(abandoned))})
+	case state == core.Suspended:
+		r.tell(core.Input{Kind: core.ChildWaits, Step: j.step.Ref()})
+	default:
+		r.tell(core.Input{Kind: core.ChildRuns, Step: j.step.Ref()})
+	}
+}
+
+func unblamed(err error) error {
+	if f, ok := errors.AsType[fault](err); ok {
+		return f.cause
+	}
+	return err
+}
+
+// result is what a child run that has ended gives its parent.
+func (r *run) result(step string) ([]byte, error) {
+	switch outcome := flow.OutcomeOf(&r.state); {
+	case outcome.State == core.Aborted:
+		return nil, policy.Permanent(fmt.Errorf("child run %s was cancelled", r.id))
+	case outcome.Step != "":
+		return nil, fmt.Errorf("child run %s failed at step %q: %s", r.id, outcome.Step, outcome.Message)
+	case outcome.State != core.Succeeded:
+		return nil, fmt.Errorf("child run %s failed: %s", r.id, outcome.Message)
+	case step == "":
+		return r.state.Root().Result(), nil
+	}
+	if s := r.state.Find(step); s != nil && s.Phase() == core.Completed {
+		return s.Output(), policy.Permanent(flow.CheckSize("the child's result", s.Output()))
+	}
+	return nil, policy.Permanent(fmt.Errorf("child run %s skipped step %q, whose output is its result", r.id, step))
+}

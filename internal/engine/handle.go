@@ -1,0 +1,258 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+// A handle reaches a run by its id: directly if this engine owns it, and
+// otherwise through the store.
+type handle struct {
+	engine *engine
+	id     string
+	def    *flow.Definition // if known
+	local  *run             // the one that it is part of, if any
+}
+
+func (h *handle) ID() string { return h.id }
+
+// owned returns the run, locked, if the engine has it or it is known to have
+// succeeded, after which nothing changes it.
+func (h *handle) owned() *run {
+	if r := h.local; r != nil {
+		r.mu.Lock()
+		if !r.gone || r.ended && r.stored == core.Succeeded {
+			return r
+		}
+		r.mu.Unlock()
+	}
+	for {
+		r := h.engine.lookup(h.id)
+		if r == nil {
+			return nil
+		}
+		if r.mu.Lock(); !r.gone {
+			return r
+		}
+		r.mu.Unlock()
+	}
+}
+
+func (h *handle) Inspect(ctx context.Context) (*flow.Snapshot, error) {
+	return h.engine.inspect(ctx, h.id)
+}
+
+func (h *handle) Step(ctx context.Context, id string) (flow.Peer, error) {
+	if r := h.owned(); r != nil {
+		if r.ended {
+			defer r.mu.Unlock()
+			return stepOf(&r.state, id)
+		}
+		r.mu.Unlock()
+	}
+	snapshot, err := h.Inspect(ctx)
+	if err != nil {
+		return flow.Peer{}, err
+	}
+	return stepOf(snapshot.Run, id)
+}
+
+func stepOf(state *core.Run, id string) (flow.Peer, error) {
+	if s := state.Find(id); s != nil {
+		return peerOf(s), nil
+	}
+	if state.Root().Attempts() == 0 { // it has not had its turn
+		return flow.Peer{}, nil
+	}
+	return flow.Peer{}, fmt.Errorf("its workflow has no step %q", id)
+}
+
+func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(flow.Event) bool) error {
+	e, wanted := h.engine, true
+	var state core.Run
+	for cursor := journal.Cursor(0); ; {
+		var wrote <-chan struct{} // taken before reading, so that no commit is missed
+		if r := h.owned(); r != nil {
+			if follow && r.active() {
+				wrote = listen(&r.wrote)
+			}
+			r.mu.Unlock()
+		}
+		if err := e.usable(ctx); err != nil {
+			return err
+		}
+		history, err := e.store.Read(ctx, h.id, cursor)
+		if err != nil {
+			return err
+		}
+		if cursor == 0 {
+			p, err := e.plan(ctx, history.Plan)
+			if err != nil {
+				return err
+			}
+			graph, _ := p.outline.Graph()
+			state.Init(graph)
+		}
+		cursor = history.Next
+		err = replay(&state, history.Frames, func(event core.Event, s *core.Step) {
+			wanted = wanted && (state.Seq() <= after || yield(flow.NewEvent(h.id, history.Workflow, &state, event, s)))
+		})
+		if !wanted {
+			return nil
+		}
+		if err != nil || !follow || state.Ended() {
+			return err
+		}
+		if err := e.pause(ctx, wrote); err != nil {
+			return err
+		}
+	}
+}
+
+func (h *handle) Wait(ctx context.Context, orSuspended bool) (flow.Outcome, error) {
+	for {
+		var stranded error
+		if r := h.owned(); r != nil {
+			outcome, over, err := r.wait(ctx, orSuspended)
+			if r.stranded() {
+				stranded = r.abandoned
+			}
+			if r.mu.Unlock(); over || err != nil {
+				return outcome, err
+			}
+		}
+		if outcome, over, err := h.poll(ctx, orSuspended, stranded); over || err != nil {
+			return outcome, err
+		}
+	}
+}
+
+// wait returns with over unset if the run has left this engine's hands.
+func (r *run) wait(ctx context.Context, orSuspended bool) (_ flow.Outcome, over bool, _ error) {
+	for {
+		switch {
+		case r.ended:
+			return flow.OutcomeOf(&r.state), true, nil
+		case r.abandoned != nil:
+			return flow.Outcome{}, false, nil
+		case orSuspended && r.stored == core.Suspended:
+			return flow.Outcome{State: core.Suspended}, true, nil
+		}
+		if err := r.await(ctx, &r.moved); err != nil {
+			return flow.Outcome{}, false, err
+		}
+	}
+}
+
+// poll looks once at a run that this engine does not own, and takes over if it should.
+func (h *handle) poll(ctx context.Context, orSuspended bool, stranded error) (_ flow.Outcome, over bool, _ error) {
+	e := h.engine
+	if err := e.usable(ctx); err != nil {
+		return flow.Outcome{}, false, err
+	}
+	history, err := e.store.Read(ctx, h.id, journal.End)
+	switch {
+	case stranded != nil && (err != nil || history.Ended == 0):
+		return flow.Outcome{}, false, stranded
+	case err != nil:
+		return flow.Outcome{}, false, err
+	case history.Ended != 0:
+		snapshot, err := h.Inspect(ctx)
+		if err != nil {
+			return flow.Outcome{}, false, err
+		}
+		return flow.OutcomeOf(snapshot.Run), snapshot.Run.Ended(), nil
+	case h.orphaned(&history.Record):
+		if _, err := e.adopt(ctx, h.id, adoption{offer: h.def}); !errors.Is(err, journal.ErrOwned) {
+			return flow.Outcome{}, false, err
+		}
+	case orSuspended && history.State == core.Suspended && (len(history.Inbox) == 0 || !history.Live):
+		return flow.Outcome{State: core.Suspended}, true, nil
+	}
+	return flow.Outcome{}, false, e.pause(ctx, nil)
+}
+
+// orphaned reports whether the run has no owner and is this engine's to resume unasked.
+func (h *handle) orphaned(r *journal.Record) bool {
+	return !r.Live && r.Ended == 0 && r.Parent == "" && (h.def != nil || h.engine.registered(r.Workflow))
+}
+
+func (h *handle) Resume(ctx context.Context) error {
+	top, _, isChild := strings.Cut(h.id, core.ChildMark)
+	if isChild {
+		return h.engine.Run(top).Resume(ctx)
+	}
+	_, err := h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
+		return core.Input{Kind: core.Retry}, r.State() == core.Suspended
+	}})
+	return err
+}
+
+func (h *handle) Retry(ctx context.Context, fresh bool) error {
+	if top, _, isChild := strings.Cut(h.id, core.ChildMark); isChild {
+		return fmt.Errorf("it is a child run; retry run %s, which takes it along", top)
+	}
+	snapshot, err := h.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	if state := snapshot.Run.State(); !snapshot.Run.Ended() || state == core.Succeeded {
+		return fmt.Errorf("it is %s, and only a failed or cancelled run can be retried", state)
+	}
+	if fresh {
+		if err := h.engine.discard(ctx, h.id, h.def); err != nil {
+			return err
+		}
+	}
+	if r := h.owned(); r != nil { // the journal may have its end before the engine has heard
+		for r.active() && r.state.Ended() && err == nil {
+			err = r.await(ctx, &r.moved)
+		}
+		if r.mu.Unlock(); err != nil {
+			return err
+		}
+	}
+	_, err = h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
+		return core.Input{Kind: core.Retry, Fresh: fresh}, r.State() != core.Succeeded
+	}})
+	return err
+}
+
+// discard asks the unfinished steps of a run and its descendants whether their checkpoints may go.
+func (e *engine) discard(ctx context.Context, id string, offer *flow.Definition) error {
+	history, err := e.store.Read(ctx, id, 0)
+	if err != nil {
+		return err
+	}
+	r := &run{handle: handle{engine: e, id: id}, header: history.Header, ended: true}
+	if r.def, err = e.definition(ctx, history.Plan, offer, false); err != nil {
+		return err
+	}
+	if err := restore(&r.state, r.def, history.Frames); err != nil {
+		return err
+	}
+	for s := range r.state.All() {
+		switch code := flow.CodeOf(s.Node); {
+		case s.Attempts() == 0 || s.Phase() == core.Completed || s.Phase() == core.Skipped:
+		case s.Node.Kind == core.Child:
+			if err = e.discard(ctx, id+core.ChildMark+s.ID(), code.Workflow); errors.Is(err, journal.ErrNotFound) {
+				err = nil
+			}
+		case code.Discard != nil:
+			j := &job{run: r, step: s, attempt: int32(s.Attempts())}
+			j.begin(newLifetime(ctx))
+			err = code.Discard(j)
+			j.cancel()
+		}
+		if err != nil {
+			return fmt.Errorf("step %q: %w", s.ID(), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+func (h *handle) Send(ctx context.Context, kind core.InputKind, name string, data []byte) error {
+	if err := errors.Join(h.engine.usable(ctx), flow.CheckSize("the payload", data)); err != nil {
+		return err
+	}
+	in := core.Input{Kind: kind, Name: name, Data: data}
+	if r := h.owned(); r != nil {
+		if r.active() && !r.state.Ended() {
+			err := r.steer(ctx, in)
+			if r.mu.Unlock(); err == nil {
+				return r.updateAncestors(ctx)
+			}
+			if !errors.Is(err, journal.ErrFenced) {
+				return err
+			}
+		} else {
+			r.mu.Unlock()
+		}
+	}
+	return h.post(ctx, in)
+}
+
+func accept(def *flow.Definition, in core.Input) error {
+	if in.Kind != core.Signal || def == nil || def.AcceptSignal == nil {
+		return nil
+	}
+	return def.AcceptSignal(in.Name, in.Data)
+}
+
+func (r *run) steer(ctx context.Context, in core.Input) error {
+	err := accept(r.def, in)
+	if err == nil {
+		err = r.apply(in)
+	}
+	if err != nil {
+		r.flush()
+		return err
+	}
+	return r.sync(ctx)
+}
+
+// updateAncestors makes sure that none still shows as suspended on this run's
+// account once it has been answered. It needs no lock to be held.
+func (r *run) updateAncestors(ctx context.Context) error {
+	for child := r; child.parent != nil; child = child.parent.run {
+		j := child.parent
+		j.locked()
+		j.hear(child)
+		err := j.run.sync(ctx)
+		if j.unlock(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// post checks an input against the journal and leaves it in the run's inbox.
+func (h *handle) post(ctx context.Context, in core.Input) error {
+	e := h.engine
+	snapshot, err := h.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := accept(e.known(snapshot.Plan, h.def), in); err != nil {
+		return err
+	}
+	in.At = now()
+	if err := snapshot.Run.Apply(&in, new(core.Effects)); err != nil { // on a copy, only to be refused
+		return err
+	}
+	if in.Kind == core.Cancel { // it needs no code, so it need not wait for an owner
+		if err := h.cancelHere(ctx, snapshot.Live); !errors.Is(err, journal.ErrOwned) {
+			return err
+		}
+	}
+	if err := e.store.Send(ctx, journal.Message{Run: h.id, Kind: in.Kind, Name: in.Name, Data: in.Data, Sent: in.At}); err != nil {
+		return err
+	}
+	if h.orphaned(&snapshot.Record) {
+		if _, err := e.adopt(ctx, h.id, adoption{offer: h.def}); err != nil && !errors.Is(err, journal.ErrOwned) {
+			e.config.Logger.Warn("a run has a message but cannot be resumed", "run", h.id, "error", err)
+		}
+	}
+	return nil
+}
+
+func (h *handle) cancelHere(ctx context.Context, live bool) error {
+	if live && h.engine.lookup(h.id) == nil {
+		return journal.ErrOwned
+	}
+	r, err := h.engine.adopt(ctx, h.id, adoption{offer: h.def, cancel: true})
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, over, err := r.wait(ctx, false); over || err != nil {
+		return err
+	}
+	return r.abandoned
+}

@@ -1,0 +1,73 @@
+package sqlitestore
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace/millrace/internal/filelock"
+)
+
+// owners is a directory with a file for each store that owns runs, named after
+// its token. The store is alive while it holds that file's lock.
+type owners struct {
+	dir  string
+	self atomic.Int64 // 0 until this store first owns a run
+	lock *os.File
+}
+
+// token returns a number above zero that nobody else will draw.
+func token() int64 { return 1 + rand.Int64N(math.MaxInt64) }
+
+func (o *owners) file(owner int64) string { return filepath.Join(o.dir, strconv.FormatInt(owner, 16)) }
+
+// join returns this store's token. Calls must not overlap.
+func (o *owners) join() (int64, error) {
+	if self := o.self.Load(); self != 0 {
+		return self, nil
+	}
+	self := token()
+	err := os.MkdirAll(o.dir, 0o777)
+	if err == nil {
+		o.sweep()
+		o.lock, err = filelock.Open(o.file(self), 0o644)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("taking the lock that marks this process as a run's owner: %w", err)
+	}
+	o.self.Store(self)
+	return self, nil
+}
+
+// sweep removes the files of dead owners. A young file may be about to be locked.
+func (o *owners) sweep() {
+	entries, _ := os.ReadDir(o.dir) // it is only tidying
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+			path := filepath.Join(o.dir, entry.Name())
+			if held, err := filelock.Held(path); err == nil && !held {
+				os.Remove(path)
+			}
+		}
+	}
+}
+
+func (o *owners) alive(owner int64) (bool, error) {
+	if owner == 0 || owner == o.self.Load() {
+		return owner != 0, nil
+	}
+	return filelock.Held(o.file(owner))
+}
+
+func (o *owners) leave() error {
+	if o.lock == nil {
+		return nil
+	}
+	defer os.Remove(o.lock.Name()) // failing that, a sweep will
+	return o.lock.Close()
+}
