@@ -113,31 +113,28 @@ func (v Value) residue() int64 {
 // and 1, or an accent composed and decomposed. If loose is set, text also has
 // the key of the number, date or Bool that it spells in the shortest way.
 func (v Value) AppendKey(dst []byte, loose bool) []byte {
-	if v.Kind == Text && len(v.S) < 8 && IsASCII(v.S) {
-		return append(append(dst, byte(len(v.S))<<4|byte(Text)), v.S...)
-	}
 	var buf [32]byte
-	kind, text := v.Kind, v.S
-	switch v.Kind {
-	case Text, Mixed:
-		kind, text = Text, Compose(text)
-	case Numeral, Int, Float:
-		kind = Numeral
-		if text == "" || countDigits(text) < len(text) {
-			text = View(v.appendShortest(buf[:0]))
-		}
-	case Bool:
-		text = strconv.FormatBool(v.IsTrue())
-	case Time:
-		if !loose {
-			text = View(strconv.AppendInt(buf[:0], v.Int(), 10))
-		}
-	}
-	if loose && kind != Null {
+	kind := v.Kind
+	if loose && kind != Null || kind == Mixed {
 		kind = Text
+	} else if v.IsNumber() {
+		kind = Numeral
 	}
-	dst = binary.AppendUvarint(dst, uint64(len(text))<<4|uint64(kind))
-	return append(dst, text...)
+	switch {
+	case v.IsText():
+		return appendTagged(dst, kind, Compose(v.S))
+	case v.IsNumber() && (v.S == "" || countDigits(v.S) < len(v.S)):
+		return appendTagged(dst, kind, v.appendShortest(buf[:0]))
+	case v.Kind == Bool:
+		return appendTagged(dst, kind, strconv.FormatBool(v.IsTrue()))
+	case v.Kind == Time && !loose:
+		return appendTagged(dst, kind, strconv.AppendInt(buf[:0], v.Int(), 10))
+	}
+	return appendTagged(dst, kind, v.S)
+}
+
+func appendTagged[T string | []byte](dst []byte, kind Kind, text T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))<<4|uint64(kind)), text...)
 }
 
 func (v Value) appendShortest(dst []byte) []byte {

@@ -125,7 +125,7 @@ func resolveName(n *ast.Node) {
 			*n = &ast.NilNode{}
 		case node.Value == "row":
 			node.Value = wholeRow
-		case !strings.HasPrefix(node.Value, variablePrefix):
+		case !strings.HasPrefix(node.Value, " "): // a < b < c has one node for b, which is met twice
 			node.Value = columnPrefix + node.Value
 		}
 	case *ast.MemberNode:

@@ -73,7 +73,11 @@ func slowed(b *bench, store stream.Store) *Progress {
 	return last
 }
 
-func echo(_ context.Context, c Call) ([]byte, error) { return fmt.Append(nil, len(c.Row)), nil }
+// echo takes a moment, or its workers would read the whole input ahead.
+func echo(_ context.Context, c Call) ([]byte, error) {
+	time.Sleep(100 * time.Microsecond)
+	return fmt.Append(nil, len(c.Row)), nil
+}
 
 func TestEachStageResumes(t *testing.T) {
 	const everyMeasure = `values: {n: count(), s: sum(price / 7), m: mean(quantity), lo: min(price), hi: max(note), a: first(id), z: last(note), d: count_distinct(placed)}`
@@ -98,7 +102,7 @@ func TestEachStageResumes(t *testing.T) {
 
 			progress, midway := slowed(rough, store), 0
 			for {
-				store.left = 1 + store.crashes%3
+				store.left = 2 + 3*store.crashes
 				got, err := rough.run(job)
 				if progress.ResumedFrom > 0 && progress.ResumedFrom < want.Read {
 					midway++
@@ -131,17 +135,19 @@ func TestResumeRefusesChanges(t *testing.T) {
 	const job = `from: {csv: in.csv}, to: {csv: out}, checkpoint_every: 1ns,
 		stages: [{lookup: {from: {csv: regions.csv}, on: region, missing: keep}}, {dedupe: id}]`
 	for _, changed := range []string{"in.csv", "regions.csv", "dedupe"} {
-		b, store := newBench(t, someOrders(t, 1500)), &crashingStore{left: 3}
-		slowed(b, store)
-		_, err := b.run(job)
-		wantError(t, err, "crash")
+		b, store := newBench(t, someOrders(t, 1500)), &crashingStore{}
+		for progress := slowed(b, store); progress.ResumedFrom == 0; {
+			store.left = 1
+			_, err := b.run(job)
+			wantError(t, err, "crash")
+		}
 		again := strings.Replace(job, changed+": id", changed+": note", 1)
 		if again == job {
 			b.write(changed, b.read(changed)+"\n")
 		}
 		store.left = 1000
-		_, err = b.run(again)
-		wantError(t, err, "has changed", "--fresh")
+		_, err := b.run(again)
+		t.Run(changed, func(t *testing.T) { wantError(t, err, "has changed", "--fresh") })
 	}
 }
 
