@@ -1,0 +1,206 @@
+// Package conformance is the test suite that every workflow back end passes. It
+// uses the public API, and the seam of package flow for what only files can say.
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/millrace/millrace/workflow"
+)
+
+// A Subject is a back end under test.
+type Subject struct {
+	// New returns an empty back end.
+	New func(*testing.T) *workflow.Backend
+	// Tick is a time in which the back end surely reacts. Zero runs the tests in
+	// synctest bubbles, with a tick of one second.
+	Tick time.Duration
+}
+
+// Run runs the suite.
+func Run(t *testing.T, subject Subject) {
+	for _, tests := range []map[string]func(*world){graphTests, failureTests, waitTests, restartTests, childTests, limitTests, recordTests, fileTests} {
+		for _, name := range slices.Sorted(maps.Keys(tests)) {
+			body := func(t *testing.T) {
+				w := &world{T: t, backend: subject.New(t), tick: cmp.Or(subject.Tick, time.Second), calls: map[string]int{}}
+				var cancel context.CancelFunc
+				w.ctx, cancel = context.WithTimeout(t.Context(), 200*w.tick)
+				defer cancel()
+				tests[name](w)
+			}
+			t.Run(name, func(t *testing.T) {
+				if subject.Tick == 0 {
+					synctest.Test(t, body)
+				} else {
+					body(t)
+				}
+			})
+		}
+	}
+}
+
+type (
+	none = struct{}
+	ctx  = context.Context
+)
+
+var errBoom = errors.New("boom")
+
+// A world is one test's back end, and its count of what steps did.
+type world struct {
+	*testing.T
+	ctx     ctx
+	backend *workflow.Backend
+	tick    time.Duration
+
+	mu    sync.Mutex
+	calls map[string]int
+	log   strings.Builder
+}
+
+func (w *world) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.Write(p)
+}
+
+func (w *world) open(opts ...workflow.EngineOption) *workflow.Engine {
+	w.Helper()
+	e, err := workflow.Open(w.ctx, w.backend, append(opts, workflow.Logger(slog.New(slog.NewTextHandler(w, nil))))...)
+	w.ok(err)
+	w.Cleanup(func() { w.ok(e.Close()) })
+	return e
+}
+
+func (w *world) sleep(ticks int) { time.Sleep(time.Duration(ticks) * w.tick) }
+
+// called counts a call of the step, and returns how many there have been.
+func (w *world) called(c ctx) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	step := workflow.Info(c).Step
+	w.calls[step]++
+	return w.calls[step]
+}
+
+func (w *world) wantCalls(want map[string]int) {
+	w.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !maps.Equal(w.calls, want) {
+		w.Fatalf("calls: got %v, want %v", w.calls, want)
+	}
+}
+
+// count is a step that outputs how often it was called.
+func (w *world) count(c ctx, _ none) (int, error) { return w.called(c), nil }
+
+// failing returns a step that fails its first n calls.
+func (w *world) failing(n int) func(ctx, none) (int, error) {
+	return func(c ctx, _ none) (int, error) {
+		if calls := w.called(c); calls > n {
+			return calls, nil
+		}
+		return 0, errBoom
+	}
+}
+
+// stuckOnce is a step whose first call lasts until it is interrupted.
+func (w *world) stuckOnce(c ctx, _ none) (int, error) {
+	calls := w.called(c)
+	if calls == 1 {
+		<-c.Done()
+	}
+	return calls, c.Err()
+}
+
+func (w *world) ok(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) is(err, want error) {
+	w.Helper()
+	if !errors.Is(err, want) {
+		w.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+func (w *world) says(err error, want string) {
+	w.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		w.Fatalf("got error %v, want one with %q", err, want)
+	}
+}
+
+// ends waits for a run to come to rest in a state other than completed.
+func (w *world) ends(run *workflow.Run, want workflow.State) *workflow.RunError {
+	w.Helper()
+	var opts []workflow.WaitOption
+	if want == workflow.Suspended {
+		opts = append(opts, workflow.UntilSuspended())
+	}
+	err := run.Wait(w.ctx, opts...)
+	failure, ok := errors.AsType[*workflow.RunError](err)
+	if !ok || failure.State != want {
+		w.Fatalf("got %v, want the run %s", err, want)
+	}
+	return failure
+}
+
+func (w *world) status(run *workflow.Run) *workflow.Status {
+	w.Helper()
+	status, err := run.Status(w.ctx)
+	w.ok(err)
+	return status
+}
+
+// took checks that a number of ticks have passed, and not one more.
+func (w *world) took(since time.Time, ticks int) {
+	w.Helper()
+	equal(w, int(time.Since(since)/w.tick), ticks)
+}
+
+func equal[T comparable](w *world, got, want T) {
+	w.Helper()
+	if got != want {
+		w.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func start[I any](w *world, e *workflow.Engine, wf *workflow.Workflow[I], opts ...workflow.StartOption) *workflow.Run {
+	w.Helper()
+	var input I
+	run, err := wf.Start(w.ctx, e, input, opts...)
+	w.ok(err)
+	return run
+}
+
+// result waits for the run to complete, and returns a step's output.
+func result[O any](w *world, run *workflow.Run, node *workflow.Node[O]) O {
+	w.Helper()
+	w.ok(run.Wait(w.ctx))
+	value, err := node.Result(w.ctx, run)
+	w.ok(err)
+	return value
+}
+
+func constant[T any](value T) func(ctx, none) (T, error) {
+	return func(ctx, none) (T, error) { return value, nil }
+}
+
+func approval(fallback string) func(ctx, none) (workflow.Question, error) {
+	return constant(workflow.Question{Prompt: "Ship it?", Options: []workflow.Choice{{ID: "yes"}, {ID: "no"}}, Data: 7, Fallback: fallback})
+}

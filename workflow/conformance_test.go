@@ -1,0 +1,12 @@
+package workflow_test
+
+import (
+	"testing"
+
+	"github.com/millrace/millrace/internal/conformance"
+	"github.com/millrace/millrace/workflow"
+)
+
+func TestMemoryConforms(t *testing.T) {
+	conformance.Run(t, conformance.Subject{New: func(*testing.T) *workflow.Backend { return workflow.Memory() }})
+}
