@@ -211,7 +211,7 @@ func (r *run) complete() error {
 	if err := r.acknowledge(r.ctx, finals); err != nil {
 		return err
 	}
-	return r.journal.forget(ctx)
+	return r.retireLog(ctx, finals)
 }
 
 // acknowledge skips a stopped source: some of what it read was never handled.

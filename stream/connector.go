@@ -25,6 +25,8 @@ type Resume struct {
 	// Final reports that Saved came from a final Prepare. The writer gets only
 	// Commit and Close, and what it has to publish may be published already.
 	Final bool
+	// Log is the job's open log if one of its sinks keeps it; see [Sink].
+	Log Log
 	// RequestCheckpoint asks for a checkpoint sooner than the interval. It
 	// never blocks and may be called from any goroutine.
 	RequestCheckpoint func()
@@ -53,6 +55,11 @@ type Reader[T any] interface {
 }
 
 // A Sink describes an output. It is opened once for each run of a job.
+//
+// If a sink of a job with checkpoints is also a [Store], the first such keeps
+// the job's log, so that it can commit items and checkpoints together. The
+// store given to [Checkpoint] then holds only the job's identity, and no writer
+// gets a Write between a barrier and its Append.
 type Sink[T any] interface {
 	// Open discards whatever was written after the Prepare that returned Resume.Saved.
 	Open(context.Context, Resume) (Writer[T], error)
@@ -60,6 +67,11 @@ type Sink[T any] interface {
 
 // A Writer is an open [Sink]. Its methods never overlap, and no Write comes
 // between a Prepare and its Commit.
+//
+// If it also has a method OnRefused(func(item T, reason error) error), that is
+// called before any Write. During a Write or Prepare the writer may then report
+// an item, also an earlier one, that its destination will never take. It goes
+// on without the item, unless the function returns an error for it to return.
 type Writer[T any] interface {
 	Write(context.Context, T) error
 	// Prepare makes the items so far durable, without showing them to others,
@@ -73,14 +85,17 @@ type Writer[T any] interface {
 
 // A Store keeps the checkpoints of jobs, one log for each name.
 type Store interface {
-	// OpenLog opens or creates a log. It fails while another holder has it open.
+	// OpenLog opens or creates a log. If another holder has it open, it fails,
+	// or sees to it that the other's next Append does.
 	OpenLog(ctx context.Context, name string) (Log, error)
 }
 
 // A Log holds the checkpoints of one job.
 //
 // If it also has a method Forget(context.Context) error, that is called when
-// the job is done and published, so that the next run starts anew.
+// the job is done and published, so that the next run starts anew. If it has a
+// method Identity() string, that is the job's identity, and nothing is appended
+// to it when a sink keeps the log.
 type Log interface {
 	// Frames yields the last full frame and those after it, in order.
 	Frames(context.Context) iter.Seq2[[]byte, error]

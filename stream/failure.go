@@ -197,17 +197,22 @@ func withFallback[A, B any](s *stage, f call[A, B], fallback func(context.Contex
 // rejecter returns the function that skips a failed item or writes it to the
 // dead-letter sink, on the stage's own lane. It is nil if the job is to fail.
 func rejecter[T any](s *stage) func(T, error) bool {
-	write := func(Rejected[T]) bool { return true }
 	if sink := typedOption[Sink[Rejected[T]]](s, "DeadLetter", s.deadLetter); sink != nil {
-		write = attachSink(s, sink)
-	} else if !s.skip {
-		return nil
+		return rejectInto(s, attachSink(s, sink, nil))
 	}
+	if s.skip {
+		return rejectInto[T](s, nil)
+	}
+	return nil
+}
+
+func rejectInto[T any](s *stage, write func(Rejected[T]) bool) func(T, error) bool {
 	return func(item T, err error) bool {
 		s.lane.current = s.id
-		if !write(Rejected[T]{Item: item, Stage: s.name, Reason: err.Error(), Err: err}) {
+		if s.deadLetter != nil && !write(Rejected[T]{Item: item, Stage: s.name, Reason: err.Error(), Err: err}) {
 			return false
 		}
+		s.lane.current = s.id
 		s.errors.Add(1)
 		s.rejected.Add(1)
 		s.run.notice(Event{Kind: EventRejected, Stage: s.name, Err: err})

@@ -15,6 +15,47 @@ type journal struct {
 	fullSize, deltaSize int // of the last full frame, and of all those after it
 }
 
+// savedStates has each stage's states, oldest first.
+type savedStates map[string][][]byte
+
+// open reads a log up to its last frame. If it has none, the job is the one given.
+func (j *journal) open(ctx context.Context, store Store, name, job string) (savedStates, error) {
+	log, err := store.OpenLog(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if named, ok := log.(identifier); ok {
+		job = named.Identity()
+	}
+	*j = journal{log: log, last: &frame{job: job}}
+	states := savedStates{}
+	for data, err := range log.Frames(ctx) {
+		var f *frame
+		if err == nil {
+			f, err = decodeFrame(data)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i, entry := range f.entries {
+			if len(entry.state) > 0 {
+				states[entry.name] = append(states[entry.name], entry.state)
+				f.entries[i].state = nil
+			}
+		}
+		j.note(f, len(data), j.last.seq == 0)
+	}
+	return states, nil
+}
+
+// begin fixes the job's identity in a new log.
+func (j *journal) begin(ctx context.Context, entries ...entry) error {
+	if j.log == nil || j.last.seq > 0 {
+		return nil
+	}
+	return j.append(ctx, &frame{job: j.last.job, entries: entries}, true)
+}
+
 // wantsFull keeps both the log and the work of writing it in proportion to the state.
 func (j *journal) wantsFull() bool {
 	const slack = 64 << 10
@@ -38,13 +79,8 @@ func (j *journal) note(f *frame, size int, full bool) {
 	}
 }
 
-// storeFrame appends a checkpoint and reports whether there was anything to append.
-func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
-	j := &r.journal
-	if j.log == nil || j.last.done {
-		return false, nil
-	}
-	f := &frame{job: j.last.job, done: done, totals: j.earlier}
+func (r *run) frameOf(snapshots []*snapshot, done bool) *frame {
+	f := &frame{job: r.journal.last.job, done: done, totals: r.journal.earlier}
 	for i, s := range r.stages {
 		snap := snapshots[i]
 		f.totals.add(snap.totals)
@@ -52,6 +88,16 @@ func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
 			f.entries = append(f.entries, entry{s.name, s.kind, snap.finished, snap.token, snap.state})
 		}
 	}
+	return f
+}
+
+// storeFrame appends a checkpoint and reports whether there was anything to append.
+func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
+	j := &r.journal
+	if j.log == nil || j.last.done {
+		return false, nil
+	}
+	f := r.frameOf(snapshots, done)
 	if !full && f.repeats(j.last) {
 		return false, nil
 	}
@@ -68,8 +114,14 @@ func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
 	return true, nil
 }
 
+// The methods that a Log may have.
+type (
+	forgetter  interface{ Forget(context.Context) error }
+	identifier interface{ Identity() string }
+)
+
 func (j *journal) forget(ctx context.Context) error {
-	if log, ok := j.log.(interface{ Forget(context.Context) error }); ok {
+	if log, ok := j.log.(forgetter); ok {
 		if err := log.Forget(ctx); err != nil {
 			return fmt.Errorf("the job is done, but its checkpoint could not be removed: %w", err)
 		}

@@ -60,7 +60,7 @@ func (s *stage) tally(count func(*meter) int64) totals {
 		t.read = s.emitted(count)
 	case s.handled != nil:
 		t.written = max(s.handled()-t.rejected, 0)
-	case s.isSink():
+	case s.isSink() || s.kind == kindSink:
 		t.written = count(s.input()) - t.rejected
 		if s.failed.Load() && t.written > 0 {
 			t.written--

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,10 +28,8 @@ func (r *run) open() error {
 			return err
 		}
 	}
-	if j := &r.journal; j.log != nil && j.last.seq == 0 {
-		if err := j.append(r.ctx, &frame{job: j.last.job}, true); err != nil {
-			return err
-		}
+	if err := r.beginLog(); err != nil {
+		return err
 	}
 	for _, s := range r.stages {
 		if s.sink != nil {
@@ -42,38 +39,6 @@ func (r *run) open() error {
 		}
 	}
 	return r.repeatCommit()
-}
-
-// readLog leaves the last frame in the journal and returns each stage's saved states, oldest first.
-func (r *run) readLog() (map[string][][]byte, error) {
-	j := &r.journal
-	j.last = &frame{job: rand.Text()}
-	if !r.durable() {
-		return nil, nil
-	}
-	log, err := r.store.OpenLog(r.ctx, r.name)
-	if err != nil {
-		return nil, fmt.Errorf("opening the checkpoints of job %q: %w", r.name, err)
-	}
-	j.log = log
-	states := map[string][][]byte{}
-	for data, err := range log.Frames(r.ctx) {
-		var f *frame
-		if err == nil {
-			f, err = decodeFrame(data)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the checkpoints of job %q: %w", r.name, err)
-		}
-		for i, entry := range f.entries {
-			if len(entry.state) > 0 {
-				states[entry.name] = append(states[entry.name], entry.state)
-				f.entries[i].state = nil
-			}
-		}
-		j.note(f, len(data), j.last.seq == 0)
-	}
-	return states, nil
 }
 
 // adoptCheckpoint gives each stage its token, and retires those that had finished.
@@ -145,10 +110,14 @@ func (r *run) retireFinished() {
 
 func (s *stage) resumePoint() Resume {
 	r := s.run
-	return Resume{
+	resume := Resume{
 		Job: r.journal.last.job, Stage: s.name, Durable: r.durable(),
 		RequestCheckpoint: func() { notify(r.requested) },
 	}
+	if r.hosted {
+		resume.Log = r.journal.log
+	}
+	return resume
 }
 
 func (s *stage) openAndRestore(states [][]byte) error {

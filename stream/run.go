@@ -27,6 +27,8 @@ type run struct {
 
 	coordinator lane // has no stages; it says whom to blame for a panic
 	journal     journal
+	anchor      journal // the store's own log, when a sink keeps the job's
+	hosted      bool    // a sink keeps the job's log
 	opened      []*stage
 	launched    bool
 
@@ -240,8 +242,10 @@ func (r *run) conclude(completed bool) {
 			err = s.wrap(closeErr)
 		}
 	}
-	if closeErr := closeSafely(r.journal.close); err == nil {
-		err = closeErr
+	for _, j := range []*journal{&r.journal, &r.anchor} {
+		if closeErr := closeSafely(j.close); err == nil {
+			err = closeErr
+		}
 	}
 
 	report := r.stats()

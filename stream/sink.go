@@ -5,19 +5,38 @@ import (
 	"slices"
 )
 
-// To ends the stream in a sink.
+// To ends the stream in a sink. It takes [SkipErrors] and [DeadLetter], for
+// single items that the destination refuses; any other error fails the job.
 func (s Stream[T]) To(sink Sink[T], opts ...Option) Job {
-	n := newNode("sink", opts, 0, s.node)
+	n := newNode(kindSink, opts, optReject, s.node)
 	n.require(sink != nil, "its sink is nil")
-	return jobOf(n, func(s *stage) {
-		m, write := s.input(), attachSink(s, sink)
-		timedWrite := timed(m, write)
-		accept(s, func(item T) bool {
-			if m.enter() {
-				return timedWrite(item)
-			}
-			return write(item)
-		})
+	job := jobOf(n, func(s *stage) {
+		var reject func(T, error) bool
+		if s.skip || s.deadLetter != nil {
+			reject = rejectInto(s, output[Rejected[T]](s))
+		}
+		acceptWrites(s, attachSink(s, sink, reject))
+	})
+	if n.deadLetter == nil {
+		return job
+	}
+	// A stage has one sink, and this one must be prepared after the other.
+	return jobOf(newNode("deadletter", nil, 0, n), func(s *stage) {
+		s.handled = func() int64 { return 0 }
+		acceptWrites(s, attachSink(s, typedOption[Sink[Rejected[T]]](s, "DeadLetter", n.deadLetter), nil))
+	})
+}
+
+const kindSink = "sink"
+
+func acceptWrites[T any](s *stage, write func(T) bool) {
+	m := s.input()
+	sampled := timed(m, write)
+	accept(s, func(item T) bool {
+		if m.enter() {
+			return sampled(item)
+		}
+		return write(item)
 	})
 }
 
@@ -29,7 +48,8 @@ type openSink struct {
 		Commit(context.Context) error
 		Close() error
 	}
-	written     bool // since the last Prepare
+	store       Store // set if the sink is one
+	written     bool  // since the last Prepare
 	uncommitted bool
 	final       bool // the token came from a final Prepare
 }
@@ -37,15 +57,25 @@ type openSink struct {
 // attachSink makes s the owner of sink and returns the function that writes to
 // it. The writer gets the run's context, since a stage that is stopped early
 // must still publish its dead letters.
-func attachSink[T any](s *stage, sink Sink[T]) func(T) bool {
+func attachSink[T any](s *stage, sink Sink[T], reject func(T, error) bool) func(T) bool {
 	var writer Writer[T]
 	ctx := s.run.ctx
 	open := &openSink{}
+	open.store, _ = sink.(Store)
 	open.open = func(resume Resume) (err error) {
-		if writer, err = sink.Open(ctx, resume); err == nil {
-			open.writer = writer
+		if writer, err = sink.Open(ctx, resume); err != nil {
+			return err
 		}
-		return err
+		open.writer = writer
+		if w, ok := writer.(interface{ OnRefused(func(T, error) error) }); ok {
+			w.OnRefused(func(item T, reason error) error {
+				if reject == nil || !reject(item, reason) {
+					return reason
+				}
+				return nil
+			})
+		}
+		return nil
 	}
 	s.sink = open
 	return func(item T) bool {
@@ -65,9 +95,10 @@ func (s *stage) openSink() error {
 	return s.sink.open(resume)
 }
 
-// prepare leaves an idle writer alone: its last token still holds.
+// prepare leaves an idle writer alone, since its last token still holds, unless
+// the Append could commit what it is given next.
 func (s *stage) prepare(final bool) error {
-	if !final && !s.sink.written {
+	if !final && !s.sink.written && !s.run.hosted {
 		return nil
 	}
 	token, err := s.sink.writer.Prepare(s.run.ctx, final)
