@@ -12,33 +12,55 @@ import (
 )
 
 // A job is one piece of work in the language of each tool. It runs in an empty
-// directory, reads ../orders.csv and writes output there.
+// directory, reads ../orders.csv or ../orders.jsonl and writes output there.
 type job struct {
-	name     string
-	output   string
-	workflow string   // a file in testdata
-	miller   []string // arguments; the output is on standard output
-	duckdb   string
+	name      string
+	fromJSONL bool
+	output    string
+	workflow  string   // a file in testdata
+	miller    []string // arguments; the output is on standard output
+	duckdb    string
 	// expect works out the answer from the input, and returns a check of an output.
 	expect func(input string) (check func(output string) error, err error)
 }
+
+var (
+	millerPrice = []string{"filter", `$status == "paid"`, "then", "put", "$total = roundm($price * $quantity, 0.01)"}
+	millerSum   = []string{
+		"then", "stats1", "-a", "sum,count", "-f", "total", "-g", "region",
+		"then", "rename", "total_sum,revenue,total_count,orders",
+	}
+)
+
+const duckdbSum = `COPY (
+	SELECT region, sum(round(price * quantity, 2)) AS revenue, count(*) AS orders
+	FROM %s WHERE status = 'paid' GROUP BY region
+) TO 'out.csv' (HEADER)`
 
 var jobs = []job{{
 	name:     "Aggregate",
 	output:   "out.csv",
 	workflow: "aggregate.yaml",
-	miller: []string{
-		"--csv", "--from", "../orders.csv",
-		"filter", `$status == "paid"`,
-		"then", "put", "$total = roundm($price * $quantity, 0.01)",
-		"then", "stats1", "-a", "sum,count", "-f", "total", "-g", "region",
-		"then", "rename", "total_sum,revenue,total_count,orders",
-	},
+	miller:   slices.Concat([]string{"--csv", "--from", "../orders.csv"}, millerPrice, millerSum),
+	duckdb:   fmt.Sprintf(duckdbSum, "read_csv('../orders.csv')"),
+	expect:   expectRevenue,
+}, {
+	name:     "ToJSONL",
+	output:   "out.jsonl",
+	workflow: "to-jsonl.yaml",
+	miller:   slices.Concat([]string{"--icsv", "--ojsonl", "--from", "../orders.csv"}, millerPrice),
 	duckdb: `COPY (
-		SELECT region, sum(round(price * quantity, 2)) AS revenue, count(*) AS orders
-		FROM read_csv('../orders.csv') WHERE status = 'paid' GROUP BY region
-	) TO 'out.csv' (HEADER)`,
-	expect: expectRevenue,
+		SELECT *, round(price * quantity, 2) AS total FROM read_csv('../orders.csv') WHERE status = 'paid'
+	) TO 'out.jsonl' (FORMAT json)`,
+	expect: expectPriced,
+}, {
+	name:      "AggregateJSONL",
+	fromJSONL: true,
+	output:    "out.csv",
+	workflow:  "aggregate-jsonl.yaml",
+	miller:    slices.Concat([]string{"--ijsonl", "--ocsv", "--from", "../orders.jsonl"}, millerPrice, millerSum),
+	duckdb:    fmt.Sprintf(duckdbSum, "read_json('../orders.jsonl')"),
+	expect:    expectRevenue,
 }}
 
 type total struct{ cents, orders int64 }
@@ -46,15 +68,11 @@ type total struct{ cents, orders int64 }
 // expectRevenue sums in whole cents, so its answer is exact.
 func expectRevenue(input string) (func(string) error, error) {
 	want := map[string]total{}
-	err := eachRow(input, []string{"region", "status", "price", "quantity"}, func(cells []string) error {
-		if cells[1] != "paid" {
-			return nil
+	err := eachOrder(input, func(o order) error {
+		if sum := want[o.Region]; o.Status == "paid" {
+			want[o.Region] = total{sum.cents + toCents(o.Price)*o.Quantity, sum.orders + 1}
 		}
-		price, priceErr := strconv.ParseFloat(cells[2], 64)
-		quantity, quantityErr := strconv.ParseInt(cells[3], 10, 64)
-		sum := want[cells[0]]
-		want[cells[0]] = total{sum.cents + toCents(price)*quantity, sum.orders + 1}
-		return errors.Join(priceErr, quantityErr)
+		return nil
 	})
 	return func(output string) error { return checkRevenue(output, want) }, err
 }

@@ -40,6 +40,9 @@ func BenchmarkTables(b *testing.B) {
 
 	for _, job := range jobs {
 		b.Run(job.name, func(b *testing.B) {
+			if job.fromJSONL {
+				must(b, writeJSONL(input, filepath.Join(dir, "orders.jsonl")))
+			}
 			check, err := job.expect(input)
 			must(b, err)
 			workflow, err := filepath.Abs(filepath.Join("testdata", job.workflow))
