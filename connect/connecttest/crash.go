@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/stream"
@@ -39,7 +41,6 @@ type crashJob[T any] struct {
 	crashAt moment
 
 	mu      sync.Mutex
-	round   int // of the items last written
 	written int
 	stored  int // how many items the last checkpoint covers
 }
@@ -52,22 +53,24 @@ func (j *crashJob[T]) run(ctx context.Context) error {
 
 func (j *crashJob[T]) startOf(round int) int { return round * len(j.items) / rounds }
 
+func (j *crashJob[T]) roundOf(index int) (round int) {
+	for round < rounds-1 && index >= j.startOf(round+1) {
+		round++
+	}
+	return round
+}
+
 // after notes a call that has ended with err, and returns what the job is to see.
 func (j *crashJob[T]) after(call string, err error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch call {
 	case "Write":
-		if j.written++; j.written > j.startOf(j.round+1) {
-			j.round++
-		}
-		if j.written < j.startOf(j.round+1) {
-			return err
-		}
+		j.written++
 	case "Append":
 		j.stored = j.written
 	}
-	if j.written > 0 && j.crashAt == (moment{call, j.round}) {
+	if j.crashAt.call == call && j.written == j.startOf(j.crashAt.round+1) {
 		return cmp.Or(err, errCrash)
 	}
 	return err
@@ -76,67 +79,47 @@ func (j *crashJob[T]) after(call string, err error) error {
 type pacedSource[T any] struct{ *crashJob[T] }
 
 func (s pacedSource[T]) Open(_ context.Context, resume stream.Resume) (stream.Reader[T], error) {
-	r := &pacedReader[T]{job: s.crashJob, request: resume.RequestCheckpoint, acked: make(chan int, 2*rounds)}
-	if resume.Saved != nil {
-		r.round = int(resume.Saved[0])
-	}
-	r.next, r.allowed = s.startOf(r.round), r.round
-	return r, nil
+	next, _ := strconv.Atoi(string(resume.Saved)) // 0 at the start
+	return &pacedReader[T]{job: s.crashJob, request: resume.RequestCheckpoint, next: next}, nil
 }
 
 // A pacedReader starts a round only when the one before is acknowledged.
 type pacedReader[T any] struct {
-	job                  *crashJob[T]
-	request              func()
-	acked                chan int
-	next, round, allowed int
+	job     *crashJob[T]
+	request func()
+	next    int
+	acked   atomic.Int64
 }
 
-func (r *pacedReader[T]) Read(ctx context.Context, buf []T) (int, []byte, error) {
-	for r.allowed < r.round {
+func (r *pacedReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, err error) {
+	round := r.job.roundOf(r.next)
+	for int(r.acked.Load()) < r.job.startOf(round) {
 		select {
-		case r.allowed = <-r.acked:
 		case <-time.After(time.Millisecond):
-			// A barrier between two items of a round would miss its position.
-			if r.job.hasWritten(r.next) {
-				r.request()
-			}
+			r.request()
 		case <-ctx.Done():
 			return 0, nil, ctx.Err()
 		}
 	}
-	end := r.job.startOf(r.round + 1)
-	n := copy(buf, r.job.items[r.next:end])
-	switch r.next += n; {
-	case r.next == len(r.job.items):
-		return n, nil, io.EOF
-	case r.next == end:
-		r.round++
-		return n, []byte{byte(r.round)}, nil
+	n = copy(buf, r.job.items[r.next:r.job.startOf(round+1)])
+	if r.next += n; r.next == len(r.job.items) {
+		err = io.EOF
 	}
-	return n, nil, nil
+	return n, strconv.AppendInt(nil, int64(r.next), 10), err
 }
 
 func (r *pacedReader[T]) Ack(_ context.Context, position []byte) error {
-	r.acked <- int(position[0])
-	return nil
+	count, err := strconv.ParseInt(string(position), 10, 64)
+	r.acked.Store(count)
+	return err
 }
 
 func (r *pacedReader[T]) Close() error { return nil }
 
-func (j *crashJob[T]) hasWritten(count int) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.written >= count
-}
-
 type crashSink[T any] struct{ *crashJob[T] }
 
 func (s crashSink[T]) Open(ctx context.Context, resume stream.Resume) (stream.Writer[T], error) {
-	s.written, s.round = s.stored, 0
-	for s.written > s.startOf(s.round+1) {
-		s.round++
-	}
+	s.written = s.stored
 	writer, err := s.sink.Open(ctx, resume)
 	return crashWriter[T]{writer, s.after}, err
 }
