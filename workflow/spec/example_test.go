@@ -1,0 +1,71 @@
+package spec_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"strings"
+
+	"github.com/millrace/millrace/workflow"
+	"github.com/millrace/millrace/workflow/spec"
+)
+
+func Example() {
+	type Greeting struct {
+		Name string `json:"name"`
+		Loud bool   `json:"loud,omitzero"`
+	}
+	greet := func(_ context.Context, g Greeting) (string, error) {
+		if g.Loud {
+			g.Name = strings.ToUpper(g.Name)
+		}
+		return "hello, " + g.Name, nil
+	}
+	loader, err := spec.NewLoader(spec.Action("greet", greet, spec.Describe("Greets someone.")))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer loader.Close()
+	file, err := loader.Parse("hello.yaml", []byte(`
+inputs: { name: { type: string } }
+steps:
+  - { id: hello, action: greet, params: { name: "${{ inputs.name }}", loud: true } }
+outputs: { text: "${{ steps.hello.output }}" }`))
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	ctx := context.Background()
+	engine, err := workflow.Open(ctx, workflow.Memory(), loader.EngineOption(), workflow.Register(file))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer engine.Close()
+	run, err := file.Start(ctx, engine, map[string]any{"name": "world"})
+	if err == nil {
+		err = run.Wait(ctx)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	status, err := run.Status(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(string(status.Outputs))
+	// Output: {"text":"hello, WORLD"}
+}
+
+func ExampleProblems() {
+	loader, err := spec.NewLoader()
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = loader.Parse("flow.yaml", []byte(`steps:
+  - { id: a, action: http.gte }
+  - { id: b, action: crypto.uuid, depends_on: [b] }`))
+	fmt.Println(err)
+	// Output:
+	// flow.yaml:2:22: unknown action "http.gte"; did you mean "http.get"?
+	// flow.yaml:3:48: step "b" cannot name itself in depends_on
+}
