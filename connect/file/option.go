@@ -151,12 +151,12 @@ func Columns(names ...string) Option {
 	return setting("Columns", readsCSV, func(s *settings) { s.read.Columns = names })
 }
 
-// Quotes(false) reads a quote in CSV as any other character.
+// Quotes says whether quotes enclose CSV cells, as by default, or are text like any other.
 func Quotes(special bool) Option {
 	return setting("Quotes", readsCSV, func(s *settings) { s.read.NoQuotes = !special })
 }
 
-// Trim(false) keeps the spaces around a CSV cell that has no quotes.
+// Trim says whether the spaces around a CSV cell without quotes are dropped, as by default.
 func Trim(trim bool) Option {
 	return setting("Trim", readsCSV, func(s *settings) { s.read.KeepSpaces = !trim })
 }
@@ -205,7 +205,7 @@ func Numbered() Option {
 	return setting("Numbered", writes, func(s *settings) { s.target.Numbered = true })
 }
 
-// EscapeFormulas(false) writes CSV cells as they are. By default, text that a
+// EscapeFormulas says whether, as by default, text in CSV that a
 // spreadsheet would run as a formula gets a leading apostrophe.
 func EscapeFormulas(escape bool) Option {
 	return setting("EscapeFormulas", writesCSV, func(s *settings) { s.write.KeepFormulas = !escape })

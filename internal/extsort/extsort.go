@@ -152,7 +152,8 @@ func (s *Sorter) Restore(d *codec.Decoder) (err error) {
 	return nil
 }
 
-// Drain calls yield with each value in order. The value is valid only during the call.
+// Drain calls yield with each value in order. The value is valid only
+// during the call, which may Save but not Add.
 func (s *Sorter) Drain(yield func(value []byte) error) error {
 	if s.file != nil {
 		if err := s.spill(); err != nil {
@@ -162,8 +163,9 @@ func (s *Sorter) Drain(yield func(value []byte) error) error {
 		return s.merge(yield)
 	}
 	s.sort()
-	for _, e := range s.entries {
-		_, value, _ := s.record(e)
+	all := *s // a Save from within yield empties s, but overwrites nothing
+	for _, e := range all.entries {
+		_, value, _ := all.record(e)
 		if err := yield(value); err != nil {
 			return err
 		}

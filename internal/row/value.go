@@ -10,6 +10,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -190,10 +191,18 @@ func (m *Misfit) Error() string {
 // Advice names the options that settle how a doubtful cell is read.
 func Advice(column, cell string) string {
 	asText := fmt.Sprintf("types: {%s: string} to read the column as text", column)
+	ungrouped := strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "").Replace(cell)
+	comma, point := strings.LastIndexByte(cell, ','), strings.LastIndexByte(cell, '.')
 	switch {
-	case strings.Contains(cell, ",") && IsNumeral(strings.NewReplacer(",", "", ".", "").Replace(cell)):
+	case comma >= 0 && point >= 0 && IsNumeral(strings.NewReplacer(",", "", ".", "").Replace(cell)):
+		return fmt.Sprintf("set thousands: %q if that mark groups digits, or %s", cell[min(comma, point):][:1], asText)
+	case ungrouped != cell && comma >= 0 && IsNumeral(strings.Replace(ungrouped, ",", ".", 1)):
+		return `set thousands: " " and decimal: "," if it is one number, or ` + asText
+	case ungrouped != cell && IsNumeral(ungrouped):
+		return `set thousands: " " if the space groups digits, or ` + asText
+	case comma >= 0 && IsNumeral(strings.NewReplacer(",", "", ".", "").Replace(cell)):
 		return `set decimal: "," if the comma is a decimal mark, thousands: "," if it groups digits, or ` + asText
-	case cell == "" || strings.ContainsAny(cell, "123456789") && !strings.HasPrefix(cell, "#"):
+	case cell == "" || strings.ContainsFunc(cell, unicode.IsDigit) && !strings.HasPrefix(cell, "#"):
 		return "correct the cell, or set " + asText
 	}
 	return fmt.Sprintf("correct the cell, set null_values: [%s] if it means no value, or set %s", Quote(cell), asText)

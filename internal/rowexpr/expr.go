@@ -59,15 +59,15 @@ func newExpr(tree func() (ast.Node, error)) (*Expr, error) {
 	e := &Expr{tree: tree}
 	walk(&node, func(n *ast.Node) { err = errors.Join(err, e.note(*n)) })
 	if err == nil {
-		_, err = compile(node)
+		_, err = compile(node, nil)
 	}
 	return e, err
 }
 
-// Bind returns a function for one goroutine.
-func (e *Expr) Bind() Func {
+// Bind returns a function for one goroutine. It tells warn, which may be nil, of doubtful cells.
+func (e *Expr) Bind(warn func(string)) Func {
 	node, _ := e.tree() // both have succeeded before
-	f, _ := compile(node)
+	f, _ := compile(node, warn)
 	return f
 }
 

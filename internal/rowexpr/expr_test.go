@@ -52,7 +52,7 @@ func TestRules(t *testing.T) {
 			t.Errorf("%s: %v", source, err)
 			continue
 		}
-		got := show(e.Bind()(sampleRow()))
+		got := show(e.Bind(nil)(sampleRow()))
 		if part, fails := strings.CutPrefix(want, "error: "); got != want && (!fails || !strings.Contains(got, part)) {
 			t.Errorf("%s is %s, want %s", source, got, want)
 		}
@@ -98,7 +98,7 @@ func TestClosuresAgreeWithTheMachine(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", source, err)
 		}
-		got, want := show(e.Bind()(r)), show(slow(r))
+		got, want := show(e.Bind(nil)(r)), show(slow(r))
 		if failed := strings.HasPrefix(got, "error"); !failed {
 			values++
 		} else if strings.HasPrefix(want, "error") {
@@ -130,7 +130,7 @@ func TestClosuresAgreeWithPlainExpr(t *testing.T) {
 		if err != nil || wantErr != nil {
 			t.Fatalf("%s: %v, %v", source, err, wantErr)
 		}
-		v, err := e.Bind()(r)
+		v, err := e.Bind(nil)(r)
 		if got, _ := v.Any(); err != nil || got != want {
 			t.Errorf("%s is %#v, %v; Expr gives %#v", source, got, err, want)
 		}
@@ -139,7 +139,7 @@ func TestClosuresAgreeWithPlainExpr(t *testing.T) {
 
 func TestCommonFormsDoNotAllocate(t *testing.T) {
 	e, _ := Compile(`type == "paid" && count in [1, 3] ? round(unit_price * count, 2) : none ?? 0`)
-	f, r := e.Bind(), sampleRow()
+	f, r := e.Bind(nil), sampleRow()
 	if n := testing.AllocsPerRun(10, func() { _, _ = f(r) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

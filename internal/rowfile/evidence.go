@@ -24,8 +24,9 @@ type evidence struct {
 	dates, openDates    int
 	order               row.DateOrder
 
-	odd, point, unsortable sighting
-	space                  []byte
+	// odd is the first cell that is no number, and odder the first that is none even with a decimal comma.
+	odd, odder, point, unsortable sighting
+	space                         []byte
 }
 
 var nearlyNumber = regexp.MustCompile(`^[-+−(]?[$€£¥]?\s?[-−]?(\d+|\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+)([.,]\d+)?\s?[-)%$€£¥]?$`)
@@ -58,6 +59,11 @@ func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparate
 		return
 	}
 	e.odd.note(cell, r)
+	comma := strings.IndexByte(cell, ',')
+	hasDecimalComma := comma >= 0 && !stated && !commaSeparated && row.IsNumeral(cell[:comma]+"."+cell[comma+1:])
+	if !hasDecimalComma {
+		e.odder.note(cell, r)
+	}
 	// The closer looks are spared a column that has shown itself to be words.
 	if words := e.cells - e.numbers - e.commas - e.nearly - e.absent; words > 100 && words > 10*e.numbers {
 		if e.dates == e.cells-1 {
@@ -65,9 +71,9 @@ func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparate
 		}
 		return
 	}
-	switch i := strings.IndexByte(cell, ','); {
-	case i >= 0 && !stated && !commaSeparated && row.IsNumeral(cell[:i]+"."+cell[i+1:]):
-		if e.commas++; !mayGroup(cell, i) {
+	switch {
+	case hasDecimalComma:
+		if e.commas++; !mayGroup(cell, comma) {
 			e.clearCommas++
 		}
 	case row.IsPadded(cell) && cell[0] != '+':

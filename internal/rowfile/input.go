@@ -50,9 +50,10 @@ func Open(ctx context.Context, format Format, pattern string, opts ReadOptions) 
 	if opts.ChunkSize == 0 {
 		opts.ChunkSize = defaultChunkSize
 	}
-	if opts.Thousands == "." {
+	switch opts.Thousands {
+	case ".":
 		opts.Decimal = ','
-	} else if opts.Thousands == "," {
+	case ",":
 		opts.Decimal = '.'
 	}
 	in := &Input{format: format, opts: opts, pattern: pattern, said: map[string]bool{}}

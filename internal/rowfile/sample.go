@@ -1,6 +1,7 @@
 package rowfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -158,8 +159,8 @@ func (s *survey) report(e *evidence, t columnType) {
 		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; set types: {%s: date} to read them as dates",
 			e.name, row.Quote(e.unsortable.cell), e.name)
 	}
-	if t.kind == row.Mixed && e.declared == "" && e.odd.cell != "" && !row.IsPadded(e.odd.cell) {
-		in.warnf(e.odd.place(), "column %q is read as text because of %s; %s", e.name, row.Quote(e.odd.cell), row.Advice(e.name, e.odd.cell))
+	if odd := cmp.Or(e.odder, e.odd); t.kind == row.Mixed && e.declared == "" && odd.cell != "" && !row.IsPadded(odd.cell) {
+		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, row.Quote(odd.cell), row.Advice(e.name, odd.cell))
 	}
 }
 

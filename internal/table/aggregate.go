@@ -77,14 +77,14 @@ type gauge struct {
 	prepared  []row.Value
 }
 
-func (g *grouping) newGauge() *gauge {
+func (g *grouping) newGauge(o outlet) *gauge {
 	n := len(g.measures)
 	gauge := &gauge{newKeyer(g.by), g.measures, make([]rowexpr.Func, n), make([]row.Value, n)}
 	for i, argument := range g.arguments {
 		if argument == nil {
 			gauge.prepared[i] = row.OfBool(true)
 		} else {
-			gauge.arguments[i] = argument.Bind()
+			gauge.arguments[i] = argument.Bind(o.warn)
 		}
 	}
 	return gauge
@@ -125,7 +125,7 @@ type partial struct {
 }
 
 func (a *aggregate) newPartial(o outlet) *partial {
-	return &partial{a.newGauge(), groups{measures: a.measures}, o.reject}
+	return &partial{a.newGauge(o), groups{measures: a.measures}, o.reject}
 }
 
 func (p *partial) add(r *row.Row) error {

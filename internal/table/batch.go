@@ -25,6 +25,10 @@ type batch struct {
 	done, total int64  // progress through the input
 	key         string // the idempotency key of the one row that a call stage gets
 	stop        bool   // a limit needs no more input
+
+	// For a batch of the [epilogue]: whether no stage so far has rows left, and whom to tell.
+	last    bool
+	arrived chan<- bool
 }
 
 // A lane holds packed rows, partial sums, or at its end encoded rows.

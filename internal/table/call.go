@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -145,8 +146,10 @@ func (c *call) perform(w *worker, r *row.Row) ([]byte, error) {
 
 // split gives each row of a lane a batch of its own and its idempotency key.
 func split(in stream.Stream[*batch], j *job, lane int) stream.Stream[*batch] {
+	// A limit may cut a bad row off before it fails the step.
+	failFast := !j.bad.tolerate && !slices.ContainsFunc(j.allSteps(), func(s step) bool { return s.name == "limit" })
 	return stream.Apply(in, func(_ context.Context, resume stream.Resume) (stream.Operator[*batch, *batch], error) {
-		return &splitter{lane: lane, salt: resume.Job + "/" + resume.Stage, failFast: !j.bad.tolerate && !j.has("limit")}, nil
+		return &splitter{lane: lane, salt: resume.Job + "/" + resume.Stage, failFast: failFast}, nil
 	}, stream.Name(j.nameFor("call")))
 }
 

@@ -16,7 +16,7 @@ func parseFilter(p *parser, n *doc.Node) stage { return filter{p.expr(n, "filter
 func (f filter) plan(p *planner, in *row.Shape) (*row.Shape, error) { return in, p.needFor(in, f.test) }
 
 func (f filter) bind(o outlet) emit {
-	test := f.test.Bind()
+	test := f.test.Bind(o.warn)
 	return func(r *row.Row) error {
 		switch v, err := test.Truth(r); {
 		case err != nil:
@@ -41,10 +41,10 @@ func (p *parser) namedExprs(n *doc.Node, what string) (all namedExprs) {
 	return all
 }
 
-func (n namedExprs) bindAll() []rowexpr.Func {
+func (n namedExprs) bindAll(o outlet) []rowexpr.Func {
 	funcs := make([]rowexpr.Func, len(n.exprs))
 	for i, e := range n.exprs {
-		funcs[i] = e.Bind()
+		funcs[i] = e.Bind(o.warn)
 	}
 	return funcs
 }
@@ -63,7 +63,7 @@ func (c check) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 }
 
 func (c check) bind(o outlet) emit {
-	tests := c.bindAll()
+	tests := c.bindAll(o)
 	return func(r *row.Row) error {
 		for i, test := range tests {
 			switch v, err := test.Truth(r); {
@@ -123,7 +123,7 @@ func copyRow(to, from *row.Row) {
 }
 
 func (s set) bind(o outlet) emit {
-	funcs, places, out := s.bindAll(), placements(s.names...), new(row.Row)
+	funcs, places, out := s.bindAll(o), placements(s.names...), new(row.Row)
 	return func(r *row.Row) error {
 		all, _ := places.Get(r.Shape)
 		copyRow(out, r)

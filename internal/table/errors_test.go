@@ -115,5 +115,8 @@ func TestWarnings(t *testing.T) {
 	b := newBench(t, shop)
 	b.mustRun(`from: {jsonl: in.jsonl}, stages: [{filter: lat}], to: {jsonl: "-"}`)
 	b.mustRun(`from: {csv: in.csv}, stages: [{filter: zip != ""}], to: {jsonl: "-"}`)
-	wantParts(t, strings.Join(b.notices, "\n"), `did you mean "late"`, "compare it with nil")
+	b.mustRun(`from: {csv: in.csv}, stages: [{filter: region == "North"}], to: {jsonl: "-"}`)
+	b.write("grouped.csv", lines("a;b|1,5;x|1.234,5;y"))
+	b.mustRun(`from: {csv: grouped.csv}, to: {jsonl: "-"}`)
+	wantParts(t, strings.Join(b.notices, "\n"), `only in letter case`, `grouped.csv:3`, `thousands: "."`, `did you mean "late"`, "compare it with nil")
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ const (
 type job struct {
 	*spec
 	env       Env
-	chunkSize int // 0 for the default
+	chunkSize int   // 0 for the default
+	pace      int64 // the rows that a sort or an aggregate gives at a time
 
 	input   input
 	routes  []*route
@@ -63,17 +65,12 @@ func (r *route) columns() []string {
 }
 
 func (j *job) run(ctx context.Context) (err error) {
-	if j.has("call") { // a checkpoint waits for the batches before it, and calls are slow
-		j.chunkSize = smallChunk
-	}
+	j.sizeBatches()
 	if j.input, err = j.from.open(ctx, j, j.chunkSize); err != nil {
 		return err
 	}
 	defer j.input.close()
-	j.oneWay, j.names, j.workers = j.input.digest() == nil, map[string]int{}, min(runtime.GOMAXPROCS(0), mostWorkers)
-	if j.chunkSize > 0 && j.chunkSize < leastSharedChunk {
-		j.workers = 1
-	}
+	j.oneWay, j.names = j.input.digest() == nil, map[string]int{}
 	batches, err := j.build(ctx)
 	if err != nil {
 		return err
@@ -103,12 +100,29 @@ func plainError(err error) error {
 	return err
 }
 
-func (j *job) has(stage string) bool {
+// sizeBatches makes them small if there are calls, which are slow, as a
+// checkpoint waits for the batches before it.
+func (j *job) sizeBatches() {
+	const usualRow = 64
+	j.workers, j.pace = min(runtime.GOMAXPROCS(0), mostWorkers), int64(max(cmp.Or(j.chunkSize, batchBytes)/usualRow, 1))
+	callers := 0
+	for _, s := range j.allSteps() {
+		if c, ok := s.stage.(*call); ok {
+			callers = max(callers, c.workers)
+			j.chunkSize, j.pace = smallChunk, int64(callers)
+		}
+	}
+	if j.chunkSize > 0 && j.chunkSize < leastSharedChunk {
+		j.workers = 1
+	}
+}
+
+func (j *job) allSteps() []step {
 	steps := slices.Clone(j.stages)
 	for _, b := range j.branches {
 		steps = append(steps, b.stages...)
 	}
-	return slices.ContainsFunc(steps, func(s step) bool { return s.name == stage })
+	return steps
 }
 
 // sinks lists the outputs, and last the one for bad rows.
@@ -124,7 +138,7 @@ func (j *job) sinks() []sink {
 }
 
 func (j *job) build(ctx context.Context) (stream.Stream[*batch], error) {
-	batches := stream.From(j.input, stream.Name("from"))
+	batches := stream.From(newEpilogue(j.input), stream.Name("from"))
 	shared, err := j.plan(ctx, j.stages, j.input.sample())
 	if err != nil {
 		return batches, err

@@ -95,6 +95,9 @@ func (w *ledgerWriter) Write(ctx context.Context, b *batch) error {
 	if b.done > 0 {
 		w.tally.progress.Done, w.tally.progress.Total = b.done, b.total
 	}
+	if b.arrived != nil {
+		b.arrived <- b.last
+	}
 	if b.release(); time.Since(w.reported) >= time.Millisecond {
 		w.report()
 	}

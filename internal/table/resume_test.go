@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,6 +89,7 @@ func TestEachStageResumes(t *testing.T) {
 		"aggregate": `stages: [{aggregate: {by: [region, quantity], ` + everyMeasure + `}}], to: {csv: out}`,
 		"window":    `stages: [{aggregate: {by: status, ` + everyMeasure + `, window: {size: 100s, time: id + quantity * 10, lateness: 20s}}}], to: {csv: out}`,
 		"sort":      `stages: [{sort: {by: [region, -quantity], memory: 4KB}}], to: {csv: out}`,
+		"chained":   `stages: [{sort: note}, {dedupe: placed}, {aggregate: {by: customer, values: {s: sum(price / 7)}}}, {sort: -s}, {limit: 300}, {sort: customer}], to: {csv: out}`,
 		"limit":     `stages: [{limit: 1200}], to: {jsonl: out}`,
 		"jq":        `stages: [{jq: "{id, price}"}], to: {csv: out}`,
 		"call":      `stages: [{filter: quantity == 1}, {call: {action: a, into: size, workers: 3}}], to: {csv: out}`,
@@ -173,5 +175,24 @@ func TestCallKeysSurviveACrash(t *testing.T) {
 	}
 	if len(keys) != 200 || len(rows) != 200 || store.crashes == 0 {
 		t.Errorf("%d rows and %d keys after %d crashes, want 200 of each", len(keys), len(rows), store.crashes)
+	}
+}
+
+func TestCallsAfterASortAreCheckpointed(t *testing.T) {
+	b, store := newBench(t, someOrders(t, 200)), &crashingStore{left: 1 << 30}
+	b.env.Store = store
+	var calls atomic.Int64
+	const job = `from: {csv: in.csv}, stages: [{sort: price}, {call: {action: a}}], to: {csv: out}, checkpoint_every: 1ms`
+	b.env.Call = func(context.Context, Call) ([]byte, error) {
+		time.Sleep(time.Millisecond)
+		if calls.Add(1) == 190 {
+			return nil, errCrash
+		}
+		return nil, nil
+	}
+	_, err := b.run(job)
+	wantError(t, err, "crash")
+	if result := b.mustRun(job); result.Written != 200 || calls.Load() >= 390 {
+		t.Errorf("%d calls for %d rows", calls.Load(), result.Written)
 	}
 }

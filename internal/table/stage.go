@@ -38,6 +38,7 @@ type outlet struct {
 	next emit
 	// reject makes a bad row. It returns an error only for a [row.Mistake].
 	reject func(*row.Row, error) error
+	warn   func(string)
 	worker *worker
 }
 

@@ -56,7 +56,7 @@ func (w *windowed) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 
 func (w *windowed) bind(o outlet) emit {
 	w.outlet = o
-	gauge, timeOf := w.newGauge(), w.time.Bind()
+	gauge, timeOf := w.newGauge(o), w.time.Bind(o.warn)
 	return func(r *row.Row) error {
 		at, err := eventTime(timeOf, r)
 		if err == nil {
