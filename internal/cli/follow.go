@@ -84,7 +84,11 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 		return exit{exitFailed, fmt.Errorf("%w\nOnce that is mended, go on with `%s`", err, a.command("resume", run.ID()))}
 	}
 	status, err := run.Status(context.WithoutCancel(ctx))
-	if err = errors.Join(err, a.close()); err != nil {
+	if err != nil {
+		return exit{exitFailed, err}
+	}
+	failure := a.describeFailure(status)
+	if err := a.close(); err != nil {
 		return exit{exitFailed, err}
 	}
 	status.Live = false
@@ -105,11 +109,25 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	case status.State == workflow.Cancelled:
 		return exit{exitFailed, status.Error}
 	case status.State == workflow.Failed:
-		return exit{exitFailed, fmt.Errorf("%w\n%s", status.Error, a.nextSteps(status))}
+		return exit{exitFailed, fmt.Errorf("%s\n%s", failure, a.nextSteps(status))}
 	case ctx.Err() != nil:
 		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
 	}
 	return exit{exitSuspended, fmt.Errorf("run %s is suspended\n%s", status.ID, a.nextSteps(status))}
+}
+
+// describeFailure says why a run has failed, if it has, and where its file has the step.
+func (a *app) describeFailure(status *workflow.Status) string {
+	if status.State != workflow.Failed {
+		return ""
+	}
+	e := status.Error
+	if w, err := a.loader.Restore(status.Source); err == nil {
+		if s := w.File.Find(e.Step); s != nil {
+			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, e.Message)
+		}
+	}
+	return e.Error()
 }
 
 func (a *app) printOutputs(status *workflow.Status) error {

@@ -137,8 +137,8 @@ func (a *app) describeRun(status *workflow.Status) string {
 	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
 		text += "\noutputs:\n" + outputs
 	}
-	if status.State == workflow.Failed {
-		text += "\n" + status.Error.Error() + "\n"
+	if failure := a.describeFailure(status); failure != "" {
+		text += "\n" + failure + "\n"
 	}
 	if next := a.nextSteps(status); next != "" {
 		text += "\n" + next + "\n"

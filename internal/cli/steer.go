@@ -95,6 +95,11 @@ func (a *app) signalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if w, err := a.loader.Restore(status.Source); err == nil { // a run of Go code has no file
+			if err := w.AcceptSignal(args[0], payload); err != nil {
+				return err
+			}
+		}
 		return a.recorded(status, "signal", run.Signal(ctx, args[0], payload))
 	})
 }

@@ -25,7 +25,7 @@ func (w *Workflow) define(source []byte) error {
 		root.Dynamic, root.Code = true, &flow.Code{Argument: w.function(nil, (*view).outputs)}
 	}
 	w.definition = &flow.Definition{
-		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout], Source: source, Accept: w.accept, AcceptSignal: w.acceptSignal,
+		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout], Source: source, Accept: w.accept, AcceptSignal: w.AcceptSignal,
 	}
 	_, err := w.definition.Graph()
 	return err

@@ -73,8 +73,8 @@ func (w *Workflow) accept(input []byte) ([]byte, error) {
 	return doc.EncodeJSON(resolved)
 }
 
-// acceptSignal refuses a signal that no step could ever take.
-func (w *Workflow) acceptSignal(name string, _ []byte) error {
+// AcceptSignal refuses a signal that no step could ever take.
+func (w *Workflow) AcceptSignal(name string, _ []byte) error {
 	var names []string
 	computed := false
 	w.File.Walk(func(s *flowfile.Step) {
