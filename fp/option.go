@@ -1,16 +1,12 @@
-// Package fp has values that say in their type what may be missing or may have
-// failed: [Option] and [Result]. They are small structs, passed by value, and
-// making or reading one does not allocate. Their names and JSON forms follow
-// github.com/samber/mo, so code and stored data carry over.
 package fp
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
+	"iter"
+	"reflect"
 )
 
-// ErrNone is what [Option.MustGet] panics with when there is no value.
+// ErrNone is the error, for errors.Is, with which [Option.MustGet] panics.
 var ErrNone = errors.New("fp: the option has no value")
 
 // Option is a value that may be missing. The zero value is None. Options of a
@@ -42,6 +38,11 @@ func PointerToOption[T any](p *T) Option[T] {
 	return Some(*p)
 }
 
+// EmptyableToOption returns Some(value), or None if value is its type's zero value.
+func EmptyableToOption[T any](value T) Option[T] {
+	return TupleToOption(value, !reflect.ValueOf(&value).Elem().IsZero())
+}
+
 // IsSome reports whether o holds a value.
 func (o Option[T]) IsSome() bool { return o.some }
 
@@ -58,7 +59,7 @@ func (o Option[T]) Get() (T, bool) { return o.value, o.some }
 // MustGet returns the value, and panics with [ErrNone] if there is none.
 func (o Option[T]) MustGet() T {
 	if !o.some {
-		panic(ErrNone)
+		panic(unmet{ErrNone})
 	}
 	return o.value
 }
@@ -82,26 +83,110 @@ func (o Option[T]) ToPointer() *T {
 	return new(o.value)
 }
 
-// MarshalJSON writes the value, or null for None.
-func (o Option[T]) MarshalJSON() ([]byte, error) {
+// ToResult returns Ok with the value, or Err(err) if there is none.
+func (o Option[T]) ToResult(err error) Result[T] {
 	if !o.some {
-		return []byte("null"), nil
+		return Err[T](err)
 	}
-	return json.Marshal(new(o.value)) // by pointer, to find methods of *T too
+	return Ok(o.value)
 }
 
-// UnmarshalJSON reads null as None, so a Some of nil comes back as None, and
-// anything else as Some. Nothing is left of an earlier value, unless it fails:
-// then o is unchanged.
-func (o *Option[T]) UnmarshalJSON(data []byte) error {
-	if string(bytes.Trim(data, " \t\r\n")) == "null" {
-		*o = None[T]()
-		return nil
+// Equal reports whether both are None, or hold values that are equal as
+// [reflect.DeepEqual] has it.
+func (o Option[T]) Equal(other Option[T]) bool {
+	return o.some == other.some && equal(o.value, other.value)
+}
+
+// All yields the value, if there is one.
+func (o Option[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		if o.some {
+			yield(o.value)
+		}
 	}
-	var value T
-	if err := json.Unmarshal(data, &value); err != nil {
-		return err
+}
+
+// ForEach calls f with the value, if there is one.
+func (o Option[T]) ForEach(f func(T)) {
+	if o.some {
+		f(o.value)
 	}
-	*o = Some(value)
-	return nil
+}
+
+// Or returns o if it holds a value, and otherwise other.
+func (o Option[T]) Or(other Option[T]) Option[T] {
+	if o.some {
+		return o
+	}
+	return other
+}
+
+// Filter returns o if keep accepts its value, and otherwise None.
+func (o Option[T]) Filter(keep func(T) bool) Option[T] {
+	return TupleToOption(o.value, o.some && keep(o.value))
+}
+
+// Map replaces the value with what f returns, or drops it if f returns false.
+func (o Option[T]) Map(f func(T) (T, bool)) Option[T] {
+	if !o.some {
+		return o
+	}
+	return TupleToOption(f(o.value))
+}
+
+// MapValue is [MapOption] within one type.
+func (o Option[T]) MapValue(f func(T) T) Option[T] { return MapOption(o, f) }
+
+// MapNone returns o if it holds a value, and otherwise what f returns.
+func (o Option[T]) MapNone(f func() (T, bool)) Option[T] {
+	if o.some {
+		return o
+	}
+	return TupleToOption(f())
+}
+
+// FlatMap is [FlatMapOption] within one type.
+func (o Option[T]) FlatMap(f func(T) Option[T]) Option[T] { return FlatMapOption(o, f) }
+
+// Match is Map(onSome) if o holds a value, and otherwise MapNone(onNone).
+func (o Option[T]) Match(onSome func(T) (T, bool), onNone func() (T, bool)) Option[T] {
+	if o.some {
+		return o.Map(onSome)
+	}
+	return o.MapNone(onNone)
+}
+
+// MapOption returns Some of what f makes of o's value, or None if there is none.
+func MapOption[A, B any](o Option[A], f func(A) B) Option[B] {
+	if !o.some {
+		return None[B]()
+	}
+	return Some(f(o.value))
+}
+
+// FlatMapOption returns what f makes of o's value, or None if there is none.
+func FlatMapOption[A, B any](o Option[A], f func(A) Option[B]) Option[B] {
+	if !o.some {
+		return None[B]()
+	}
+	return f(o.value)
+}
+
+// MatchOption returns what onSome makes of o's value, or else what onNone returns.
+func MatchOption[A, B any](o Option[A], onSome func(A) B, onNone func() B) B {
+	if !o.some {
+		return onNone()
+	}
+	return onSome(o.value)
+}
+
+// Somes yields the values that options hold, and passes over each None.
+func Somes[T any](options iter.Seq[Option[T]]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for o := range options {
+			if o.some && !yield(o.value) {
+				return
+			}
+		}
+	}
 }

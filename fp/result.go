@@ -1,14 +1,12 @@
 package fp
 
 import (
-	"encoding/json"
 	"errors"
+	"fmt"
+	"iter"
 )
 
-var (
-	errNilError   = errors.New("fp: Err was given a nil error")
-	errResultJSON = errors.New(`fp: a Result in JSON is {"result": value} or {"error": {"message": text}}`)
-)
+var errNilError = errors.New("fp: Err was given a nil error")
 
 // Result is a value or the error that stands in its place. The zero value is Ok
 // with the zero value of T.
@@ -26,6 +24,11 @@ func Err[T any](err error) Result[T] {
 		err = errNilError
 	}
 	return Result[T]{err: err}
+}
+
+// Errf returns a failed Result with the error that [fmt.Errorf] makes.
+func Errf[T any](format string, args ...any) Result[T] {
+	return Result[T]{err: fmt.Errorf(format, args...)}
 }
 
 // TupleToResult returns Ok(value) if err is nil, and otherwise Err(err).
@@ -52,10 +55,10 @@ func (r Result[T]) Err() error { return r.err }
 // Get returns the value and nil, or the zero value and the error.
 func (r Result[T]) Get() (T, error) { return r.value, r.err }
 
-// MustGet returns the value, and panics with the error if r failed.
+// MustGet returns the value, and if r failed panics with an error that wraps its own.
 func (r Result[T]) MustGet() T {
 	if r.err != nil {
-		panic(r.err)
+		panic(unmet{r.err})
 	}
 	return r.value
 }
@@ -71,43 +74,91 @@ func (r Result[T]) OrElse(fallback T) T {
 // OrEmpty returns the value, or the zero value if r failed.
 func (r Result[T]) OrEmpty() T { return r.value }
 
-type errorJSON struct {
-	Message string `json:"message"`
+// ToOption returns Some with the value, or None if r failed.
+func (r Result[T]) ToOption() Option[T] { return Option[T]{r.value, r.err == nil} }
+
+// ToEither returns Right with the value, or Left with the error.
+func (r Result[T]) ToEither() Either[error, T] {
+	return Either[error, T]{left: r.err, right: r.value, isLeft: r.err != nil}
 }
 
-// MarshalJSON writes {"result": value} or {"error": {"message": text}}.
-func (r Result[T]) MarshalJSON() ([]byte, error) {
+// Equal reports whether both hold values, or both errors, that are equal as
+// [reflect.DeepEqual] has it.
+func (r Result[T]) Equal(other Result[T]) bool {
+	if r.err == nil && other.err == nil {
+		return equal(r.value, other.value)
+	}
+	return equal(r.err, other.err)
+}
+
+// All yields the value, unless r failed.
+func (r Result[T]) All() iter.Seq[T] { return r.ToOption().All() }
+
+// ForEach calls f with the value, unless r failed.
+func (r Result[T]) ForEach(f func(T)) { r.ToOption().ForEach(f) }
+
+// Map returns the outcome of f for the value, or r if that has failed.
+func (r Result[T]) Map(f func(T) (T, error)) Result[T] {
 	if r.err != nil {
-		return json.Marshal(struct {
-			Error errorJSON `json:"error"`
-		}{errorJSON{r.err.Error()}})
+		return r
 	}
-	return json.Marshal(struct {
-		Result *T `json:"result"`
-	}{&r.value})
+	return TupleToResult(f(r.value))
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote. Of an error only the message comes
-// back. If it fails, r is unchanged.
-func (r *Result[T]) UnmarshalJSON(data []byte) error {
-	var wire struct {
-		Result json.RawMessage `json:"result"`
-		Error  *errorJSON      `json:"error"`
+// MapValue is [MapResult] within one type.
+func (r Result[T]) MapValue(f func(T) T) Result[T] { return MapResult(r, f) }
+
+// MapErr returns the outcome of f for the error, or r if that has not failed.
+func (r Result[T]) MapErr(f func(error) (T, error)) Result[T] {
+	if r.err == nil {
+		return r
 	}
-	if err := json.Unmarshal(data, &wire); err != nil {
-		return err
+	return TupleToResult(f(r.err))
+}
+
+// FlatMap is [FlatMapResult] within one type.
+func (r Result[T]) FlatMap(f func(T) Result[T]) Result[T] { return FlatMapResult(r, f) }
+
+// Match is Map(onOk) if r holds a value, and otherwise MapErr(onErr).
+func (r Result[T]) Match(onOk func(T) (T, error), onErr func(error) (T, error)) Result[T] {
+	if r.err == nil {
+		return r.Map(onOk)
 	}
-	if wire.Error != nil {
-		*r = Err[T](errors.New(wire.Error.Message))
-		return nil
+	return r.MapErr(onErr)
+}
+
+// MapResult returns Ok of what f makes of r's value, or else r's error.
+func MapResult[A, B any](r Result[A], f func(A) B) Result[B] {
+	if r.err != nil {
+		return Result[B]{err: r.err}
 	}
-	if wire.Result == nil {
-		return errResultJSON
+	return Ok(f(r.value))
+}
+
+// FlatMapResult returns what f makes of r's value, or else r's error.
+func FlatMapResult[A, B any](r Result[A], f func(A) Result[B]) Result[B] {
+	if r.err != nil {
+		return Result[B]{err: r.err}
 	}
-	var value T
-	if err := json.Unmarshal(wire.Result, &value); err != nil {
-		return err
+	return f(r.value)
+}
+
+// MatchResult returns what onOk makes of r's value, or onErr of its error.
+func MatchResult[A, B any](r Result[A], onOk func(A) B, onErr func(error) B) B {
+	if r.err != nil {
+		return onErr(r.err)
 	}
-	*r = Ok(value)
-	return nil
+	return onOk(r.value)
+}
+
+// CollectResults returns all the values, or the first error, at which it stops.
+func CollectResults[T any](results iter.Seq[Result[T]]) Result[[]T] {
+	var values []T
+	for r := range results {
+		if r.err != nil {
+			return Result[[]T]{err: r.err}
+		}
+		values = append(values, r.value)
+	}
+	return Ok(values)
 }
