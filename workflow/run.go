@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -73,8 +74,8 @@ func (r *Run) Signal(ctx context.Context, name string, payload any) error {
 func (r *Run) Decide(ctx context.Context, step string, answer Answer) error {
 	if child, inner, nested := strings.Cut(step, core.ChildMark); nested {
 		run := r.child(child)
-		if _, err := run.handle.Inspect(ctx); err == nil { // or else the mark is in a branch's name
-			return run.Decide(ctx, inner, answer)
+		if err := run.Decide(ctx, inner, answer); !errors.Is(err, ErrNotFound) { // or else the mark is in a branch's name
+			return err
 		}
 	}
 	answer.TimedOut = false

@@ -73,7 +73,7 @@ func (r *Run) foldRun(e *Event) {
 	case ParentTried:
 		r.parentTry = int32(e.N) // it was an int32
 	case SignalReceived:
-		box := r.mailbox(e.Text)
+		box := r.mailboxes.open(e.Text)
 		box.payloads = append(box.payloads, e.Data)
 	case ContextSet:
 		if r.context == nil {
@@ -147,7 +147,7 @@ func (r *Run) foldStart(e *Event, s *Step) {
 			d.decisive = nil
 		}
 	case kind == Await:
-		box := r.mailbox(s.SignalName())
+		box := r.mailboxes.open(s.SignalName())
 		s.phase, box.waiters = Waiting, append(box.waiters, s)
 	case kind == Sleep, kind == Decision:
 		s.phase = Waiting
@@ -167,7 +167,7 @@ func (r *Run) foldOutput(e *Event, s *Step) {
 	}
 	if s.Node.Kind == Await {
 		name := s.SignalName()
-		box := r.mailboxes[name]
+		box := r.mailboxes.find(name)
 		s.output, box.payloads = s.Node.signalOutput(name, box.payloads[0]), box.payloads[1:]
 		for len(box.waiters) > 0 && (box.waiters[0] == s || box.waiters[0].phase != Waiting) {
 			box.waiters = box.waiters[1:]
@@ -254,21 +254,4 @@ func (sc *Scope) open() {
 			}
 		}
 	}
-}
-
-func (r *Run) mailbox(name string) *mailbox {
-	box := r.mailboxes[name]
-	if box == nil {
-		if r.mailboxes == nil {
-			r.mailboxes = map[string]*mailbox{}
-		}
-		box = new(mailbox)
-		r.mailboxes[name] = box
-	}
-	return box
-}
-
-func (r *Run) hasSignal(name string) bool {
-	box := r.mailboxes[name]
-	return box != nil && len(box.payloads) > 0
 }

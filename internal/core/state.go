@@ -63,7 +63,7 @@ type Run struct {
 	seq       int64
 	nonce     uint64
 	input     []byte
-	mailboxes map[string]*mailbox
+	mailboxes mailboxes
 	context   map[string][]byte
 
 	working, sleeping, asking int32 // steps, by what they wait for
@@ -119,11 +119,6 @@ type detail struct {
 	again      bool
 	wasWorking bool // it is stopping its task or child, not an evaluation
 	timedOut   bool // it is stopping for its deadline, or its sleep will end at it
-}
-
-type mailbox struct {
-	payloads [][]byte
-	waiters  []*Step // may hold steps that have stopped waiting
 }
 
 // Init makes r a run of g before its first event.

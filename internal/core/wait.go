@@ -101,7 +101,7 @@ func checkArgument(kind Kind, value []byte) error {
 // signal hands the payload to the step that has waited longest, or keeps it.
 func (r *Run) signal(name string, payload []byte, sent Time) {
 	r.emit(&r.root, Event{Kind: SignalReceived, Text: name, Data: payload})
-	for _, s := range r.mailboxes[name].waiters {
+	for _, s := range r.mailboxes.find(name).waiters {
 		if s.phase == Waiting && (s.wake == 0 || sent <= s.wake) && s.SignalName() == name {
 			r.settle(s, Event{Kind: StepCompleted})
 			return

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"maps"
 	"strconv"
-	"sync"
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
@@ -19,12 +18,6 @@ import (
 )
 
 var errReturned = errors.New("the step has returned, and its context is of no more use")
-
-type memo struct {
-	once  sync.Once
-	value any
-	err   error
-}
 
 // locked takes the run's lock and returns its state. The caller unlocks.
 func (j *job) locked() *core.Run {
@@ -40,12 +33,14 @@ func (j *job) Input() []byte                { return j.run.state.Input() } // se
 func (j *job) Step() (string, int)          { return j.step.ID(), max(1, int(j.attempt)) }
 
 func (j *job) Memo(build func([]byte) (any, error)) (any, error) {
-	m := &j.run.memo
-	m.once.Do(func() {
-		m.err = errors.New("decoding it panicked") // unless build returns
-		m.value, m.err = build(j.Input())
-	})
-	return m.value, m.err
+	if value := j.run.memo.Load(); value != nil {
+		return value, nil
+	}
+	value, err := build(j.Input())
+	if err == nil {
+		j.run.memo.Store(value)
+	}
+	return value, err
 }
 
 func (j *job) IdempotencyKey() string {

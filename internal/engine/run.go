@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/internal/core"
@@ -22,17 +23,17 @@ type run struct {
 	lease       journal.Lease
 	next        *transition
 	begun, done int32      // transitions
+	busy        int32      // jobs that have not returned
 	stored      core.State // as of the last commit
 	flying      bool       // the writer has it
 	ended       bool       // durably
 	gone        bool       // it has left engine.runs
 	seated      bool       // it counts against MaxRuns
 	abandoned   error
-	busy        int32 // jobs that have not returned
 	lastMessage int64
 	parent      *job
 	spare       []job
-	memo        memo
+	memo        atomic.Value  // the decoded input; it needs no lock
 	wrote       chan struct{} // closed by the next commit
 	moved       chan struct{} // closed when the stored state changes, or the run is given up
 }

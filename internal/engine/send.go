@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -17,10 +18,8 @@ func (h *handle) Send(ctx context.Context, kind core.InputKind, name string, dat
 	if r := h.owned(); r != nil {
 		if r.active() && !r.state.Ended() {
 			err := r.steer(ctx, in)
-			if r.mu.Unlock(); err == nil {
-				return r.updateAncestors(ctx)
-			}
-			if !errors.Is(err, journal.ErrFenced) {
+			r.mu.Unlock()
+			if err = cmp.Or(err, r.updateAncestors(ctx)); !errors.Is(err, journal.ErrFenced) {
 				return err
 			}
 		} else {
@@ -49,8 +48,8 @@ func (r *run) steer(ctx context.Context, in core.Input) error {
 	return r.sync(ctx)
 }
 
-// updateAncestors makes sure that none still shows as suspended on this run's
-// account once it has been answered. It needs no lock to be held.
+// updateAncestors has them learn what became of the run before its caller does,
+// so that none still seems suspended. It needs no lock to be held.
 func (r *run) updateAncestors(ctx context.Context) error {
 	for child := r; child.parent != nil; child = child.parent.run {
 		j := child.parent

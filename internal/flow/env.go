@@ -20,7 +20,8 @@ type Env interface {
 	Header() *journal.Header
 	// Input returns the run's input.
 	Input() []byte
-	// Memo returns the first value that build gave for this run in this process.
+	// Memo keeps what build makes of the input, which must always be the same
+	// value, and not nil, for the run's later steps.
 	Memo(build func(input []byte) (any, error)) (any, error)
 	// Step returns the step's full id, and its attempt counting from 1.
 	Step() (id string, attempt int)

@@ -1,0 +1,51 @@
+package workflows
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
+	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite"
+)
+
+const chainLength = 10
+
+func dbosChain(ctx dbos.Context, n int) (_ int, err error) {
+	for i := 0; i < chainLength && err == nil; i++ {
+		n, err = dbos.RunAsStep(ctx, func(ctx context.Context) (int, error) { return step(ctx, n) })
+	}
+	return n, err
+}
+
+// dbosRunner runs the chain on DBOS with its own settings for SQLite, which do not sync each commit.
+func dbosRunner(b *testing.B) func() error {
+	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
+		AppName: "bench", DatabaseURL: "sqlite:" + database(b), Logger: slog.New(slog.DiscardHandler),
+	})
+	check(b, err)
+	dbos.RegisterWorkflow(ctx, dbosChain)
+	check(b, dbos.Launch(ctx))
+	b.Cleanup(func() { check(b, dbos.Shutdown(ctx, 10*time.Second)) })
+	return func() error {
+		handle, err := dbos.RunWorkflow(ctx, dbosChain, 0)
+		if err == nil {
+			_, err = handle.GetResult()
+		}
+		return err
+	}
+}
+
+func BenchmarkDurable(b *testing.B) {
+	for _, runs := range []int{1, 100} {
+		name := fmt.Sprintf("Chain%dx%d/impl=", chainLength, runs)
+		for _, kind := range []string{"relaxed", "synced"} {
+			b.Run(name+kind, func(b *testing.B) {
+				measure(b, runs*chainLength, atOnce(runs, runner(chain(chainLength).workflow(), open(b, kind))))
+			})
+		}
+		b.Run(name+"dbos", func(b *testing.B) { measure(b, runs*chainLength, atOnce(runs, dbosRunner(b))) })
+	}
+}

@@ -1,0 +1,279 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/millrace/millrace/internal/engine"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/sqlitestore"
+	"github.com/millrace/millrace/workflow"
+)
+
+var graphs = flag.Uint64("graphs", 16, "how many random graphs the fault sweep takes")
+
+type connector func(context.Context) (journal.Store, error)
+
+func inMemory(*testing.T) connector {
+	memory := journal.NewMemory()
+	return func(context.Context) (journal.Store, error) { return memory.Connect(), nil }
+}
+
+func inSQLite(t *testing.T) connector {
+	path := filepath.Join(t.TempDir(), "runs.db")
+	if err := sqlitestore.Prepare(t.Context(), path); err != nil {
+		t.Fatal(err)
+	}
+	return func(ctx context.Context) (journal.Store, error) { return sqlitestore.Open(ctx, path, true) }
+}
+
+// A trial takes one run of a random workflow to its end. Each fault gets a life
+// of the engine, and after them comes one without.
+type trial struct {
+	seed     uint64
+	connect  connector
+	witness  witness
+	workflow *workflow.Workflow[int]
+	ops      []int // of each life
+}
+
+func try(t *testing.T, seed uint64, journal func(*testing.T) connector, faults ...fault) (tr *trial, outputs string, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		tr = &trial{seed: seed, connect: journal(t), witness: witness{finished: map[string]bool{}}}
+		g := generator{Rand: rand.New(rand.NewPCG(seed, 1)), witness: &tr.witness}
+		tr.workflow = (*workflow.Workflow[int])(flow.Seal(g.workflow(2)))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		for _, f := range append(faults, fault{}) {
+			if outputs, err = tr.live(ctx, f); !errors.Is(err, errInjected) {
+				break
+			}
+			if err = tr.noteFinished(ctx); err != nil {
+				break
+			}
+		}
+	})
+	if err == nil && len(tr.witness.repeated) > 0 {
+		err = fmt.Errorf("finished steps ran again: %v", tr.witness.repeated)
+	}
+	return tr, outputs, err
+}
+
+func open(ctx context.Context, connect connector, opts ...workflow.EngineOption) (*workflow.Engine, error) {
+	opts = append(opts, workflow.MaxSteps(4), workflow.Logger(slog.New(slog.DiscardHandler)))
+	return workflow.Open(ctx, (*workflow.Backend)(engine.Backend(connect)), opts...)
+}
+
+func (tr *trial) live(ctx context.Context, f fault) (outputs string, err error) {
+	store := &faultyStore{fault: f, grouped: tr.seed%2 == 0}
+	defer func() { tr.ops = append(tr.ops, store.ops) }()
+	e, err := open(ctx, func(ctx context.Context) (_ journal.Store, err error) {
+		store.Store, err = tr.connect(ctx)
+		return store, err
+	}, workflow.Register(tr.workflow), workflow.Observe(func(e workflow.Event) {
+		if e.Kind == workflow.StepEnded && e.State == workflow.Completed {
+			tr.witness.sawFinish(e.Run, e.Step)
+		}
+	}))
+	if err != nil {
+		return "", err
+	}
+	defer e.Close()
+	if outputs, err = tr.drive(ctx, e); errors.Is(err, errInjected) && !f.fatal { // the same engine must get over it
+		synctest.Wait()
+		if outputs, err = tr.drive(ctx, e); err != nil {
+			return "", fmt.Errorf("after a passing fault: %s", err.Error())
+		}
+	}
+	return outputs, err
+}
+
+// drive is the user: it starts the run, answers it, and retries it when it fails.
+func (tr *trial) drive(ctx context.Context, e *workflow.Engine) (string, error) {
+	run, err := tr.workflow.Start(ctx, e, 1, workflow.ID("run"))
+	for round := 0; err == nil; round++ {
+		err = run.Wait(ctx, workflow.UntilSuspended())
+		rest, resting := errors.AsType[*workflow.RunError](err)
+		if err != nil && !resting {
+			break
+		}
+		var status *workflow.Status
+		switch status, err = run.Status(ctx); {
+		case err != nil:
+		case !resting:
+			return fmt.Sprint(string(status.Outputs), " ", status.Step("hook").State), nil
+		case round > 1000:
+			err = fmt.Errorf("the run does not get past: %s", rest.Error())
+		case rest.State == workflow.Suspended:
+			err = answer(ctx, e, status)
+		case strings.HasSuffix(rest.Message, "flaky"):
+			err = run.Retry(ctx)
+		default:
+			err = rest
+		}
+	}
+	return "", err
+}
+
+// answer answers one question once all else is still, so that none is withdrawn meanwhile.
+func answer(ctx context.Context, e *workflow.Engine, status *workflow.Status) (err error) {
+	synctest.Wait()
+	if status, err = e.Run(status.ID).Status(ctx); err != nil {
+		return err
+	}
+	for _, d := range status.Decisions {
+		return e.Run(status.ID).Decide(ctx, d.Step, workflow.Answer{Choice: "yes"})
+	}
+	for _, s := range status.Signals {
+		return e.Run(s.Run).Signal(ctx, s.Name, s.Name)
+	}
+	return nil
+}
+
+// noteFinished reads what the journal has, which may be more than the engine was told.
+func (tr *trial) noteFinished(ctx context.Context) error {
+	e, err := open(ctx, tr.connect)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	runs, err := e.Runs(ctx, workflow.Filter{Children: true})
+	for _, run := range runs {
+		status, err := e.Run(run.ID).Status(ctx)
+		if err != nil {
+			return err
+		}
+		for _, step := range status.Steps {
+			if step.State == workflow.Completed {
+				tr.witness.sawFinish(run.ID, step.ID)
+			}
+		}
+	}
+	return err
+}
+
+// sweep strikes every operation of a run in turn. After every so many it also
+// strikes each of the first operations of the recovery.
+func sweep(t *testing.T, seed uint64, journal func(*testing.T) connector, recoveryEvery int, kinds ...fault) error {
+	const recoveryOps = 10
+	calm, want, err := try(t, seed, journal)
+	if err != nil {
+		return fmt.Errorf("seed %d, undisturbed: %w", seed, err)
+	}
+	var plans [][]fault
+	for at := 1; at <= calm.ops[0]; at++ {
+		for _, f := range kinds {
+			f.at = at
+			plans = append(plans, []fault{f})
+			for again := 1; f.fatal && at%recoveryEvery == 0 && again <= recoveryOps; again++ {
+				plans = append(plans, []fault{f, {again, f.how, true}})
+			}
+		}
+	}
+	for _, faults := range plans {
+		if _, got, err := try(t, seed, journal, faults...); err != nil {
+			return fmt.Errorf("seed %d, faults %+v: %w", seed, faults, err)
+		} else if got != want {
+			return fmt.Errorf("seed %d, faults %+v: got %s, want %s", seed, faults, got, want)
+		}
+	}
+	t.Logf("seed %d: %d operations, %d trials", seed, calm.ops[0], len(plans))
+	return nil
+}
+
+var crashes = []fault{{how: beforeCommit, fatal: true}, {how: replyLost, fatal: true}}
+
+func TestFaultAtEveryOperation(t *testing.T) {
+	kinds := append([]fault{{how: beforeCommit}, {how: replyLost}}, crashes...)
+	for seed := range *graphs {
+		if err := sweep(t, seed, inMemory, 16, kinds...); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestFaultAtEveryOperationOfSQLite(t *testing.T) {
+	if err := sweep(t, 0, inSQLite, 30, crashes...); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSweepCatchesEarlyAcknowledgement(t *testing.T) {
+	err := sweep(t, 1, inMemory, 1000, fault{how: falseReply, fatal: true})
+	if err == nil || !strings.Contains(err.Error(), "finished steps ran again") {
+		t.Errorf("the planted bug went unseen: %v", err)
+	}
+}
+
+// An owner is replaced only if it seems dead, which a removed lock file can bring about.
+func TestReplacedOwnerCannotWrite(t *testing.T) {
+	for name, journal := range map[string]func(*testing.T) connector{"memory": inMemory, "sqlite": inSQLite} {
+		t.Run(name, func(t *testing.T) { replaceOwner(t, journal(t)) })
+	}
+}
+
+func replaceOwner(t *testing.T, connect connector) {
+	type owner struct{}
+	ctx, started, finish := t.Context(), make(chan struct{}), make(chan struct{})
+	w := workflow.New[int]("fenced")
+	step := workflow.Step(w, "step", func(ctx context.Context, _ int) (string, error) {
+		if ctx.Value(owner{}) == nil {
+			return "new", nil
+		}
+		close(started)
+		<-finish
+		return "old", nil
+	})
+	workflow.Await[int](w, "hold", workflow.After(step))
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	store, err := connect(ctx)
+	must(err)
+	spy := &leaseSpy{Store: store}
+	old, err := open(context.WithValue(ctx, owner{}, true), func(context.Context) (journal.Store, error) { return spy, nil })
+	must(err)
+	_, err = w.Start(ctx, old, 0, workflow.ID("run"))
+	must(err)
+	<-started
+	must(store.Commit([]*journal.Write{{Lease: spy.lease, Release: true}}))
+	successor, err := open(ctx, connect, workflow.Register(w))
+	must(err)
+	defer successor.Close()
+	run := successor.Run("run")
+	_ = run.Wait(ctx, workflow.UntilSuspended())
+	if err := store.SaveCheckpoint(ctx, spy.lease, journal.Checkpoint{Seq: 1, Frame: []byte{1}}); !errors.Is(err, journal.ErrFenced) {
+		t.Errorf("a stale checkpoint gave %v", err)
+	}
+	close(finish)
+	must(old.Close())
+	if got, err := step.Result(ctx, run); got != "new" || !errors.Is(spy.refusal, journal.ErrFenced) {
+		t.Errorf("the output is %q (%v), and the old owner's write gave %v", got, err, spy.refusal)
+	}
+}
+
+type leaseSpy struct {
+	journal.Store
+	lease   journal.Lease
+	refusal error
+}
+
+func (s *leaseSpy) Commit(writes []*journal.Write) error {
+	err := s.Store.Commit(writes)
+	for _, w := range writes {
+		s.lease, s.refusal = w.Lease, w.Err
+	}
+	return err
+}
