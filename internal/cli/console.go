@@ -80,18 +80,26 @@ func stepName(run, step string) string {
 	return step
 }
 
-var inLoop = regexp.MustCompile(`\.iter_\d+\b`)
+var (
+	inLoop = regexp.MustCompile(`\.iter_\d+\b`)
+	waits  = map[string]string{"sleep": "waiting", "await": "waiting for a signal", "decision": "waiting for a decision"}
+)
 
 func (c *console) observe(e workflow.Event) {
 	if e.Step == "" {
+		if e.Kind == workflow.RunStarted && !strings.Contains(e.Run, core.ChildMark) {
+			c.note("run %s started", e.Run)
+		}
 		return
 	}
-	name := stepName(e.Run, e.Step)
+	name, asks := stepName(e.Run, e.Step), e.Type == "decision" || e.Type == "await"
 	switch e.Kind {
 	case workflow.StepStarted, workflow.StepResumed:
-		c.display.Begin(name, map[string]string{"sleep": "waiting", "await": "waiting for a signal", "decision": "waiting for a decision"}[e.Type])
+		c.display.Begin(name, waits[e.Type])
 		if e.Type == "sleep" && e.Due.Sub(e.Time) > 10*time.Second {
 			c.note("%s: waiting until %s", name, clock(e.Due))
+		} else if asks && !c.interactive {
+			c.note("%s: %s", name, waits[e.Type])
 		}
 	case workflow.StepRetrying:
 		c.display.Begin(name, "waiting to retry")
@@ -102,7 +110,7 @@ func (c *console) observe(e workflow.Event) {
 		c.display.End(name)
 		c.ended(name, e)
 	}
-	if e.Type == "decision" || e.Type == "await" {
+	if asks {
 		select {
 		case c.changed <- struct{}{}:
 		default:

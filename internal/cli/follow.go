@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -35,6 +37,9 @@ func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
 	w, err := a.loader.Restore(status.Source)
 	if err != nil {
 		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
+	}
+	if now, err := a.loader.Load(w.Path); err == nil && !now.Is(status.Source) {
+		a.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with", w.Path, status.ID)
 	}
 	input, _ := doc.DecodeJSON(status.Input)
 	inputs, _ := input.(map[string]any)
@@ -145,14 +150,21 @@ func (a *app) printOutputs(status *workflow.Status) error {
 // describeOutputs gives a line for each key of a JSON map. Text is not quoted.
 func describeOutputs(outputs []byte, indent string) string {
 	var out strings.Builder
-	if n, _ := doc.FromJSON(outputs); n != nil {
-		for _, f := range n.Fields {
-			value := f.Value.Text
-			if f.Value.Kind != doc.String {
-				value = string(f.Value.AppendJSON(nil))
-			}
-			fmt.Fprintf(&out, "%s%s: %s\n", indent, f.Key, value)
+	decoder := json.NewDecoder(bytes.NewReader(outputs))
+	if start, _ := decoder.Token(); start != json.Delim('{') {
+		return ""
+	}
+	for decoder.More() {
+		var value json.RawMessage
+		key, _ := decoder.Token()
+		if decoder.Decode(&value) != nil {
+			break // the journal holds valid JSON
 		}
+		text := string(value)
+		if value[0] == '"' {
+			_ = json.Unmarshal(value, &text) // likewise
+		}
+		fmt.Fprintf(&out, "%s%s: %s\n", indent, key, text)
 	}
 	return out.String()
 }

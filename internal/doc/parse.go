@@ -38,6 +38,10 @@ func Parse(file string, data []byte, problems *Problems) *Node {
 		problems.Add(newCursor(file, data).at(valid), "this is not UTF-8 text; save the file as UTF-8")
 		return nil
 	}
+	if bytes.HasPrefix(data, []byte("```")) {
+		problems.Add(Pos{File: file, Line: 1, Column: 1}, "this line belongs to Markdown; remove it, and the ``` at the end")
+		return nil
+	}
 	if json.Valid(data) {
 		return parseJSON(file, data, problems)
 	}

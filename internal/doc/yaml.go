@@ -5,10 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+)
+
+// Text that is copied from a web page often holds these.
+const (
+	noBreakSpace = "\u00a0"
+	noBreakHint  = "a no-break space (U+00A0) stands where YAML needs a plain one; type the spaces again"
 )
 
 type yamlParser struct {
@@ -113,6 +120,8 @@ func (p *yamlParser) fields(n *Node, y *yaml.Node, depth int) bool {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			p.problems.Add(p.pos(key), `a key must be text; a template is written "${{ … }}", with the dollar sign`)
+		case key.Style == 0 && (strings.HasPrefix(key.Value, noBreakSpace) || strings.Contains(key.Value, ":"+noBreakSpace)):
+			p.problems.Add(p.pos(key), "%s", noBreakHint)
 		case key.Value == "<<" && key.Style == 0 && value.Kind == List:
 			merged = append(merged, value.Items...)
 		case key.Value == "<<" && key.Style == 0:
@@ -210,6 +219,8 @@ func (p *yamlParser) syntaxError(err error) {
 	case strings.Contains(message, "max depth"):
 		withinLimits(at, MaxDepth+1, 0, p.problems)
 		return
+	case slices.ContainsFunc(p.lines[max(at.Line-2, 0):at.Line], func(l string) bool { return strings.Contains(l, noBreakSpace) }):
+		hint = "on this line or the one before, " + noBreakHint
 	case strings.Contains(line[:indent], "\t") || strings.Contains(message, "tab character"):
 		hint = "indent with spaces, not tabs"
 	case strings.Contains(message, "',' or") && strings.Contains(line, "${{"):

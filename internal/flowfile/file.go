@@ -33,6 +33,10 @@ func Read(path string, data []byte, actions Actions, problems *doc.Problems) *Fi
 	if root == nil {
 		return nil
 	}
+	if root.Absent() {
+		problems.Add(root.Pos, `the file is empty; a workflow needs a list of "steps"`)
+		return nil
+	}
 	if root.Kind != doc.Map {
 		problems.Add(root.Pos, `a workflow file is a map with a list of "steps", but this holds %s`, root.Describe())
 		return nil

@@ -82,8 +82,14 @@ func fillDefaults(schema *doc.Node, values map[string]any) {
 	}
 }
 
-// coerce turns a scalar into text where only text is wanted: `default: 2026`.
+// coerce turns a scalar into text where only text is wanted (`default: 2026`),
+// and 3.0 into 3 where an integer is.
 func (s *Schema) coerce(name string, value any) any {
+	if n, ok := value.(json.Number); ok && slices.Equal(s.types(name), []string{"integer"}) {
+		if whole, fraction, _ := strings.Cut(string(n), "."); strings.Trim(fraction, "0") == "" {
+			return json.Number(whole)
+		}
+	}
 	if !slices.Equal(s.types(name), []string{"string"}) {
 		return value
 	}
