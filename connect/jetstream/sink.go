@@ -56,7 +56,7 @@ func (s sink[T]) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 	} else if err != nil {
 		return nil, s.explain(err)
 	}
-	w := &writer[T]{sink: s, salt: resume.Job + "/" + resume.Stage + "/"}
+	w := &writer[T]{sink: s, salt: resume.Job + "/" + resume.Stage + "/" + s.subject + " "}
 	w.count, _ = binary.Uvarint(resume.Saved)
 	return w, nil
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/params"
-	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/excerpt"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -54,7 +54,7 @@ func failed(call *action.Call, format string, args ...any) (any, error) {
 	return nil, policy.Permanent(errors.New(reason))
 }
 
-func show(n *doc.Node) string { return payload.Head(n.AppendJSON(nil)) }
+func show(n *doc.Node) string { return excerpt.Head(n.AppendJSON(nil)) }
 
 func equals(_ context.Context, call *action.Call) (any, error) {
 	expected, actual := call.Params.Get("expected"), call.Params.Get("actual")

@@ -8,8 +8,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/millrace/millrace/internal/action"
-	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/excerpt"
 )
 
 func compileSchema(n *doc.Node) (*jsonschema.Schema, error) {
@@ -45,5 +45,5 @@ func causes(err error) string {
 	for i, line := range lines {
 		lines[i] = strings.TrimPrefix(strings.TrimLeft(line, " -"), "at '': ")
 	}
-	return payload.Head([]byte(strings.Join(lines, "; ")))
+	return excerpt.Head([]byte(strings.Join(lines, "; ")))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/actions/internal/proc"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/excerpt"
 	"github.com/millrace/millrace/internal/template"
 	"github.com/millrace/millrace/policy"
 )
@@ -137,7 +138,7 @@ func newProcess(group *proc.Group) *process {
 		}
 		reason := group.Close().Reason
 		if <-drained; len(said) > 0 {
-			reason += ": " + payload.Tail(said)
+			reason += ": " + excerpt.Tail(said)
 		}
 		return reason
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/internal/actions/internal/params"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/excerpt"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -123,7 +124,7 @@ func decodeResult(raw json.RawMessage) (any, error) {
 	}
 	text := strings.Join(texts, "\n")
 	if result.IsError {
-		return nil, fmt.Errorf("the tool failed: %s", payload.Head([]byte(text)))
+		return nil, fmt.Errorf("the tool failed: %s", excerpt.Head([]byte(text)))
 	}
 	if structured, _ := payload.JSON(result.Structured); structured != nil {
 		return structured, nil

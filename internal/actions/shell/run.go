@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/actions/internal/proc"
+	"github.com/millrace/millrace/internal/excerpt"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -117,9 +118,9 @@ func (j job) failure(exit proc.Exit, stdout, stderr []byte) error {
 	if j.command.Shell {
 		message = "the script " + exit.Reason
 	}
-	said := payload.Tail(stderr)
+	said := excerpt.Tail(stderr)
 	if said == "" {
-		said = payload.Tail(stdout)
+		said = excerpt.Tail(stdout)
 	}
 	if said != "" {
 		message += ": " + said

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/actions/internal/params"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/httpx"
 )
 
 // request is the decoded parameters.
@@ -68,7 +69,7 @@ func decodeURL(n *doc.Node, problems *doc.Problems) *url.URL {
 	}
 	u, err := url.Parse(n.Text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		problems.Add(n.Pos, "url must be like https://host/path, not %q", n.Text)
+		problems.Add(n.Pos, "url must be like https://host/path, not %q", httpx.ShowText(n.Text))
 		return &url.URL{}
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")

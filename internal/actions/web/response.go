@@ -9,15 +9,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/atomicfile"
+	"github.com/millrace/millrace/internal/httpx"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -34,7 +33,7 @@ type response struct {
 
 func receive(call *action.Call, resp *http.Response, body io.Reader, limit int64) (*response, error) {
 	if resp.StatusCode >= 400 && call.Bool("fail_on_error_status", true) {
-		return nil, refusal(resp, body)
+		return nil, httpx.Refusal(resp, body)
 	}
 	out := &response{
 		StatusCode: resp.StatusCode, Status: resp.Status, ContentType: resp.Header.Get("Content-Type"),
@@ -92,38 +91,10 @@ func (out *response) setBody(data []byte) {
 	out.Body, out.Encoding = payload.Text(data)
 }
 
-type statusError struct {
-	code    int
-	message string
-}
-
-func (e *statusError) Error() string { return e.message }
-
-// refusal is the error for a status of 400 or more, marked for package policy.
-func refusal(resp *http.Response, body io.Reader) error {
-	// Reading to the end, within reason, lets the connection be used again.
-	data, _ := io.ReadAll(io.LimitReader(body, 64<<10))
-	err := &statusError{resp.StatusCode, "the server answered " + resp.Status}
-	if excerpt := payload.Head(data); excerpt != "" {
-		err.message += ": " + excerpt
-	}
-	if err.code < 500 && err.code != http.StatusRequestTimeout && err.code != http.StatusTooManyRequests {
-		return policy.Permanent(err)
-	}
-	asked := resp.Header.Get("Retry-After")
-	if seconds, bad := strconv.ParseUint(asked, 10, 32); bad == nil {
-		return policy.After(err, time.Duration(seconds)*time.Second)
-	}
-	if at, bad := http.ParseTime(asked); bad == nil {
-		return policy.After(err, time.Until(at))
-	}
-	return err
-}
-
 // blamesHost tells a circuit breaker which errors count. A host that asks for
 // fewer requests is up.
 func blamesHost(err error) bool {
-	if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusTooManyRequests {
+	if status, ok := errors.AsType[*httpx.StatusError](err); ok && status.Code == http.StatusTooManyRequests {
 		return false
 	}
 	return !policy.IsPermanent(err)

@@ -3,16 +3,15 @@ package web
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/internal/httpx"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -33,8 +32,7 @@ func (c *client) send(ctx context.Context, call *action.Call, r *request) (any, 
 		}
 	}
 	if err != nil {
-		// The query and the user are left out, since they often hold credentials.
-		return nil, fmt.Errorf("%s %s://%s%s: %w", r.method, r.url.Scheme, r.url.Host, r.url.EscapedPath(), err)
+		return nil, fmt.Errorf("%s %s: %w", r.method, httpx.Show(r.url), err)
 	}
 	return out, nil
 }
@@ -54,12 +52,12 @@ func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*
 	began := time.Now()
 	resp, err := sender.Do(req)
 	if err != nil {
-		return nil, classify(ctx, err)
+		return nil, httpx.Classify(ctx, err)
 	}
 	defer resp.Body.Close()
 	out, err := receive(call, resp, attentive{resp.Body, heard}, r.limit)
 	if err != nil {
-		return nil, classify(ctx, err)
+		return nil, httpx.Classify(ctx, err)
 	}
 	out.DurationMS = time.Since(began).Milliseconds()
 	return out, nil
@@ -90,12 +88,6 @@ func (a attentive) Read(p []byte) (int, error) {
 	return a.Reader.Read(p)
 }
 
-// portable holds the headers that may follow a redirect to another origin. Any
-// other might be a credential.
-var portable = map[string]bool{
-	"Accept": true, "Accept-Encoding": true, "Accept-Language": true, "Content-Type": true, "Range": true, "User-Agent": true,
-}
-
 func (r *request) redirects(follow bool) func(*http.Request, []*http.Request) error {
 	return func(next *http.Request, before []*http.Request) error {
 		if !follow {
@@ -104,31 +96,7 @@ func (r *request) redirects(follow bool) func(*http.Request, []*http.Request) er
 		if len(before) > r.maxRedirects {
 			return policy.Permanent(fmt.Errorf("redirected more than %d times; check the url, or raise max_redirects", r.maxRedirects))
 		}
-		downgraded := r.url.Scheme == "https" && next.URL.Scheme != "https"
-		if downgraded || !strings.EqualFold(next.URL.Host, r.url.Host) {
-			for name := range next.Header {
-				if !portable[name] {
-					delete(next.Header, name)
-				}
-			}
-		}
+		httpx.KeepCredentials(next, r.url)
 		return nil
 	}
-}
-
-// classify marks the failures that trying again will not cure.
-func classify(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // without the whole URL
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return policy.Permanent(fmt.Errorf("%w; trust its issuer through SSL_CERT_FILE, or set tls_skip_verify", err))
-	}
-	if errors.Is(err, http.ErrSchemeMismatch) {
-		return policy.Permanent(err)
-	}
-	return err
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -85,26 +83,3 @@ func Bytes(n *doc.Node) []byte {
 	}
 	return n.AppendJSON(nil)
 }
-
-const excerptSize = 1000
-
-// Head returns the start of data, for an error message. Like [Tail] it cuts
-// between words, because half a secret would get past the masker.
-func Head(data []byte) string {
-	text := string(bytes.TrimSpace(data[:min(len(data), excerptSize)]))
-	if len(data) > excerptSize {
-		text = text[:max(strings.LastIndexFunc(text, endsWord), 0)] + " …"
-	}
-	return strings.ToValidUTF8(text, "\ufffd")
-}
-
-// Tail returns the end of data, for an error message.
-func Tail(data []byte) string {
-	text := string(bytes.TrimSpace(data[max(len(data)-excerptSize, 0):]))
-	if len(data) > excerptSize {
-		text = "…" + strings.TrimLeftFunc(text, func(r rune) bool { return !endsWord(r) })
-	}
-	return strings.ToValidUTF8(text, "\ufffd")
-}
-
-func endsWord(r rune) bool { return unicode.IsSpace(r) || r == '"' }

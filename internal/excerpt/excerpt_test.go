@@ -1,4 +1,4 @@
-package payload
+package excerpt
 
 import (
 	"strings"
@@ -7,10 +7,10 @@ import (
 
 func TestExcerptsNeverHoldPartOfAWord(t *testing.T) {
 	const secret = "ZQZQZQZQZQ"
-	for n := excerptSize - 20; n < excerptSize+5; n++ {
-		filler := strings.Repeat(". ", excerptSize)[:n]
+	for n := size - 20; n < size+5; n++ {
+		filler := strings.Repeat(". ", size)[:n]
 		for _, excerpt := range []string{Head([]byte(filler + secret + filler)), Tail([]byte(filler + secret + filler))} {
-			if rest := strings.ReplaceAll(excerpt, secret, ""); strings.ContainsAny(rest, "ZQ") || !strings.Contains(rest, "…") || len(rest) < excerptSize/2 {
+			if rest := strings.ReplaceAll(excerpt, secret, ""); strings.ContainsAny(rest, "ZQ") || !strings.Contains(rest, "…") || len(rest) < size/2 {
 				t.Fatalf("after %d bytes: %q", n, excerpt)
 			}
 		}

@@ -1,0 +1,80 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/millrace/millrace/policy"
+)
+
+// An Option configures [Pages] or a [Sink]. One that does not fit is refused when the job starts.
+type Option struct {
+	name  string
+	fits  string // the one function that takes it, if not both
+	apply func(*settings) error
+}
+
+type settings struct {
+	header http.Header
+	retry  policy.Retry
+
+	items func(*Page) ([]byte, error)
+	next  func(*Page) (string, error)
+	first map[string]string // query parameters of the first page
+
+	method string
+	batch  int
+}
+
+func settingsFor(function string, opts []Option) (settings, error) {
+	s := settings{header: http.Header{}, retry: policy.Retry{Attempts: 5, Delay: 200 * time.Millisecond}}
+	for _, opt := range opts {
+		switch {
+		case opt.apply == nil:
+			return s, errors.New("a web.Option is the zero value")
+		case opt.fits != "" && opt.fits != function:
+			return s, fmt.Errorf("the option %s is for web.%s, not web.%s", opt.name, opt.fits, function)
+		}
+		if err := opt.apply(&s); err != nil {
+			return s, fmt.Errorf("the option %s: %w", opt.name, err)
+		}
+	}
+	return s, nil
+}
+
+// Header adds a header to every request.
+func Header(name, value string) Option {
+	return Option{"Header", "", func(s *settings) error {
+		s.header.Add(name, value)
+		return nil
+	}}
+}
+
+// Retry replaces the default of five attempts, which start 200 ms apart.
+func Retry(retry policy.Retry) Option {
+	return Option{"Retry", "", func(s *settings) error {
+		s.retry = retry
+		return retry.Validate()
+	}}
+}
+
+// Batch makes a [Sink] send a JSON array of up to n items in each request.
+// Without it, each item is the body of a request of its own.
+func Batch(n int) Option {
+	return Option{"Batch", "Sink", func(s *settings) error {
+		if s.batch = n; n < 1 {
+			return fmt.Errorf("it needs a value above zero, not %d", n)
+		}
+		return nil
+	}}
+}
+
+// Method makes a [Sink] use another method than POST.
+func Method(method string) Option {
+	return Option{"Method", "Sink", func(s *settings) error {
+		s.method = method
+		return nil
+	}}
+}

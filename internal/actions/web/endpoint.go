@@ -1,0 +1,18 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/millrace/millrace/internal/doc"
+)
+
+// Endpoint reads the url, method, query, headers and auth of the http
+// connector, which are written as for the actions.
+func Endpoint(n *doc.Node, defaultMethod string, problems *doc.Problems) (method string, target *url.URL, header http.Header) {
+	r := decode(n, defaultMethod, problems)
+	return r.method, r.url, r.header
+}
+
+// Transport returns a transport like that of the actions.
+func Transport(skipVerify bool) http.RoundTripper { return newTransport(skipVerify) }
