@@ -1,0 +1,176 @@
+package sqldb
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/jsontype"
+	"github.com/millrace/millrace/internal/sqlio"
+)
+
+// A form is the way in which a type travels to and from the database.
+type form uint8
+
+const (
+	asItself form = iota // database/sql knows it
+	asValuer
+	asText
+	asJSON
+)
+
+var timeType = reflect.TypeFor[time.Time]()
+
+func implements[I any](t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
+}
+
+func formOf(t reflect.Type) form {
+	switch kind := t.Kind(); {
+	case t == timeType:
+		return asItself
+	case implements[driver.Valuer](t) || implements[sql.Scanner](t):
+		return asValuer
+	case implements[encoding.TextMarshaler](t) && implements[encoding.TextUnmarshaler](t):
+		return asText
+	case kind >= reflect.Bool && kind <= reflect.Float64, kind == reflect.String, t == reflect.TypeFor[[]byte]():
+		return asItself
+	}
+	return asJSON
+}
+
+// optionOf returns what an fp.Option or a pointer may hold.
+func optionOf(t reflect.Type) (reflect.Type, bool) {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem(), true
+	}
+	if t.PkgPath() != reflect.TypeFor[fp.Option[int]]().PkgPath() || !strings.HasPrefix(t.Name(), "Option[") {
+		return nil, false
+	}
+	toPointer, _ := t.MethodByName("ToPointer")
+	return toPointer.Type.Out(0).Elem(), true
+}
+
+// A cell appends an addressable value to an encoded row. Its kind is Null if only values can tell.
+type cell struct {
+	kind   sqlio.Kind
+	encode func(row []byte, v reflect.Value) ([]byte, error)
+}
+
+func cellOf(t reflect.Type) (cell, error) {
+	if inner, ok := optionOf(t); ok {
+		return nullable(t, inner)
+	}
+	switch formOf(t) {
+	case asValuer:
+		return cell{sqlio.Null, encodeValuer}, nil
+	case asText:
+		return marshalled(sqlio.Text, func(p any) ([]byte, error) { return p.(encoding.TextMarshaler).MarshalText() }), nil
+	case asJSON:
+		return marshalled(sqlio.JSON, json.Marshal), jsontype.Check(t)
+	}
+	kind, _ := plainText(nil, reflect.New(t).Elem())
+	return cell{kind, func(row []byte, v reflect.Value) ([]byte, error) { return appendPlain(row, v), nil }}, nil
+}
+
+func nullable(t, inner reflect.Type) (cell, error) {
+	c, err := cellOf(inner)
+	toPointer, _ := t.MethodByName("ToPointer")
+	return cell{c.kind, func(row []byte, v reflect.Value) ([]byte, error) {
+		if v.IsZero() {
+			return sqlio.AppendCell(row, sqlio.Null, ""), nil
+		}
+		if t.Kind() != reflect.Pointer {
+			v = toPointer.Func.Call([]reflect.Value{v})[0]
+		}
+		return c.encode(row, v.Elem())
+	}}, err
+}
+
+func marshalled(kind sqlio.Kind, marshal func(pointer any) ([]byte, error)) cell {
+	return cell{kind, func(row []byte, v reflect.Value) ([]byte, error) {
+		text, err := marshal(v.Addr().Interface())
+		return sqlio.AppendCell(row, kind, text), err
+	}}
+}
+
+func encodeValuer(row []byte, v reflect.Value) ([]byte, error) {
+	value, err := driver.DefaultParameterConverter.ConvertValue(v.Addr().Interface())
+	if value == nil || err != nil {
+		return sqlio.AppendCell(row, sqlio.Null, ""), err
+	}
+	return appendPlain(row, reflect.ValueOf(value)), nil
+}
+
+func appendPlain(row []byte, v reflect.Value) []byte {
+	switch {
+	case v.Kind() == reflect.String:
+		return sqlio.AppendCell(row, sqlio.Text, v.String())
+	case v.Kind() == reflect.Slice && v.IsNil():
+		return sqlio.AppendCell(row, sqlio.Null, "")
+	}
+	var buf [40]byte
+	kind, text := plainText(buf[:0], v)
+	return sqlio.AppendCell(row, kind, text)
+}
+
+func plainText(buf []byte, v reflect.Value) (sqlio.Kind, []byte) {
+	switch {
+	case v.CanInt():
+		return sqlio.Int, strconv.AppendInt(buf, v.Int(), 10)
+	case v.CanUint():
+		return sqlio.Int, strconv.AppendUint(buf, v.Uint(), 10)
+	case v.CanFloat():
+		return sqlio.Float, strconv.AppendFloat(buf, v.Float(), 'g', -1, v.Type().Bits())
+	case v.Kind() == reflect.Bool:
+		return sqlio.Bool, strconv.AppendBool(buf, v.Bool())
+	case v.Kind() == reflect.String:
+		return sqlio.Text, append(buf, v.String()...)
+	case v.Kind() == reflect.Slice:
+		return sqlio.Bytes, v.Bytes()
+	}
+	t, _ := reflect.TypeAssert[time.Time](v)
+	return sqlio.Time, t.AppendFormat(buf, time.RFC3339Nano)
+}
+
+type scanFunc func(src any) error
+
+func (f scanFunc) Scan(src any) error { return f(src) }
+
+// scanInto returns what Rows.Scan needs to fill in a value that is zero.
+func scanInto(v reflect.Value) any {
+	t, pointer := v.Type(), v.Addr().Interface()
+	inner, optional := optionOf(t)
+	if !optional {
+		inner = t
+	}
+	form := formOf(inner)
+	if form == asItself || form == asValuer {
+		return pointer
+	}
+	return scanFunc(func(src any) (err error) {
+		var text []byte
+		switch src := src.(type) {
+		case nil:
+			if !optional && form == asText {
+				return fmt.Errorf("a %s cannot be null; use a pointer or an fp.Option", t)
+			}
+			return nil
+		case []byte:
+			text = src
+		default:
+			text = fmt.Append(nil, src)
+		}
+		if form == asText { // JSON knows how to fill in a pointer or an Option
+			text, _ = json.Marshal(string(text))
+		}
+		return json.Unmarshal(text, pointer)
+	})
+}

@@ -1,0 +1,120 @@
+package sqldb_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite"
+
+	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/stream"
+)
+
+var errCrash = errors.New("crash")
+
+type entry struct {
+	ID   int64
+	Name string
+}
+
+func entries(n int) []entry {
+	rows := make([]entry, n)
+	for i := range rows {
+		rows[i] = entry{int64(i), fmt.Sprint("name ", i)}
+	}
+	return rows
+}
+
+// An opener returns an empty database.
+type opener func(*testing.T) *sql.DB
+
+func open(t *testing.T, driver, address string) *sql.DB {
+	db, err := sql.Open(driver, address)
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func sqlite(t *testing.T) *sql.DB {
+	return open(t, "sqlite", filepath.Join(t.TempDir(), "rows.db")+"?_pragma=synchronous(0)")
+}
+
+func postgres(t *testing.T) *sql.DB { return open(t, "pgx", testserver.Postgres(t)) }
+
+func onBoth(t *testing.T, test func(*testing.T, opener)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, sqlite) })
+	t.Run("postgres", func(t *testing.T) { test(t, postgres) })
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("got the error %v, want one with %q", err, part)
+		}
+	}
+}
+
+func exec(t *testing.T, db *sql.DB, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		_, err := db.ExecContext(t.Context(), statement)
+		must(t, err)
+	}
+}
+
+// wantRows compares the one column of a query with values that are separated by bars.
+func wantRows(t *testing.T, db *sql.DB, query, want string) {
+	t.Helper()
+	rows, err := db.QueryContext(t.Context(), query)
+	must(t, err)
+	defer rows.Close()
+	var got []string
+	for rows.Next() {
+		var text sql.NullString
+		must(t, rows.Scan(&text))
+		got = append(got, text.String)
+	}
+	if must(t, rows.Err()); strings.Join(got, "|") != want {
+		t.Fatalf("%s gives %q, want %q", query, strings.Join(got, "|"), want)
+	}
+}
+
+func write[T any](t *testing.T, sink stream.Sink[T], rows ...T) error {
+	_, err := stream.FromSlice(rows).To(sink).Run(t.Context(), stream.Checkpoint(stream.Dir(t.TempDir())))
+	return err
+}
+
+// untilDone runs a job again and again, and ends each run after its first checkpoint.
+func untilDone(t *testing.T, job stream.Job, between func()) stream.Report {
+	t.Helper()
+	store := stream.Checkpoint(stream.Dir(t.TempDir()))
+	for crashes := 0; ; crashes++ {
+		ctx, crash := context.WithCancelCause(t.Context())
+		report, err := job.Run(ctx, store, stream.CheckpointEvery(1), stream.Observe(stream.HookFunc(func(_ context.Context, e stream.Event) {
+			if e.Kind == stream.EventCheckpointed && crashes < 8 {
+				crash(errCrash)
+			}
+		})))
+		if crash(nil); err == nil && crashes > 0 {
+			return report
+		}
+		if !errors.Is(err, errCrash) {
+			t.Fatalf("after %d crashes: %v", crashes, err)
+		}
+		between()
+	}
+}

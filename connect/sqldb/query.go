@@ -1,0 +1,81 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"reflect"
+
+	"github.com/millrace/millrace/internal/sqlio"
+	"github.com/millrace/millrace/stream"
+)
+
+// A QueryOption configures [Query].
+type QueryOption func(*sqlio.Query)
+
+// Key names the columns by which a query is ordered and resumed. Together they
+// must be unique and never null, or the job fails. An index on them keeps a
+// resume quick, and in SQLite the reading itself.
+func Key(column string, more ...string) QueryOption {
+	return func(q *sqlio.Query) { q.Key = append([]string{column}, more...) }
+}
+
+// Args gives the values of a query's placeholders.
+func Args(values ...any) QueryOption {
+	return func(q *sqlio.Query) { q.Args = values }
+}
+
+// Query is a source of the rows of a SELECT statement, for [stream.From]. T is
+// a struct with a column for each field, or the type of the only column. Without
+// a [Key] it cannot resume.
+func Query[T any](db *sql.DB, statement string, opts ...QueryOption) stream.Source[T] {
+	q := query[T]{db, sqlio.Query{SQL: statement}}
+	for _, opt := range opts {
+		opt(&q.Query)
+	}
+	return q
+}
+
+type query[T any] struct {
+	db *sql.DB
+	sqlio.Query
+}
+
+func (q query[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
+	reader, err := sqlio.OpenReader(ctx, q.db, q.Query, resume, newDecoder[T])
+	if err != nil {
+		return nil, err
+	}
+	return reader, nil
+}
+
+func newDecoder[T any](columns []*sql.ColumnType) (d sqlio.Decoder[T], err error) {
+	var scanned T
+	d.Item = func() (item T, _ error) {
+		item, scanned = scanned, item // so that no item shares a pointer with the next
+		return item, nil
+	}
+	value, names := reflect.ValueOf(&scanned).Elem(), sqlio.Names(columns)
+	if !isRow(value.Type()) {
+		if len(names) != 1 {
+			return d, fmt.Errorf("a %s holds one column, and the query has %d; use a struct", value.Type(), len(names))
+		}
+		d.Into = []any{scanInto(value)}
+		return d, nil
+	}
+	fields, err := fieldsOf(value.Type())
+	if err != nil {
+		return d, err
+	}
+	for range names {
+		d.Into = append(d.Into, scanFunc(func(any) error { return nil }))
+	}
+	for _, f := range fields {
+		i := sqlio.Find(names, f.column)
+		if i < 0 {
+			return d, fmt.Errorf(`the query has no column %q for the field %s, only %q; select it, or tag the field db:"-"`, f.column, f.name, names)
+		}
+		d.Into[i] = scanInto(value.FieldByIndex(f.index))
+	}
+	return d, nil
+}

@@ -1,0 +1,124 @@
+// Package database holds the actions that run SQL.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/internal/actions/internal/params"
+	"github.com/millrace/millrace/internal/actions/internal/payload"
+	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/sqlio"
+	"github.com/millrace/millrace/internal/sqlrow"
+	"github.com/millrace/millrace/policy"
+)
+
+// Actions returns the sql.* actions.
+func Actions() []action.Action {
+	common := []action.Param{
+		{Name: "database", Type: action.String, Required: true, Description: "A postgres:// URL or the path of a SQLite file."},
+		{Name: "sql", Type: action.String, Required: true, Literal: true, Description: "The statement, with $1, $2 and so on for values."},
+		{Name: "args", Type: action.List, Description: "The values of the placeholders. A list or a map is passed as JSON."},
+	}
+	p := &pools{open: map[string]*pool{}}
+	return []action.Action{
+		params.Decoded(action.Action{
+			Name: "sql.query", Description: "Runs a statement that returns rows.",
+			Params: append(common[:len(common):len(common)], payload.MaxOutput), Output: []string{"rows"},
+		}, payload.Limit, p.query),
+		{
+			Name: "sql.exec", Description: "Runs a statement, and counts the rows that it changed.",
+			Params: common, Output: []string{"affected"}, Run: p.exec,
+		},
+	}
+}
+
+func (p *pools) exec(ctx context.Context, call *action.Call) (any, error) {
+	var affected int64
+	err := p.use(ctx, call, true, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, call.String("sql", ""), args(call)...)
+		if err == nil {
+			affected, err = result.RowsAffected()
+		}
+		return err
+	})
+	return map[string]int64{"affected": affected}, err
+}
+
+func (p *pools) query(ctx context.Context, call *action.Call, limit int64) (any, error) {
+	var list json.RawMessage
+	err := p.use(ctx, call, false, func(tx *sql.Tx) error {
+		rows, err := tx.QueryContext(ctx, call.String("sql", ""), args(call)...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		list, err = encodeRows(rows, limit)
+		return err
+	})
+	return map[string]json.RawMessage{"rows": list}, err
+}
+
+func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, err
+	}
+	decoder, err := sqlrow.NewDecoder(columns)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	list, r := []byte("["), row.Row{Shape: &row.Shape{Names: sqlio.Names(columns)}}
+	for rows.Next() {
+		if err = rows.Scan(decoder.Into...); err == nil {
+			r.Values, err = decoder.Item()
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(list) > 1 {
+			list = append(list, ',')
+		}
+		if list = r.AppendJSON(list); int64(len(list)) > limit {
+			return nil, policy.Permanent(fmt.Errorf("the rows are more than the limit of %d bytes; select fewer, read them in a stream step, or raise max_output", limit))
+		}
+	}
+	return append(list, ']'), rows.Err()
+}
+
+func args(call *action.Call) (values []any) {
+	list := call.Params.Get("args")
+	if list == nil {
+		return nil
+	}
+	for _, n := range list.Items {
+		values = append(values, arg(n, sqlrow.IsPostgres(call.String("database", ""))))
+	}
+	return values
+}
+
+// arg gives PostgreSQL text, which it reads as the type that it needs, with every digit.
+func arg(n *doc.Node, postgres bool) any {
+	switch {
+	case n.Kind == doc.Null:
+		return nil
+	case n.Kind == doc.List || n.Kind == doc.Map:
+		return string(n.AppendJSON(nil))
+	case postgres:
+	case n.Kind == doc.Bool:
+		return n.Text == "true"
+	case n.Kind == doc.Number:
+		if whole, err := strconv.ParseInt(n.Text, 10, 64); err == nil {
+			return whole
+		}
+		if fraction, err := strconv.ParseFloat(n.Text, 64); err == nil {
+			return fraction
+		}
+	}
+	return n.Text
+}
