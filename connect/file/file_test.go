@@ -193,7 +193,7 @@ func manyRows(n int) string {
 }
 
 func TestResumesExactlyOnce(t *testing.T) {
-	const rows = 120_000 // three chunks
+	const rows = 120_000 // several chunks
 	content := manyRows(rows)
 	in, dir, errStop := write(t, strings.ReplaceAll(content, "000\n", "000\nbad\n")), t.TempDir(), errors.New("stop")
 	out, seen, runs := filepath.Join(dir, "out.csv.gz"), 0, 0

@@ -28,14 +28,7 @@ func JSON[T any](path string, opts ...Option) stream.Stream[T] {
 
 // Lines streams the lines of text files, without their line breaks.
 func Lines(path string, opts ...Option) stream.Stream[string] {
-	return read(rowfile.Lines, path, opts, func(*rowfile.ReadOptions) (parser[string], error) {
-		return parser[string]{bind: func(*rowfile.Decoder) parseFunc[string] {
-			return func(r *row.Row, line *string) error {
-				*line = strings.Clone(r.Values[0].S)
-				return nil
-			}
-		}}, nil
-	})
+	return read(rowfile.Lines, path, opts, lineParser)
 }
 
 // A BadRow is the error of a row that could not be read; see [OnBadRow].
@@ -59,6 +52,15 @@ type parser[T any] struct {
 
 // A parseFunc fills in a zero item.
 type parseFunc[T any] func(*row.Row, *T) error
+
+func lineParser(*rowfile.ReadOptions) (parser[string], error) {
+	return parser[string]{bind: func(*rowfile.Decoder) parseFunc[string] {
+		return func(r *row.Row, line *string) error {
+			*line = strings.Clone(r.Values[0].S)
+			return nil
+		}
+	}}, nil
+}
 
 func jsonParser[T any](*rowfile.ReadOptions) (parser[T], error) {
 	return parser[T]{bind: func(d *rowfile.Decoder) parseFunc[T] {

@@ -92,6 +92,7 @@ func FuzzChunking(f *testing.F) {
 	for _, seed := range csvSeeds {
 		f.Add("a,b,c\n"+seed, uint8(0), uint8(1))
 	}
+	f.Add(" \v\r\v", uint8(0), uint8(0))
 	f.Add(`[{"a":[1,{"b":"]"}]}, {"a":2},3]`, uint8(2), uint8(2))
 	f.Add("{\"a\":1}\r\n{\"a\":\n", uint8(1), uint8(2))
 	f.Fuzz(func(t *testing.T, content string, which, chunkSize uint8) {

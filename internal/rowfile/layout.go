@@ -137,7 +137,9 @@ func (c *Chunker) readHeader() error {
 	if err != nil {
 		return err
 	}
-	l.nameColumns(header, rows)
+	if l.nameColumns(header, rows); len(l.fields) == 0 {
+		return in.errorf(l.name, records[0].line, "the header names no column; check the file, or set skip_rows")
+	}
 	if i := unitColumn(rows); header != nil && opts.SkipAfterHeader == nil && i >= 0 && i < len(header) && !in.opts.Declared(header[i]).isText() && !slices.Contains(opts.NullValues, rows[0].cells[i]) {
 		return in.errorf(l.name, rows[0].line, "this looks like a row of units: column %q holds %s above numbers; set skip_after_header: 1 to leave it out, or skip_after_header: 0 if it is data",
 			header[i], row.Quote(rows[0].cells[i]))

@@ -45,7 +45,7 @@ func (t Type) isText() bool { return t == String || t == Raw }
 
 const (
 	sampleRows       = 20_000
-	defaultChunkSize = 256 << 10
+	defaultChunkSize = 128 << 10
 	defaultMaxRow    = 8 << 20
 )
 

@@ -25,7 +25,7 @@ var connectors = map[string]connector{
 	"json":  fileConnector(rowfile.JSON),
 	"lines": fileConnector(rowfile.Lines),
 
-	"sql": {}, "http": {}, "kafka": {}, "jetstream": {},
+	"sql": {}, "http": httpConnector, "kafka": kafkaConnector, "jetstream": jetstreamConnector,
 }
 
 type source interface {

@@ -1,7 +1,11 @@
 package table
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -176,4 +180,23 @@ func TestKnownAnswers(t *testing.T) {
 	b.mustRun(`from: {csv: airports.csv}, to: {lines: "-"}, stages: [{aggregate: {values: {n: count_distinct(iata)}}}]`)
 	b.mustRun(`from: {csv: airports.csv}, to: {jsonl: "-"}, stages: [{filter: 'iata in ["0E0", "0E8"]'}, {select: iata}]`)
 	wantText(t, b.stdout.String(), lines(`weather,days,mm|drizzle,53,0|rain,641,4203.6|sun,640,0|snow,26,222.4|fog,101,0|3376|{"iata":"0E0"}|{"iata":"0E8"}`))
+}
+
+func TestLinesFromAPipeAreWrittenAsTheyCome(t *testing.T) {
+	stdin, typed := io.Pipe()
+	shown, stdout := io.Pipe()
+	job, done := config(t, `from: {jsonl: "-"}, stages: [{limit: 2}], to: {lines: "-"}`), make(chan error)
+	go func() {
+		_, err := Run(t.Context(), job, Env{Stdin: stdin, Stdout: stdout})
+		done <- errors.Join(err, stdout.Close())
+	}()
+	defer typed.Close()
+	for _, word := range []string{"one", "two"} {
+		fmt.Fprintf(typed, "{\"a\":%q}\n", word)
+		line, _ := bufio.NewReader(shown).ReadString('\n')
+		wantText(t, line, word+"\n")
+	}
+	if err := <-done; err != nil { // the limit ends the step while its input is still open
+		t.Fatal(err)
+	}
 }

@@ -100,11 +100,14 @@ func plainError(err error) error {
 	return err
 }
 
-// sizeBatches makes them small if there are calls, which are slow, as a
-// checkpoint waits for the batches before it.
+// sizeBatches makes them small if there are calls or requests, which are slow,
+// as a checkpoint waits for the batches before it.
 func (j *job) sizeBatches() {
 	const usualRow = 64
 	j.workers, j.pace = min(runtime.GOMAXPROCS(0), mostWorkers), int64(max(cmp.Or(j.chunkSize, batchBytes)/usualRow, 1))
+	if j.sendsSlowly() {
+		j.chunkSize, j.pace = smallChunk, smallChunk/usualRow
+	}
 	callers := 0
 	for _, s := range j.allSteps() {
 		if c, ok := s.stage.(*call); ok {

@@ -1,0 +1,124 @@
+package table
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace/millrace/internal/row"
+	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/stream"
+)
+
+// An outgoing message is what a row becomes.
+type outgoing struct{ key, body []byte }
+
+// MarshalJSON gives the body, which is all that a request has.
+func (m outgoing) MarshalJSON() ([]byte, error) { return m.body, nil }
+
+// A messageSink sends each row as a message.
+type messageSink struct {
+	connect func(*job) (_ stream.Sink[outgoing], hangUp func(), _ error)
+	key     string // a column, or ""
+	asText  bool
+	slow    bool // a message takes a round trip
+}
+
+func (s *messageSink) needsColumns() bool { return false }
+
+func (s *messageSink) encoder(*job, []string) encoder {
+	e := &messageEncoder{sink: s, json: rowfile.NewEncoder(rowfile.JSONL, nil, rowfile.WriteOptions{})}
+	if s.key != "" {
+		e.key = row.NewColumn(s.key)
+	}
+	return e
+}
+
+// A messageEncoder appends the key and then the body, each after its length.
+type messageEncoder struct {
+	sink    *messageSink
+	key     *row.Column
+	json    *rowfile.Encoder
+	scratch []byte
+}
+
+func (e *messageEncoder) Append(dst []byte, r *row.Row) ([]byte, error) {
+	var key row.Value
+	var err error
+	if e.key != nil {
+		if key, err = e.key.Get(r); err != nil {
+			return dst, err
+		}
+	}
+	e.scratch = key.AppendText(e.scratch[:0])
+	withKey := append(binary.AppendUvarint(dst, uint64(len(e.scratch))), e.scratch...)
+	if e.scratch, err = e.appendBody(e.scratch[:0], r); err != nil {
+		return dst, err
+	}
+	return append(binary.AppendUvarint(withKey, uint64(len(e.scratch))), e.scratch...), nil
+}
+
+func (e *messageEncoder) appendBody(dst []byte, r *row.Row) ([]byte, error) {
+	if !e.sink.asText {
+		line, err := e.json.Append(dst, r)
+		return line[:max(len(line)-1, 0)], err
+	}
+	if len(r.Values) == 1 {
+		return r.Values[0].AppendText(dst), nil
+	}
+	if key := r.Shape.Index(e.sink.key); e.key != nil && key >= 0 && len(r.Values) == 2 {
+		return r.Values[1-key].AppendText(dst), nil
+	}
+	return dst, row.Mistakef("format: text sends one column, and the rows have %s; select one, or use format: json", strings.Join(r.Shape.Names, ", "))
+}
+
+func (s *messageSink) open(j *job, _ []string, resume stream.Resume) (output, error) {
+	to, hangUp, err := s.connect(j)
+	if err != nil {
+		return nil, err
+	}
+	// Two outputs that get the same row must not give it the same idempotency key.
+	resume.Stage += "-" + strconv.Itoa(slices.Index(j.sinks(), sink(s)))
+	writer, err := to.Open(context.Background(), resume)
+	if err != nil {
+		hangUp()
+		return nil, err
+	}
+	return messageOutput{writer, hangUp}, nil
+}
+
+type messageOutput struct {
+	stream.Writer[outgoing]
+	hangUp func()
+}
+
+func (o messageOutput) Write(ctx context.Context, l *lane) error {
+	rest := slices.Clone(l.data) // a client holds a message until it is confirmed
+	next := func() []byte {
+		size, n := binary.Uvarint(rest)
+		field := rest[n:][:size:size]
+		rest = rest[n+len(field):]
+		return field
+	}
+	for len(rest) > 0 {
+		if err := o.Writer.Write(ctx, outgoing{next(), next()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o messageOutput) Close() error {
+	defer o.hangUp()
+	return o.Writer.Close()
+}
+
+// sendsSlowly reports whether each row, or batch of rows, waits for an answer.
+func (j *job) sendsSlowly() bool {
+	return slices.ContainsFunc(j.branches, func(b branch) bool {
+		to, ok := b.to.(*messageSink)
+		return ok && to.slow
+	})
+}
