@@ -32,7 +32,7 @@ var childTests = map[string]func(*world){
 		parent, node := parentOf(child, flaky, w.retry(2))
 		e := w.open()
 		run := start(w, e, parent, workflow.ID("p"))
-		equal(w, w.ends(run, workflow.Failed).Message, `child run p~child failed at step "flaky": boom`)
+		equal(w, w.failure(run).Message, `child run p~child failed at step "flaky": boom`)
 		w.says(e.Run("p~child").Retry(w.ctx), "retry run p")
 		w.ok(run.Retry(w.ctx))
 		equal(w, result(w, run, node), 3)

@@ -146,17 +146,23 @@ func (w *world) says(err error, want string) {
 }
 
 // ends waits for a run to come to rest in a state other than completed.
-func (w *world) ends(run *workflow.Run, want workflow.State) *workflow.RunError {
+func (w *world) ends(run *workflow.Run, want workflow.State) {
 	w.Helper()
 	var opts []workflow.WaitOption
 	if want == workflow.Suspended {
 		opts = append(opts, workflow.UntilSuspended())
 	}
 	err := run.Wait(w.ctx, opts...)
-	failure, ok := errors.AsType[*workflow.RunError](err)
-	if !ok || failure.State != want {
+	if rest, ok := errors.AsType[*workflow.RunError](err); !ok || rest.State != want {
 		w.Fatalf("got %v, want the run %s", err, want)
 	}
+}
+
+// failure waits for a run to fail, and returns why.
+func (w *world) failure(run *workflow.Run) *workflow.RunError {
+	w.Helper()
+	w.ends(run, workflow.Failed)
+	failure, _ := errors.AsType[*workflow.RunError](run.Wait(w.ctx))
 	return failure
 }
 

@@ -43,7 +43,7 @@ var failureTests = map[string]func(*world){
 			return none{}, c.Err()
 		}, workflow.Timeout(w.tick), w.retry(2))
 		began := time.Now()
-		equal(w, w.ends(start(w, w.open(), wf), workflow.Failed).Message, "timed out after "+w.tick.String())
+		equal(w, w.failure(start(w, w.open(), wf)).Message, "timed out after "+w.tick.String())
 		w.took(began, 4+2+4)
 	},
 
@@ -62,7 +62,7 @@ var failureTests = map[string]func(*world){
 			return nil
 		})
 		run := start(w, w.open(), wf)
-		equal(w, w.ends(run, workflow.Failed).Step, "bad")
+		equal(w, w.failure(run).Step, "bad")
 		status := w.status(run)
 		equal(w, told, "bad boom")
 		equal(w, status.Step("stuck").State, workflow.Cancelled)
@@ -88,7 +88,7 @@ var failureTests = map[string]func(*world){
 			return 4, nil
 		}, workflow.Retry(policy.Retry{Attempts: 3, Backoff: policy.None}))
 		run := start(w, w.open(workflow.MaxSteps(1)), wf)
-		w.says(w.ends(run, workflow.Failed), "panic: oops")
+		w.says(w.failure(run), "panic: oops")
 		w.ok(run.Retry(w.ctx))
 		equal(w, result(w, run, step), 4)
 	},
@@ -117,7 +117,7 @@ var failureTests = map[string]func(*world){
 		wf := workflow.New[none]("deadline", workflow.RunTimeout(3*w.tick))
 		workflow.Await[none](wf, "never")
 		began := time.Now()
-		w.says(w.ends(start(w, w.open(), wf), workflow.Failed), "timed out")
+		w.says(w.failure(start(w, w.open(), wf)), "timed out")
 		w.took(began, 3)
 	},
 

@@ -77,7 +77,7 @@ var graphTests = map[string]func(*world){
 			w.called(c)
 			return other.Output(c), nil
 		}, workflow.After(later), w.retry(3))
-		w.says(w.ends(start(w, w.open(), wf), workflow.Failed), `step "reader": it reads step "other" without coming after it`)
+		w.says(w.failure(start(w, w.open(), wf)), `step "reader": it reads step "other" without coming after it`)
 		w.wantCalls(map[string]int{"reader": 1})
 	},
 
@@ -110,7 +110,7 @@ var graphTests = map[string]func(*world){
 		run := start(w, e, wf)
 		w.is(run.Signal(w.ctx, "go", huge), workflow.ErrTooLarge)
 		w.ok(run.Signal(w.ctx, "go", ""))
-		w.says(w.ends(run, workflow.Failed), "the limit is 16 MiB")
+		w.says(w.failure(run), "the limit is 16 MiB")
 		w.wantCalls(map[string]int{"big": 1})
 	},
 }

@@ -58,7 +58,8 @@ run_ended completed
 			equal(w, followed, want)
 			equal(w, observed, want)
 			equal(w, last.Elapsed/w.tick, 4)
-			for event := range run.Events(w.ctx, workflow.Since(last.Seq-1)) {
+			for event, err := range run.Events(w.ctx, workflow.Since(last.Seq-1)) {
+				w.ok(err)
 				followed = line(event)
 			}
 			equal(w, followed, "run_ended completed\n")

@@ -49,7 +49,7 @@ var waitTests = map[string]func(*world){
 		workflow.Decision(wf, "hard", approval(""), workflow.Timeout(4*w.tick))
 		began := time.Now()
 		run := start(w, w.open(), wf)
-		equal(w, w.ends(run, workflow.Failed).Step, "hard")
+		equal(w, w.failure(run).Step, "hard")
 		w.took(began, 4)
 		answer, err := soft.Result(w.ctx, run)
 		w.ok(err)

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 
 	"github.com/millrace/millrace/internal/journal"
@@ -16,7 +17,9 @@ type mishap int
 const (
 	beforeCommit mishap = iota
 	replyLost
-	falseReply // a planted bug: a commit is acknowledged before it is stored
+	falseReply  // a planted bug: a commit is acknowledged before it is stored
+	closeEngine // the operation succeeds, while the user does this
+	cancelRun   // likewise
 )
 
 // A fault strikes one operation. If it is fatal, all later ones fail too, as if
@@ -34,6 +37,15 @@ type faultyStore struct {
 	mu    sync.Mutex
 	fault fault
 	ops   int
+
+	interrupt     func()
+	interruptions sync.WaitGroup
+}
+
+func (s *faultyStore) interruptWith(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interrupt = f
 }
 
 func (s *faultyStore) Instant() bool { return s.Store.Instant() && !s.grouped }
@@ -44,6 +56,12 @@ func (s *faultyStore) do(mayLie bool, operation func() error) error {
 	s.ops++
 	switch f := s.fault; {
 	case f.at == 0, s.ops < f.at, s.ops > f.at && !f.fatal:
+		return operation()
+	case f.how >= closeEngine:
+		if s.interrupt != nil {
+			s.interruptions.Go(s.interrupt)
+			runtime.Gosched()
+		}
 		return operation()
 	case s.ops == f.at && f.how == replyLost:
 		_ = operation()

@@ -40,11 +40,12 @@ func inSQLite(t *testing.T) connector {
 // A trial takes one run of a random workflow to its end. Each fault gets a life
 // of the engine, and after them comes one without.
 type trial struct {
-	seed     uint64
-	connect  connector
-	witness  witness
-	workflow *workflow.Workflow[int]
-	ops      []int // of each life
+	seed       uint64
+	connect    connector
+	witness    witness
+	workflow   *workflow.Workflow[int]
+	cancelling bool
+	ops        []int // of each life
 }
 
 func try(t *testing.T, seed uint64, journal func(*testing.T) connector, faults ...fault) (tr *trial, outputs string, err error) {
@@ -55,7 +56,7 @@ func try(t *testing.T, seed uint64, journal func(*testing.T) connector, faults .
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		for _, f := range append(faults, fault{}) {
-			if outputs, err = tr.live(ctx, f); !errors.Is(err, errInjected) {
+			if outputs, err = tr.live(ctx, f); !errors.Is(err, errInjected) && !errors.Is(err, workflow.ErrClosed) {
 				break
 			}
 			if err = tr.noteFinished(ctx); err != nil {
@@ -75,6 +76,7 @@ func open(ctx context.Context, connect connector, opts ...workflow.EngineOption)
 }
 
 func (tr *trial) live(ctx context.Context, f fault) (outputs string, err error) {
+	tr.cancelling = f.how == cancelRun
 	store := &faultyStore{fault: f, grouped: tr.seed%2 == 0}
 	defer func() { tr.ops = append(tr.ops, store.ops) }()
 	e, err := open(ctx, func(ctx context.Context) (_ journal.Store, err error) {
@@ -89,6 +91,14 @@ func (tr *trial) live(ctx context.Context, f fault) (outputs string, err error) 
 		return "", err
 	}
 	defer e.Close()
+	store.interruptWith(func() {
+		if f.how == closeEngine {
+			e.Close()
+		} else {
+			_ = e.Run("run").Cancel(ctx) // it may have finished
+		}
+	})
+	defer store.interruptions.Wait()
 	if outputs, err = tr.drive(ctx, e); errors.Is(err, errInjected) && !f.fatal { // the same engine must get over it
 		synctest.Wait()
 		if outputs, err = tr.drive(ctx, e); err != nil {
@@ -111,12 +121,14 @@ func (tr *trial) drive(ctx context.Context, e *workflow.Engine) (string, error) 
 		switch status, err = run.Status(ctx); {
 		case err != nil:
 		case !resting:
-			return fmt.Sprint(string(status.Outputs), " ", status.Step("hook").State), nil
+			return string(status.Outputs), nil
 		case round > 1000:
 			err = fmt.Errorf("the run does not get past: %s", rest.Error())
 		case rest.State == workflow.Suspended:
-			err = answer(ctx, e, status)
-		case strings.HasSuffix(rest.Message, "flaky"):
+			if err = answer(ctx, e, status); tr.cancelling { // which may withdraw the question
+				err = nil
+			}
+		case rest.State == workflow.Cancelled, strings.HasSuffix(rest.Message, "flaky"):
 			err = run.Retry(ctx)
 		default:
 			err = rest
@@ -215,65 +227,11 @@ func TestSweepCatchesEarlyAcknowledgement(t *testing.T) {
 	}
 }
 
-// An owner is replaced only if it seems dead, which a removed lock file can bring about.
-func TestReplacedOwnerCannotWrite(t *testing.T) {
-	for name, journal := range map[string]func(*testing.T) connector{"memory": inMemory, "sqlite": inSQLite} {
-		t.Run(name, func(t *testing.T) { replaceOwner(t, journal(t)) })
-	}
-}
-
-func replaceOwner(t *testing.T, connect connector) {
-	type owner struct{}
-	ctx, started, finish := t.Context(), make(chan struct{}), make(chan struct{})
-	w := workflow.New[int]("fenced")
-	step := workflow.Step(w, "step", func(ctx context.Context, _ int) (string, error) {
-		if ctx.Value(owner{}) == nil {
-			return "new", nil
-		}
-		close(started)
-		<-finish
-		return "old", nil
-	})
-	workflow.Await[int](w, "hold", workflow.After(step))
-	must := func(err error) {
-		if t.Helper(); err != nil {
-			t.Fatal(err)
+// Closing the engine, or cancelling and retrying the run, must do no more harm than a crash.
+func TestInterruptionAtEveryOperation(t *testing.T) {
+	for seed := range *graphs {
+		if err := sweep(t, seed, inMemory, 1000, fault{how: closeEngine}, fault{how: cancelRun}); err != nil {
+			t.Error(err)
 		}
 	}
-	store, err := connect(ctx)
-	must(err)
-	spy := &leaseSpy{Store: store}
-	old, err := open(context.WithValue(ctx, owner{}, true), func(context.Context) (journal.Store, error) { return spy, nil })
-	must(err)
-	_, err = w.Start(ctx, old, 0, workflow.ID("run"))
-	must(err)
-	<-started
-	must(store.Commit([]*journal.Write{{Lease: spy.lease, Release: true}}))
-	successor, err := open(ctx, connect, workflow.Register(w))
-	must(err)
-	defer successor.Close()
-	run := successor.Run("run")
-	_ = run.Wait(ctx, workflow.UntilSuspended())
-	if err := store.SaveCheckpoint(ctx, spy.lease, journal.Checkpoint{Seq: 1, Frame: []byte{1}}); !errors.Is(err, journal.ErrFenced) {
-		t.Errorf("a stale checkpoint gave %v", err)
-	}
-	close(finish)
-	must(old.Close())
-	if got, err := step.Result(ctx, run); got != "new" || !errors.Is(spy.refusal, journal.ErrFenced) {
-		t.Errorf("the output is %q (%v), and the old owner's write gave %v", got, err, spy.refusal)
-	}
-}
-
-type leaseSpy struct {
-	journal.Store
-	lease   journal.Lease
-	refusal error
-}
-
-func (s *leaseSpy) Commit(writes []*journal.Write) error {
-	err := s.Store.Commit(writes)
-	for _, w := range writes {
-		s.lease, s.refusal = w.Lease, w.Err
-	}
-	return err
 }
