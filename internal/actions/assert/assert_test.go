@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/actions/internal/actiontest"
-	"github.com/millrace/millrace/policy"
 )
 
 func TestAssertions(t *testing.T) {
@@ -29,8 +28,8 @@ func TestAssertions(t *testing.T) {
 	} {
 		if c.failure == "" {
 			r.Want("assert."+c.action, c.params, `{pass: true}`)
-		} else if err := r.Fails("assert."+c.action, c.params, c.failure); !policy.IsPermanent(err) {
-			t.Errorf("%v would be retried", err)
+		} else {
+			r.FailsForGood("assert."+c.action, c.params, c.failure)
 		}
 	}
 	r.Want("assert.matches", `{value: v1.25, pattern: 'v(\d+)\.(\d+)'}`, `{matches: [v1.25, "1", "25"]}`)

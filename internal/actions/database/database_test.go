@@ -5,7 +5,6 @@ import (
 
 	"github.com/millrace/millrace/internal/actions/internal/actiontest"
 	"github.com/millrace/millrace/internal/testserver"
-	"github.com/millrace/millrace/policy"
 )
 
 func TestStatements(t *testing.T) {
@@ -22,14 +21,12 @@ func TestStatements(t *testing.T) {
 			r.Want("sql.query", `{`+on+`sql: "SELECT id, price, ok, tags FROM t WHERE note = $1 OR note IS NULL ORDER BY id", args: ["${{ inputs.text }}"]}`,
 				`{rows: [{id: 1, price: null, ok: false, tags: null}, {id: 9007199254740993, price: 1.25, ok: true, tags: [1, a]}]}`)
 
-			if err := r.Fails("sql.exec", `{`+on+`sql: "DELETE FROM t WHERE id > 1; INSERT INTO t (id) VALUES (1)"}`, "constraint"); !policy.IsPermanent(err) {
-				t.Errorf("%v would be retried", err)
-			}
+			r.FailsForGood("sql.exec", `{`+on+`sql: "DELETE FROM t WHERE id > 1; INSERT INTO t (id) VALUES (1)"}`, "constraint")
 			r.Want("sql.query", `{`+on+`sql: "SELECT count(*) AS n FROM t"}`, `{rows: [{n: 2}]}`)
 			r.Want("sql.query", `{`+on+`sql: "SELECT id FROM t WHERE id < 0"}`, `{rows: []}`)
-			_ = r.Fails("sql.query", `{`+on+`sql: "SELECT * FROM t", max_output: 20}`, "raise max_output")
-			_ = r.Fails("sql.query", `{`+on+`sql: "SELECT id, id FROM t"}`, "rename one with AS")
-			_ = r.Fails("sql.query", `{`+on+`sql: "SELECT * FROM missing"}`, "missing")
+			_ = r.FailsForGood("sql.query", `{`+on+`sql: "SELECT * FROM t", max_output: 20}`, "raise max_output")
+			_ = r.FailsForGood("sql.query", `{`+on+`sql: "SELECT id, id FROM t"}`, "rename one with AS")
+			_ = r.FailsForGood("sql.query", `{`+on+`sql: "SELECT * FROM missing"}`, "missing")
 		})
 	}
 }
@@ -37,7 +34,7 @@ func TestStatements(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	r := actiontest.New(t, Actions())
 	r.Refused("sql.query", `{database: a.db, sql: "SELECT ${{ inputs.x }}"}`, "may hold no template")
-	_ = r.Fails("sql.query", `{database: absent.db, sql: "SELECT 1"}`, "check its path")
-	_ = r.Fails("sql.exec", `{database: "mysql://user:hunter2@host/db", sql: "SELECT 1"}`, "must be a postgres:// URL")
-	_ = r.Fails("sql.exec", `{database: "postgres://user:hunter2@:port/db", sql: "SELECT 1"}`, "URL is not valid")
+	_ = r.FailsForGood("sql.query", `{database: absent.db, sql: "SELECT 1"}`, "check its path")
+	_ = r.FailsForGood("sql.exec", `{database: "mysql://user:hunter2@host/db", sql: "SELECT 1"}`, "must be a postgres:// URL")
+	_ = r.FailsForGood("sql.exec", `{database: "postgres://user:hunter2@:port/db", sql: "SELECT 1"}`, "URL is not valid")
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/actions/internal/actiontest"
-	"github.com/millrace/millrace/policy"
 )
 
 func with(expression string) string {
@@ -32,9 +31,9 @@ func TestExpr(t *testing.T) {
 	} {
 		r.Want("expr.eval", with(expression), "result: "+want)
 	}
-	r.Fails("expr.eval", with(`leest + 1`), `did you mean "least"`)
-	r.Fails("expr.eval", with(`1 / (least - 2)`), "division by zero")
-	r.Fails("expr.eval", with(`data.id + "x"`), "at 1:9 of the expression")
+	r.FailsForGood("expr.eval", with(`leest + 1`), `did you mean "least"`)
+	r.FailsForGood("expr.eval", with(`1 / (least - 2)`), "division by zero")
+	r.FailsForGood("expr.eval", with(`data.id + "x"`), "at 1:9 of the expression")
 	r.Refused("expr.eval", with(`1 +`), "step.yaml:2:13: not a valid Expr expression")
 }
 
@@ -53,7 +52,7 @@ func TestJQ(t *testing.T) {
 	} {
 		r.Want("jq.eval", with(program), "result: "+want)
 	}
-	r.Fails("jq.eval", with(`.id[0]`), "expected an array")
+	r.FailsForGood("jq.eval", with(`.id[0]`), "expected an array")
 	r.Refused("jq.eval", with(`.a |`), "not a valid jq program")
 	r.Refused("jq.eval", with(`mapp(.)`), "mapp/1")
 }
@@ -68,9 +67,7 @@ func TestCostLimits(t *testing.T) {
 		{"jq.eval", `reduce range(60) as $i ("x" * 1000; [., .])`, "result is larger"},
 		{"jq.eval", `[range(2000) | "x" * 1000000] | length`, "memory limit"},
 	} {
-		if err := r.Fails(c.action, with(c.expression), c.want); !policy.IsPermanent(err) {
-			t.Errorf("%v would be retried", err)
-		}
+		r.FailsForGood(c.action, with(c.expression), c.want)
 	}
 }
 

@@ -98,7 +98,7 @@ func TestTools(t *testing.T) {
 		t.Errorf("after %d starts, process %s follows %s", starts, second, first)
 	}
 	_ = servers.Close()
-	r.Fails("shop.pid", `{}`, "shut down")
+	r.FailsForGood("shop.pid", `{}`, "shut down")
 }
 
 func TestAServerThatCannotStartIsAWarningUntilItIsCalled(t *testing.T) {

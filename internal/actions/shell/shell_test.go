@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/actions/internal/actiontest"
-	"github.com/millrace/millrace/policy"
 )
 
 func TestOutputs(t *testing.T) {
@@ -24,15 +23,13 @@ func TestOutputs(t *testing.T) {
 	} {
 		r.Want("shell.exec", params, want)
 	}
-	if err := r.Fails("shell.exec", `{command: "echo why >&2; exit 3", shell: true}`, "the script exited with status 3: why"); policy.IsPermanent(err) {
-		t.Errorf("%v would not be retried", err)
-	}
+	r.Fails("shell.exec", `{command: "echo why >&2; exit 3", shell: true}`, "the script exited with status 3: why")
 }
 
 func TestProgramsAreFoundFromTheCommandsFolder(t *testing.T) {
 	r := actiontest.New(t, Actions())
 	r.Want("shell.exec", `{shell: true, command: "mkdir bin; printf '#!/bin/sh\\necho hi >made' >bin/tool"}`, `{exit_code: 0}`)
-	r.Fails("shell.exec", `{command: bin/tool}`, "chmod +x")
+	r.FailsForGood("shell.exec", `{command: bin/tool}`, "chmod +x")
 	if err := os.Chmod(filepath.Join(r.Dir, "bin/tool"), 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +37,7 @@ func TestProgramsAreFoundFromTheCommandsFolder(t *testing.T) {
 	r.WantFile("bin/made", "hi\n")
 	r.Want("shell.exec", `{command: tool, env: {PATH: bin}}`, `{exit_code: 0}`)
 	r.WantFile("made", "hi\n")
-	r.Fails("shell.exec", `{command: echo hi}`, "put its arguments in args, or set shell: true")
+	r.FailsForGood("shell.exec", `{command: echo hi}`, "put its arguments in args, or set shell: true")
 	r.Fails("shell.exec", `{command: echo, cwd: nowhere}`, "there is no folder")
 }
 
@@ -74,10 +71,8 @@ func TestLargeOutputOnBothStreams(t *testing.T) {
 	if out.Get("stdout").Text != text || out.Get("stderr").Text != text {
 		t.Errorf("got %d and %d bytes", len(out.Get("stdout").Text), len(out.Get("stderr").Text))
 	}
-	r.Fails("shell.exec", "{"+both+", max_output: 64KiB}", "larger than the limit of 64 KiB")
-	if err := r.Fails("shell.exec", `{command: "yes", fail_on_error_exit: false}`, "standard output is larger than the limit of 16 MiB"); !policy.IsPermanent(err) {
-		t.Errorf("%v would be retried", err)
-	}
+	r.FailsForGood("shell.exec", "{"+both+", max_output: 64KiB}", "larger than the limit of 64 KiB")
+	r.FailsForGood("shell.exec", `{command: "yes", fail_on_error_exit: false}`, "standard output is larger than the limit of 16 MiB")
 	r.Want("shell.exec", `{command: "true", stdin: "${{ inputs.text }}${{ inputs.text }}"}`, `{exit_code: 0}`)
 }
 

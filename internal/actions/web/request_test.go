@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/actions/internal/actiontest"
-	"github.com/millrace/millrace/policy"
 )
 
 const at = `url: "${{ inputs.url }}"`
@@ -68,9 +67,7 @@ func TestAwkwardTextArrivesUnchanged(t *testing.T) {
 	r.Inputs["text"], r.Inputs["line"] = actiontest.Awkward, oneLine
 	r.Want("http.post", `{`+at+`, body: {text: "${{ inputs.text }}"}, query: {q: "${{ inputs.text }}"}, headers: {X-Note: "${{ inputs.line }}"}}`, `{status_code: 200}`)
 	for _, params := range []string{`headers: {X-Note: "${{ inputs.text }}"}`, `auth: {type: bearer, token: "${{ inputs.text }}"}`} {
-		if err := r.Fails("http.get", "{"+at+", "+params+"}", "holds a newline"); !policy.IsPermanent(err) {
-			t.Errorf("%v would be retried", err)
-		}
+		r.FailsForGood("http.get", "{"+at+", "+params+"}", "holds a newline")
 	}
 	if requests != 1 {
 		t.Errorf("%d requests were sent, want 1", requests)
@@ -108,9 +105,7 @@ func TestRedirects(t *testing.T) {
 	r.Want("http.get", `{url: "${{ inputs.url }}/near", headers: {X-Key: k}, max_redirects: 1}`, `{body: "GET|||k|"}`)
 	r.Want("http.get", `{url: "${{ inputs.url }}/far", headers: {X-Key: k}, auth: {type: bearer, token: t}}`, `{body: "GET||||"}`)
 	r.Want("http.get", `{url: "${{ inputs.url }}/near", follow_redirects: false}`, `{status_code: 302}`)
-	if err := r.Fails("http.get", `{url: "${{ inputs.url }}/loop"}`, "more than 10 times"); !policy.IsPermanent(err) {
-		t.Errorf("%v would be retried", err)
-	}
+	r.FailsForGood("http.get", `{url: "${{ inputs.url }}/loop"}`, "more than 10 times")
 }
 
 func TestCertificatesAreVerified(t *testing.T) {
@@ -121,7 +116,5 @@ func TestCertificatesAreVerified(t *testing.T) {
 	r := actiontest.New(t, Actions())
 	r.Inputs["url"] = server.URL
 	r.Want("http.get", `{`+at+`, tls_skip_verify: true}`, `{status_code: 200}`)
-	if err := r.Fails("http.get", at, "tls_skip_verify"); !policy.IsPermanent(err) {
-		t.Errorf("%v would be retried", err)
-	}
+	r.FailsForGood("http.get", at, "tls_skip_verify")
 }

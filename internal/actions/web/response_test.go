@@ -38,14 +38,14 @@ func TestStatusesSayWhetherToRetry(t *testing.T) {
 	})
 	for code, again := range map[int]bool{400: false, 404: false, 408: true, 429: true, 500: true, 503: true} {
 		params := fmt.Sprintf("%s, query: {code: %d, token: hush}", at, code)
-		err := r.Fails("http.get", "{"+params+"}", http.StatusText(code)+": the reason")
+		err := r.Error("http.get", "{"+params+"}", http.StatusText(code)+": the reason")
 		if policy.IsPermanent(err) == again || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%v: permanent is %v", err, policy.IsPermanent(err))
 		}
 		r.Want("http.get", "{"+params+", fail_on_error_status: false}", fmt.Sprintf(`{status_code: %d, body: "the reason\n"}`, code))
 	}
 	for _, after := range []string{"3600", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
-		err := r.Fails("http.get", fmt.Sprintf("{%s, query: {code: 429, after: %q}}", at, after), "429")
+		err := r.Error("http.get", fmt.Sprintf("{%s, query: {code: 429, after: %q}}", at, after), "429")
 		if delay, _ := policy.RetryAfter(err); delay.Round(10*time.Minute) != time.Hour {
 			t.Errorf("Retry-After: %s asks for %v", after, delay)
 		}
@@ -55,9 +55,7 @@ func TestStatusesSayWhetherToRetry(t *testing.T) {
 func TestOutputLimit(t *testing.T) {
 	r := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("x", 1025)) })
 	r.Want("http.get", "{"+at+", max_output: 1025}", `{size: 1025}`)
-	if err := r.Fails("http.get", "{"+at+", max_output: 1KiB}", "limit of 1.0 KiB; raise max_output, or stream it to a file with save_to"); !policy.IsPermanent(err) {
-		t.Errorf("%v would be retried", err)
-	}
+	r.FailsForGood("http.get", "{"+at+", max_output: 1KiB}", "limit of 1.0 KiB; raise max_output, or stream it to a file with save_to")
 }
 
 func TestSaveToKeepsTheOldFileUnlessAllArrives(t *testing.T) {
@@ -73,11 +71,9 @@ func TestSaveToKeepsTheOldFileUnlessAllArrives(t *testing.T) {
 			_, _ = io.WriteString(w, content)
 		}
 	})
-	r.Fails("http.get", "{"+at+", save_to: d/f}", "create_dirs")
+	r.FailsForGood("http.get", "{"+at+", save_to: d/f}", "create_dirs")
 	r.Want("http.get", "{"+at+", save_to: d/f, create_dirs: true, max_output: 10}", `{size: 1000000, body: null}`)
-	if err := r.Fails("http.get", `{url: "${{ inputs.url }}/cut", save_to: d/f}`, "unexpected EOF"); policy.IsPermanent(err) {
-		t.Errorf("%v would not be retried", err)
-	}
+	r.Fails("http.get", `{url: "${{ inputs.url }}/cut", save_to: d/f}`, "unexpected EOF")
 	r.Want("http.get", `{url: "${{ inputs.url }}/gone", save_to: d/f, fail_on_error_status: false}`, `{status_code: 404}`)
 	r.WantFile("d/f", content)
 	if left, _ := os.ReadDir(r.Dir + "/d"); len(left) != 1 {
@@ -95,7 +91,7 @@ func TestOneConnectionServesManyCalls(t *testing.T) {
 	})
 	for range 10 {
 		r.Want("http.get", at, `{status_code: 200}`)
-		r.Fails("http.post", at, "404")
+		r.FailsForGood("http.post", at, "404")
 	}
 	if len(clients) > 2 { // one may be on its way back to the pool
 		t.Errorf("%d connections for 20 calls", len(clients))

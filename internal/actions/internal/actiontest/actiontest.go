@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/template"
+	"github.com/millrace/millrace/policy"
 )
 
 // Runner calls actions in a folder of its own.
@@ -99,12 +100,28 @@ func (r *Runner) Want(name, params, want string) *doc.Node {
 	return output
 }
 
-// Fails calls a step, which must fail with the given words, and returns its error.
-func (r *Runner) Fails(name, params, words string) error {
+// Error calls a step, which must fail with the given words, and returns its error.
+func (r *Runner) Error(name, params, words string) error {
 	r.t.Helper()
 	_, err := r.Try(name, params)
 	r.expect(name, params, err, words)
 	return err
+}
+
+// Fails calls a step, which must fail with the given words in a way that is retried.
+func (r *Runner) Fails(name, params, words string) {
+	r.t.Helper()
+	if err := r.Error(name, params, words); policy.IsPermanent(err) {
+		r.t.Errorf("%s %s: %v would not be retried", name, params, err)
+	}
+}
+
+// FailsForGood is Fails for a failure that is not retried.
+func (r *Runner) FailsForGood(name, params, words string) {
+	r.t.Helper()
+	if err := r.Error(name, params, words); !policy.IsPermanent(err) {
+		r.t.Errorf("%s %s: %v would be retried", name, params, err)
+	}
 }
 
 // Refused loads a step, which must be refused with the given words.
