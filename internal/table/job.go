@@ -189,7 +189,7 @@ func (j *job) plan(ctx context.Context, steps []step, shape *row.Shape) (_ *row.
 func (j *job) chain(batches stream.Stream[*batch], steps []step, lane int, end *route) stream.Stream[*batch] {
 	current := &segment{job: j, from: trunk, to: lane}
 	for _, s := range steps {
-		_, isCall := s.stage.(*call)
+		calls, isCall := s.stage.(*call)
 		if isCall || keepsState(s.stage) {
 			if _, ok := s.stage.(*aggregate); ok {
 				current.sums = &s
@@ -199,7 +199,7 @@ func (j *job) chain(batches stream.Stream[*batch], steps []step, lane int, end *
 			current, j.workers = &segment{job: j, from: lane, to: lane}, 1
 		}
 		if isCall {
-			batches = split(batches, j, lane)
+			batches = calls.split(batches, j, lane)
 		}
 		current.steps = append(current.steps, s)
 	}
