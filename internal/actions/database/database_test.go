@@ -24,9 +24,9 @@ func TestStatements(t *testing.T) {
 			r.FailsForGood("sql.exec", `{`+on+`sql: "DELETE FROM t WHERE id > 1; INSERT INTO t (id) VALUES (1)"}`, "constraint")
 			r.Want("sql.query", `{`+on+`sql: "SELECT count(*) AS n FROM t"}`, `{rows: [{n: 2}]}`)
 			r.Want("sql.query", `{`+on+`sql: "SELECT id FROM t WHERE id < 0"}`, `{rows: []}`)
-			_ = r.FailsForGood("sql.query", `{`+on+`sql: "SELECT * FROM t", max_output: 20}`, "raise max_output")
-			_ = r.FailsForGood("sql.query", `{`+on+`sql: "SELECT id, id FROM t"}`, "rename one with AS")
-			_ = r.FailsForGood("sql.query", `{`+on+`sql: "SELECT * FROM missing"}`, "missing")
+			_ = r.Error("sql.query", `{`+on+`sql: "SELECT * FROM t", max_output: 20}`, "raise max_output")
+			_ = r.Error("sql.query", `{`+on+`sql: "SELECT id, id FROM t"}`, "rename one with AS")
+			_ = r.Error("sql.query", `{`+on+`sql: "SELECT * FROM missing"}`, "missing")
 		})
 	}
 }
@@ -34,7 +34,7 @@ func TestStatements(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	r := actiontest.New(t, Actions())
 	r.Refused("sql.query", `{database: a.db, sql: "SELECT ${{ inputs.x }}"}`, "may hold no template")
-	_ = r.FailsForGood("sql.query", `{database: absent.db, sql: "SELECT 1"}`, "check its path")
-	_ = r.FailsForGood("sql.exec", `{database: "mysql://user:hunter2@host/db", sql: "SELECT 1"}`, "must be a postgres:// URL")
-	_ = r.FailsForGood("sql.exec", `{database: "postgres://user:hunter2@:port/db", sql: "SELECT 1"}`, "URL is not valid")
+	_ = r.Error("sql.query", `{database: absent.db, sql: "SELECT 1"}`, "check its path")
+	_ = r.Error("sql.exec", `{database: "mysql://user:hunter2@host/db", sql: "SELECT 1"}`, "must be a postgres:// URL")
+	_ = r.Error("sql.exec", `{database: "postgres://user:hunter2@:port/db", sql: "SELECT 1"}`, "URL is not valid")
 }
