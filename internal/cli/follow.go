@@ -115,6 +115,8 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 		return exit{exitFailed, status.Error}
 	case status.State == workflow.Failed:
 		return exit{exitFailed, fmt.Errorf("%s\n%s", failure, a.nextSteps(status))}
+	case ctx.Err() != nil && a.rowsOnStdin:
+		return exit{exitInterrupted, errors.New("interrupted. A step that was reading standard input cannot be resumed; repeating the command starts anew")}
 	case ctx.Err() != nil:
 		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
 	}
@@ -179,13 +181,15 @@ func (a *app) nextSteps(status *workflow.Status) string {
 		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n", stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
 	}
 	switch {
+	case status.State == workflow.Failed && a.rowsOnStdin:
+		out.WriteString("Once the cause is mended, run the file again")
 	case status.State == workflow.Failed:
 		fmt.Fprintf(&out, "Once the cause is mended, run the file again, or keep the finished steps with `%s`", a.command("retry", status.ID))
 	case status.State.Finished() || status.Live || status.Source == nil:
 	case status.Error != nil:
 		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))
 	default:
-		fmt.Fprintf(&out, "Go on with `%s`, or by repeating the run command", a.command("resume", status.ID))
+		fmt.Fprintf(&out, "Go on with `%s`", a.command("resume", status.ID))
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -183,7 +183,7 @@ func sweep(t *testing.T, seed uint64, journal func(*testing.T) connector, recove
 		return fmt.Errorf("seed %d, undisturbed: %w", seed, err)
 	}
 	var plans [][]fault
-	for at := 1; at <= calm.ops[0]; at++ {
+	for at := 1; at <= calm.ops[0]; at += stride {
 		for _, f := range kinds {
 			f.at = at
 			plans = append(plans, []fault{f})

@@ -152,7 +152,7 @@ func readFile(path string) ([]byte, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		near, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*.[yj]*"))
 		if name := doc.Nearest(path, near); name != "" {
-			return nil, fmt.Errorf("there is no such file; did you mean %q?", name) //nolint:staticcheck // a question
+			return nil, fmt.Errorf("there is no such file; did you mean %q?", name)
 		}
 		return nil, errors.New("there is no such file; check the path, which starts at the current directory")
 	} else if err != nil {

@@ -26,6 +26,9 @@ type batch struct {
 	key         string // the idempotency key of the one row that a call stage gets
 	stop        bool   // a limit needs no more input
 
+	// holds lists the call stages' queues in which the batch has an entry.
+	holds []chan struct{}
+
 	// For a batch of the [epilogue]: whether no stage so far has rows left, and whom to tell.
 	last    bool
 	arrived chan<- bool
@@ -57,6 +60,9 @@ func newBatch() *batch { return batches.Get().(*batch) }
 func (b *batch) release() {
 	for i := range b.lanes {
 		b.lanes[i].reset()
+	}
+	for _, queue := range b.holds {
+		<-queue
 	}
 	*b = batch{lanes: b.lanes}
 	batches.Put(b)

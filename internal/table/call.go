@@ -145,15 +145,20 @@ func (c *call) perform(w *worker, r *row.Row) ([]byte, error) {
 }
 
 // split gives each row of a lane a batch of its own and its idempotency key.
-func split(in stream.Stream[*batch], j *job, lane int) stream.Stream[*batch] {
+func (c *call) split(in stream.Stream[*batch], j *job, lane int) stream.Stream[*batch] {
 	// A limit may cut a bad row off before it fails the step.
 	failFast := !j.bad.tolerate && !slices.ContainsFunc(j.allSteps(), func(s step) bool { return s.name == "limit" })
 	return stream.Apply(in, func(_ context.Context, resume stream.Resume) (stream.Operator[*batch, *batch], error) {
-		return &splitter{lane: lane, salt: resume.Job + "/" + resume.Stage, failFast: failFast}, nil
+		return &splitter{underWay: make(chan struct{}, 4*c.workers), lane: lane, salt: resume.Job + "/" + resume.Stage, failFast: failFast}, nil
 	}, stream.Name(j.nameFor("call")))
 }
 
 type splitter struct {
+	// underWay has an entry for each row that has not reached the ledger. The
+	// stream alone would queue thousands after a stretch of empty batches, and a
+	// checkpoint would wait for them all.
+	underWay chan struct{}
+
 	lane  int
 	salt  string
 	count int64
@@ -165,7 +170,7 @@ type splitter struct {
 }
 
 // Process lets the last row stay in the batch that it came in.
-func (s *splitter) Process(_ context.Context, b *batch, emit func(*batch) error) error {
+func (s *splitter) Process(ctx context.Context, b *batch, emit func(*batch) error) error {
 	s.rows.reset()
 	s.rows, *b.lane(s.lane) = *b.lane(s.lane), s.rows
 	left, current := s.rows.rows, b
@@ -175,6 +180,12 @@ func (s *splitter) Process(_ context.Context, b *batch, emit func(*batch) error)
 	err := s.rows.unpack(&s.scratch, func(r *row.Row) error {
 		if s.doomed {
 			return nil
+		}
+		select {
+		case s.underWay <- struct{}{}:
+			current.holds = append(current.holds, s.underWay)
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 		s.count++
 		sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", s.salt, s.count))

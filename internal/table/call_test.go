@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -64,5 +65,19 @@ func TestNoCallFollowsABadRowThatFails(t *testing.T) {
 	_, err := b.run(`from: {csv: in.csv}, to: {jsonl: out}, stages: [{check: {zero: n > 0}}, {call: {action: a}}]`)
 	if wantError(t, err, "in.csv:3"); calls != 1 {
 		t.Errorf("%d calls, want 1", calls)
+	}
+}
+
+func TestLimitEndsCalls(t *testing.T) {
+	b := newBench(t, someOrders(t, 2000))
+	var calls atomic.Int64
+	b.env.Call = func(context.Context, Call) ([]byte, error) {
+		calls.Add(1)
+		time.Sleep(time.Millisecond)
+		return nil, nil
+	}
+	result := b.mustRun(`from: {csv: in.csv}, to: {jsonl: out}, stages: [{sort: price}, {call: {action: a, workers: 2}}, {call: {action: b}}, {limit: 3}]`)
+	if result.Written != 3 || calls.Load() > 40 {
+		t.Errorf("%d calls for %d rows", calls.Load(), result.Written)
 	}
 }

@@ -74,11 +74,7 @@ func slowed(b *bench, store stream.Store) *Progress {
 	return last
 }
 
-// echo takes a moment, or its workers would read the whole input ahead.
-func echo(_ context.Context, c Call) ([]byte, error) {
-	time.Sleep(100 * time.Microsecond)
-	return fmt.Append(nil, len(c.Row)), nil
-}
+func echo(_ context.Context, c Call) ([]byte, error) { return fmt.Append(nil, len(c.Row)), nil }
 
 func TestEachStageResumes(t *testing.T) {
 	const everyMeasure = `values: {n: count(), s: sum(price / 7), m: mean(quantity), lo: min(price), hi: max(note), a: first(id), z: last(note), d: count_distinct(placed)}`

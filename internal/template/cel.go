@@ -121,7 +121,7 @@ func checkError(env *cel.Env, issues *cel.Issues) error {
 	known := append(slices.Clone(roots), "status", "has", "all", "exists", "map", "filter")
 	known = append(known, slices.Sorted(maps.Keys(env.Functions()))...)
 	if near := doc.Nearest(match[1], known); near != "" {
-		return fmt.Errorf("unknown name %q; did you mean %q?", match[1], near) //nolint:staticcheck // a question
+		return fmt.Errorf("unknown name %q; did you mean %q?", match[1], near)
 	}
 	return fmt.Errorf("unknown name %q; a value is written like inputs.%s, and text needs quotes", match[1], match[1])
 }
