@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/policy"
@@ -47,6 +48,9 @@ func settingsFor(function string, opts []Option) (settings, error) {
 // Header adds a header to every request.
 func Header(name, value string) Option {
 	return Option{"Header", "", func(s *settings) error {
+		if strings.ContainsAny(name+value, "\r\n") {
+			return fmt.Errorf("the header %q has a line break; if it was read from a file, trim it", name)
+		}
 		s.header.Add(name, value)
 		return nil
 	}}

@@ -47,7 +47,8 @@ func Refusal(resp *http.Response, body io.Reader) error {
 	return err
 }
 
-// Classify marks the failures that trying again will not cure.
+// Classify marks the failures that trying again will not cure. It never wraps
+// io.EOF, which a stream would take for the end of its input.
 func Classify(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -57,6 +58,9 @@ func Classify(ctx context.Context, err error) error {
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return policy.Permanent(fmt.Errorf("%w; trust its issuer through SSL_CERT_FILE, or set tls_skip_verify", err))
+	}
+	if errors.Is(err, io.EOF) {
+		return errors.New("the server closed the connection without an answer")
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return policy.Permanent(err)

@@ -1,0 +1,44 @@
+package web_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/millrace/millrace/connect/web"
+	"github.com/millrace/millrace/stream"
+)
+
+func Example() {
+	type Order struct {
+		ID int `json:"id"`
+	}
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // stands in for your API
+		switch {
+		case r.Method == http.MethodPost:
+			body, _ := io.ReadAll(r.Body)
+			fmt.Printf("%s got %s\n", r.URL.Path, body)
+		case r.FormValue("after") == "":
+			fmt.Fprint(w, `{"data": [{"id": 1}, {"id": 2}], "next": "b"}`)
+		default:
+			fmt.Fprint(w, `{"data": [{"id": 3}], "next": null}`)
+		}
+	}))
+	defer api.Close()
+
+	pages := web.Pages[Order](api.Client(), api.URL+"/orders", web.ItemsAt("data"), web.Cursor("after", "next"))
+	orders, err := stream.From(pages).Collect(context.Background())
+	if err == nil {
+		archive := web.Sink[Order](api.Client(), api.URL+"/archive", web.Batch(2))
+		_, err = stream.FromSlice(orders).To(archive).Run(context.Background())
+	}
+	if err != nil {
+		log.Print(err)
+	}
+	// Output:
+	// /archive got [{"id":1},{"id":2}]
+	// /archive got [{"id":3}]
+}
