@@ -41,14 +41,14 @@ func (s groupSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 	case s.only != nil:
 		return nil, policy.Permanent(errors.New("a Kafka group assigns the partitions itself; Only is an option of Partitions"))
 	}
-	_, spans, err := s.spans(ctx)
+	id, spans, err := s.spans(ctx)
 	if err == nil && s.latest {
 		err = s.pinLatest(ctx, spans)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r := &member{groupSource: s, watch: watch{topic: s.topic}, claims: newClaims(ctx, s.name, resume.RequestCheckpoint), unread: map[int32]span{}}
+	r := &member{groupSource: s, watch: watch{topic: s.topic, id: id}, claims: newClaims(ctx, s.name, resume.RequestCheckpoint), unread: map[int32]span{}}
 	for i, held := range spans {
 		if s.stopAtEnd && held.start < held.end {
 			r.unread[int32(i)] = held

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"strconv"
@@ -133,11 +134,31 @@ func TestAWrongAddressOrPassword(t *testing.T) {
 		defer client.Close()
 		_, err = stream.From(kafka.Partitions(client, "orders")).Count(t.Context())
 		wantError(t, err, address)
-		if errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("the error came late or shows the password: %v", err)
+		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("the error came late, looks like the end of input, or shows the password: %v", err)
 		}
-		t.Log(err)
 	}
+}
+
+func TestATopicThatIsMadeAnewFailsItsReaders(t *testing.T) {
+	onBoth(t, func(t *testing.T, broker string) {
+		topic := newTopic(t, broker, 1)
+		produce(topic, 1, numbers(0, 3))
+		var handles []*stream.Handle
+		for _, source := range []stream.Source[kafka.Message]{kafka.Partitions(topic.Client, topic.Name), kafka.Group(topic.Client, topic.Name, topic.Name)} {
+			var y tally
+			handles = append(handles, start(t, y.job(source)))
+			y.await(t, 3)
+		}
+		_, err := topic.Admin.DeleteTopic(t.Context(), topic.Name)
+		must(t, err)
+		_, err = topic.Admin.CreateTopic(t.Context(), 1, 1, nil, topic.Name)
+		must(t, err)
+		for _, handle := range handles {
+			_, err := handle.Wait()
+			wantError(t, err, "made anew")
+		}
+	})
 }
 
 func TestABrokerRestartIsRiddenOut(t *testing.T) {

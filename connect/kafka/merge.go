@@ -28,7 +28,6 @@ func (p *partition) starved() bool { return len(p.fetched) == 0 && p.next < p.hi
 type merger struct {
 	watch
 	consumer  *kgo.Client
-	id        [16]byte
 	stopAtEnd bool
 
 	partitions []*partition

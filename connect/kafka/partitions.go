@@ -37,7 +37,7 @@ func (s fixedSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	r := &merger{watch: watch{topic: s.topic}, id: id, stopAtEnd: s.stopAtEnd, byNumber: make([]*partition, len(spans))}
+	r := &merger{watch: watch{topic: s.topic, id: id}, stopAtEnd: s.stopAtEnd, byNumber: make([]*partition, len(spans))}
 	offsets := map[int32]kgo.Offset{}
 	for _, at := range places {
 		p := &partition{place: at, high: spans[at.number].end}

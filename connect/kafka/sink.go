@@ -29,7 +29,7 @@ func (s sink[T]) Open(ctx context.Context, _ stream.Resume) (stream.Writer[T], e
 	if s.encode == nil {
 		return nil, policy.Permanent(errors.New("the encoder given to kafka.Sink is nil; pass one such as kafka.AsJSON"))
 	}
-	if _, err := s.describe(ctx); err != nil {
+	if _, err := s.find(ctx); err != nil {
 		return nil, err
 	}
 	producer, err := s.derive(nil)

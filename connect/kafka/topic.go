@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -55,11 +56,24 @@ func (t topic) checkClient() error {
 	return nil
 }
 
-// describe bypasses the client's cache, and never creates the topic.
-func (t topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
+// find is the first question of a job. It pings, since the client would repeat
+// any other request until its time is up, and so lose the reason.
+func (t topic) find(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
 	if err := t.checkClient(); err != nil {
 		return nil, policy.Permanent(err)
 	}
+	began, err := time.Now(), t.client.Ping(ctx)
+	if err != nil && time.Since(began) < answerLimit { // a connection may have died while idle
+		err = t.client.Ping(ctx)
+	}
+	if err != nil {
+		return nil, t.explain(err)
+	}
+	return t.describe(ctx)
+}
+
+// describe bypasses the client's cache, and never creates the topic.
+func (t topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
@@ -94,7 +108,15 @@ func (t topic) explain(err error) error {
 		}
 		return policy.Permanent(err)
 	}
-	return fmt.Errorf("no answer from the Kafka cluster at %s; check the address, and its TLS and SASL settings: %w", at, err)
+	return fmt.Errorf("no answer from the Kafka cluster at %s; check the address, TLS, and the SASL user name and password: %w", at, notTheEnd(err))
+}
+
+// notTheEnd hides the io.EOF of a connection, which a job would take for the end of its input.
+func notTheEnd(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("the connection was closed: " + err.Error())
+	}
+	return err
 }
 
 // A span is the offsets that a partition holds: from start up to, and without, end.
@@ -102,7 +124,7 @@ type span struct{ start, end int64 }
 
 // spans returns the topic's id and a span for each partition, by number.
 func (t topic) spans(ctx context.Context) ([16]byte, []span, error) {
-	about, err := t.describe(ctx)
+	about, err := t.find(ctx)
 	if err != nil {
 		return [16]byte{}, nil, err
 	}
@@ -156,9 +178,11 @@ func (t topic) pastGap(ctx context.Context, about *kmsg.MetadataResponseTopic, p
 	return max(offset, next)
 }
 
-// A watch fails a reader whose cluster stays away, for which franz-go would wait for good.
+// A watch fails a reader whose cluster stays away or whose topic is made anew,
+// for which franz-go would wait for good.
 type watch struct {
 	topic
+	id           [16]byte
 	failingSince time.Time
 }
 
@@ -166,6 +190,8 @@ type watch struct {
 func (w *watch) check(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
 	about, err := w.describe(ctx)
 	switch {
+	case err == nil && about.TopicID != w.id:
+		return nil, policy.Permanent(fmt.Errorf("the Kafka topic %q was deleted and made anew while it was being read; %s", w.name, startAfresh))
 	case err == nil:
 		w.failingSince = time.Time{}
 	case w.failingSince.IsZero():
@@ -188,7 +214,7 @@ func (t topic) poll(ctx context.Context, consumer *kgo.Client, limit int, harmle
 		case errors.Is(fault, kerr.OffsetOutOfRange):
 			err = t.gone(partition)
 		default:
-			err = fmt.Errorf("reading the Kafka topic %q: %w", t.name, fault)
+			err = fmt.Errorf("reading the Kafka topic %q: %w", t.name, notTheEnd(fault))
 		}
 	})
 	return fetches, cmp.Or(ctx.Err(), err)
