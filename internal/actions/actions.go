@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/assert"
 	"github.com/millrace/millrace/internal/actions/crypto"
+	"github.com/millrace/millrace/internal/actions/database"
 	"github.com/millrace/millrace/internal/actions/eval"
 	"github.com/millrace/millrace/internal/actions/fs"
 	"github.com/millrace/millrace/internal/actions/shell"
@@ -18,5 +19,5 @@ import (
 // Builtin returns the actions. It is called once for each loader, so they may
 // share connections and circuit breakers.
 func Builtin() []action.Action {
-	return slices.Concat(web.Actions(), shell.Actions(), fs.Actions(), crypto.Actions(), assert.Actions(), eval.Actions())
+	return slices.Concat(web.Actions(), shell.Actions(), fs.Actions(), crypto.Actions(), assert.Actions(), eval.Actions(), database.Actions())
 }

@@ -24,12 +24,14 @@ var errTakenOver = errors.New("another run of this job has taken over its checkp
 
 // A log is a job's rows in logTable. The one numbered 0 holds the format
 // version and a mark of the last holder to open it, whom alone Append serves.
+// The one numbered -1 names a table into which the job has inserted rows.
 type log struct {
 	session
 	job    string
 	holder []byte
 	seq    uint64
 	frames [][]byte
+	noted  bool // the row numbered -1 is there
 }
 
 // OpenLog opens a job's log in the database, and cuts off any earlier holder.
@@ -171,6 +173,40 @@ func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) e
 // Forget removes the job's rows.
 func (l *log) Forget(ctx context.Context) error {
 	return l.commitAsHolder(ctx, func(conn *sql.Conn) error { return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", l.job) })
+}
+
+func (l *log) noteInsert(ctx context.Context, conn *sql.Conn, table string) error {
+	if l.noted {
+		return nil
+	}
+	l.noted = true
+	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -1, ?) ON CONFLICT DO NOTHING", l.job, []byte(table))
+}
+
+// Abandon removes the log of a job that is to start afresh, and the rows that
+// its sink stage has gathered for replacing. It refuses if the job has inserted rows.
+func Abandon(ctx context.Context, handle *sql.DB, job, stage string, targets []Target) error {
+	opened, err := OpenLog(ctx, handle, job)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	l, _ := opened.(*log)
+	return l.commitAsHolder(ctx, func(conn *sql.Conn) error {
+		var table string
+		err := conn.QueryRowContext(ctx, l.db.bind("SELECT frame FROM "+logTable+" WHERE job = ? AND seq = -1"), job).Scan(&table)
+		if err == nil {
+			return fmt.Errorf("it has inserted rows into the table %q, and would insert them again; retry without --fresh, or delete those rows and start a new run", table)
+		} else if !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		for _, target := range targets {
+			if err := exec(ctx, conn, "DROP TABLE IF EXISTS "+l.db.stagingOf(job, stage, target.Table).String()); err != nil {
+				return err
+			}
+		}
+		return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", job)
+	})
 }
 
 func (l *log) Close() error {

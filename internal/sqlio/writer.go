@@ -50,8 +50,8 @@ type Writer[Tag any] struct {
 	table, staging tableName // rows go to staging first if they replace others
 	loader         *loader
 	token          token
-	// durable is the job's; withLog says that the rows commit with its checkpoints.
-	durable, withLog, final bool
+	log            *log // set if the rows commit with the job's checkpoints
+	durable, final bool
 
 	filling, loading batch[Tag]
 	loaded           chan outcome // set while loading is under way
@@ -76,7 +76,7 @@ func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, res
 		return nil, policy.Permanent(err)
 	}
 	if l, ok := resume.Log.(*log); ok && l.db.DB == handle {
-		w.session, w.withLog = &l.session, true
+		w.session, w.log = &l.session, l
 	} else if resume.Durable && !target.AtLeastOnce {
 		return nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, and a job commits exactly once only in one; use the same database handle for all its tables, or mark this one as at least once", target.Table))
 	} else {
@@ -90,9 +90,13 @@ func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, res
 		w.session, w.leave = shareSession(resume.Job, db)
 	}
 	w.table = w.session.db.parseTable(target.Table)
-	sum := sha256.Sum256([]byte(resume.Job + "\x00" + resume.Stage + "\x00" + target.Table))
-	w.staging = tableName{w.table.schema, fmt.Sprintf("millrace_new_%x", sum[:8])}
+	w.staging = w.session.db.stagingOf(resume.Job, resume.Stage, target.Table)
 	return w, nil
+}
+
+func (db database) stagingOf(job, stage, table string) tableName {
+	sum := sha256.Sum256([]byte(job + "\x00" + stage + "\x00" + table))
+	return tableName{db.parseTable(table).schema, fmt.Sprintf("millrace_new_%x", sum[:8])}
 }
 
 func (t Target) check() error {
@@ -152,6 +156,9 @@ func (w *Writer[Tag]) send(ctx context.Context) error {
 func (w *Writer[Tag]) try(ctx context.Context, rows [][]byte) (o outcome) {
 	o.err = w.session.do(ctx, func(conn *sql.Conn) (err error) {
 		o.refusal, err = w.loader.try(ctx, conn, rows)
+		if err == nil && o.refusal == nil && w.log != nil && w.target.Key == nil && !w.target.Replace {
+			err = w.log.noteInsert(ctx, conn, w.target.Table)
+		}
 		return err
 	})
 	return o
@@ -252,7 +259,7 @@ func (w *Writer[Tag]) Prepare(ctx context.Context, final bool) ([]byte, error) {
 	if w.final = final; err == nil && final {
 		err = w.setUp(ctx)
 	}
-	if err == nil && w.durable && !w.withLog { // before the checkpoint says that the rows are written
+	if err == nil && w.durable && w.log == nil { // before the checkpoint says that the rows are written
 		err = w.session.commit(ctx, nil)
 	}
 	if err != nil {
@@ -266,7 +273,7 @@ func (w *Writer[Tag]) Commit(ctx context.Context) error {
 	switch {
 	case w.final && w.target.Replace:
 		return w.session.commit(ctx, func(conn *sql.Conn) error { return w.replace(ctx, conn) })
-	case w.withLog:
+	case w.log != nil:
 		return nil
 	}
 	return w.session.commit(ctx, nil)

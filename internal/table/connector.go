@@ -18,14 +18,13 @@ type connector struct {
 	sink   func(*parser, *doc.Node) sink
 }
 
-// connectors has a zero entry for each that the format names and this version lacks.
 var connectors = map[string]connector{
 	"csv":   fileConnector(rowfile.CSV),
 	"jsonl": fileConnector(rowfile.JSONL),
 	"json":  fileConnector(rowfile.JSON),
 	"lines": fileConnector(rowfile.Lines),
 
-	"sql": {}, "http": httpConnector, "kafka": kafkaConnector, "jetstream": jetstreamConnector,
+	"sql": sqlConnector, "http": httpConnector, "kafka": kafkaConnector, "jetstream": jetstreamConnector,
 }
 
 type source interface {
@@ -88,8 +87,6 @@ func (p *parser) connector(n *doc.Node, what string, otherKeys ...string) (found
 			p.Add(field.Pos, "%s goes inside the connector, as in { csv: { path: a.csv, %[1]s: … } }", field.Key)
 		case !known:
 			p.Unknown(field.Pos, "connector", field.Key, slices.Sorted(maps.Keys(connectors)))
-		case c.source == nil:
-			p.Add(field.Pos, "the %s connector is not available in this version of Millrace; use csv, jsonl, json or lines", field.Key)
 		case settings != nil:
 			p.Add(field.Pos, "%s names one connector, not %s", what, strings.Join(n.Keys(), " and "))
 		default:

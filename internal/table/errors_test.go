@@ -13,7 +13,6 @@ func TestCheckFindsMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		`to: {csv: b.csv}`:                                              `needs "from"`,
 		`from: {cvs: a.csv}, to: {csv: b.csv}`:                          `did you mean "csv"`,
-		`from: {sql: {table: t}}, to: {csv: b.csv}`:                     `not available in this version`,
 		`from: {csv: a.csv, delimiter: ";"}, to: {csv: b}`:              `goes inside the connector`,
 		`from: {csv: {path: a, types: {x: num}}}, to: {csv: b}`:         `unknown type "num"`,
 		`from: {jsonl: {path: a, delimiter: ";"}}, to: {csv: b}`:        `unknown key "delimiter"`,

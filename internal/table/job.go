@@ -25,12 +25,19 @@ const (
 	leastSharedChunk = 16 << 10
 )
 
+// Checkpoints know the stream and its sink by these names.
+const jobName, ledgerName = "job", "to"
+
 // A job is one run of a step.
 type job struct {
 	*spec
 	env       Env
 	chunkSize int   // 0 for the default
 	pace      int64 // the rows that a sort or an aggregate gives at a time
+
+	databases databases
+	// published says that rows have been committed to the outputs.
+	published bool
 
 	input   input
 	routes  []*route
@@ -65,6 +72,7 @@ func (r *route) columns() []string {
 }
 
 func (j *job) run(ctx context.Context) (err error) {
+	defer j.databases.close()
 	j.sizeBatches()
 	if j.input, err = j.from.open(ctx, j, j.chunkSize); err != nil {
 		return err
@@ -75,11 +83,20 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	options := []stream.RunOption{stream.CheckpointEvery(j.every)}
+	var to stream.Sink[*batch] = ledger{j}
+	if db, _, err := j.exactTables(true); err != nil {
+		return err
+	} else if db != nil {
+		to = hostingLedger{ledger{j}, db}
+	}
+	options := []stream.RunOption{stream.JobName(jobName), stream.CheckpointEvery(j.every)}
 	if j.env.Store != nil && !j.oneWay {
 		options = append(options, stream.Checkpoint(j.env.Store))
 	}
-	if _, err := batches.To(ledger{j}, stream.Name("to")).Run(ctx, options...); err != nil {
+	if _, err := batches.To(to, stream.Name(ledgerName)).Run(ctx, options...); err != nil {
+		if j.published && ctx.Err() == nil && slices.ContainsFunc(j.tables(), (*sqlSink).insertsOnce) {
+			return fmt.Errorf("%w. Earlier rows are in the table already, and a new run would insert them again", plainError(err))
+		}
 		return plainError(err)
 	}
 	for _, name := range j.scratch {
@@ -129,13 +146,13 @@ func (j *job) allSteps() []step {
 }
 
 // sinks lists the outputs, and last the one for bad rows.
-func (j *job) sinks() []sink {
+func (s *spec) sinks() []sink {
 	var all []sink
-	for _, b := range j.branches {
+	for _, b := range s.branches {
 		all = append(all, b.to)
 	}
-	if j.bad.to != nil {
-		all = append(all, j.bad.to)
+	if s.bad.to != nil {
+		all = append(all, s.bad.to)
 	}
 	return all
 }

@@ -32,7 +32,7 @@ type ledgerWriter struct {
 
 var badShape = &row.Shape{Names: []string{"row", "file", "line", "stage", "reason"}, Fixed: true}
 
-func (l ledger) Open(_ context.Context, resume stream.Resume) (stream.Writer[*batch], error) {
+func (l ledger) Open(ctx context.Context, resume stream.Resume) (stream.Writer[*batch], error) {
 	l.id = resume.Job
 	sinks := l.sinks()
 	tokens, err := l.restore(resume.Saved, len(sinks))
@@ -49,6 +49,9 @@ func (l ledger) Open(_ context.Context, resume stream.Resume) (stream.Writer[*ba
 		}
 		resume.Saved = tokens[i]
 		out, err := to.open(l.job, columns, resume)
+		if table, ok := out.(*sqlOutput); ok {
+			err = table.begin(ctx, w)
+		}
 		if err != nil {
 			return nil, errors.Join(err, w.Close())
 		}
@@ -157,7 +160,14 @@ func (j *job) tooManyBad(limit string) error {
 		j.tally.Rejected, j.tally.Read, limit, j.tally.firstBad))
 }
 
-func (w *ledgerWriter) Prepare(ctx context.Context, final bool) ([]byte, error) {
+func (w *ledgerWriter) Prepare(ctx context.Context, final bool) (_ []byte, err error) {
+	// The outputs come first, as a database may yet refuse rows.
+	tokens := make([][]byte, len(w.outputs))
+	for i, out := range w.outputs {
+		if tokens[i], err = out.Prepare(ctx, final); err != nil {
+			return nil, err
+		}
+	}
 	t := &w.tally
 	if final && w.bad.percent >= 0 && float64(t.Rejected)*100 > w.bad.percent*float64(t.Read) {
 		return nil, w.tooManyBad(fmt.Sprint(w.bad.percent, "%"))
@@ -170,18 +180,15 @@ func (w *ledgerWriter) Prepare(ctx context.Context, final bool) ([]byte, error) 
 	e.WriteString(t.firstBad)
 	e.WriteVarint(t.progress.Done)
 	e.WriteVarint(t.progress.Total)
-	e.WriteLen(len(w.outputs))
-	for _, out := range w.outputs {
-		token, err := out.Prepare(ctx, final)
-		if err != nil {
-			return nil, err
-		}
+	e.WriteLen(len(tokens))
+	for _, token := range tokens {
 		e.WriteBytes(token)
 	}
 	return e.Bytes(), nil
 }
 
 func (w *ledgerWriter) Commit(ctx context.Context) error {
+	w.published = w.tally.Written > 0
 	for _, out := range w.outputs {
 		if err := out.Commit(ctx); err != nil {
 			return err

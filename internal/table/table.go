@@ -83,13 +83,29 @@ func Run(ctx context.Context, config *doc.Node, env Env) (Result, error) {
 	return run(ctx, config, env, 0)
 }
 
-func run(ctx context.Context, config *doc.Node, env Env, chunkSize int) (Result, error) {
-	var problems doc.Problems
-	spec := parse(config, &problems)
-	if err := problems.Err(); err != nil {
-		return Result{}, policy.Permanent(err)
+// CheckFresh clears the way for running a failed step without its checkpoint.
+// It refuses if rows that the step has inserted into a table would be there twice.
+func CheckFresh(ctx context.Context, config *doc.Node, env Env) error {
+	j, err := newJob(config, env)
+	if err != nil {
+		return nil //nolint:nilerr // such a step never began
 	}
-	j := &job{spec: spec, env: env, chunkSize: chunkSize, said: map[string]bool{}}
-	err := j.run(ctx)
+	defer j.databases.close()
+	return j.abandon(ctx)
+}
+
+func run(ctx context.Context, config *doc.Node, env Env, chunkSize int) (Result, error) {
+	j, err := newJob(config, env)
+	if err != nil {
+		return Result{}, err
+	}
+	j.chunkSize = chunkSize
+	err = j.run(ctx)
 	return j.tally.Result, err
+}
+
+func newJob(config *doc.Node, env Env) (*job, error) {
+	var problems doc.Problems
+	j := &job{spec: parse(config, &problems), env: env, said: map[string]bool{}, databases: databases{}}
+	return j, policy.Permanent(problems.Err())
 }

@@ -6,12 +6,10 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"strconv"
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/params"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
-	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/sqlio"
 	"github.com/millrace/millrace/internal/sqlrow"
@@ -91,34 +89,6 @@ func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
 	return append(list, ']'), rows.Err()
 }
 
-func args(call *action.Call) (values []any) {
-	list := call.Params.Get("args")
-	if list == nil {
-		return nil
-	}
-	for _, n := range list.Items {
-		values = append(values, arg(n, sqlrow.IsPostgres(call.String("database", ""))))
-	}
-	return values
-}
-
-// arg gives PostgreSQL text, which it reads as the type that it needs, with every digit.
-func arg(n *doc.Node, postgres bool) any {
-	switch {
-	case n.Kind == doc.Null:
-		return nil
-	case n.Kind == doc.List || n.Kind == doc.Map:
-		return string(n.AppendJSON(nil))
-	case postgres:
-	case n.Kind == doc.Bool:
-		return n.Text == "true"
-	case n.Kind == doc.Number:
-		if whole, err := strconv.ParseInt(n.Text, 10, 64); err == nil {
-			return whole
-		}
-		if fraction, err := strconv.ParseFloat(n.Text, 64); err == nil {
-			return fraction
-		}
-	}
-	return n.Text
+func args(call *action.Call) []any {
+	return sqlrow.Arguments(call.Params.Get("args"), call.String("database", ""))
 }
