@@ -46,8 +46,12 @@ type crashJob[T any] struct {
 }
 
 func (j *crashJob[T]) run(ctx context.Context) error {
-	job := stream.From[T](pacedSource[T]{j}).To(crashSink[T]{j})
-	_, err := job.Run(ctx, stream.Checkpoint(crashStore[T]{j}), stream.CheckpointEvery(time.Hour))
+	var sink stream.Sink[T] = crashSink[T]{j}
+	var store stream.Store = crashStore{j.store, j.after}
+	if own, ok := j.sink.(stream.Store); ok {
+		sink, store = hostingSink[T]{sink, crashStore{own, j.after}}, j.store
+	}
+	_, err := stream.From[T](pacedSource[T]{j}).To(sink).Run(ctx, stream.Checkpoint(store), stream.CheckpointEvery(time.Hour))
 	return err
 }
 
@@ -120,6 +124,9 @@ type crashSink[T any] struct{ *crashJob[T] }
 
 func (s crashSink[T]) Open(ctx context.Context, resume stream.Resume) (stream.Writer[T], error) {
 	s.written = s.stored
+	if log, ok := resume.Log.(crashLog); ok {
+		resume.Log = log.Log // the sink must know it for its own
+	}
 	writer, err := s.sink.Open(ctx, resume)
 	return crashWriter[T]{writer, s.after}, err
 }
@@ -142,10 +149,18 @@ func (w crashWriter[T]) Commit(ctx context.Context) error {
 	return w.after("Commit", w.Writer.Commit(ctx))
 }
 
-type crashStore[T any] struct{ *crashJob[T] }
+type hostingSink[T any] struct {
+	stream.Sink[T]
+	stream.Store
+}
 
-func (s crashStore[T]) OpenLog(ctx context.Context, name string) (stream.Log, error) {
-	log, err := s.store.OpenLog(ctx, name)
+type crashStore struct {
+	stream.Store
+	after func(call string, err error) error
+}
+
+func (s crashStore) OpenLog(ctx context.Context, name string) (stream.Log, error) {
+	log, err := s.Store.OpenLog(ctx, name)
 	return crashLog{log, s.after}, err
 }
 

@@ -46,9 +46,6 @@ func (s Sink[T]) Test(t *testing.T) {
 }
 
 func (s Sink[T]) survives(ctx context.Context, sink stream.Sink[T], published func() []T, store stream.Store, at moment) error {
-	if own, ok := sink.(stream.Store); ok {
-		store = own
-	}
 	equal, job := equality[T](s.Equal), &crashJob[T]{items: s.Items, sink: sink, store: store, crashAt: at}
 	if err := job.run(ctx); !errors.Is(err, errCrash) {
 		return errors.Join(errors.New("the job did not get as far as the crash"), err)

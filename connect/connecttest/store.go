@@ -71,10 +71,14 @@ func keepsFrames(ctx context.Context, store stream.Store) error {
 }
 
 func hasOneHolder(ctx context.Context, store stream.Store) error {
-	return withLog(ctx, store, "job", nil, func(stream.Log) error {
-		if second, err := store.OpenLog(ctx, "job"); err == nil {
-			return errors.Join(errors.New("a log that is open could be opened again"), second.Close())
+	return withLog(ctx, store, "job", nil, func(first stream.Log) (err error) {
+		second, refusal := store.OpenLog(ctx, "job")
+		if refusal != nil {
+			return nil //nolint:nilerr // one of the two ways to keep the promise
 		}
-		return nil
+		if first.Append(ctx, 1, []byte("stale"), true) == nil {
+			err = errors.New("a log that is open could be opened again, and its first holder could still append")
+		}
+		return errors.Join(err, second.Close())
 	})
 }
