@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Func runs an action. Its result is anything that encodes as JSON. An error
@@ -23,9 +24,10 @@ type Action struct {
 	// Output lists the keys of the result, so that a misspelt one is found on
 	// loading. Nil means that they are not known.
 	Output []string
-	// Expression names a parameter that holds an expression over [Call.Variables].
-	// The steps that it mentions are ordered before this one.
-	Expression string
+	// Mentions, if set, lists what the parameter "expression" reads of
+	// [Call.Variables]: each a name and, if one is written after it, a key. The
+	// steps among them are ordered before this one.
+	Mentions func(expression *doc.Node) [][]string
 
 	// Prepare, if set, is called once for each step when a file is loaded, with
 	// templates not yet filled. It makes the checks that Params cannot express,
@@ -84,7 +86,7 @@ func (a *Action) Check(params *doc.Node, problems *doc.Problems) {
 	}
 	for _, f := range params.Fields {
 		if !a.Open && a.Param(f.Key) == nil {
-			problems.Add(f.Pos, "%s has no parameter %q%s", a.Name, f.Key, doc.Suggest(f.Key, a.Names()))
+			problems.Add(f.Pos, "%s has no parameter %q%s", a.Name, f.Key, suggest.Tail(f.Key, a.Names()))
 		}
 	}
 	for i := range a.Params {

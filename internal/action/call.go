@@ -16,7 +16,7 @@ type Call struct {
 	// IdempotencyKey is the same for every attempt of a step, or of a row in a
 	// call stage, also after a crash.
 	IdempotencyKey string
-	// Variables returns what an [Action.Expression] sees: the roots of CEL
+	// Variables returns what an expression sees: the roots of CEL
 	// (loop also as iter) and each input by name. Numbers are json.Number. A step
 	// is there if the expression names it; steps.id.x and steps.id.output.x both work.
 	Variables func() (map[string]any, error)

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flowrun"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/vault"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
@@ -140,7 +140,7 @@ func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.
 		ids[i] = r.ID
 	}
 	hint := "`millrace runs` lists those in " + a.database()
-	if near := doc.Nearest(id, ids); near != "" {
+	if near := suggest.Nearest(id, ids); near != "" {
 		hint = fmt.Sprintf("did you mean %q?", near)
 	}
 	return nil, nil, fmt.Errorf("there is no run %q; %s", id, hint)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,8 +14,11 @@ import (
 
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/live"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/workflow"
 )
+
+var runStates = []string{"running", "suspended", "completed", "failed", "cancelled"}
 
 func (a *app) runsCommand() *cobra.Command {
 	var (
@@ -28,6 +32,9 @@ func (a *app) runsCommand() *cobra.Command {
 				return fmt.Errorf("--limit takes a count, or 0 for all, not %d", filter.Limit)
 			}
 			for _, state := range states {
+				if !slices.Contains(runStates, state) {
+					return fmt.Errorf("--status: unknown status %q%s", state, suggest.Tail(state, runStates))
+				}
 				filter.States = append(filter.States, workflow.State(state))
 			}
 			engine, err := a.openEngine(cmd.Context(), false)
@@ -53,7 +60,7 @@ func (a *app) runsCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Workflow, "workflow", "", "only those of the workflow with this `name`")
-	flags.StringSliceVar(&states, "status", nil, "only those in these `states`: running, suspended, completed, failed, cancelled")
+	flags.StringSliceVar(&states, "status", nil, "only those in these `states`: "+strings.Join(runStates, ", "))
 	flags.BoolVar(&filter.Children, "children", false, "also those that other runs started")
 	flags.IntVar(&filter.Limit, "limit", 50, "the most to list; 0 for all")
 	return cmd

@@ -44,7 +44,12 @@ interrupted or suspended, and start anew after one that has finished.`,
 		Example: `  millrace run orders.yaml -i file=march.csv
   millrace run nightly.yaml --at 2026-03-01 --id nightly-2026-03-01`,
 		Args: takes(1, 1), ValidArgsFunction: completeFiles,
-		RunE: func(cmd *cobra.Command, args []string) error { return l.run(cmd.Context(), args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("id") && l.id == "" { // as from an unset variable, which would run the work twice
+				return errors.New("--id is empty; give the run a name, or leave --id out")
+			}
+			return l.run(cmd.Context(), args[0])
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&l.given, "input", "i", nil, "an input, as `name=value`; lists and maps are JSON")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Graph is what is drawn.
@@ -48,7 +48,7 @@ func Draw(g Graph, format string) (string, error) {
 	case "svg":
 		return SVG(g), nil
 	}
-	return "", fmt.Errorf("unknown format %q%s", format, doc.Suggest(format, Formats()))
+	return "", fmt.Errorf("unknown format %q%s", format, suggest.Tail(format, Formats()))
 }
 
 type look struct{ mark, fill, stroke string }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // The methods in this file decode one node. `what` names it in messages. An
@@ -28,7 +30,7 @@ func (p *Problems) Map(n *Node, what string, known ...string) bool {
 	}
 	for _, f := range n.Fields {
 		if len(known) > 0 && !slices.Contains(known, f.Key) {
-			p.Add(f.Pos, "unknown key %q in %s%s", f.Key, what, Suggest(f.Key, known))
+			p.Add(f.Pos, "unknown key %q in %s%s", f.Key, what, suggest.Tail(f.Key, known))
 		}
 	}
 	return true

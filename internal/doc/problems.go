@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Problem is one mistake, or one warning, and where it is.
@@ -53,7 +55,7 @@ func (p *Problems) Warn(at Pos, format string, args ...any) {
 
 // Unknown records that name is not a known `what` ("action", "stage"), with the nearest valid name.
 func (p *Problems) Unknown(at Pos, what, name string, known []string) {
-	p.Add(at, "unknown %s %q%s", what, name, Suggest(name, known))
+	p.Add(at, "unknown %s %q%s", what, name, suggest.Tail(name, known))
 }
 
 // All returns the mistakes and warnings in file order, without repeats.

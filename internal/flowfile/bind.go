@@ -1,12 +1,14 @@
 package flowfile
 
 import (
-	"regexp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/table"
 	"github.com/millrace/millrace/internal/template"
 )
@@ -57,9 +59,6 @@ func (r *reader) call(name *doc.Node) *Call {
 	return &Call{Action: a, Run: a.Run}
 }
 
-// namedInExpression finds the steps and secrets in an expression of an action's own language.
-var namedInExpression = regexp.MustCompile(`(?:^|[^.\w])(steps|secrets)(?:\??\.(\w+)|\[\s*["']([^"']+)["']\s*\])`)
-
 func (p place) params(call *Call, params *doc.Node, at doc.Pos) {
 	a := call.Action
 	if params.Absent() {
@@ -85,17 +84,36 @@ func (p place) params(call *Call, params *doc.Node, at doc.Pos) {
 		}
 		return template.Plain
 	})
-	if expression := params.Get(a.Expression); a.Expression != "" && expression.Is(doc.String) {
-		for _, match := range namedInExpression.FindAllStringSubmatch(expression.Text, -1) {
-			path := template.Path{match[1], match[2] + match[3]}
-			if err := p.check(path); err == nil {
+	if expression := params.Get("expression"); a.Mentions != nil && expression.Is(doc.String) {
+		for _, path := range a.Mentions(expression) {
+			switch err := p.checkVariable(path, params); {
+			case err == nil && len(path) > 1 && (path[0] == "steps" || path[0] == "secrets"):
 				p.reads(path, expression.Pos)
 				call.Reads = append(call.Reads, path)
-			} else if !expression.IsTemplate() {
+			case err != nil && !expression.IsTemplate():
 				p.Add(expression.Pos, "%v", err)
 			}
 		}
 	}
+}
+
+// checkVariable is check for an action's own expression, which also sees its data and each input by name.
+func (p place) checkVariable(path template.Path, params *doc.Node) error {
+	roots := []string{"inputs", "steps", "secrets", "workflow", "step", "context", "loop", "row", "error"}
+	name, inputs := path[0], p.file.Inputs
+	switch {
+	case name == "inputs" || name == "steps" || name == "secrets":
+		return p.check(path)
+	case name == "data" && params.Get("data") != nil, inputs.Accepts(name):
+		return nil
+	case name == "data":
+		return errors.New(`the expression reads data, but the step has no parameter "data"; add it`)
+	case name == "iter":
+		return p.check(append(template.Path{"loop"}, path[1:]...))
+	case slices.Contains(roots, name):
+		return p.check(path)
+	}
+	return fmt.Errorf("unknown name %q in the expression%s", name, suggest.Tail(name, slices.Concat(inputs.Names(), []string{"data"}, roots)))
 }
 
 func (p place) urlMode() template.Mode {

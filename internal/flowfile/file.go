@@ -54,6 +54,7 @@ func Read(path string, data []byte, actions Actions, problems *doc.Problems) *Fi
 		f.Walk(finishOPCODE)
 	}
 	if outputs := root.Get("outputs"); r.Map(r.constant(outputs, "outputs"), "outputs") {
+		r.doubtOutputs(outputs)
 		f.Outputs = place{reader: r}.tree(outputs, nil)
 	}
 	r.order(f.Steps)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -19,7 +20,7 @@ func (t actionTable) Find(name string) (*action.Action, error) {
 	if a := t[name]; a != nil {
 		return a, nil
 	}
-	return nil, fmt.Errorf("unknown action %q%s", name, doc.Suggest(name, slices.Sorted(maps.Keys(t))))
+	return nil, fmt.Errorf("unknown action %q%s", name, suggest.Tail(name, slices.Sorted(maps.Keys(t))))
 }
 
 var testActions = actionTable{
@@ -28,9 +29,11 @@ var testActions = actionTable{
 		{Name: "url", Type: action.URL, Required: true}, {Name: "fail_on_error_status", Type: action.Bool},
 	}},
 	"shell.exec": {Name: "shell.exec", Params: []action.Param{{Name: "command"}, {Name: "cwd"}, {Name: "fail_on_error_exit"}}},
-	"expr.eval":  {Name: "expr.eval", Expression: "expression", Params: []action.Param{{Name: "expression", Type: action.String}}},
+	"expr.eval":  {Name: "expr.eval", Mentions: onePath, Params: []action.Param{{Name: "expression", Type: action.String}}},
 	RunAction:    {Name: RunAction, Open: true},
 }
+
+func onePath(n *doc.Node) [][]string { return [][]string{strings.Split(n.Text, ".")} }
 
 func read(text string) (*File, []doc.Problem) {
 	var problems doc.Problems
@@ -90,6 +93,11 @@ var mistakes = map[string]string{
 	`[{id: a, type: lop}]`:                   `did you mean "loop"`,
 	`[{id: a, config: {from: x}}]`:           `set "type"`,
 	`[{id: a, type: wait, config: {}}]`:      `needs "duration" or "signal"`,
+	`{a: {action: noop}}`:                    `start each step with "- id: `,
+	`[{id: a, action: noop, retry: 3}]`:      "retry: { max: 3 }",
+	`[{id: a, action: noop, if: "true"}]`:    `here it is called "condition"`,
+	`[{id: a, uses: noop}]`:                  `here it is called "action"`,
+	`[{id: a, run: make}]`:                   "action: shell.exec",
 	`[{id: a, action: noop, depends_on: a}]`: "cannot name itself",
 
 	`[{id: a, action: noop, depends_on: b}, {id: b, action: noop, params: {x: "${{ steps.a }}"}}]`: "cycle: b -> a -> b",
@@ -139,7 +147,7 @@ steps:
       over: [1]
       body: [{ id: use, action: noop, params: { x: "${{ steps.both.branch_0.inner.output.x }}" } }]
   - { id: both, type: parallel, config: { branches: [[{ id: inner, action: noop }]] } }
-  - { id: last, action: expr.eval, condition: "status('each') == 'completed'", params: { expression: "steps['both'].mode" } }`)
+  - { id: last, action: expr.eval, condition: "status('each') == 'completed'", params: { expression: steps.both } }`)
 	after := map[string][]string{}
 	f.Walk(func(s *Step) { after[s.ID] = s.After })
 	if got, want := fmt.Sprint(after), "map[both:[] each:[both] inner:[] last:[each both] use:[]]"; got != want {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/template"
 )
 
@@ -27,7 +28,7 @@ func (r *reader) dependencies(s *Step) {
 			r.Add(n.Pos, "%s takes a step of the same list, and %q is in another; name it on the step that encloses this one", what, n.Text)
 		default:
 			others := slices.DeleteFunc(slices.Sorted(maps.Keys(s.list.byID)), func(id string) bool { return id == s.ID })
-			r.Add(n.Pos, "unknown step %q in %s%s", n.Text, what, doc.Suggest(n.Text, others))
+			r.Add(n.Pos, "unknown step %q in %s%s", n.Text, what, suggest.Tail(n.Text, others))
 		}
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/template"
 )
 
@@ -42,7 +43,7 @@ func (p place) check(path template.Path) error {
 	switch root {
 	case "inputs":
 		if inputs := p.file.Inputs; !inputs.Accepts(name) && !p.file.Dialect.Forgiving {
-			hint := doc.Suggest(name, inputs.Names())
+			hint := suggest.Tail(name, inputs.Names())
 			if hint == "" {
 				hint = `; declare it under "inputs"`
 			}
@@ -54,11 +55,11 @@ func (p place) check(path template.Path) error {
 			return unknownStep{p, name}
 		}
 		if keys := target.outputKeys(); root == "steps" && len(path) > 2 && keys != nil && !slices.Contains(keys, path[2]) && !p.file.Dialect.Forgiving {
-			return fmt.Errorf("the output of step %q has no key %q%s", name, path[2], doc.Suggest(path[2], keys))
+			return fmt.Errorf("the output of step %q has no key %q%s", name, path[2], suggest.Tail(path[2], keys))
 		}
 	default:
 		if keys := fixedKeys[root]; keys != nil && !slices.Contains(keys, name) {
-			return fmt.Errorf("%s has no key %q%s", root, name, doc.Suggest(name, keys))
+			return fmt.Errorf("%s has no key %q%s", root, name, suggest.Tail(name, keys))
 		}
 	}
 	return nil
@@ -113,7 +114,7 @@ func (e unknownStep) Error() string {
 	if nested != "" {
 		return fmt.Sprintf("step %q is nested in another; from here it is steps['%s']", e.id, nested)
 	}
-	return fmt.Sprintf("unknown step %q%s", e.id, doc.Suggest(e.id, known))
+	return fmt.Sprintf("unknown step %q%s", e.id, suggest.Tail(e.id, known))
 }
 
 // resolve finds a step as a run will: in the loop's body for its test, then
@@ -201,7 +202,12 @@ func (s *Step) outputKeys() []string {
 
 // tree compiles the templates in n.
 func (p place) tree(n *doc.Node, mode mode) *template.Tree {
-	t := template.CompileTree(n, p.check, mode, p.Problems)
+	t := template.CompileTree(n, p.check, func(keys []string, n *doc.Node) template.Mode {
+		if p.doubt(keys, n); mode == nil {
+			return template.Plain
+		}
+		return mode(keys, n)
+	}, p.Problems)
 	t.Reads(p.reads)
 	return t
 }

@@ -25,6 +25,10 @@ var (
 
 func (r *reader) list(n *doc.Node, what string, parent *Step, mayBeEmpty bool) *List {
 	l := &List{parent: parent, byID: map[string]*Step{}}
+	if n.Is(doc.Map) {
+		r.Add(n.Pos, `%s must be a list, not a map; start each step with "- id: NAME"`, what)
+		return l
+	}
 	items := r.List(r.constant(n, what), what)
 	if n.Is(doc.List) && len(items) == 0 && !mayBeEmpty {
 		r.Add(n.Pos, "%s needs at least one step", what)
@@ -40,6 +44,7 @@ func (r *reader) list(n *doc.Node, what string, parent *Step, mayBeEmpty bool) *
 }
 
 func (r *reader) add(l *List, n *doc.Node) {
+	n = r.respellStep(n)
 	r.Map(n, "a step", stepKeys...)
 	s := &Step{Pos: n.Pos, node: n, list: l, index: len(l.Steps), reasons: map[string]doc.Pos{}}
 	l.Steps = append(l.Steps, s)

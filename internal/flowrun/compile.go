@@ -58,6 +58,7 @@ func (w *Workflow) node(s *flowfile.Step) *core.Node {
 		code.Run = w.function(s, (*view).action)
 	case s.Type == flowfile.Stream:
 		code.Run = w.function(s, (*view).stream)
+		code.Discard = func(env flow.Env) error { return w.loader.masker.Error(w.view(env, s).checkFresh()) }
 	case s.Type == flowfile.Condition:
 		n.Kind, code.Argument = core.Branch, w.function(s, (*view).branch)
 	case n.Kind == core.ForEach:

@@ -24,6 +24,7 @@ import (
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/table"
 	"github.com/millrace/millrace/internal/vault"
 )
@@ -103,7 +104,7 @@ func (l *Loader) Find(name string) (*action.Action, error) {
 			known = append(known, server+"."+tool)
 		}
 	}
-	return nil, fmt.Errorf("unknown action %q%s", name, doc.Suggest(name, known))
+	return nil, fmt.Errorf("unknown action %q%s", name, suggest.Tail(name, known))
 }
 
 // Schema returns the JSON Schema of the files that this loader reads.
@@ -151,7 +152,7 @@ func readFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		near, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*.[yj]*"))
-		if name := doc.Nearest(path, near); name != "" {
+		if name := suggest.Nearest(path, near); name != "" {
 			return nil, fmt.Errorf("there is no such file; did you mean %q?", name)
 		}
 		return nil, errors.New("there is no such file; check the path, which starts at the current directory")

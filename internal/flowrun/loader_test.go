@@ -14,7 +14,7 @@ import (
 
 // Package spec tests what the steps do.
 
-func newLoader(t *testing.T) *Loader {
+func newLoader(t testing.TB) *Loader {
 	l, err := New(Config{})
 	if err != nil {
 		t.Fatal(err)

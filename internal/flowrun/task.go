@@ -64,6 +64,26 @@ func (v *view) stream() ([]byte, error) {
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
+	result, err := table.Run(v.env, config, v.tableEnv())
+	switch {
+	case err == nil:
+		return doc.EncodeJSON(result)
+	case table.ReadsStdin(config): // another attempt would see only what is left
+		return nil, policy.Permanent(err)
+	}
+	return nil, err
+}
+
+// checkFresh refuses to drop a stream step's checkpoint if rows would then be inserted twice.
+func (v *view) checkFresh() error {
+	config, err := v.step.Config.Fill(v.env, v.lookup)
+	if err != nil {
+		return err // without its config, such as a secret URL, there is no telling
+	}
+	return table.CheckFresh(v.env, config, v.tableEnv())
+}
+
+func (v *view) tableEnv() table.Env {
 	l, run := v.loader, v.env.Header().ID
 	id, _ := v.env.Step()
 	env := table.Env{
@@ -79,12 +99,5 @@ func (v *view) stream() ([]byte, error) {
 	if report := l.config.Progress; report != nil {
 		env.Progress = func(p table.Progress) { report(run, id, p) }
 	}
-	result, err := table.Run(v.env, config, env)
-	switch {
-	case err == nil:
-		return doc.EncodeJSON(result)
-	case table.ReadsStdin(config): // another attempt would see only what is left
-		return nil, policy.Permanent(err)
-	}
-	return nil, err
+	return env
 }

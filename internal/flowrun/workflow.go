@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/table"
 	"github.com/millrace/millrace/internal/template"
 	"github.com/millrace/millrace/workflow"
@@ -85,7 +86,7 @@ func (w *Workflow) AcceptSignal(name string, _ []byte) error {
 	if computed || slices.Contains(names, name) {
 		return nil
 	}
-	return fmt.Errorf("no step of workflow %q waits for the signal %q%s", w.File.Name, name, doc.Suggest(name, names))
+	return fmt.Errorf("no step of workflow %q waits for the signal %q%s", w.File.Name, name, suggest.Tail(name, names))
 }
 
 // Stdio finds the steps that read standard input and those that write standard

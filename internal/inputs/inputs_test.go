@@ -31,7 +31,7 @@ opts: { type: object, default: {}, properties: { depth: { default: 2 } } }`)
 		`zip=[1] tags=[a,no] opts={"depth":5} mode=fast`: `{"id":1,"mode":"fast","on":null,"opts":{"depth":5},"tags":["a","no"],"year":"2026","zip":"[1]"}`,
 		"zpi=1":           "unknown input \"zpi\"; did you mean \"zip\"?\nthe input \"zip\" is required (postal code)",
 		"zip=1 id=x":      `input "id" must be a whole number such as 42, not "x"`,
-		"zip=1 id=0":      `input "id": minimum: got 0, want 1`,
+		"zip=1 id=0":      `input "id": must be at least 1, not 0`,
 		"zip=1 mode=fsat": `input "mode": "fsat" is not allowed; did you mean "fast"?`,
 		"zip=1 tags=[1]":  `input "tags.0": got number, want string`,
 	} {

@@ -5,6 +5,7 @@ package inputs
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Schema describes the inputs of a workflow. It is safe for concurrent use.
@@ -64,7 +66,7 @@ func declaration(f doc.Field, problems *doc.Problems) *doc.Node {
 	}
 	for _, keyword := range n.Fields {
 		if !slices.Contains(keywords, keyword.Key) && !strings.HasPrefix(keyword.Key, "x-") {
-			problems.Add(keyword.Pos, "unknown key %q in the input %q%s", keyword.Key, f.Key, doc.Suggest(keyword.Key, keywords))
+			problems.Add(keyword.Pos, "unknown key %q in the input %q%s", keyword.Key, f.Key, suggest.Tail(keyword.Key, keywords))
 		}
 	}
 	if required := n.Get("required"); required.Is(doc.Bool) {
@@ -137,15 +139,32 @@ func faults(err error) []*jsonschema.ValidationError {
 }
 
 func describe(fault *jsonschema.ValidationError) string {
-	if enum, ok := fault.ErrorKind.(*kind.Enum); ok {
-		names := make([]string, len(enum.Want))
-		for i, want := range enum.Want {
+	bound := func(relation string, want, got *big.Rat) string {
+		return fmt.Sprintf("must be %s %s, not %s", relation, decimal(want), decimal(got))
+	}
+	switch k := fault.ErrorKind.(type) {
+	case *kind.Enum:
+		names := make([]string, len(k.Want))
+		for i, want := range k.Want {
 			names[i] = fmt.Sprint(want)
 		}
-		got := doc.FromValue(enum.Got, doc.Pos{})
-		return got.Describe() + " is not allowed" + doc.Suggest(got.Text, names)
+		got := doc.FromValue(k.Got, doc.Pos{})
+		return got.Describe() + " is not allowed" + suggest.Tail(got.Text, names)
+	case *kind.Minimum:
+		return bound("at least", k.Want, k.Got)
+	case *kind.Maximum:
+		return bound("at most", k.Want, k.Got)
+	case *kind.ExclusiveMinimum:
+		return bound("more than", k.Want, k.Got)
+	case *kind.ExclusiveMaximum:
+		return bound("less than", k.Want, k.Got)
 	}
 	return fault.ErrorKind.LocalizedString(message.NewPrinter(language.English))
+}
+
+func decimal(r *big.Rat) string {
+	digits, _ := r.FloatPrec() // exact, as it was written in decimal
+	return r.FloatString(digits)
 }
 
 // locate follows keys and indexes as far as they lead.

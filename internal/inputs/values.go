@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Resolve returns the given inputs with their defaults, or all that is wrong with them.
@@ -25,7 +26,7 @@ func (s *Schema) Resolve(given map[string]any) (map[string]any, error) {
 		case len(s.Names()) == 0:
 			errs = append(errs, fmt.Errorf("unknown input %q; this workflow declares none", name))
 		default:
-			errs = append(errs, fmt.Errorf("unknown input %q%s", name, doc.Suggest(name, s.Names())))
+			errs = append(errs, fmt.Errorf("unknown input %q%s", name, suggest.Tail(name, s.Names())))
 		}
 	}
 	fillDefaults(s.node, values)

@@ -16,6 +16,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Limits on a CEL expression.
@@ -118,9 +119,12 @@ func checkError(env *cel.Env, issues *cel.Issues) error {
 	if match == nil {
 		return errors.New("bad expression: " + operatorNames.Replace(message))
 	}
+	if match[1] == "env" {
+		return errors.New(`unknown name "env"; pass the value as an input, or set MILLRACE_SECRET_NAME and read secrets.NAME`)
+	}
 	known := append(slices.Clone(roots), "status", "has", "all", "exists", "map", "filter")
 	known = append(known, slices.Sorted(maps.Keys(env.Functions()))...)
-	if near := doc.Nearest(match[1], known); near != "" {
+	if near := suggest.Nearest(match[1], known); near != "" {
 		return fmt.Errorf("unknown name %q; did you mean %q?", match[1], near)
 	}
 	return fmt.Errorf("unknown name %q; a value is written like inputs.%s, and text needs quotes", match[1], match[1])

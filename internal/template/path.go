@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // Path names a value: a root such as "inputs", then keys and list indexes.
@@ -152,7 +153,7 @@ func Child(value any, parent Path, key string) (any, error) {
 		if child, ok := v[key]; ok {
 			return child, nil
 		}
-		return nil, Missing("%s has no key %q%s", parent, key, doc.Suggest(key, slices.Sorted(maps.Keys(v))))
+		return nil, Missing("%s has no key %q%s", parent, key, suggest.Tail(key, slices.Sorted(maps.Keys(v))))
 	case []any:
 		i, err := strconv.Atoi(key)
 		if err != nil {

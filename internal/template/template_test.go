@@ -92,6 +92,7 @@ func TestMistakes(t *testing.T) {
 		`${{ input.name }}`:              `did you mean "inputs"?`,
 		`${{ sise(inputs.list) }}`:       `did you mean "size"?`,
 		`${{ steps.fetch-b.n > 1 }}`:     `did you mean "fetch-a"?`,
+		`${{ env.HOME }}`:                "as an input",
 		`${{ inputs.n = 1 }}`:            "compare with ==",
 		`${{ true and false }}`:          "&&",
 		`${{ status(inputs.name) }}`:     "in quotes",

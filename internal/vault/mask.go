@@ -46,36 +46,22 @@ func (m *Masker) current() []string {
 
 // Text returns text with each secret replaced by [Mask].
 func (m *Masker) Text(text string) string {
-	// All matches are marked before any is replaced, so that secrets which
-	// overlap leave nothing of each other.
-	var hidden []bool
+	r := redaction{text: text}
 	for _, form := range m.current() {
-		for from, marked := 0, 0; ; from++ {
-			at := strings.Index(text[from:], form)
-			if at < 0 {
-				break
-			}
-			if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			from += at
-			for marked = max(marked, from); marked < from+len(form); marked++ {
-				hidden[marked] = true
-			}
-		}
+		r.whole(form)
 	}
-	if hidden == nil {
-		return text
+	return r.String()
+}
+
+// message is Text for an error's message, which may quote only the start or
+// the end of a long value.
+func (m *Masker) message(text string) string {
+	r := redaction{text: text}
+	for _, form := range m.current() {
+		r.whole(form)
+		r.ends(form)
 	}
-	var out strings.Builder
-	for i, hide := range hidden {
-		if !hide {
-			out.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			out.WriteString(Mask)
-		}
-	}
-	return out.String()
+	return r.String()
 }
 
 // JSON masks the strings, keys and numbers of a JSON text, which stays valid and
@@ -128,7 +114,7 @@ func (m *Masker) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	if masked := m.Text(err.Error()); masked != err.Error() {
+	if masked := m.message(err.Error()); masked != err.Error() {
 		return &maskedError{masked, err}
 	}
 	return err

@@ -75,3 +75,18 @@ func TestErrorsKeepTheirMarks(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnErrorThatQuotesPartOfASecret(t *testing.T) {
+	const secret = "0123456789abcdefghijklmnopqrstuvwxyz"
+	for text, want := range map[string]string{
+		`not "Bearer ` + secret[:20] + ` ..."`: `not "Bearer *** ..."`,
+		"said: …" + secret[9:] + " is wrong":   "said: …*** is wrong",
+		secret[:35]:                            "***",
+		secret[1:]:                             "***",
+		"row 0123456789 is bad":                "row 0123456789 is bad",
+	} {
+		if got := masking(secret).Error(errors.New(text)).Error(); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+	}
+}

@@ -25,8 +25,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/atomicfile"
-	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/filelock"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // The environment variables.
@@ -129,7 +129,7 @@ func (v *Vault) Remove(ctx context.Context, name string) error {
 }
 
 func notFound(name string, secrets map[string]string) error {
-	if nearest := doc.Nearest(name, slices.Sorted(maps.Keys(secrets))); nearest != "" {
+	if nearest := suggest.Nearest(name, slices.Sorted(maps.Keys(secrets))); nearest != "" {
 		return fmt.Errorf("%w %q (did you mean %q?)", ErrNotFound, name, nearest)
 	}
 	return fmt.Errorf("%w %q", ErrNotFound, name)

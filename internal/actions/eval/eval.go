@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/params"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
+	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -28,19 +29,19 @@ var (
 
 // Actions returns expr.eval and jq.eval.
 func Actions() []action.Action {
-	define := func(name, language, data, variables string) action.Action {
+	define := func(name, language, data string, mentions func(*doc.Node) [][]string) action.Action {
 		return action.Action{
 			Name: name, Description: "Evaluates an expression in " + language + ".",
 			Params: []action.Param{
 				{Name: "expression", Type: action.String, Required: true, Description: "In " + language + "."},
 				{Name: "data", Description: data},
 			},
-			Output: []string{"result"}, Expression: variables,
+			Output: []string{"result"}, Mentions: mentions,
 		}
 	}
 	return []action.Action{
-		params.Compiled(define("expr.eval", "Expr", "What the expression sees as data.", "expression"), "expression", compileExpr, evaluating),
-		params.Compiled(define("jq.eval", "jq", "The program's input.", ""), "expression", compileJQ, evaluating),
+		params.Compiled(define("expr.eval", "Expr", "What the expression sees as data.", exprMentions), "expression", compileExpr, evaluating),
+		params.Compiled(define("jq.eval", "jq", "The program's input.", nil), "expression", compileJQ, evaluating),
 	}
 }
 

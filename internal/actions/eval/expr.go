@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // meterName is a variable that no expression can spell.
@@ -124,7 +125,7 @@ func (p *exprProgram) environment(call *action.Call) (map[string]any, error) {
 	for _, name := range names {
 		value, found := available[name]
 		if !found {
-			return nil, fmt.Errorf("unknown name %q in the expression%s", name, doc.Suggest(name, slices.Sorted(maps.Keys(available))))
+			return nil, fmt.Errorf("unknown name %q in the expression%s", name, suggest.Tail(name, slices.Sorted(maps.Keys(available))))
 		}
 		env[variable(name)] = native(value)
 	}

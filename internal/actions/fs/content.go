@@ -21,7 +21,7 @@ type runFunc = func(context.Context, *action.Call, options) (any, error)
 func read(_ context.Context, call *action.Call, o options) (any, error) {
 	f, err := os.Open(call.Path(o.path))
 	if err != nil {
-		return nil, err
+		return nil, explain(err, call, o.path)
 	}
 	defer f.Close()
 	data, err := payload.Read(f, o.limit, o.path, "read it with a stream step")
@@ -36,6 +36,17 @@ func read(_ context.Context, call *action.Call, o options) (any, error) {
 		content, encoding = base64.StdEncoding.EncodeToString(data), wanted
 	}
 	return map[string]any{"path": o.path, "content": content, "encoding": encoding, "size": len(data)}, nil
+}
+
+// explain says where a path that leads nowhere was looked for.
+func explain(err error, call *action.Call, path string) error {
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	case filepath.IsAbs(path):
+		return fmt.Errorf("there is no file or folder %s; check the path", path)
+	}
+	return fmt.Errorf("there is no file or folder %s; check the path, which starts at %s", path, call.Dir)
 }
 
 func writer(write func(path string, mode fs.FileMode, content []byte) error) runFunc {

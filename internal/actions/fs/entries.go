@@ -33,7 +33,7 @@ func describe(path string, info fs.FileInfo) description {
 func stat(_ context.Context, call *action.Call, o options) (any, error) {
 	info, err := os.Stat(call.Path(o.path))
 	if err != nil {
-		return nil, err
+		return nil, explain(err, call, o.path)
 	}
 	d := describe(o.path, info)
 	d.Permissions = fmt.Sprintf("%04o", info.Mode().Perm())
@@ -72,7 +72,7 @@ func list(ctx context.Context, call *action.Call, o options) (any, error) {
 		return nil
 	}
 	if err := visit(""); err != nil {
-		return nil, err
+		return nil, explain(err, call, o.path)
 	}
 	return map[string]any{"path": o.path, "entries": entries}, nil
 }

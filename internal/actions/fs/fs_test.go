@@ -105,3 +105,12 @@ func TestDelete(t *testing.T) {
 	r.Want("fs.delete", `{path: d, recursive: true}`, `{deleted: true}`)
 	r.Want("fs.delete", `{path: d}`, `{deleted: false}`)
 }
+
+func TestAMissingPathSaysWhereItStarts(t *testing.T) {
+	r := actiontest.New(t, Actions())
+	for name, params := range map[string]string{
+		"fs.read": "{path: none}", "fs.stat": "{path: none}", "fs.list": "{path: none}", "fs.copy": "{src: none, dst: x}",
+	} {
+		r.Fails(name, params, "there is no file or folder none; check the path, which starts at "+r.Dir)
+	}
+}

@@ -22,7 +22,7 @@ func transfer(do func(ctx context.Context, src, dst string) error) runFunc {
 		src, dst := call.String("src", ""), call.String("dst", "")
 		info, err := os.Stat(call.Path(src))
 		if err != nil {
-			return nil, err
+			return nil, explain(err, call, src)
 		}
 		if there, err := os.Stat(call.Path(dst)); !info.IsDir() && (err == nil && there.IsDir() || strings.HasSuffix(dst, "/")) {
 			dst = filepath.Join(dst, filepath.Base(src))

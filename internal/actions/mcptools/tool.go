@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/excerpt"
+	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -46,7 +47,7 @@ func (s *server) find(p *process, name string) (*mcp.Tool, error) {
 	if tool := p.tools[name]; tool != nil {
 		return tool, nil
 	}
-	return nil, policy.Permanent(fmt.Errorf("the MCP server %s has no tool %q%s", s.name, name, doc.Suggest(name, slices.Sorted(maps.Keys(p.tools)))))
+	return nil, policy.Permanent(fmt.Errorf("the MCP server %s has no tool %q%s", s.name, name, suggest.Tail(name, slices.Sorted(maps.Keys(p.tools)))))
 }
 
 // declare takes the parameters from a tool's schema. Their types are left to the server.

@@ -2,6 +2,8 @@
 package shell
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,5 +59,21 @@ func decode(n *doc.Node, problems *doc.Problems) job {
 	case command.Is(doc.String) && strings.TrimSpace(c.Name) == "":
 		problems.Add(command.Pos, "command is empty; name the program to run")
 	}
+	if script := inlineScript(c.Name, n.Get("args")); script.IsTemplate() {
+		problems.Warn(script.Pos, `%s would run the value of this template as part of its script; pass it through env, and read it as "$NAME"`, c.Name)
+	}
 	return job{c, payload.Bytes(n.Get("stdin")), problems.Duration(n.Get("timeout"), "timeout"), payload.Limit(n, problems)}
+}
+
+// inlineScript returns the script in a call such as sh -c SCRIPT, or nil.
+func inlineScript(program string, args *doc.Node) *doc.Node {
+	if args == nil || !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, filepath.Base(program)) {
+		return nil
+	}
+	for i, arg := range args.Items {
+		if flags, ok := strings.CutPrefix(arg.Text, "-"); ok && !strings.HasPrefix(flags, "-") && strings.Contains(flags, "c") && i+1 < len(args.Items) {
+			return args.Items[i+1]
+		}
+	}
+	return nil
 }

@@ -1,0 +1,66 @@
+package flowfile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/doc"
+)
+
+// This file knows the habits that people bring from other tools.
+
+var foreignKeys = map[string]string{
+	"name": "id", "uses": "action", "with": "params", "if": "condition", "when": "condition",
+	"needs": "depends_on", "after": "depends_on", "depends": "depends_on",
+}
+
+// respellStep reports the keys that other tools give a step, and returns it as
+// it was meant, so that one slip causes one complaint.
+func (r *reader) respellStep(n *doc.Node) *doc.Node {
+	for _, f := range n.Fields {
+		switch ours := foreignKeys[f.Key]; {
+		case ours != "" && n.Get(ours) == nil:
+			r.Add(f.Pos, "unknown key %q in a step; here it is called %q", f.Key, ours)
+			n = n.With(f.Key, nil).With(ours, f.Value)
+		case slices.Contains([]string{"run", "command", "script"}, f.Key) && n.Get("action") == nil && n.Get("params") == nil && n.Get("type") == nil:
+			r.Add(f.Pos, "unknown key %q in a step; to run a command, write action: shell.exec and params: { shell: true, command: … }", f.Key)
+			params := doc.FromValue(map[string]any{"command": "true"}, f.Pos)
+			n = n.With(f.Key, nil).With("action", doc.FromValue("shell.exec", f.Pos)).With("params", params)
+		case f.Key == "retry" && f.Value.Is(doc.Number):
+			r.Add(f.Value.Pos, "retry is a map; write retry: { max: %s }", f.Value.Text)
+			n = n.With(f.Key, nil)
+		}
+	}
+	return n
+}
+
+var (
+	almostTemplate = regexp.MustCompile(`(?:(?:^|[^$])\{\{|\$\{)\s*((?:inputs|steps|loop|secrets|workflow|row)\.[\w.-]+)\s*\}`)
+	pathKeys       = []string{"path", "src", "dst", "cwd", "save_to", "file", "database", "csv", "jsonl", "json", "lines"}
+)
+
+// doubt warns of text that is used as it stands, though it looks meant to be filled in.
+func (r *reader) doubt(keys []string, n *doc.Node) {
+	if !n.Is(doc.String) {
+		return
+	}
+	if strings.Contains(n.Text, "{") {
+		if match := almostTemplate.FindStringSubmatch(n.Text); match != nil {
+			r.Warn(n.Pos, "%s is not filled in here; a template is written ${{ %[1]s }}", match[1])
+		}
+	}
+	if strings.HasPrefix(n.Text, "~/") && len(keys) > 0 && slices.Contains(pathKeys, keys[len(keys)-1]) {
+		r.Warn(n.Pos, `only a shell reads "~" as the home folder, so this names a folder called "~"; write the full path`)
+	}
+}
+
+// doubtOutputs warns of an output that is a path without ${{ }}.
+func (r *reader) doubtOutputs(outputs *doc.Node) {
+	for _, f := range outputs.Fields {
+		rest, isPath := strings.CutPrefix(f.Value.Text, "steps.")
+		if id, _, _ := strings.Cut(rest, "."); isPath && r.file.Steps.byID[id] != nil && !f.Value.IsTemplate() {
+			r.Warn(f.Value.Pos, `the output %q is this very text; for its value, write "${{ %s }}"`, f.Key, f.Value.Text)
+		}
+	}
+}
