@@ -132,6 +132,24 @@ func TestMessagesNameGoOptions(t *testing.T) {
 	}
 }
 
+func TestShortYears(t *testing.T) {
+	got, err := file.CSV[point](write(t, "name,x,on\na,1,14-Mar-26"), file.EarliestYear(1900)).Collect(t.Context())
+	if err != nil || len(got) != 1 || got[0].On != time.Date(1926, 3, 14, 0, 0, 0, 0, time.UTC) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestJSONThatMissesItsFields(t *testing.T) {
+	type day struct{ TempMax, Rain float64 }
+	var said []string
+	notify := file.Notify(func(text string, _ bool) { said = append(said, text) })
+	_, err := file.JSONL[day](write(t, `{"temp_max": 1, "rain": "n/a"}`), notify).Collect(t.Context())
+	wantError(t, err, "in.csv:1:", `holds a JSON string`, "change the field's type")
+	if len(said) != 1 || !strings.Contains(said[0], `TempMax; tag the field json:"temp_max"`) {
+		t.Errorf("said %q", said)
+	}
+}
+
 func TestMistakesAreRefused(t *testing.T) {
 	path := write(t, "a\n300\n")
 	_, err := file.CSV[int](path).Collect(t.Context())

@@ -194,6 +194,11 @@ func MonthFirst() Option {
 	return setting("MonthFirst", readsCSV, func(s *settings) { s.read.DateOrder = row.MonthFirst })
 }
 
+// EarliestYear starts the hundred years in which a CSV date's year of two digits lies. It is 1950 by default.
+func EarliestYear(year int) Option {
+	return setting("EarliestYear", readsCSV, func(s *settings) { s.read.EarliestYear = year })
+}
+
 // CreateDirs makes the folders of a sink's path.
 func CreateDirs() Option {
 	return setting("CreateDirs", writes, func(s *settings) { s.target.CreateDirs = true })
@@ -225,7 +230,7 @@ var (
 		"date_order", "DayFirst or MonthFirst", "allow_empty: true", "AllowEmpty()", "ragged: true", "Ragged()",
 		"quotes: false", "Quotes(false)", "header: true", "Header(true)", "header: false (and columns)", "Header(false)",
 		"skip_after_header", "SkipAfterHeader", "skip_footer", "SkipFooter", "skip_rows", "SkipRows", "max_row_bytes", "MaxRowBytes",
-		"null_values", "NullValues", "decimal:", "Decimal:", "thousands:", "Thousands:",
+		"earliest_year", "EarliestYear", "null_values", "NullValues", "decimal:", "Decimal:", "thousands:", "Thousands:",
 		"set decimal and thousands", "set Decimal and Thousands", "(decimal ", "(Decimal ",
 		"set encoding", "set Encoding", "(encoding ", "(Encoding ", "(delimiter ", "(Delimiter ", "check delimiter", "check Delimiter",
 	)

@@ -2,7 +2,6 @@ package file
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -58,16 +57,6 @@ func lineParser(*rowfile.ReadOptions) (parser[string], error) {
 		return func(r *row.Row, line *string) error {
 			*line = strings.Clone(r.Values[0].S)
 			return nil
-		}
-	}}, nil
-}
-
-func jsonParser[T any](*rowfile.ReadOptions) (parser[T], error) {
-	return parser[T]{bind: func(d *rowfile.Decoder) parseFunc[T] {
-		var buf []byte
-		return func(_ *row.Row, item *T) error {
-			buf = append(buf[:0], d.Text()...)
-			return json.Unmarshal(buf, item)
 		}
 	}}, nil
 }

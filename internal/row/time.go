@@ -58,6 +58,7 @@ func (v Value) Time() (time.Time, error) {
 // day and month that s proves by itself, if any.
 func ParseTime(s string, order DateOrder) (time.Time, DateOrder, error) {
 	c := timeCursor{rest: strings.TrimSpace(s)}
+	c.skipWeekday()
 	year, month, day, open := c.date()
 	proven := EitherOrder
 	if open {
@@ -110,11 +111,11 @@ func (c *timeCursor) date() (year, month, day int, open bool) {
 	case 0:
 		month = c.month()
 		c.need(gaps)
-		day = c.number(1, 2)
+		day = c.day()
 		c.need(gaps)
 		return c.number(4, 4), month, day, false
 	}
-	day = c.number(1, 2)
+	day = c.day()
 	dotted := strings.HasPrefix(c.rest, ".") // nobody writes the month first with dots
 	c.need(gaps)
 	open = countDigits(c.rest) > 0 && !dotted
@@ -123,13 +124,37 @@ func (c *timeCursor) date() (year, month, day int, open bool) {
 	return c.number(4, 4), month, day, open
 }
 
+func (c *timeCursor) skipWeekday() {
+	ahead := *c
+	word := ahead.word()
+	for day := time.Sunday; day <= time.Saturday && len(word) >= 3; day++ {
+		if abbreviates(word, day.String()) && ahead.skip("., ") {
+			*c = ahead
+		}
+	}
+}
+
+func abbreviates(word, name string) bool {
+	return len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
+}
+
+// day reads 4 or 4th.
+func (c *timeCursor) day() int {
+	day := c.number(1, 2)
+	switch ahead := *c; strings.ToLower(ahead.word()) {
+	case "st", "nd", "rd", "th":
+		*c = ahead
+	}
+	return day
+}
+
 func (c *timeCursor) month() int {
 	if countDigits(c.rest) > 0 {
 		return c.number(1, 2)
 	}
 	word := c.word()
 	for month := time.January; month <= time.December && len(word) >= 3; month++ {
-		if name := month.String(); len(word) <= len(name) && strings.EqualFold(word, name[:len(word)]) {
+		if abbreviates(word, month.String()) {
 			return int(month)
 		}
 	}

@@ -194,6 +194,8 @@ func Advice(column, cell string) string {
 	ungrouped := strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "").Replace(cell)
 	comma, point := strings.LastIndexByte(cell, ','), strings.LastIndexByte(cell, '.')
 	switch {
+	case strings.TrimSpace(cell) != cell && IsNumeral(strings.TrimSpace(cell)):
+		return fmt.Sprintf("set types: {%s: float} to read it as a number without its spaces, or %s", column, asText)
 	case comma >= 0 && point >= 0 && IsNumeral(strings.NewReplacer(",", "", ".", "").Replace(cell)):
 		return fmt.Sprintf("set thousands: %q if that mark groups digits, or %s", cell[min(comma, point):][:1], asText)
 	case ungrouped != cell && comma >= 0 && IsNumeral(strings.Replace(ungrouped, ",", ".", 1)):

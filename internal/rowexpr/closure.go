@@ -45,6 +45,8 @@ func (c *closures) node(node ast.Node) Func {
 		}
 	case *ast.ConditionalNode:
 		return c.conditional(n)
+	case *ast.SliceNode:
+		return c.call(slice, sliceArguments(n)...)
 	case *ast.BuiltinNode:
 		if f, ok := functions[n.Name]; ok {
 			return c.call(f.call, n.Arguments...)

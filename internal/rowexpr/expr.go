@@ -8,6 +8,7 @@ package rowexpr
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type Expr struct {
 	Columns []string
 	// Empties lists the columns that it compares with "".
 	Empties []string
+	// Paired lists the columns that it adds to another or orders against another, which for text is no arithmetic.
+	Paired []string
 
 	tree func() (ast.Node, error) // a new one each time, as compiling changes it
 }
@@ -62,6 +65,12 @@ func newExpr(tree func() (ast.Node, error)) (*Expr, error) {
 		_, err = compile(node, nil)
 	}
 	return e, err
+}
+
+// Column returns the name of a column if that is all there is to the expression.
+func (e *Expr) Column() (string, bool) {
+	node, _ := e.tree() // it has succeeded before
+	return columnName(node)
 }
 
 // Bind returns a function for one goroutine. It tells warn, which may be nil, of doubtful cells.
@@ -153,6 +162,9 @@ func (e *Expr) note(n ast.Node) error {
 		if text, ok := n.Right.(*ast.StringNode); ok && isColumn && text.Value == "" && (n.Operator == "==" || n.Operator == "!=") {
 			e.Empties = append(e.Empties, name)
 		}
+		if other, ok := columnName(n.Right); ok && isColumn && slices.Contains([]string{"+", "<", "<=", ">", ">="}, n.Operator) {
+			e.Paired = append(e.Paired, name, other)
+		}
 	case *ast.BuiltinNode:
 		if f, ok := functions[n.Name]; ok && (len(n.Arguments) < f.least || len(n.Arguments) > f.most) {
 			return fmt.Errorf("%s cannot take %d arguments", n.Name, len(n.Arguments))
@@ -160,6 +172,8 @@ func (e *Expr) note(n ast.Node) error {
 	}
 	return nil
 }
+
+var sqlWord = regexp.MustCompile(`Identifier\("(AND|OR|NOT|IN)"\)`)
 
 func explainSyntax(source string, err error) error {
 	syntax, ok := errors.AsType[*file.Error](err)
@@ -170,6 +184,10 @@ func explainSyntax(source string, err error) error {
 	switch {
 	case strings.Contains(syntax.Message, `Operator("=")`):
 		hint = "; compare with =="
+	case sqlWord.MatchString(syntax.Message):
+		hint = "; write and, or, not and in with small letters"
+	case strings.Contains(source, "<>"):
+		hint = "; write != for <>"
 	case strings.Count(source, "(") > strings.Count(source, ")"):
 		hint = "; if it holds a comma, put the whole expression in quotes"
 	case strings.Contains(syntax.Message, "Identifier("):

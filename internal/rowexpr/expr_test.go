@@ -45,6 +45,8 @@ func TestRules(t *testing.T) {
 		`date(date) - date("2026-03-01") > duration("9h")`: "true", `(date(date) - date("2026-03-01")).Hours()`: "72",
 		`nested.b[1] * count`: "6", `nested.a?.x`: "null", `toJSON(nested)`: `"{\"b\":[1,2,3],\"a\":null}"`,
 		`count(nested.b, # < count)`: "2", `map(nested.b, # * big)`: "error: overflows", `max(count, 5)`: "5",
+		`max(none, 5)`: "null", `min(zip, 9)`: "7", `max(nested.b)`: "3", `max(type, 1)`: "error: not a number", `min(date(date), date("2026-01-01"))`: `"2026-01-01"`,
+		`town[:2]`: `"Zü"`, `town[indexOf(town, "r"):]`: `"rich"`, `town[-4:len(town) - 1]`: `"ric"`, `big[:3]`: `"922"`, `none[1:]`: "null", `nested.b[1:]`: "[2,3]",
 		`let count = count + 1; count * 2`: "8", `if count > 1 { "a" } else { "b" }`: `"a"`, `row[lower("TYPE")]`: `"paid"`, `type[0:2]`: `"pa"`,
 	} {
 		e, err := Compile(source)
@@ -83,7 +85,7 @@ func TestClosuresAgreeWithTheMachine(t *testing.T) {
 	anything := grammar{'X': {
 		strings.Split(`count|unit_price|type|none|zip|big|town|nil|true|false|0|2|-7|0.5|"paid"|"3"|"Zürich"`, "|"),
 		strings.Split(`$X + $X|$X - $X|$X * $X|$X / $X|$X % $X|$X ** $X|-$X|not $X|$X == $X|$X != $X|$X < $X|$X >= $X|$X and $X|$X or $X|$X ?? $X|`+
-			`$X ? $X : $X|$X in [$X, $X]|type contains $X|round($X, 1)|abs($X)|int($X)|floor($X)|type == "paid"|town != "Zürich"`, "|"),
+			`$X ? $X : $X|$X in [$X, $X]|type contains $X|round($X, 1)|abs($X)|int($X)|floor($X)|max($X, $X)|town[$X:]|type == "paid"|town != "Zürich"`, "|"),
 	}}
 	random, r, values := rand.New(rand.NewPCG(1, 2)), sampleRow(), 0
 	r.Values[1].S = "2.5" // the machine does not keep digits
@@ -116,9 +118,9 @@ func TestClosuresAgreeWithTheMachine(t *testing.T) {
 // Where none of the rules for cells applies, the language is plain Expr.
 func TestClosuresAgreeWithPlainExpr(t *testing.T) {
 	typed := grammar{
-		'I': {{"n", "2", "7", "-5"}, {"$I + $I", "$I - $I", "$I * $I", "$I % 4", "-$I", "abs($I)", "len($S)", "int($F)", "$B ? $I : $I"}},
+		'I': {{"n", "2", "7", "-5"}, {"$I + $I", "$I - $I", "$I * $I", "$I % 4", "-$I", "abs($I)", "len($S)", "min($I, $I)", "indexOf($S, $S)", "int($F)", "$B ? $I : $I"}},
 		'F': {{"x", "0.25", "1.5"}, {"$F + $I", "$F * $F", "$I / 8", "$F - $F", "$F ** 2", "floor($F)", "ceil($F)", "round($F)", "float($I)"}},
-		'S': {{"s", `"ab"`, `""`}, {"$S + $S", "upper($S)", "lower($S)", "trim($S)", "string($I)", `replace($S, "a", "b")`}},
+		'S': {{"s", `"ab"`, `""`}, {"$S + $S", "upper($S)", "lower($S)", "trim($S)", "$S[$I:$I]", "string($I)", `replace($S, "a", "b")`}},
 		'B': {{"true", "false"}, {"$I < $F", "$I == $I", "$F >= $F", "$S != $S", "$S <= $S", "$B && $B", "$B || $B", "!$B", "$S contains $S", "$I in [2, 3]"}},
 	}
 	r := &row.Row{Shape: &row.Shape{Names: []string{"n", "x", "s"}}, Values: []row.Value{{S: "3", Kind: row.Numeral}, {S: "2.5", Kind: row.Numeral}, row.OfText(" a ")}}

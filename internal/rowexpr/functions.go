@@ -1,11 +1,13 @@
 package rowexpr
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/conf"
 
@@ -26,6 +28,9 @@ var functions = map[string]function{
 	"int":   ofNumber(toInt),
 	"float": ofNumber(func(n row.Value) (row.Value, error) { return row.OfFloat(n.Float()), nil }),
 
+	"min": extreme(-1),
+	"max": extreme(1),
+
 	"string": ofText(func(s string) string { return s }),
 	"lower":  ofText(strings.ToLower),
 	"upper":  ofText(strings.ToUpper),
@@ -38,8 +43,8 @@ var functions = map[string]function{
 	"split":       textBuiltin("split", 2, 3),
 	"splitAfter":  textBuiltin("splitAfter", 2, 3),
 	"replace":     textBuiltin("replace", 3, 4),
-	"indexOf":     textBuiltin("indexOf", 2, 2),
-	"lastIndexOf": textBuiltin("lastIndexOf", 2, 2),
+	"indexOf":     position(strings.Index),
+	"lastIndexOf": position(strings.LastIndex),
 	"hasPrefix":   textBuiltin("hasPrefix", 2, 2),
 	"hasSuffix":   textBuiltin("hasSuffix", 2, 2),
 	"duration":    textBuiltin("duration", 1, 1),
@@ -99,6 +104,98 @@ func textBuiltin(name string, least, most int) function {
 		}
 		return row.OfAny(result)
 	}}
+}
+
+// extreme is min or max, of numbers, of dates, or of lists of them.
+func extreme(sign int) function {
+	var choose func(best row.Value, v row.Value) (row.Value, error)
+	choose = func(best, v row.Value) (_ row.Value, err error) {
+		switch {
+		case v.IsList():
+			for _, item := range v.Members {
+				if best, err = choose(best, item); err != nil {
+					break
+				}
+			}
+			return best, err
+		case !isTemporal(v):
+			if v, err = v.Number(); err != nil {
+				return v, err
+			}
+		}
+		if best.Kind == row.Null || v.Kind == row.Null {
+			return cmp.Or(best, v), nil
+		}
+		order, err := row.Compare(v, best)
+		if order == sign {
+			best = v
+		}
+		return best, err
+	}
+	return function{1, math.MaxInt, func(values []row.Value) (best row.Value, err error) {
+		for _, v := range values {
+			if v.Kind == row.Null {
+				return v, nil
+			}
+			if best, err = choose(best, v); err != nil {
+				break
+			}
+		}
+		return best, err
+	}}
+}
+
+// position counts characters, as len and slices do. Expr counts bytes.
+func position(index func(s, part string) int) function {
+	return function{2, 2, func(v []row.Value) (row.Value, error) {
+		if v[0].Kind == row.Null || v[1].Kind == row.Null {
+			return row.Value{}, nil
+		}
+		text := row.Compose(v[0].String())
+		i := index(text, row.Compose(v[1].String()))
+		if i > 0 {
+			i = utf8.RuneCountInString(text[:i])
+		}
+		return row.OfInt(int64(i)), nil
+	}}
+}
+
+// sliceArguments gives the arguments of slice.
+func sliceArguments(n *ast.SliceNode) []ast.Node {
+	return []ast.Node{n.Node, cmp.Or[ast.Node](n.From, &ast.IntegerNode{}), cmp.Or[ast.Node](n.To, &ast.IntegerNode{Value: math.MaxInt})}
+}
+
+// slice is x[from:to]. Expr's own would cut a character of several bytes in two.
+func slice(v []row.Value) (row.Value, error) {
+	from, to, err := numbers(v[1], v[2])
+	switch {
+	case from.Kind == row.Null || v[0].Kind == row.Null:
+		return row.Value{}, err
+	case from.Kind != row.Int || to.Kind != row.Int:
+		return row.Value{}, fmt.Errorf("a slice takes whole numbers, not %s and %s; use int()", from, to)
+	case v[0].IsObject():
+		return row.Value{}, row.Misfits(v[0], "text or a list")
+	case !v[0].IsList():
+		return row.OfText(string(part([]rune(row.Compose(v[0].String())), from.Int(), to.Int()))), nil
+	}
+	var items []string
+	for _, item := range v[0].Members {
+		text, _ := item.AppendJSON(nil) // it came from JSON
+		items = append(items, row.View(text))
+	}
+	return row.Value{S: "[" + strings.Join(part(items, from.Int(), to.Int()), ",") + "]", Kind: row.Nested}, nil
+}
+
+// part counts a negative bound from the end.
+func part[T any](items []T, from, to int64) []T {
+	size := int64(len(items))
+	clamp := func(i int64) int64 {
+		if i < 0 {
+			i += size
+		}
+		return min(max(i, 0), size)
+	}
+	return items[min(clamp(from), clamp(to)):clamp(to)]
 }
 
 func whole(n row.Value, f func(float64) float64) row.Value {

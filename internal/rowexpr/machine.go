@@ -81,6 +81,8 @@ func (m *machine) patch(node *ast.Node) error {
 		*node = m.call(unaryOperators[n.Operator], n.Node)
 	case *ast.ConditionalNode:
 		n.Cond = m.is(n.Cond, true)
+	case *ast.SliceNode:
+		*node = m.call(slice, sliceArguments(n)...)
 	case *ast.BuiltinNode:
 		if f, ok := functions[n.Name]; ok {
 			*node = m.call(f.call, n.Arguments...)

@@ -19,8 +19,7 @@ type Chunk struct {
 	data   []byte
 	layout *layout
 	line   int64 // of the first byte
-	// totals is the line of a last row that looks like a sum of the others, or 0.
-	totals int64
+	totals totalsRow
 	buffer []byte
 }
 
@@ -57,7 +56,7 @@ type Chunker struct {
 	line    int64
 	atEnd   bool // pending is all that is left of the file
 	trimmed bool // and its footer is gone
-	totals  int64
+	totals  totalsRow
 }
 
 // Chunks starts reading at a position that [Chunker.AppendPosition] gave, or at the start for nil.
@@ -170,7 +169,7 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 	if c.text, err = c.in.openText(file, &c.done); err != nil {
 		return err
 	}
-	c.pending, c.offset, c.line, c.atEnd, c.trimmed, c.totals = c.pending[:0], 0, 1, false, false, 0
+	c.pending, c.offset, c.line, c.atEnd, c.trimmed, c.totals = c.pending[:0], 0, 1, false, false, totalsRow{}
 	c.layout = &layout{in: c.in, name: file.name, surelyUTF8: c.text.surelyUTF8}
 	return c.readPreamble()
 }

@@ -1,9 +1,13 @@
 package rowfile
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/internal/row"
@@ -14,6 +18,8 @@ type columnType struct {
 	kind         row.Kind
 	decimalComma bool
 	order        row.DateOrder
+	// quotedNumbers is for [Input.HasQuotedNumbers].
+	quotedNumbers bool
 }
 
 // A converter handles a column that needs more than a kind stamped on its cells.
@@ -24,6 +30,7 @@ type converter struct {
 	comma     bool
 	thousands string
 	order     row.DateOrder
+	opts      *ReadOptions
 }
 
 // Declared returns the type that the options give a column, if any.
@@ -50,7 +57,7 @@ func (in *Input) converters(shape *row.Shape) []converter {
 	var converters []converter
 	for slot, name := range shape.Names {
 		inferred := in.types[row.Fold(name)]
-		c := converter{slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder}
+		c := converter{slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder, opts: &in.opts}
 		if c.declared == Raw {
 			c.declared = ""
 		}
@@ -91,11 +98,8 @@ func (c *converter) convert(v row.Value, space []byte) (row.Value, []byte, error
 	case text == "":
 		return row.Value{}, space, nil
 	case c.declared == Date:
-		t, _, err := row.ParseTime(text, c.order)
-		if err != nil {
-			return v, space, err
-		}
-		return row.OfTimeAs(t, text), space, nil
+		date, err := c.date(text)
+		return date, space, err
 	case c.declared == Bool:
 		b, ok := row.ParseBool(text)
 		if !ok {
@@ -111,6 +115,34 @@ func (c *converter) convert(v row.Value, space []byte) (row.Value, []byte, error
 	}
 	n, err := c.number(v, text)
 	return n, space, err
+}
+
+func (c *converter) date(text string) (row.Value, error) {
+	long, _ := c.opts.withCentury(text)
+	t, _, err := row.ParseTime(long, c.order)
+	if err == nil {
+		return row.OfTimeAs(t, text), nil
+	}
+	if misfit, ok := errors.AsType[*row.Misfit](err); ok {
+		misfit.Value = row.OfText(text)
+	}
+	return row.Value{}, err
+}
+
+var shortYear = regexp.MustCompile(`^(?:\d\d?[-/. ]+(?:\d\d?|[A-Za-z]+)|[A-Za-z]+[-/. ]+\d\d?)[-/., ]+(\d\d)(?:$|[ ,])`)
+
+// withCentury completes a date that ends in a year of two digits, and reports whether it is one.
+func (o *ReadOptions) withCentury(date string) (string, bool) {
+	if len(date) >= 10 && (date[4] == '-' && date[7] == '-' || strings.Trim(date[6:10], "0123456789") == "") {
+		return date, false // the common spellings are spared the pattern
+	}
+	at := shortYear.FindStringSubmatchIndex(date)
+	if at == nil {
+		return date, false
+	}
+	earliest := cmp.Or(o.EarliestYear, defaultEarliestYear)
+	digits, _ := strconv.Atoi(date[at[2]:at[3]])
+	return date[:at[2]] + strconv.Itoa(earliest+(digits+100-earliest%100)%100) + date[at[3]:], true
 }
 
 func (c *converter) strayPoint(v row.Value) error {

@@ -108,9 +108,12 @@ func (d *Decoder) decodeCSV(c *Chunk, valid bool, emit func(*row.Row) error) err
 		if s.blank() && (width != 1 || s.text() != `""`) {
 			continue
 		}
+		if n := len(l.header); n > 0 && len(s.cells) >= n && s.cells[n-1].S == l.header[n-1] && d.repeatsHeader() {
+			continue
+		}
 		r.Shape, r.Line, r.Values = l.shape, s.line, s.cells
 		reason := ""
-		if !plain || len(s.cells) != width || s.fault != noFault || s.line == c.totals {
+		if !plain || len(s.cells) != width || s.fault != noFault || s.line == c.totals.line {
 			if s.fault == unclosedQuote {
 				// As a bad row this would take the rest of the file with it.
 				return d.in.errorf(l.name, s.line, "the quote that opens %s is never closed; close it, or set quotes: false to read quotes as text", l.describeCell(s.faultCell))
@@ -134,6 +137,18 @@ func (d *Decoder) decodeCSV(c *Chunk, valid bool, emit func(*row.Row) error) err
 	return nil
 }
 
+func (d *Decoder) repeatsHeader() bool {
+	l, cells := d.layout, d.csv.cells
+	for i, name := range l.header {
+		// A byte-order mark in the middle of a file keeps the first cell's quotes from being seen.
+		if strings.Trim(cells[i].S, "\ufeff\"") != name {
+			return false
+		}
+	}
+	d.in.noticef(Place(l.name, d.csv.line), "the header comes again, and is left out (skip_after_header: 0 reads it as data)")
+	return true
+}
+
 // fitCSV makes a row of a record that is not simply one cell for each column.
 func (d *Decoder) fitCSV(c *Chunk, valid bool) (reason string) {
 	l, s := d.layout, &d.csv
@@ -142,8 +157,8 @@ func (d *Decoder) fitCSV(c *Chunk, valid bool) (reason string) {
 	switch {
 	case s.fault == textAfterQuote:
 		return fmt.Sprintf(`%s goes on after its closing quote; write a quote inside quotes as "", or set quotes: false to read quotes as text`, l.describeCell(s.faultCell))
-	case s.line == c.totals:
-		return "this looks like a row of totals, which would be counted twice; set skip_footer: 1 to leave it out, or skip_footer: 0 if it is data"
+	case s.line == c.totals.line:
+		return c.totals.reason
 	case d.in.opts.Ragged:
 		for len(cells) < needed {
 			cells = append(cells, row.Value{})

@@ -23,20 +23,27 @@ type evidence struct {
 	absent              int // such as n/a
 	dates, openDates    int
 	order               row.DateOrder
+	semicolons          bool // separate the cells, as they do where a point groups digits
+	// quoted counts the strings of a JSON key.
+	quoted, quotedNumbers int
 
 	// odd is the first cell that is no number, and odder the first that is none even with a decimal comma.
-	odd, odder, point, unsortable sighting
-	space                         []byte
+	odd, odder, point, unsortable, shortYear sighting
+	space                                    []byte
 }
 
 var nearlyNumber = regexp.MustCompile(`^[-+−(]?[$€£¥]?\s?[-−]?(\d+|\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+)([.,]\d+)?\s?[-)%$€£¥]?$`)
 
-func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparated bool) {
+func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, delimiter byte) {
 	if e.declared.isText() || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
 		return
 	}
 	e.cells++
 	if e.declared == Date {
+		if long, ok := opts.withCentury(cell); ok {
+			e.shortYear.note(cell, r)
+			cell = long
+		}
 		e.addDate(cell)
 		return
 	}
@@ -51,6 +58,7 @@ func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparate
 		e.numbers++
 		if i := strings.IndexByte(number, '.'); i >= 0 && !stated {
 			e.points++
+			e.semicolons = e.semicolons || delimiter == ';'
 			e.point.note(cell, r)
 			if !mayGroup(number, i) {
 				e.clearPoints++
@@ -60,7 +68,7 @@ func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparate
 	}
 	e.odd.note(cell, r)
 	comma := strings.IndexByte(cell, ',')
-	hasDecimalComma := comma >= 0 && !stated && !commaSeparated && row.IsNumeral(cell[:comma]+"."+cell[comma+1:])
+	hasDecimalComma := comma >= 0 && !stated && delimiter != ',' && row.IsNumeral(cell[:comma]+"."+cell[comma+1:])
 	if !hasDecimalComma {
 		e.odder.note(cell, r)
 	}
@@ -86,6 +94,12 @@ func (e *evidence) add(cell string, r *row.Row, opts *ReadOptions, commaSeparate
 		}
 	case nearlyNumber.MatchString(cell):
 		e.nearly++
+	}
+}
+
+func (e *evidence) addQuoted(text string) {
+	if e.quoted++; row.IsNumeral(text) {
+		e.quotedNumbers++
 	}
 }
 
@@ -118,8 +132,10 @@ func (e *evidence) kind(decimalComma bool) row.Kind {
 	}
 	numberLike := e.numbers + e.commas + e.nearly
 	switch {
-	case e.cells == 0 || e.declared != "":
-		return row.Text // if numbers come later, they are converted where they are used
+	case e.declared != "":
+		return row.Text
+	case e.cells == 0:
+		return row.Mixed // words that come later pass, and numbers are still added and ordered as numbers
 	case numbers == e.cells:
 		return row.Numeral
 	case e.padded == 0 && numberLike > 0 && (numberLike+e.absent == e.cells || 2*numberLike > e.cells):

@@ -137,6 +137,33 @@ func FuzzJSONLAgainstStandardLibrary(f *testing.F) {
 	})
 }
 
+// An array of objects gives the rows that encoding/json finds in it, wherever it is cut.
+func FuzzJSONAgainstStandardLibrary(f *testing.F) {
+	for _, seed := range []string{`[]`, "[ {\"a\": \"]\\\"}\"},\r\n {\"a\": [{}, 1.0], \"b\": null} ]\n", `[{},{"a":1},2]`} {
+		f.Add(seed, uint8(3))
+	}
+	f.Fuzz(func(t *testing.T, content string, chunkSize uint8) {
+		var items []json.RawMessage
+		if !utf8.ValidString(content) || len(content) > 1000 || json.Unmarshal([]byte(content), &items) != nil || items == nil {
+			return
+		}
+		var want, objects []map[string]any
+		for _, item := range items {
+			if object, ok := decodeStandard(string(item)); ok && countKeys(string(item)) == len(object) {
+				want = append(want, object)
+			}
+		}
+		got := readAll(t, JSON, content, ReadOptions{Encoding: "utf-8", ChunkSize: int(chunkSize)})
+		for _, text := range got.json {
+			object, _ := decodeStandard(text)
+			objects = append(objects, object)
+		}
+		if got.err != nil || got.bad != len(items)-len(want) || !reflect.DeepEqual(objects, want) {
+			t.Fatalf("got %+v, want %v of %d items", got, want, len(items))
+		}
+	})
+}
+
 func countKeys(object string) (n int) {
 	decoder := json.NewDecoder(strings.NewReader(object))
 	for _, _ = decoder.Token(); decoder.More(); n++ {

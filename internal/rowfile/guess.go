@@ -1,7 +1,6 @@
 package rowfile
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -84,9 +83,11 @@ func (r record) fitsUnder(header record) bool {
 }
 
 func looksNumeric(cell string) bool {
-	cell = strings.Replace(cell, ",", ".", 1)
+	cell = withPoint(cell)
 	return row.IsNumeral(cell) || row.IsPadded(cell)
 }
+
+func withPoint(cell string) string { return strings.Replace(cell, ",", ".", 1) }
 
 func looksLikeDate(cell string) bool {
 	if len(cell) < 8 || len(cell) > 40 || looksNumeric(cell) {
@@ -190,23 +191,4 @@ func unitColumn(rows []record) int {
 		return -1
 	}
 	return found
-}
-
-var totalsLabel = regexp.MustCompile(`(?i)^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma)\s*:?$`)
-
-// isTotals reports whether r is a label such as "Total" and otherwise only numbers.
-func (r record) isTotals() bool {
-	labels, numbers := 0, 0
-	for _, cell := range r.cells {
-		switch {
-		case cell == "":
-		case numbers == 0 && totalsLabel.MatchString(cell):
-			labels++
-		case looksNumeric(cell):
-			numbers++
-		default:
-			return false
-		}
-	}
-	return labels == 1 && numbers > 0
 }

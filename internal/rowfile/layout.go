@@ -3,7 +3,6 @@ package rowfile
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -26,6 +25,8 @@ type layout struct {
 	usualCells int
 	kinds      []row.Kind // by place among the cells
 	converters []converter
+	// header has the cells of a header that may come again, as it does in joined files.
+	header []string
 }
 
 // readPreamble reads up to the first row of a file, and fills in the layout.
@@ -182,6 +183,9 @@ func (c *Chunker) splitHeader(records []record) (names []string, rows []record, 
 		}
 	}
 	c.skip(records[last].end)
+	if opts.SkipAfterHeader == nil && header.filled() > 1 {
+		l.header = header.cells[:header.width()]
+	}
 	if opts.Columns != nil {
 		return opts.Columns, records[last+1:], nil
 	}
@@ -251,19 +255,19 @@ func (c *Chunker) trimFooter() error {
 		return nil
 	}
 	var starts []int
-	var last record
+	var lines []int64
 	s := csvScanner{dialect: l.dialect}
 	for s.reset(c.pending, c.line); s.next(); {
 		if !s.blank() {
-			starts, last.line = append(starts, s.start), s.line
+			starts, lines = append(starts, s.start), append(lines, s.line)
 		}
 	}
 	switch skip := in.opts.SkipFooter; {
 	case len(starts) == 0:
 	case skip == nil:
-		if l.dialect.records(c.pending[starts[len(starts)-1]:], 1, math.MaxInt)[0].isTotals() {
-			c.totals = last.line
-		}
+		const mostFooterRows = 4
+		first := max(len(starts)-mostFooterRows, 0)
+		c.totals = l.findTotals(l.dialect.records(c.pending[starts[first]:], lines[first], mostFooterRows))
 	case *skip > len(starts) && c.offset > int64(c.size):
 		return in.errorf(l.name, c.line, "the last %d rows are too long for skip_footer; leave them out with a filter instead", *skip)
 	case *skip > 0:

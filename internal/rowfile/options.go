@@ -47,6 +47,8 @@ const (
 	sampleRows       = 20_000
 	defaultChunkSize = 128 << 10
 	defaultMaxRow    = 8 << 20
+
+	defaultEarliestYear = 1950
 )
 
 // ReadOptions override what would be detected. The zero value detects everything.
@@ -78,6 +80,8 @@ type ReadOptions struct {
 	Decimal    byte
 	Thousands  string
 	DateOrder  row.DateOrder
+	// EarliestYear starts the hundred years in which a year of two digits lies.
+	EarliestYear int
 
 	// The rest is for CSV alone.
 	Delimiter       byte
@@ -98,6 +102,8 @@ func (o *ReadOptions) Validate() error {
 		}
 	}
 	switch {
+	case o.EarliestYear != 0 && (o.EarliestYear < 1000 || o.EarliestYear > 9900):
+		return errors.New("the earliest year must have four digits, as 1950 has")
 	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
 		return errors.New(`the decimal mark must be "." or ","`)
 	case o.Thousands != "" && (len(o.Thousands) > 1 || !strings.Contains(".,' _", o.Thousands)):

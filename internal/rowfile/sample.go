@@ -23,6 +23,9 @@ type survey struct {
 	names   []string
 	columns map[string]*evidence // by folded name
 	rows    int
+	auditor auditor
+	// wrapper is the key of a list of objects in the first row of JSON that is not an array.
+	wrapper string
 }
 
 // sample reads the first rows to learn the columns and their types.
@@ -60,10 +63,16 @@ func (s *survey) read(ctx context.Context, limit int) error {
 	note := func(r *row.Row) error {
 		all, _ := columns.Get(r.Shape)
 		for i, v := range r.Values {
-			if v.Kind == row.Text && (s.in.format == CSV || all[i].declared == Date) {
-				all[i].add(v.S, r, &s.in.opts, c.layout.dialect.delimiter == ',')
+			switch {
+			case v.Kind == row.Text && (s.in.format == CSV || all[i].declared == Date):
+				all[i].add(v.S, r, &s.in.opts, c.layout.dialect.delimiter)
+			case v.Kind == row.Text:
+				all[i].addQuoted(v.S)
+			case s.rows == 0 && s.in.format == JSON && !c.layout.inArray && v.IsList() && strings.HasPrefix(strings.TrimSpace(v.S[1:]), "{"):
+				s.wrapper = r.Shape.Names[i]
 			}
 		}
+		s.audit(r)
 		if s.rows++; s.rows == limit {
 			return errSampled
 		}
@@ -87,6 +96,16 @@ func (s *survey) read(ctx context.Context, limit int) error {
 		}
 	}
 	return nil
+}
+
+func (s *survey) audit(r *row.Row) {
+	if skip := s.in.opts.SkipFooter; s.in.format != CSV || r.Shape == noColumns || skip != nil && *skip == 0 {
+		return
+	}
+	if i := s.auditor.check(r); i >= 0 {
+		s.in.warnf(Place(r.Shape.File, r.Line), "this looks like a row of totals, which is counted like any other: column %q holds the sum of the rows above; "+
+			"leave it out with a filter or, at the end of the table, with skip_footer: 1 (skip_footer: 0 says that it is data)", r.Shape.Names[i])
+	}
 }
 
 var noColumns = &row.Shape{}
@@ -117,6 +136,9 @@ func (s *survey) conclude() error {
 			in.warnf("types", "%s", in.Sample.Lacks(name))
 		}
 	}
+	if s.rows == 1 && s.wrapper != "" {
+		in.warnf(in.Sample.File, "the file is one object, and so one row; if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
+	}
 	var commas, points bool
 	order := row.EitherOrder
 	for _, name := range s.names {
@@ -139,7 +161,13 @@ func (s *survey) conclude() error {
 			return in.errorf(e.point.file, e.point.line, `column %q holds %s, while other columns have decimal commas; set thousands: "." if the point groups digits, or types: {%s: string}`,
 				e.name, e.point.cell, e.name)
 		}
-		t.kind = e.kind(t.decimalComma)
+		if !points && e.numeric() && e.points > 0 && e.semicolons {
+			in.warnf(e.point.place(), `column %q holds %s, which is read with a decimal point; set thousands: "." if the point groups digits, or decimal: "." if it does not`, e.name, e.point.cell)
+		}
+		if in.format == CSV {
+			t.kind = e.kind(t.decimalComma)
+		}
+		t.quotedNumbers = e.declared == "" && e.quoted > 0 && e.quoted == e.quotedNumbers
 		s.report(e, t)
 		types[row.Fold(name)] = t
 	}
@@ -159,9 +187,18 @@ func (s *survey) report(e *evidence, t columnType) {
 		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; set types: {%s: date} to read them as dates",
 			e.name, row.Quote(e.unsortable.cell), e.name)
 	}
+	if e.shortYear.cell != "" && in.opts.EarliestYear == 0 {
+		in.noticef(e.shortYear.place(), "dates such as %s in column %q are read as ending in a year from %d to %d (earliest_year overrides this)",
+			row.Quote(e.shortYear.cell), e.name, defaultEarliestYear, defaultEarliestYear+99)
+	}
 	if odd := cmp.Or(e.odder, e.odd); t.kind == row.Mixed && e.declared == "" && odd.cell != "" && !row.IsPadded(odd.cell) {
 		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, row.Quote(odd.cell), row.Advice(e.name, odd.cell))
 	}
+}
+
+// HasQuotedNumbers reports whether the text in a column of JSON is all numbers, as far as it was sampled.
+func (in *Input) HasQuotedNumbers(column string) bool {
+	return in.types[row.Fold(column)].quotedNumbers
 }
 
 type sighting struct {

@@ -58,9 +58,12 @@ func (p *parser) measure(n *doc.Node) (measure, *rowexpr.Expr) {
 }
 
 func (g *grouping) plan(p *planner, in *row.Shape) (*row.Shape, error) {
-	for _, argument := range g.arguments {
+	for i, argument := range g.arguments {
 		if argument == nil {
 			continue
+		}
+		if name, ok := argument.Column(); ok && (g.measures[i] == minOf || g.measures[i] == maxOf) {
+			p.wantNumbers(name)
 		}
 		if err := p.needFor(in, argument); err != nil {
 			return nil, err

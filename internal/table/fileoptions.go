@@ -13,7 +13,8 @@ import (
 
 var (
 	readOptions = []string{
-		"path", "types", "encoding", "skip_rows", "null_values", "decimal", "thousands", "date_order", "allow_empty", "max_row_bytes",
+		"path", "types", "encoding", "skip_rows", "null_values", "decimal", "thousands", "date_order", "earliest_year",
+		"allow_empty", "max_row_bytes",
 	}
 	csvReadOptions  = []string{"delimiter", "header", "columns", "quotes", "trim", "ragged", "skip_after_header", "skip_footer"}
 	writeOptions    = []string{"path", "create_dirs", "numbered"}
@@ -70,6 +71,9 @@ func (p *parser) fileSource(format rowfile.Format, n *doc.Node) *fileSource {
 	}
 	if mark := p.Choice(n.Get("decimal"), "decimal", ".", ","); mark != "" {
 		s.options.Decimal = mark[0]
+	}
+	if year := p.optionalCount(n, "earliest_year"); year != nil {
+		s.options.EarliestYear = *year
 	}
 	if !n.Get("header").Absent() {
 		s.options.Header = new(p.flag(n, "header", true))

@@ -44,6 +44,9 @@ func TestFilesAsTheyCome(t *testing.T) {
 		"title":              {"Weather report\nExported 2026-04-01\n\n" + clean, "line 4"},
 		"names as words":     {with("day", "DAY", "temp_max", "Temp Max"), ""},
 		"extra columns":      {with("x\n", "x,note\n", "5\n", "5,\"a\nb\"\n", "7\n", "7,5\" nail\n"), ""},
+		"another order":      {"temp_max,day,town\n12.5,2026-03-14,Zürich\n7,2026-03-15,Orléans\n0.25,2026-03-04,Zürich\n", ""},
+		"joined files":       {with("7\n", "7\n\ufeffday,town,temp_max\n"), "header comes again"},
+		"short years":        {with("2026-03-14", "3/14/26", "2026-03-15", "15-Mar-26", "2026-03-04", "3/4/26"), "from 1950 to 2049"},
 		"decomposed":         {norm.NFD.String(clean), ""},
 		"decimal commas":     {with(",", ";", ".", ","), "decimal commas"},
 		"exponents":          {with("12.5", "1.25e1", "0.25", "25E-2"), ""},
@@ -74,6 +77,7 @@ func TestAmbiguityIsRefusedUntilSettled(t *testing.T) {
 		{"d;x|;1,234|;5", `:2: aggregate: column "x"`, `decimal: ","`, "6.234"},
 		{"d,x|,kg|,1|,2", `:2: this looks like a row of units: column "x"`, "skip_after_header: 1", "3"},
 		{"d,x|,1|,2|Total,3", ":4: this looks like a row of totals", "skip_footer: 1", "3"},
+		{"d,x|,1|,2|Total,3||Printed today,", `:4: this looks like a row of totals, which would be counted twice: column "d"`, "skip_footer: 2", "3"},
 		{"d,x|,1|,n/a|,2", `:3: aggregate: column "x"`, `null_values: ["n/a"]`, "3"},
 		{"d,x|,1|,2,3|,4", ":3: the row has 3 cells", "ragged: true", "7"},
 		{"", ":1: the file is empty", "allow_empty: true", ""},
@@ -91,6 +95,70 @@ func TestAmbiguityIsRefusedUntilSettled(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDoubtsAreVoicedUntilSettled(t *testing.T) {
+	for _, c := range []struct{ format, content, stages, warning, cure string }{
+		{"csv", "a,x|p,1|q,2|,3", "", `in:4: this looks like a row of totals, which is counted like any other: column "x"`, "skip_footer: 1"},
+		{"csv", "a;x|p;0,1|q;0,2|Total sales;0,3", "", "in:4: this looks like a row of totals", "skip_footer: 0"},
+		{"csv", "a,x|p,1|q,2|Subtotal,3|r,5|s,6|t,7|u,8", "", "in:4: this looks like a row of totals", "skip_footer: 0"},
+		{"csv", "a;x|p;1.234|q;17", "", `in:2: column "x" holds 1.234`, `thousands: "."`},
+		{"csv", `a,x|p," 1 "|q,17`, "", `in:2: column "x" is read as text`, "types: {x: float}"},
+		{"jsonl", `{"x":"10"}|{"x":9}`, "{sort: x}", `sort: "x" holds numbers in quotes`, "types: {x: float}"},
+		{"jsonl", `{"x":"10"}`, "{aggregate: {values: {x: max(x)}}}", `"x" holds numbers in quotes`, "types: {x: string}"},
+		{"jsonl", `{"x":"10"}`, "{set: {y: x + x}}", `"x" holds numbers in quotes`, "types: {x: float}"},
+	} {
+		t.Run(c.content, func(t *testing.T) {
+			b := newBench(t, files{"in": lines(c.content)})
+			job := `to: {jsonl: out}, stages: [` + c.stages + `], from: {` + c.format + `: {path: in`
+			b.mustRun(job + "}}")
+			wantParts(t, strings.Join(b.notices, "\n"), c.warning, c.cure)
+			b.notices = nil
+			if b.mustRun(job + ", " + c.cure + "}}"); strings.Contains(strings.Join(b.notices, "\n"), c.warning) {
+				t.Errorf("still said %q", b.notices)
+			}
+		})
+	}
+}
+
+func TestPlainDataRaisesNoDoubt(t *testing.T) {
+	for _, content := range []string{"a,x|p,1|q,2|r,3", "x,y|1,1|2,1|3,2", "a,x|Total Recall,1990|Heat,1995", "a,x,b|Total,1,|Shell,2,oil", "a,x|p,1.234"} {
+		b := newBench(t, files{"in": lines(content)})
+		if b.mustRun(`from: {csv: in}, to: {csv: out}`); b.notices != nil || b.read("out") != b.read("in") {
+			t.Errorf("%s: said %q and wrote %q", content, b.notices, b.read("out"))
+		}
+	}
+	b := newBench(t, files{"in": `{"x":"10"}`})
+	if b.mustRun(`from: {jsonl: in}, to: {csv: out}, stages: [{aggregate: {values: {x: sum(x)}}}, {sort: x}]`); b.notices != nil {
+		t.Errorf("said %q", b.notices)
+	}
+}
+
+func TestListInsideAnObject(t *testing.T) {
+	b := newBench(t, files{"in": `{"total": 2, "data": [{"x": 1}, {"x": 2}]}`})
+	const stage = `jq: '.["data"][]'`
+	b.mustRun(`from: {json: in}, to: {csv: out}`)
+	wantParts(t, strings.Join(b.notices, "\n"), "one row", stage)
+	b.mustRun(`from: {json: in}, to: {csv: out}, stages: [{` + stage + `}]`)
+	wantText(t, b.read("out"), lines("x|1|2"))
+}
+
+func TestEarliestYear(t *testing.T) {
+	b := newBench(t, files{"in": lines("born|31.12.29|1 Jan 30 10:15|Mar 4 99|2049-01-01")})
+	b.mustRun(`from: {csv: {path: in, types: date, earliest_year: 1930}}, to: {lines: out}`)
+	wantText(t, b.read("out"), lines("2029-12-31|1930-01-01T10:15:00|1999-03-04|2049-01-01"))
+}
+
+func TestColumnThatStartsEmptyHoldsNumbers(t *testing.T) {
+	b := newBench(t, files{"in": "id,a,b\n" + strings.Repeat("1,,\n", 20_000) + "2,9,10\n3,10,9\n"})
+	b.mustRun(`from: {csv: in}, to: {csv: out}, stages: [{aggregate: {values: {top: max(a), sum: sum(a + b)}}}]`)
+	wantText(t, b.read("out"), lines("top,sum|10,38"))
+}
+
+func TestAccentsInKeys(t *testing.T) {
+	b := newBench(t, files{"in": lines("town|Zürich|" + norm.NFD.String("Zürich")), "lands": norm.NFD.String(lines("town,land|Zürich,CH"))})
+	b.mustRun(`from: {csv: in}, to: {csv: out}, stages: [{dedupe: town}, {lookup: {from: {csv: lands}, on: town}}]`)
+	wantText(t, b.read("out"), lines("town,land|Zürich,CH"))
 }
 
 func TestTypesBelongToColumns(t *testing.T) {

@@ -2,17 +2,22 @@ package table
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/millrace/millrace/internal/orders"
 	"github.com/millrace/millrace/stream"
@@ -93,40 +98,92 @@ func TestEachStageResumes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			job = `from: {csv: in.csv}, on_bad_row: {to: {csv: bad}}, checkpoint_every: 1ns, ` + job
-			calm, rough, store := newBench(t, someOrders(t, 1500)), newBench(t, someOrders(t, 1500)), &crashingStore{}
-			calm.chunkSize, calm.env.Call, rough.env.Call = 1000, echo, echo
-			want := calm.mustRun(job)
-
-			progress, midway := slowed(rough, store), 0
-			for {
-				store.left = 2 + 3*store.crashes
-				got, err := rough.run(job)
-				if progress.ResumedFrom > 0 && progress.ResumedFrom < want.Read {
-					midway++
-				}
-				if err == nil {
-					if got != want {
-						t.Errorf("got %+v, want %+v", got, want)
-					}
-					break
-				}
-				if !errors.Is(err, errCrash) || store.crashes > 1000 {
-					t.Fatal(err)
-				}
-				if _, err := os.Stat(filepath.Join(rough.env.Dir, "out")); err == nil {
-					t.Fatal("the output is there before the end")
-				}
-			}
-			if midway == 0 {
-				t.Error("no run went on from the middle of the input")
-			}
-			wantText(t, rough.list(), calm.list())
-			for name := range strings.FieldsSeq(calm.list()) {
-				wantText(t, rough.read(name), calm.read(name))
-			}
+			wantResumes(t, someOrders(t, 1500), `from: {csv: in.csv}, `+job)
 		})
 	}
+}
+
+func TestEachInputAndOutputResumes(t *testing.T) {
+	b := newBench(t, someOrders(t, 1500))
+	b.mustRun(`from: {csv: in.csv}, to: [{csv: csv.gz}, {jsonl: jsonl.zst}, {json: json}]`)
+	csv := b.read("in.csv")
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(csv)
+	for job, inputs := range map[string]files{
+		`from: {csv: in}, to: {csv: out.zst}`:                        {"in": b.read("csv.gz")},
+		`from: {jsonl: in}, to: {json: out.gz}`:                      {"in": b.read("jsonl.zst")},
+		`from: {json: in}, to: {csv: {path: out, bom: true}}`:        {"in": b.read("json")},
+		`from: {lines: in}, to: {lines: out}`:                        {"in": "\ufeff" + strings.ReplaceAll(csv, "\n", "\r\n")},
+		`from: {csv: {path: "in*", skip_footer: 1}}, to: {csv: out}`: {"in1": "Orders\n\n" + csv, "in2": utf16},
+	} {
+		t.Run(job, func(t *testing.T) {
+			t.Parallel()
+			wantResumes(t, inputs, job)
+		})
+	}
+}
+
+// wantResumes wants the same files from a step that crashes again and again as from one that is left alone.
+func wantResumes(t *testing.T, inputs files, job string) {
+	job += `, on_bad_row: {to: {csv: bad}}, checkpoint_every: 1ns`
+	calm := newBench(t, inputs)
+	calm.chunkSize, calm.env.Call = 1000, echo
+	want := calm.mustRun(job)
+	// On a busy machine, all the input can be read between two checkpoints.
+	for range 20 {
+		rough := newBench(t, inputs)
+		rough.env.Call = echo
+		midway := runThroughCrashes(rough, job, want)
+		wantText(t, rough.list(), calm.list())
+		for name := range strings.FieldsSeq(calm.list()) {
+			wantText(t, rough.unpack(name), calm.unpack(name))
+		}
+		if midway {
+			return
+		}
+	}
+	t.Error("no run went on from the middle of the input")
+}
+
+func runThroughCrashes(b *bench, job string, want Result) (midway bool) {
+	store, before := &crashingStore{}, b.list()
+	for progress := slowed(b, store); ; {
+		store.left = 2 + 3*store.crashes
+		got, err := b.run(job)
+		midway = midway || progress.ResumedFrom > 0 && progress.ResumedFrom < want.Read
+		if err == nil {
+			if got != want {
+				b.Errorf("got %+v, want %+v", got, want)
+			}
+			return midway
+		}
+		if !errors.Is(err, errCrash) || store.crashes > 1000 {
+			b.Fatal(err)
+		}
+		shown := slices.DeleteFunc(strings.Fields(b.list()), func(name string) bool { return name[0] == '.' })
+		if strings.Join(shown, " ") != before {
+			b.Fatalf("an output is among %q before the end", shown)
+		}
+	}
+}
+
+// unpack is read for a file that may be compressed.
+func (b *bench) unpack(name string) string {
+	var content io.Reader = strings.NewReader(b.read(name))
+	var err error
+	switch filepath.Ext(name) {
+	case ".gz":
+		content, err = gzip.NewReader(content)
+	case ".zst":
+		content, err = zstd.NewReader(content, zstd.WithDecoderConcurrency(1))
+	}
+	var text strings.Builder
+	if err == nil {
+		_, err = io.Copy(&text, content)
+	}
+	if err != nil {
+		b.Fatal(name, err)
+	}
+	return text.String()
 }
 
 func TestResumeRefusesChanges(t *testing.T) {

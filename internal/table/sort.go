@@ -46,6 +46,12 @@ func parseSort(p *parser, n *doc.Node) stage {
 func (s *sorter) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 	s.job, s.name = p.job, p.job.nameFor("rows")
 	s.job.scratch = append(s.job.scratch, s.name)
+	p.wantNumbers(s.columns...)
+	for _, name := range s.columns {
+		if column, ok := strings.CutSuffix(strings.ToLower(name), " desc"); ok && in != nil && in.Index(name) < 0 && in.Index(column) >= 0 {
+			return nil, row.Mistakef("there is no column %q; for the largest first, write -%s", name, column)
+		}
+	}
 	return in, p.need(in, s.columns...)
 }
 

@@ -92,7 +92,31 @@ func (p *planner) needFor(in *row.Shape, e *rowexpr.Expr) error {
 			p.warnf(`an empty cell of %q is null, which is not ""; compare it with nil, or set types: {%s: string}`, name, name)
 		}
 	}
+	p.wantNumbers(e.Paired...)
 	return p.need(in, e.Columns...)
+}
+
+// wantNumbers warns of columns that look like numbers, and will be added or ordered as text.
+func (p *planner) wantNumbers(names ...string) {
+	for _, name := range names {
+		if file, ok := p.job.input.(fileInput); ok && file.HasQuotedNumbers(name) && !p.computed(name) {
+			p.warnf(`%q holds numbers in quotes, which are text, so "9" comes after "10" and + joins them; set types: {%s: float}, or types: {%[2]s: string} if they are text`, name, name)
+		}
+	}
+}
+
+// computed reports whether another stage may have replaced a column of the input.
+func (p *planner) computed(name string) bool {
+	return slices.ContainsFunc(p.job.allSteps(), func(other step) bool {
+		made := new(row.Shape)
+		switch s := other.stage.(type) {
+		case set:
+			made.Names = s.names
+		case *aggregate:
+			made.Names = s.shape.Names[len(s.by):]
+		}
+		return other.pos != p.step.pos && made.Index(name) >= 0
+	})
 }
 
 // withColumn returns a shape that has the column, and its slot.
