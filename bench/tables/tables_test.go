@@ -34,7 +34,6 @@ type tool struct {
 
 func BenchmarkTables(b *testing.B) {
 	dir := b.TempDir()
-	binary := filepath.Join(dir, "millrace.exe") // Windows needs the suffix; the others ignore it
 	input := filepath.Join(dir, "orders.csv")
 	must(b, orders.WriteFile(input, rows(), 1))
 
@@ -45,23 +44,41 @@ func BenchmarkTables(b *testing.B) {
 			}
 			check, err := job.expect(input)
 			must(b, err)
-			workflow, err := filepath.Abs(filepath.Join("testdata", job.workflow))
-			must(b, err)
-			for _, tool := range []tool{
-				{"millrace", binary, []string{"run", workflow, "--db", "journal.db"}, "stdout"},
-				{"miller", "mlr", job.miller, job.output},
-				{"duckdb", "duckdb", []string{"-c", job.duckdb}, "stdout"},
-			} {
-				b.Run("impl="+tool.name, func(b *testing.B) {
-					if tool.program == binary {
-						buildMillrace(b, binary)
-					} else if _, err := exec.LookPath(tool.program); err != nil {
-						b.Skipf("%s is not on PATH; install it to compare with %s", tool.program, tool.name)
-					}
-					work := filepath.Join(dir, "work")
-					measure(b, tool, work, func() error { return check(filepath.Join(work, job.output)) })
-				})
+			compare(b, dir, rows(), job.output, check,
+				millrace(b, dir, job.workflow), miller(job.output, job.miller...), duckdb(job.duckdb))
+		})
+	}
+}
+
+const binaryName = "millrace.exe" // Windows needs the suffix; the others ignore it
+
+// millrace runs a file in testdata with inputs of the form name=value.
+func millrace(b *testing.B, dir, workflow string, inputs ...string) tool {
+	path, err := filepath.Abs(filepath.Join("testdata", workflow))
+	must(b, err)
+	args := []string{"run", path, "--db", "journal.db"}
+	for _, input := range inputs {
+		args = append(args, "-i", input)
+	}
+	return tool{"millrace", filepath.Join(dir, binaryName), args, "stdout"}
+}
+
+func miller(output string, args ...string) tool { return tool{"miller", "mlr", args, output} }
+
+func duckdb(sql string) tool { return tool{"duckdb", "duckdb", []string{"-c", sql}, "stdout"} }
+
+// compare has each tool work on an input of that many rows in dir, and checks its output.
+func compare(b *testing.B, dir string, rows int, output string, check func(output string) error, tools ...tool) {
+	for _, tool := range tools {
+		b.Run("impl="+tool.name, func(b *testing.B) {
+			if filepath.Base(tool.program) == binaryName {
+				buildMillrace(b, tool.program)
+			} else if _, err := exec.LookPath(tool.program); err != nil {
+				b.Skipf("%s is not on PATH; install it to compare with %s", tool.program, tool.name)
 			}
+			work := filepath.Join(dir, "work")
+			measure(b, tool, work, func() error { return check(filepath.Join(work, output)) })
+			b.ReportMetric(float64(rows)*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 		})
 	}
 }
@@ -91,7 +108,6 @@ func measure(b *testing.B, tool tool, dir string, check func() error) {
 		peak = max(peak, peakRSS(cmd.ProcessState))
 		b.StartTimer()
 	}
-	b.ReportMetric(float64(rows())*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 	if peak > 0 {
 		b.ReportMetric(float64(peak)/1e6, "peak-RSS-MB")
 	}
