@@ -176,6 +176,23 @@ func TestADeletedStreamFailsItsReaders(t *testing.T) {
 	}
 }
 
+func TestAStreamThatIsMadeAnewFailsAnOrderedReader(t *testing.T) {
+	t.Parallel()
+	s := streamOf(t, 1)
+	reader, err := jetstream.Ordered(s.JS, s.Name).Open(t.Context(), stream.Resume{})
+	must(t, err)
+	defer reader.Close()
+	buf := make([]jetstream.Message, 1)
+	for n := 0; n == 0; must(t, err) {
+		n, _, err = reader.Read(t.Context(), buf)
+	}
+	must(t, s.JS.DeleteStream(t.Context(), s.Name))
+	s.Create()
+	s.Publish("a", "would be passed over")
+	_, _, err = reader.Read(t.Context(), buf)
+	wantError(t, err, "made anew")
+}
+
 func TestAServerRestartIsRiddenOut(t *testing.T) {
 	t.Parallel()
 	const count = 5000

@@ -48,6 +48,11 @@ func (p place) append(dst []byte) []byte {
 	return dst
 }
 
+// isForeignTo reports whether the place was reached in an earlier stream of the same name.
+func (p place) isForeignTo(state jetstream.StreamState) bool {
+	return p.last > state.LastSeq || p.stored > 0 && max(state.FirstSeq, 1) <= p.last && state.FirstTime.UnixNano() > p.stored
+}
+
 func decodePlace(saved []byte) (place, error) {
 	switch field := binary.BigEndian.Uint64; {
 	case len(saved) == 25 && saved[0] == positionVersion:
@@ -68,7 +73,7 @@ func (s orderedSource) start(state jetstream.StreamState, saved []byte) (place, 
 	at, err := decodePlace(saved)
 	switch {
 	case err != nil:
-	case at.last > state.LastSeq || at.stored > 0 && oldest <= at.last && state.FirstTime.UnixNano() > at.stored:
+	case at.isForeignTo(state):
 		err = fmt.Errorf("the stream %q is not the one that the job's checkpoint was made from; %s", s.name, startAfresh)
 	case oldest > at.last+1 && s.subject == "" && (!s.stopAtEnd || at.last < at.end):
 		err = fmt.Errorf("the stream %q no longer has the messages %d to %d, which the job had yet to read; raise its limits, and %s", s.name, at.last+1, oldest-1, startAfresh)
@@ -176,7 +181,11 @@ func (r *orderedReader) take(msg jetstream.Msg, buf []Message) (n int, err error
 // check finds out that the stream is gone, or that the last messages to read are.
 func (r *orderedReader) check(ctx context.Context) error {
 	found, err := findStream(ctx, r.js, r.name)
-	if err == nil && r.stopAtEnd {
+	switch {
+	case err != nil:
+	case r.isForeignTo(found.CachedInfo().State): // the client would go on at the old sequence number
+		return policy.Permanent(fmt.Errorf("the stream %q was deleted and made anew while it was being read; %s", r.name, startAfresh))
+	case r.stopAtEnd:
 		r.lookAhead(ctx, found)
 	}
 	return err
