@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/policy"
@@ -51,6 +52,9 @@ func (s *subscription) fit(j *job, self source) error {
 		}
 		return nil
 	}
+	if s.sharedBy != "" && stopsEarly(j) {
+		return policy.Permanent(fmt.Errorf("limit would stop among messages that are acknowledged together, so the next run would repeat or miss some; leave limit or %s out", s.sharedBy))
+	}
 	// Workers would read far ahead of the checkpoints, and messages are decoded as they are read.
 	j.workers = 1
 	endless, err := s.passThrough(j.stages, !s.stopAtEnd)
@@ -72,6 +76,13 @@ func (s *subscription) fit(j *job, self source) error {
 		}
 	}
 	return nil
+}
+
+// stopsEarly reports whether every output lies behind a limit.
+func stopsEarly(j *job) bool {
+	isLimit := func(s step) bool { return s.name == "limit" }
+	return slices.ContainsFunc(j.stages, isLimit) ||
+		!slices.ContainsFunc(j.branches, func(b branch) bool { return !slices.ContainsFunc(b.stages, isLimit) })
 }
 
 // passThrough reports whether rows still come without end after the steps.
