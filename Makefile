@@ -1,6 +1,3 @@
-BENCH ?= .
-COUNT ?= 6
-
 .PHONY: help build test race vet cross lint fmt example bench ci clean
 
 help: ## list the targets
@@ -19,7 +16,8 @@ vet: ## run go vet
 	@.ci/run vet
 
 cross: ## compile for every supported platform
-	@.ci/run cross
+	@for os in linux darwin windows; do for arch in amd64 arm64; do \
+		echo $$os/$$arch; CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build ./... || exit; done; done
 
 lint: ## run golangci-lint, which is installed on first use
 	@.ci/run lint
@@ -30,12 +28,14 @@ fmt: ## format the Go files
 example: build ## run the orders example
 	cd examples/orders && ../../bin/millrace run orders.yaml && cat by-region.csv
 
-bench: ## time against peers; BENCH=regexp chooses, COUNT=n repeats
-	@go -C bench test -p 1 -run '^$$' -bench '$(BENCH)' -count $(COUNT) -timeout 0 ./...
+bench: ## time against peers and write docs/benchmarks.md
+	@.ci/servers start postgres nats kafka
+	@eval "$$(.ci/servers env)" && go -C bench run ./report; status=$$?; .ci/servers stop; exit $$status
 
 ci: ## run every check
 	@.ci/run
 
 clean: ## remove bin/ and the example's outputs and journal
-	rm -rf bin
+	.ci/servers clean
+	rm -rf bin bench/results
 	cd examples/orders && rm -rf .millrace paid.jsonl by-region.csv large.csv
