@@ -140,7 +140,8 @@ type Write struct {
 	Plan   *Plan
 
 	Frame []byte // may be empty; the store does not keep it
-	// State and Ended go into the index if Moved. A finished run's inbox is emptied.
+	// State and Ended go into the index if Moved. A finished run's inbox keeps
+	// only its signals, for a retry.
 	State core.State
 	Ended core.Time
 	Moved bool

@@ -17,6 +17,7 @@ type Memory struct {
 	mu       sync.RWMutex // held for reading, with a run's own lock, to add a frame
 	byID     map[string]*memoryRun
 	byNumber map[int64]*memoryRun
+	recent   []*memoryRun // the unfinished runs, and those that have finished since the last sift
 	stored   map[string][]Stored
 	mail     map[*memoryRun]bool // the runs whose inbox is not empty
 	arrival  chan struct{}       // closed by the next message
@@ -30,6 +31,7 @@ type memoryRun struct {
 	number, epoch int64
 	owner         *memoryStore
 	state         core.State
+	recent        bool // it is in Memory.recent
 	ended         core.Time
 	frames        []byte // each after its length
 	inbox         []Message
@@ -89,6 +91,7 @@ func (s *memoryStore) create(w *Write) error {
 	s.counter++
 	r.number = s.counter
 	s.byID[r.ID], s.byNumber[r.number] = r, r
+	s.addRecent(r)
 	w.Lease = Lease{Run: r.number, Epoch: r.epoch}
 	return nil
 }
@@ -117,7 +120,9 @@ func (r *memoryRun) apply(w *Write) {
 		r.owner = nil
 	}
 	if len(r.inbox) > 0 {
-		r.inbox = slices.DeleteFunc(r.inbox, func(m Message) bool { return m.ID <= w.Consumed || r.state.Finished() })
+		r.inbox = slices.DeleteFunc(r.inbox, func(m Message) bool {
+			return m.ID <= w.Consumed || r.state.Finished() && m.Kind != core.Signal
+		})
 	}
 	if w.Fresh {
 		r.logs = nil
@@ -143,6 +148,7 @@ func (s *memoryStore) Claim(_ context.Context, id string) (Lease, error) {
 	}
 	r.owner = s
 	r.epoch++
+	s.addRecent(r) // it may be retried
 	return Lease{Run: r.number, Epoch: r.epoch}, nil
 }
 
@@ -164,12 +170,30 @@ func (s *memoryStore) Read(_ context.Context, id string, after Cursor) (*History
 	return h, nil
 }
 
+func (m *Memory) addRecent(r *memoryRun) {
+	if !r.recent {
+		r.recent, m.recent = true, append(m.recent, r)
+	}
+}
+
+// sift drops the runs that have finished from recent, and returns the rest.
+func (m *Memory) sift() []*memoryRun {
+	m.recent = slices.DeleteFunc(m.recent, func(r *memoryRun) bool {
+		r.recent = !r.state.Finished() || r.record().Live
+		return !r.recent
+	})
+	return m.recent
+}
+
 func (s *memoryStore) List(_ context.Context, q Query) ([]Record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var found []*memoryRun
-	before := s.byID[q.Before]
-	for _, r := range s.byID {
+	before, candidates := s.byID[q.Before], maps.Values(s.byID)
+	if len(q.States) > 0 && !slices.ContainsFunc(q.States, core.State.Finished) {
+		candidates = slices.Values(s.sift())
+	}
+	for r := range candidates {
 		if (q.Workflow == "" || q.Workflow == r.plan.Workflow) && (q.Key == "" || q.Key == r.Key) &&
 			(len(q.States) == 0 || slices.Contains(q.States, r.state)) && (q.Children || r.Parent == "") &&
 			(q.Before == "" || before != nil && r.number < before.number) {
@@ -214,6 +238,7 @@ func (s *memoryStore) Prune(_ context.Context, before core.Time) (int, error) {
 			delete(s.mail, r)
 		}
 	}
+	s.recent = slices.DeleteFunc(s.sift(), func(r *memoryRun) bool { return s.byID[r.ID] != r })
 	return len(old), nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash/crc32"
 
+	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/journal"
 )
 
@@ -30,7 +31,7 @@ func (s *store) Commit(writes []*journal.Write) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	return s.write(context.Background(), false, func(c *conn) error { // only BEGIN can be busy, so this runs once
+	return s.write(context.Background(), !s.relaxed, func(c *conn) error { // only BEGIN can be busy, so this runs once
 		for _, w := range writes {
 			apply := s.update
 			if w.Header != nil {
@@ -44,11 +45,8 @@ func (s *store) Commit(writes []*journal.Write) error {
 	})
 }
 
-// addFrame stores the write's frame, if it has one, and returns the run's new head.
+// addFrame stores the write's frame and returns the run's new head.
 func (s *store) addFrame(c *conn, w *journal.Write) (int64, error) {
-	if len(w.Frame) == 0 {
-		return w.Lease.Head, nil
-	}
 	s.sealed = seal(s.sealed[:0], w.Frame)
 	result, err := c.exec("INSERT INTO frames (previous, data) VALUES (?, ?)", w.Lease.Head, s.sealed)
 	if err != nil {
@@ -107,6 +105,17 @@ func planNumber(c *conn, p *journal.Plan) (int64, error) {
 }
 
 func (s *store) update(c *conn, w *journal.Write) error {
+	if len(w.Frame) == 0 { // the head stays: after a commit of unknown outcome, the lease's may be behind
+		held, err := c.one("SELECT 1 FROM heads WHERE run = ? AND epoch = ?", w.Lease.Run, w.Lease.Epoch)
+		if err != nil {
+			return err
+		}
+		if held == nil {
+			w.Err = journal.ErrFenced
+			return nil
+		}
+		return index(c, w)
+	}
 	head, err := s.addFrame(c, w)
 	if err != nil {
 		return err
@@ -117,9 +126,7 @@ func (s *store) update(c *conn, w *journal.Write) error {
 		return err
 	}
 	if changed, _ := result.RowsAffected(); changed == 0 {
-		if w.Err = journal.ErrFenced; head == w.Lease.Head {
-			return nil
-		}
+		w.Err = journal.ErrFenced
 		return c.do("DELETE FROM frames WHERE number = ?", head)
 	}
 	w.Lease.Head = head
@@ -143,7 +150,7 @@ func index(c *conn, w *journal.Write) (err error) {
 		do("UPDATE runs SET owner = 0 WHERE number = ?", run)
 	}
 	if w.Moved && w.State.Finished() {
-		do("DELETE FROM inbox WHERE run = ?", run)
+		do("DELETE FROM inbox WHERE run = ? AND (number <= ? OR kind != ?)", run, w.Consumed, int64(core.Signal))
 	} else if w.Consumed > 0 {
 		do("DELETE FROM inbox WHERE run = ? AND number <= ?", run, w.Consumed)
 	}
@@ -156,6 +163,7 @@ func index(c *conn, w *journal.Write) (err error) {
 	return err
 }
 
+// Claim does not sync: a power cut that takes the claim back ends its owner too.
 func (s *store) Claim(ctx context.Context, id string) (lease journal.Lease, err error) {
 	err = s.write(ctx, false, func(c *conn) error {
 		self, err := s.owners.join()

@@ -13,7 +13,7 @@ import (
 const pollEvery = 50 * time.Millisecond
 
 func (s *store) Send(ctx context.Context, m journal.Message) error {
-	return s.write(ctx, false, func(c *conn) error {
+	return s.write(ctx, !s.relaxed, func(c *conn) error {
 		r, err := c.one(`SELECT number, state, EXISTS (SELECT 1 FROM inbox WHERE run = r.number AND kind = ? AND name = ?)
 			FROM runs r WHERE id = ?`, int64(m.Kind), m.Name, m.Run)
 		switch {

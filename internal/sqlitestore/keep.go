@@ -86,7 +86,7 @@ func (s *store) Definitions(ctx context.Context, name string) (found []journal.S
 func (s *store) Prune(ctx context.Context, before core.Time) (pruned int, err error) {
 	for from := int64(0); from < math.MaxInt64 && err == nil; {
 		var removed int
-		err = s.write(ctx, false, func(c *conn) (err error) {
+		err = s.write(ctx, !s.relaxed, func(c *conn) (err error) {
 			removed, from, err = s.pruneSome(c, from, before)
 			return err
 		})

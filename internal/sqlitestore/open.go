@@ -22,6 +22,7 @@ type store struct {
 	reader  *conn
 	writing chan struct{} // a lock that can be waited for with a context
 	writer  *conn
+	synced  bool   // the writer's present setting
 	sealed  []byte // room for a frame
 }
 
@@ -65,6 +66,9 @@ func (s *store) setSynced(synced bool) error {
 		pragma = "PRAGMA synchronous = FULL"
 	}
 	_, err := s.writer.Conn.(driver.ExecerContext).ExecContext(context.Background(), pragma, nil)
+	if err == nil {
+		s.synced = synced
+	}
 	return err
 }
 
@@ -81,7 +85,7 @@ func (s *store) read(ctx context.Context, f func(*conn) error) error {
 }
 
 // write runs f in a transaction that has the write lock from its start.
-func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) (err error) {
+func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) error {
 	select {
 	case s.writing <- struct{}{}:
 		defer func() { <-s.writing }()
@@ -91,11 +95,10 @@ func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) (er
 	if s.writer == nil {
 		return flow.ErrClosed
 	}
-	if synced && s.relaxed {
-		if err := s.setSynced(true); err != nil {
+	if synced != s.synced {
+		if err := s.setSynced(synced); err != nil {
 			return explain(s.path, err)
 		}
-		defer func() { err = errors.Join(err, s.setSynced(false)) }()
 	}
 	return explain(s.path, s.writer.transact(ctx, "BEGIN IMMEDIATE", func() error { return f(s.writer) }))
 }

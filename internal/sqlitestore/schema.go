@@ -2,6 +2,7 @@ package sqlitestore
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,7 +75,11 @@ func Prepare(ctx context.Context, path string) error {
 			return foreign(path)
 		}
 		blank, err := probe(ctx, path)
-		if !blank && code(err) != sqlite3.SQLITE_READONLY_ROLLBACK { // which a kill during set-up leaves
+		if code(err) == sqlite3.SQLITE_READONLY_ROLLBACK { // a kill during set-up leaves this, but so may another program
+			err = checkHeader(path)
+			blank = err == nil
+		}
+		if !blank {
 			return explain(path, err)
 		}
 	}
@@ -82,6 +87,24 @@ func Prepare(ctx context.Context, path string) error {
 		return fmt.Errorf("opening the database: %w", err)
 	}
 	return explain(path, setUp(ctx, path))
+}
+
+// checkHeader identifies a file that SQLite will not read without rolling it back.
+func checkHeader(path string) error {
+	const applicationIDAt = 68
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var header [applicationIDAt + 4]byte
+	if _, err := f.ReadAt(header[:], 0); err != nil {
+		return err
+	}
+	if header != [len(header)]byte{} && binary.BigEndian.Uint32(header[applicationIDAt:]) != applicationID {
+		return foreign(path)
+	}
+	return nil
 }
 
 // createEmpty keeps the file, and SQLite's others, from other users: it holds

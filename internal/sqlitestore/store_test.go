@@ -40,20 +40,31 @@ func TestListingsUseTheirIndexes(t *testing.T) {
 
 func TestWhatIsSynced(t *testing.T) {
 	const normal, full = 1, 2
+	ctx := t.Context()
 	for relaxed, usual := range map[bool]int64{true: normal, false: full} {
 		s := newStore(t, relaxed)
-		for _, asked := range []bool{false, true, false, true} {
-			want := usual
-			if asked {
-				want = full
+		wrote := func(what string, want int64, err error) {
+			if got := must(s.writer.one("SELECT * FROM pragma_synchronous")).int(0); got != want || err != nil {
+				t.Errorf("relaxed %v, %s: level %d, want %d (%v)", relaxed, what, got, want, err)
 			}
-			err := s.write(t.Context(), asked, func(c *conn) error {
-				if got := must(c.one("SELECT * FROM pragma_synchronous")).int(0); got != want {
-					t.Errorf("relaxed %v, asked to sync %v: level %d, want %d", relaxed, asked, got, want)
-				}
-				return nil
-			})
-			must(0, err)
 		}
+		first := &journal.Write{Header: &journal.Header{ID: "run"}, Plan: &journal.Plan{Shape: []byte("{}")}, Frame: []byte{1}}
+		wrote("a start", usual, s.Commit([]*journal.Write{first}))
+		lease, err := s.Claim(ctx, "run")
+		wrote("a claim", normal, err)
+		wrote("a message", usual, s.Send(ctx, journal.Message{Run: "run", Kind: core.Signal}))
+		wrote("a checkpoint", full, s.SaveCheckpoint(ctx, lease, journal.Checkpoint{Seq: 1}))
+		wrote("a frame", usual, s.Commit([]*journal.Write{{Lease: lease, Frame: []byte{2}}}))
+	}
+}
+
+// An engine releases a run with the last lease that it has heard of.
+func TestReleasingKeepsFramesThatTheLeaseMissed(t *testing.T) {
+	s := newStore(t, true)
+	first := &journal.Write{Header: &journal.Header{ID: "run"}, Plan: &journal.Plan{Shape: []byte("{}")}, Frame: []byte{1}}
+	must(0, s.Commit([]*journal.Write{first}))
+	must(0, s.Commit([]*journal.Write{{Lease: first.Lease, Frame: []byte{2}}, {Lease: first.Lease, Release: true}}))
+	if history := must(s.Read(t.Context(), "run", 0)); len(history.Frames) != 2 || history.Live {
+		t.Errorf("got %+v", history)
 	}
 }
