@@ -116,6 +116,12 @@ func TestStepsInheritValuesAndTheirContextEnds(t *testing.T) {
 	wantError(t, workflow.Emit(kept, "late", 1), "has returned")
 }
 
+func TestANilPointerAsAnErrorFailsOnlyItsStep(t *testing.T) {
+	w := workflow.New[int]("w")
+	workflow.Step(w, "a", func(context.Context, int) (int, error) { return 0, (*workflow.RunError)(nil) })
+	wantError(t, must(w.Start(t.Context(), open(t, workflow.Memory()), 0)).Wait(t.Context()), "nil pointer")
+}
+
 func TestEndlessRecursionFails(t *testing.T) {
 	w := workflow.New[int]("w", workflow.MaxRuns(1))
 	workflow.Child(w, "again", w, workflow.Step(w, "result", increment), increment)

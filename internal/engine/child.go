@@ -98,6 +98,7 @@ func (j *job) describeChild(id string) (flow.Start, error) {
 	}
 	child, err := describe(j)
 	if err != nil {
+		_ = err.Error() // as in job.call
 		return flow.Start{}, err
 	}
 	_, err = child.Definition.Graph()

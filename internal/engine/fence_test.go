@@ -29,22 +29,17 @@ func replaceOwner(t *testing.T, connect connector) {
 		return "old", nil
 	})
 	workflow.Await[int](w, "hold", workflow.After(step))
-	must := func(err error) {
-		if t.Helper(); err != nil {
-			t.Fatal(err)
-		}
-	}
 	store, err := connect(ctx)
-	must(err)
+	check(err)
 	spy := &leaseSpy{Store: store}
 	old, err := open(context.WithValue(ctx, owner{}, true), func(context.Context) (journal.Store, error) { return spy, nil })
-	must(err)
+	check(err)
 	_, err = w.Start(ctx, old, 0, workflow.ID("run"))
-	must(err)
+	check(err)
 	<-started
-	must(store.Commit([]*journal.Write{{Lease: spy.lease, Release: true}}))
+	check(store.Commit([]*journal.Write{{Lease: spy.lease, Release: true}}))
 	successor, err := open(ctx, connect, workflow.Register(w))
-	must(err)
+	check(err)
 	defer successor.Close()
 	run := successor.Run("run")
 	_ = run.Wait(ctx, workflow.UntilSuspended())
@@ -52,7 +47,7 @@ func replaceOwner(t *testing.T, connect connector) {
 		t.Errorf("a stale checkpoint gave %v", err)
 	}
 	close(finish)
-	must(old.Close())
+	check(old.Close())
 	if got, err := step.Result(ctx, run); got != "new" || !errors.Is(spy.refusal, journal.ErrFenced) {
 		t.Errorf("the output is %q (%v), and the old owner's write gave %v", got, err, spy.refusal)
 	}

@@ -37,10 +37,14 @@ func (h *handle) owned() *run {
 		if r == nil {
 			return nil
 		}
-		if r.mu.Lock(); !r.gone {
+		r.mu.Lock()
+		tentative := r.tentative()
+		if !r.gone && !tentative {
 			return r
 		}
-		r.mu.Unlock()
+		if r.mu.Unlock(); tentative {
+			return nil
+		}
 	}
 }
 
@@ -172,10 +176,34 @@ func (h *handle) poll(ctx context.Context, orSuspended bool, stranded error) (_ 
 		if _, err := e.adopt(ctx, h.id, adoption{offer: h.def}); !errors.Is(err, journal.ErrOwned) {
 			return flow.Outcome{}, false, err
 		}
-	case orSuspended && history.State == core.Suspended && (len(history.Inbox) == 0 || !history.Live):
-		return flow.Outcome{State: core.Suspended}, true, nil
+	case orSuspended && history.State == core.Suspended:
+		if resting, err := e.resting(ctx, h.id); resting || err != nil {
+			return flow.Outcome{State: core.Suspended}, resting, err
+		}
 	}
 	return flow.Outcome{}, false, e.pause(ctx, nil)
+}
+
+// resting reports whether a run is suspended, and its owner has nothing in hand
+// for it or its descendants that would move it.
+func (e *engine) resting(ctx context.Context, id string) (bool, error) {
+	snapshot, err := e.inspect(ctx, id)
+	switch {
+	case err != nil || snapshot.State != core.Suspended || snapshot.Run.Ended():
+		return false, err
+	case !snapshot.Live:
+		return true, nil
+	case len(snapshot.Inbox) > 0:
+		return false, nil
+	}
+	for s := range snapshot.Run.All() {
+		if s.Node.Kind == core.Child && s.Phase() == core.Waiting {
+			if resting, err := e.resting(ctx, id+core.ChildMark+s.ID()); !resting {
+				return false, err
+			}
+		}
+	}
+	return true, nil
 }
 
 // orphaned reports whether the run has no owner and is this engine's to resume unasked.
@@ -207,14 +235,6 @@ func (h *handle) Retry(ctx context.Context, fresh bool) error {
 	}
 	if fresh {
 		if err := h.engine.discard(ctx, h.id, h.def); err != nil {
-			return err
-		}
-	}
-	if r := h.owned(); r != nil { // the journal may have its end before the engine has heard
-		for r.active() && r.state.Ended() && err == nil {
-			err = r.await(ctx, &r.moved)
-		}
-		if r.mu.Unlock(); err != nil {
 			return err
 		}
 	}

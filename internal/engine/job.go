@@ -180,6 +180,9 @@ func (j *job) call() ([]byte, error) {
 		j.begin(&lifetime{ctx, cancel})
 	}
 	data, err := f(j)
+	if err != nil {
+		_ = err.Error() // a nil pointer in an error panics here, where that fails only the step
+	}
 	switch {
 	case err == nil:
 		return data, policy.Permanent(flow.CheckSize("the result", data))

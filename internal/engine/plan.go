@@ -148,5 +148,11 @@ func (e *engine) inspect(ctx context.Context, id string) (*flow.Snapshot, error)
 		return nil, err
 	}
 	snapshot := &flow.Snapshot{Record: history.Record, Source: p.Source, Run: new(core.Run), Inbox: history.Inbox}
-	return snapshot, restore(snapshot.Run, p.outline, history.Frames)
+	if err := restore(snapshot.Run, p.outline, history.Frames); err != nil {
+		return nil, err
+	}
+	if history.Ended != 0 && !snapshot.Run.Ended() {
+		return nil, fmt.Errorf("%w: the run has ended, but its last events are missing", core.ErrDamaged)
+	}
+	return snapshot, nil
 }

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -102,6 +103,11 @@ func (g *generator) task(n *core.Node, failures int) *core.Node {
 	n.Code = &flow.Code{Run: func(env flow.Env) ([]byte, error) {
 		step, attempt := env.Step()
 		g.witness.sawStart(env.Header().ID, step)
+		for _, id := range n.After { // what a step builds on must be durable
+			if peer, _ := env.Peek(id); peer.Phase == core.Completed {
+				g.witness.sawFinish(env.Header().ID, strings.TrimSuffix(step, n.ID)+id)
+			}
+		}
 		if attempt <= failures {
 			return nil, errors.New("flaky")
 		}

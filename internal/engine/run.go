@@ -41,6 +41,10 @@ type run struct {
 // active reports whether the run still takes inputs.
 func (r *run) active() bool { return !r.ended && r.abandoned == nil }
 
+// tentative reports that the run's first commit is on its way. If its id turns
+// out to be taken, the state is not that of the real run.
+func (r *run) tentative() bool { return r.active() && r.lease == journal.Lease{} }
+
 func listen(c *chan struct{}) <-chan struct{} {
 	if *c == nil {
 		*c = make(chan struct{})
@@ -72,9 +76,9 @@ func (r *run) apply(in core.Input) error {
 // tell applies an input whose refusal can only mean that it has come too late to matter.
 func (r *run) tell(in core.Input) { _ = r.apply(in) }
 
-// deliver applies a message from the inbox, once.
+// deliver applies a message from the inbox, once. A run that has finished leaves it there.
 func (r *run) deliver(m journal.Message) {
-	if !r.active() || m.ID <= r.lastMessage {
+	if !r.active() || r.state.State().Finished() || m.ID <= r.lastMessage {
 		return
 	}
 	r.lastMessage, r.transition().write.Consumed = m.ID, m.ID
@@ -144,13 +148,30 @@ func (r *run) setTimer(s *core.Step, due core.Time) {
 		return
 	}
 	s.Timer = time.AfterFunc(time.Duration(due-now()), func() {
+		mail := r.lastCall(s)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if !r.engine.closing.Load() {
+			for _, m := range mail {
+				r.deliver(m)
+			}
 			r.tell(core.Input{Kind: core.Fire, Step: s.Ref(), Due: due})
 			r.flush()
 		}
 	})
+}
+
+// lastCall reads the inbox at a step's deadline, since an answer that came in
+// time may not have been polled yet. It needs no lock to be held.
+func (r *run) lastCall(s *core.Step) []journal.Message {
+	if kind := s.Node.Kind; kind != core.Await && kind != core.Decision {
+		return nil
+	}
+	history, err := r.engine.store.Read(&r.engine.life, r.id, journal.End)
+	if err != nil { // the commit that follows will tell if the journal is in trouble
+		return nil
+	}
+	return history.Inbox
 }
 
 // halt stops the timers and jobs of a run that is to be taken up elsewhere.

@@ -29,7 +29,8 @@ func newID(at core.Time) string {
 }
 
 // reserve returns, locked, the engine's run with this id, or else a blank one
-// that it has put in its place. A stranded run is replaced once its steps have returned.
+// that it has put in its place. It waits for a first or last commit that is on
+// its way, and replaces a stranded run once its steps have returned.
 func (e *engine) reserve(ctx context.Context, id string, parent *job) (r *run, blank bool, err error) {
 	for {
 		e.mu.Lock()
@@ -49,6 +50,8 @@ func (e *engine) reserve(ctx context.Context, id string, parent *job) (r *run, b
 		r.mu.Lock()
 		switch {
 		case r.gone:
+		case r.tentative(), r.active() && r.state.Ended():
+			err = r.await(ctx, &r.wrote)
 		case r.active():
 			return r, false, nil
 		case r.busy == 0:
@@ -98,7 +101,7 @@ func (e *engine) create(ctx context.Context, start flow.Start, parent *job) (*ru
 	}
 	defer r.mu.Unlock()
 	if !blank {
-		return nil, cmp.Or(r.sync(ctx), journal.ErrExists)
+		return nil, journal.ErrExists
 	}
 	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64()}
 	r.def, r.header = start.Definition, journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at}

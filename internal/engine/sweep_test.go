@@ -203,19 +203,18 @@ func sweep(t *testing.T, seed uint64, journal func(*testing.T) connector, recove
 	return nil
 }
 
-var crashes = []fault{{how: beforeCommit, fatal: true}, {how: replyLost, fatal: true}}
+var failures = []fault{{how: beforeCommit}, {how: replyLost}, {how: beforeCommit, fatal: true}, {how: replyLost, fatal: true}}
 
 func TestFaultAtEveryOperation(t *testing.T) {
-	kinds := append([]fault{{how: beforeCommit}, {how: replyLost}}, crashes...)
 	for seed := range *graphs {
-		if err := sweep(t, seed, inMemory, 16, kinds...); err != nil {
+		if err := sweep(t, seed, inMemory, 16, failures...); err != nil {
 			t.Error(err)
 		}
 	}
 }
 
 func TestFaultAtEveryOperationOfSQLite(t *testing.T) {
-	if err := sweep(t, 0, inSQLite, 30, crashes...); err != nil {
+	if err := sweep(t, 0, inSQLite, 30, failures...); err != nil {
 		t.Error(err)
 	}
 }

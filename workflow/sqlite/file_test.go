@@ -104,6 +104,19 @@ func TestStoredFormatsResume(t *testing.T) {
 	}
 }
 
+// crashMidTransaction leaves a foreign file at path with a journal to roll back.
+func crashMidTransaction(path string) {
+	db := must(sql.Open("sqlite", path+".live?_pragma=cache_size(1)"))
+	defer db.Close()
+	must(db.Exec("CREATE TABLE notes (text)"))
+	tx := must(db.Begin())
+	must(tx.Exec("INSERT INTO notes VALUES (randomblob(200000))"))
+	for _, suffix := range []string{"", "-journal"} {
+		check(os.WriteFile(path+suffix, must(os.ReadFile(path+".live"+suffix)), 0o600))
+	}
+	check(tx.Rollback())
+}
+
 func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 	replace := func(content string) func(string) {
 		return func(path string) { check(os.WriteFile(path, []byte(content), 0o600)) }
@@ -118,9 +131,10 @@ func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 			replace("")(path)
 			execute(path, "CREATE TABLE runs (id)")
 		}, sqlite.ErrForeign},
-		"newer":         {func(path string) { execute(path, "PRAGMA user_version = 2") }, workflow.ErrNewer},
-		"missing table": {func(path string) { execute(path, "DROP TABLE heads") }, workflow.ErrDamaged},
-		"cut short":     {func(path string) { check(os.Truncate(path, 10_000)) }, workflow.ErrDamaged},
+		"another program's, after its crash": {crashMidTransaction, sqlite.ErrForeign},
+		"newer":                              {func(path string) { execute(path, "PRAGMA user_version = 2") }, workflow.ErrNewer},
+		"missing table":                      {func(path string) { execute(path, "DROP TABLE heads") }, workflow.ErrDamaged},
+		"cut short":                          {func(path string) { check(os.Truncate(path, 10_000)) }, workflow.ErrDamaged},
 		"overwritten": {func(path string) {
 			data := must(os.ReadFile(path))
 			replace(string(data[:8192]) + strings.Repeat("?", len(data)-8192))(path)
@@ -149,6 +163,7 @@ func TestDamageWithinARunSparesTheOthers(t *testing.T) {
 			check(os.WriteFile(path, bytes.ReplaceAll(must(os.ReadFile(path)), []byte("not now"), []byte("not n0w")), 0o600))
 		},
 		"lost frame":   func(path string) { execute(path, "DELETE FROM frames WHERE number = 1") },
+		"lost end":     func(path string) { execute(path, "UPDATE runs SET state = 2, ended = 1") },
 		"changed plan": func(path string) { execute(path, "UPDATE plans SET version = '2'") },
 	} {
 		path := copyOfFixture(t)
