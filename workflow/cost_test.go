@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func TestAllocationsPerStep(t *testing.T) {
 	for _, c := range []struct {
 		widths []int
 		most   float64
-	}{{[]int{1, 2, 1}, 3.5}, {[]int{1, 1, 1, 1, 1}, 3}, {[]int{10}, 2.1}, {[]int{500}, 1.2}} {
+	}{{[]int{1, 2, 1}, 3.5}, {[]int{1, 1, 1, 1, 1}, 3}, {[]int{10}, 2.1}, {[]int{500}, 1.2}, {slices.Repeat([]int{1}, 50), 1.5}} {
 		w, steps := levels(c.widths...)
 		allocs := testing.AllocsPerRun(200, func() {
 			if err := must(w.Start(ctx, engine, 1)).Wait(ctx); err != nil {
@@ -42,6 +43,47 @@ func TestAllocationsPerStep(t *testing.T) {
 		})
 		if each := allocs / float64(steps); each > c.most {
 			t.Errorf("levels %v: %.2f allocations a step, want at most %v", c.widths, each, c.most)
+		}
+	}
+}
+
+// allocations returns those of each step, when some runs of w go at once.
+func allocations(t *testing.T, w *workflow.Workflow[int], steps, atOnce int) float64 {
+	ctx, engine := context.Background(), open(t, workflow.Memory())
+	runs := make([]*workflow.Run, atOnce)
+	return testing.AllocsPerRun(2, func() {
+		for i := range runs {
+			runs[i] = must(w.Start(ctx, engine, 1))
+		}
+		for _, run := range runs {
+			must(0, run.Wait(ctx))
+		}
+	}) / float64(steps*atOnce)
+}
+
+func TestAllocationsOfRunsAtOnce(t *testing.T) {
+	w, steps := levels(slices.Repeat([]int{1}, 10)...)
+	for _, runs := range []int{10, 100} {
+		if each := allocations(t, w, steps, runs); each > 4 {
+			t.Errorf("%d runs: %.2f allocations a step", runs, each)
+		}
+	}
+}
+
+func TestAllocationsPerStepDoNotGrowWithTheRun(t *testing.T) {
+	chain := func(n int) *workflow.Workflow[int] {
+		w, _ := levels(slices.Repeat([]int{1}, n)...)
+		return w
+	}
+	loop := func(n int) *workflow.Workflow[int] {
+		w := workflow.New[int]("loop")
+		workflow.Each(w, "each", workflow.Step(w, "list", func(context.Context, int) ([]int, error) { return make([]int, n), nil }), increment)
+		return w
+	}
+	for n, build := range map[int]func(int) *workflow.Workflow[int]{5000: chain, 100_000: loop} {
+		small, large := allocations(t, build(500), 500, 1), allocations(t, build(n), n, 1)
+		if large > min(4, 1.5*small) {
+			t.Errorf("%.2f allocations a step at 500, and %.2f at %d", small, large, n)
 		}
 	}
 }
