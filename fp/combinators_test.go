@@ -56,6 +56,17 @@ func TestEither(t *testing.T) {
 	left, right := fp.Left[int, int](1), fp.Right[int](2)
 	same(t, []int{left.MustLeft(), left.LeftOrElse(9), left.RightOrElse(9), left.RightOrEmpty()}, []int{1, 1, 9, 0})
 	same(t, []int{right.MustRight(), right.RightOrElse(9), right.LeftOrElse(9), right.Swap().MustLeft()}, []int{2, 2, 9, 2})
+	same(t, []bool{left.IsLeft(), left.IsRight(), right.IsLeft(), right.IsRight()}, []bool{true, false, false, true})
+	same(t, []fp.Option[int]{fp.TupleToOption(left.Left()), fp.TupleToOption(left.Right()), fp.TupleToOption(right.Left()), fp.TupleToOption(right.Right())}, []fp.Option[int]{fp.Some(1), {}, {}, fp.Some(2)})
+	same(t, []fp.Result[int]{fp.Do(left.MustRight), fp.Do(right.MustLeft)}, slices.Repeat([]fp.Result[int]{fp.Err[int](fp.ErrOtherArm)}, 2))
+	same(t, []bool{right.Equal(right), right.Equal(right.Swap()), right.Equal(left.Swap())}, []bool{true, false, false})
+	var seen []int
+	note := func(n int) { seen = append(seen, n) }
+	left.ForEach(note, nil)
+	right.ForEach(nil, note)
+	fp.Ok(3).ForEach(note)
+	fp.None[int]().ForEach(note)
+	same(t, seen, []int{1, 2, 3})
 	same(t, fp.MapLeft(left, strconv.Itoa), fp.Left[string, int]("1"))
 	same(t, fp.MapLeft(right, strconv.Itoa), fp.Right[string](2))
 	same(t, fp.MapRight(right, strconv.Itoa), fp.Right[int]("2"))
