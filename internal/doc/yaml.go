@@ -226,7 +226,7 @@ func (p *yamlParser) syntaxError(err error) {
 	case strings.Contains(message, "',' or") && strings.Contains(line, "${{"):
 		hint = `inside { } or [ ] a template needs quotes: "${{ … }}"`
 	case strings.Contains(message, "',' or"):
-		hint = "close the bracket, and put quotes round a value that holds any of , [ ] { }"
+		hint = "close the bracket, and put quotes round a value that holds any of , ? [ ] { }"
 	case strings.Contains(message, "mapping values"):
 		hint = `check the indentation, and put quotes round a value that holds ": "`
 	case strings.Contains(message, "escape") || strings.Contains(message, "hexdecimal"):

@@ -79,3 +79,47 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+// Bytes changed at random seldom parse, so this changes values: each in turn, to each kind.
+func TestAValueOfTheWrongKindAnywhere(t *testing.T) {
+	text, err := os.ReadFile("testdata/everything.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := newLoader(t)
+	if problems := said(l, string(text)); len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	var root *doc.Node
+	var visit func(n *doc.Node)
+	visit = func(n *doc.Node) {
+		original := *n
+		for _, wrong := range []any{nil, "", -1, []any{nil}, map[string]any{}, "${{ inputs.n }}"} {
+			*n = *doc.FromValue(wrong, n.Pos)
+			changed := string(root.AppendJSON(nil))
+			for _, p := range said(l, changed) {
+				if p.Line == 0 || strings.Contains(p.Message, "%!") {
+					t.Errorf("%v in place of the value at %s: %v", wrong, original.Pos, p)
+				}
+			}
+		}
+		*n = original
+		for _, item := range n.Items {
+			visit(item)
+		}
+		for _, f := range n.Fields {
+			visit(f.Value)
+		}
+	}
+	// Step by step, which keeps each file small.
+	whole := doc.Parse("everything.yaml", text, new(doc.Problems))
+	steps := whole.Get("steps").Items
+	for _, step := range steps[1:] {
+		root = (*doc.Node)(nil).With("inputs", whole.Get("inputs")).With("steps", &doc.Node{Kind: doc.List, Items: []*doc.Node{steps[0], step}})
+		visit(step)
+	}
+	root = whole.With("steps", &doc.Node{Kind: doc.List, Items: steps[:1]})
+	visit(root)
+	root = root.With("steps", nil).With("definition", (*doc.Node)(nil).With("steps", root.Get("steps")).With("inputs", doc.FromValue(map[string]any{}, doc.Pos{})))
+	visit(root)
+}
