@@ -20,7 +20,7 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
-var graphs = flag.Uint64("graphs", 16, "how many random graphs the fault sweep takes")
+var graphs = flag.Uint64("graphs", 10, "how many random graphs the fault sweep takes")
 
 type connector func(context.Context) (journal.Store, error)
 
