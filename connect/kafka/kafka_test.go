@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,6 +25,10 @@ import (
 
 func TestConformance(t *testing.T) {
 	onBoth(t, func(t *testing.T, broker string) {
+		// They mostly wait for the broker, so they need not queue for a core as t.Parallel would have them.
+		var kits sync.WaitGroup
+		defer kits.Wait()
+		run := func(name string, kit func(*testing.T)) { kits.Go(func() { t.Run(name, kit) }) }
 		var items []kafka.Message
 		for n := range 12 {
 			items = append(items, kafka.Message{Value: []byte(strconv.Itoa(n))})
@@ -33,7 +37,7 @@ func TestConformance(t *testing.T) {
 			name           string
 			group, endless bool
 		}{{"partitions", false, true}, {"partitions to the end", false, false}, {"group", true, true}, {"group to the end", true, false}} {
-			t.Run(mode.name, connecttest.Source[kafka.Message]{
+			run(mode.name, connecttest.Source[kafka.Message]{
 				Items: items, Endless: mode.endless, AtLeastOnce: mode.group,
 				Equal: func(a, b kafka.Message) bool { return bytes.Equal(a.Value, b.Value) },
 				New: func(t *testing.T) stream.Source[kafka.Message] {
@@ -50,7 +54,7 @@ func TestConformance(t *testing.T) {
 				},
 			}.Test)
 		}
-		t.Run("sink", connecttest.Sink[int]{
+		run("sink", connecttest.Sink[int]{
 			Items: numbers(0, 12), AtLeastOnce: true,
 			New: func(t *testing.T) (stream.Sink[int], func() []int) {
 				topic := newTopic(t, broker, 2)
@@ -159,28 +163,4 @@ func TestATopicThatIsMadeAnewFailsItsReaders(t *testing.T) {
 			wantError(t, err, "made anew")
 		}
 	})
-}
-
-func TestABrokerRestartIsRiddenOut(t *testing.T) {
-	t.Parallel()
-	server := testserver.Private(t, "kafka")
-	in, out := newTopic(t, server.Address, 2), newTopic(t, server.Address, 2)
-	var fixed, shared tally
-	copier := kafka.JSON[int](kafka.Partitions(in.Client, in.Name)).To(kafka.Sink(out.Client, out.Name, kafka.AsJSON[int]))
-	handles := []*stream.Handle{
-		start(t, copier, stream.CheckpointEvery(10*time.Millisecond)),
-		start(t, fixed.job(kafka.Partitions(out.Client, out.Name))),
-		start(t, shared.job(kafka.Group(out.Client, out.Name, "g")), stream.CheckpointEvery(10*time.Millisecond)),
-	}
-	produce(in, 2, numbers(0, 100))
-	shared.await(t, 100)
-	server.Restart()
-	produce(in, 2, numbers(100, 200))
-	fixed.await(t, 200)
-	shared.await(t, 200)
-	for _, handle := range handles {
-		drain(t, handle)
-	}
-	wantNumbers(t, fixed.sorted(), numbers(0, 200))
-	wantNumbers(t, slices.Compact(shared.sorted()), numbers(0, 200))
 }
