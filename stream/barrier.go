@@ -41,7 +41,11 @@ func (r *run) startBarrier(b *barrier) {
 		}
 	}
 	r.mu.Unlock()
-	r.signalSources(attendBarrier)
+	for _, s := range r.stages {
+		if s.isSource() {
+			s.lane.signal(attendBarrier)
+		}
+	}
 }
 
 // arrive adds a snapshot to the barrier on its way, unless that has one of s.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -187,4 +188,97 @@ func TestMistakesAreRefusedBeforeAnyItem(t *testing.T) {
 	wantError(t, err, "the job is empty")
 	_, err = s.Count(t.Context(), stream.CheckpointEvery(0))
 	wantError(t, err, "CheckpointEvery")
+}
+
+func TestDrainDuringARestartsBackoffIsGraceful(t *testing.T) {
+	patiently := stream.Restart(policy.Retry{Attempts: 9, Delay: time.Hour})
+	for _, source := range []stream.Stream[int]{
+		stream.Generate(func(_ context.Context, yield func(int) bool) error {
+			yield(0)
+			return errBoom
+		}, patiently),
+		stream.From[int](&memSource[int]{items: upTo(2), fail: func(offset int) error {
+			_, err := failOn(1)(t.Context(), offset)
+			return err
+		}}, patiently),
+	} {
+		bubble(t, func(t *testing.T) {
+			var sink memSink[int]
+			handle := start(t, stream.Unbatch(stream.Batch(source, 100)).To(&sink))
+			time.Sleep(time.Minute)
+			_, err := handle.Drain(t.Context())
+			must(t, err)
+			want(t, sink.visible(), 0)
+		})
+	}
+}
+
+func TestAPausedJobCommitsWhatItHasWritten(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var sink memSink[int]
+		broker := &memSource[int]{items: upTo(1000)}
+		handle := start(t, slowly(stream.From[int](broker), 100*time.Microsecond).To(&sink), stream.Checkpoint(new(memStore)))
+		time.Sleep(5050 * time.Microsecond) // in the middle of a batch
+		handle.Pause()
+		time.Sleep(time.Minute)
+		written := int(handle.Stats().Written)
+		equal(t, "paused soon", written > 50 && written < 100, true)
+		equal(t, "committed and acknowledged", [2]int{len(sink.visible()), broker.ackedUpTo()}, [2]int{written, written})
+		handle.Resume()
+		_, err := handle.Wait()
+		must(t, err)
+	})
+}
+
+func TestDrainingAPausedJobReadsNoMore(t *testing.T) {
+	for _, opts := range [][]stream.RunOption{nil, {stream.Checkpoint(new(memStore))}} {
+		bubble(t, func(t *testing.T) {
+			handle := start(t, slowly(stream.FromSlice(upTo(99)), sec).ForEach(discard), append(opts, stream.CheckpointEvery(time.Hour))...)
+			time.Sleep(2500 * ms)
+			handle.Pause()
+			time.Sleep(time.Minute)
+			report, err := handle.Drain(t.Context())
+			must(t, err)
+			equal(t, "read", report.Read, 3)
+		})
+	}
+}
+
+func TestPauseInterruptsABatchThatHasTurnedSlow(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		nap := sleepFor(func(n int) time.Duration { return time.Duration(min(n/3000, 1)) * sec })
+		handle := start(t, stream.Map(stream.From[int](&memSource[int]{items: upTo(4000)}), nap).ForEach(discard), stream.Checkpoint(new(memStore)))
+		time.Sleep(2500 * ms)
+		handle.Pause()
+		time.Sleep(time.Hour)
+		equal(t, "written", handle.Stats().Written, 3003)
+		_, err := handle.Drain(t.Context())
+		must(t, err)
+	})
+}
+
+// Before a Sink, a generator has a goroutine of its own, which must obey too.
+func TestAGeneratorWaitsWhenPausedOrOutOfTurn(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var produced atomic.Int64
+		second := stream.FromSeq(func(yield func(int) bool) {
+			for more := true; more; more = yield(0) {
+				time.Sleep(sec)
+				produced.Add(1)
+			}
+		})
+		job := stream.Concat(at(time.Minute), second).To(new(memSink[int]))
+		if plan, _ := job.Explain(); !strings.Contains(plan, "generator that may block:\n  seq") {
+			t.Errorf("the plan hides the generator's goroutine:\n%s", plan)
+		}
+		handle := start(t, job)
+		time.Sleep(time.Minute + 2500*ms)
+		inTurn := produced.Load()
+		handle.Pause()
+		time.Sleep(time.Minute)
+		paused := produced.Load()
+		report, err := handle.Drain(t.Context())
+		must(t, err)
+		equal(t, "produced in its turn, while paused, and written", [3]int64{inTurn, paused, report.Written}, [3]int64{2, 3, 3})
+	})
 }

@@ -22,7 +22,11 @@ func (j Job) Explain() (string, error) {
 			continue
 		}
 		reason := s.boundary
-		if reason == "" {
+		switch {
+		case reason != "":
+		case len(s.helpers) > 0 && r.hasBarriers():
+			reason = "generator that may block"
+		default:
 			reason = "source"
 		}
 		fmt.Fprintf(&text, "%s:\n", reason)

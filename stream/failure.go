@@ -83,7 +83,8 @@ type Rejected[T any] struct {
 
 // Restart opens a source again when it fails: [From] at the last position that
 // it gave, [Generate] by calling its function again. The attempts count
-// failures in a row, with no item between them.
+// failures in a row, with no item between them. A source that cannot be opened
+// when the job starts fails it at once.
 func Restart(retry policy.Retry) Option {
 	return Option{"Restart", optRestart, func(s *settings) error {
 		s.restart = retry

@@ -47,6 +47,19 @@ func TestSkipFallbackAndResult(t *testing.T) {
 		want(t, collect(t, stream.Map(three, failOn(1), workers, stream.Fallback(func(_ context.Context, n int, _ error) (int, error) {
 			return -n, nil
 		}))), 0, -1, 2)
+		want(t, collect(t, three.Where(func(ctx context.Context, n int) (bool, error) {
+			_, err := failOn(1)(ctx, n)
+			return n > 0, err
+		}, workers, stream.SkipErrors())), 2)
+		want(t, collect(t, stream.FlatMap(three, func(ctx context.Context, n int, yield func(int) bool) error {
+			_, err := failOn(1)(ctx, n)
+			if yield(n); err == nil {
+				yield(n)
+			}
+			return err
+		}, workers, stream.SkipErrors())), 0, 0, 1, 2, 2)
+		_, err := stream.MapKeyed(three, same, func(context.Context, int, int) (int, int, error) { return 0, 0, errBoom }, workers).Count(t.Context())
+		wantError(t, err, `stage "keyed": boom`)
 		results := collect(t, stream.MapResult(three, failOn(1), workers))
 		want(t, mapped(results, func(r fp.Result[int]) int { return r.OrElse(-7) }), 0, -7, 2)
 	}

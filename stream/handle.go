@@ -51,18 +51,24 @@ func (h *Handle) Done() <-chan struct{} { return h.run.done }
 func (h *Handle) Stats() Report { return h.run.stats() }
 
 // Pause makes the sources wait. Items that they have passed on go through,
-// and timers go on.
+// and timers and checkpoints go on. A [From] source first gets up to 100 ms to
+// finish the batch that it has read.
 func (h *Handle) Pause() { h.setPaused(true) }
 
 // Resume undoes Pause.
 func (h *Handle) Resume() { h.setPaused(false) }
 
 func (h *Handle) setPaused(paused bool) {
-	r := h.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.paused.Store(paused && !r.draining)
-	r.signalSources(attendHold)
+	h.run.paused.Store(paused)
+	h.run.signalHolds()
+}
+
+func (r *run) signalHolds() {
+	for _, s := range r.stages {
+		if s.isSource() {
+			s.signalHold()
+		}
+	}
 }
 
 // Drain stops the job gracefully and waits for it. The sources take no more
@@ -76,11 +82,9 @@ func (h *Handle) setPaused(paused bool) {
 // If ctx ends first, the job fails with an error that wraps the context's.
 func (h *Handle) Drain(ctx context.Context) (Report, error) {
 	r := h.run
-	r.mu.Lock()
-	r.draining = true
-	r.mu.Unlock()
+	r.draining.Store(true)
 	notify(r.drainAsked)
-	h.Resume()
+	r.signalHolds() // a paused reader may have a batch to finish
 	select {
 	case <-r.done:
 	case <-ctx.Done():

@@ -15,6 +15,8 @@ type lane struct {
 	meters []*meter
 	main   func()
 	timer  *time.Timer
+	// batchBegan is when a reader's lane took up its present batch, by the run's clock.
+	batchBegan time.Duration
 
 	_ cacheLinePad
 	// current is the stage whose callback ran last, to blame for a panic.
@@ -116,7 +118,7 @@ func (l *lane) respond(atPosition bool) bool {
 		if asked&attendStop != 0 {
 			l.finishStopped()
 		}
-		if l.head.finished || l.head.stopped.Load() {
+		if l.head.stopped.Load() {
 			return false
 		}
 		if asked&attendPublish != 0 {
@@ -136,13 +138,20 @@ func (l *lane) respond(atPosition bool) bool {
 	}
 }
 
+// pauseGrace is how long a paused reader's batch may take to reach its position.
+// Only there can a barrier pass, and sinks commit what they have.
+const pauseGrace = 100 * time.Millisecond
+
 func (l *lane) mustWait(atPosition bool) bool {
 	l.attention.And(^uint32(attendHold))
-	paused, held := l.run.paused.Load(), l.head.holds.Load() > 0
+	paused, held := l.run.paused.Load() && !l.draining(), l.head.holds.Load() > 0
 	if paused || held {
 		l.attention.Or(attendHold)
 	}
-	return paused || held && atPosition
+	if atPosition {
+		return paused || held
+	}
+	return paused && !l.run.draining.Load() && l.run.clock()-l.batchBegan > pauseGrace
 }
 
 func (l *lane) halted() bool   { return l.attention.Load()&attendHalt != 0 }

@@ -157,6 +157,6 @@ func (b *brake) set(on bool) {
 		} else {
 			source.holds.Add(-1)
 		}
-		source.lane.signal(attendHold)
+		source.signalHold()
 	}
 }

@@ -23,6 +23,7 @@ type builder struct {
 	shape, tuning *rand.Rand
 	jobs          []stream.Job
 	checks        []func() error
+	drained       bool // a drain passes partial batches on, so their sizes must not show
 }
 
 func (b *builder) workers() stream.Option {
@@ -121,6 +122,9 @@ func (b *builder) step(t twin) twin {
 			mapped(items, func(n int) int { sums[key(n)] += n; return sums[key(n)] - n }),
 		}
 	case 13:
+		if b.drained {
+			return twin{stream.Unbatch(stream.Batch(s, k*k)), items}
+		}
 		return twin{stream.Map(stream.Batch(s, k*k), pure(digest)), mapped(slices.Collect(slices.Chunk(items, k*k)), digest)}
 	case 14:
 		batches := stream.Batch(s, k*9, stream.MaxWait(time.Millisecond), stream.MaxWeight(40, key))

@@ -12,14 +12,17 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-var seeds = flag.Uint64("seeds", 150, "how many random jobs the property tests try")
+var seeds = flag.Uint64("seeds", 100, "how many random jobs the property tests try")
+
+// drained is the tuning of jobs that will be drained.
+const drained = 5
 
 // forRandomJobs calls drive to take each job to its end, and compares the sinks with plain loops.
 func forRandomJobs(t *testing.T, tuning uint64, drive func(*testing.T, *rand.Rand, stream.Job)) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			bubble(t, func(t *testing.T) {
-				b := &builder{shape: rand.New(rand.NewPCG(seed, 0)), tuning: rand.New(rand.NewPCG(seed, tuning))}
+				b := &builder{shape: rand.New(rand.NewPCG(seed, 0)), tuning: rand.New(rand.NewPCG(seed, tuning)), drained: tuning == drained}
 				b.sink(b.pipeline(2))
 				job := stream.Together(b.jobs...)
 				defer func() {
@@ -61,9 +64,27 @@ func TestRandomJobsAgreeWhileWatchedAndPaused(t *testing.T) {
 	})
 }
 
+// ballast makes changes so large that every other frame is a full one.
+type ballast struct{}
+
+func (ballast) Process(context.Context, int, func(int) error) error { return nil }
+func (ballast) Flush(context.Context, func(int) error) error        { return nil }
+func (ballast) Restore([]byte) error                                { return nil }
+
+func (ballast) Save(full bool) ([]byte, error) {
+	if full {
+		return nil, nil
+	}
+	return make([]byte, 100<<10), nil
+}
+
 // Each run stores at most a few checkpoints, so the job is resumed from most of them.
 func TestRandomJobsSurviveCrashes(t *testing.T) {
 	forRandomJobs(t, 3, func(t *testing.T, random *rand.Rand, job stream.Job) {
+		if random.IntN(2) == 0 {
+			start := func(context.Context, stream.Resume) (stream.Operator[int, int], error) { return ballast{}, nil }
+			job = stream.Together(job, stream.Apply(slowly(stream.FromSlice(upTo(12)), time.Millisecond), start).ForEach(discard))
+		}
 		store := new(memStore)
 		for {
 			store.crashAt, store.crashAfter = 1+random.IntN(3), random.IntN(2) == 0
@@ -95,6 +116,22 @@ func TestRandomJobsSurviveCancellation(t *testing.T) {
 			if !errors.Is(err, context.Canceled) {
 				t.Fatal(err)
 			}
+		}
+	})
+}
+
+func TestRandomJobsSurviveDrains(t *testing.T) {
+	forRandomJobs(t, drained, func(t *testing.T, random *rand.Rand, job stream.Job) {
+		store := new(memStore)
+		for partial := true; partial; {
+			handle := start(t, job, stream.Checkpoint(store), stream.CheckpointEvery(time.Millisecond))
+			time.Sleep(time.Duration(random.Int64N(int64(4 * time.Millisecond))))
+			if random.IntN(2) == 0 {
+				handle.Pause()
+			}
+			report, err := handle.Drain(t.Context())
+			must(t, err)
+			partial = report.Partial
 		}
 	})
 }

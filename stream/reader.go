@@ -161,7 +161,7 @@ func (r *reading[T]) deliver() {
 		case <-l.wake:
 			continue
 		}
-		began := s.run.clock()
+		l.batchBegan = s.run.clock()
 		if !r.pushAll(batch.items) {
 			return
 		}
@@ -175,7 +175,7 @@ func (r *reading[T]) deliver() {
 			s.fail(err)
 			return
 		}
-		if took := s.run.clock() - began; took > readBatchTime {
+		if took := s.run.clock() - l.batchBegan; took > readBatchTime {
 			size = max(int(time.Duration(len(batch.items))*readBatchTime/took), 1)
 		} else if len(batch.items) == size {
 			size = min(2*size, maxReadBatch)

@@ -18,12 +18,12 @@ type run struct {
 	lanes    []*lane
 	loopBody *stage // the sink of Stream.All, whose lane is the caller's goroutine
 
-	caller  context.Context
-	ctx     context.Context // its cause is the first failure
-	cancel  context.CancelCauseFunc
-	began   time.Time
-	paused  atomic.Bool
-	working atomic.Int32 // lanes that have not ended
+	caller           context.Context
+	ctx              context.Context // its cause is the first failure
+	cancel           context.CancelCauseFunc
+	began            time.Time
+	paused, draining atomic.Bool
+	working          atomic.Int32 // lanes that have not ended
 
 	coordinator lane // has no stages; it says whom to blame for a panic
 	journal     journal
@@ -32,11 +32,11 @@ type run struct {
 	opened      []*stage
 	launched    bool
 
-	mu                sync.Mutex
-	barrier           *barrier // the one on its way, if any
-	report            Report   // of the counts, only those of earlier runs until it is settled
-	err               error
-	settled, draining bool
+	mu      sync.Mutex
+	barrier *barrier // the one on its way, if any
+	report  Report   // of the counts, only those of earlier runs until it is settled
+	err     error
+	settled bool
 
 	// Each holds at most one note to the coordinator.
 	requested, drainAsked, aligned chan struct{}
@@ -84,14 +84,6 @@ func (r *run) fail(err error) {
 func (r *run) signalLanes(bits uint32) {
 	for _, l := range r.lanes {
 		l.signal(bits)
-	}
-}
-
-func (r *run) signalSources(bits uint32) {
-	for _, s := range r.stages {
-		if s.isSource() {
-			s.lane.signal(bits)
-		}
 	}
 }
 

@@ -23,6 +23,14 @@ func TestZipEndsWithTheShorterSide(t *testing.T) {
 	})
 }
 
+func TestZipDoesNotAcknowledgeItemsLeftOver(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		broker := &memSource[int]{items: upTo(10)}
+		want(t, stamped(t, stream.Zip(at(ms, 2*ms), stream.From[int](broker))), "{0 0}@1ms")
+		equal(t, "acknowledged", broker.ackedUpTo(), 0)
+	})
+}
+
 func TestZipDoesNotPileUpTheFasterSide(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var read atomic.Int64

@@ -57,6 +57,14 @@ func pushUntilAsked[T any](l *lane, items []T, push func(T) bool) (n int, wanted
 	return len(items), true
 }
 
+// signalHold tells a source, and the goroutine that generates for it, that it may have to wait or go on.
+func (s *stage) signalHold() {
+	s.lane.signal(attendHold)
+	for _, helper := range s.helpers {
+		helper.signal(attendHold)
+	}
+}
+
 // endSource waits out any hold first: an end, too, can make a stage emit.
 func (s *stage) endSource() {
 	if s.lane.attend() {
@@ -172,8 +180,11 @@ func generate[T any](s *stage, l *lane, produce func(context.Context, func(T) bo
 		if err == nil || l.draining() && errors.Is(err, context.Canceled) {
 			break
 		}
-		if !s.backOff(s.intake, s.restart, failures, err) {
+		if _, again := s.restart.Next(failures, err, 0); !again {
 			return s.fail(err)
+		}
+		if !s.backOff(s.intake, s.restart, failures, err) {
+			return wanted && l.draining() // otherwise the stage is stopped or the run has failed
 		}
 	}
 	return wanted

@@ -2,6 +2,7 @@ package stream_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -120,6 +121,21 @@ func TestKeyedStateExpiresAndOutlivesFailures(t *testing.T) {
 			want(t, collect(t, counts), 0, 1, 2, 0)
 		})
 	}
+}
+
+func TestExpiredKeysLeaveTheCheckpoints(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		store := &memStore{crashAt: 50}
+		keyed := stream.MapKeyed(slowly(stream.FromSlice(upTo(30_000)), 2*ms), same, func(_ context.Context, _, n int) (int, int, error) {
+			return n, n, nil
+		}, stream.TTL(sec))
+		_, err := keyed.Count(t.Context(), stream.Checkpoint(store))
+		equal(t, "crashed", errors.Is(err, errCrash), true)
+		equal(t, "a full frame has replaced the log", len(store.frames) < 40, true)
+		if size := slices.Max(store.sizes); size > 20_000 {
+			t.Errorf("a frame has %d bytes for the 500 keys of a second", size)
+		}
+	})
 }
 
 func TestCachedMissesShareOneCall(t *testing.T) {

@@ -100,7 +100,7 @@ func (z *zipper[A, B]) poll(buf []Pair[A, B]) (int, flow) {
 	a, b := z.a.pipe.state(), z.b.pipe.state()
 	if state := z.state(a, b); state != flowing {
 		if state == ended {
-			z.stage.stopUnended(a, b)
+			z.stage.stopUnspent(z.a.spent(a), z.b.spent(b))
 		}
 		return 0, state
 	}
@@ -123,10 +123,11 @@ func (z *zipper[A, B]) passBarrier() {
 	z.b.pipe.passBarrier()
 }
 
-// stopUnended stops the inputs of s that are in any state but ended.
-func (s *stage) stopUnended(states ...flow) {
-	for i, state := range states {
-		if state != ended {
+// stopUnspent stops the inputs of s that have items left, even one that has
+// ended, so that its source is not acknowledged for them.
+func (s *stage) stopUnspent(spent ...bool) {
+	for i := range spent {
+		if !spent[i] {
 			s.stopInputs(s.inputs[i])
 		}
 	}
@@ -177,7 +178,7 @@ func (j *latestJoin[A, B]) poll(buf []A) (int, flow) {
 	side := j.update()
 	n, main := j.main.poll(buf)
 	if main == ended {
-		j.stage.stopUnended(main, side)
+		j.stage.stopUnspent(true, side == ended)
 		return 0, ended
 	}
 	return n, main.with(side)
