@@ -44,6 +44,9 @@ func New(path string, memory int) *Sorter { return &Sorter{path: path, memory: m
 
 // Add copies a record.
 func (s *Sorter) Add(key, value []byte) error {
+	if len(s.entries) == cap(s.entries) && len(s.entries) >= 1<<10 {
+		s.grow()
+	}
 	var start [16]byte
 	copy(start[:], key)
 	s.entries = append(s.entries, entry{binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[8:]), len(s.records)})
@@ -53,6 +56,15 @@ func (s *Sorter) Add(key, value []byte) error {
 		return nil
 	}
 	return s.spill()
+}
+
+// grow takes a few large steps to the limit. The many small ones of append
+// would leave several times the limit as garbage.
+func (s *Sorter) grow() {
+	const margin = 1.05
+	factor := margin * min(8, float64(s.memory)/float64(len(s.records)+entrySize*len(s.entries)))
+	s.entries = append(make([]entry, 0, int(factor*float64(len(s.entries)))), s.entries...)
+	s.records = append(make([]byte, 0, int(factor*float64(len(s.records)))), s.records...)
 }
 
 func (s *Sorter) record(e entry) (key, value, whole []byte) {

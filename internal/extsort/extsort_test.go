@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -43,5 +44,23 @@ func TestSortsStablyAcrossSpillsAndACrash(t *testing.T) {
 		if err := errors.Join(err1, err2, err3, err4, err5, err6, err7, s.Close()); err != nil || !slices.Equal(got, want) {
 			t.Errorf("with %d bytes: %v, got %q", memory, err, got)
 		}
+	}
+}
+
+func TestFillingMemoryLeavesLittleGarbage(t *testing.T) {
+	const memory = 4 << 20
+	s := New(filepath.Join(t.TempDir(), "runs"), memory)
+	defer s.Close()
+	var before, after runtime.MemStats
+	record := make([]byte, 40)
+	runtime.ReadMemStats(&before)
+	for len(s.ends) == 0 {
+		if err := s.Add(record[:8], record); err != nil {
+			t.Fatal(err)
+		}
+	}
+	runtime.ReadMemStats(&after)
+	if total := after.TotalAlloc - before.TotalAlloc; total > 2*memory {
+		t.Errorf("%d bytes were allocated for a limit of %d", total, memory)
 	}
 }

@@ -88,17 +88,19 @@ func (a *auditor) check(r *row.Row) int {
 	if r.Shape != a.shape {
 		*a = auditor{shape: r.Shape, all: make([]subtotal, len(r.Values)), section: make([]subtotal, len(r.Values))}
 	}
-	found, words := -1, false
+	found, words, others := -1, false, false
 	a.numbers = a.numbers[:0]
 	for i, v := range r.Values {
 		n := amount(v.S)
 		a.numbers, words = append(a.numbers, n), words || v.S != "" && math.IsNaN(n)
-		if found < 0 && (a.all[i].equals(n) || a.section[i].equals(n)) {
+		if a.all[i].equals(n) || a.section[i].equals(n) {
 			found = i
+		} else if n != 0 && !math.IsNaN(n) {
+			others = true
 		}
 	}
 	labelled := func(v row.Value) bool { return totalsWord.MatchString(v.S) }
-	if found >= 0 && (!words && a.named >= a.all[found].terms || slices.ContainsFunc(r.Values, labelled)) {
+	if found >= 0 && (!words && !others && a.named >= a.all[found].terms || slices.ContainsFunc(r.Values, labelled)) {
 		clear(a.section)
 		return found
 	}

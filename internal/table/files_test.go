@@ -122,7 +122,7 @@ func TestDoubtsAreVoicedUntilSettled(t *testing.T) {
 }
 
 func TestPlainDataRaisesNoDoubt(t *testing.T) {
-	for _, content := range []string{"a,x|p,1|q,2|r,3", "x,y|1,1|2,1|3,2", "a,x|Total Recall,1990|Heat,1995", "a,x,b|Total,1,|Shell,2,oil", "a,x|p,1.234"} {
+	for _, content := range []string{"a,x|p,1|q,2|r,3", "x,y|1,1|2,1|3,2", "id,a,x|1,p,5|2,q,6|3,,7", "a,x|Total Recall,1990|Heat,1995", "a,x,b|Total,1,|Shell,2,oil", "a,x|p,1.234"} {
 		b := newBench(t, files{"in": lines(content)})
 		if b.mustRun(`from: {csv: in}, to: {csv: out}`); b.notices != nil || b.read("out") != b.read("in") {
 			t.Errorf("%s: said %q and wrote %q", content, b.notices, b.read("out"))
