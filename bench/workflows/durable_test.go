@@ -9,6 +9,8 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite"
+
+	"github.com/millrace/millrace/workflow"
 )
 
 const chainLength = 10
@@ -31,11 +33,41 @@ func dbosRunner(b *testing.B) func() error {
 	b.Cleanup(func() { check(b, dbos.Shutdown(ctx, 10*time.Second)) })
 	return func() error {
 		handle, err := dbos.RunWorkflow(ctx, dbosChain, 0)
-		if err == nil {
-			_, err = handle.GetResult()
+		if err != nil {
+			return err
 		}
-		return err
+		return checkChain(handle.GetResult())
 	}
+}
+
+// chainRunner does as dbosChain: each step takes the output of the one before.
+func chainRunner(engine *workflow.Engine) func() error {
+	w := workflow.New[int]("chain")
+	last := workflow.Step(w, "s0", step)
+	for i := 1; i < chainLength; i++ {
+		before := last
+		last = workflow.Step(w, fmt.Sprint("s", i), func(ctx context.Context, _ int) (int, error) {
+			return step(ctx, before.Output(ctx))
+		}, workflow.After(before))
+	}
+	return func() error {
+		ctx := context.Background()
+		run, err := w.Start(ctx, engine, 0)
+		if err == nil {
+			err = run.Wait(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		return checkChain(last.Result(ctx, run))
+	}
+}
+
+func checkChain(result int, err error) error {
+	if err == nil && result != chainLength {
+		return fmt.Errorf("the chain gave %d, want %d", result, chainLength)
+	}
+	return err
 }
 
 func BenchmarkDurable(b *testing.B) {
@@ -43,7 +75,7 @@ func BenchmarkDurable(b *testing.B) {
 		name := fmt.Sprintf("Chain%dx%d/impl=", chainLength, runs)
 		for _, kind := range []string{"relaxed", "synced"} {
 			b.Run(name+kind, func(b *testing.B) {
-				measure(b, runs*chainLength, atOnce(runs, runner(chain(chainLength).workflow(), open(b, kind))))
+				measure(b, runs*chainLength, atOnce(runs, chainRunner(open(b, kind))))
 			})
 		}
 		b.Run(name+"dbos", func(b *testing.B) { measure(b, runs*chainLength, atOnce(runs, dbosRunner(b))) })

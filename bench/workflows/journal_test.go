@@ -76,7 +76,8 @@ func BenchmarkAppend(b *testing.B) {
 func BenchmarkReplay(b *testing.B) {
 	ctx := context.Background()
 	for _, events := range []int{10, 100, 1000} {
-		path, w := database(b), chain((events-6)/2).workflow() // a run has six events, and each step two
+		steps := (events - 6) / 2 // a run has six events, and each step two
+		path, w := database(b), chain(steps).workflow()
 		backend, err := sqlite.Open(path, sqlite.Relaxed())
 		check(b, err)
 		engine, err := workflow.Open(ctx, backend)
@@ -95,6 +96,9 @@ func BenchmarkReplay(b *testing.B) {
 				for b.Loop() {
 					history, err := store.Read(ctx, run.ID(), 0)
 					check(b, err)
+					if len(history.Frames) != steps+1 {
+						b.Fatalf("%d rows were read for %d steps", len(history.Frames), steps)
+					}
 					if impl == "rows" {
 						continue
 					}
