@@ -160,6 +160,21 @@ func TestMistakesAreExplained(t *testing.T) {
 	}
 }
 
+func TestAWorkQueueNeedsASharedConsumer(t *testing.T) {
+	s := streamOf(t, 0)
+	config := s.CachedInfo().Config
+	config.Retention = natsjs.WorkQueuePolicy
+	must(t, s.JS.DeleteStream(t.Context(), s.Name))
+	_, err := s.JS.CreateStream(t.Context(), config)
+	must(t, err)
+	s.Publish("a", "job")
+	_, err = texts(jetstream.Ordered(s.JS, s.Name)).Count(t.Context())
+	wantError(t, err, "through a shared consumer")
+	got, err := texts(jetstream.Shared(s.JS, s.Name, "c", jetstream.StopAtEnd())).Collect(t.Context())
+	must(t, err)
+	wantBodies(t, got, []string{"job"})
+}
+
 func TestADeletedStreamFailsItsReaders(t *testing.T) {
 	t.Parallel()
 	s := streamOf(t, 0)

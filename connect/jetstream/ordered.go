@@ -86,6 +86,9 @@ func (s orderedSource) Open(ctx context.Context, resume stream.Resume) (stream.R
 	if err != nil {
 		return nil, err
 	}
+	if found.CachedInfo().Config.Retention == jetstream.WorkQueuePolicy {
+		return nil, policy.Permanent(fmt.Errorf("the stream %q is a work queue, whose messages must be acknowledged; read it through a shared consumer (consumer in a file, Shared in Go)", s.name))
+	}
 	at, err := s.start(found.CachedInfo().State, resume.Saved)
 	if err != nil {
 		return nil, policy.Permanent(err)
