@@ -109,12 +109,26 @@ func BenchmarkBuffer(b *testing.B) {
 		{"dropnewest", stream.DropNewest, kitsune.DropNewest},
 		{"dropoldest", stream.DropOldest, kitsune.DropOldest},
 	} {
-		for _, impl := range []impl{
+		impls := []impl{
 			ours("millrace", func() stream.Stream[int] { return stream.Map(stream.FromSlice(items), double).Buffer(4, c.ours) }),
 			withKitsune(func() *kitsune.Pipeline[int] {
 				return kitsune.Map(kitsune.FromSlice(items), double, kitsune.Buffer(4), kitsune.Overflow(c.kitsune))
 			}),
-		} {
+		}
+		if c.ours == stream.Block {
+			impls = append(impls, withChannels(func(ctx context.Context) <-chan int {
+				out := make(chan int, 4)
+				go func() {
+					defer close(out)
+					for _, n := range items {
+						n, _ = double(ctx, n)
+						out <- n
+					}
+				}()
+				return out
+			}))
+		}
+		for _, impl := range impls {
 			b.Run("overflow="+c.name+"/impl="+impl.name, func(b *testing.B) {
 				b.ReportAllocs()
 				delivered := 0

@@ -179,18 +179,26 @@ func BenchmarkClosedBreaker(b *testing.B) {
 // Each item is repeated, so that the job lasts some seconds and takes checkpoints as it goes.
 func BenchmarkCheckpoints(b *testing.B) {
 	items, repeats := upTo(million), 200
-	build := func() stream.Stream[int] {
-		repeated := stream.FlatMap(stream.FromSlice(items), func(_ context.Context, n int, yield func(int) bool) error {
-			for i := 0; i < repeats && yield(n); i++ {
-			}
-			return nil
-		})
-		return stream.MapKeyed(repeated, func(n int) int { return n % 10_000 }, func(_ context.Context, seen, n int) (int, int, error) {
-			return seen + 1, n, nil
+	repeated := stream.FlatMap(stream.FromSlice(items), func(_ context.Context, n int, yield func(int) bool) error {
+		for i := 0; i < repeats && yield(n); i++ {
+		}
+		return nil
+	})
+	count := func(_ context.Context, seen, n int) (int, int, error) { return seen + 1, n, nil }
+	for _, c := range []struct {
+		state  string
+		stream stream.Stream[int]
+		result func(int) int
+	}{
+		{"none", stream.Map(repeated, double).Filter(keep), doubledAndKept},
+		{"keyed", stream.MapKeyed(repeated, func(n int) int { return n % 10_000 }, count), same},
+	} {
+		b.Run("state="+c.state, func(b *testing.B) {
+			build := func() stream.Stream[int] { return c.stream }
+			compare(b, len(items)*repeats, int64(repeats)*sumOf(items, c.result),
+				ours("millrace", build, stream.Checkpoint(stream.Dir(b.TempDir()))),
+				ours("none", build),
+			)
 		})
 	}
-	compare(b, len(items)*repeats, int64(repeats)*sumOf(items, same),
-		ours("millrace", build, stream.Checkpoint(stream.Dir(b.TempDir()))),
-		ours("none", build),
-	)
 }
