@@ -220,10 +220,13 @@ func TestFaultAtEveryOperationOfSQLite(t *testing.T) {
 }
 
 func TestSweepCatchesEarlyAcknowledgement(t *testing.T) {
-	err := sweep(t, 1, inMemory, 1000, fault{how: falseReply, fatal: true})
-	if err == nil || !strings.Contains(err.Error(), "finished steps ran again") {
-		t.Errorf("the planted bug went unseen: %v", err)
+	for seed := range uint64(20) { // a thinned sweep of one graph may miss it
+		err := sweep(t, seed, inMemory, 1000, fault{how: falseReply, fatal: true})
+		if err != nil && strings.Contains(err.Error(), "finished steps ran again") {
+			return
+		}
 	}
+	t.Error("the planted bug went unseen")
 }
 
 // Closing the engine, or cancelling and retrying the run, must do no more harm than a crash.
