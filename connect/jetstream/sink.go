@@ -120,7 +120,7 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 			continue
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-future.Err():
+		case <-future.Err(): //nolint:errcheck // sending it again gives the reason
 		case <-timeout.C:
 		}
 		for _, future := range w.unconfirmed[i:] {
