@@ -1,3 +1,5 @@
+//go:build !race
+
 package stream_test
 
 import (
@@ -10,7 +12,7 @@ import (
 )
 
 func TestNothingIsAllocatedPerItem(t *testing.T) {
-	const items, setUp = 100_000, 400
+	const items, setUp = 100_000, 1000 // on a busy machine the runtime allocates for goroutines that sleep
 	s, id := stream.FromSlice(upTo(items)), pure(same[int])
 	few := func(n int) int { return n % 100 }
 	step := func(_ context.Context, sum, n int) (int, int, error) { return sum + n, n, nil }
