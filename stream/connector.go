@@ -43,10 +43,10 @@ type Source[T any] interface {
 // time, its answer shows in [StageStats].
 type Reader[T any] interface {
 	// Read fills buf with n items and returns the position after the last of
-	// them. It may block until ctx ends. It returns io.EOF at the end of input;
-	// items returned together with any error count. Items must stay valid
-	// after the next Read, while position need not. A nil position keeps the
-	// one before.
+	// them. It may block until ctx ends. It returns io.EOF itself, not wrapped,
+	// at the end of input; items returned together with any error count. Items
+	// must stay valid after the next Read, while position need not. A nil
+	// position keeps the one before.
 	Read(ctx context.Context, buf []T) (n int, position []byte, err error)
 	// Ack reports that all items before position are safely handled. It may
 	// overlap Read, and is repeated after a resume.
@@ -94,8 +94,7 @@ type Store interface {
 //
 // If it also has a method Forget(context.Context) error, that is called when
 // the job is done and published, so that the next run starts anew. If it has a
-// method Identity() string, that is the job's identity, and nothing is appended
-// to it when a sink keeps the log.
+// method Identity() string, that is the job's identity in place of a random one.
 type Log interface {
 	// Frames yields the last full frame and those after it, in order.
 	Frames(context.Context) iter.Seq2[[]byte, error]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"testing"
 
@@ -90,6 +91,20 @@ func TestEachCallOfAConnectorMayFail(t *testing.T) {
 			want(t, sink.visible(), 0, 1, 3, 6, 10, 15)
 		})
 	}
+}
+
+type cutOffSource struct{ stream.Reader[int] }
+
+func (s cutOffSource) Open(context.Context, stream.Resume) (stream.Reader[int], error) { return s, nil }
+func (cutOffSource) Close() error                                                      { return nil }
+
+func (cutOffSource) Read(context.Context, []int) (int, []byte, error) {
+	return 0, nil, fmt.Errorf("reading the reply: %w", io.EOF)
+}
+
+func TestAConnectionThatIsCutDoesNotEndTheInput(t *testing.T) {
+	_, err := stream.From[int](cutOffSource{}).Collect(t.Context())
+	equal(t, "the job failed", errors.Is(err, io.EOF), true)
 }
 
 func TestAReadersProgressShows(t *testing.T) {

@@ -58,10 +58,8 @@ func (r *run) host() (first *stage) {
 func sameStore(a, b Store) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 func (r *run) beginLog() error {
-	if _, named := r.anchor.log.(identifier); !named {
-		if err := r.anchor.begin(r.ctx, pointer); err != nil {
-			return err
-		}
+	if err := r.anchor.begin(r.ctx, pointer); err != nil {
+		return err
 	}
 	return r.journal.begin(r.ctx)
 }
@@ -73,8 +71,6 @@ func (r *run) retireLog(ctx context.Context, finals []*snapshot) (err error) {
 	case nil:
 	case forgetter:
 		err = r.anchor.forget(ctx)
-	case identifier:
-		return nil
 	default:
 		if !r.anchor.last.done {
 			err = r.anchor.append(ctx, r.frameOf(finals, true), true)

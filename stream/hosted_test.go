@@ -85,7 +85,8 @@ func TestASinkKeepsTheLog(t *testing.T) {
 				}
 				want(t, db.rows, 0, 7, 14, 21, 28, 35)
 				want(t, file.visible(), upTo(40)...)
-				equal(t, "the sink forgot the job", db.frames == nil, name != "identity")
+				equal(t, "the sink forgot the job", db.frames == nil, true)
+				equal(t, "the store gave the identity", file.job == "fixed", name == "identity")
 				equal(t, "the log is named for the job's identity", db.logName == file.job, name != "itself")
 				if name == "step" || name == "identity" {
 					db.crashAt = 0

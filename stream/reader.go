@@ -113,7 +113,7 @@ func (r *reading[T]) fetch() {
 		if len(batch.items) > 0 {
 			failures = 0
 		}
-		restart := last && !errors.Is(err, io.EOF) && s.intake.Err() == nil
+		restart := last && !isEnd(err) && s.intake.Err() == nil
 		if restart {
 			failures++
 			if _, restart = s.restart.Next(failures, err, 0); restart {
@@ -168,7 +168,7 @@ func (r *reading[T]) deliver() {
 		if batch.moved {
 			s.token = append(s.token[:0], batch.position...)
 		}
-		if err := batch.err; errors.Is(err, io.EOF) || l.draining() && errors.Is(err, context.Canceled) {
+		if err := batch.err; isEnd(err) || l.draining() && errors.Is(err, context.Canceled) {
 			s.endSource()
 			return
 		} else if err != nil {
@@ -200,3 +200,6 @@ func (r *reading[T]) pushAll(items []T) bool {
 	}
 	return true
 }
+
+// isEnd does not unwrap, or a connection that was cut would end the input as a success.
+func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // see above

@@ -61,7 +61,7 @@ func (r *run) adoptCheckpoint() error {
 			return r.planDiffers(fmt.Sprintf("it has nothing of the %s stage %q", s.kind, s.name))
 		}
 		delete(saved, s.name)
-		s.token, s.finished = entry.token, entry.finished
+		s.token, s.finished = slices.Clone(entry.token), entry.finished
 		if s.sink != nil {
 			s.sink.final = entry.finished
 		}

@@ -72,7 +72,7 @@ func (s *session[T]) readUntil(ctx context.Context, size int, done func() bool) 
 		if s.items = append(s.items, buf[:n]...); position != nil {
 			s.position = slices.Clone(position)
 		}
-		if s.ended = errors.Is(err, io.EOF); err != nil && !s.ended {
+		if s.ended = err == io.EOF; err != nil && !s.ended { //nolint:errorlint // a wrapped one is a failure
 			return fmt.Errorf("reading after %d items: %w", len(s.items), err)
 		}
 	}

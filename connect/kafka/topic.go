@@ -111,7 +111,7 @@ func (t topic) explain(err error) error {
 	return fmt.Errorf("no answer from the Kafka cluster at %s; check the address, TLS, and the SASL user name and password: %w", at, notTheEnd(err))
 }
 
-// notTheEnd hides the io.EOF of a connection, which a job would take for the end of its input.
+// notTheEnd puts the io.EOF of a connection in words.
 func notTheEnd(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("the connection was closed: " + err.Error())

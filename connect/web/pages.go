@@ -86,9 +86,6 @@ func (r *pageReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, err
 }
 
 func (r *pageReader[T]) fault(err error) error {
-	if errors.Is(err, io.EOF) { // from a caller's decoder; the job would take it for the end
-		err = errors.New(err.Error())
-	}
 	return policy.Permanent(fmt.Errorf("page %d of %s: %w", len(r.visited), httpx.Show(r.url), err))
 }
 

@@ -140,6 +140,12 @@ func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error)
 	return log, nil
 }
 
+// Identity is shared by a step's attempts until a fresh retry, which finds by
+// it what the job has left in a SQL database.
+func (c checkpoints) Identity() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s", c.job.IdempotencyKey(), c.job.Fresh(), c.name)))
+}
+
 func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		r := c.job.run

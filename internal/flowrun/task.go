@@ -87,7 +87,7 @@ func (v *view) tableEnv() table.Env {
 	l, run := v.loader, v.env.Header().ID
 	id, _ := v.env.Step()
 	env := table.Env{
-		Dir: v.dir(), Store: v.store(), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
+		Dir: v.dir(), Store: v.env.Checkpoints("stream"), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
 		Notify: func(n table.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too

@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/millrace/millrace/stream"
@@ -44,7 +43,7 @@ type epilogueReader struct {
 func (r *epilogueReader) Read(ctx context.Context, buf []*batch) (int, []byte, error) {
 	if !r.ended {
 		n, position, err := r.Reader.Read(ctx, buf)
-		if r.ended = errors.Is(err, io.EOF); r.ended {
+		if r.ended = err == io.EOF; r.ended { //nolint:errorlint // a wrapped one is a failure
 			err = nil
 		}
 		return n, position, err

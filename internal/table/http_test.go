@@ -51,7 +51,7 @@ func TestHTTPPages(t *testing.T) {
 		`next: "{'page': has(response.body.cursor) ? response.body.cursor : ''}"`,
 		`next: "{'page': response.body.cursor}"`,
 		`next: "{'page': 'X-Next-Page' in response.headers ? response.headers['X-Next-Page'] : ''}"`,
-		`next: "size(response.body.data) > 0 ? {'page': int(response.query.page) + 1} : dyn(null)"`,
+		`next: "size(response.body.data) > 0 ? {'page': int(response.query.page) + 1} : null"`,
 		`next: "response.body.cursor != null ? '?q=x%26y&page=' + string(response.body.cursor) : null"`,
 	} {
 		t.Run(next, func(t *testing.T) {

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -151,7 +150,7 @@ func eachRow(p *planner, in input, visit emit) error {
 			}
 			b.release()
 		}
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF { //nolint:errorlint // a wrapped one is a failure
 			return nil
 		} else if err != nil {
 			return err

@@ -101,10 +101,11 @@ func (j *job) abandon(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	if named, ok := log.(interface{ Identity() string }); ok {
-		return sqlio.Abandon(ctx, db, named.Identity(), ledgerName, targets)
+	named, ok := log.(interface{ Identity() string })
+	if !ok {
+		return errors.New("its checkpoints do not say which rows it has written; start a new run")
 	}
-	return nil
+	return sqlio.Abandon(ctx, db, named.Identity(), ledgerName, targets)
 }
 
 func (s *sqlSink) needsColumns() bool { return true }

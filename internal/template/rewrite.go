@@ -135,6 +135,13 @@ func (r *rewriter) call(e ast.Expr) {
 	for _, arg := range args {
 		r.visit(arg)
 	}
+	if call.FunctionName() == operators.Conditional { // CEL would want both results to have one type
+		for _, arg := range args[1:] {
+			if arg.AsLiteral() == types.NullValue {
+				arg.SetKindCase(r.make.NewCall(arg.ID(), "dyn", r.make.NewLiteral(r.id(), types.NullValue)))
+			}
+		}
+	}
 	// Macros build lists with + and a literal, which CEL does in place.
 	if _, mixes := arithmetic[call.FunctionName()]; mixes && args[1].Kind() != ast.ListKind {
 		e.SetKindCase(r.make.NewCall(e.ID(), "@"+call.FunctionName(), args...))
