@@ -122,7 +122,7 @@ func (b sqlBench) failAtRow(id int, from, to string) (text string, err error) {
 func TestTableToTableResumes(t *testing.T) {
 	onBothDatabases(t, someOrders(t, 200), func(b sqlBench) {
 		b.mustRun(b.with(`from: {csv: in.csv}, to: {sql: {DB, table: a}}`))
-		progress := slowed(b.bench, &namedStore{})
+		progress := slowed(b.bench, &namedStore{crashingStore{left: 2}})
 		const from, to = `{sql: {DB, table: a, key: id}}`, `[{sql: {DB, table: b}}, {sql: {DB, table: c, mode: replace}}]`
 		text, err := b.failAtRow(150, from, to)
 		wantError(b, err, "crash", "a new run would insert them again")
@@ -138,7 +138,7 @@ func TestTableToTableResumes(t *testing.T) {
 
 func TestAFreshStartLeavesNothingBehind(t *testing.T) {
 	onBothDatabases(t, someOrders(t, 200), func(b sqlBench) {
-		slowed(b.bench, &namedStore{})
+		slowed(b.bench, &namedStore{crashingStore{left: 2}})
 		text, err := b.failAtRow(150, `{csv: in.csv}`, `{sql: {DB, table: t, mode: replace}}`)
 		wantError(b, err, "crash")
 		staging := "SELECT count(*) AS n FROM sqlite_master WHERE name LIKE 'millrace_new%'"
