@@ -56,7 +56,7 @@ func (s *store) configure() error {
 	if mode.text(0) != "wal" {
 		return fmt.Errorf("database %s cannot have a write-ahead log; put it on a local disk", s.path)
 	}
-	return errors.Join(s.writer.do("PRAGMA fullfsync = ON"), s.setSynced(!s.relaxed))
+	return errors.Join(s.writer.do(fmt.Sprint("PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = ", logPages)), s.setSynced(!s.relaxed))
 }
 
 // setSynced prepares its statement anew, because that is when this pragma acts.

@@ -19,6 +19,10 @@ import (
 const (
 	applicationID = 0x4d6c7263 // "Mlrc"
 	formatVersion = 1
+	// pageSize is small because a commit writes and sums whole pages, and most frames are a few dozen bytes.
+	pageSize = 1024
+	// logPages keeps the write-ahead log as long in bytes as SQLite's default does.
+	logPages = 4 << 20 / pageSize
 )
 
 // Frames are added at the end of one table, each with a pointer to its run's
@@ -166,6 +170,9 @@ func setUp(ctx context.Context, path string) error {
 		return err
 	}
 	defer c.close()
+	if err := patiently(ctx, func() error { return c.do(fmt.Sprint("PRAGMA page_size = ", pageSize)) }); err != nil {
+		return err
+	}
 	return c.transact(ctx, "BEGIN IMMEDIATE", func() error {
 		if blank, err := identify(c, path); !blank {
 			return err
