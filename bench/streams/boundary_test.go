@@ -78,6 +78,16 @@ func BenchmarkWorkersSHA256(b *testing.B) {
 			compare(b, len(items), sumOf(items, digest),
 				onWorkers(items, 2, true, hash)[0],
 				ours("serial", func() stream.Stream[int] { return stream.Map(stream.FromSlice(items), hash) }),
+				// The most that two cores can give: each takes half of the items, and nothing is passed on until the end.
+				impl{"halves", func(ctx context.Context, consume consumer) error {
+					var sums [2]int64
+					var group sync.WaitGroup
+					for i := range sums {
+						group.Go(func() { sums[i] = sumOf(items[i*len(items)/2:(i+1)*len(items)/2], digest) })
+					}
+					group.Wait()
+					return consume(ctx, int(sums[0]+sums[1]))
+				}},
 			)
 		})
 	}

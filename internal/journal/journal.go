@@ -129,6 +129,8 @@ type Lease struct {
 	Run   int64 // the store's number for the run
 	Epoch int64
 	Head  int64 // the store's number for its last frame
+
+	held *memoryRun // spares [Memory] a lookup
 }
 
 // A Write is one transition of a run.

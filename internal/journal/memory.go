@@ -14,14 +14,13 @@ import (
 
 // Memory is a journal that lasts as long as the process.
 type Memory struct {
-	mu       sync.RWMutex // held for reading, with a run's own lock, to add a frame
-	byID     map[string]*memoryRun
-	byNumber map[int64]*memoryRun
-	recent   []*memoryRun // the unfinished runs, and those that have finished since the last sift
-	stored   map[string][]Stored
-	mail     map[*memoryRun]bool // the runs whose inbox is not empty
-	arrival  chan struct{}       // closed by the next message
-	counter  int64               // numbers runs and messages
+	mu      sync.RWMutex // held for reading, with a run's own lock, to add a frame
+	byID    map[string]*memoryRun
+	recent  []*memoryRun // the unfinished runs, and those that have finished since the last sift
+	stored  map[string][]Stored
+	mail    map[*memoryRun]bool // the runs whose inbox is not empty
+	arrival chan struct{}       // closed by the next message
+	counter int64               // numbers runs and messages
 }
 
 type memoryRun struct {
@@ -46,7 +45,7 @@ type memoryLog struct {
 // NewMemory returns an empty journal.
 func NewMemory() *Memory {
 	return &Memory{
-		byID: map[string]*memoryRun{}, byNumber: map[int64]*memoryRun{}, stored: map[string][]Stored{},
+		byID: map[string]*memoryRun{}, stored: map[string][]Stored{},
 		mail: map[*memoryRun]bool{}, arrival: make(chan struct{}),
 	}
 }
@@ -90,16 +89,16 @@ func (s *memoryStore) create(w *Write) error {
 	}
 	s.counter++
 	r.number = s.counter
-	s.byID[r.ID], s.byNumber[r.number] = r, r
+	s.byID[r.ID] = r
 	s.addRecent(r)
-	w.Lease = Lease{Run: r.number, Epoch: r.epoch}
+	w.Lease = Lease{Run: r.number, Epoch: r.epoch, held: r}
 	return nil
 }
 
 func (s *memoryStore) update(w *Write) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	r := s.byNumber[w.Lease.Run]
+	r := w.Lease.held
 	if r == nil || r.epoch != w.Lease.Epoch {
 		return ErrFenced
 	}
@@ -149,7 +148,7 @@ func (s *memoryStore) Claim(_ context.Context, id string) (Lease, error) {
 	r.owner = s
 	r.epoch++
 	s.addRecent(r) // it may be retried
-	return Lease{Run: r.number, Epoch: r.epoch}, nil
+	return Lease{Run: r.number, Epoch: r.epoch, held: r}, nil
 }
 
 func (s *memoryStore) Read(_ context.Context, id string, after Cursor) (*History, error) {
@@ -234,7 +233,7 @@ func (s *memoryStore) Prune(_ context.Context, before core.Time) (int, error) {
 	for id, r := range s.byID {
 		if top, _, _ := strings.Cut(id, core.ChildMark); old[top] {
 			delete(s.byID, id)
-			delete(s.byNumber, r.number)
+			r.epoch++
 			delete(s.mail, r)
 		}
 	}
@@ -293,7 +292,7 @@ func (s *memoryStore) Receive(ctx context.Context, after int64) ([]Message, erro
 func (s *memoryStore) SaveCheckpoint(_ context.Context, lease Lease, c Checkpoint) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.byNumber[lease.Run]
+	r := lease.held
 	if r == nil || r.epoch != lease.Epoch {
 		return ErrFenced
 	}
