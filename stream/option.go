@@ -74,7 +74,7 @@ func Name(name string) Option {
 
 // Workers runs a stage's function on n goroutines and keeps the order of the
 // items. The stage reads at most max(8192, 4n) items ahead of what it has
-// passed on, and only 4n while an item takes more than 50 µs. Workers(1)
+// passed on, and only 4n while an item takes more than 0.4 ms. Workers(1)
 // starts no goroutine.
 func Workers(n int) Option {
 	return Option{"Workers", optWorkers, func(s *settings) error {

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// runTime is how long a worker should be busy with one claim.
-	runTime = 50 * time.Microsecond
-	maxRun  = 256
+	// runTime is how long a worker should be busy with one claim: several times
+	// what it takes to wake the goroutine that brings the next.
+	runTime = 400 * time.Microsecond
+	maxRun  = 1024
 	// runsAhead is how many runs for each worker may be on their way.
 	runsAhead = 4
 	maxAhead  = 8192
