@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
+	"sync/atomic"
 )
 
 // ErrMisaligned means bytes whose address does not suit the type in [ViewAs].
@@ -11,6 +13,12 @@ var ErrMisaligned = errors.New("misaligned data")
 
 // plainData stands for a format in the cache of plans.
 const plainData Format = 255
+
+// A value of up to smallPOD bytes is moved through registers, where the
+// processor takes any alignment, rather than by a call to copy.
+const smallPOD = 128
+
+const anyAlignment = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
 
 // MarshalPOD copies the memory of *v to the start of dst, and returns its size.
 //
@@ -20,76 +28,107 @@ const plainData Format = 255
 // tags and methods do not. A pointer, a bool, padding or a big-endian host is an
 // [ErrUnsupported].
 func MarshalPOD[T any](dst []byte, v *T) (int, error) {
-	size := sizeOf[T]()
-	if !cached(typeIDOf((*T)(nil)), plainData).isPlain() || len(dst) < size || v == nil {
-		if err := refusePlain((*T)(nil), v == nil); err != nil {
-			return 0, err
-		}
-		if len(dst) < size {
-			return 0, placed(0, len(dst), needs(size))
-		}
+	if size := sizeOf[T](); anyAlignment && size <= smallPOD && len(dst) >= size && v != nil && knownPlain(v) {
+		value := *v
+		*as[T](refToBytes(dst)) = value
+		return size, nil
 	}
-	return copy(dst[:size], refTo(v).bytes(size)), nil
+	return marshalPOD(dst, (*T)(nil), refTo(v), sizeOf[T]())
+}
+
+func marshalPOD(dst []byte, pointer any, v ref, size int) (int, error) {
+	if err := refusePlain(pointer, v.isNil()); err != nil {
+		return 0, err
+	}
+	if len(dst) < size {
+		return 0, placed(0, len(dst), needs(size))
+	}
+	return copy(dst, v.bytes(size)), nil
 }
 
 // UnmarshalPOD copies the start of data, at any alignment, over *v. T must be
 // plain data, as for [MarshalPOD].
 func UnmarshalPOD[T any](data []byte, v *T) error {
-	size := sizeOf[T]()
-	if !cached(typeIDOf((*T)(nil)), plainData).isPlain() || len(data) < size || v == nil {
-		if err := refusePlain((*T)(nil), v == nil); err != nil {
-			return err
-		}
-		if len(data) < size {
-			return placed(0, len(data), misread(size))
-		}
+	if size := sizeOf[T](); anyAlignment && size <= smallPOD && len(data) >= size && v != nil && knownPlain(v) {
+		value := *as[T](refToBytes(data))
+		*v = value
+		return nil
 	}
-	copy(refTo(v).bytes(size), data[:size])
+	return unmarshalPOD(data, (*T)(nil), refTo(v), sizeOf[T]())
+}
+
+func unmarshalPOD(data []byte, pointer any, v ref, size int) error {
+	if err := refusePlain(pointer, v.isNil()); err != nil {
+		return err
+	}
+	if len(data) < size {
+		return placed(0, len(data), misread(size))
+	}
+	copy(v.bytes(size), data)
 	return nil
 }
 
 // ViewAs returns the start of data as a *T, with no copy: a change to either is a
 // change to both. T must be plain data, as for [MarshalPOD], and data aligned for it.
 func ViewAs[T any](data []byte) (*T, error) {
-	if !cached(typeIDOf((*T)(nil)), plainData).isPlain() {
-		if err := refusePlain((*T)(nil), false); err != nil {
+	if len(data) < sizeOf[T]() || !refToBytes(data).alignedTo(alignOf[T]()) || !knownPlain((*T)(nil)) {
+		if err := refuseView(data, (*T)(nil)); err != nil {
 			return nil, err
 		}
-	}
-	switch {
-	case len(data) < sizeOf[T]():
-		return nil, placed(0, len(data), misread(sizeOf[T]()))
-	case !refToBytes(data).alignedTo(alignOf[T]()):
-		return nil, misaligned(reflect.TypeFor[T]())
 	}
 	return as[T](refToBytes(data)), nil
 }
 
-func misaligned(t reflect.Type) error {
-	return placed(0, 0, fmt.Errorf("%w: %v needs an address that is a multiple of %d; copy it with UnmarshalPOD", ErrMisaligned, t, t.Align()))
+func refuseView(data []byte, pointer any) error {
+	switch t, err := reflect.TypeOf(pointer).Elem(), refusePlain(pointer, false); {
+	case err != nil:
+		return err
+	case len(data) < int(t.Size()):
+		return placed(0, len(data), misread(t.Size()))
+	case !refToBytes(data).alignedTo(t.Align()):
+		return placed(0, 0, fmt.Errorf("%w: %v needs an address that is a multiple of %d; copy it with UnmarshalPOD", ErrMisaligned, t, t.Align()))
+	}
+	return nil
 }
 
-// isPlain reports whether c records a type that is plain data.
-func (c *compiled) isPlain() bool { return c != nil && c.plan != nil }
+// plainTypes has the first plain pointer type met at each place, which is quicker to ask than the plans.
+var plainTypes [1024]atomic.Uintptr
+
+func plainPlace(typeID uintptr) *atomic.Uintptr {
+	return &plainTypes[typeID>>5%uintptr(len(plainTypes))]
+}
+
+func knownPlain(pointer any) bool {
+	typeID := typeIDOf(pointer)
+	return plainPlace(typeID).Load() == typeID
+}
 
 // refusePlain checks a type, which is remembered, and returns nil if it is plain.
 func refusePlain(pointer any, isNil bool) error {
 	if isNil {
 		return placed(0, -1, unsupported("pass a %T that is not nil", pointer))
 	}
-	c := publish(pointer, plainData, func(t reflect.Type) (*plan, *typeError) {
-		if bigEndianHost {
-			return nil, unsupported("plain data is little-endian and this machine is not; use Marshal")
+	typeID := typeIDOf(pointer)
+	c := cached(typeID, plainData)
+	if c == nil {
+		if c = publish(pointer, plainData, compilePlain); c.err == nil {
+			plainPlace(typeID).CompareAndSwap(0, typeID)
 		}
-		if t.Size() == 0 {
-			return nil, unsupported("%v has no bytes", t)
-		}
-		return layoutOf(t), checkPlain(t)
-	})
+	}
 	if c.err != nil {
 		return placed(0, -1, c.err)
 	}
 	return nil
+}
+
+func compilePlain(t reflect.Type) (*plan, *typeError) {
+	if bigEndianHost {
+		return nil, unsupported("plain data is little-endian and this machine is not; use Marshal")
+	}
+	if t.Size() == 0 {
+		return nil, unsupported("%v has no bytes", t)
+	}
+	return layoutOf(t), checkPlain(t)
 }
 
 func checkPlain(t reflect.Type) *typeError {
