@@ -30,7 +30,7 @@ var peerModules = []string{
 const us = "/impl=millrace"
 
 var sections = []section{
-	{"streams", "Streams", "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand.", []target{
+	{"streams", "Streams", "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input.", []target{
 		{"MapFilter" + us, "kitsune", 12, 25},
 		{"MapFilter" + us, "loop", 0, 1 / 1.5},
 		{"Metrics" + us, "kitsune", 40, 100},
@@ -41,7 +41,7 @@ var sections = []section{
 		{"Buffer/.*" + us, "kitsune", 1, 2},
 		{"Checkpoints/.*" + us, "none", 1 / 1.1, 1 / 1.03},
 	}},
-	{"tables", "Tables", "Whole processes on 3,000,000 generated orders (170 MB), with the journal and checkpoints on.", []target{
+	{"tables", "Tables", "Whole processes on 3,000,000 generated orders (170 MB), with the journal and checkpoints on. Dedupe has 10,000,000 keys.", []target{
 		{"Tables/.*" + us, "miller", 4, 0},
 		{"Tables/AggregateJSONL" + us, "duckdb", 0, 1},
 		{"Tables/(Aggregate|ToJSONL)" + us, "duckdb", 0, 2},
@@ -79,7 +79,7 @@ var sections = []section{
 		{"(Dispatch/.*|5000Tasks)" + us, "pond", 1, 0},
 		{"(Dispatch/.*|5000Tasks)" + us + "-backlog", "pond-backlog", 1, 0},
 	}},
-	{"codec", "codec", "The main record is 568 bytes in Borsh.", []target{
+	{"codec", "codec", "The main record is 568 bytes in Borsh. The floor for POD is a time within 3 ns of `copy`.", []target{
 		{"(Append|MarshalInto)" + us, "gagliardetto", 50, 0},
 		{"(Append|MarshalInto|Unmarshal|UnmarshalReused)" + us, "hand", 0, 1 / 1.5},
 		{"(Unmarshal|UnmarshalReused|Size/.*)" + us, "gagliardetto", 15, 0},

@@ -30,7 +30,7 @@ func writeReport(path string) error {
 			return fmt.Errorf("all benchmarks of %s were skipped; see README.md for what they need", section.pkg)
 		}
 		cpu = s.cpu
-		fmt.Fprintf(&tables, "\n## %s\n\n%s\n\n", section.title, section.about)
+		fmt.Fprintf(&tables, "\n## %s\n\n%s Rounds: %d.\n\n", section.title, section.about, len(s.values[s.names[0]]["ns/op"]))
 		if err := writeTable(&tables, compare(s, section.targets)); err != nil {
 			return err
 		}
