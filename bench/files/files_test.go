@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/bench/internal/product"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 	"github.com/millrace/millrace/workflow/sqlite"
@@ -29,13 +30,7 @@ func must(b *testing.B, err error) {
 
 // BenchmarkStartup times the binary from start to exit.
 func BenchmarkStartup(b *testing.B) {
-	dir := b.TempDir()
-	binary := filepath.Join(dir, "millrace.exe")
-	build := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "./cmd/millrace")
-	build.Dir = filepath.Join("..", "..")
-	if out, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	dir, binary := b.TempDir(), product.Build(b)
 	must(b, os.WriteFile(filepath.Join(dir, "one.yaml"), []byte(`
 inputs: { text: { type: string, default: abc } }
 steps: [{ id: a, action: crypto.hash, params: { data: "${{ inputs.text }}" } }]

@@ -39,10 +39,10 @@ func BenchmarkDedupe(b *testing.B) {
 		return cmp.Or(err, got.matches(want))
 	}
 
-	unsaved := millrace(b, dir, "dedupe.yaml", fmt.Sprint("keys=", keys), "every=24h")
+	unsaved := millrace(b, "dedupe.yaml", fmt.Sprint("keys=", keys), "every=24h")
 	unsaved.name += "-one-checkpoint"
 	compare(b, dir, total, "out.csv", check,
-		millrace(b, dir, "dedupe.yaml", fmt.Sprint("keys=", keys)), unsaved,
+		millrace(b, "dedupe.yaml", fmt.Sprint("keys=", keys)), unsaved,
 		miller("out.csv", "--csv", "--from", "../orders.csv", "put", fmt.Sprint("$key = $id % ", keys),
 			"then", "head", "-n", "1", "-g", "key", "then", "cut", "-f", "id,price"),
 		duckdb(fmt.Sprintf(`COPY (
@@ -79,7 +79,7 @@ func BenchmarkSort(b *testing.B) {
 	}
 
 	compare(b, dir, rows(), "out.csv", check,
-		millrace(b, dir, "sort.yaml", fmt.Sprint("memory=", min(info.Size()/5, 32<<20))),
+		millrace(b, "sort.yaml", fmt.Sprint("memory=", min(info.Size()/5, 32<<20))),
 		miller("out.csv", "--csv", "--from", "../orders.csv", "sort", "-f", "region", "-nr", "price"),
 		duckdb(`COPY (SELECT * FROM read_csv('../orders.csv') ORDER BY region, price DESC, id) TO 'out.csv' (HEADER)`))
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/millrace/millrace/bench/internal/product"
 	"github.com/millrace/millrace/internal/orders"
 )
 
@@ -45,22 +46,20 @@ func BenchmarkTables(b *testing.B) {
 			check, err := job.expect(input)
 			must(b, err)
 			compare(b, dir, rows(), job.output, check,
-				millrace(b, dir, job.workflow), miller(job.output, job.miller...), duckdb(job.duckdb))
+				millrace(b, job.workflow), miller(job.output, job.miller...), duckdb(job.duckdb))
 		})
 	}
 }
 
-const binaryName = "millrace.exe" // Windows needs the suffix; the others ignore it
-
 // millrace runs a file in testdata with inputs of the form name=value.
-func millrace(b *testing.B, dir, workflow string, inputs ...string) tool {
+func millrace(b *testing.B, workflow string, inputs ...string) tool {
 	path, err := filepath.Abs(filepath.Join("testdata", workflow))
 	must(b, err)
 	args := []string{"run", path, "--db", "journal.db"}
 	for _, input := range inputs {
 		args = append(args, "-i", input)
 	}
-	return tool{"millrace", filepath.Join(dir, binaryName), args, "stdout"}
+	return tool{"millrace", product.Build(b), args, "stdout"}
 }
 
 func miller(output string, args ...string) tool { return tool{"miller", "mlr", args, output} }
@@ -71,9 +70,7 @@ func duckdb(sql string) tool { return tool{"duckdb", "duckdb", []string{"-c", sq
 func compare(b *testing.B, dir string, rows int, output string, check func(output string) error, tools ...tool) {
 	for _, tool := range tools {
 		b.Run("impl="+tool.name, func(b *testing.B) {
-			if filepath.Base(tool.program) == binaryName {
-				buildMillrace(b, tool.program)
-			} else if _, err := exec.LookPath(tool.program); err != nil {
+			if _, err := exec.LookPath(tool.program); err != nil {
 				b.Skipf("%s is not on PATH; install it to compare with %s", tool.program, tool.name)
 			}
 			work := filepath.Join(dir, "work")
@@ -110,16 +107,6 @@ func measure(b *testing.B, tool tool, dir string, check func() error) {
 	}
 	if peak > 0 {
 		b.ReportMetric(float64(peak)/1e6, "peak-RSS-MB")
-	}
-}
-
-// buildMillrace builds in the product's module, so that the binary has the
-// product's dependencies and not this module's.
-func buildMillrace(b *testing.B, binary string) {
-	cmd := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "./cmd/millrace")
-	cmd.Dir = filepath.Join("..", "..")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		b.Fatalf("%v: %v\n%s", cmd, err, out)
 	}
 }
 
