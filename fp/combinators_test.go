@@ -33,7 +33,7 @@ func TestOptionCombinators(t *testing.T) {
 	same(t, two.Filter(func(n int) bool { return n > 2 }), none)
 	same(t, fp.MapOption(two, strconv.Itoa), fp.Some("2"))
 	same(t, fp.MatchOption(none, strconv.Itoa, func() string { return "-" }), "-")
-	same(t, []fp.Result[int]{two.ToResult(io.EOF), none.ToResult(io.EOF)}, []fp.Result[int]{fp.Ok(2), fp.Err[int](io.EOF)})
+	same(t, []fp.Result[int]{fp.OptionToResult(two, io.EOF), fp.OptionToResult(none, io.EOF)}, []fp.Result[int]{fp.Ok(2), fp.Err[int](io.EOF)})
 	same(t, slices.Concat(slices.Collect(two.All()), slices.Collect(none.All())), []int{2})
 	same(t, slices.Collect(fp.Somes(slices.Values([]fp.Option[int]{none, two, fp.Some(0)}))), []int{2, 0})
 }

@@ -83,8 +83,9 @@ func (o Option[T]) ToPointer() *T {
 	return new(o.value)
 }
 
-// ToResult returns Ok with the value, or Err(err) if there is none.
-func (o Option[T]) ToResult(err error) Result[T] {
+// OptionToResult returns Ok with the value, or Err(err) if there is none. As a
+// method it would have Result and Either compiled for every type of Option.
+func OptionToResult[T any](o Option[T], err error) Result[T] {
 	if !o.some {
 		return Err[T](err)
 	}

@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"testing"
@@ -8,12 +9,20 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-func comesBack[T any](t *testing.T, items ...T) {
+// comesBack makes each value the state of a key, and reads it after a crash.
+func comesBack[T any](t *testing.T, values ...T) {
 	t.Helper()
 	bubble(t, func(t *testing.T) {
-		var sink memSink[T]
-		untilDone(t, stream.Unbatch(stream.Batch(slowly(stream.FromSlice(items), 1100*ms), 9)).To(&sink), &memStore{crashAt: 2, crashAfter: true})
-		equal(t, "items", fmt.Sprintf("%#v", sink.visible()), fmt.Sprintf("%#v", items))
+		var sink memSink[string]
+		key := func(n int) int { return n % len(values) }
+		shown := stream.MapKeyed(slowly(stream.FromSlice(upTo(2*len(values))), 1100*ms), key, func(_ context.Context, state T, n int) (T, string, error) {
+			if n < len(values) {
+				state = values[n]
+			}
+			return state, fmt.Sprintf("%#v", state), nil
+		})
+		untilDone(t, shown.To(&sink), &memStore{crashAt: 2, crashAfter: true})
+		want(t, sink.visible()[len(values):], sink.visible()[:len(values)]...)
 	})
 }
 
@@ -26,6 +35,6 @@ func TestWhatJSONWouldDamageIsSavedExactly(t *testing.T) {
 
 func TestAKeyThatWouldNotComeBackEqualIsRefused(t *testing.T) {
 	type key struct{ Parts [1]*int }
-	_, err := stream.Dedupe(stream.FromSlice([]key{{}}), same).Count(t.Context(), stream.Checkpoint(new(memStore)))
+	_, err := stream.Dedupe(stream.FromSlice(upTo(1)), func(int) key { return key{} }).Count(t.Context(), stream.Checkpoint(new(memStore)))
 	wantError(t, err, `stage "dedupe"`, "holds a pointer", "Encoding")
 }

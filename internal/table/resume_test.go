@@ -31,6 +31,8 @@ type crashingStore struct {
 	frames  [][]byte
 	left    int
 	crashes int
+	// early, if set, tells the checkpoints that do not count.
+	early func() bool
 }
 
 func (s *crashingStore) OpenLog(context.Context, string) (stream.Log, error) { return s, nil }
@@ -47,7 +49,10 @@ func (s *crashingStore) Frames(context.Context) iter.Seq2[[]byte, error] {
 }
 
 func (s *crashingStore) Append(_ context.Context, _ uint64, frame []byte, full bool) error {
-	if s.left--; s.left >= 0 || s.crashes%2 == 1 {
+	if s.early == nil || !s.early() {
+		s.left--
+	}
+	if s.left >= 0 || s.crashes%2 == 1 {
 		if full {
 			s.frames = nil
 		}
@@ -190,18 +195,17 @@ func TestResumeRefusesChanges(t *testing.T) {
 	const job = `from: {csv: in.csv}, to: {csv: out}, checkpoint_every: 1ns,
 		stages: [{lookup: {from: {csv: regions.csv}, on: region, missing: keep}}, {dedupe: id}]`
 	for _, changed := range []string{"in.csv", "regions.csv", "dedupe"} {
-		b, store := newBench(t, someOrders(t, 1500)), &crashingStore{}
-		for progress := slowed(b, store); progress.ResumedFrom == 0; {
-			store.left = 1
-			_, err := b.run(job)
-			wantError(t, err, "crash")
-		}
+		b, store := newBench(t, someOrders(t, 5000)), &crashingStore{left: 1}
+		progress := slowed(b, store)
+		store.early = func() bool { return progress.Rows == 0 }
+		_, err := b.run(job)
+		wantError(t, err, "crash")
 		again := strings.Replace(job, changed+": id", changed+": note", 1)
 		if again == job {
 			b.write(changed, b.read(changed)+"\n")
 		}
 		store.left = 1000
-		_, err := b.run(again)
+		_, err = b.run(again)
 		t.Run(changed, func(t *testing.T) { wantError(t, err, "has changed", "--fresh") })
 	}
 }
@@ -221,7 +225,7 @@ func TestCallKeysSurviveACrash(t *testing.T) {
 		return nil, nil
 	}
 	for err := errCrash; err != nil; {
-		store.left = 2
+		store.left = 2 + store.crashes
 		if _, err = b.run(`from: {csv: in.csv}, stages: [{call: {action: a, workers: 4}}], to: {csv: out}, checkpoint_every: 1ns`); err != nil && !errors.Is(err, errCrash) {
 			t.Fatal(err)
 		}
