@@ -45,6 +45,8 @@ type side struct {
 	guard
 	next  uint64 // its position
 	limit uint64 // how far it may go, by the other's position when last seen
+
+	lingered uint64 // limit, at the look before
 }
 
 // NewRing returns a ring that holds exactly size items. It panics if size is

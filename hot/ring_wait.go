@@ -60,6 +60,9 @@ func (s *signal) await(ctx context.Context, spins int, ready func() bool) error 
 // [ErrClosed] or the context's error, the item was not added. Like all the Wait
 // methods, it looks at ctx only when it has to wait.
 func (r *Ring[T]) PushWait(ctx context.Context, item T) error {
+	if p := &r.producer; p.next == p.limit {
+		r.linger(p)
+	}
 	for !r.Push(item) {
 		if err := r.awaitRoom(ctx); err != nil {
 			return err
@@ -71,6 +74,9 @@ func (r *Ring[T]) PushWait(ctx context.Context, item T) error {
 // PopWait removes the oldest item, and parks while the ring is empty. It returns
 // [ErrClosed] once the ring is both closed and empty, or the context's error.
 func (r *Ring[T]) PopWait(ctx context.Context) (T, error) {
+	if c := &r.consumer; c.next == c.limit {
+		r.linger(c)
+	}
 	for {
 		item, ok := r.Pop()
 		if ok {
@@ -130,4 +136,14 @@ func (r *Ring[T]) awaitItem(ctx context.Context) error {
 		return ErrClosed
 	}
 	return err
+}
+
+// linger pauses a side that is about to look at the other's position, if its
+// last look gained little. On the other's heels, it would take a cache line
+// from it for every few items.
+func (r *Ring[T]) linger(s *side) {
+	if s.limit-s.lingered < r.size/8 && r.spins > 0 {
+		pause(pausesPerSpin)
+	}
+	s.lingered = s.limit
 }

@@ -33,7 +33,7 @@ func From[T any](source Source[T], opts ...Option) Stream[T] {
 
 const (
 	readAhead    = 2
-	maxReadBatch = 1024
+	maxReadBatch = 4096
 	// A position exists only between batches, so this is how long a batch should delay a barrier.
 	readBatchTime = 2 * time.Millisecond
 )

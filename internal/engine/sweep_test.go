@@ -31,7 +31,7 @@ func inMemory(*testing.T) connector {
 
 func inSQLite(t *testing.T) connector {
 	path := filepath.Join(t.TempDir(), "runs.db")
-	if err := sqlitestore.Prepare(t.Context(), path); err != nil {
+	if err := sqlitestore.Prepare(t.Context(), path, true); err != nil {
 		t.Fatal(err)
 	}
 	return func(ctx context.Context) (journal.Store, error) { return sqlitestore.Open(ctx, path, true) }

@@ -56,7 +56,11 @@ func (s *store) configure() error {
 	if mode.text(0) != "wal" {
 		return fmt.Errorf("database %s cannot have a write-ahead log; put it on a local disk", s.path)
 	}
-	return errors.Join(s.writer.do(fmt.Sprint("PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = ", logPages)), s.setSynced(!s.relaxed))
+	pragmas := "PRAGMA fullfsync = ON"
+	if s.relaxed { // its only syncs are those that empty the log, and its pages are small
+		pragmas += "; PRAGMA wal_autocheckpoint = 4096"
+	}
+	return errors.Join(s.writer.do(pragmas), s.setSynced(!s.relaxed))
 }
 
 // setSynced prepares its statement anew, because that is when this pragma acts.

@@ -19,10 +19,6 @@ import (
 const (
 	applicationID = 0x4d6c7263 // "Mlrc"
 	formatVersion = 1
-	// pageSize is small because a commit writes and sums whole pages, and most frames are a few dozen bytes.
-	pageSize = 1024
-	// logPages keeps the write-ahead log as long in bytes as SQLite's default does.
-	logPages = 4 << 20 / pageSize
 )
 
 // Frames are added at the end of one table, each with a pointer to its run's
@@ -65,7 +61,7 @@ var tune = sync.OnceFunc(func() {
 
 // Prepare checks the file at an absolute path, and makes it a database if it is
 // missing or empty. It writes to no other.
-func Prepare(ctx context.Context, path string) error {
+func Prepare(ctx context.Context, path string, relaxed bool) error {
 	tune()
 	info, err := os.Stat(path)
 	switch {
@@ -90,7 +86,7 @@ func Prepare(ctx context.Context, path string) error {
 	if err != nil {
 		return fmt.Errorf("opening the database: %w", err)
 	}
-	return explain(path, setUp(ctx, path))
+	return explain(path, setUp(ctx, path, relaxed))
 }
 
 // checkHeader identifies a file that SQLite will not read without rolling it back.
@@ -164,14 +160,18 @@ func identify(c *conn, path string) (blank bool, err error) {
 	return false, nil
 }
 
-func setUp(ctx context.Context, path string) error {
+func setUp(ctx context.Context, path string, relaxed bool) error {
 	c, err := connect(path, "rwc")
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	if err := patiently(ctx, func() error { return c.do(fmt.Sprint("PRAGMA page_size = ", pageSize)) }); err != nil {
-		return err
+	// With no sync to wait for, a commit costs what its pages take to write and sum.
+	// Otherwise the usual size is better, as large checkpoints take fewer calls.
+	if relaxed {
+		if err := patiently(ctx, func() error { return c.do("PRAGMA page_size = 1024") }); err != nil {
+			return err
+		}
 	}
 	return c.transact(ctx, "BEGIN IMMEDIATE", func() error {
 		if blank, err := identify(c, path); !blank {

@@ -18,7 +18,7 @@ func must[T any](value T, err error) T {
 
 func newStore(t *testing.T, relaxed bool) *store {
 	path := filepath.Join(t.TempDir(), "runs.db")
-	s := must(Open(t.Context(), must(path, Prepare(t.Context(), path)), relaxed))
+	s := must(Open(t.Context(), must(path, Prepare(t.Context(), path, relaxed)), relaxed))
 	t.Cleanup(func() { s.Close() })
 	return s.(*store)
 }

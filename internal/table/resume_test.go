@@ -195,9 +195,12 @@ func TestResumeRefusesChanges(t *testing.T) {
 	const job = `from: {csv: in.csv}, to: {csv: out}, checkpoint_every: 1ns,
 		stages: [{lookup: {from: {csv: regions.csv}, on: region, missing: keep}}, {dedupe: id}]`
 	for _, changed := range []string{"in.csv", "regions.csv", "dedupe"} {
-		b, store := newBench(t, someOrders(t, 5000)), &crashingStore{left: 1}
-		progress := slowed(b, store)
-		store.early = func() bool { return progress.Rows == 0 }
+		b, store := newBench(t, someOrders(t, 5000)), &crashingStore{left: 2}
+		slowed(b, store)
+		var rows atomic.Int64
+		slow := b.env.Progress
+		b.env.Progress = func(p Progress) { rows.Store(p.Rows); slow(p) }
+		store.early = func() bool { return rows.Load() == 0 }
 		_, err := b.run(job)
 		wantError(t, err, "crash")
 		again := strings.Replace(job, changed+": id", changed+": note", 1)

@@ -47,7 +47,7 @@ func Open(path string, opts ...Option) (*workflow.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := sqlitestore.Prepare(context.Background(), path); err != nil {
+	if err := sqlitestore.Prepare(context.Background(), path, s.relaxed); err != nil {
 		return nil, err
 	}
 	return (*workflow.Backend)(engine.Backend(func(ctx context.Context) (journal.Store, error) {
