@@ -8,36 +8,42 @@ import (
 // A Report tells what a job has done. Its four counts cover the job's whole
 // life, across resumes; the rest is about this run.
 type Report struct {
-	Read     int64 // items that the sources passed on
-	Written  int64 // items that the sinks took, summed over the sinks
-	Rejected int64 // items that failed and were skipped or sent to a dead-letter sink
-	Dropped  int64 // items given up by a lossy buffer, rate limit, throttle or debounce
+	Read     int64 `json:"read"`     // items that the sources passed on
+	Written  int64 `json:"written"`  // items that the sinks took, summed over the sinks
+	Rejected int64 `json:"rejected"` // items that failed and were skipped or sent to a dead-letter sink
+	Dropped  int64 `json:"dropped"`  // items given up by a lossy buffer, rate limit, throttle or debounce
 
-	Resumed bool // the run went on from a checkpoint
-	Partial bool // the run was drained, and running the job again goes on from there
+	Resumed bool `json:"resumed"` // the run went on from a checkpoint
+	Partial bool `json:"partial"` // the run was drained, and running the job again goes on from there
 
-	Elapsed        time.Duration
-	Checkpoints    int // how many were stored
-	LastCheckpoint time.Time
-	Stages         []StageStats // from sources to sinks
+	Elapsed        time.Duration `json:"elapsed_ns"`
+	Checkpoints    int           `json:"checkpoints"` // how many were stored
+	LastCheckpoint time.Time     `json:"last_checkpoint_at,omitzero"`
+	Stages         []StageStats  `json:"stages"` // from sources to sinks
 }
 
 // StageStats are the statistics of one stage in one run.
 type StageStats struct {
-	Name, Kind string
-	In, Out    int64
-	Errors     int64 // failed calls, those that were retried included
-	Rejected   int64
-	Dropped    int64
+	Name     string `json:"name"`
+	Kind     string `json:"kind"`
+	In       int64  `json:"in"`
+	Out      int64  `json:"out"`
+	Errors   int64  `json:"errors"` // failed calls, those that were retried included
+	Rejected int64  `json:"rejected"`
+	Dropped  int64  `json:"dropped"`
 
 	// Buffered is the number of items that wait in the boundary before the
 	// stage, which has room for Capacity.
-	Buffered, Capacity int
+	Buffered int `json:"buffered"`
+	Capacity int `json:"capacity"`
 	// Done and Total are a source's progress in units of its own, if it reports any.
-	Done, Total int64
+	Done  int64 `json:"done"`
+	Total int64 `json:"total"`
 	// P50, P95 and P99 are quantiles of the time that the stage's function
 	// takes. They come from samples, and include a reading of the clock.
-	P50, P95, P99 time.Duration
+	P50 time.Duration `json:"p50_ns"`
+	P95 time.Duration `json:"p95_ns"`
+	P99 time.Duration `json:"p99_ns"`
 }
 
 // totals are the counts that a checkpoint carries across a resume.

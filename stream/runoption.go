@@ -29,9 +29,13 @@ func newRunSettings(opts []RunOption) (runSettings, error) {
 }
 
 // Checkpoint saves the job's progress in store, and resumes from what is there.
+// A store that is also a [Hook] observes the run.
 func Checkpoint(store Store) RunOption {
 	return func(s *runSettings) error {
 		s.store = store
+		if hook, ok := store.(Hook); ok {
+			s.hooks = append(s.hooks, hook)
+		}
 		if store == nil {
 			return errors.New("the store given to Checkpoint is nil; pass one such as Dir(path), or leave the option out")
 		}

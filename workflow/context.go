@@ -50,12 +50,18 @@ var errOutside = errors.New("the context does not come from a workflow step")
 
 // Checkpoints returns a store for [stream.Checkpoint] in the run's journal.
 // Later attempts of the calling step find what it holds, and it is emptied when
-// the step completes. Jobs within one step need different names.
+// the step completes. Jobs within one step need different names. A job that
+// uses it shows in [Run.Streams].
 func Checkpoints(ctx context.Context, name string) stream.Store {
 	if env := flow.EnvOf(ctx); env != nil {
-		return env.Checkpoints(name)
+		return watchedStore{env.Checkpoints(name), flow.Watch(env, name)}
 	}
 	return noCheckpoints{}
+}
+
+type watchedStore struct {
+	stream.Store
+	stream.Hook
 }
 
 type noCheckpoints struct{}

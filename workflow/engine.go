@@ -27,10 +27,9 @@ func Memory() *Backend {
 }
 
 // An Engine runs workflows. It is safe for concurrent use.
-type Engine struct {
-	driver flow.Driver
-	config flow.Config
-}
+type Engine flow.Engine
+
+func (e *Engine) driver() flow.Driver { return (*flow.Engine)(e).Driver() }
 
 // Open starts an engine, and resumes the unfinished runs of the workflows given
 // to [Register] that no live engine owns. A run that no longer matches its
@@ -40,27 +39,27 @@ func Open(ctx context.Context, backend *Backend, opts ...EngineOption) (*Engine,
 	if backend == nil || (*flow.Backend)(backend).Opener() == nil {
 		return nil, errors.New("the engine needs a back end, such as workflow.Memory() or one from sqlite.Open")
 	}
-	e := &Engine{config: flow.Config{
+	config := &flow.Config{
 		MaxSteps: 1024, Groups: map[string]flow.Group{}, BreakerFailures: 5, BreakerCooldown: 30 * time.Second, Logger: slog.Default(),
-	}}
+	}
 	for _, opt := range opts {
-		if err := opt(&e.config); err != nil {
+		if err := opt(config); err != nil {
 			return nil, err
 		}
 	}
-	var err error
-	if e.driver, err = (*flow.Backend)(backend).Opener()(ctx, &e.config); err != nil {
+	driver, err := (*flow.Backend)(backend).Opener()(ctx, config)
+	if err != nil {
 		return nil, err
 	}
-	return e, nil
+	return (*Engine)(flow.NewEngine(driver, config)), nil
 }
 
 // Close cancels the contexts of the steps under way and waits for them to
 // return. It fails and cancels no run: each can be resumed by the next engine.
-func (e *Engine) Close() error { return e.driver.Close() }
+func (e *Engine) Close() error { return e.driver().Close() }
 
 // Run returns the run with this id. If there is none, its methods return [ErrNotFound].
-func (e *Engine) Run(id string) *Run { return &Run{e.driver.Run(id), e} }
+func (e *Engine) Run(id string) *Run { return &Run{e.driver().Run(id), e} }
 
 // Start is [Workflow.Start] for callers that have a name and JSON. It takes the
 // workflow of that name that was registered last, or else the latest stored one.
@@ -80,12 +79,13 @@ func (e *Engine) Start(ctx context.Context, name string, input json.RawMessage, 
 }
 
 func (e *Engine) find(ctx context.Context, name string) (*flow.Definition, error) {
-	for _, def := range slices.Backward(e.config.Workflows) {
+	config := (*flow.Engine)(e).Config()
+	for _, def := range slices.Backward(config.Workflows) {
 		if def.Name == name {
 			return def, nil
 		}
 	}
-	return e.config.LoadStored(ctx, e.driver, name, 0)
+	return config.LoadStored(ctx, e.driver(), name, 0)
 }
 
 func (e *Engine) start(ctx context.Context, start flow.Start, opts []StartOption) (*Run, error) {
@@ -98,7 +98,7 @@ func (e *Engine) start(ctx context.Context, start flow.Start, opts []StartOption
 		}
 		start = configured
 	}
-	handle, err := e.driver.Start(ctx, start)
+	handle, err := e.driver().Start(ctx, start)
 	if err != nil {
 		return nil, fmt.Errorf("starting workflow %q: %w", start.Definition.Name, err)
 	}
@@ -113,6 +113,10 @@ type Filter struct {
 	// States lists the states wanted. Asking for Running and Suspended alone
 	// costs nothing for the runs that have finished.
 	States []State
+	// Labels holds those of [Label] that a run must all have.
+	Labels map[string]string
+	// Since leaves out the runs that started before it.
+	Since time.Time
 	// Children includes the runs that other runs started.
 	Children bool
 	// Before is the id of a run, such as the last of a page: only older ones match.
@@ -123,6 +127,9 @@ type Filter struct {
 // Runs lists runs, newest first.
 func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
 	query := journal.Query{Workflow: filter.Workflow, Key: filter.Key, Children: filter.Children, Before: filter.Before, Limit: filter.Limit}
+	if query.Labels = filter.Labels; !filter.Since.IsZero() {
+		query.Since = core.TimeOf(filter.Since)
+	}
 	for _, state := range filter.States {
 		i := slices.Index(runStates, state)
 		if i < 0 {
@@ -130,7 +137,7 @@ func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
 		}
 		query.States = append(query.States, core.State(i))
 	}
-	records, err := e.driver.List(ctx, query)
+	records, err := e.driver().List(ctx, query)
 	infos := make([]RunInfo, len(records))
 	for i := range records {
 		infos[i] = infoOf(&records[i])
@@ -141,7 +148,7 @@ func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
 // Prune removes the runs that finished before a time, with their child runs and
 // checkpoints, and returns their number. Their ids become free again.
 func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
-	return e.driver.Prune(ctx, core.TimeOf(before))
+	return e.driver().Prune(ctx, core.TimeOf(before))
 }
 
 // A Stored is one version of a workflow file that was given to [Engine.Define].
@@ -149,14 +156,22 @@ type Stored struct {
 	Name    string    `json:"name"`
 	Version int       `json:"version"`
 	Defined time.Time `json:"defined_at"`
+	// By is that of [DefinedBy].
+	By string `json:"defined_by,omitempty"`
 	// Source is the file in the form that package spec reads back.
 	Source []byte `json:"-"`
 }
 
+// A DefineOption configures [Engine.Define].
+type DefineOption func(*journal.Stored)
+
+// DefinedBy records the person or agent that a new version comes from.
+func DefinedBy(name string) DefineOption { return func(s *journal.Stored) { s.By = name } }
+
 // Define stores a workflow that was read from a file, so that it can be started
 // by name, and returns its version. Versions count from 1, and defining the
 // latest one again adds none.
-func (e *Engine) Define(ctx context.Context, w Definition) (version int, err error) {
+func (e *Engine) Define(ctx context.Context, w Definition, opts ...DefineOption) (version int, err error) {
 	def := w.definition()
 	if _, err := def.Graph(); err != nil {
 		return 0, err
@@ -164,16 +179,20 @@ func (e *Engine) Define(ctx context.Context, w Definition) (version int, err err
 	if def.Source == nil {
 		return 0, fmt.Errorf("workflow %q is Go code, which cannot be stored; pass it to Register", def.Name)
 	}
-	return e.driver.Define(ctx, journal.Stored{Name: def.Name, Source: def.Source, At: core.TimeOf(time.Now())})
+	stored := journal.Stored{Name: def.Name, Source: def.Source, At: core.TimeOf(time.Now())}
+	for _, opt := range opts {
+		opt(&stored)
+	}
+	return e.driver().Define(ctx, stored)
 }
 
 // Definitions returns the stored versions of a workflow, oldest first. For an
 // empty name it returns the latest version of each.
 func (e *Engine) Definitions(ctx context.Context, name string) ([]Stored, error) {
-	found, err := e.driver.Definitions(ctx, name)
+	found, err := e.driver().Definitions(ctx, name)
 	stored := make([]Stored, len(found))
 	for i, d := range found {
-		stored[i] = Stored{d.Name, d.Version, d.At.Std(), slices.Clone(d.Source)}
+		stored[i] = Stored{d.Name, d.Version, d.At.Std(), d.By, slices.Clone(d.Source)}
 	}
 	return stored, err
 }

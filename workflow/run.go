@@ -95,21 +95,38 @@ func (r *Run) Cancel(ctx context.Context) error {
 }
 
 // A RetryOption configures [Run.Retry].
-type RetryOption func(*retrySettings)
-
-type retrySettings struct{ fresh bool }
+type RetryOption func(*flow.Retry)
 
 // Fresh discards the [Checkpoints] of the steps that run again.
-func Fresh() RetryOption { return func(s *retrySettings) { s.fresh = true } }
+func Fresh() RetryOption { return func(how *flow.Retry) { how.Fresh = true } }
 
 // Retry takes a failed or cancelled run on, in this engine, from the steps that
 // did not finish. Each gets its full number of attempts again.
 func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
-	var settings retrySettings
+	var how flow.Retry
 	for _, opt := range opts {
-		opt(&settings)
+		opt(&how)
 	}
-	return r.describe(r.handle.Retry(ctx, settings.fresh))
+	return r.describe(r.handle.Retry(ctx, how))
+}
+
+// Skip gives up the step with this full id, so that its dependants go on
+// without its output. A step under way is interrupted, and one that has not
+// begun is skipped when its turn comes. If the run has failed or been
+// cancelled, Skip is a [Run.Retry] without that step.
+func (r *Run) Skip(ctx context.Context, step string) error {
+	if step == "" {
+		return r.describe(errors.New("name the step to skip"))
+	}
+	snapshot, err := r.handle.Inspect(ctx)
+	switch {
+	case err != nil:
+	case snapshot.Run.Ended() && snapshot.State != core.Succeeded:
+		err = r.handle.Retry(ctx, flow.Retry{Skip: step})
+	default:
+		err = r.handle.Send(ctx, core.Skip, step, nil)
+	}
+	return r.describe(err)
 }
 
 // Resume has this engine take on a run that was interrupted or suspended. It

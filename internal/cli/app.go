@@ -25,6 +25,10 @@ type app struct {
 	db, settings         string
 	json, quiet, verbose bool
 
+	limits flowrun.Limits
+	// serving is set by commands that run many workflows unattended.
+	serving bool
+
 	began   bool // the command line was understood
 	printed bool
 	// A step has standard input or output to itself.
@@ -77,10 +81,13 @@ func (a *app) openLoader(ctx context.Context) (_ *flowrun.Loader, err error) {
 		return nil, fmt.Errorf("--settings: %w", err)
 	}
 	c := a.openConsole()
-	a.loader, err = flowrun.New(flowrun.Config{
-		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")),
-		Logger: slog.New(c), Stdin: os.Stdin, Stdout: c.stdout(), Progress: c.progress,
-	})
+	config := flowrun.Config{
+		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")), Logger: slog.New(c), Limits: a.limits,
+	}
+	if !a.serving {
+		config.Stdin, config.Stdout, config.Progress = os.Stdin, c.stdout(), c.progress
+	}
+	a.loader, err = flowrun.New(config)
 	return a.loader, err
 }
 
@@ -102,7 +109,7 @@ func (a *app) load(ctx context.Context, path string) (*flowrun.Workflow, error) 
 
 // openEngine opens an engine that resumes nothing by itself. Unless create is
 // set, a database that does not exist is read as an empty one.
-func (a *app) openEngine(ctx context.Context, create bool) (*workflow.Engine, error) {
+func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.EngineOption) (*workflow.Engine, error) {
 	loader, err := a.openLoader(ctx)
 	if err != nil || a.engine != nil {
 		return a.engine, err
@@ -113,8 +120,11 @@ func (a *app) openEngine(ctx context.Context, create bool) (*workflow.Engine, er
 			return nil, fmt.Errorf("%w\nName another database with --db or MILLRACE_DB", err)
 		}
 	}
-	a.engine, err = workflow.Open(context.WithoutCancel(ctx), backend,
-		loader.Configure, workflow.Observe(a.console.observe), workflow.Logger(slog.New(a.console)))
+	opts = append(opts, loader.Configure, workflow.Logger(slog.New(a.console)))
+	if !a.serving || a.verbose {
+		opts = append(opts, workflow.Observe(a.console.observe))
+	}
+	a.engine, err = workflow.Open(context.WithoutCancel(ctx), backend, opts...)
 	return a.engine, err
 }
 

@@ -11,15 +11,16 @@ import (
 type InputKind uint8
 
 // The kinds of input, with the fields that they use. The numbers of the first
-// three are stored, in inboxes.
+// four are stored, in inboxes.
 const (
 	Signal InputKind = iota + 1 // Name; Data: the payload; Sent
 	Decide                      // Name: the step's full id; Data: an Answer; Sent
 	Cancel                      //
+	Skip                        // Name: the step's full id
 
 	Start      // Data: the input; Nonce; Try
 	Admit      // lets a started or retried run begin
-	Retry      // Fresh; Try
+	Retry      // Fresh; Try; Name: a step to skip, if any
 	Recover    // the run was replayed, and nothing is being done for it
 	Return     // Step; Data or Err: the outcome of Execute, Evaluate or StartChild
 	Fire       // Step; Due
@@ -120,6 +121,8 @@ func (r *Run) take(in *Input, s *Step) error {
 		return r.decide(in.Name, in.Data, cmp.Or(in.Sent, in.At))
 	case Cancel:
 		r.cancel()
+	case Skip:
+		return r.skip(in.Name)
 	case Start:
 		r.emit(s, Event{Kind: RunStarted, Data: in.Data, N: int64(in.Nonce)}) // the same 64 bits
 		r.noteTry(in.Try)

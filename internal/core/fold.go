@@ -4,6 +4,8 @@ package core
 func (r *Run) fold(e *Event, s *Step) {
 	r.seq++
 	switch {
+	case e.Kind == StepWaived:
+		s.detail().waived = true
 	case e.Kind >= ScopeOpened:
 		r.foldScope(e, s)
 	case e.Kind >= StepEvaluating:

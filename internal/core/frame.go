@@ -136,7 +136,7 @@ func (r *Run) fits(e *Event, s *Step) bool {
 		return s.Node.fallback != nil
 	case StepCompleted:
 		return kind != Root && (kind != Await || s.phase == Recovering || r.hasSignal(s.SignalName()))
-	case StepFailed, StepSkipped, StepCancelled:
+	case StepFailed, StepSkipped, StepCancelled, StepWaived:
 		return kind != Root
 	case ScopeOpened:
 		return s.canOpen(e.N)

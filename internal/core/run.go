@@ -91,6 +91,13 @@ func (r *Run) retry(in *Input) error {
 	if !r.ended || r.verdict == Succeeded {
 		return fmt.Errorf("the run is %s, and only a failed or cancelled run can be retried", r.State())
 	}
+	if in.Name != "" {
+		s, err := r.Skippable(in.Name)
+		if err != nil {
+			return err
+		}
+		r.emit(s, Event{Kind: StepWaived})
+	}
 	r.emit(&r.root, Event{Kind: RunRetried, N: number(in.Fresh)})
 	r.noteTry(in.Try)
 	return nil

@@ -117,6 +117,7 @@ type detail struct {
 	failures   int
 	tested     bool
 	again      bool
+	waived     bool
 	wasWorking bool // it is stopping its task or child, not an evaluation
 	timedOut   bool // it is stopping for its deadline, or its sleep will end at it
 }

@@ -27,6 +27,10 @@ func (r *Run) consider(s *Step) {
 	if s.waiting > 0 || s.scope.phase != Running {
 		return
 	}
+	if s.waived() {
+		r.settle(s, Event{Kind: StepSkipped})
+		return
+	}
 	covers := s.Node.covers
 	if len(covers) > 0 && !slices.ContainsFunc(covers, func(i int32) bool { return s.sibling(i).phase == Recovering }) {
 		if !slices.ContainsFunc(covers, func(i int32) bool { return !s.sibling(i).phase.done() }) {
@@ -209,11 +213,14 @@ func (r *Run) interrupt(s *Step, reason string) {
 }
 
 func (r *Run) stopped(s *Step) {
-	if s.more.timedOut && s.scope.phase == Running {
+	switch live := s.scope.phase == Running; {
+	case live && s.waived():
+		r.settle(s, Event{Kind: StepSkipped})
+	case live && s.more.timedOut:
 		r.attemptFailed(s, errors.New(s.more.err))
-		return
+	default:
+		r.settle(s, Event{Kind: StepCancelled})
 	}
-	r.settle(s, Event{Kind: StepCancelled})
 }
 
 func (r *Run) childWaits(s *Step, waits bool) {

@@ -48,6 +48,7 @@ func Backend(connect func(context.Context) (journal.Store, error)) *flow.Backend
 
 type engine struct {
 	journal.Catalog
+	journal.Timetable
 	config  *flow.Config
 	store   journal.Store
 	writer  *writer // nil if the store is instant
@@ -70,7 +71,7 @@ type engine struct {
 
 func newEngine(ctx context.Context, config *flow.Config, store journal.Store) *engine {
 	e := &engine{
-		Catalog: store, config: config, store: store, values: context.WithoutCancel(ctx),
+		Catalog: store, Timetable: store, config: config, store: store, values: context.WithoutCancel(ctx),
 		runs: map[string]*run{}, gates: map[string]*gate{}, breakers: map[[2]string]*policy.Breaker{},
 	}
 	e.life, e.over = *newLifetime(e.values), newLifetime(e.values)

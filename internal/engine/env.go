@@ -118,6 +118,13 @@ func (j *job) Stored(name string, version int) (*flow.Definition, error) {
 	return e.config.LoadStored(j, e.store, name, version)
 }
 
+func (j *job) Report(name string, data []byte) {
+	j.locked()
+	lease := j.run.lease
+	j.unlock()
+	_ = j.run.engine.store.SaveReport(j.run.engine.values, lease, journal.Report{Step: j.step.ID(), Name: name, Data: data}) // it may be lost
+}
+
 func (j *job) Checkpoints(name string) stream.Store { return checkpoints{j, name} }
 
 // checkpoints is a stream's store in the journal, and then one of its logs. It

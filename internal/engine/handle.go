@@ -52,6 +52,13 @@ func (h *handle) Inspect(ctx context.Context) (*flow.Snapshot, error) {
 	return h.engine.inspect(ctx, h.id)
 }
 
+func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
+	if err := h.engine.usable(ctx); err != nil {
+		return nil, err
+	}
+	return h.engine.store.Reports(ctx, h.id)
+}
+
 func (h *handle) Step(ctx context.Context, id string) (flow.Peer, error) {
 	if r := h.owned(); r != nil {
 		if r.ended {
@@ -222,7 +229,7 @@ func (h *handle) Resume(ctx context.Context) error {
 	return err
 }
 
-func (h *handle) Retry(ctx context.Context, fresh bool) error {
+func (h *handle) Retry(ctx context.Context, how flow.Retry) error {
 	if top, _, isChild := strings.Cut(h.id, core.ChildMark); isChild {
 		return fmt.Errorf("it is a child run; retry run %s, which takes it along", top)
 	}
@@ -233,13 +240,16 @@ func (h *handle) Retry(ctx context.Context, fresh bool) error {
 	if state := snapshot.Run.State(); !snapshot.Run.Ended() || state == core.Succeeded {
 		return fmt.Errorf("it is %s, and only a failed or cancelled run can be retried", state)
 	}
-	if fresh {
+	if _, err := snapshot.Run.Skippable(how.Skip); how.Skip != "" && err != nil {
+		return err
+	}
+	if how.Fresh {
 		if err := h.engine.discard(ctx, h.id, h.def); err != nil {
 			return err
 		}
 	}
 	_, err = h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
-		return core.Input{Kind: core.Retry, Fresh: fresh}, r.State() != core.Succeeded
+		return core.Input{Kind: core.Retry, Fresh: how.Fresh, Name: how.Skip}, r.State() != core.Succeeded
 	}})
 	return err
 }

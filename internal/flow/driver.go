@@ -43,6 +43,21 @@ func NewBackend(open Opener) *Backend { return &Backend{open} }
 // Opener returns what was hidden.
 func (b *Backend) Opener() Opener { return b.open }
 
+// Engine hides an open engine. It is the underlying type of workflow.Engine.
+type Engine struct {
+	driver Driver
+	config *Config
+}
+
+// NewEngine hides a driver and the options that it was opened with.
+func NewEngine(driver Driver, config *Config) *Engine { return &Engine{driver, config} }
+
+// Driver returns what was hidden. It is a [journal.Timetable] if it can keep schedules.
+func (e *Engine) Driver() Driver { return e.driver }
+
+// Config returns the engine's options, which must not be changed.
+func (e *Engine) Config() *Config { return e.config }
+
 // Config holds an engine's options.
 type Config struct {
 	// Workflows are those whose unfinished runs are resumed on opening.
@@ -114,10 +129,18 @@ type Handle interface {
 	Events(ctx context.Context, after int64, follow bool, yield func(Event) bool) error
 	// Wait blocks until the run ends, or if asked until it is suspended.
 	Wait(ctx context.Context, orSuspended bool) (Outcome, error)
-	// Send records a signal, a decision or a cancellation.
+	// Send records a signal, a decision, a cancellation or a skip.
 	Send(ctx context.Context, kind core.InputKind, name string, data []byte) error
-	Retry(ctx context.Context, fresh bool) error
+	Retry(context.Context, Retry) error
 	Resume(context.Context) error
+	// Reports returns the latest of what steps gave to [Env.Report].
+	Reports(context.Context) ([]journal.Report, error)
+}
+
+// Retry says how a failed or cancelled run is to go on.
+type Retry struct {
+	Fresh bool   // without the checkpoints of its steps
+	Skip  string // without this step
 }
 
 // A Snapshot is a run as of one moment.

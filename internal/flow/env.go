@@ -49,6 +49,9 @@ type Env interface {
 
 	// Checkpoints returns a store that lasts until the step has completed.
 	Checkpoints(name string) stream.Store
+	// Report publishes the state of one of the step's streams, as [Watch] encodes
+	// it, in place of the last one of that name. It may be lost.
+	Report(name string, data []byte)
 	// Breaker returns the engine's circuit breaker for an action and its target.
 	Breaker(action, target string) *policy.Breaker
 	// Stored loads a stored definition. Version 0 is the latest.

@@ -38,6 +38,7 @@ type Config struct {
 	Secret func(name string) (string, error)
 	// Settings is the path of the file that names MCP servers.
 	Settings string
+	Limits   Limits
 	Logger   *slog.Logger
 	Stdin    io.Reader
 	Stdout   io.Writer
@@ -202,7 +203,7 @@ func (l *Loader) compile(s source) (*Workflow, error) {
 	if problems.Err() != nil {
 		return nil, doc.Error(problems.All())
 	}
-	w = &Workflow{File: file, Path: s.Path, Warnings: problems.All(), loader: l}
+	w = &Workflow{File: file, Path: s.Path, Warnings: problems.All(), text: s.Text, loader: l}
 	stored, err := doc.EncodeJSON(s)
 	if err == nil {
 		err = w.define(stored)

@@ -33,6 +33,7 @@ type Workflow struct {
 	Path     string // absolute
 	Warnings []doc.Problem
 
+	text       string
 	loader     *Loader
 	definition *flow.Definition
 }
@@ -116,3 +117,17 @@ func (w *Workflow) Stdio(ctx context.Context, inputs map[string]any) (readers, w
 	})
 	return readers, writers
 }
+
+// UnfinishedStdio returns the steps of a run that have yet to use standard input or output.
+func (w *Workflow) UnfinishedStdio(ctx context.Context, status *workflow.Status) []*flowfile.Step {
+	input, _ := doc.DecodeJSON(status.Input)
+	inputs, _ := input.(map[string]any)
+	readers, writers := w.Stdio(ctx, inputs)
+	return slices.DeleteFunc(append(readers, writers...), func(s *flowfile.Step) bool {
+		state := status.Step(s.ID).State
+		return state == workflow.Completed || state == workflow.Skipped
+	})
+}
+
+// Text returns the file as it was read.
+func (w *Workflow) Text() string { return w.text }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/millrace/millrace/internal/core"
 )
@@ -20,6 +21,7 @@ var (
 	ErrOwned    = errors.New("another engine is running it")
 	ErrFenced   = errors.New("another engine has taken the run over")
 	ErrStale    = errors.New("the checkpoint is not newer than the last one stored")
+	ErrChanged  = errors.New("it was changed by someone else meanwhile")
 	ErrAnswered = errors.New("the decision has been made already")
 )
 
@@ -55,7 +57,13 @@ type Store interface {
 	// Checkpoints returns the last full frame of a log and those after it.
 	Checkpoints(ctx context.Context, id, step, log string) ([][]byte, error)
 
+	// SaveReport replaces the report of the same step and name. It need not be synced.
+	SaveReport(ctx context.Context, lease Lease, r Report) error
+	// Reports returns a run's reports, in the order in which they first came.
+	Reports(ctx context.Context, id string) ([]Report, error)
+
 	Catalog
+	Timetable
 	Close() error
 }
 
@@ -75,6 +83,32 @@ type Stored struct {
 	Version int
 	Source  []byte
 	At      core.Time
+	By      string // who defined it, if known
+}
+
+// A Timetable keeps schedules by name.
+type Timetable interface {
+	// Schedules returns them all, in order of name.
+	Schedules(ctx context.Context) ([]Schedule, error)
+	// SaveSchedule durably stores s under a new revision, which it returns. It gives
+	// ErrChanged unless s.Revision is the stored one, or 0 for a name that is free.
+	SaveSchedule(ctx context.Context, s Schedule) (revision int64, err error)
+	// RemoveSchedule gives ErrNotFound if there is none of that name.
+	RemoveSchedule(ctx context.Context, name string) error
+}
+
+// A Schedule is a stored schedule. Package schedule knows what Data means.
+type Schedule struct {
+	Name string
+	// Revision never repeats, even after a removal.
+	Revision int64
+	Data     []byte
+}
+
+// A Report is the latest news of a stream in a step. Nothing depends on it.
+type Report struct {
+	Step, Name string
+	Data       []byte
 }
 
 // Hash identifies a plan by its content.
@@ -180,7 +214,20 @@ type Checkpoint struct {
 type Query struct {
 	Workflow, Key string
 	States        []core.State
-	Children      bool   // include the runs that other runs started
-	Before        string // only runs older than the one with this id
+	Labels        map[string]string // all must be there
+	Since         core.Time         // only runs created then or later
+	Children      bool              // include the runs that other runs started
+	Before        string            // only runs older than the one with this id
 	Limit         int
+}
+
+// Matches reports whether q selects r, leaving Before and Limit aside.
+func (q *Query) Matches(r *Record) bool {
+	for name, want := range q.Labels {
+		if value, found := r.Labels[name]; !found || value != want {
+			return false
+		}
+	}
+	return (q.Workflow == "" || q.Workflow == r.Workflow) && (q.Key == "" || q.Key == r.Key) &&
+		(len(q.States) == 0 || slices.Contains(q.States, r.State)) && (q.Children || r.Parent == "") && r.Created >= q.Since
 }

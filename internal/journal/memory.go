@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"maps"
@@ -14,13 +13,14 @@ import (
 
 // Memory is a journal that lasts as long as the process.
 type Memory struct {
-	mu      sync.RWMutex // held for reading, with a run's own lock, to add a frame
-	byID    map[string]*memoryRun
-	recent  []*memoryRun // the unfinished runs, and those that have finished since the last sift
-	stored  map[string][]Stored
-	mail    map[*memoryRun]bool // the runs whose inbox is not empty
-	arrival chan struct{}       // closed by the next message
-	counter int64               // numbers runs and messages
+	mu        sync.RWMutex // held for reading, with a run's own lock, to add a frame
+	byID      map[string]*memoryRun
+	recent    []*memoryRun // the unfinished runs, and those that have finished since the last sift
+	stored    map[string][]Stored
+	schedules map[string]Schedule
+	mail      map[*memoryRun]bool // the runs whose inbox is not empty
+	arrival   chan struct{}       // closed by the next message
+	counter   int64               // numbers runs, messages and revisions
 }
 
 type memoryRun struct {
@@ -34,6 +34,7 @@ type memoryRun struct {
 	ended         core.Time
 	frames        []byte // each after its length
 	inbox         []Message
+	reports       []Report
 	logs          map[string]map[string]*memoryLog // by step, then name
 }
 
@@ -45,7 +46,7 @@ type memoryLog struct {
 // NewMemory returns an empty journal.
 func NewMemory() *Memory {
 	return &Memory{
-		byID: map[string]*memoryRun{}, stored: map[string][]Stored{},
+		byID: map[string]*memoryRun{}, stored: map[string][]Stored{}, schedules: map[string]Schedule{},
 		mail: map[*memoryRun]bool{}, arrival: make(chan struct{}),
 	}
 }
@@ -193,9 +194,7 @@ func (s *memoryStore) List(_ context.Context, q Query) ([]Record, error) {
 		candidates = slices.Values(s.sift())
 	}
 	for r := range candidates {
-		if (q.Workflow == "" || q.Workflow == r.plan.Workflow) && (q.Key == "" || q.Key == r.Key) &&
-			(len(q.States) == 0 || slices.Contains(q.States, r.state)) && (q.Children || r.Parent == "") &&
-			(q.Before == "" || before != nil && r.number < before.number) {
+		if record := r.record(); q.Matches(&record) && (q.Before == "" || before != nil && r.number < before.number) {
 			found = append(found, r)
 		}
 	}
@@ -287,62 +286,4 @@ func (s *memoryStore) Receive(ctx context.Context, after int64) ([]Message, erro
 			return nil, ctx.Err()
 		}
 	}
-}
-
-func (s *memoryStore) SaveCheckpoint(_ context.Context, lease Lease, c Checkpoint) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := lease.held
-	if r == nil || r.epoch != lease.Epoch {
-		return ErrFenced
-	}
-	if r.logs == nil {
-		r.logs = map[string]map[string]*memoryLog{}
-	}
-	if r.logs[c.Step] == nil {
-		r.logs[c.Step] = map[string]*memoryLog{}
-	}
-	log := r.logs[c.Step][c.Log]
-	if c.Seq == 0 || log != nil && c.Seq <= log.seq {
-		return ErrStale
-	}
-	if log == nil || c.Full {
-		log = &memoryLog{}
-		r.logs[c.Step][c.Log] = log
-	}
-	log.seq, log.frames = c.Seq, append(log.frames, bytes.Clone(c.Frame))
-	return nil
-}
-
-func (s *memoryStore) Checkpoints(_ context.Context, id, step, log string) ([][]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r := s.byID[id]; r != nil && r.logs[step][log] != nil {
-		return slices.Clone(r.logs[step][log].frames), nil
-	}
-	return nil, nil
-}
-
-func (s *memoryStore) Define(_ context.Context, d Stored) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	versions := s.stored[d.Name]
-	if n := len(versions); n > 0 && bytes.Equal(versions[n-1].Source, d.Source) {
-		return n, nil
-	}
-	d.Version = len(versions) + 1
-	s.stored[d.Name] = append(versions, d)
-	return d.Version, nil
-}
-
-func (s *memoryStore) Definitions(_ context.Context, name string) (found []Stored, _ error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if name != "" {
-		return slices.Clone(s.stored[name]), nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.stored)) {
-		found = append(found, s.stored[name][len(s.stored[name])-1])
-	}
-	return found, nil
 }

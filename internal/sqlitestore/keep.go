@@ -63,19 +63,20 @@ func (s *store) Define(ctx context.Context, d journal.Stored) (version int, err 
 			}
 		}
 		version++
-		return c.do("INSERT INTO definitions (name, version, source, defined) VALUES (?, ?, ?, ?)", d.Name, int64(version), d.Source, int64(d.At))
+		return c.do("INSERT INTO definitions (name, version, source, defined, author) VALUES (?, ?, ?, ?, ?)",
+			d.Name, int64(version), d.Source, int64(d.At), d.By)
 	})
 	return version, err
 }
 
 func (s *store) Definitions(ctx context.Context, name string) (found []journal.Stored, err error) {
-	query := "SELECT name, version, source, defined FROM definitions WHERE name = ? ORDER BY version"
+	query := "SELECT name, version, source, defined, author FROM definitions WHERE name = ? ORDER BY version"
 	if name == "" { // beside max, SQLite takes the other columns from the same row
-		query = "SELECT name, max(version), source, defined FROM definitions WHERE name != ? GROUP BY name ORDER BY name"
+		query = "SELECT name, max(version), source, defined, author FROM definitions WHERE name != ? GROUP BY name ORDER BY name"
 	}
 	err = s.read(ctx, func(c *conn) error {
 		return c.each(func(r row) error {
-			found = append(found, journal.Stored{Name: r.text(0), Version: int(r.int(1)), Source: r.bytes(2), At: core.Time(r.int(3))})
+			found = append(found, journal.Stored{Name: r.text(0), Version: int(r.int(1)), Source: r.bytes(2), At: core.Time(r.int(3)), By: r.text(4)})
 			return nil
 		}, query, name)
 	})
@@ -131,6 +132,7 @@ func removeFamily(c *conn, id string) error {
 		err = cmp.Or(err,
 			c.do(chain+"DELETE FROM frames WHERE number IN (SELECT number FROM chain)", member[1], int64(0)),
 			c.do("DELETE FROM checkpoints WHERE run = ?", member[0]),
+			c.do("DELETE FROM reports WHERE run = ?", member[0]),
 			c.do("DELETE FROM inbox WHERE run = ?", member[0]),
 			c.do("DELETE FROM heads WHERE run = ?", member[0]),
 			c.do("DELETE FROM runs WHERE number = ?", member[0]))

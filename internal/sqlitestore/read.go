@@ -89,6 +89,12 @@ func listing(q journal.Query) (string, []any) {
 			from, where = "runs r INDEXED BY unfinished", append(where, "state < 2")
 		}
 	}
+	if q.Since != 0 {
+		where, args = append(where, "created >= ?"), append(args, int64(q.Since))
+	}
+	for name, value := range q.Labels {
+		where, args = append(where, "EXISTS (SELECT 1 FROM json_each(CAST(labels AS TEXT)) l WHERE l.key = ? AND l.value = ?)"), append(args, name, value)
+	}
 	if !q.Children {
 		where = append(where, "parent = ''")
 	}

@@ -33,6 +33,8 @@ CREATE TABLE runs (
 	key TEXT NOT NULL, parent TEXT NOT NULL, labels BLOB, created INTEGER NOT NULL,
 	state INTEGER NOT NULL, ended INTEGER NOT NULL, owner INTEGER NOT NULL);
 CREATE INDEX unfinished ON runs (number) WHERE state < 2;
+CREATE INDEX unsuccessful ON runs (state) WHERE state > 2;
+CREATE INDEX planned ON runs (plan);
 CREATE INDEX keyed ON runs (key) WHERE key != '';
 CREATE TABLE heads (run INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, frame INTEGER NOT NULL);
 CREATE TABLE frames (number INTEGER PRIMARY KEY, previous INTEGER NOT NULL, data BLOB NOT NULL);
@@ -44,11 +46,13 @@ CREATE TABLE checkpoints (
 	run INTEGER NOT NULL, step TEXT NOT NULL, log TEXT NOT NULL, seq INTEGER NOT NULL, data BLOB NOT NULL,
 	UNIQUE (run, step, log, seq));
 CREATE TABLE definitions (
-	name TEXT NOT NULL, version INTEGER NOT NULL, source BLOB NOT NULL, defined INTEGER NOT NULL,
+	name TEXT NOT NULL, version INTEGER NOT NULL, source BLOB NOT NULL, defined INTEGER NOT NULL, author TEXT NOT NULL,
 	UNIQUE (name, version));
+CREATE TABLE reports (run INTEGER NOT NULL, step TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, UNIQUE (run, step, name));
+CREATE TABLE schedules (name TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL, data BLOB NOT NULL);
 `
 
-var tables = []string{"plans", "runs", "heads", "frames", "inbox", "checkpoints", "definitions"}
+var tables = []string{"plans", "runs", "heads", "frames", "inbox", "checkpoints", "definitions", "reports", "schedules"}
 
 // ErrForeign reports a file of some other program.
 var ErrForeign = errors.New("it is not a Millrace database")

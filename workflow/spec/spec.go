@@ -25,7 +25,9 @@ import (
 
 // A Loader compiles workflow files, and holds what their steps share: actions,
 // secrets, connections and MCP servers. It is safe for concurrent use.
-type Loader struct{ inner *flowrun.Loader }
+type Loader flowrun.Loader
+
+func (l *Loader) inner() *flowrun.Loader { return (*flowrun.Loader)(l) }
 
 // NewLoader returns a loader with the built-in actions.
 func NewLoader(opts ...Option) (*Loader, error) {
@@ -39,27 +41,27 @@ func NewLoader(opts ...Option) (*Loader, error) {
 	if err != nil {
 		return nil, publish(err)
 	}
-	return &Loader{inner}, nil
+	return (*Loader)(inner), nil
 }
 
 // Close ends the MCP servers that the loader started. Close its engines first.
-func (l *Loader) Close() error { return l.inner.Close() }
+func (l *Loader) Close() error { return l.inner().Close() }
 
 // EngineOption lets an engine resume and retry runs of files, each with the text
 // that it began with, and start stored ones by name.
-func (l *Loader) EngineOption() workflow.EngineOption { return l.inner.Configure }
+func (l *Loader) EngineOption() workflow.EngineOption { return l.inner().Configure }
 
 // Schema returns a JSON Schema of the file format for editors, with the loader's actions.
-func (l *Loader) Schema() ([]byte, error) { return l.inner.Schema() }
+func (l *Loader) Schema() ([]byte, error) { return l.inner().Schema() }
 
 // Load reads, checks and compiles a file. The error is a [Problems] that holds
 // every mistake.
-func (l *Loader) Load(path string) (*File, error) { return newFile(l.inner.Load(path)) }
+func (l *Loader) Load(path string) (*File, error) { return newFile(l.inner().Load(path)) }
 
 // Parse is [Loader.Load] for text that you have read, such as an embedded file.
 // The path names it in messages, and gives workflow.dir.
 func (l *Loader) Parse(path string, text []byte) (*File, error) {
-	return newFile(l.inner.Parse(path, text))
+	return newFile(l.inner().Parse(path, text))
 }
 
 // A File is a compiled workflow file. It can be given to [workflow.Register] and

@@ -1,0 +1,99 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/workflow"
+)
+
+const (
+	adoptEvery = time.Second
+	// A run that cannot be resumed is tried again after this, as its cause may have been mended.
+	adoptAgainAfter = time.Minute
+)
+
+var unfinished = []workflow.State{workflow.Running, workflow.Suspended}
+
+// Adopt resumes the unfinished runs that no process owns, now and as their
+// owners die, until ctx ends. It takes those of files and of registered workflows.
+func (s *Service) Adopt(ctx context.Context) {
+	refused := map[string]refusal{}
+	for {
+		began := time.Now()
+		refused = s.adoptOrphans(ctx, refused)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(max(adoptEvery, 20*time.Since(began))): // many waiting runs must not keep a core busy
+		}
+	}
+}
+
+type refusal struct {
+	at  time.Time
+	why string
+}
+
+func (s *Service) adoptOrphans(ctx context.Context, before map[string]refusal) map[string]refusal {
+	log := s.config().Logger
+	runs, err := s.Engine.Runs(ctx, workflow.Filter{States: unfinished})
+	if err != nil {
+		if ctx.Err() == nil && !errors.Is(err, workflow.ErrClosed) {
+			log.Error("cannot look for interrupted runs", "error", err)
+		}
+		return before
+	}
+	refused := map[string]refusal{}
+	for i := len(runs) - 1; i >= 0 && ctx.Err() == nil; i-- {
+		info := runs[i]
+		last, tried := before[info.ID]
+		switch {
+		case info.Live || !info.Ended.IsZero(): // a run that its timeout suspended waits for a person
+			continue
+		case tried && time.Since(last.at) < adoptAgainAfter:
+			refused[info.ID] = last
+			continue
+		}
+		switch err := s.adopt(ctx, info); {
+		case err == nil, errors.Is(err, workflow.ErrOwned), errors.Is(err, workflow.ErrNotFound), ctx.Err() != nil:
+		default:
+			refused[info.ID] = refusal{time.Now(), err.Error()}
+			if last.why != err.Error() && !errors.Is(err, errOtherProgram) {
+				log.Warn("a run cannot be resumed and is left alone", "run", info.ID, "error", err)
+			}
+		}
+	}
+	return refused
+}
+
+var errOtherProgram = errors.New("it belongs to another program")
+
+func (s *Service) adopt(ctx context.Context, info workflow.RunInfo) error {
+	run := s.Engine.Run(info.ID)
+	status, err := run.Status(ctx)
+	switch {
+	case err != nil:
+		return err
+	case status.Source == nil && s.registered(info.Workflow) == nil:
+		return errOtherProgram
+	}
+	if err := s.MayGoOn(ctx, status); err != nil {
+		return err
+	}
+	return run.Resume(ctx)
+}
+
+// MayGoOn refuses a run whose rows pass through the terminal of the command that began it.
+func (s *Service) MayGoOn(ctx context.Context, status *workflow.Status) error {
+	w, err := s.Loader.Restore(status.Source)
+	if err != nil {
+		return nil //nolint:nilerr // it is Go code, or the engine says what is wrong
+	}
+	if steps := w.UnfinishedStdio(ctx, status); len(steps) > 0 {
+		return fmt.Errorf("step %q uses standard input or output, so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)
+	}
+	return nil
+}
