@@ -110,7 +110,7 @@ func (e *engine) create(ctx context.Context, start flow.Start, parent *job) (*ru
 	}
 	r.state.Init(graph)
 	w := &r.transition().write
-	w.Header, w.Plan = &r.header, r.def.Plan()
+	w.Header, w.Plan, w.Schedule = &r.header, r.def.Plan(), start.Schedule
 	r.tell(in)
 	r.enterGate(at)
 	return r, r.sync(ctx)

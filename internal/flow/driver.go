@@ -115,6 +115,8 @@ type Start struct {
 	Input      []byte
 	ID, Key    string // an empty ID asks for a new one
 	Labels     map[string]string
+	// Schedule, if set, is saved in the commit that creates the run; see [journal.Write].
+	Schedule *journal.Schedule
 }
 
 // A Handle steers one run, whoever owns it.

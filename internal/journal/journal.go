@@ -25,6 +25,9 @@ var (
 	ErrAnswered = errors.New("the decision has been made already")
 )
 
+// ErrStorage is matched by the failures of the medium, as against refusals.
+var ErrStorage = errors.New("the journal's storage failed")
+
 // A Store is one engine's connection to a journal. It is the owner of the runs
 // that it creates or claims, and is alive until it is closed or its process
 // dies. It is safe for concurrent use.
@@ -174,6 +177,8 @@ type Write struct {
 	// Header and Plan create the run. They are nil afterwards.
 	Header *Header
 	Plan   *Plan
+	// Schedule, if set, is saved with the new run: both are stored or neither.
+	Schedule *Schedule
 
 	Frame []byte // may be empty; the store does not keep it
 	// State and Ended go into the index if Moved. A finished run's inbox keeps
@@ -189,7 +194,7 @@ type Write struct {
 	Settled []string
 	Fresh   bool
 
-	Err error // ErrExists or ErrFenced
+	Err error // ErrExists, ErrFenced, or ErrChanged for the Schedule
 }
 
 // A Message is a signal, a decision or a cancellation on its way to a run's owner.

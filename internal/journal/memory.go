@@ -88,6 +88,11 @@ func (s *memoryStore) create(w *Write) error {
 	if s.byID[r.ID] != nil {
 		return ErrExists
 	}
+	if w.Schedule != nil {
+		if _, err := s.saveSchedule(*w.Schedule); err != nil {
+			return err
+		}
+	}
 	s.counter++
 	r.number = s.counter
 	s.byID[r.ID] = r

@@ -103,6 +103,10 @@ func (s *memoryStore) Schedules(context.Context) (found []Schedule, _ error) {
 func (s *memoryStore) SaveSchedule(_ context.Context, schedule Schedule) (int64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.saveSchedule(schedule)
+}
+
+func (s *memoryStore) saveSchedule(schedule Schedule) (int64, error) {
 	if s.schedules[schedule.Name].Revision != schedule.Revision {
 		return 0, ErrChanged
 	}

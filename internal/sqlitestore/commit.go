@@ -34,7 +34,9 @@ func (s *store) Commit(writes []*journal.Write) error {
 	return s.write(context.Background(), !s.relaxed, func(c *conn) error { // only BEGIN can be busy, so this runs once
 		for _, w := range writes {
 			apply := s.update
-			if w.Header != nil {
+			if w.Schedule != nil {
+				apply = s.createScheduled
+			} else if w.Header != nil {
 				apply = s.create
 			}
 			if err := apply(c, w); err != nil {

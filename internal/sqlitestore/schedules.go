@@ -20,12 +20,31 @@ func (s *store) Schedules(ctx context.Context) (found []journal.Schedule, err er
 func (s *store) SaveSchedule(ctx context.Context, schedule journal.Schedule) (int64, error) {
 	revision := token()
 	return revision, s.write(ctx, true, func(c *conn) error {
-		r, err := c.one("SELECT coalesce((SELECT revision FROM schedules WHERE name = ?), 0)", schedule.Name)
-		if err != nil || r.int(0) != schedule.Revision {
+		if current, err := isCurrent(c, &schedule); !current {
 			return cmp.Or(err, journal.ErrChanged)
 		}
-		return c.do("INSERT OR REPLACE INTO schedules (name, revision, data) VALUES (?, ?, ?)", schedule.Name, revision, schedule.Data)
+		return putSchedule(c, &schedule, revision)
 	})
+}
+
+func (s *store) createScheduled(c *conn, w *journal.Write) error {
+	if current, err := isCurrent(c, w.Schedule); !current {
+		w.Err = journal.ErrChanged
+		return err
+	}
+	if err := s.create(c, w); err != nil || w.Err != nil {
+		return err
+	}
+	return putSchedule(c, w.Schedule, token())
+}
+
+func isCurrent(c *conn, schedule *journal.Schedule) (bool, error) {
+	r, err := c.one("SELECT coalesce((SELECT revision FROM schedules WHERE name = ?), 0)", schedule.Name)
+	return err == nil && r.int(0) == schedule.Revision, err
+}
+
+func putSchedule(c *conn, schedule *journal.Schedule, revision int64) error {
+	return c.do("INSERT OR REPLACE INTO schedules (name, revision, data) VALUES (?, ?, ?)", schedule.Name, revision, schedule.Data)
 }
 
 func (s *store) RemoveSchedule(ctx context.Context, name string) error {
