@@ -83,7 +83,7 @@ func (l *launch) run(ctx context.Context, path string) (err error) {
 
 // prepare reads the flags, and works out what makes two runs the same.
 func (l *launch) prepare(ctx context.Context) error {
-	given, err := l.readInputs()
+	given, err := readInputs(l.file, l.given)
 	if err != nil {
 		return err
 	}
@@ -119,10 +119,11 @@ func (l *launch) prepare(ctx context.Context) error {
 	return err
 }
 
-func (l *launch) readInputs() (map[string]any, error) {
+// readInputs converts the values of -i to the types that the file declares.
+func readInputs(w *flowrun.Workflow, pairs []string) (map[string]any, error) {
 	given := map[string]any{}
 	var errs []error
-	for _, pair := range l.given {
+	for _, pair := range pairs {
 		name, text, ok := strings.Cut(pair, "=")
 		_, repeated := given[name]
 		switch {
@@ -131,7 +132,7 @@ func (l *launch) readInputs() (map[string]any, error) {
 		case repeated:
 			errs = append(errs, fmt.Errorf(`the input %q is given twice; for a list, write -i '%[1]s=["a", "b"]'`, name))
 		default:
-			value, err := l.file.File.Inputs.Convert(name, text)
+			value, err := w.File.Inputs.Convert(name, text)
 			given[name], errs = value, append(errs, err)
 		}
 	}
