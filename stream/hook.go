@@ -22,6 +22,7 @@ func (f HookFunc) Observe(ctx context.Context, e Event) { f(ctx, e) }
 type Event struct {
 	Kind    EventKind
 	Job     string
+	Run     uint64 // tells apart the runs in this process, also those of one job
 	Stage   string // set if the event is about one stage
 	Err     error
 	Attempt int    // the one that failed, counted from 1
@@ -45,7 +46,7 @@ func (r *run) notice(e Event) {
 	if len(r.hooks) == 0 {
 		return
 	}
-	if e.Job = r.name; e.Stage == "" {
+	if e.Job, e.Run = r.name, r.number; e.Stage == "" {
 		e.Report = r.stats()
 	}
 	for _, hook := range r.hooks {

@@ -14,6 +14,7 @@ import (
 // connectors, starts the lanes, takes the checkpoints and closes everything.
 type run struct {
 	runSettings
+	number   uint64
 	stages   []*stage // from sources to sinks
 	lanes    []*lane
 	loopBody *stage // the sink of Stream.All, whose lane is the caller's goroutine
@@ -44,13 +45,15 @@ type run struct {
 	started, idle, done chan struct{}
 }
 
+var runsBegun atomic.Uint64
+
 func newRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
 	settings, err := newRunSettings(opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &run{
-		runSettings: settings, caller: ctx, began: time.Now(),
+		runSettings: settings, number: runsBegun.Add(1), caller: ctx, began: time.Now(),
 		requested: make(chan struct{}, 1), drainAsked: make(chan struct{}, 1), aligned: make(chan struct{}, 1),
 		started: make(chan struct{}), idle: make(chan struct{}), done: make(chan struct{}),
 	}

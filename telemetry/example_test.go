@@ -21,7 +21,7 @@ func Example() {
 
 	nightly := workflow.New[[]int]("nightly")
 	workflow.Step(nightly, "load", func(ctx context.Context, ids []int) ([]int, error) {
-		return stream.FromSlice(ids).Collect(ctx, stream.JobName("orders"), metrics.StreamOption())
+		return stream.FromSlice(ids).Collect(ctx, stream.JobName("orders"), stream.Observe(metrics))
 	})
 	engine, err := workflow.Open(ctx, workflow.Memory(), metrics.EngineOption())
 	if err != nil {

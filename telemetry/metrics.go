@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -21,6 +23,7 @@ type Metrics struct {
 	all     []prometheus.Collector
 	handler http.Handler
 	watched atomic.Pointer[workflow.Engine]
+	jobs    sync.Map // a *jobMeter for each stream.Event.Run under way
 
 	runsStarted, runsEnded, stepsEnded, stepRetries *prometheus.CounterVec
 	runSeconds, stepSeconds                         *prometheus.HistogramVec
@@ -70,13 +73,13 @@ func NewMetrics(opts ...MetricsOption) *Metrics {
 }
 
 // EngineOption has an engine count the runs that it owns, and their steps.
-func (m *Metrics) EngineOption() workflow.EngineOption { return workflow.Observe(m.observe) }
+func (m *Metrics) EngineOption() workflow.EngineOption { return workflow.Observe(m.countEvent) }
 
 // Watch has each scrape ask engine for the unfinished runs of its back end,
 // whoever owns them. It replaces an earlier engine, and nil stops it.
 func (m *Metrics) Watch(engine *workflow.Engine) { m.watched.Store(engine) }
 
-func (m *Metrics) observe(e workflow.Event) {
+func (m *Metrics) countEvent(e workflow.Event) {
 	name := label(e.Workflow)
 	switch e.Kind {
 	case workflow.RunStarted, workflow.RunRetried:
@@ -138,15 +141,4 @@ func (m *Metrics) collectUnfinished(engine *workflow.Engine, to chan<- prometheu
 // label makes text acceptable to Prometheus, whose client panics on anything but UTF-8.
 func label(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
-// stepName gives all iterations of a loop one name, which keeps the number of series bounded.
-func stepName(id string) string {
-	const mark = ".iter_"
-	if !strings.Contains(id, mark) {
-		return label(id)
-	}
-	parts := strings.Split(id, mark)
-	for i := 1; i < len(parts); i++ {
-		parts[i] = strings.TrimLeft(parts[i], "0123456789")
-	}
-	return label(strings.Join(parts, mark+"N"))
-}
+func stepName(id string) string { return label(flow.StepName(id)) }

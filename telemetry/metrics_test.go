@@ -89,7 +89,7 @@ func TestRunsAndStepsAreCounted(t *testing.T) {
 
 func TestJobsThatShareAnOptionAddUp(t *testing.T) {
 	metrics := telemetry.NewMetrics(telemetry.Label("site", "a"))
-	option := metrics.StreamOption()
+	option := stream.Observe(metrics)
 	odd := stream.Map(stream.FromSlice([]int{1, 2, 3}), func(_ context.Context, n int) (int, error) {
 		if n == 2 {
 			return 0, errors.New("even")
@@ -121,7 +121,7 @@ func TestAResumedJobCountsOnlyWhatItDoes(t *testing.T) {
 
 		var before int64
 		metrics := telemetry.NewMetrics()
-		report, err := job.Run(t.Context(), store, metrics.StreamOption(), stream.Observe(stream.HookFunc(func(_ context.Context, e stream.Event) {
+		report, err := job.Run(t.Context(), store, stream.Observe(metrics), stream.Observe(stream.HookFunc(func(_ context.Context, e stream.Event) {
 			if e.Kind == stream.EventStarted {
 				before = e.Report.Written
 			}

@@ -29,15 +29,22 @@ func newStreamMetrics(f *factory) streamMetrics {
 	}
 }
 
-// StreamOption has a job report under its [stream.JobName], once a second and at
-// its end. Any number of jobs may share the option, also at once.
-func (m *Metrics) StreamOption() stream.RunOption {
-	return anew(func() stream.RunOption { return stream.Observe(&jobMeter{streamMetrics: &m.streamMetrics}) })
-}
-
-// anew returns an option that is made again each time it is applied.
-func anew[Option ~func(Settings) error, Settings any](option func() Option) Option {
-	return func(s Settings) error { return option()(s) }
+// Observe makes m a [stream.Hook], which counts each job under its
+// [stream.JobName]. Any number of jobs may share it, also at once.
+func (m *Metrics) Observe(_ context.Context, e stream.Event) {
+	if e.Stage != "" { // the next report counts it
+		return
+	}
+	job := &jobMeter{streamMetrics: &m.streamMetrics}
+	if e.Kind == stream.EventStarted {
+		m.jobs.Store(e.Run, job)
+	} else if known, ok := m.jobs.Load(e.Run); ok {
+		job = known.(*jobMeter)
+	}
+	if e.Kind == stream.EventEnded {
+		m.jobs.Delete(e.Run)
+	}
+	job.observe(&e)
 }
 
 // A jobMeter turns the totals of one run of a job into increments.
@@ -49,10 +56,7 @@ type jobMeter struct {
 	last    stream.Report
 }
 
-func (j *jobMeter) Observe(_ context.Context, e stream.Event) {
-	if e.Stage != "" { // the next report counts it
-		return
-	}
+func (j *jobMeter) observe(e *stream.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	name := label(e.Job)
@@ -65,7 +69,7 @@ func (j *jobMeter) Observe(_ context.Context, e stream.Event) {
 		j.record(name, &e.Report)
 	}
 	if e.Kind == stream.EventEnded {
-		j.end(name, &e)
+		j.end(name, e)
 	}
 }
 

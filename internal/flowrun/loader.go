@@ -27,6 +27,7 @@ import (
 	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/table"
 	"github.com/millrace/millrace/internal/vault"
+	"github.com/millrace/millrace/stream"
 )
 
 // Config describes a loader's surroundings. Every field may be left out.
@@ -43,6 +44,8 @@ type Config struct {
 	Stdin    io.Reader
 	Stdout   io.Writer
 	Progress func(run, step string, p table.Progress)
+	// StreamHook gets the events of every stream step, as the job "workflow/step".
+	StreamHook stream.Hook
 }
 
 // Loader reads workflow files. It is safe for concurrent use.

@@ -7,9 +7,11 @@ import (
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowfile"
 	"github.com/millrace/millrace/internal/table"
 	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
 )
 
 func (v *view) action() ([]byte, error) { return v.call(v.env, v.step.Call) }
@@ -88,6 +90,7 @@ func (v *view) tableEnv() table.Env {
 	id, _ := v.env.Step()
 	env := table.Env{
 		Dir: v.dir(), Store: v.env.Checkpoints("stream"), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
+		Hook: v.streamHook(id),
 		Notify: func(n table.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too
@@ -100,4 +103,17 @@ func (v *view) tableEnv() table.Env {
 		env.Progress = func(p table.Progress) { report(run, id, p) }
 	}
 	return env
+}
+
+func (v *view) streamHook(step string) stream.Hook {
+	watch, also := flow.Watch(v.env, "stream"), v.loader.config.StreamHook
+	if also == nil {
+		return watch
+	}
+	job := v.File.Name + "/" + flow.StepName(step)
+	return stream.HookFunc(func(ctx context.Context, e stream.Event) {
+		e.Job, e.Err = job, v.loader.masker.Error(e.Err)
+		watch.Observe(ctx, e)
+		also.Observe(ctx, e)
+	})
 }

@@ -46,7 +46,8 @@ type Chunker struct {
 	in     *Input
 	size   int
 	done   atomic.Int64
-	file   int // index of the file being read
+	ahead  atomic.Int64 // the part of done that no chunk has yet, where that is known
+	file   int          // index of the file being read
 	text   *textFile
 	layout *layout
 
@@ -129,12 +130,12 @@ func (c *Chunker) AppendPosition(dst []byte) []byte {
 	return e.Bytes()
 }
 
-// Progress returns the bytes read, and those in all. It may be called from any goroutine.
+// Progress returns the bytes handed out, and those in all. It may be called from any goroutine.
 func (c *Chunker) Progress() (done, total int64) {
-	if c.in.size == 0 {
-		return c.done.Load(), 0
+	if done = max(c.done.Load()-c.ahead.Load(), 0); c.in.size == 0 {
+		return done, 0
 	}
-	return min(c.done.Load(), c.in.size), c.in.size
+	return min(done, c.in.size), c.in.size
 }
 
 // Next returns the next chunk, or io.EOF.
@@ -242,7 +243,11 @@ func (c *Chunker) move(data []byte, room int) {
 // take hands out the start of pending, and copies whichever part is smaller.
 func (c *Chunker) take(size int) *Chunk {
 	data, line := c.pending[:size], c.line
-	c.skip(size)
+	if c.skip(size); c.text.direct {
+		c.ahead.Store(int64(len(c.pending) + c.text.reader.Buffered()))
+	} else {
+		c.ahead.Store(0)
+	}
 	chunk := c.owner
 	if size < max(len(c.pending), peekSize/4) {
 		chunk, data = &Chunk{}, bytes.Clone(data)

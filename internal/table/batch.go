@@ -22,6 +22,7 @@ type batch struct {
 	bad []badRow
 
 	read        int64
+	passed      counts
 	done, total int64  // progress through the input
 	key         string // the idempotency key of the one row that a call stage gets
 	stop        bool   // a limit needs no more input
@@ -50,7 +51,8 @@ type badRow struct {
 	file          string
 	line          int64
 	stage, reason string
-	offset        int // in the lane's data
+	meter         *meter // the stage's, or nil for the source
+	offset        int    // in the lane's data
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -64,7 +66,7 @@ func (b *batch) release() {
 	for _, queue := range b.holds {
 		<-queue
 	}
-	*b = batch{lanes: b.lanes}
+	*b = batch{lanes: b.lanes, passed: b.passed[:0]}
 	batches.Put(b)
 }
 

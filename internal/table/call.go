@@ -100,7 +100,7 @@ func (c *call) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 func (c *call) bind(o outlet) emit {
 	places, out := placements(c.into), new(row.Row)
 	return func(r *row.Row) error {
-		result, err := c.perform(o.worker, r)
+		result, err := c.perform(o.worker, o.meter, r)
 		switch {
 		case err != nil:
 			return o.rejectUnlessStopped(r, err)
@@ -118,7 +118,7 @@ func (c *call) bind(o outlet) emit {
 	}
 }
 
-func (c *call) perform(w *worker, r *row.Row) ([]byte, error) {
+func (c *call) perform(w *worker, m *meter, r *row.Row) ([]byte, error) {
 	request := Call{Action: c.action, Params: c.params, Row: r.AppendJSON(nil), Key: w.batch.key}
 	for attempt := 1; ; attempt++ {
 		if c.limiter != nil {
@@ -127,6 +127,9 @@ func (c *call) perform(w *worker, r *row.Row) ([]byte, error) {
 			}
 		}
 		result, err := w.job.env.Call(w.ctx, request)
+		if err != nil && w.ctx.Err() == nil {
+			m.errors.Add(1)
+		}
 		delay, again := c.retry.Next(attempt, err, rand.Uint64())
 		switch {
 		case err == nil:
@@ -176,6 +179,8 @@ func (s *splitter) Process(ctx context.Context, b *batch, emit func(*batch) erro
 	left, current := s.rows.rows, b
 	if left > 1 {
 		current = newBatch()
+		current.read, b.read = b.read, 0 // so that no stage is seen to give more than it got
+		current.passed.take(b.passed)
 	}
 	err := s.rows.unpack(&s.scratch, func(r *row.Row) error {
 		if s.doomed {

@@ -48,7 +48,16 @@ type sink interface {
 	needsColumns() bool
 	// encoder returns, for one goroutine, what appends rows to a lane.
 	encoder(j *job, columns []string) encoder
-	open(j *job, columns []string, resume stream.Resume) (output, error)
+	open(ctx context.Context, j *job, o opening) (output, error)
+}
+
+// An opening is what a sink is told as it opens.
+type opening struct {
+	columns []string // nil if the first row decides
+	resume  stream.Resume
+	// refused takes back a row that was written, and then turned down by the
+	// other side. It is nil for the output of bad rows.
+	refused func(badRow) error
 }
 
 type encoder interface {
@@ -57,6 +66,15 @@ type encoder interface {
 
 // An output is a [stream.Writer] of encoded lanes.
 type output = stream.Writer[*lane]
+
+func connectorName(n *doc.Node) string {
+	for name := range connectors {
+		if n.Get(name) != nil {
+			return name
+		}
+	}
+	return ""
+}
 
 func (p *parser) source(n *doc.Node, what string) source {
 	if c, settings := p.connector(n, what); settings != nil {

@@ -55,7 +55,7 @@ func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
 
 func TestDedupeSavesOnlyNewKeys(t *testing.T) {
 	d := &dedupe{columns: []string{"n"}}
-	add := d.bind(outlet{next: func(*row.Row) error { return nil }})
+	add := d.bind(outlet{onward: func(*row.Row) error { return nil }, passed: new(int64)})
 	r := &row.Row{Shape: &row.Shape{Names: d.columns}, Values: make([]row.Value, 1)}
 	sizeAfter := func(keys int64) int {
 		for n := range keys {

@@ -104,13 +104,13 @@ func (s *fileSink) encoder(j *job, columns []string) encoder {
 	return rowfile.NewEncoder(s.format, columns, options)
 }
 
-func (s *fileSink) open(j *job, columns []string, resume stream.Resume) (output, error) {
-	out, err := rowfile.Create(s.format, s.targetIn(j), resume)
+func (s *fileSink) open(_ context.Context, j *job, at opening) (output, error) {
+	out, err := rowfile.Create(s.format, s.targetIn(j), at.resume)
 	if err != nil {
 		return nil, err
 	}
 	o := &fileOutput{Output: out, sink: s}
-	o.setColumns(columns)
+	o.setColumns(at.columns)
 	return o, nil
 }
 

@@ -20,13 +20,14 @@ import (
 const (
 	// mostWorkers bounds the batches on their way, and so memory. More would only wait for the one reader.
 	mostWorkers = 12
+	usualRow    = 64  // bytes
 	smallChunk  = 256 // a few rows
 	// Workers would read thousands of smaller chunks ahead.
 	leastSharedChunk = 16 << 10
 )
 
-// Checkpoints know the stream and its sink by these names.
-const jobName, ledgerName = "job", "to"
+// Checkpoints know the stream and its ends by these names.
+const jobName, sourceName, ledgerName = "job", "from", "to"
 
 // A job is one run of a step.
 type job struct {
@@ -50,6 +51,7 @@ type job struct {
 
 	id    string
 	tally tally
+	board board
 
 	mu   sync.Mutex
 	said map[string]bool
@@ -57,8 +59,9 @@ type job struct {
 
 // A route is an output and the lane that leads to it.
 type route struct {
-	sink sink
-	lane int
+	sink  sink
+	lane  int
+	meter *meter
 	// known has the columns if planning found them, and otherwise first finds them.
 	known []string
 	first *firstColumns
@@ -73,6 +76,7 @@ func (r *route) columns() []string {
 
 func (j *job) run(ctx context.Context) (err error) {
 	defer j.databases.close()
+	j.board.setUp(j.spec)
 	j.sizeBatches()
 	if j.input, err = j.from.open(ctx, j, j.chunkSize); err != nil {
 		return err
@@ -92,6 +96,9 @@ func (j *job) run(ctx context.Context) (err error) {
 	options := []stream.RunOption{stream.JobName(jobName), stream.CheckpointEvery(j.every)}
 	if j.env.Store != nil && !j.oneWay {
 		options = append(options, stream.Checkpoint(j.env.Store))
+	}
+	if j.env.Hook != nil {
+		options = append(options, stream.Observe(j.board.translating(j.env.Hook)))
 	}
 	if _, err := batches.To(to, stream.Name(ledgerName)).Run(ctx, options...); err != nil {
 		if j.published && ctx.Err() == nil && slices.ContainsFunc(j.tables(), (*sqlSink).insertsOnce) {
@@ -120,7 +127,6 @@ func plainError(err error) error {
 // sizeBatches makes them small if there are calls or requests, which are slow,
 // as a checkpoint waits for the batches before it.
 func (j *job) sizeBatches() {
-	const usualRow = 64
 	j.workers, j.pace = min(runtime.GOMAXPROCS(0), mostWorkers), int64(max(cmp.Or(j.chunkSize, batchBytes)/usualRow, 1))
 	if j.sendsSlowly() {
 		j.chunkSize, j.pace = smallChunk, smallChunk/usualRow
@@ -158,7 +164,7 @@ func (s *spec) sinks() []sink {
 }
 
 func (j *job) build(ctx context.Context) (stream.Stream[*batch], error) {
-	batches := stream.From(newEpilogue(j.input), stream.Name("from"))
+	batches := stream.From(newEpilogue(j.input), stream.Name(sourceName))
 	shared, err := j.plan(ctx, j.stages, j.input.sample())
 	if err != nil {
 		return batches, err
@@ -172,7 +178,7 @@ func (j *job) build(ctx context.Context) (stream.Stream[*batch], error) {
 		if err != nil {
 			return batches, err
 		}
-		r, steps := &route{sink: b.to}, slices.Clip(b.stages)
+		r, steps := &route{sink: b.to, meter: b.meter}, slices.Clip(b.stages)
 		if forks {
 			r.lane = i + 1
 		} else {

@@ -41,17 +41,14 @@ func (l ledger) Open(ctx context.Context, resume stream.Resume) (stream.Writer[*
 	}
 	w := &ledgerWriter{job: l.job}
 	for i, to := range sinks {
-		columns := badShape.Names
+		at := opening{columns: badShape.Names, resume: resume}
 		if i < len(l.routes) {
-			columns = l.routes[i].known
+			at.columns, at.refused = l.routes[i].known, w.takeBack(ctx, l.routes[i])
 		} else {
-			w.badEncoder = to.encoder(l.job, columns)
+			w.badEncoder = to.encoder(l.job, at.columns)
 		}
-		resume.Saved = tokens[i]
-		out, err := to.open(l.job, columns, resume)
-		if table, ok := out.(*sqlOutput); ok {
-			err = table.begin(ctx, w)
-		}
+		at.resume.Saved = tokens[i]
+		out, err := to.open(ctx, l.job, at)
 		if err != nil {
 			return nil, errors.Join(err, w.Close())
 		}
@@ -59,6 +56,15 @@ func (l ledger) Open(ctx context.Context, resume stream.Resume) (stream.Writer[*
 	}
 	w.report()
 	return w, nil
+}
+
+func (w *ledgerWriter) takeBack(ctx context.Context, r *route) func(badRow) error {
+	return func(bad badRow) error {
+		w.tally.Written--
+		r.meter.out.Add(-1)
+		bad.meter = r.meter
+		return w.settle(ctx, []badRow{bad})
+	}
 }
 
 // restore reads the tally, and returns each output's token.
@@ -84,7 +90,9 @@ func (l ledger) restore(saved []byte, outputs int) ([][]byte, error) {
 }
 
 func (w *ledgerWriter) Write(ctx context.Context, b *batch) error {
+	defer w.board.publish(&w.tally)
 	w.tally.Read += b.read
+	w.board.record(b)
 	if err := w.settle(ctx, b.bad); err != nil {
 		return err
 	}
@@ -94,6 +102,7 @@ func (w *ledgerWriter) Write(ctx context.Context, b *batch) error {
 			return err
 		}
 		w.tally.Written += l.rows
+		r.meter.out.Add(l.rows)
 	}
 	if b.done > 0 {
 		w.tally.progress.Done, w.tally.progress.Total = b.done, b.total
@@ -108,6 +117,7 @@ func (w *ledgerWriter) Write(ctx context.Context, b *batch) error {
 }
 
 func (w *ledgerWriter) report() {
+	w.board.publish(&w.tally)
 	if w.reported = time.Now(); w.env.Progress != nil {
 		w.tally.progress.Rows = w.tally.Read
 		w.env.Progress(w.tally.progress)
@@ -129,7 +139,7 @@ func (w *ledgerWriter) settle(ctx context.Context, rows []badRow) (err error) {
 	t := &w.tally
 	w.badLane.reset()
 	for _, bad := range rows {
-		if !w.bad.tolerate {
+		if w.board.recordBad(bad); !w.bad.tolerate {
 			return policy.Permanent(fmt.Errorf("%s (on_bad_row can skip such rows or set them aside)", bad))
 		}
 		if t.Rejected++; t.Rejected == 1 {
@@ -152,6 +162,7 @@ func (w *ledgerWriter) settle(ctx context.Context, rows []badRow) (err error) {
 	if len(w.badLane.data) == 0 {
 		return nil
 	}
+	w.board.badRows.out.Add(int64(len(rows)))
 	return w.outputs[len(w.routes)].Write(ctx, &w.badLane)
 }
 

@@ -74,14 +74,14 @@ func (e *messageEncoder) appendBody(dst []byte, r *row.Row) ([]byte, error) {
 	return dst, row.Mistakef("format: text sends one column, and the rows have %s; select one, or use format: json", strings.Join(r.Shape.Names, ", "))
 }
 
-func (s *messageSink) open(j *job, _ []string, resume stream.Resume) (output, error) {
+func (s *messageSink) open(ctx context.Context, j *job, at opening) (output, error) {
 	to, hangUp, err := s.connect(j)
 	if err != nil {
 		return nil, err
 	}
 	// Two outputs that get the same row must not give it the same idempotency key.
-	resume.Stage += "-" + strconv.Itoa(slices.Index(j.sinks(), sink(s)))
-	writer, err := to.Open(context.Background(), resume)
+	at.resume.Stage += "-" + strconv.Itoa(slices.Index(j.sinks(), sink(s)))
+	writer, err := to.Open(context.WithoutCancel(ctx), at.resume)
 	if err != nil {
 		hangUp()
 		return nil, err

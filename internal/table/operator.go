@@ -24,7 +24,7 @@ func (s *segment) sequential(in stream.Stream[*batch]) stream.Stream[*batch] {
 			sorter.start(resume)
 		}
 		return newOperator(s), nil
-	}, stream.Name(s.job.nameFor(head.name)))
+	}, s.name(head.name))
 	if _, ok := head.stage.(*limit); ok && s.to == trunk {
 		return out.TakeWhile(func(b *batch) bool { return !b.stop }, stream.Name(s.job.nameFor("stop")))
 	}
@@ -50,7 +50,7 @@ type operator struct {
 }
 
 func newOperator(s *segment) *operator {
-	o := &operator{worker: &worker{segment: s}, state: s.steps[0].stage.(stateful)}
+	o := &operator{worker: s.newWorker(), state: s.steps[0].stage.(stateful)}
 	write := o.tail()
 	rest := o.outlet(s.steps[0], o.bindSteps(s.steps[1:], func(r *row.Row) error {
 		if err := write(r); err != nil || len(o.out.data) < batchBytes {
@@ -74,7 +74,7 @@ func givesRowsAtEnd(s step) bool {
 }
 
 func (o *operator) paced(rest outlet) outlet {
-	return outlet{worker: o.worker, warn: rest.warn, next: func(r *row.Row) error {
+	return outlet{worker: o.worker, warn: rest.warn, passed: new(int64), onward: func(r *row.Row) error {
 		if o.skip > 0 {
 			o.skip--
 			return o.ctx.Err()

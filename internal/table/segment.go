@@ -33,6 +33,24 @@ type worker struct {
 	finish  func() // if set, completes out
 	decoder rowfile.Decoder
 	scratch row.Row
+	passed  counts // since the last delivery
+}
+
+func (s *segment) newWorker() *worker { return &worker{segment: s, passed: s.job.board.newCounts()} }
+
+// name names the segment in the stream, and has its buffer shown on its first stage.
+func (s *segment) name(kind string) stream.Option {
+	name, first := s.job.nameFor(kind), s.job.board.source()
+	switch {
+	case len(s.steps) > 0 && s.steps[0].meter != nil:
+		first = s.steps[0].meter
+	case s.sums != nil:
+		first = s.sums.meter
+	case s.end != nil:
+		first = s.end.meter
+	}
+	s.job.board.shownOn[name] = first
+	return stream.Name(name)
 }
 
 // bindSteps returns the function that takes rows through steps and then to next.
@@ -62,7 +80,7 @@ func (w *worker) tail() emit {
 
 func (w *worker) encode() emit {
 	var e encoder
-	reject := w.outlet(step{name: "write"}, nil).reject
+	reject := w.outlet(step{name: "write", meter: w.end.meter}, nil).reject
 	w.finish = func() { w.out.columns = w.end.columns() }
 	return func(r *row.Row) (err error) {
 		if e == nil { // the columns may be those of the first row
@@ -78,12 +96,16 @@ func (w *worker) encode() emit {
 
 func (w *worker) outlet(s step, next emit) outlet {
 	warn := func(text string) { w.job.say(s.place()+": "+text, true) }
-	return outlet{next: next, warn: warn, worker: w, reject: func(r *row.Row, err error) error {
+	passed := new(int64)
+	if s.meter != nil {
+		passed = &w.passed[s.meter.index]
+	}
+	return outlet{onward: next, passed: passed, meter: s.meter, warn: warn, worker: w, reject: func(r *row.Row, err error) error {
 		if _, ok := errors.AsType[*row.Mistake](err); ok {
 			return policy.Permanent(fmt.Errorf("%s: %w", s.place(), err))
 		}
 		object := row.Value{S: row.View(r.AppendJSON(nil)), Kind: row.Nested}
-		w.out.keepBad(badRow{row: object, file: r.Shape.File, line: r.Line, stage: s.name, reason: r.Explain(err)})
+		w.out.keepBad(badRow{row: object, file: r.Shape.File, line: r.Line, stage: s.name, meter: s.meter, reason: r.Explain(err)})
 		return nil
 	}}
 }
@@ -101,6 +123,7 @@ func (w *worker) deliver(b *batch) {
 	if w.end != nil || w.fork {
 		b.bad, w.out.bad = append(b.bad, w.out.bad...), nil
 	}
+	b.passed.take(w.passed)
 	to := b.lane(w.to)
 	*to, w.out = w.out, *to
 	w.out.reset()
@@ -114,7 +137,7 @@ func (s *segment) parallel(in stream.Stream[*batch], workers int) stream.Stream[
 		select {
 		case w = <-idle:
 		default:
-			w = &worker{segment: s}
+			w = s.newWorker()
 			w.first = w.bindSteps(s.steps, w.tail())
 		}
 		w.ctx, w.batch = ctx, b
@@ -122,5 +145,5 @@ func (s *segment) parallel(in stream.Stream[*batch], workers int) stream.Stream[
 		w.deliver(b)
 		idle <- w
 		return b, err
-	}, stream.Workers(workers))
+	}, stream.Workers(workers), s.name("segment"))
 }

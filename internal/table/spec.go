@@ -15,6 +15,7 @@ import (
 // A spec is a parsed config. It serves one run, as its stages keep what planning finds.
 type spec struct {
 	from     source
+	fromKind string // the connector's name
 	stages   []step
 	branches []branch
 	bad      badRowPolicy
@@ -25,6 +26,8 @@ type spec struct {
 type branch struct {
 	stages []step
 	to     sink
+	kind   string
+	meter  *meter
 }
 
 // A step is a stage and where it was written.
@@ -34,11 +37,13 @@ type step struct {
 	pos  doc.Pos
 	// checksum tells whether saved state was made by the same settings.
 	checksum uint32
+	meter    *meter // nil for a step that the user did not write
 }
 
 type badRowPolicy struct {
 	tolerate bool
 	to       sink // nil to skip them
+	kind     string
 	// most and percent are -1 if they are not set.
 	most    int64
 	percent float64
@@ -65,13 +70,14 @@ func parse(config *doc.Node, problems *doc.Problems) *spec {
 	}
 	p.Map(config, what, "from", "stages", "to", "on_bad_row", "max_bad_rows", "checkpoint_every")
 	s.from = p.source(p.Require(config, what, "from"), "from")
+	s.fromKind = connectorName(config.Get("from"))
 	s.stages = p.stages(config.Get("stages"))
 	to := p.Require(config, what, "to")
 	if to.Is(doc.List) && len(to.Items) == 0 {
 		p.Add(to.Pos, "to needs at least one output, such as { csv: out.csv }")
 	}
 	for _, entry := range entries(to) {
-		s.branches = append(s.branches, branch{p.stages(entry.Get("stages")), p.sink(entry, "to", "stages")})
+		s.branches = append(s.branches, branch{stages: p.stages(entry.Get("stages")), to: p.sink(entry, "to", "stages"), kind: connectorName(entry)})
 	}
 	s.bad = p.badRowPolicy(config.Get("on_bad_row"), config.Get("max_bad_rows"))
 	every := config.Get("checkpoint_every")
@@ -98,7 +104,7 @@ func (p *parser) stages(list *doc.Node) []step {
 		case field.Value.Absent() || field.Value.Kind >= doc.List && len(field.Value.Items)+len(field.Value.Fields) == 0:
 			p.Add(field.Pos, "the %s stage is empty; fill it in or remove it", field.Key)
 		default:
-			steps = append(steps, step{parseStage(p, field.Value), field.Key, field.Pos, crc32.ChecksumIEEE(item.AppendJSON(nil))})
+			steps = append(steps, step{stage: parseStage(p, field.Value), name: field.Key, pos: field.Pos, checksum: crc32.ChecksumIEEE(item.AppendJSON(nil))})
 		}
 	}
 	return steps
@@ -109,6 +115,7 @@ func (p *parser) badRowPolicy(on, limit *doc.Node) badRowPolicy {
 	if on.Is(doc.Map) {
 		p.Map(on, "on_bad_row", "to")
 		bad.tolerate, bad.to = true, p.sink(p.Require(on, "on_bad_row", "to"), "on_bad_row's to")
+		bad.kind = connectorName(on.Get("to"))
 		if lines := on.Get("to").Get("lines"); lines != nil {
 			p.Add(lines.Pos, "a bad row has five columns and lines writes one; use jsonl or csv")
 		}

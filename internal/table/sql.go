@@ -72,7 +72,7 @@ func (s *sqlSource) open(ctx context.Context, j *job, batchBytes int) (input, er
 	if err != nil {
 		return nil, err
 	}
-	in := &sqlInput{db: db, query: s.query, batchRows: max(cmp.Or(batchBytes, 64<<10)/64, 1)}
+	in := &sqlInput{db: db, query: s.query, batchRows: max(cmp.Or(batchBytes, 64<<10)/usualRow, 1)}
 	if s.table != "" {
 		in.query.SQL = sqlio.SelectAll(db, s.table)
 	}

@@ -171,41 +171,33 @@ type origin struct {
 	line int64
 }
 
-// A sqlOutput is ready once it has begun.
 type sqlOutput struct {
 	*sqlio.Writer[origin]
-	sink    *sqlSink
-	resume  stream.Resume
 	columns []string
 }
 
-func (s *sqlSink) open(_ *job, columns []string, resume stream.Resume) (output, error) {
-	return &sqlOutput{sink: s, resume: resume, columns: columns}, nil
-}
-
-// begin connects, and makes bad rows of those that the database refuses.
-func (o *sqlOutput) begin(ctx context.Context, w *ledgerWriter) error {
-	db, err := w.databases.open(o.sink.database, w.env.Dir, true)
+func (s *sqlSink) open(ctx context.Context, j *job, at opening) (output, error) {
+	db, err := j.databases.open(s.database, j.env.Dir, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if o.Writer, err = sqlio.OpenWriter[origin](ctx, db, o.sink.Target, o.resume); err != nil {
-		return err
+	o := &sqlOutput{}
+	if o.Writer, err = sqlio.OpenWriter[origin](ctx, db, s.Target, at.resume); err != nil {
+		return nil, err
 	}
-	o.setColumns(o.columns)
-	if w.bad.to == sink(o.sink) { // its first rows would not tell the types
+	o.setColumns(at.columns)
+	if at.refused == nil { // the first bad rows would not tell the types
 		for i, kind := range []sqlio.Kind{sqlio.Text, sqlio.Text, sqlio.Int, sqlio.Text, sqlio.Text} {
 			o.Columns[i].Kind = kind
 		}
-		return nil
+		return o, nil
 	}
 	o.Refused = func(from origin, cells []byte, reason error) error {
 		r := row.Row{Shape: &row.Shape{Names: o.columns}, Values: sqlrow.Values(cells)}
 		object := row.Value{S: row.View(r.AppendJSON(nil)), Kind: row.Nested}
-		w.tally.Written--
-		return w.settle(ctx, []badRow{{row: object, file: from.file, line: from.line, stage: "write", reason: reason.Error()}})
+		return at.refused(badRow{row: object, file: from.file, line: from.line, stage: "write", reason: reason.Error()})
 	}
-	return nil
+	return o, nil
 }
 
 func (o *sqlOutput) setColumns(names []string) {

@@ -35,15 +35,23 @@ type stateful interface {
 
 // An outlet is where a bound stage sends its rows.
 type outlet struct {
-	next emit
+	onward emit
+	passed *int64 // the worker's own
+	meter  *meter
 	// reject makes a bad row. It returns an error only for a [row.Mistake].
 	reject func(*row.Row, error) error
 	warn   func(string)
 	worker *worker
 }
 
+// next passes a row on. It is small enough to be inlined.
+func (o *outlet) next(r *row.Row) error {
+	*o.passed++
+	return o.onward(r)
+}
+
 // rejectUnlessStopped is reject for an error that the end of the job may have caused.
-func (o outlet) rejectUnlessStopped(r *row.Row, err error) error {
+func (o *outlet) rejectUnlessStopped(r *row.Row, err error) error {
 	if stopped := o.worker.ctx.Err(); stopped != nil {
 		return stopped
 	}

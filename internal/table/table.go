@@ -31,6 +31,9 @@ type Env struct {
 	// Progress is called as the step goes on, up to some thousand times a second.
 	// Calls never overlap.
 	Progress func(Progress)
+	// Hook gets the events of the step's stream. Their reports count rows, and
+	// list the source, the stages and the outputs as the config does.
+	Hook stream.Hook
 	// Call runs the action of a call stage and returns its output as JSON. It is
 	// called from many goroutines. An error marked by policy.Permanent is not retried.
 	Call func(context.Context, Call) ([]byte, error)

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowrun"
 	"github.com/millrace/millrace/internal/vault"
+	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -47,6 +48,13 @@ func Logger(logger *slog.Logger) Option {
 // Stdio gives stream steps what the path "-" stands for.
 func Stdio(in io.Reader, out io.Writer) Option {
 	return setting(func(c *flowrun.Config) { c.Stdin, c.Stdout = in, out })
+}
+
+// ObserveStreams sends the events of every stream step to hook, such as a
+// telemetry.Metrics. The job is named "workflow/step", with iter_N for any
+// iteration of a loop. Reports count rows, and bad rows have no events of their own.
+func ObserveStreams(hook stream.Hook) Option {
+	return setting(func(c *flowrun.Config) { c.StreamHook = hook })
 }
 
 // InDir makes the relative paths of a run start at dir.
