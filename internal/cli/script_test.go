@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			server := httptest.NewServer(service(filepath.Join(env.WorkDir, "requests.log")))
+			server := httptest.NewServer(fakeService(filepath.Join(env.WorkDir, "requests.log")))
 			env.Defer(server.Close)
 			env.Setenv("URL", server.URL)
 			env.Setenv("REPO", repo)
@@ -86,7 +86,7 @@ func nowhere(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-func service(logPath string) http.Handler {
+func fakeService(logPath string) http.Handler {
 	var (
 		mu    sync.Mutex
 		log   []byte

@@ -15,6 +15,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/journal"
 )
 
 // A conn is a connection that keeps its statements prepared. It speaks to the
@@ -186,12 +187,16 @@ func explain(path string, err error) error {
 	case sqlite3.SQLITE_CORRUPT:
 		return damaged(path, err)
 	case sqlite3.SQLITE_FULL:
-		return fmt.Errorf("database %s: %w; free some space, or prune finished runs", path, err)
+		return failure{fmt.Errorf("database %s: %w; free some space, or prune finished runs", path, err)}
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
-		return fmt.Errorf("database %s: %w; the file and its directory must be writable", path, err)
+		return failure{fmt.Errorf("database %s: %w; the file and its directory must be writable", path, err)}
 	}
-	return fmt.Errorf("database %s: %w", path, err)
+	return failure{fmt.Errorf("database %s: %w", path, err)}
 }
+
+type failure struct{ error }
+
+func (f failure) Unwrap() []error { return []error{f.error, journal.ErrStorage} }
 
 func foreign(path string) error {
 	return fmt.Errorf("%s: %w, and was left as it is; choose another path", path, ErrForeign)

@@ -1,0 +1,63 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/millrace/millrace/workflow"
+)
+
+// Signal is [workflow.Run.Signal], and refuses a name that the run's file does
+// not wait for even if another process owns the run.
+func (s *Service) Signal(ctx context.Context, run *workflow.Run, name string, payload json.RawMessage) error {
+	status, err := run.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if w, err := s.Loader.Restore(status.Source); err == nil { // a run of Go code has no file
+		if err := w.AcceptSignal(name, payload); err != nil {
+			return err
+		}
+	}
+	return run.Signal(ctx, name, payload)
+}
+
+// Retry is [workflow.Run.Retry] for a run that can go on here.
+func (s *Service) Retry(ctx context.Context, run *workflow.Run, fresh bool) error {
+	if _, err := s.mayTake(ctx, run); err != nil {
+		return err
+	}
+	if fresh {
+		return run.Retry(ctx, workflow.Fresh())
+	}
+	return run.Retry(ctx)
+}
+
+// Resume is [workflow.Run.Resume] for a run that can go on here.
+func (s *Service) Resume(ctx context.Context, run *workflow.Run) error {
+	status, err := s.mayTake(ctx, run)
+	switch {
+	case err != nil:
+		return err
+	case status.State.Finished():
+		return fmt.Errorf("run %s: %w: it is %s, and only an interrupted or suspended run can be resumed", run.ID(), workflow.ErrFinished, status.State)
+	}
+	return run.Resume(ctx)
+}
+
+// Skip is [workflow.Run.Skip], which takes a run on here if it has ended.
+func (s *Service) Skip(ctx context.Context, run *workflow.Run, step string) error {
+	if status, err := s.mayTake(ctx, run); err != nil && (status == nil || !status.Ended.IsZero()) {
+		return err
+	}
+	return run.Skip(ctx, step)
+}
+
+func (s *Service) mayTake(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
+	status, err := run.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return status, s.MayGoOn(ctx, status)
+}

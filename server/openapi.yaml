@@ -1,0 +1,633 @@
+openapi: 3.1.0
+info:
+  title: Millrace
+  version: "1"
+  description: >-
+    Defines, starts, watches and steers workflows. Integers keep all 64 bits.
+    Later versions may add routes, parameters, fields and kinds of event.
+servers:
+  - { url: ../.., description: Where the server is mounted }
+security:
+  - token: []
+
+paths:
+  /health:
+    get:
+      operationId: health
+      summary: Say whether the journal can be read
+      security: []
+      responses:
+        "200":
+          description: It can.
+          content: { application/json: { schema: { type: object, required: [status], properties: { status: { const: ok } } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/openapi.json:
+    get:
+      operationId: describeAPI
+      summary: Get this document
+      responses:
+        "200":
+          description: This document.
+          content: { application/json: { schema: { type: object } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/workflows:
+    get:
+      operationId: listWorkflows
+      summary: List the latest version of each workflow, by name
+      responses:
+        "200":
+          description: The workflows.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [workflows]
+                properties: { workflows: { type: array, items: { $ref: "#/components/schemas/Workflow" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: define
+      summary: Store a workflow as the next version of its name
+      description: Defining the latest version again adds none.
+      requestBody: { $ref: "#/components/requestBodies/Draft" }
+      responses:
+        "201": { $ref: "#/components/responses/Workflow" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/validate:
+    post:
+      operationId: validate
+      summary: Report every mistake in a workflow, and store nothing
+      requestBody: { $ref: "#/components/requestBodies/Draft" }
+      responses:
+        "200":
+          description: The verdict. A valid workflow may have warnings.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [valid, problems]
+                properties:
+                  valid: { type: boolean }
+                  problems: { $ref: "#/components/schemas/Problems" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/workflows/{name}:
+    get:
+      operationId: showWorkflow
+      summary: Get one version of a workflow
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/version"
+      responses:
+        "200": { $ref: "#/components/responses/Workflow" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/workflows/{name}/graph:
+    get:
+      operationId: drawWorkflow
+      summary: Draw a workflow
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200": { $ref: "#/components/responses/Graph" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs:
+    get:
+      operationId: listRuns
+      summary: List runs, newest first
+      parameters:
+        - { name: workflow, in: query, schema: { type: string } }
+        - { name: status, in: query, description: "States, with commas between them.", schema: { type: string } }
+        - { name: label, in: query, description: "name=value. A run must have all that are given.", schema: { type: array, items: { type: string } } }
+        - { name: since, in: query, description: Only runs that started then or later., schema: { $ref: "#/components/schemas/Time" } }
+        - { name: children, in: query, description: Also the runs that other runs started., schema: { type: boolean, default: false } }
+        - $ref: "#/components/parameters/before"
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 50 } }
+      responses:
+        "200":
+          description: A page of runs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs]
+                properties:
+                  runs: { type: array, items: { $ref: "#/components/schemas/RunInfo" } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: start
+      summary: Start a run
+      description: The run is durable before the answer is sent, and goes on if the client leaves.
+      parameters:
+        - { name: wait, in: query, description: Answer when the run has ended or is suspended., schema: { type: boolean, default: false } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [workflow]
+              additionalProperties: false
+              properties:
+                workflow: { type: string }
+                version: { type: integer, minimum: 0, description: By default the latest. }
+                id:
+                  type: string
+                  minLength: 1
+                  description: Repeating a start with the same id, workflow and inputs gives the first run. With other ones it is a 409.
+                inputs: { description: "An object for a workflow file; for Go code, its input type." }
+                labels: { $ref: "#/components/schemas/Labels" }
+      responses:
+        "200": { $ref: "#/components/responses/Run" }
+        "201":
+          description: The run is accepted. After `wait`, this means that the wait was cut short, as by a shutdown.
+          content: { application/json: { schema: { $ref: "#/components/schemas/RunID" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}:
+    get:
+      operationId: showRun
+      summary: Get a run's status
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - { name: steps_from, in: query, description: The number of steps to leave out., schema: { type: integer, minimum: 0, default: 0 } }
+        - { name: steps_limit, in: query, schema: { type: integer, minimum: 0, maximum: 10000, default: 1000 } }
+      responses:
+        "200": { $ref: "#/components/responses/Run" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/events:
+    get:
+      operationId: events
+      summary: Get a page of a run's events, or follow them
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - { name: after, in: query, description: Only events whose seq is above this., schema: { type: integer, minimum: 0, default: 0 } }
+        - { name: limit, in: query, description: The size of a page., schema: { type: integer, minimum: 1, maximum: 1000, default: 1000 } }
+        - { name: Last-Event-ID, in: header, description: Takes the place of `after`., schema: { type: integer } }
+      responses:
+        "200":
+          description: >-
+            A page, unless the request accepts text/event-stream. In the stream each event is unnamed and has its seq as id.
+            An event named `end` says that the run has ended, and one named `failure` holds an error.
+            After any other end, reconnect with Last-Event-ID.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events]
+                properties:
+                  events: { type: array, items: { $ref: "#/components/schemas/Event" } }
+                  next: { type: integer, description: "The `after` of the next page, if there is one." }
+            text/event-stream: { schema: { type: string } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/streams:
+    get:
+      operationId: runStreams
+      summary: Get the progress of a run's stream steps
+      parameters: [$ref: "#/components/parameters/id"]
+      responses:
+        "200": { $ref: "#/components/responses/Streams" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/graph:
+    get:
+      operationId: drawRun
+      summary: Draw a run with the state of its steps
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200": { $ref: "#/components/responses/Graph" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/signal:
+    post:
+      operationId: signal
+      summary: Send a signal, for the step that waits for it now or later
+      parameters: [$ref: "#/components/parameters/id"]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [name], additionalProperties: false, properties: { name: { type: string }, payload: {} } }
+      responses: &steered
+        "202": { $ref: "#/components/responses/Recorded" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/decide:
+    post:
+      operationId: decide
+      summary: Answer a decision
+      parameters: [$ref: "#/components/parameters/id"]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [step, choice]
+              additionalProperties: false
+              properties:
+                step: { type: string, description: As the run's decisions name it. }
+                choice: { type: string }
+                reasoning: { type: string }
+                data: {}
+                decided_by: { type: string }
+      responses: *steered
+
+  /api/v1/runs/{id}/skip:
+    post:
+      operationId: skip
+      summary: Give a step up, so that its dependants go on
+      description: A failed or cancelled run is retried without the step.
+      parameters: [$ref: "#/components/parameters/id"]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [step], additionalProperties: false, properties: { step: { type: string } } }
+      responses: *steered
+
+  /api/v1/runs/{id}/retry:
+    post:
+      operationId: retry
+      summary: Go on with a failed or cancelled run, from the steps that did not finish
+      parameters: [$ref: "#/components/parameters/id"]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: { fresh: { type: boolean, description: Drop those steps' checkpoints. } }
+      responses: *steered
+
+  /api/v1/runs/{id}/resume:
+    post:
+      operationId: resume
+      summary: Go on with a run that was interrupted, or suspended by its timeout
+      parameters: [$ref: "#/components/parameters/id"]
+      responses: *steered
+
+  /api/v1/runs/{id}/cancel:
+    post:
+      operationId: cancel
+      summary: Cancel a run and its child runs
+      parameters: [$ref: "#/components/parameters/id"]
+      responses: *steered
+
+  /api/v1/decisions:
+    get:
+      operationId: listDecisions
+      summary: List the decisions that runs are waiting for
+      parameters:
+        - $ref: "#/components/parameters/before"
+        - { name: limit, in: query, description: How many unfinished runs to look at., schema: { type: integer, minimum: 1, maximum: 1000, default: 1000 } }
+      responses:
+        "200":
+          description: A page, which may be empty and still have a next one.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [decisions]
+                properties:
+                  decisions:
+                    type: array
+                    items:
+                      allOf: [$ref: "#/components/schemas/Decision"]
+                      required: [run, workflow]
+                      properties: { run: { type: string }, workflow: { type: string } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/streams:
+    get:
+      operationId: listStreams
+      summary: Get the progress of the streams that the server's program runs outside any workflow
+      responses:
+        "200": { $ref: "#/components/responses/Streams" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/schedules:
+    get:
+      operationId: listSchedules
+      summary: List the schedules, by name
+      responses:
+        "200":
+          description: The schedules.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [schedules]
+                properties: { schedules: { type: array, items: { $ref: "#/components/schemas/Schedule" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: addSchedule
+      summary: Run a stored workflow's latest version at set times
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/ScheduleSpec" } } }
+      responses:
+        "201": { $ref: "#/components/responses/Schedule" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/schedules/{name}:
+    delete:
+      operationId: removeSchedule
+      summary: Remove a schedule, and leave its runs
+      parameters: [$ref: "#/components/parameters/name"]
+      responses:
+        "204": { description: It is gone. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/schedules/{name}/pause:
+    post:
+      operationId: pauseSchedule
+      summary: Stop firing a schedule
+      parameters: [$ref: "#/components/parameters/name"]
+      responses: &rescheduled
+        "200": { $ref: "#/components/responses/Schedule" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/schedules/{name}/resume:
+    post:
+      operationId: resumeSchedule
+      summary: Fire a paused schedule again, from now on
+      parameters: [$ref: "#/components/parameters/name"]
+      responses: *rescheduled
+
+components:
+  securitySchemes:
+    token: { type: http, scheme: bearer }
+
+  parameters:
+    id: { name: id, in: path, required: true, schema: { type: string } }
+    name: { name: name, in: path, required: true, schema: { type: string } }
+    version: { name: version, in: query, description: By default the latest., schema: { type: integer, minimum: 0 } }
+    format: { name: format, in: query, schema: { enum: [svg, text, mermaid], default: svg } }
+    before: { name: before, in: query, description: The `next` of the page before., schema: { type: string } }
+
+  requestBodies:
+    Draft:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [definition]
+            additionalProperties: false
+            properties:
+              name: { type: string, description: May be left out if the file has one. }
+              definition:
+                type: [string, object]
+                description: >-
+                  The text of a workflow file, or an object. An object with a name, outputs, a definition or typed inputs
+                  is a whole file. Any other is the `definition` of an OPCODE file, and has OPCODE's defaults.
+              description: { type: string }
+              input_schema: { type: object }
+              defined_by: { type: string }
+
+  responses:
+    Failure:
+      description: >-
+        400 the request is refused, 401 no token, 403 wrong Host or Origin, 404 not found, 405 wrong method,
+        409 it clashes with the present state, 413 too large, 415 not JSON, 500 the journal has failed, 503 try again.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [message]
+                properties:
+                  message: { type: string }
+                  problems: { $ref: "#/components/schemas/Problems" }
+    Recorded:
+      description: It is durable, and the run's owner acts on it.
+      content: { application/json: { schema: { $ref: "#/components/schemas/RunID" } } }
+    Run:
+      description: The run as it stands.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Run" } } }
+    Workflow:
+      description: The workflow.
+      content:
+        application/json:
+          schema:
+            allOf: [$ref: "#/components/schemas/Workflow"]
+            required: [input_schema, text, warnings]
+            properties:
+              input_schema: { type: [object, "null"], description: Null for Go code. }
+              text: { type: string, description: Empty for Go code. }
+              warnings: { $ref: "#/components/schemas/Problems" }
+    Graph:
+      description: The drawing.
+      content:
+        application/json:
+          schema: { type: object, required: [format, graph], properties: { format: { type: string }, graph: { type: string } } }
+    Streams:
+      description: The latest report of each stream. They come about once a second.
+      content:
+        application/json:
+          schema: { type: object, required: [streams], properties: { streams: { type: array, items: { $ref: "#/components/schemas/Stream" } } } }
+    Schedule:
+      description: The schedule.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Schedule" } } }
+
+  schemas:
+    Time: { type: string, format: date-time }
+    Count: { type: integer, format: int64 }
+    Next: { type: string, description: "The `before` of the next page, if there is one." }
+    Labels: { type: object, additionalProperties: { type: string } }
+    RunID: { type: object, required: [id], properties: { id: { type: string } } }
+    RunState: { enum: [running, suspended, completed, failed, cancelled] }
+    StepState: { enum: [pending, running, suspended, completed, skipped, failed, cancelled] }
+    StepType: { enum: [task, branch, for_each, while, until, parallel, race, sleep, await, decision, child] }
+
+    Problems:
+      type: array
+      items:
+        type: object
+        required: [message]
+        properties:
+          file: { type: string }
+          line: { type: integer }
+          column: { type: integer }
+          message: { type: string }
+          warning: { type: boolean }
+
+    Workflow:
+      type: object
+      required: [name, version, latest, description]
+      properties:
+        name: { type: string }
+        version: { type: integer, description: "From 1, or 0 for one that the server's program has registered." }
+        latest: { type: integer }
+        description: { type: string }
+        defined_at: { $ref: "#/components/schemas/Time" }
+        defined_by: { type: string }
+        problem: { type: string, description: Why this server cannot run it. }
+
+    RunInfo:
+      type: object
+      required: [id, workflow, status, started_at, live]
+      properties:
+        id: { type: string }
+        workflow: { type: string }
+        version: { type: string, description: Of a Go workflow. }
+        status: { $ref: "#/components/schemas/RunState" }
+        key: { type: string }
+        parent: { type: string }
+        labels: { $ref: "#/components/schemas/Labels" }
+        started_at: { $ref: "#/components/schemas/Time" }
+        ended_at: { $ref: "#/components/schemas/Time" }
+        live: { type: boolean, description: A process owns it. One that is running and not live was interrupted. }
+
+    Run:
+      allOf: [$ref: "#/components/schemas/RunInfo"]
+      required: [input, outputs, error, steps, steps_total, decisions, signals]
+      properties:
+        input: {}
+        outputs: {}
+        context: { type: object }
+        error:
+          type: [object, "null"]
+          required: [step, message]
+          properties: { step: { type: string }, message: { type: string } }
+        queued: { type: boolean }
+        steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
+        steps_total: { type: integer }
+        decisions: { type: array, items: { $ref: "#/components/schemas/Decision" } }
+        signals:
+          type: array
+          items:
+            type: object
+            required: [run, step, name]
+            properties: { run: { type: string }, step: { type: string }, name: { type: string } }
+
+    Step:
+      type: object
+      required: [id, type, status, attempts, output]
+      properties:
+        id: { type: string }
+        parent: { type: string }
+        type: { $ref: "#/components/schemas/StepType" }
+        after: { type: array, items: { type: string } }
+        status: { $ref: "#/components/schemas/StepState" }
+        attempts: { type: integer }
+        output: {}
+        error: { type: string }
+        started_at: { $ref: "#/components/schemas/Time" }
+        ended_at: { $ref: "#/components/schemas/Time" }
+        due_at: { $ref: "#/components/schemas/Time" }
+        child: { type: string, description: The id of the run that it starts. }
+
+    Decision:
+      type: object
+      required: [step, prompt, options, data, target_agent]
+      properties:
+        step: { type: string }
+        prompt: { type: string }
+        options:
+          type: array
+          description: None means free text.
+          items: { type: object, required: [id], properties: { id: { type: string }, description: { type: string } } }
+        data: {}
+        target_agent: { type: string }
+        fallback: { type: string }
+        deadline: { $ref: "#/components/schemas/Time" }
+
+    Event:
+      type: object
+      required: [run, workflow, seq, time, kind]
+      properties:
+        run: { type: string }
+        workflow: { type: string }
+        seq: { type: integer, description: "Rises within a run, with gaps." }
+        time: { $ref: "#/components/schemas/Time" }
+        kind:
+          type: string
+          examples: [run_started, run_ended, run_retried, step_started, step_resumed, step_retrying, step_recovering,
+                     step_ended, signal_received, context_set, emitted, warning]
+        step: { type: string }
+        type: { $ref: "#/components/schemas/StepType" }
+        attempt: { type: integer }
+        status: { $ref: "#/components/schemas/StepState" }
+        text: { type: string }
+        data: {}
+        due_at: { $ref: "#/components/schemas/Time" }
+        elapsed_ns: { $ref: "#/components/schemas/Count" }
+
+    Stream:
+      type: object
+      required: [name, status, updated_at, read, written, rejected, elapsed_ns, checkpoints, stages]
+      properties:
+        step: { type: string }
+        name: { type: string }
+        status: { enum: [running, completed, failed] }
+        updated_at: { $ref: "#/components/schemas/Time" }
+        read: { $ref: "#/components/schemas/Count" }
+        written: { $ref: "#/components/schemas/Count" }
+        rejected: { $ref: "#/components/schemas/Count" }
+        dropped: { $ref: "#/components/schemas/Count" }
+        resumed: { type: boolean }
+        partial: { type: boolean }
+        elapsed_ns: { $ref: "#/components/schemas/Count" }
+        checkpoints: { type: integer }
+        last_checkpoint_at: { $ref: "#/components/schemas/Time" }
+        stages: { type: [array, "null"], items: { $ref: "#/components/schemas/Stage" } }
+
+    Stage:
+      type: object
+      description: Its counts begin when the stream was last started or resumed.
+      required: [name, kind, in, out]
+      properties:
+        name: { type: string }
+        kind: { type: string }
+        in: { $ref: "#/components/schemas/Count" }
+        out: { $ref: "#/components/schemas/Count" }
+        errors: { $ref: "#/components/schemas/Count" }
+        rejected: { $ref: "#/components/schemas/Count" }
+        dropped: { $ref: "#/components/schemas/Count" }
+        buffered: { type: integer }
+        capacity: { type: integer }
+        done: { $ref: "#/components/schemas/Count" }
+        total: { $ref: "#/components/schemas/Count" }
+        p50_ns: { $ref: "#/components/schemas/Count" }
+        p95_ns: { $ref: "#/components/schemas/Count" }
+        p99_ns: { $ref: "#/components/schemas/Count" }
+
+    ScheduleSpec:
+      type: object
+      required: [workflow, cron]
+      properties:
+        name: { type: string, description: By default the workflow's. }
+        workflow: { type: string }
+        cron: { type: string }
+        tz: { type: string, description: "A zone such as Europe/Paris; by default the server's." }
+        catch_up: { enum: [none, last, all] }
+        overlap: { enum: [skip, queue] }
+        inputs: {}
+
+    Schedule:
+      allOf: [$ref: "#/components/schemas/ScheduleSpec"]
+      required: [name, tz, catch_up, overlap, dir, paused, created_at]
+      properties:
+        dir: { type: string }
+        paused: { type: boolean }
+        created_at: { $ref: "#/components/schemas/Time" }
+        next_at: { $ref: "#/components/schemas/Time" }
+        last_at: { $ref: "#/components/schemas/Time" }
+        last_run: { type: string }
+        problem: { type: string, description: Why its last slot did not start. }

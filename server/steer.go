@@ -1,0 +1,73 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/millrace/millrace/workflow"
+)
+
+// steering makes a route of something that is done to a run.
+func steering[Body any](do func(*Server, context.Context, *workflow.Run, Body) error) func(*Server, http.ResponseWriter, *request) error {
+	return func(s *Server, w http.ResponseWriter, r *request) error {
+		body, err := bodyOf[Body](r)
+		if err != nil {
+			return err
+		}
+		run := s.runOf(r)
+		if err := do(s, r.Context(), run, body); err != nil {
+			return err
+		}
+		return reply(w, http.StatusAccepted, runID{run.ID()})
+	}
+}
+
+type signalBody struct {
+	Name    string          `json:"name"`
+	Payload json.RawMessage `json:"payload"`
+}
+
+func (s *Server) signal(ctx context.Context, run *workflow.Run, body signalBody) error {
+	if body.Name == "" {
+		return errors.New(`name the signal, as in {"name": "uploaded"}`)
+	}
+	return s.service.Signal(ctx, run, body.Name, body.Payload)
+}
+
+type decideBody struct {
+	Step      string          `json:"step"`
+	Choice    string          `json:"choice"`
+	Reasoning string          `json:"reasoning"`
+	Data      json.RawMessage `json:"data"`
+	DecidedBy string          `json:"decided_by"`
+}
+
+func (s *Server) decide(ctx context.Context, run *workflow.Run, body decideBody) error {
+	return run.Decide(ctx, body.Step, workflow.Answer{Choice: body.Choice, Reasoning: body.Reasoning, Data: body.Data, DecidedBy: body.DecidedBy})
+}
+
+type skipBody struct {
+	Step string `json:"step"`
+}
+
+func (s *Server) skip(ctx context.Context, run *workflow.Run, body skipBody) error {
+	return s.service.Skip(ctx, run, body.Step)
+}
+
+type retryBody struct {
+	Fresh bool `json:"fresh"`
+}
+
+func (s *Server) retry(ctx context.Context, run *workflow.Run, body retryBody) error {
+	return s.service.Retry(ctx, run, body.Fresh)
+}
+
+func (s *Server) resume(ctx context.Context, run *workflow.Run, _ struct{}) error {
+	return s.service.Resume(ctx, run)
+}
+
+func (s *Server) cancel(ctx context.Context, run *workflow.Run, _ struct{}) error {
+	return run.Cancel(ctx)
+}
