@@ -110,8 +110,8 @@ type Filter struct {
 	Workflow string
 	// Key is that of [Key].
 	Key string
-	// States lists the states wanted. Asking for Running and Suspended alone
-	// costs nothing for the runs that have finished.
+	// States lists the states wanted. Without Completed among them, the runs
+	// that have completed cost nothing.
 	States []State
 	// Labels holds those of [Label] that a run must all have.
 	Labels map[string]string

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/flowrun"
 	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/vault"
+	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
@@ -27,7 +28,9 @@ type app struct {
 
 	limits flowrun.Limits
 	// serving is set by commands that run many workflows unattended.
-	serving bool
+	serving    bool
+	streamHook stream.Hook
+	flushSpans func()
 
 	began   bool // the command line was understood
 	printed bool
@@ -82,7 +85,8 @@ func (a *app) openLoader(ctx context.Context) (_ *flowrun.Loader, err error) {
 	}
 	c := a.openConsole()
 	config := flowrun.Config{
-		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")), Logger: slog.New(c), Limits: a.limits,
+		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")), Logger: slog.New(c), Limits: a.fileLimits(),
+		StreamHook: a.streamHook,
 	}
 	if !a.serving {
 		config.Stdin, config.Stdout, config.Progress = os.Stdin, c.stdout(), c.progress
@@ -176,12 +180,15 @@ func (a *app) close() (err error) {
 	if a.engine != nil {
 		err = a.engine.Close()
 	}
+	if a.flushSpans != nil {
+		a.flushSpans()
+	}
 	if a.loader != nil {
 		err = errors.Join(err, a.loader.Close())
 	}
 	if a.console != nil {
 		a.console.display.Close()
 	}
-	a.engine, a.loader, a.console = nil, nil, nil
+	a.engine, a.loader, a.console, a.flushSpans = nil, nil, nil, nil
 	return err
 }

@@ -93,8 +93,13 @@ func (s *serving) serve(ctx context.Context) error {
 }
 
 func (s *serving) open(ctx context.Context, token string) (*server.Server, error) {
+	opts, err := s.tracing(ctx)
+	if err != nil {
+		return nil, err
+	}
 	metrics := telemetry.NewMetrics()
-	opened, err := s.openService(ctx, metrics.EngineOption())
+	s.streamHook = metrics
+	opened, err := s.openService(ctx, append(opts, metrics.EngineOption())...)
 	if err != nil {
 		return nil, err
 	}

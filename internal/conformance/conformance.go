@@ -29,7 +29,7 @@ type Subject struct {
 
 // Run runs the suite.
 func Run(t *testing.T, subject Subject) {
-	for _, tests := range []map[string]func(*world){graphTests, failureTests, waitTests, restartTests, childTests, limitTests, recordTests, fileTests} {
+	for _, tests := range []map[string]func(*world){graphTests, failureTests, waitTests, restartTests, childTests, limitTests, recordTests, fileTests, steerTests} {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {
 				w := &world{T: t, backend: subject.New(t), tick: cmp.Or(subject.Tick, time.Second), calls: map[string]int{}}

@@ -37,7 +37,7 @@ var fileTests = map[string]func(*world){
 		e := w.open(loadEcho)
 		define := func(source string, want int) {
 			_, wf := echo(source)
-			version, err := e.Define(w.ctx, wf)
+			version, err := e.Define(w.ctx, wf, workflow.DefinedBy("ci"))
 			w.ok(err)
 			equal(w, version, want)
 		}
@@ -48,7 +48,7 @@ var fileTests = map[string]func(*world){
 		define(`"new"`, 2)
 		latest, err := e.Definitions(w.ctx, "")
 		w.ok(err)
-		equal(w, len(latest) == 1 && latest[0].Version == 2 && string(latest[0].Source) == `"new"`, true)
+		equal(w, len(latest) == 1 && latest[0].Version == 2 && latest[0].By == "ci" && string(latest[0].Source) == `"new"`, true)
 		w.ok(e.Close())
 
 		w.is(w.open().Run(run.ID()).Resume(w.ctx), workflow.ErrMismatch)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/internal/core"
@@ -68,38 +69,46 @@ func (s *store) Read(ctx context.Context, id string, after journal.Cursor) (h *j
 	return h, err
 }
 
-// listing builds the query so that SQLite can see which partial index fits.
+// listing builds the query around the index that fits best. SQLite reads each
+// state or plan from its newest run on, and only as far as the page needs.
 func listing(q journal.Query) (string, []any) {
 	where, args := []string{"TRUE"}, []any{}
-	for _, filter := range [][2]string{
-		{"workflow = ?", q.Workflow}, {"key = ? AND key != ''", q.Key}, {"r.number < (SELECT number FROM runs WHERE id = ?)", q.Before},
-	} {
-		if filter[1] != "" {
-			where, args = append(where, filter[0]), append(args, filter[1])
+	need := func(condition string, values ...any) { where, args = append(where, condition), append(args, values...) }
+	index := "NOT INDEXED"
+	if q.Workflow != "" {
+		index = "INDEXED BY planned"
+		need("plan IN (SELECT number FROM plans WHERE workflow = ?)", q.Workflow)
+	}
+	if len(q.States) > 0 {
+		var states []string
+		for _, state := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
+			states = append(states, strconv.Itoa(int(state)))
+		}
+		if need("state IN (" + strings.Join(states, ", ") + ")"); !slices.Contains(q.States, core.Succeeded) {
+			index = "INDEXED BY incomplete"
+			need("state != 2")
 		}
 	}
-	from := "runs r"
-	if len(q.States) > 0 {
-		var mask int64
-		for _, state := range q.States {
-			mask |= 1 << state
-		}
-		where, args = append(where, "(1 << state) & ? != 0"), append(args, mask)
-		if !slices.ContainsFunc(q.States, core.State.Finished) && q.Key == "" {
-			from, where = "runs r INDEXED BY unfinished", append(where, "state < 2")
-		}
+	if q.Key != "" {
+		index = "INDEXED BY keyed"
+		need("key = ? AND key != ''", q.Key)
+	}
+	if q.Before != "" {
+		need("number < (SELECT number FROM runs WHERE id = ?)", q.Before)
 	}
 	if q.Since != 0 {
-		where, args = append(where, "created >= ?"), append(args, int64(q.Since))
+		need("created >= ?", int64(q.Since))
 	}
-	for name, value := range q.Labels {
-		where, args = append(where, "EXISTS (SELECT 1 FROM json_each(CAST(labels AS TEXT)) l WHERE l.key = ? AND l.value = ?)"), append(args, name, value)
+	if len(q.Labels) > 0 { // as one value, so that the statements to keep are few
+		labels, _ := json.Marshal(q.Labels) // strings always encode
+		need("NOT EXISTS (SELECT key, value FROM json_each(?) EXCEPT SELECT key, value FROM json_each(CAST(labels AS TEXT)))", string(labels))
 	}
 	if !q.Children {
-		where = append(where, "parent = ''")
+		need("parent = ''")
 	}
-	return "SELECT " + recordColumns + " FROM " + from + " CROSS JOIN plans p ON p.number = plan WHERE " +
-		strings.Join(where, " AND ") + " ORDER BY r.number DESC LIMIT ?", append(args, int64(cmp.Or(q.Limit, -1)))
+	page := "SELECT * FROM runs " + index + " WHERE " + strings.Join(where, " AND ") + " ORDER BY number DESC LIMIT ?"
+	return "SELECT " + recordColumns + " FROM (" + page + ") r CROSS JOIN plans p ON p.number = plan ORDER BY r.number DESC",
+		append(args, int64(cmp.Or(q.Limit, -1)))
 }
 
 func (s *store) List(ctx context.Context, q journal.Query) (records []journal.Record, err error) {

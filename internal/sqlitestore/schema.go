@@ -32,8 +32,7 @@ CREATE TABLE runs (
 	number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, plan INTEGER NOT NULL,
 	key TEXT NOT NULL, parent TEXT NOT NULL, labels BLOB, created INTEGER NOT NULL,
 	state INTEGER NOT NULL, ended INTEGER NOT NULL, owner INTEGER NOT NULL);
-CREATE INDEX unfinished ON runs (number) WHERE state < 2;
-CREATE INDEX unsuccessful ON runs (state) WHERE state > 2;
+CREATE INDEX incomplete ON runs (state) WHERE state != 2;
 CREATE INDEX planned ON runs (plan);
 CREATE INDEX keyed ON runs (key) WHERE key != '';
 CREATE TABLE heads (run INTEGER PRIMARY KEY, epoch INTEGER NOT NULL, frame INTEGER NOT NULL);

@@ -2,6 +2,7 @@ package sqlitestore
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,18 +24,35 @@ func newStore(t *testing.T, relaxed bool) *store {
 	return s.(*store)
 }
 
-func TestListingsUseTheirIndexes(t *testing.T) {
+// Most old runs have labels that cannot be read, so a listing that looked at them would fail.
+func TestListingsLeaveOldRunsAlone(t *testing.T) {
 	s := newStore(t, true)
-	for index, q := range map[string]journal.Query{
-		"unfinished": {States: []core.State{core.Active, core.Suspended}},
-		"keyed":      {Key: "k", States: []core.State{core.Active}, Limit: 1},
+	must(0, s.writer.do(`
+		INSERT INTO plans VALUES (1, x'01', 'usual', '1', '{}', NULL), (2, x'02', 'usual', '2', '{}', NULL), (3, x'03', 'rare', '', '{}', NULL);
+		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 400)
+		INSERT INTO runs SELECT i, 'r' || i, 1 + i % 2, '', '', iif(i > 300, '{"a":"b"}', 'trap'), i, iif(i % 10 < 8, 2, 3 + i % 2), 0, 0 FROM n;
+		UPDATE runs SET plan = 3, key = 'k', state = 1, labels = '{"a":"b"}' WHERE number = 1`))
+	for want, q := range map[string]journal.Query{
+		"r400 r399 r398": {},
+		"r389 r388 r387": {Before: "r390", Workflow: "usual"},
+		"r400 r397 r396": {States: []core.State{core.Succeeded}},
+		"r399 r398 r389": {States: []core.State{core.Broken, core.Aborted}},
+		"r1":             {Workflow: "rare"},
+		" r1":            {States: []core.State{core.Active, core.Suspended}},
+		"r1 ":            {Key: "k"},
 	} {
-		query, args := listing(q)
-		var plan string
-		err := s.reader.each(func(r row) error { plan += r.text(3) + "\n"; return nil }, "EXPLAIN QUERY PLAN "+query, args...)
-		if err != nil || !strings.Contains(plan, "USING INDEX "+index) || strings.Contains(plan, "TEMP") {
-			t.Errorf("%+v: %v\n%s", q, err, plan)
+		q.Labels, q.Limit = map[string]string{"a": "b"}, 3
+		records, err := s.List(t.Context(), q)
+		var got []string
+		for _, r := range records {
+			got = append(got, r.ID)
 		}
+		if err != nil || !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%+v: got %v, %v; want %s", q, got, err, want)
+		}
+	}
+	if _, err := s.List(t.Context(), journal.Query{Labels: map[string]string{"a": "c"}}); err == nil {
+		t.Error("a listing of all runs did not meet the trap")
 	}
 }
 
