@@ -49,7 +49,7 @@ func newSQLLoad(t *testing.T, database string, rows int) sqlLoad {
 	}
 	must(t, os.WriteFile(filepath.Join(l.dir, "in.csv"), input, 0o666))
 	var err error
-	l.db, err = sqlrow.Open(database, l.dir, true)
+	l.db, err = sqlrow.Open(database, l.dir, nil, true)
 	must(t, err)
 	t.Cleanup(func() { l.db.Close() })
 	return l

@@ -1,9 +1,9 @@
 package action
 
 import (
-	"path/filepath"
 	"time"
 
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/doc"
 )
 
@@ -13,6 +13,8 @@ type Call struct {
 	Params *doc.Node
 	// Dir is where relative paths start: the directory in which the run began.
 	Dir string
+	// Fence, unless it is nil, confines the files that the action may use.
+	Fence *confine.Fence
 	// IdempotencyKey is the same for every attempt of a step, or of a row in a
 	// call stage, also after a crash.
 	IdempotencyKey string
@@ -49,10 +51,5 @@ func param[T any](c *Call, name string, otherwise T, decode func(*doc.Problems, 
 	return otherwise
 }
 
-// Path resolves a path against Dir.
-func (c *Call) Path(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(c.Dir, path)
-}
+// Path resolves a path against Dir, and refuses one beyond the fence.
+func (c *Call) Path(path string) (string, error) { return c.Fence.Path(c.Dir, path) }

@@ -1,9 +1,20 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/internal/flowrun"
+)
 
 // limitFlags lets an operator restrict the files that a service runs.
 func (a *app) limitFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.limits.NoShell, "no-shell", false, "refuse shell.exec")
-	cmd.Flags().StringArrayVar(&a.limits.Folders, "allow-dir", nil, "confine files to this `folder`; may be repeated")
+	cmd.Flags().StringArrayVar(&a.limits.Folders, "allow-dir", nil, "confine files to this `folder`, and refuse shell.exec; may be repeated")
+}
+
+// fileLimits keeps confined workflows from the journal, the vault, the settings and the token.
+func (a *app) fileLimits() flowrun.Limits {
+	limits := a.limits
+	limits.Private = []string{a.beside("."), a.database()}
+	return limits
 }

@@ -72,11 +72,15 @@ func (v *view) childDefinition(params *doc.Node) (*flow.Definition, error) {
 	if err := problems.Err(); err != nil {
 		return nil, policy.Permanent(err)
 	}
-	call := action.Call{Params: params, Dir: v.dir()}
+	call := action.Call{Params: params, Dir: v.dir(), Fence: v.loader.fence}
 	if params.Get("file").Absent() {
 		return v.env.Stored(call.String("template_name", ""), version)
 	}
-	w, err := v.loader.Load(call.Path(call.String("file", "")))
+	path, err := call.Path(call.String("file", ""))
+	if err != nil {
+		return nil, err
+	}
+	w, err := v.loader.Load(path)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions"
 	"github.com/millrace/millrace/internal/actions/mcptools"
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flow"
@@ -54,6 +55,7 @@ type Loader struct {
 	actions map[string]*action.Action
 	servers *mcptools.Servers
 	masker  *vault.Masker
+	fence   *confine.Fence
 
 	mu     sync.Mutex
 	loaded map[source]*Workflow
@@ -78,7 +80,13 @@ func New(config Config) (*Loader, error) {
 		}
 		l.actions[a.Name] = &a
 	}
+	if config.Limits.shellRefusal() != nil {
+		delete(l.actions, shellAction)
+	}
 	var err error
+	if l.fence, err = config.fence(); err != nil {
+		return nil, err
+	}
 	if config.Settings != "" {
 		l.servers, err = mcptools.Load(config.Settings, l.secret)
 	}
@@ -98,6 +106,9 @@ func (l *Loader) secret(name string) (string, error) {
 func (l *Loader) Find(name string) (*action.Action, error) {
 	if a := l.actions[name]; a != nil {
 		return a, nil
+	}
+	if name == shellAction {
+		return nil, l.config.Limits.shellRefusal()
 	}
 	if a, err := l.servers.Find(name); a != nil || err != nil {
 		return a, l.masker.Error(err)

@@ -34,7 +34,7 @@ func (v *view) call(ctx context.Context, call *flowfile.Call) ([]byte, error) {
 		return nil, err
 	}
 	result, err := call.Run(ctx, &action.Call{
-		Params: params, Dir: v.dir(), IdempotencyKey: v.idempotencyKey(),
+		Params: params, Dir: v.dir(), Fence: v.loader.fence, IdempotencyKey: v.idempotencyKey(),
 		Variables: func() (map[string]any, error) { return v.variables(call) },
 	})
 	if err != nil {
@@ -90,7 +90,7 @@ func (v *view) tableEnv() table.Env {
 	id, _ := v.env.Step()
 	env := table.Env{
 		Dir: v.dir(), Store: v.env.Checkpoints("stream"), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
-		Hook: v.streamHook(id),
+		Hook: v.streamHook(id), Fence: l.fence,
 		Notify: func(n table.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too

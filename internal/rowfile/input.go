@@ -140,6 +140,9 @@ func (in *Input) expand() error {
 			hidden(path) && !hidden(pattern) || slices.Contains(in.opts.Exclude, absolute) {
 			continue
 		}
+		if in.opts.Admit != nil && in.opts.Admit(path) != nil { // its name is not the caller's to know
+			return fmt.Errorf("%s matches a file outside the folders that workflows may use here, or one that is kept from them; narrow the pattern", in.pattern)
+		}
 		name := path
 		if relative, err := filepath.Rel(in.resolve("."), path); err == nil && !filepath.IsAbs(in.pattern) {
 			name = relative

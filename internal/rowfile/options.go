@@ -59,6 +59,8 @@ type ReadOptions struct {
 	Stdin io.Reader
 	// Exclude lists absolute paths that a glob must not match.
 	Exclude []string
+	// Admit, if set, may refuse a file that a glob matches.
+	Admit func(path string) error
 	// Notify is told each guess and warning once. Calls never overlap.
 	Notify func(text string, warning bool)
 	// Spell rewrites the options that a message names, for callers who have other names for them.

@@ -153,7 +153,10 @@ func blamesRow(err error) bool {
 
 // Classify marks an error as permanent if the statement or its values are at fault.
 func Classify(err error) error {
-	const sqliteError = 1
+	const sqliteError, sqliteAuth = 1, 23
+	if sqliteCode(err) == sqliteAuth {
+		return policy.Permanent(fmt.Errorf("%w: where files are confined, a statement may name only a file in the allowed folders, by its plain path in quotes", err))
+	}
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if blamesRow(err) || ok && strings.HasPrefix(refusal.Code, "42") || sqliteCode(err) == sqliteError {
 		return policy.Permanent(err)

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
 
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -24,12 +24,12 @@ const connectTimeout = 10 * time.Second
 
 // Open opens a postgres:// URL or the path of a SQLite file, which starts at
 // dir and is created only if create is set. No error repeats a password.
-func Open(database, dir string, create bool) (*sql.DB, error) {
+func Open(database, dir string, fence *confine.Fence, create bool) (*sql.DB, error) {
 	switch {
 	case IsPostgres(database):
-		config, err := pgx.ParseConfig(database)
+		config, err := parsePostgres(database, fence)
 		if err != nil {
-			return nil, policy.Permanent(errors.New("the database's URL is not valid; write it as postgres://user:password@host:5432/name, with characters such as @, / and # in the password percent-encoded"))
+			return nil, policy.Permanent(err)
 		}
 		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 		return stdlib.OpenDB(*config), nil
@@ -37,6 +37,9 @@ func Open(database, dir string, create bool) (*sql.DB, error) {
 		return nil, policy.Permanent(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
 	}
 	path := Resolve(database, dir)
+	if err := fence.Check(path); err != nil {
+		return nil, err
+	}
 	needed := path
 	if create {
 		needed = filepath.Dir(path)
@@ -46,7 +49,14 @@ func Open(database, dir string, create bool) (*sql.DB, error) {
 	}
 	// As a URI, so that a ? or # in the path is no option.
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=foreign_keys(1)"}
-	return sql.Open("sqlite", uri.String())
+	connector, err := sqlite.NewConnector(uri.String())
+	if err != nil {
+		return nil, err
+	}
+	if fence != nil {
+		connector = fencedSQLite{connector, fence}
+	}
+	return sql.OpenDB(connector), nil
 }
 
 // IsPostgres reports whether a database is named by a PostgreSQL URL.

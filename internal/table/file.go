@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/millrace/millrace/internal/outfile"
@@ -21,12 +22,22 @@ func (s *fileSource) open(ctx context.Context, j *job, batchBytes int) (input, e
 	options := s.options
 	options.Dir, options.Stdin, options.Notify = j.env.Dir, j.env.Stdin, j.say
 	options.ChunkSize = batchBytes
+	path := s.path
+	if fence := j.env.Fence; fence != nil && path != "-" {
+		checked, err := fence.Path(j.env.Dir, path)
+		if err != nil {
+			return nil, err
+		}
+		if options.Admit = fence.Check; filepath.IsAbs(path) { // a relative one keeps its spelling in messages
+			path = checked
+		}
+	}
 	for _, to := range j.sinks() {
 		if file, ok := to.(*fileSink); ok {
 			options.Exclude = append(options.Exclude, file.targetIn(j).Resolve())
 		}
 	}
-	in, err := rowfile.Open(ctx, s.format, s.path, options)
+	in, err := rowfile.Open(ctx, s.format, path, options)
 	return fileInput{in}, err
 }
 
@@ -89,6 +100,18 @@ func (s *fileSink) targetIn(j *job) outfile.Target {
 	target := s.target
 	target.Dir, target.Stdout = j.env.Dir, j.env.Stdout
 	return target
+}
+
+// checkOutputs comes before all else, since working files lie beside them.
+func (j *job) checkOutputs() error {
+	for _, to := range j.sinks() {
+		if file, ok := to.(*fileSink); ok && file.target.Path != "-" {
+			if _, err := j.env.Fence.Path(j.env.Dir, file.target.Path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *fileSink) needsColumns() bool { return s.format == rowfile.CSV }

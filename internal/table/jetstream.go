@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -52,9 +51,10 @@ func (s natsServer) connect(j *job) (natsjs.JetStream, func(), error) {
 		nats.Name("millrace"), nats.Timeout(5 * time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { j.say(err.Error(), true) }),
 	}
-	if path := s.credentials; path != "" {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(j.env.Dir, path)
+	if s.credentials != "" {
+		path, err := j.env.Fence.Path(j.env.Dir, s.credentials)
+		if err != nil {
+			return nil, nil, err
 		}
 		options = append(options, nats.UserCredentials(path))
 	}

@@ -76,6 +76,9 @@ func (r *route) columns() []string {
 
 func (j *job) run(ctx context.Context) (err error) {
 	defer j.databases.close()
+	if err := j.checkOutputs(); err != nil {
+		return err
+	}
 	j.board.setUp(j.spec)
 	j.sizeBatches()
 	if j.input, err = j.from.open(ctx, j, j.chunkSize); err != nil {

@@ -21,10 +21,10 @@ var sqlConnector = connector{source: parseSQLSource, sink: parseSQLSink}
 // databases has one handle for each that a step names, so that its outputs share a transaction.
 type databases map[string]*sql.DB
 
-func (d databases) open(name, dir string, create bool) (db *sql.DB, err error) {
-	key := sqlrow.Resolve(name, dir)
+func (d databases) open(name string, env *Env, create bool) (db *sql.DB, err error) {
+	key := sqlrow.Resolve(name, env.Dir)
 	if db = d[key]; db == nil {
-		if db, err = sqlrow.Open(name, dir, create); err == nil {
+		if db, err = sqlrow.Open(name, env.Dir, env.Fence, create); err == nil {
 			d[key] = db
 		}
 	}
@@ -68,7 +68,7 @@ func (p *parser) sqlKey(n *doc.Node) []string {
 }
 
 func (s *sqlSource) open(ctx context.Context, j *job, batchBytes int) (input, error) {
-	db, err := j.databases.open(s.database, j.env.Dir, false)
+	db, err := j.databases.open(s.database, &j.env, false)
 	if err != nil {
 		return nil, err
 	}

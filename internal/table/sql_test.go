@@ -3,9 +3,12 @@ package table
 import (
 	"context"
 	"fmt"
+	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/sqlrow"
 	"github.com/millrace/millrace/internal/testserver"
@@ -35,7 +38,7 @@ func (b sqlBench) with(config string) string {
 
 func (b sqlBench) exec(statement string) {
 	b.Helper()
-	db, err := sqlrow.Open(b.database, b.env.Dir, true)
+	db, err := sqlrow.Open(b.database, b.env.Dir, nil, true)
 	if err == nil {
 		defer db.Close()
 		_, err = db.ExecContext(b.Context(), statement)
@@ -186,4 +189,21 @@ func TestMistakesInSQLSettings(t *testing.T) {
 		Check(config(t, text), &problems)
 		wantError(t, problems.Err(), want)
 	}
+}
+
+func TestAConfinedStepStillReachesPostgres(t *testing.T) {
+	address := testserver.Postgres(t)
+	b := newBench(t, files{"pass words": ""})
+	var err error
+	if b.env.Fence, err = confine.New([]string{b.env.Dir}, nil); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(address, "?") {
+		address += "&"
+	} else {
+		address += "?"
+	}
+	address += "application_name=confined&passfile=" + url.PathEscape(filepath.Join(b.env.Dir, "pass words"))
+	b.mustRun(`from: {sql: {database: "` + address + `", query: "select current_setting('application_name') as name"}}, to: {csv: out}`)
+	wantText(t, b.read("out"), lines("name|confined"))
 }

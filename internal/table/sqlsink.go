@@ -65,7 +65,7 @@ func (j *job) exactTables(create bool) (db *sql.DB, targets []sqlio.Target, err 
 		if to.AtLeastOnce {
 			continue
 		}
-		own, err := j.databases.open(to.database, j.env.Dir, create)
+		own, err := j.databases.open(to.database, &j.env, create)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -177,7 +177,7 @@ type sqlOutput struct {
 }
 
 func (s *sqlSink) open(ctx context.Context, j *job, at opening) (output, error) {
-	db, err := j.databases.open(s.database, j.env.Dir, true)
+	db, err := j.databases.open(s.database, &j.env, true)
 	if err != nil {
 		return nil, err
 	}

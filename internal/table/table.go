@@ -12,6 +12,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
@@ -21,6 +22,8 @@ import (
 type Env struct {
 	// Dir is where relative paths start.
 	Dir string
+	// Fence confines the files that the step may use.
+	Fence *confine.Fence
 	// Store keeps the checkpoints. A step whose input cannot rewind leaves it alone.
 	Store stream.Store
 	// Stdin and Stdout stand for the path "-".

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"path/filepath"
@@ -33,7 +34,10 @@ func Secrets(lookup func(name string) (string, error)) Option {
 // Vault takes the secrets that are not in the environment from a file that
 // `millrace secret set` wrote.
 func Vault(path, passphrase string) Option {
-	return setting(func(c *flowrun.Config) { c.Vault = vault.New(path, func() (string, error) { return passphrase, nil }) })
+	return setting(func(c *flowrun.Config) {
+		c.Vault = vault.New(path, func() (string, error) { return passphrase, nil })
+		c.Limits.Private = append(c.Limits.Private, path)
+	})
 }
 
 // Settings names a settings file. The tools of its MCP servers become actions.
@@ -48,6 +52,24 @@ func Logger(logger *slog.Logger) Option {
 // Stdio gives stream steps what the path "-" stands for.
 func Stdio(in io.Reader, out io.Writer) Option {
 	return setting(func(c *flowrun.Config) { c.Stdin, c.Stdout = in, out })
+}
+
+// NoShell refuses to load a file that uses shell.exec. An engine leaves the
+// unfinished runs of such files alone.
+func NoShell() Option { return setting(func(c *flowrun.Config) { c.Limits.NoShell = true }) }
+
+// AllowDirs confines the paths in files to folders, which must exist, and implies
+// [NoShell]. The files and folders in except stay out of reach even there, as do
+// those of [Vault] and [Settings]; name the folder of the engine's database.
+// It does not confine the network, MCP servers or your own actions.
+func AllowDirs(folders []string, except ...string) Option {
+	return func(c *flowrun.Config) error {
+		if len(folders) == 0 {
+			return errors.New("the option AllowDirs needs at least one folder; leave it out to allow all")
+		}
+		c.Limits.Folders, c.Limits.Private = append(c.Limits.Folders, folders...), append(c.Limits.Private, except...)
+		return nil
+	}
 }
 
 // ObserveStreams sends the events of every stream step to hook, such as a

@@ -9,7 +9,8 @@
 //	run, err := file.Start(ctx, engine, map[string]any{"limit": 100})
 //
 // A file can run commands, reach the network and change files with the rights
-// of the process. Load only files that you would run as a script.
+// of the process. Load only files that you would run as a script, or see
+// [NoShell] and [AllowDirs].
 package spec
 
 import (

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/action"
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/sqlio"
 	"github.com/millrace/millrace/internal/sqlrow"
 )
@@ -28,7 +29,7 @@ const keepFor = 5 * time.Second
 
 // use runs f in a transaction, so that a step that fails, or is repeated while SQLite is busy, has changed nothing.
 func (p *pools) use(ctx context.Context, call *action.Call, create bool, f func(*sql.Tx) error) error {
-	db, release, err := p.get(call.String("database", ""), call.Dir, create)
+	db, release, err := p.get(call.String("database", ""), call.Dir, call.Fence, create)
 	if err != nil {
 		return err
 	}
@@ -46,16 +47,16 @@ func (p *pools) use(ctx context.Context, call *action.Call, create bool, f func(
 	}))
 }
 
-func (p *pools) get(database, dir string, create bool) (db *sql.DB, release func(), err error) {
+func (p *pools) get(database, dir string, fence *confine.Fence, create bool) (db *sql.DB, release func(), err error) {
 	if !sqlrow.IsPostgres(database) { // opening a file is cheap, and a later step may move it
-		db, err := sqlrow.Open(database, dir, create)
+		db, err := sqlrow.Open(database, dir, fence, create)
 		return db, func() { db.Close() }, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	found := p.open[database]
 	if found == nil {
-		if db, err = sqlrow.Open(database, dir, create); err != nil {
+		if db, err = sqlrow.Open(database, dir, fence, create); err != nil {
 			return nil, nil, err
 		}
 		db.SetMaxOpenConns(mostConnections)

@@ -19,7 +19,11 @@ import (
 type runFunc = func(context.Context, *action.Call, options) (any, error)
 
 func read(_ context.Context, call *action.Call, o options) (any, error) {
-	f, err := os.Open(call.Path(o.path))
+	path, err := call.Path(o.path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, explain(err, call, o.path)
 	}
@@ -58,7 +62,10 @@ func writer(write func(path string, mode fs.FileMode, content []byte) error) run
 				return nil, policy.Permanent(fmt.Errorf("content is not base64: %w", err))
 			}
 		}
-		path := call.Path(o.path)
+		path, err := call.Path(o.path)
+		if err != nil {
+			return nil, err
+		}
 		if err := ensureParent(call, path); err != nil {
 			return nil, err
 		}

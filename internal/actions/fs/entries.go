@@ -31,7 +31,11 @@ func describe(path string, info fs.FileInfo) description {
 }
 
 func stat(_ context.Context, call *action.Call, o options) (any, error) {
-	info, err := os.Stat(call.Path(o.path))
+	target, err := call.Path(o.path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(target)
 	if err != nil {
 		return nil, explain(err, call, o.path)
 	}
@@ -41,15 +45,22 @@ func stat(_ context.Context, call *action.Call, o options) (any, error) {
 }
 
 func list(ctx context.Context, call *action.Call, o options) (any, error) {
+	top, err := call.Path(o.path)
+	if err != nil {
+		return nil, err
+	}
 	entries, recursive := []description{}, call.Bool("recursive", false)
 	var visit func(dir string) error
 	visit = func(dir string) error {
-		children, err := os.ReadDir(filepath.Join(call.Path(o.path), dir))
+		children, err := os.ReadDir(filepath.Join(top, dir))
 		if err = errors.Join(err, context.Cause(ctx)); err != nil {
 			return err
 		}
 		for _, child := range children {
 			relative := path.Join(dir, child.Name())
+			if child.IsDir() && call.Fence.Check(filepath.Join(top, relative)) != nil {
+				continue
+			}
 			if matches(o.pattern, relative) {
 				// A file that has gone since the folder was read is left out.
 				if info, err := child.Info(); err == nil {
@@ -88,13 +99,17 @@ func matches(pattern, relative string) bool {
 
 // remove succeeds if there is nothing to delete, so that it can run again after a crash.
 func remove(_ context.Context, call *action.Call, o options) (any, error) {
-	target := filepath.Clean(call.Path(o.path))
+	target, err := call.Fence.Entry(call.Dir, o.path)
+	if err != nil {
+		return nil, err
+	}
+	target = filepath.Clean(target)
 	info, err := os.Lstat(target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return map[string]any{"path": o.path, "deleted": false}, nil
 	case err != nil:
-	case info.IsDir() && (filepath.Dir(target) == target || contains(target, call.Path("."))):
+	case info.IsDir() && (filepath.Dir(target) == target || contains(target, filepath.Clean(call.Dir))):
 		err = policy.Permanent(fmt.Errorf("%s holds the run's own directory, so it is not deleted; name what is inside it", o.path))
 	case call.Bool("recursive", false):
 		err = os.RemoveAll(target)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/actions/internal/proc"
+	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/excerpt"
 	"github.com/millrace/millrace/internal/template"
@@ -41,7 +41,7 @@ func decodeCommand(n *doc.Node, dir string, problems *doc.Problems) proc.Command
 		Name: problems.String(problems.Require(n, "a server", "command"), "command"),
 		Args: proc.Args(n.Get("args"), problems),
 		Env:  proc.Env(n.Get("env"), problems),
-		Dir:  (&action.Call{Dir: dir}).Path(problems.String(n.Get("cwd"), "cwd")),
+		Dir:  confine.Join(dir, problems.String(n.Get("cwd"), "cwd")),
 	}
 }
 

@@ -36,7 +36,11 @@ func run(ctx context.Context, call *action.Call, j job) (any, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	j.command.Dir = call.Path(call.String("cwd", "."))
+	dir, err := call.Path(call.String("cwd", "."))
+	if err != nil {
+		return nil, err
+	}
+	j.command.Dir = dir
 	j.command.Env = append([]string{"MILLRACE_IDEMPOTENCY_KEY=" + call.IdempotencyKey}, j.command.Env...)
 	began := time.Now()
 	group, err := proc.Start(j.command)

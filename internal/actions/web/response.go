@@ -42,12 +42,22 @@ func receive(call *action.Call, resp *http.Response, body io.Reader, limit int64
 	for name, values := range resp.Header {
 		out.Headers[name] = strings.Join(values, ", ")
 	}
-	if path := call.String("save_to", ""); path != "" && resp.StatusCode/100 == 2 {
-		return out, out.save(call.Path(path), call.Bool("create_dirs", false), body)
+	if path, err := savePath(call); err != nil {
+		return nil, err
+	} else if path != "" && resp.StatusCode/100 == 2 {
+		return out, out.save(path, call.Bool("create_dirs", false), body)
 	}
 	data, err := payload.Read(body, limit, "the response", "stream it to a file with save_to")
 	out.setBody(data)
 	return out, err
+}
+
+// savePath returns "" if the body is not to be saved.
+func savePath(call *action.Call) (string, error) {
+	if path := call.String("save_to", ""); path != "" {
+		return call.Path(path)
+	}
+	return "", nil
 }
 
 func (out *response) save(path string, createDirs bool, body io.Reader) (err error) {

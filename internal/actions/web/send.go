@@ -21,6 +21,9 @@ const silenceLimit = 2 * time.Minute
 var errSilence = fmt.Errorf("the server sent nothing for %v; set timeout to wait longer", silenceLimit)
 
 func (c *client) send(ctx context.Context, call *action.Call, r *request) (any, error) {
+	if _, err := savePath(call); err != nil { // before the request has had its effect
+		return nil, err
+	}
 	permit, err := c.breaker(strings.ToLower(r.url.Host)).Allow()
 	var out *response
 	if err == nil {
