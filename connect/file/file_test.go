@@ -15,37 +15,22 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/connect/file"
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/fp"
 	"github.com/millrace/millrace/stream"
 )
 
 func write(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "in.csv")
-	must(t, os.WriteFile(path, []byte(content), 0o644))
+	check.OK(t, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	check.OK(t, err)
 	return string(content)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("the error %v lacks %q", err, part)
-		}
-	}
 }
 
 type base struct{ ID uint64 }
@@ -82,7 +67,7 @@ func TestRoundTrips(t *testing.T) {
 		for _, want := range [][]everything{items, nil} {
 			path := filepath.Join(t.TempDir(), "new", name)
 			_, err := stream.FromSlice(want).To(f.sink(path, file.CreateDirs())).Run(t.Context())
-			must(t, err)
+			check.OK(t, err)
 			got, err := f.source(path, file.Notify(nil)).Collect(t.Context())
 			if err != nil || len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %+v, %v\nwant %+v", name, got, err, want)
@@ -128,7 +113,7 @@ func TestMessagesNameGoOptions(t *testing.T) {
 		"name,x\na,1\nb,2,3\nc,4\nd,5": {"Ragged()"},
 	} {
 		_, err := file.CSV[point](write(t, content)).Collect(t.Context())
-		wantError(t, err, want...)
+		check.Error(t, err, want...)
 	}
 }
 
@@ -144,7 +129,7 @@ func TestJSONThatMissesItsFields(t *testing.T) {
 	var said []string
 	notify := file.Notify(func(text string, _ bool) { said = append(said, text) })
 	_, err := file.JSONL[day](write(t, `{"temp_max": 1, "rain": "n/a"}`), notify).Collect(t.Context())
-	wantError(t, err, "in.csv:1:", `holds a JSON string`, "change the field's type")
+	check.Error(t, err, "in.csv:1:", `holds a JSON string`, "change the field's type")
 	if len(said) != 1 || !strings.Contains(said[0], `TempMax; tag the field json:"temp_max"`) {
 		t.Errorf("said %q", said)
 	}
@@ -153,11 +138,11 @@ func TestJSONThatMissesItsFields(t *testing.T) {
 func TestMistakesAreRefused(t *testing.T) {
 	path := write(t, "a\n300\n")
 	_, err := file.CSV[int](path).Collect(t.Context())
-	wantError(t, err, "must be structs")
+	check.Error(t, err, "must be structs")
 	_, err = file.CSV[struct{ A []int }](path).Collect(t.Context())
-	wantError(t, err, "field A", `csv:"-"`)
+	check.Error(t, err, "field A", `csv:"-"`)
 	_, err = file.JSONL[point](path, file.Delimiter(';')).Collect(t.Context())
-	wantError(t, err, "Delimiter does not apply to reading jsonl")
+	check.Error(t, err, "Delimiter does not apply to reading jsonl")
 	_, err = file.CSV[struct{ A int8 }](path).Collect(t.Context())
 	if bad, ok := errors.AsType[*file.BadRow](err); !ok || bad.Line != 2 || bad.Text != "300" {
 		t.Errorf("got %v, want a bad row", err)
@@ -166,7 +151,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		t.Errorf("got %v for standard input", err)
 	}
 	_, err = stream.FromSlice([]string{"a\nb"}).To(file.LinesSink(path)).Run(t.Context())
-	if wantError(t, err, "line break"); read(t, path) != "a\n300\n" {
+	if check.Error(t, err, "line break"); read(t, path) != "a\n300\n" {
 		t.Error("the old output was harmed")
 	}
 }
@@ -190,7 +175,7 @@ func TestWriteOptions(t *testing.T) {
 		"\ufeff=1+1;@SUM(A1)\r\n": {file.EscapeFormulas(false), file.Header(false), file.Delimiter(';'), file.CRLF(), file.BOM()},
 	} {
 		_, err := stream.FromSlice([]note{{"=1+1", "@SUM(A1)"}}).To(file.CSVSink[note](path, opts...)).Run(t.Context())
-		if must(t, err); read(t, path) != want {
+		if check.OK(t, err); read(t, path) != want {
 			t.Errorf("got %q, want %q", read(t, path), want)
 		}
 	}
@@ -236,11 +221,11 @@ func TestResumesExactlyOnce(t *testing.T) {
 				}
 			})))
 		if !errors.Is(err, errStop) {
-			must(t, err)
+			check.OK(t, err)
 		}
 	}
 	got, err := file.Lines(out).Collect(t.Context())
-	if must(t, err); strings.Join(got, "\n")+"\n" != content {
+	if check.OK(t, err); strings.Join(got, "\n")+"\n" != content {
 		t.Error("the output differs from the input")
 	}
 	if runs < 3 {
@@ -253,7 +238,7 @@ func TestCSVAllocatesNothingPerRow(t *testing.T) {
 	job := file.CSV[numbered](write(t, manyRows(rows))).To(file.CSVSink[numbered](filepath.Join(t.TempDir(), "out.csv")))
 	allocations := testing.AllocsPerRun(1, func() {
 		_, err := job.Run(t.Context())
-		must(t, err)
+		check.OK(t, err)
 	})
 	if allocations > rows/10 {
 		t.Errorf("%v allocations for %d rows", allocations, rows)

@@ -4,29 +4,15 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/jetstream"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v, want one with %q", err, part)
-	}
-}
 
 func wantBodies(t *testing.T, got, want []string) {
 	t.Helper()
@@ -52,12 +38,12 @@ func streamOf(t *testing.T, count int) *testserver.Stream {
 func createConsumer(t *testing.T, s *testserver.Stream, config natsjs.ConsumerConfig) {
 	config.Durable = "c"
 	_, err := s.CreateConsumer(t.Context(), config)
-	must(t, err)
+	check.OK(t, err)
 }
 
 func consumerInfo(t *testing.T, s *testserver.Stream) *natsjs.ConsumerInfo {
 	consumer, err := s.Consumer(t.Context(), "c")
-	must(t, err)
+	check.OK(t, err)
 	return consumer.CachedInfo()
 }
 
@@ -72,6 +58,6 @@ func asText(body string) (jetstream.Message, error) {
 func readAll(t *testing.T, s *testserver.Stream, opts ...jetstream.SourceOption) []string {
 	t.Helper()
 	got, err := texts(jetstream.Ordered(s.JS, s.Name, append(opts, jetstream.StopAtEnd())...)).Collect(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	return got
 }

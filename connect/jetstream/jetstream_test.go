@@ -14,6 +14,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/millrace/millrace/connect/connecttest"
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/jetstream"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
@@ -56,7 +57,7 @@ func TestASubjectIsReadToItsLastMessage(t *testing.T) {
 	s.Publish("b", "x")
 	wantBodies(t, readAll(t, s, jetstream.Subject(s.Name+".a")), bodies(0, 3))
 	wantBodies(t, readAll(t, s, jetstream.Subject(s.Name+".none")), nil)
-	must(t, s.DeleteMsg(t.Context(), 4))
+	check.OK(t, s.DeleteMsg(t.Context(), 4))
 	wantBodies(t, readAll(t, s), bodies(0, 3))
 }
 
@@ -78,7 +79,7 @@ func TestLatestStaysWhereTheJobFirstStarted(t *testing.T) {
 	s := streamOf(t, 5)
 	source := jetstream.Ordered(s.JS, s.Name, jetstream.StartAtLatest())
 	_, position, err := next(t, source, nil, 0)
-	must(t, err)
+	check.OK(t, err)
 	s.Publish("a", bodies(5, 8)...)
 	if got, _, err := next(t, source, position, 1); got != "5" {
 		t.Errorf("got %q, %v", got, err)
@@ -89,28 +90,28 @@ func TestAResumeThatWouldLoseMessagesIsRefused(t *testing.T) {
 	s := streamOf(t, 9)
 	source := jetstream.Ordered(s.JS, s.Name)
 	_, position, err := next(t, source, nil, 3)
-	must(t, err)
-	must(t, s.Purge(t.Context(), natsjs.WithPurgeSequence(7)))
+	check.OK(t, err)
+	check.OK(t, s.Purge(t.Context(), natsjs.WithPurgeSequence(7)))
 	_, _, err = next(t, source, position, 1)
-	wantError(t, err, "no longer has the messages 4 to 6")
+	check.Error(t, err, "no longer has the messages 4 to 6")
 
-	must(t, s.JS.DeleteStream(t.Context(), s.Name))
+	check.OK(t, s.JS.DeleteStream(t.Context(), s.Name))
 	s.Create()
 	s.Publish("a", bodies(0, 9)...)
 	_, _, err = next(t, source, position, 1)
-	wantError(t, err, "is not the one that the job's checkpoint was made from")
+	check.Error(t, err, "is not the one that the job's checkpoint was made from")
 }
 
 func TestAPositionOfVersion1(t *testing.T) {
 	s := streamOf(t, 5)
 	saved, err := os.ReadFile("testdata/position-1")
-	must(t, err)
+	check.OK(t, err)
 	if got, _, err := next(t, jetstream.Ordered(s.JS, s.Name), saved, 1); got != "3" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	saved[0]++
 	_, _, err = next(t, jetstream.Ordered(s.JS, s.Name), saved, 1)
-	wantError(t, err, "upgrade")
+	check.Error(t, err, "upgrade")
 }
 
 func TestAMessageThatCannotBeDecoded(t *testing.T) {
@@ -118,7 +119,7 @@ func TestAMessageThatCannotBeDecoded(t *testing.T) {
 	s.Publish("a", "{oops", "2")
 	source := jetstream.Ordered(s.JS, s.Name, jetstream.StopAtEnd())
 	_, err := jetstream.JSON[int](source).Collect(t.Context())
-	wantError(t, err, "message 2, on the subject")
+	check.Error(t, err, "message 2, on the subject")
 	if got, err := jetstream.JSON[int](source, stream.SkipErrors()).Collect(t.Context()); !slices.Equal(got, []int{0, 2}) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -128,12 +129,12 @@ func TestTheStreamDropsOnlyTrueRepeats(t *testing.T) {
 	s := streamOf(t, 0)
 	for _, attempt := range [][]string{{"a", "a", "b"}, {"a", "a", "c", "b"}} {
 		writer, err := jetstream.Sink(s.JS, s.Name+".a", asText).Open(t.Context(), stream.Resume{Job: "same"})
-		must(t, err)
+		check.OK(t, err)
 		for _, body := range attempt {
-			must(t, writer.Write(t.Context(), body))
+			check.OK(t, writer.Write(t.Context(), body))
 		}
 		_, err = writer.Prepare(t.Context(), false)
-		must(t, errors.Join(err, writer.Close()))
+		check.OK(t, errors.Join(err, writer.Close()))
 	}
 	wantBodies(t, readAll(t, s), []string{"a", "a", "b", "c", "b"})
 }
@@ -142,7 +143,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	s := streamOf(t, 0)
 	createConsumer(t, s, natsjs.ConsumerConfig{AckPolicy: natsjs.AckAllPolicy})
 	_, err := s.CreateConsumer(t.Context(), natsjs.ConsumerConfig{Durable: "all"})
-	must(t, err)
+	check.OK(t, err)
 	for want, source := range map[string]stream.Source[jetstream.Message]{
 		`has no stream "typo"`:   jetstream.Ordered(s.JS, "typo"),
 		`has no stream "slip"`:   jetstream.Shared(s.JS, "slip", "c"),
@@ -152,11 +153,11 @@ func TestMistakesAreExplained(t *testing.T) {
 		"client is nil":          jetstream.Ordered(nil, s.Name),
 	} {
 		_, err := stream.From(source).Count(t.Context())
-		wantError(t, err, want)
+		check.Error(t, err, want)
 	}
 	for want, subject := range map[string]string{"stores the subject": "typo.a", "no wildcard": s.Name + ".*", "maximum payload": s.Name + ".a"} {
 		_, err := stream.FromSlice([]string{strings.Repeat("x", 2<<20)}).To(jetstream.Sink(s.JS, subject, asText)).Run(t.Context())
-		wantError(t, err, want)
+		check.Error(t, err, want)
 	}
 }
 
@@ -164,14 +165,14 @@ func TestAWorkQueueNeedsASharedConsumer(t *testing.T) {
 	s := streamOf(t, 0)
 	config := s.CachedInfo().Config
 	config.Retention = natsjs.WorkQueuePolicy
-	must(t, s.JS.DeleteStream(t.Context(), s.Name))
+	check.OK(t, s.JS.DeleteStream(t.Context(), s.Name))
 	_, err := s.JS.CreateStream(t.Context(), config)
-	must(t, err)
+	check.OK(t, err)
 	s.Publish("a", "job")
 	_, err = texts(jetstream.Ordered(s.JS, s.Name)).Count(t.Context())
-	wantError(t, err, "through a shared consumer")
+	check.Error(t, err, "through a shared consumer")
 	got, err := texts(jetstream.Shared(s.JS, s.Name, "c", jetstream.StopAtEnd())).Collect(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	wantBodies(t, got, []string{"job"})
 }
 
@@ -181,13 +182,13 @@ func TestADeletedStreamFailsItsReaders(t *testing.T) {
 	var handles []*stream.Handle
 	for _, source := range []stream.Source[jetstream.Message]{jetstream.Ordered(s.JS, s.Name), jetstream.Shared(s.JS, s.Name, "c")} {
 		handle, err := texts(source).ForEach(func(context.Context, string) error { return nil }).Start(t.Context())
-		must(t, err)
+		check.OK(t, err)
 		handles = append(handles, handle)
 	}
-	must(t, s.JS.DeleteStream(t.Context(), s.Name))
+	check.OK(t, s.JS.DeleteStream(t.Context(), s.Name))
 	for _, handle := range handles {
 		_, err := handle.Wait()
-		wantError(t, err, "stream not found")
+		check.Error(t, err, "stream not found")
 	}
 }
 
@@ -195,17 +196,17 @@ func TestAStreamThatIsMadeAnewFailsAnOrderedReader(t *testing.T) {
 	t.Parallel()
 	s := streamOf(t, 1)
 	reader, err := jetstream.Ordered(s.JS, s.Name).Open(t.Context(), stream.Resume{})
-	must(t, err)
+	check.OK(t, err)
 	defer reader.Close()
 	buf := make([]jetstream.Message, 1)
-	for n := 0; n == 0; must(t, err) {
+	for n := 0; n == 0; check.OK(t, err) {
 		n, _, err = reader.Read(t.Context(), buf)
 	}
-	must(t, s.JS.DeleteStream(t.Context(), s.Name))
+	check.OK(t, s.JS.DeleteStream(t.Context(), s.Name))
 	s.Create()
 	s.Publish("a", "would be passed over")
 	_, _, err = reader.Read(t.Context(), buf)
-	wantError(t, err, "made anew")
+	check.Error(t, err, "made anew")
 }
 
 func TestAServerRestartIsRiddenOut(t *testing.T) {
@@ -243,6 +244,6 @@ func TestAServerRestartIsRiddenOut(t *testing.T) {
 	close(stopped)
 	server.Start()
 	running.Wait()
-	must(t, errors.Join(errs[:]...))
+	check.OK(t, errors.Join(errs[:]...))
 	wantBodies(t, slices.Sorted(slices.Values(ordered)), slices.Sorted(slices.Values(bodies(0, count))))
 }

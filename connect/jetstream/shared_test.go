@@ -9,6 +9,7 @@ import (
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/jetstream"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
@@ -30,7 +31,7 @@ func TestABatchLargerThanMaxAckPendingDoesNotStall(t *testing.T) {
 				got = append(got, batch...)
 				return nil
 			}).Run(t.Context(), opts...)
-			must(t, err)
+			check.OK(t, err)
 			wantBodies(t, got, bodies(0, 300))
 			testserver.Await(t, "the last acknowledgement", func() bool { return consumerInfo(t, s).NumAckPending == 0 })
 		})
@@ -48,7 +49,7 @@ func TestProcessesThatFillMaxAckPendingTogetherDoNotStall(t *testing.T) {
 	})
 	for range 5 {
 		handle, err := job.Start(t.Context(), never)
-		must(t, err)
+		check.OK(t, err)
 		t.Cleanup(func() { <-handle.Done() })
 	}
 	testserver.Await(t, "five requests", func() bool { return consumerInfo(t, s).NumWaiting == 5 })
@@ -70,7 +71,7 @@ func TestSlowMessagesAreKeptAliveAndNotAcknowledged(t *testing.T) {
 		}
 		return nil
 	}).Run(t.Context(), stream.CheckpointEvery(time.Millisecond))
-	must(t, err)
+	check.OK(t, err)
 }
 
 func TestAFailedJobGivesItsMessagesBack(t *testing.T) {
@@ -86,6 +87,6 @@ func TestAFailedJobGivesItsMessagesBack(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second) // less than the time-out of a message
 	defer cancel()
 	got, err := texts(source).Collect(ctx)
-	must(t, err)
+	check.OK(t, err)
 	wantBodies(t, got, []string{"5"})
 }

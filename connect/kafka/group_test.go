@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/kafka"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
@@ -15,7 +16,7 @@ var never = stream.CheckpointEvery(time.Hour)
 
 func committed(t *testing.T, topic *testserver.Topic, group string) (sum int64) {
 	offsets, err := topic.Admin.FetchOffsets(t.Context(), group)
-	must(t, err)
+	check.OK(t, err)
 	for _, offset := range offsets[topic.Name] {
 		sum += offset.At
 	}
@@ -64,7 +65,7 @@ func TestANewGroupKeepsItsLatestThroughAFailure(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := kafka.JSON[int](source).Take(3).Collect(t.Context())
-		must(t, err)
+		check.OK(t, err)
 		wantNumbers(t, got, numbers(5, 8))
 	})
 }
@@ -77,7 +78,7 @@ func TestEachRunOfAGroupTakesWhatIsNew(t *testing.T) {
 			produce(topic, 2, want)
 			var y tally
 			_, err := y.job(source).Run(t.Context())
-			must(t, err)
+			check.OK(t, err)
 			wantNumbers(t, y.sorted(), want)
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -12,24 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/kafka"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v, want one with %q", err, part)
-	}
-}
 
 func wantNumbers(t *testing.T, got, want []int) {
 	t.Helper()
@@ -40,7 +26,7 @@ func wantNumbers(t *testing.T, got, want []int) {
 
 func fakeCluster(t *testing.T, opts ...kfake.Opt) *kfake.Cluster {
 	cluster, err := kfake.NewCluster(append(opts, kfake.NumBrokers(1))...)
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster
 }
@@ -81,7 +67,7 @@ func produce(topic *testserver.Topic, partitions int, list []int) {
 func readAll(t *testing.T, topic *testserver.Topic, opts ...kafka.SourceOption) []int {
 	t.Helper()
 	got, err := kafka.JSON[int](kafka.Partitions(topic.Client, topic.Name, append(opts, kafka.StopAtEnd())...)).Collect(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	return got
 }
 
@@ -114,7 +100,7 @@ func (y *tally) await(t *testing.T, count int) {
 func start(t *testing.T, job stream.Job, opts ...stream.RunOption) *stream.Handle {
 	t.Helper()
 	handle, err := job.Start(t.Context(), opts...)
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { <-handle.Done() })
 	return handle
 }
@@ -122,5 +108,5 @@ func start(t *testing.T, job stream.Job, opts ...stream.RunOption) *stream.Handl
 func drain(t *testing.T, handle *stream.Handle) {
 	t.Helper()
 	_, err := handle.Drain(t.Context())
-	must(t, err)
+	check.OK(t, err)
 }

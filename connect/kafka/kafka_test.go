@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/millrace/millrace/connect/connecttest"
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/kafka"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
@@ -68,9 +69,9 @@ func TestAMessageKeepsItsParts(t *testing.T) {
 	topic := newTopic(t, fakeBroker(t), 1)
 	sent := kafka.Message{Key: []byte("k"), Value: []byte("v"), Time: time.UnixMilli(1e12), Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("1")}}}
 	_, err := stream.FromSlice([]kafka.Message{{}, sent}).To(kafka.Sink(topic.Client, topic.Name, func(m kafka.Message) (kafka.Message, error) { return m, nil })).Run(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	got, err := stream.From(kafka.Partitions(topic.Client, topic.Name, kafka.StopAtEnd())).Collect(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	if m := got[1]; m.Topic != topic.Name || m.Offset != 1 || string(m.Key) != "k" || string(m.Value) != "v" || !m.Time.Equal(sent.Time) || string(m.Headers[0].Value) != "1" {
 		t.Errorf("got %+v", m)
 	}
@@ -81,9 +82,9 @@ func TestAMessageThatCannotBeDecoded(t *testing.T) {
 	topic.Produce(kgo.StringRecord("1"), kgo.StringRecord("{oops"), kgo.StringRecord("3"))
 	source := kafka.Partitions(topic.Client, topic.Name, kafka.StopAtEnd())
 	_, err := kafka.JSON[int](source).Collect(t.Context())
-	wantError(t, err, "offset 1 of partition 0")
+	check.Error(t, err, "offset 1 of partition 0")
 	got, err := kafka.JSON[int](source, stream.SkipErrors()).Collect(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	wantNumbers(t, got, []int{1, 3})
 }
 
@@ -101,7 +102,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	onBoth(t, func(t *testing.T, broker string) {
 		topic := newTopic(t, broker, 2)
 		consuming, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.ConsumeTopics(topic.Name))
-		must(t, err)
+		check.OK(t, err)
 		defer consuming.Close()
 		for want, source := range map[string]stream.Source[kafka.Message]{
 			`has no topic "typo"`:         kafka.Partitions(topic.Client, "typo"),
@@ -113,10 +114,10 @@ func TestMistakesAreExplained(t *testing.T) {
 			"client consumes by itself; ": kafka.Partitions(consuming, topic.Name),
 		} {
 			_, err := stream.From(source).Count(t.Context())
-			wantError(t, err, want)
+			check.Error(t, err, want)
 		}
 		_, err = stream.FromSlice([]int{1}).To(kafka.Sink(topic.Client, "typo", kafka.AsJSON[int])).Run(t.Context())
-		wantError(t, err, `has no topic "typo"`)
+		check.Error(t, err, `has no topic "typo"`)
 	})
 }
 
@@ -124,7 +125,7 @@ func TestAWrongAddressOrPassword(t *testing.T) {
 	t.Parallel()
 	// This listener is no broker: it hangs up.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	check.OK(t, err)
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -134,10 +135,10 @@ func TestAWrongAddressOrPassword(t *testing.T) {
 	guarded := fakeCluster(t, kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "me", "right")).ListenAddrs()[0]
 	for _, address := range []string{listener.Addr().String(), guarded} {
 		client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.SASL(scram.Auth{User: "me", Pass: "hunter2"}.AsSha256Mechanism()))
-		must(t, err)
+		check.OK(t, err)
 		defer client.Close()
 		_, err = stream.From(kafka.Partitions(client, "orders")).Count(t.Context())
-		wantError(t, err, address)
+		check.Error(t, err, address)
 		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the error came late, looks like the end of input, or shows the password: %v", err)
 		}
@@ -155,12 +156,12 @@ func TestATopicThatIsMadeAnewFailsItsReaders(t *testing.T) {
 			y.await(t, 3)
 		}
 		_, err := topic.Admin.DeleteTopic(t.Context(), topic.Name)
-		must(t, err)
+		check.OK(t, err)
 		_, err = topic.Admin.CreateTopic(t.Context(), 1, 1, nil, topic.Name)
-		must(t, err)
+		check.OK(t, err)
 		for _, handle := range handles {
 			_, err := handle.Wait()
-			wantError(t, err, "made anew")
+			check.Error(t, err, "made anew")
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/kafka"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
@@ -43,12 +44,12 @@ func TestAbortedMessagesAreLeftOut(t *testing.T) {
 	onBoth(t, func(t *testing.T, broker string) {
 		topic := newTopic(t, broker, 1)
 		producer, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.TransactionalID(topic.Name), kgo.DefaultProduceTopic(topic.Name))
-		must(t, err)
+		check.OK(t, err)
 		defer producer.Close()
 		for i, value := range []string{"1", "2", "3", "4"} {
-			must(t, producer.BeginTransaction())
-			must(t, producer.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
-			must(t, producer.EndTransaction(t.Context(), i%2 == 0))
+			check.OK(t, producer.BeginTransaction())
+			check.OK(t, producer.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
+			check.OK(t, producer.EndTransaction(t.Context(), i%2 == 0))
 		}
 		testserver.Await(t, "the last transaction's end", func() bool { return len(readAll(t, topic)) == 2 })
 		wantNumbers(t, readAll(t, topic), []int{1, 3})
@@ -90,10 +91,10 @@ func checkpointed(t *testing.T, source stream.Source[kafka.Message], count int) 
 
 func firstPosition(t *testing.T, source stream.Source[kafka.Message]) []byte {
 	reader, err := source.Open(t.Context(), stream.Resume{})
-	must(t, err)
+	check.OK(t, err)
 	defer reader.Close()
 	_, position, err := reader.Read(t.Context(), make([]kafka.Message, 1))
-	must(t, err)
+	check.OK(t, err)
 	return position
 }
 
@@ -130,7 +131,7 @@ func TestTheEndStaysWhereTheJobFirstStarted(t *testing.T) {
 	produce(topic, 2, numbers(5, 9))
 	handle.Resume()
 	_, err := handle.Wait()
-	must(t, err)
+	check.OK(t, err)
 	wantNumbers(t, y.sorted(), numbers(0, 5))
 }
 
@@ -145,13 +146,13 @@ func TestAResumeThatWouldLoseMessagesIsRefused(t *testing.T) {
 		var upTo kadm.Offsets
 		upTo.AddOffset(topic.Name, 0, 7, -1)
 		_, err := topic.Admin.DeleteRecords(t.Context(), upTo)
-		must(t, err)
+		check.OK(t, err)
 		_, err = new(tally).job(source).Run(t.Context(), store)
-		wantError(t, err, "no longer has the messages")
+		check.Error(t, err, "no longer has the messages")
 
 		other := newTopic(t, broker, 1)
 		_, err = new(tally).job(kafka.Partitions(other.Client, other.Name)).Run(t.Context(), store)
-		wantError(t, err, "is not the one that the job's checkpoint was made from")
+		check.Error(t, err, "is not the one that the job's checkpoint was made from")
 	})
 }
 
@@ -160,12 +161,12 @@ func TestAPositionOfVersion1(t *testing.T) {
 	produce(topic, 1, numbers(0, 5))
 	source := kafka.Partitions(topic.Client, topic.Name)
 	saved, err := os.ReadFile("testdata/position-1")
-	must(t, err)
+	check.OK(t, err)
 	copy(saved[1:17], firstPosition(t, source)[1:]) // this topic's id
 	if got, err := readFrom(t, source, saved); got != "3" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	saved[0]++
 	_, err = readFrom(t, source, saved)
-	wantError(t, err, "upgrade")
+	check.Error(t, err, "upgrade")
 }

@@ -108,11 +108,11 @@ func (t topic) explain(err error) error {
 		}
 		return policy.Permanent(err)
 	}
-	return fmt.Errorf("no answer from the Kafka cluster at %s; check the address, TLS, and the SASL user name and password: %w", at, notTheEnd(err))
+	return fmt.Errorf("no answer from the Kafka cluster at %s; check the address, TLS, and the SASL user name and password: %w", at, explainEOF(err))
 }
 
-// notTheEnd puts the io.EOF of a connection in words.
-func notTheEnd(err error) error {
+// explainEOF puts the io.EOF of a connection in words, so that none takes it for the end of input.
+func explainEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("the connection was closed: " + err.Error())
 	}
@@ -214,7 +214,7 @@ func (t topic) poll(ctx context.Context, consumer *kgo.Client, limit int, harmle
 		case errors.Is(fault, kerr.OffsetOutOfRange):
 			err = t.gone(partition)
 		default:
-			err = fmt.Errorf("reading the Kafka topic %q: %w", t.name, notTheEnd(fault))
+			err = fmt.Errorf("reading the Kafka topic %q: %w", t.name, explainEOF(fault))
 		}
 	})
 	return fetches, cmp.Or(ctx.Err(), err)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/connect/connecttest"
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/sqldb"
 	"github.com/millrace/millrace/stream"
 )
@@ -18,7 +19,7 @@ func TestConformance(t *testing.T) {
 		}
 		t.Run("source", connecttest.Source[entry]{Items: items, New: func(t *testing.T) stream.Source[entry] {
 			empty(t)
-			must(t, write(t, sqldb.Table[entry](db, "t"), items...))
+			check.OK(t, write(t, sqldb.Table[entry](db, "t"), items...))
 			return sqldb.Query[entry](db, all, sqldb.Key("id"))
 		}}.Test)
 		t.Run("store", connecttest.Store{New: func(t *testing.T) stream.Store {
@@ -32,7 +33,7 @@ func TestConformance(t *testing.T) {
 				empty(t)
 				return sqldb.Table[entry](db, "t", opts...), func() []entry {
 					rows, err := stream.From(sqldb.Query[entry](db, all)).Collect(t.Context())
-					must(t, err)
+					check.OK(t, err)
 					return rows
 				}
 			}}.Test)

@@ -12,6 +12,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/internal/testserver"
 	"github.com/millrace/millrace/stream"
 )
@@ -36,7 +37,7 @@ type opener func(*testing.T) *sql.DB
 
 func open(t *testing.T, driver, address string) *sql.DB {
 	db, err := sql.Open(driver, address)
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db
 }
@@ -52,27 +53,11 @@ func onBoth(t *testing.T, test func(*testing.T, opener)) {
 	t.Run("postgres", func(t *testing.T) { test(t, postgres) })
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got the error %v, want one with %q", err, part)
-		}
-	}
-}
-
 func exec(t *testing.T, db *sql.DB, statements ...string) {
 	t.Helper()
 	for _, statement := range statements {
 		_, err := db.ExecContext(t.Context(), statement)
-		must(t, err)
+		check.OK(t, err)
 	}
 }
 
@@ -80,15 +65,15 @@ func exec(t *testing.T, db *sql.DB, statements ...string) {
 func wantRows(t *testing.T, db *sql.DB, query, want string) {
 	t.Helper()
 	rows, err := db.QueryContext(t.Context(), query)
-	must(t, err)
+	check.OK(t, err)
 	defer rows.Close()
 	var got []string
 	for rows.Next() {
 		var text sql.NullString
-		must(t, rows.Scan(&text))
+		check.OK(t, rows.Scan(&text))
 		got = append(got, text.String)
 	}
-	if must(t, rows.Err()); strings.Join(got, "|") != want {
+	if check.OK(t, rows.Err()); strings.Join(got, "|") != want {
 		t.Fatalf("%s gives %q, want %q", query, strings.Join(got, "|"), want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/sqldb"
 	"github.com/millrace/millrace/stream"
 )
@@ -21,7 +22,7 @@ func TestAKeyedQueryFeedsATableInItsOwnDatabase(t *testing.T) {
 		for i := range events {
 			events[i] = event{time.UnixMicro(int64(i/3) * 1001).UTC(), []string{"c", "a\t", "b"}[i%3], float64(i)}
 		}
-		must(t, write(t, sqldb.Table[event](db, "events", sqldb.Upsert("at", "tag")), events...))
+		check.OK(t, write(t, sqldb.Table[event](db, "events", sqldb.Upsert("at", "tag")), events...))
 		source := sqldb.Query[event](db, "SELECT * FROM events WHERE size >= $1 -- all but ten", sqldb.Args(10), sqldb.Key("at", "TAG"))
 		untilDone(t, stream.From(source).To(sqldb.Table[event](db, "copy")), func() {})
 		wantRows(t, db, "SELECT count(*) || ' ' || count(DISTINCT size) FROM copy", "24990 24990")
@@ -32,11 +33,11 @@ func TestAKeyMustTellRowsApart(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
 		db := open(t)
 		// The repeat lies across the end of SQLite's first page.
-		must(t, write(t, sqldb.Table[entry](db, "t"), append(entries(12_000), entry{9_999, "again"})...))
+		check.OK(t, write(t, sqldb.Table[entry](db, "t"), append(entries(12_000), entry{9_999, "again"})...))
 		exec(t, db, "UPDATE t SET name = NULL WHERE id = 5")
 		for key, text := range map[string]string{"id": `two rows have the key "id" = 9999`, "name": `"name" is null`, "other": `no column "other"`} {
 			_, err := stream.From(sqldb.Query[struct{ ID int }](db, "SELECT * FROM t", sqldb.Key(key))).Count(t.Context())
-			wantError(t, err, text)
+			check.Error(t, err, text)
 		}
 	})
 }
@@ -44,9 +45,9 @@ func TestAKeyMustTellRowsApart(t *testing.T) {
 func TestQueryMistakes(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
 		db := open(t)
-		must(t, write(t, sqldb.Table[entry](db, "t"), entries(3)...))
+		check.OK(t, write(t, sqldb.Table[entry](db, "t"), entries(3)...))
 		ids, err := stream.From(sqldb.Query[int](db, "SELECT id FROM t ORDER BY id DESC")).Collect(t.Context())
-		if must(t, err); !slices.Equal(ids, []int{2, 1, 0}) {
+		if check.OK(t, err); !slices.Equal(ids, []int{2, 1, 0}) {
 			t.Fatal(ids)
 		}
 		for query, text := range map[string]string{
@@ -56,10 +57,10 @@ func TestQueryMistakes(t *testing.T) {
 			"SELECT name AS id, name FROM t ": `"id"`,
 		} {
 			_, err := stream.From(sqldb.Query[entry](db, query)).Count(t.Context())
-			wantError(t, err, text)
+			check.Error(t, err, text)
 		}
 		_, err = stream.From(sqldb.Query[entry](db, "SELECT * FROM t")).Count(t.Context(), stream.Checkpoint(stream.Dir(t.TempDir())))
-		if wantError(t, err, "no key"); !errors.Is(err, stream.ErrCannotRewind) {
+		if check.Error(t, err, "no key"); !errors.Is(err, stream.ErrCannotRewind) {
 			t.Fatal(err)
 		}
 	})
@@ -67,17 +68,17 @@ func TestQueryMistakes(t *testing.T) {
 
 func TestAChangedQueryIsRefused(t *testing.T) {
 	db := sqlite(t)
-	must(t, write(t, sqldb.Table[entry](db, "t"), entries(3)...))
+	check.OK(t, write(t, sqldb.Table[entry](db, "t"), entries(3)...))
 	from := func(least int) stream.Source[entry] {
 		return sqldb.Query[entry](db, "SELECT * FROM t WHERE id >= ?", sqldb.Args(&least), sqldb.Key("id"))
 	}
 	reader, err := from(0).Open(t.Context(), stream.Resume{Durable: true})
-	must(t, err)
+	check.OK(t, err)
 	defer reader.Close()
 	_, position, err := reader.Read(t.Context(), make([]entry, 1))
-	must(t, err)
+	check.OK(t, err)
 	_, err = from(0).Open(t.Context(), stream.Resume{Durable: true, Saved: position})
-	must(t, err)
+	check.OK(t, err)
 	_, err = from(1).Open(t.Context(), stream.Resume{Durable: true, Saved: position})
-	wantError(t, err, "not those that were being read")
+	check.Error(t, err, "not those that were being read")
 }

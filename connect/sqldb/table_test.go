@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/sqldb"
 	"github.com/millrace/millrace/fp"
 	"github.com/millrace/millrace/internal/testserver"
@@ -50,9 +51,9 @@ func TestEveryTypeComesBack(t *testing.T) {
 				netip.MustParseAddr("192.0.2.1"), new(int32(0)), fp.Some(""), fp.Some(map[string]int{"a": 1}), sql.NullString{String: "x", Valid: true}, nil,
 			},
 		}
-		must(t, write(t, sqldb.Table[everything](db, `My "Table"`), rows...))
+		check.OK(t, write(t, sqldb.Table[everything](db, `My "Table"`), rows...))
 		got, err := stream.From(sqldb.Query[everything](db, `SELECT * FROM "My ""Table""" ORDER BY user_id;`)).Collect(t.Context())
-		must(t, err)
+		check.OK(t, err)
 		for i := range got {
 			got[i].CreatedAt = got[i].CreatedAt.UTC()
 		}
@@ -97,7 +98,7 @@ func TestTablesShareATransactionWithoutCheckpointsToo(t *testing.T) {
 		db, rows := open(t), paced(entries(1000))
 		db.SetMaxOpenConns(1)
 		_, err := stream.Together(rows.To(sqldb.Table[entry](db, "a")), rows.To(sqldb.Table[entry](db, "b"))).Run(t.Context(), stream.CheckpointEvery(1))
-		must(t, err)
+		check.OK(t, err)
 		wantRows(t, db, "SELECT count(*) FROM a JOIN b USING (id)", "1000")
 	})
 }
@@ -106,13 +107,13 @@ func TestUpsertKeepsTheLastOfAKey(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
 		db := open(t)
 		sink := sqldb.Table[entry](db, "t", sqldb.Upsert("ID"))
-		must(t, write(t, sink, entry{1, "a"}, entry{2, "b"}))
-		must(t, write(t, sink, entry{2, "c"}, entry{3, "d"}, entry{2, "e"}))
+		check.OK(t, write(t, sink, entry{1, "a"}, entry{2, "b"}))
+		check.OK(t, write(t, sink, entry{2, "c"}, entry{3, "d"}, entry{2, "e"}))
 		wantRows(t, db, "SELECT name FROM t ORDER BY id", "a|e|d")
 
 		exec(t, db, "CREATE TABLE plain (id bigint, name text)")
-		wantError(t, write(t, sqldb.Table[entry](db, "plain", sqldb.Upsert("id")), entry{}), `"plain"`, "ON CONFLICT")
-		wantError(t, write(t, sqldb.Table[entry](db, "t", sqldb.Upsert("key")), entry{}), `no column "key"`)
+		check.Error(t, write(t, sqldb.Table[entry](db, "plain", sqldb.Upsert("id")), entry{}), `"plain"`, "ON CONFLICT")
+		check.Error(t, write(t, sqldb.Table[entry](db, "t", sqldb.Upsert("key")), entry{}), `no column "key"`)
 	})
 }
 
@@ -121,15 +122,15 @@ func TestReplace(t *testing.T) {
 		db := open(t)
 		exec(t, db, `CREATE TABLE "a (b)" (id bigint PRIMARY KEY, name text, kept text DEFAULT 'default')`, `CREATE VIEW v AS SELECT * FROM "a (b)"`)
 		sink := sqldb.Table[entry](db, "a (b)", sqldb.Replace())
-		must(t, write(t, sink, entry{1, "a"}, entry{2, "b"}))
-		must(t, write(t, sink, entry{2, "c"}))
+		check.OK(t, write(t, sink, entry{1, "a"}, entry{2, "b"}))
+		check.OK(t, write(t, sink, entry{2, "c"}))
 		wantRows(t, db, "SELECT name || kept FROM v", "cdefault")
 
 		_, err := stream.FromSlice([]entry{{5, "x"}, {5, "y"}}).To(sink).Run(t.Context())
-		wantError(t, err, "refused the row")
+		check.Error(t, err, "refused the row")
 		wantRows(t, db, "SELECT name FROM v", "c")
 
-		must(t, write(t, sink))
+		check.OK(t, write(t, sink))
 		wantRows(t, db, "SELECT name FROM v", "")
 	})
 }
@@ -147,7 +148,7 @@ func TestARefusedRowDoesNotTakeItsBatch(t *testing.T) {
 		if report.Written != 2997 || report.Rejected != 4 {
 			t.Fatalf("%d written and %d rejected", report.Written, report.Rejected)
 		}
-		wantError(t, write(t, sqldb.Table[entry](db, "t"), entry{1, "again"}), "the database refused the row")
+		check.Error(t, write(t, sqldb.Table[entry](db, "t"), entry{1, "again"}), "the database refused the row")
 	})
 }
 
@@ -155,7 +156,7 @@ func TestAConflictThatEndsTheTransactionFailsTheJob(t *testing.T) {
 	db := sqlite(t)
 	exec(t, db, "CREATE TABLE t (id INTEGER PRIMARY KEY ON CONFLICT ROLLBACK, name TEXT)")
 	_, err := stream.FromSlice([]entry{{1, "a"}, {1, "b"}, {2, "c"}}).To(sqldb.Table[entry](db, "t"), stream.SkipErrors()).Run(t.Context())
-	wantError(t, err, "could not be kept")
+	check.Error(t, err, "could not be kept")
 	wantRows(t, db, "SELECT count(*) FROM t", "0")
 }
 
@@ -166,7 +167,7 @@ func TestASecondDatabaseMustBeAtLeastOnce(t *testing.T) {
 			return stream.Together(rows.To(sqldb.Table[entry](second, "t", opts...)), rows.To(sqldb.Table[entry](first, "t")))
 		}
 		_, err := both().Run(t.Context(), stream.Checkpoint(stream.Dir(t.TempDir())))
-		wantError(t, err, "second database", "at least once")
+		check.Error(t, err, "second database", "at least once")
 		untilDone(t, both(sqldb.AtLeastOnce(), sqldb.Upsert("id")), func() {})
 		wantRows(t, first, "SELECT count(*) FROM t", "2000")
 		wantRows(t, second, "SELECT count(*) FROM t", "2000")
@@ -178,22 +179,22 @@ func TestMistakesAreNamed(t *testing.T) {
 		db := open(t)
 		exec(t, db, "CREATE TABLE t (id bigint, title text)")
 		err := write(t, sqldb.Table[entry](db, "t"), entry{})
-		wantError(t, err, `the table "t"`, `no column "name"`, `"id", "title"`)
+		check.Error(t, err, `the table "t"`, `no column "name"`, `"id", "title"`)
 		if !policy.IsPermanent(err) {
 			t.Fatal("a retry would not help")
 		}
-		wantError(t, write(t, sqldb.Table[int](db, "t"), 1), "must be structs")
-		wantError(t, write(t, sqldb.Table[struct{ C chan int }](db, "t")), "field C", `db:"-"`)
-		wantError(t, write(t, sqldb.Table[entry](db, "t", sqldb.Replace(), sqldb.Upsert("id"))), "choose one")
-		wantError(t, write(t, sqldb.Table[entry](nil, "t")), "the database is nil")
+		check.Error(t, write(t, sqldb.Table[int](db, "t"), 1), "must be structs")
+		check.Error(t, write(t, sqldb.Table[struct{ C chan int }](db, "t")), "field C", `db:"-"`)
+		check.Error(t, write(t, sqldb.Table[entry](db, "t", sqldb.Replace(), sqldb.Upsert("id"))), "choose one")
+		check.Error(t, write(t, sqldb.Table[entry](nil, "t")), "the database is nil")
 	})
 }
 
 func TestTheJournalIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "runs.db")
 	_, err := journal.Open(path)
-	must(t, err)
-	wantError(t, write(t, sqldb.Table[entry](open(t, "sqlite", path), "t"), entry{}), "journal", "another file")
+	check.OK(t, err)
+	check.Error(t, write(t, sqldb.Table[entry](open(t, "sqlite", path), "t"), entry{}), "journal", "another file")
 }
 
 func TestAWrongPasswordIsNotShown(t *testing.T) {
@@ -201,7 +202,7 @@ func TestAWrongPasswordIsNotShown(t *testing.T) {
 	user, rest, _ := strings.Cut(strings.TrimPrefix(address, "postgres://"), ":")
 	_, host, _ := strings.Cut(rest, "@")
 	err := write(t, sqldb.Table[entry](open(t, "pgx", fmt.Sprintf("postgres://%s:hunter2@%s", user, host)), "t"), entry{})
-	if wantError(t, err, "cannot connect", "password authentication failed"); strings.Contains(err.Error(), "hunter2") {
+	if check.Error(t, err, "cannot connect", "password authentication failed"); strings.Contains(err.Error(), "hunter2") {
 		t.Fatal(err)
 	}
 }
@@ -218,11 +219,11 @@ func TestAReplacedRunCannotWrite(t *testing.T) {
 			<-wake
 		}
 	}).To(sqldb.Table[entry](db, "t")).Start(t.Context(), opts...)
-	must(t, err)
+	check.OK(t, err)
 	<-stalled
 	_, err = stream.FromSlice(rows).To(sqldb.Table[entry](db, "t")).Run(t.Context(), opts...)
 	close(wake)
-	must(t, err)
+	check.OK(t, err)
 	if _, err := first.Wait(); err == nil {
 		t.Fatal("the first run completed too")
 	}
@@ -238,7 +239,7 @@ func TestJobsThatCreateOneTableAtOnce(t *testing.T) {
 			jobs.Go(func() { errs[i] = write(t, sqldb.Table[entry](db, "t"), entries(10)...) })
 		}
 		jobs.Wait()
-		must(t, errors.Join(errs...))
+		check.OK(t, errors.Join(errs...))
 		wantRows(t, db, "SELECT count(*) FROM t", "60")
 	})
 }
@@ -258,7 +259,7 @@ func TestARestartedServerFailsTheJobAndARerunCompletesIt(t *testing.T) {
 		return true, nil
 	}).To(sqldb.Table[entry](db, "t"))
 	handle, err := job.Start(t.Context(), store, stream.CheckpointEvery(time.Millisecond))
-	must(t, err)
+	check.OK(t, err)
 	<-halfway
 	server.Restart()
 	close(restarted)
@@ -268,6 +269,6 @@ func TestARestartedServerFailsTheJobAndARerunCompletesIt(t *testing.T) {
 		}
 		_, err = job.Run(t.Context(), store)
 	}
-	must(t, err)
+	check.OK(t, err)
 	wantRows(t, db, "SELECT count(*) || ' ' || count(DISTINCT id) FROM t", "20000 20000")
 }

@@ -16,13 +16,6 @@ import (
 
 var thrice = web.Retry(policy.Retry{Attempts: 3, Backoff: policy.None})
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantError(t *testing.T, err error, part string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "hunter2") {

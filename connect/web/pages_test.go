@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/connect/connecttest"
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/web"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
@@ -200,10 +201,10 @@ func TestTheCallersClientIsUsed(t *testing.T) {
 
 func TestAPositionOfVersion1(t *testing.T) {
 	saved, err := os.ReadFile("testdata/position-1")
-	must(t, err)
+	check.OK(t, err)
 	source := web.Pages[int](nil, withPassword(serve(t, paged)), web.ItemsAt("result", "items"))
 	reader, err := source.Open(t.Context(), stream.Resume{Saved: saved})
-	must(t, err)
+	check.OK(t, err)
 	defer reader.Close()
 	buf := make([]int, 1)
 	if _, position, err := reader.Read(t.Context(), buf); err != nil || buf[0] != 9 || strings.Contains(string(position), "hunter2") {

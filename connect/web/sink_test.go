@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/connect/connecttest"
+	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/web"
 	"github.com/millrace/millrace/stream"
 )
@@ -47,7 +48,7 @@ func TestSinkConforms(t *testing.T) {
 				return web.Sink[int](nil, url, opts...), func() (all []int) {
 					for _, r := range received() {
 						var list []int
-						must(t, json.Unmarshal([]byte("["+strings.Trim(r.body, "[]")+"]"), &list))
+						check.OK(t, json.Unmarshal([]byte("["+strings.Trim(r.body, "[]")+"]"), &list))
 						all = append(all, list...)
 					}
 					return all
@@ -60,7 +61,7 @@ func TestSinkConforms(t *testing.T) {
 func TestARetryOrARedirectRepeatsTheRequest(t *testing.T) {
 	url, received := receiver(t, http.StatusBadGateway, http.StatusTemporaryRedirect)
 	_, err := stream.FromSlice([]string{"<a>\n"}).To(web.Sink[string](nil, url, thrice, web.Method("PUT"))).Run(t.Context())
-	must(t, err)
+	check.OK(t, err)
 	got := received()
 	if want := (request{"PUT", "application/json", got[0].key, `"<a>\n"`}); want.key == "" || !slices.Equal(got, []request{want, want, want}) {
 		t.Errorf("got %q", got)
@@ -71,11 +72,11 @@ func TestOnlyTheSameRequestHasTheSameKey(t *testing.T) {
 	url, received := receiver(t)
 	send := func(job string, saved []byte, item string) (key string, token []byte) {
 		writer, err := web.Sink[string](nil, url).Open(t.Context(), stream.Resume{Job: job, Saved: saved})
-		must(t, err)
+		check.OK(t, err)
 		defer writer.Close()
-		must(t, writer.Write(t.Context(), item))
+		check.OK(t, writer.Write(t.Context(), item))
 		token, err = writer.Prepare(t.Context(), false)
-		must(t, err)
+		check.OK(t, err)
 		all := received()
 		return all[len(all)-1].key, token
 	}
