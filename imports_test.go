@@ -25,7 +25,7 @@ var (
 	streamDown    = with(belowStream, "stream")
 	belowWorkflow = with(streamDown, "internal/core", "internal/engine")
 	workflowDown  = with(belowWorkflow, "workflow")
-	everything    = with(workflowDown, "connect/...", "workflow/...", "telemetry", "server", "internal/cli", anyLibrary)
+	everything    = with(workflowDown, "connect/...", "workflow/...", "telemetry", "server", "docs", "internal/cli", anyLibrary)
 )
 
 // layers says what each package may import besides the standard library. An
@@ -36,6 +36,7 @@ var layers = map[string][]string{
 	"fp":     {},
 	"codec":  {"fp"},
 	"policy": {},
+	"docs":   {},
 	"stream": belowStream,
 
 	"connect/file":      with(streamDown, "github.com/klauspost/compress/..."),
@@ -53,7 +54,7 @@ var layers = map[string][]string{
 	"workflow/temporal": with(workflowDown, "go.temporal.io/..."),
 	"workflow/spec":     with(workflowDown, "connect/...", anyLibrary),
 	"telemetry":         with(workflowDown, "github.com/prometheus/...", "go.opentelemetry.io/..."),
-	"server":            with(workflowDown, "workflow/spec", "connect/...", anyLibrary),
+	"server":            with(workflowDown, "docs", "workflow/spec", "connect/...", anyLibrary),
 
 	"internal/cli": everything,
 	"cmd/millrace": {"internal/cli"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/url"
 	"sync"
@@ -15,6 +16,7 @@ import (
 const (
 	maxSessions = 256
 	maxIdle     = 30 * time.Minute
+	pingEvery   = 30 * time.Second
 )
 
 // Streamable serves the streamable HTTP transport. It keeps no sessions, so a
@@ -60,6 +62,7 @@ func (s *Server) whileOpen(serve http.HandlerFunc) http.Handler {
 func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
+	defer context.AfterFunc(s.open, cancel)()
 	id := rand.Text()
 	this := &session{idle: time.AfterFunc(maxIdle, cancel), ready: make(chan struct{})}
 	defer this.idle.Stop()
@@ -78,20 +81,41 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the first event could not be written, so the client has gone
 	}
-	hangUp := func() {
-		// Close waits for the last answers, which a client that has stopped reading would hold up.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
-		_ = connected.Close()
-	}
+	go keepAlive(ctx, connected)
 	go func() {
 		_ = connected.Wait()
 		cancel()
 	}()
-	select {
-	case <-ctx.Done():
-	case <-s.open.Done():
+	<-ctx.Done()
+	// Close waits for the last answers, which a client that has stopped reading would hold up.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
+	_ = connected.Close()
+}
+
+// keepAlive pings, since clients and proxies drop a stream that is silent for minutes.
+func keepAlive(ctx context.Context, client *mcp.ServerSession) {
+	for range ticks(ctx, pingEvery) {
+		ping, cancel := context.WithTimeout(ctx, pingEvery)
+		_ = client.Ping(ping, nil) // simple clients never answer
+		cancel()
 	}
-	hangUp()
+}
+
+// ticks yields the time since its start, at intervals, until ctx ends.
+func ticks(ctx context.Context, interval time.Duration) iter.Seq[time.Duration] {
+	return func(yield func(time.Duration) bool) {
+		began := time.Now()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(interval):
+				if !yield(time.Since(began)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // requestedPath is the path as the client wrote it, before any prefix was stripped.

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
+	"runtime/debug"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -34,9 +36,44 @@ func New(s *service.Service, toolPrefix string) (*Server, error) {
 	}
 	server := &Server{service: s, prefix: toolPrefix, sessions: sessionTable{byID: map[string]*session{}}}
 	server.open, server.close = context.WithCancel(context.Background())
-	server.protocol = mcp.NewServer(&mcp.Implementation{Name: "millrace"}, nil)
+	server.protocol = mcp.NewServer(&mcp.Implementation{Name: "millrace", Title: "Millrace", Version: version()}, &mcp.ServerOptions{
+		Instructions: server.naming(instructions),
+		// The lists never change, so no client need hold a stream open to hear of it.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+	})
 	server.protocol.AddReceivingMiddleware(server.endWithClient)
+	for _, t := range []tool{defineTool, validateTool, runTool, statusTool, signalTool, queryTool, diagramTool} {
+		server.addTool(t)
+	}
+	server.addResources()
 	return server, nil
+}
+
+const instructions = `Millrace runs durable workflows: graphs of steps that call HTTP APIs, run commands, process tables and wait for decisions.
+Read the resources millrace://format and millrace://actions before you write one. Check it with {validate}, store it once with {define}, then {run} it as often as you need.
+A stored workflow is a template; a workflow_id names one run of it. A suspended run lists its pending_decisions and pending_signals: answer them with {signal}.
+Runs outlive calls and restarts. {query} finds them, and {status} reads one.`
+
+var toolMention = regexp.MustCompile(`\{(define|validate|run|status|signal|query|diagram)\}`)
+
+// naming replaces each {tool} in a text of this package with the name that clients know.
+func (s *Server) naming(text string) string {
+	return toolMention.ReplaceAllString(text, "`"+s.prefix+"$1`")
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// Serve serves one client, one message to a line, until in or ctx ends.
+func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.open, cancel)()
+	return s.protocol.Run(withClient(ctx), &mcp.IOTransport{Reader: in, Writer: out})
 }
 
 var errClosing = errors.New("the server is shutting down")

@@ -103,3 +103,6 @@ func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
 	}
 	return s.Workflow(ctx, w.File.Name, version)
 }
+
+// Text returns the file that the lines of the draft's problems refer to.
+func (d Draft) Text() ([]byte, error) { return d.text(unnamed + ".yaml") }
