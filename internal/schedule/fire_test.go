@@ -93,11 +93,11 @@ func TestALongOutageIsBounded(t *testing.T) {
 	s := inMemory(t).newServer()
 	_, err := s.Add(t.Context(), Spec{Workflow: "job", Cron: "* * * * * *", TZ: "UTC", CatchUp: "all"})
 	must(t, err)
-	s.world.now = epoch.AddDate(30, 0, 0)
+	s.now = epoch.AddDate(30, 0, 0)
 	s.pass(t.Context())
 	e, err := s.find(t.Context(), "job")
 	must(t, err)
-	if len(e.Waiting) != maxWaiting-1 || s.world.now.Sub(e.LastAt) != (maxWaiting-1)*time.Second {
+	if len(e.Waiting) != maxWaiting-1 || s.now.Sub(e.LastAt) != (maxWaiting-1)*time.Second {
 		t.Errorf("%d slots wait behind %v", len(e.Waiting), e.LastAt)
 	}
 	s.problem("at most 1000 can wait")
