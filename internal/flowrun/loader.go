@@ -124,7 +124,7 @@ func (l *Loader) Find(name string) (*action.Action, error) {
 
 // Schema returns the JSON Schema of the files that this loader reads.
 func (l *Loader) Schema() ([]byte, error) {
-	return flowfile.Schema(slices.SortedFunc(maps.Values(l.actions), func(a, b *action.Action) int { return cmp.Compare(a.Name, b.Name) }))
+	return flowfile.Schema(l.Actions())
 }
 
 // Configure lets an engine resume runs of files, and logs their warnings.

@@ -108,7 +108,7 @@ func faultOf(s *workflow.Status) *fault {
 	switch {
 	case s.State == workflow.Cancelled:
 		f.Code = "CANCELLED"
-	case strings.HasPrefix(f.Message, "timed out after "):
+	case strings.HasPrefix(strings.TrimPrefix(f.Message, "the run "), "timed out after "):
 		f.Code = "TIMEOUT_ERROR"
 	case f.StepID != "":
 		f.Code = "STEP_FAILED"

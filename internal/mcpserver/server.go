@@ -91,6 +91,9 @@ func withClient(ctx context.Context) context.Context {
 
 func (s *Server) endWithClient(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if s.open.Err() != nil {
+			return nil, errClosing
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.open, cancel)()
