@@ -616,8 +616,8 @@ components:
         workflow: { type: string }
         cron: { type: string }
         tz: { type: string, description: "A zone such as Europe/Paris; by default the server's." }
-        catch_up: { enum: [none, last, all] }
-        overlap: { enum: [skip, queue] }
+        catch_up: { type: string, description: "Which missed slots run: none (the default), last or all." }
+        overlap: { type: string, description: "What a slot does while the run before is unfinished: skip (the default) or queue." }
         inputs: {}
 
     Schedule:
@@ -630,4 +630,4 @@ components:
         next_at: { $ref: "#/components/schemas/Time" }
         last_at: { $ref: "#/components/schemas/Time" }
         last_run: { type: string }
-        problem: { type: string, description: Why its last slot did not start. }
+        problem: { type: string, description: Why a recent slot has not run. A schedule that cannot be read has only this and its name. }

@@ -123,7 +123,7 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 	}
 	group("Files:", a.runCommand(), a.validateCommand(), a.graphCommand(), a.defineCommand(), a.schemaCommand())
 	group("Runs:", a.runsCommand(), a.showCommand(), a.resumeCommand(), a.retryCommand(),
-		a.decideCommand(), a.signalCommand(), a.cancelCommand())
+		a.decideCommand(), a.signalCommand(), a.skipCommand(), a.cancelCommand())
 	group("Services:", a.serveCommand(), a.mcpCommand(), a.scheduleCommand(), a.workerCommand())
 	group("Upkeep:", a.secretCommand(), a.pruneCommand())
 	return root

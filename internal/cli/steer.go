@@ -104,6 +104,26 @@ func (a *app) signalCommand() *cobra.Command {
 	})
 }
 
+func (a *app) skipCommand() *cobra.Command {
+	return a.onRun(&cobra.Command{
+		Use: "skip RUN STEP", Short: "Give a step up, and go on without it", Args: takes(2, 2),
+		Long: `Give a step up, so that its dependants go on without its output. A run that has
+failed or been cancelled is retried without the step.`,
+		Example: "  millrace skip nightly-1 notify",
+	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) error {
+		if status.Error == nil {
+			return a.recorded(status, "skip", run.Skip(ctx, args[0]))
+		}
+		if err := a.mayGoOn(ctx, status); err != nil {
+			return err
+		}
+		if err := run.Skip(ctx, args[0]); err != nil {
+			return err
+		}
+		return a.follow(ctx, run)
+	})
+}
+
 func (a *app) cancelCommand() *cobra.Command {
 	return a.onRun(&cobra.Command{
 		Use: "cancel RUN", Short: "Cancel a run and its child runs", Args: takes(1, 1), Example: "  millrace cancel nightly-1",
