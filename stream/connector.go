@@ -95,6 +95,8 @@ type Store interface {
 // If it also has a method Forget(context.Context) error, that is called when
 // the job is done and published, so that the next run starts anew. If it has a
 // method Identity() string, that is the job's identity in place of a random one.
+// If it has a method Delegate(), that is called when a sink keeps the job's log.
+// The sink then never forgets the job, so this log need keep nothing but its identity.
 type Log interface {
 	// Frames yields the last full frame and those after it, in order.
 	Frames(context.Context) iter.Seq2[[]byte, error]

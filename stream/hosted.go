@@ -34,6 +34,9 @@ func (r *run) readLog() (savedStates, error) {
 	}
 
 	r.anchor, r.journal = r.journal, journal{}
+	if log, ok := r.anchor.log.(delegator); ok {
+		log.Delegate()
+	}
 	hostedStates, err := r.journal.open(r.ctx, host.sink.store, last.job, last.job)
 	if err != nil {
 		return nil, host.wrap(err)
@@ -69,6 +72,8 @@ func (r *run) beginLog() error {
 func (r *run) retireLog(ctx context.Context, finals []*snapshot) (err error) {
 	switch r.anchor.log.(type) {
 	case nil:
+	case delegator:
+		return nil
 	case forgetter:
 		err = r.anchor.forget(ctx)
 	default:

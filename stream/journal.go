@@ -118,6 +118,7 @@ func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
 type (
 	forgetter  interface{ Forget(context.Context) error }
 	identifier interface{ Identity() string }
+	delegator  interface{ Delegate() }
 )
 
 func (j *journal) forget(ctx context.Context) error {

@@ -1,20 +1,14 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"strings"
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
 	"github.com/millrace/millrace/policy"
 )
-
-// maxDepth stops a workflow that starts itself without end.
-const maxDepth = 64
 
 // startChild ties the job to its child run, which it creates, resumes or
 // retries. From then on the child reports, and the job holds no goroutine.
@@ -24,7 +18,7 @@ func (j *job) startChild() {
 	returned := false
 	defer func() {
 		if !returned {
-			err = recovered(recover())
+			err = flow.Recovered(recover())
 		}
 		j.tie(child, err)
 	}()
@@ -64,9 +58,7 @@ func (j *job) findChild() (*run, error) {
 		times, fresh := r.state.Fresh()
 		j.unlock()
 		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: j, cancel: stopped, retry: func(c *core.Run) (core.Input, bool) {
-			own, _ := c.Fresh()
-			in := core.Input{Kind: core.Retry, Try: int(j.attempt), Fresh: fresh && own < times}
-			return in, c.State() != core.Succeeded && c.ParentTry() < in.Try
+			return flow.ChildRetry(c, int(j.attempt), times, fresh)
 		}})
 		if errors.Is(err, journal.ErrNotFound) {
 			var start flow.Start
@@ -89,29 +81,12 @@ func (j *job) findChild() (*run, error) {
 
 // describeChild asks the step what to start. Its errors are the step's own.
 func (j *job) describeChild(id string) (flow.Start, error) {
-	describe := flow.CodeOf(j.step.Node).Child
-	switch {
-	case j.Err() != nil || describe == nil:
-		return flow.Start{}, context.Canceled
-	case strings.Count(id, core.ChildMark) > maxDepth:
-		return flow.Start{}, policy.Permanent(fmt.Errorf("child runs are nested more than %d deep; does a workflow start itself without end?", maxDepth))
+	start, err := flow.DescribeChild(j, j.step.Node, id)
+	defer j.unlock()
+	if j.locked(); err == nil {
+		err = policy.Permanent(j.extras().failure)
 	}
-	child, err := describe(j)
-	if err != nil {
-		_ = err.Error() // as in job.call
-		return flow.Start{}, err
-	}
-	_, err = child.Definition.Graph()
-	j.locked()
-	err = errors.Join(err, j.extras().failure, flow.CheckSize("the child's input", child.Input))
-	j.unlock()
-	labels := j.run.header.Labels
-	if len(child.Labels) > 0 {
-		labels = map[string]string{}
-		maps.Copy(labels, j.run.header.Labels)
-		maps.Copy(labels, child.Labels)
-	}
-	return flow.Start{Definition: child.Definition, Input: child.Input, ID: id, Labels: labels}, policy.Permanent(err)
+	return start, err
 }
 
 // withChild calls f under the child's lock, if the job has a child by now.
@@ -161,7 +136,7 @@ func (j *job) hear(child *run) {
 	var output []byte
 	var err error
 	if ended {
-		output, err = child.result(flow.CodeOf(j.step.Node).Result)
+		output, err = flow.ChildResult(child.id, &child.state, flow.CodeOf(j.step.Node).Result)
 	}
 	child.mu.Unlock()
 	switch {
@@ -181,22 +156,4 @@ func unblamed(err error) error {
 		return f.cause
 	}
 	return err
-}
-
-// result is what a child run that has ended gives its parent.
-func (r *run) result(step string) ([]byte, error) {
-	switch outcome := flow.OutcomeOf(&r.state); {
-	case outcome.State == core.Aborted:
-		return nil, policy.Permanent(fmt.Errorf("child run %s was cancelled", r.id))
-	case outcome.Step != "":
-		return nil, fmt.Errorf("child run %s failed at step %q: %s", r.id, outcome.Step, outcome.Message)
-	case outcome.State != core.Succeeded:
-		return nil, fmt.Errorf("child run %s failed: %s", r.id, outcome.Message)
-	case step == "":
-		return r.state.Root().Result(), nil
-	}
-	if s := r.state.Find(step); s != nil && s.Phase() == core.Completed {
-		return s.Output(), policy.Permanent(flow.CheckSize("the child's result", s.Output()))
-	}
-	return nil, policy.Permanent(fmt.Errorf("child run %s skipped step %q, whose output is its result", r.id, step))
 }

@@ -25,7 +25,6 @@ import (
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
-	"github.com/millrace/millrace/policy"
 )
 
 // pollEvery is how often the engine looks at a run that it does not own.
@@ -66,13 +65,13 @@ type engine struct {
 	mu       sync.Mutex
 	runs     map[string]*run
 	gates    map[string]*gate
-	breakers map[[2]string]*policy.Breaker
+	breakers flow.Breakers
 }
 
 func newEngine(ctx context.Context, config *flow.Config, store journal.Store) *engine {
 	e := &engine{
 		Catalog: store, Timetable: store, config: config, store: store, values: context.WithoutCancel(ctx),
-		runs: map[string]*run{}, gates: map[string]*gate{}, breakers: map[[2]string]*policy.Breaker{},
+		runs: map[string]*run{}, gates: map[string]*gate{},
 	}
 	e.life, e.over = *newLifetime(e.values), newLifetime(e.values)
 	e.over.cancel()
@@ -141,7 +140,7 @@ func (e *engine) resumeRegistered(ctx context.Context) error {
 		return err
 	}
 	for _, record := range slices.Backward(records) {
-		if record.Live || record.Ended != 0 || !e.registered(record.Workflow) {
+		if record.Live || record.Ended != 0 || !e.config.Registered(record.Workflow) {
 			continue
 		}
 		switch _, err := e.adopt(ctx, record.ID, adoption{}); {
@@ -172,20 +171,6 @@ func (e *engine) deliverMail() {
 			}
 		}
 	}
-}
-
-func (e *engine) breaker(action, target string) *policy.Breaker {
-	const most = 1 << 16 // targets may come from data
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	key := [2]string{action, target}
-	if e.breakers[key] == nil {
-		if len(e.breakers) >= most {
-			clear(e.breakers)
-		}
-		e.breakers[key] = policy.NewBreaker(e.config.BreakerFailures, e.config.BreakerCooldown)
-	}
-	return e.breakers[key]
 }
 
 func (e *engine) Run(id string) flow.Handle { return &handle{engine: e, id: id} }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
@@ -16,8 +14,6 @@ import (
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
-
-var errReturned = errors.New("the step has returned, and its context is of no more use")
 
 // locked takes the run's lock and returns its state. The caller unlocks.
 func (j *job) locked() *core.Run {
@@ -44,8 +40,7 @@ func (j *job) Memo(build func([]byte) (any, error)) (any, error) {
 }
 
 func (j *job) IdempotencyKey() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", j.run.state.Nonce(), j.run.id, j.step.ID()))
-	return hex.EncodeToString(sum[:16])
+	return flow.IdempotencyKey(j.run.state.Nonce(), j.run.id, j.step.ID())
 }
 
 func (j *job) Fresh() int {
@@ -56,18 +51,7 @@ func (j *job) Fresh() int {
 
 func (j *job) Peek(id string) (flow.Peer, bool) {
 	defer j.unlock()
-	state := j.locked()
-	other := state.Resolve(j.step, id)
-	if other == nil {
-		return flow.Peer{}, false
-	}
-	peer := peerOf(other)
-	peer.Ancestor = state.Follows(j.step, other)
-	return peer, true
-}
-
-func peerOf(s *core.Step) flow.Peer {
-	return flow.Peer{Phase: s.Phase(), Output: s.Output(), Err: s.Err()}
+	return flow.Peek(j.locked(), j.step, id)
 }
 
 func (j *job) Iteration() ([]byte, int, bool) {
@@ -96,7 +80,7 @@ func (j *job) note(kind core.InputKind, name string, data []byte) error {
 	}
 	defer j.unlock()
 	if j.locked(); j.step.Work != j {
-		return errReturned
+		return flow.ErrReturned
 	}
 	defer j.run.flush()
 	return j.run.apply(core.Input{Kind: kind, Step: j.step.Ref(), Name: name, Data: data})
@@ -110,7 +94,7 @@ func (j *job) Fail(err error) {
 }
 
 func (j *job) Breaker(action, target string) *policy.Breaker {
-	return j.run.engine.breaker(action, target)
+	return j.run.engine.breakers.Get(j.run.engine.config, action, target)
 }
 
 func (j *job) Stored(name string, version int) (*flow.Definition, error) {
@@ -141,17 +125,13 @@ func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error)
 		j.more.logs = map[string]bool{}
 	}
 	if j.more.logs[log.name] {
-		return nil, fmt.Errorf("another job of this step is using the checkpoints %q; give each job its own name", c.name)
+		return nil, flow.LogInUse(c.name)
 	}
 	j.more.logs[log.name] = true
 	return log, nil
 }
 
-// Identity is shared by a step's attempts until a fresh retry, which finds by
-// it what the job has left in a SQL database.
-func (c checkpoints) Identity() string {
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s", c.job.IdempotencyKey(), c.job.Fresh(), c.name)))
-}
+func (c checkpoints) Identity() string { return flow.LogIdentity(c.job, c.name) }
 
 func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
@@ -174,7 +154,7 @@ func (c checkpoints) Append(ctx context.Context, seq uint64, frame []byte, full 
 	lease, current := j.run.lease, j.step.Work == j
 	j.unlock()
 	if !current {
-		return errReturned
+		return flow.ErrReturned
 	}
 	return c.blame(ctx, j.run.engine.store.SaveCheckpoint(ctx, lease, journal.Checkpoint{Step: j.step.ID(), Log: c.name, Seq: seq, Frame: frame, Full: full}))
 }

@@ -63,7 +63,7 @@ func (h *handle) Step(ctx context.Context, id string) (flow.Peer, error) {
 	if r := h.owned(); r != nil {
 		if r.ended {
 			defer r.mu.Unlock()
-			return stepOf(&r.state, id)
+			return flow.StepOf(&r.state, id)
 		}
 		r.mu.Unlock()
 	}
@@ -71,17 +71,7 @@ func (h *handle) Step(ctx context.Context, id string) (flow.Peer, error) {
 	if err != nil {
 		return flow.Peer{}, err
 	}
-	return stepOf(snapshot.Run, id)
-}
-
-func stepOf(state *core.Run, id string) (flow.Peer, error) {
-	if s := state.Find(id); s != nil {
-		return peerOf(s), nil
-	}
-	if state.Root().Attempts() == 0 { // it has not had its turn
-		return flow.Peer{}, nil
-	}
-	return flow.Peer{}, fmt.Errorf("its workflow has no step %q", id)
+	return flow.StepOf(snapshot.Run, id)
 }
 
 func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(flow.Event) bool) error {
@@ -184,38 +174,16 @@ func (h *handle) poll(ctx context.Context, orSuspended bool, stranded error) (_ 
 			return flow.Outcome{}, false, err
 		}
 	case orSuspended && history.State == core.Suspended:
-		if resting, err := e.resting(ctx, h.id); resting || err != nil {
+		if resting, err := flow.Resting(ctx, e, h.id); resting || err != nil {
 			return flow.Outcome{State: core.Suspended}, resting, err
 		}
 	}
 	return flow.Outcome{}, false, e.pause(ctx, nil)
 }
 
-// resting reports whether a run is suspended, and its owner has nothing in hand
-// for it or its descendants that would move it.
-func (e *engine) resting(ctx context.Context, id string) (bool, error) {
-	snapshot, err := e.inspect(ctx, id)
-	switch {
-	case err != nil || snapshot.State != core.Suspended || snapshot.Run.Ended():
-		return false, err
-	case !snapshot.Live:
-		return true, nil
-	case len(snapshot.Inbox) > 0:
-		return false, nil
-	}
-	for s := range snapshot.Run.All() {
-		if s.Node.Kind == core.Child && s.Phase() == core.Waiting {
-			if resting, err := e.resting(ctx, id+core.ChildMark+s.ID()); !resting {
-				return false, err
-			}
-		}
-	}
-	return true, nil
-}
-
 // orphaned reports whether the run has no owner and is this engine's to resume unasked.
 func (h *handle) orphaned(r *journal.Record) bool {
-	return !r.Live && r.Ended == 0 && r.Parent == "" && (h.def != nil || h.engine.registered(r.Workflow))
+	return !r.Live && r.Ended == 0 && r.Parent == "" && (h.def != nil || h.engine.config.Registered(r.Workflow))
 }
 
 func (h *handle) Resume(ctx context.Context) error {
@@ -230,17 +198,11 @@ func (h *handle) Resume(ctx context.Context) error {
 }
 
 func (h *handle) Retry(ctx context.Context, how flow.Retry) error {
-	if top, _, isChild := strings.Cut(h.id, core.ChildMark); isChild {
-		return fmt.Errorf("it is a child run; retry run %s, which takes it along", top)
-	}
 	snapshot, err := h.Inspect(ctx)
 	if err != nil {
 		return err
 	}
-	if state := snapshot.Run.State(); !snapshot.Run.Ended() || state == core.Succeeded {
-		return fmt.Errorf("it is %s, and only a failed or cancelled run can be retried", state)
-	}
-	if _, err := snapshot.Run.Skippable(how.Skip); how.Skip != "" && err != nil {
+	if err := how.Check(snapshot); err != nil {
 		return err
 	}
 	if how.Fresh {

@@ -2,9 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -126,16 +123,6 @@ func (j *job) halt() {
 	}
 }
 
-var errGoexit = errors.New("the step called runtime.Goexit")
-
-// recovered turns what ended a call that did not return into an error.
-func recovered(value any) error {
-	if value == nil {
-		return errGoexit
-	}
-	return fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
-}
-
 // execute runs the job on a worker, which is seeking again when it returns.
 func (j *job) execute() {
 	var data []byte
@@ -144,7 +131,7 @@ func (j *job) execute() {
 	defer func() {
 		if !returned {
 			value := recover()
-			err, j.exited = recovered(value), value == nil
+			err, j.exited = flow.Recovered(value), value == nil
 		}
 		j.cancel()
 		r := j.run
@@ -162,36 +149,11 @@ func (j *job) execute() {
 
 func (j *job) call() ([]byte, error) {
 	node := j.step.Node
-	code := flow.CodeOf(node)
-	f := code.Run
-	switch j.phase {
-	case core.Guarding:
-		f = code.Guard
-	case core.Preparing:
-		f = code.Argument
-	case core.Testing:
-		f = code.Test
-	}
-	if f == nil {
-		return nil, policy.Permanent(flow.ErrMismatch)
-	}
 	if j.kind == core.Execute && node.Timeout > 0 {
 		ctx, cancel := context.WithTimeout(j.run.engine.values, node.Timeout)
 		j.begin(&lifetime{ctx, cancel})
 	}
-	data, err := f(j)
-	if err != nil {
-		_ = err.Error() // a nil pointer in an error panics here, where that fails only the step
-	}
-	switch {
-	case err == nil:
-		return data, policy.Permanent(flow.CheckSize("the result", data))
-	case node.Timeout == 0 || !errors.Is(j.Err(), context.DeadlineExceeded):
-		return nil, err
-	case err == context.DeadlineExceeded: //nolint:errorlint // only the bare error has nothing to add
-		return nil, fmt.Errorf("timed out after %v", node.Timeout)
-	}
-	return nil, fmt.Errorf("timed out after %v: %w", node.Timeout, err)
+	return flow.Call(j, node, j.phase)
 }
 
 // idle notes that a job's code has returned.

@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/millrace/millrace/internal/core"
@@ -43,7 +41,7 @@ func (e *engine) plan(ctx context.Context, hash journal.Hash) (*plan, error) {
 		return nil, err
 	}
 	p = &plan{Plan: stored, outline: flow.Outline(stored, graph)}
-	p.load = sync.OnceValues(func() (*flow.Definition, error) { return e.load(stored) })
+	p.load = sync.OnceValues(func() (*flow.Definition, error) { return e.config.Rebuild(stored) })
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if cache.plans == nil || len(cache.plans) >= most {
@@ -53,45 +51,9 @@ func (e *engine) plan(ctx context.Context, hash journal.Hash) (*plan, error) {
 	return p, nil
 }
 
-func (e *engine) load(p *journal.Plan) (*flow.Definition, error) {
-	if e.config.Load == nil {
-		return nil, fmt.Errorf("%w: %q is a file, and the engine was opened without the option that loads files", flow.ErrMismatch, p.Workflow)
-	}
-	def, err := e.config.Load(p.Source)
-	if err == nil {
-		_, err = def.Graph()
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: its file no longer loads: %w", flow.ErrMismatch, err)
-	case !bytes.Equal(def.Plan().Shape, p.Shape):
-		return nil, fmt.Errorf("%w: its file now gives other steps; finish the run with the version of the program that began it, or cancel it", flow.ErrMismatch)
-	}
-	return def, nil
-}
-
-func (e *engine) registered(name string) bool {
-	return slices.ContainsFunc(e.config.Workflows, func(d *flow.Definition) bool { return d.Name == name })
-}
-
-// known returns the definition of a plan if it is the one offered or a registered one.
-func (e *engine) known(hash journal.Hash, offer *flow.Definition) *flow.Definition {
-	if offer != nil {
-		if _, err := offer.Graph(); err == nil && offer.Plan().Hash == hash {
-			return offer
-		}
-	}
-	for _, def := range e.config.Workflows {
-		if def.Plan().Hash == hash {
-			return def
-		}
-	}
-	return nil
-}
-
 // definition finds the code for a stored run. Failing that, it settles for an outline if it may.
 func (e *engine) definition(ctx context.Context, hash journal.Hash, offer *flow.Definition, outline bool) (*flow.Definition, error) {
-	if def := e.known(hash, offer); def != nil {
+	if def := e.config.Known(hash, offer); def != nil {
 		return def, nil
 	}
 	p, err := e.plan(ctx, hash)
@@ -99,14 +61,10 @@ func (e *engine) definition(ctx context.Context, hash journal.Hash, offer *flow.
 		return nil, err
 	}
 	var def *flow.Definition
-	switch {
-	case p.Source != nil:
+	if p.Source != nil {
 		def, err = p.load()
-	case offer != nil || e.registered(p.Workflow):
-		err = fmt.Errorf("%w: the version or the steps of %q have changed; register the old workflow too (version %q), or cancel the run",
-			flow.ErrMismatch, p.Workflow, p.Version)
-	default:
-		err = fmt.Errorf("%w: %q is written in Go, and only a program that registers it can run it", flow.ErrMismatch, p.Workflow)
+	} else {
+		err = e.config.Missing(p.Plan, offer != nil)
 	}
 	if err != nil && outline {
 		return p.outline, nil

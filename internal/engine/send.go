@@ -29,15 +29,8 @@ func (h *handle) Send(ctx context.Context, kind core.InputKind, name string, dat
 	return h.post(ctx, in)
 }
 
-func accept(def *flow.Definition, in core.Input) error {
-	if in.Kind != core.Signal || def == nil || def.AcceptSignal == nil {
-		return nil
-	}
-	return def.AcceptSignal(in.Name, in.Data)
-}
-
 func (r *run) steer(ctx context.Context, in core.Input) error {
-	err := accept(r.def, in)
+	err := flow.Accept(r.def, in)
 	if err == nil {
 		err = r.apply(in)
 	}
@@ -70,7 +63,7 @@ func (h *handle) post(ctx context.Context, in core.Input) error {
 	if err != nil {
 		return err
 	}
-	if err := accept(e.known(snapshot.Plan, h.def), in); err != nil {
+	if err := flow.Accept(e.config.Known(snapshot.Plan, h.def), in); err != nil {
 		return err
 	}
 	in.At = now()

@@ -1,32 +1,17 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
 )
-
-// newID returns 45 bits of milliseconds and 45 of chance, so ids sort by age
-// and the store adds them at the end of its index.
-func newID(at core.Time) string {
-	const digits = "0123456789abcdefghjkmnpqrstvwxyz"
-	var id [18]byte
-	ms, chance := uint64(at)/uint64(time.Millisecond), rand.Uint64()
-	for i := 8; i >= 0; i-- {
-		id[i], id[i+9] = digits[ms%32], digits[chance%32]
-		ms, chance = ms/32, chance/32
-	}
-	return string(id[:])
-}
 
 // reserve returns, locked, the engine's run with this id, or else a blank one
 // that it has put in its place. It waits for a first or last commit that is on
@@ -93,7 +78,7 @@ func (e *engine) create(ctx context.Context, start flow.Start, parent *job) (*ru
 	}
 	at := now()
 	if start.ID == "" {
-		start.ID = newID(at)
+		start.ID = flow.NewID(at)
 	}
 	r, blank, err := e.reserve(ctx, start.ID, parent)
 	if err != nil {
@@ -122,8 +107,8 @@ func (e *engine) rejoin(ctx context.Context, start flow.Start) (flow.Handle, err
 	if err != nil {
 		return nil, err
 	}
-	if first.Workflow != start.Definition.Name || !bytes.Equal(first.Run.Input(), start.Input) {
-		return nil, fmt.Errorf("run %s: %w; choose another id, or repeat the first input", start.ID, flow.ErrConflict)
+	if err := start.Conflict(first); err != nil {
+		return nil, err
 	}
 	if !first.Run.Ended() {
 		if _, err := e.adopt(ctx, start.ID, adoption{offer: start.Definition}); err != nil && !errors.Is(err, journal.ErrOwned) {
