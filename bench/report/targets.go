@@ -61,6 +61,7 @@ var sections = []section{
 		{"Startup/Run.*" + us, "Startup/Version" + us, 1 / 5.0, 0},
 	}},
 	{"actions", "Actions", "An action's whole call, beside the bare library that it uses.", nil},
+	{"mcp", "MCP", "A tool call from the client's side, beside a tool on the same SDK that returns the same result at once. Commits are synced.", nil},
 	{"sql", "PostgreSQL", "Whole processes that load 3,000,000 orders into a table without indexes, over loopback.", []target{
 		{".*" + us, "psql", 0.7, 1},
 	}},
