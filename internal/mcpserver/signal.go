@@ -44,6 +44,9 @@ var signalTool = tool{
 			return nil, err
 		}
 		if err := c.steer(ctx, kind, run, status); err != nil {
+			if timedOut := status.State == workflow.Suspended && !status.Ended.IsZero(); timedOut && (kind == "decision" || kind == "data") {
+				err = fmt.Errorf("%w; its timeout has suspended the run, so send a retry signal first", err)
+			}
 			return nil, err
 		}
 		result := signalResult{OK: true, Type: kind}

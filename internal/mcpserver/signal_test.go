@@ -83,6 +83,7 @@ steps:
 func TestRetryTakesOnARunThatItsTimeoutSuspended(t *testing.T) {
 	a := newAgent(t)
 	a.start("timeout: 20ms\non_timeout: suspend\n"+gated).has("status", "suspended", "error/code", "TIMEOUT_ERROR")
+	a.refused("signal", `"workflow_id": "r", "signal_type": "data"`, "send a retry signal first")
 	a.signal("retry", `"wait": "0s"`)
 	a.call("query", `"resource": "events", "filter": {"event_type": "workflow_resumed"}`).has("events/0/workflow_id", "r")
 }
