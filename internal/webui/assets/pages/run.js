@@ -1,0 +1,100 @@
+import { get, path } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { clip, count, relative, took } from '../lib/format.js';
+import { decisionCard } from '../parts/decision.js';
+import { toast } from '../parts/dialogs.js';
+import { Events } from '../parts/events.js';
+import { Graph } from '../parts/graph.js';
+import { card, heading } from '../parts/notes.js';
+import { badge, isFinished, stateOf } from '../parts/status.js';
+import { runButtons, signalCard, signalForm } from '../parts/steering.js';
+import { Streams } from '../parts/streams.js';
+import { revealStep, STEPS_PER_PAGE, timeline } from '../parts/timeline.js';
+import { jsonBlock } from '../parts/value.js';
+
+const MOST_WAITS = 20;
+const WIDEST_SIDE_GRAPH = 600;
+
+/**
+ * One run.
+ * @param {import('../lib/page.js').Page} page
+ * @param {string} id
+ * @returns {import('../lib/page.js').Screen}
+ */
+export function runPage(page, id) {
+  const reveal = (step) => revealStep(page, step) || toast(`${step} is on another page of the timeline`);
+  const graph = new Graph(reveal);
+  const streams = new Streams(page);
+  const events = new Events(page, id);
+  let run;
+
+  async function load(signal) {
+    const from = Number(page.query.from) || 0;
+    const status = await get(path`runs/${id}?steps_from=${from}&steps_limit=${STEPS_PER_PAGE}`, signal);
+    const settled = status.ended_at && status.ended_at === run?.ended_at;
+    await Promise.all([
+      events.load(signal),
+      settled || get(path`runs/${id}/streams`, signal).then((answer) => streams.set(answer.streams)),
+      settled || graph.tooLarge || get(path`runs/${id}/graph?format=svg`, signal).then((answer) => graph.set(answer.graph)),
+    ]);
+    run = status;
+  }
+
+  // A job's last report says "running" even if a crash or a cancellation came after it.
+  function streamState({ status }) {
+    return status === 'running' && (isFinished(run.status) || !run.live) ? 'interrupted' : status;
+  }
+
+  function view() {
+    const state = stateOf(run);
+    const section = (title, body) => h('section.card.folded', null, page.fold(title, h('summary', null, h('h2', null, title)), body));
+    return [
+      heading([run.workflow, ' ', h('span', { role: 'status' }, badge(state))], facts(run), runButtons(page, run, streams.size > 0)),
+      page.failure('steer'),
+      explanation(run, reveal),
+      h('div.columns', { class: (graph.width > WIDEST_SIDE_GRAPH || graph.tooLarge) && 'single' },
+        h('div.drawing', { class: state }, card('Graph', null, graph.view())),
+        h('div.stack', null,
+          waits(page, run),
+          streams.size > 0 && streams.view(streamState),
+          run.outputs && run.outputs !== '{}' && h('section.card.body.outputs', null, jsonBlock('Outputs', run.outputs)),
+          timeline(page, run, events))),
+      section('Inputs and context', () => [jsonBlock('Inputs', run.input ?? 'null'), jsonBlock('Context', run.context)]),
+      section('Events', () => events.view()),
+      !isFinished(run.status) && section('Send a signal', () => signalForm(page, { run: id })),
+    ];
+  }
+
+  return { title: `Run ${id}`, load, view, interval: () => (isFinished(run.status) ? 10_000 : 750) };
+}
+
+function facts(run) {
+  return h('div.facts', null,
+    h('code', null, run.id),
+    h('span', null, 'started ', relative(run.started_at)),
+    h('span', null, run.ended_at ? `took ${took(run)}` : `${took(run)} so far`),
+    run.parent && h('a', { href: path`#/runs/${run.parent}` }, 'Parent run'),
+    h('a', { href: path`#/runs?workflow=${run.workflow}` }, 'All its runs'),
+    Object.entries(run.labels ?? {}).map(([key, value]) =>
+      h('a.tag', { href: path`#/runs?label=${`${key}=${value}`}` }, clip(`${key}=${value}`, 60))));
+}
+
+function explanation(run, reveal) {
+  if (stateOf(run) === 'interrupted') {
+    return h('p.note.interrupted', null, h('b', null, 'No process is running this run. '), 'Its finished steps are kept, and it goes on from there when it is resumed.');
+  }
+  if (run.status === 'cancelled' || !run.error?.message) return false;
+  const { step, message } = run.error;
+  return h('p.note.failed', null,
+    step && h('b', null, 'Failed at ', h('button.link', { onclick: () => reveal(step) }, step), ': '), clip(message, 2000));
+}
+
+function waits(page, run) {
+  if (isFinished(run.status)) return [false];
+  const hidden = Math.max(run.decisions.length - MOST_WAITS, 0) + Math.max(run.signals.length - MOST_WAITS, 0);
+  return [
+    run.decisions.slice(0, MOST_WAITS).map((decision) => decisionCard(page, { ...decision, run: run.id })),
+    run.signals.slice(0, MOST_WAITS).map((signal) => signalCard(page, signal)),
+    hidden > 0 && h('p.hint', null, `${count(hidden)} more will appear as these are answered.`),
+  ];
+}

@@ -1,0 +1,54 @@
+// Form fields, tables and paging.
+import { h } from '../lib/dom.js';
+
+export function field(label, control, hint) {
+  return h('label.field', null, h('span.name', null, label), control, hint && h('span.hint', null, hint));
+}
+
+/** A one-line input that a phone's keyboard does not correct. */
+export function input(props) {
+  return h('input', { type: 'text', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', ...props });
+}
+
+export function codeArea(props, text) {
+  return h('textarea.mono', { rows: 3, autocapitalize: 'off', spellcheck: 'false', ...props }, text);
+}
+
+export function checkbox(label, props) {
+  return h('label.check', null, h('input', { type: 'checkbox', ...props }), label);
+}
+
+/** @param {[value: string, label: string][]} options */
+export function select(props, options, chosen) {
+  return h('select', props, options.map(([value, label]) => h('option', { key: value, value, selected: value === chosen }, label)));
+}
+
+/**
+ * A table that becomes a list of cards on a phone, where each cell shows its column's name.
+ * @template T
+ * @param {T[]} rows
+ * @param {(row: T) => string|number} keyOf
+ * @param {[name: string, cell: (row: T) => import('../lib/dom.js').Content, classes?: string][]} columns
+ */
+export function table(rows, keyOf, columns) {
+  return h('table', null,
+    h('thead', null, h('tr', null, columns.map(([name, , classes]) => h('th', { scope: 'col', class: classes }, name)))),
+    h('tbody', null, rows.map((row) => h('tr', { key: keyOf(row) },
+      columns.map(([name, cell, classes]) => h('td', { class: classes, 'data-label': name }, cell(row)))))));
+}
+
+/**
+ * Buttons that turn pages. One with no action is dimmed but keeps the focus.
+ * @param {import('../lib/dom.js').Content} position
+ * @param {Record<string, (() => void)|false|undefined>} buttons by label
+ */
+export function pager(position, buttons) {
+  return Object.values(buttons).some(Boolean) && h('div.pager', null, h('span.hint', null, position),
+    Object.entries(buttons).map(([label, go]) => h('button.small', { onclick: go || null, 'aria-disabled': String(!go) }, label)));
+}
+
+/** Pages through a list that the API gives newest first, by `before` and `next`. */
+export function cursorPager(page, next) {
+  const turn = (before) => () => page.setQuery({ before }).then(() => scrollTo(0, 0));
+  return pager('', { Newest: page.query.before && turn(''), Older: next && turn(next) });
+}

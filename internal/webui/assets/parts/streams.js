@@ -1,0 +1,121 @@
+// Stream jobs: totals, progress, and a row for each stage.
+import { h } from '../lib/dom.js';
+import { count, duration, percent, rate, relative } from '../lib/format.js';
+import { table } from './controls.js';
+import { card } from './notes.js';
+import { badge } from './status.js';
+
+const MOST_JOBS = 6;
+const MOST_SAMPLES = 40;
+
+/** Remembers each job's last reports, since a rate is the difference of two. */
+export class Streams {
+  #jobs = new Map();
+  #showing = MOST_JOBS;
+  #page;
+
+  /** @param {import('../lib/page.js').Page} page */
+  constructor(page) {
+    this.#page = page;
+  }
+
+  get size() {
+    return this.#jobs.size;
+  }
+
+  set(reports) {
+    const jobs = new Map();
+    for (const report of reports) {
+      let key = JSON.stringify([report.step, report.name]);
+      while (jobs.has(key)) key += '+'; // a program may run two jobs of one name
+      report.stages ??= [];
+      jobs.set(key, advance(this.#jobs.get(key), report));
+    }
+    this.#jobs = jobs;
+  }
+
+  /** @param {(report: object) => string} [stateOf] corrects the status of a job that was cut off */
+  view(stateOf = (report) => report.status) {
+    const isRunning = ([, job]) => Number(job.report.status === 'running');
+    const jobs = [...this.#jobs].sort((a, b) => isRunning(b) - isRunning(a));
+    const more = () => {
+      this.#showing += 4 * MOST_JOBS;
+      this.#page.draw();
+    };
+    return h('div.stack', null,
+      jobs.slice(0, this.#showing).map(([key, job]) => h('div.stream', { key }, jobCard(job, stateOf(job.report)))),
+      jobs.length > this.#showing && h('button', { onclick: more }, `Show more of the ${count(jobs.length)} streams`));
+  }
+}
+
+function advance(job, report) {
+  if (!job || report.elapsed_ns < job.report.elapsed_ns) return { report, before: null, samples: [] };
+  if (report.elapsed_ns === job.report.elapsed_ns) return { ...job, report };
+  return { report, before: job.report, samples: [...job.samples, stageRate(report, job.report, 0)].slice(-MOST_SAMPLES) };
+}
+
+// A sink passes nothing on, so its pace is what it takes in.
+const handled = (stage) => (stage ? stage.out || (stage.kind === 'sink' ? stage.in : 0) : 0);
+
+/** Items a second since the report before, or since the start if there is none. */
+function stageRate(report, before, i) {
+  const seconds = (report.elapsed_ns - (before?.elapsed_ns ?? 0)) / 1e9;
+  return seconds > 0 ? Math.max(handled(report.stages[i]) - handled(before?.stages[i]), 0) / seconds : 0;
+}
+
+function jobCard({ report, before, samples }, status) {
+  const running = status === 'running';
+  const rateOf = (i) => rate(stageRate(report, running ? before : null, i));
+  const figure = (name, value, classes) => h('div', { class: classes }, h('dt', null, name), h('dd', null, value));
+  const title = [report.step ?? report.name, h('span.kind', null, 'stream', report.step && report.name !== report.step && report.name !== 'stream' && ` ${report.name}`)];
+  return card(title, badge(status),
+    h('div.body', null,
+      h('dl.figures', null,
+        figure('Read', count(report.read)),
+        figure('Written', count(report.written)),
+        figure('Rejected', count(report.rejected), report.rejected > 0 && 'attention'),
+        report.dropped > 0 && figure('Dropped', count(report.dropped), 'attention'),
+        figure(running ? 'Rate' : 'Mean rate', [rateOf(0), running && sparkline(samples)])),
+      progress(report, status),
+      h('p.hint.spread', null,
+        h('span', null, report.last_checkpoint_at ? ['Last checkpoint ', relative(report.last_checkpoint_at), ` · ${count(report.checkpoints)} stored`] : 'No checkpoint stored',
+          report.resumed && ' · resumed from a checkpoint'),
+        h('span', null, duration(report.elapsed_ns / 1e6)))),
+    h('div.stages', { class: status }, table(report.stages.map((stage, i) => ({ ...stage, i })), (stage) => stage.i, [
+      ['Stage', (stage) => h('span', { title: stage.kind }, stage.name), 'lead'],
+      ['In', (stage) => (stage.in || !stage.out ? count(stage.in) : '–'), 'number'],
+      ['Out', (stage) => count(handled(stage)), 'number'],
+      ['Rate', (stage) => rateOf(stage.i), 'number'],
+      ['Errors', errors, 'number'],
+      ['Buffer', buffer, 'number'],
+    ])));
+}
+
+function errors(stage) {
+  const title = `${count(stage.errors)} failed calls, ${count(stage.rejected)} items rejected, ${count(stage.dropped)} dropped`;
+  const most = Math.max(stage.errors, stage.rejected);
+  return h('span', { class: most ? 'attention' : 'faint', title }, count(most));
+}
+
+function meter(fraction, label) {
+  return h('span.meter', { role: 'meter', 'aria-label': label, 'aria-valuenow': Math.round(100 * fraction), title: label },
+    h('span', { style: { width: percent(fraction) } }));
+}
+
+function buffer({ buffered, capacity }) {
+  return capacity ? meter(buffered / capacity, `${count(buffered)} of ${count(capacity)} buffered`) : h('span.faint', null, '–');
+}
+
+// Sources count in units of their own, so their shares are averaged rather than summed.
+function progress({ stages }, status) {
+  const shares = stages.filter((stage) => stage.total > 0).map((stage) => Math.min(stage.done / stage.total, 1));
+  if (!shares.length || status === 'completed') return false;
+  const share = shares.reduce((a, b) => a + b) / shares.length;
+  return h('div.progress', { class: status }, meter(share, 'Share of the input read'), `${Math.floor(100 * share)}%`);
+}
+
+function sparkline(samples) {
+  const most = Math.max(...samples, 1);
+  const points = samples.map((sample, i) => `${(60 * i) / (samples.length - 1)},${19 - (17 * sample) / most}`);
+  return samples.length > 2 && h('svg.sparkline', { viewBox: '0 0 60 20', 'aria-hidden': 'true' }, h('polyline', { points: points.join(' ') }));
+}

@@ -1,0 +1,85 @@
+// A run's steps on a time axis. Each row opens to show its output, error and attempts.
+import { path } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { clip, clock, count, duration, percent, plural, relative, took } from '../lib/format.js';
+import { pager } from './controls.js';
+import { card } from './notes.js';
+import { isFinished, mark, stateOf } from './status.js';
+import { skipButton } from './steering.js';
+import { jsonBlock, textBlock } from './value.js';
+
+export const STEPS_PER_PAGE = 100;
+
+/** Opens a step's row and goes to it. It reports whether the step is on this page. */
+export function revealStep(page, id) {
+  page.unfold(`step ${id}`);
+  const row = [...document.querySelectorAll('.timeline summary')].find((summary) => summary.dataset.step === id);
+  row?.focus({ preventScroll: true });
+  row?.parentElement.scrollIntoView({ block: 'nearest' });
+  return Boolean(row);
+}
+
+/**
+ * @param {import('../lib/page.js').Page} page
+ * @param {object} run is the status, with one page of its steps
+ * @param {import('./events.js').Events} events
+ */
+export function timeline(page, run, events) {
+  const started = run.steps.filter((step) => step.started_at);
+  const end = (step) => (step.ended_at || run.ended_at ? Date.parse(step.ended_at ?? run.ended_at) : Date.now());
+  const first = Math.min(...started.map((step) => Date.parse(step.started_at)));
+  const span = Math.max(...started.map((step) => end(step) - first), 1);
+  const depths = new Map();
+  const row = (step) => {
+    depths.set(step.id, step.parent ? (depths.get(step.parent) ?? 0) + 1 : 0);
+    const status = step.status === 'running' && stateOf(run) === 'interrupted' ? 'interrupted' : step.status;
+    const begin = Date.parse(step.started_at);
+    const summary = h('summary', { 'data-step': step.id },
+      h('span.step-name', { style: { paddingLeft: `${Math.min(depths.get(step.id), 4) * 14}px` } },
+        mark(status), h('code', null, step.id), step.attempts > 1 && h('small.attention', null, plural(step.attempts, 'attempt'))),
+      h('span.track', null, step.started_at && h('span.bar', {
+        class: status, style: { left: percent((begin - first) / span), width: percent((end(step) - begin) / span) },
+      })),
+      h('span.number.faint', null, took(step) || step.status));
+    return page.fold(`step ${step.id}`, summary, () => stepDetails(page, run, step, events.retriesOf(step.id)));
+  };
+  return card(['Timeline', h('span.kind', null, plural(run.steps_total, 'step'))],
+    started.length > 0 && h('span.hint', null, `spans ${duration(span)}`),
+    h('div.timeline', null, run.steps.map(row)), stepPager(page, run));
+}
+
+function stepPager(page, run) {
+  const from = Number(page.query.from) || 0;
+  const last = Math.max(Math.ceil(run.steps_total / STEPS_PER_PAGE) - 1, 0) * STEPS_PER_PAGE;
+  const turn = (to) => () => page.setQuery({ from: Math.min(Math.max(to, 0), last) });
+  const jump = h('input.jump', {
+    type: 'number', min: 1, placeholder: 'Go to', 'aria-label': 'Go to step number',
+    onchange: ({ target }) => turn(Math.floor(target.value) - 1)(),
+  });
+  return pager([`${count(from + 1)}–${count(from + run.steps.length)} of ${count(run.steps_total)} `, jump], {
+    First: from > 0 && turn(0),
+    Previous: from > 0 && turn(from - STEPS_PER_PAGE),
+    Next: from < last && turn(from + STEPS_PER_PAGE),
+    Last: from < last && turn(last),
+  });
+}
+
+function stepDetails(page, run, step, retries) {
+  const fact = (...content) => h('span', null, content);
+  return [
+    h('div.facts', null,
+      fact(step.type.replace('_', ' '), ', ', step.status),
+      step.attempts > 0 && fact(plural(step.attempts, 'attempt')),
+      step.started_at && fact('started ', clock(step.started_at)),
+      step.ended_at && fact('ended ', clock(step.ended_at)),
+      step.due_at && !isFinished(step.status) && fact('due ', relative(step.due_at)),
+      step.after && fact('after ', h('code', null, clip(step.after.join(', '), 200))),
+      step.child && h('a', { href: path`#/runs/${step.child}` }, 'Open the child run'),
+      skipButton(page, run, step)),
+    page.failure(`skip ${step.id}`),
+    retries.length > 0 && h('ol.attempts', null, retries.map((event) =>
+      h('li', null, h('b', null, `Attempt ${event.attempt} failed at `, clock(event.time)), ' ', clip(event.text ?? '', 1000)))),
+    step.error && h('div.error', null, textBlock('Error', step.error)),
+    jsonBlock('Output', step.output),
+  ];
+}
