@@ -1,9 +1,14 @@
-// Package docs embeds the pages of the manual that the MCP server gives to agents.
+// Package docs embeds the pages of the manual that the MCP server gives to
+// agents. It has no API.
 package docs
 
-import "embed"
+import (
+	"embed"
 
-// Pages holds Markdown files, under their names in this folder.
-//
+	"github.com/millrace/millrace/internal/manual"
+)
+
 //go:embed workflow-files.md tables.md actions.md
-var Pages embed.FS
+var pages embed.FS
+
+func init() { manual.Pages = pages }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/millrace/millrace/docs"
+	_ "github.com/millrace/millrace/docs" // fills manual.Pages
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/manual"
 )
 
 func (s *Server) addResources() {
@@ -32,7 +33,7 @@ func (s *Server) addResource(name, mimeType, description string, read func() ([]
 func pages(names ...string) func() ([]byte, error) {
 	return func() (all []byte, _ error) {
 		for _, name := range names {
-			page, err := docs.Pages.ReadFile(name)
+			page, err := manual.Pages.ReadFile(name)
 			if err != nil {
 				return nil, err
 			}
