@@ -73,9 +73,10 @@ func DeadLetter[T any](sink Sink[Rejected[T]]) Option {
 	}}
 }
 
-// Rejected is an item that a stage gave up on.
+// Rejected is an item that a stage gave up on. In a CSV file, the columns of an
+// item that is a struct come before those of the stage and the reason.
 type Rejected[T any] struct {
-	Item   T      `json:"item"`
+	Item   T      `json:"item" csv:"item,inline"`
 	Stage  string `json:"stage"`
 	Reason string `json:"reason"` // the text of Err
 	Err    error  `json:"-" csv:"-"`

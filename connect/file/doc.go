@@ -9,6 +9,9 @@
 // the file, the line and the option that settles it. Chunks of the file are
 // parsed on all cores, and items keep their order.
 //
+// A row that cannot be read fails the job, unless [DeadLetter] sets it aside or
+// [OnBadRow] decides.
+//
 // With checkpoints, a source goes on where it was, and refuses to if its files
 // have changed. Standard input cannot rewind.
 //
@@ -24,7 +27,8 @@
 // A field's column is named by its csv tag, or else its json tag, or else its
 // own name; a tag of "-" leaves it out. Letter case, spaces, hyphens and
 // underscores make no difference, so the field UnitPrice reads "unit price".
-// The fields of an embedded struct count as the outer struct's.
+// The fields of an embedded struct count as the outer struct's, and so do those
+// of a struct tagged `csv:",inline"`.
 //
 // A field may be a string, a bool, a number, a [time.Time], a [time.Duration]
 // or a type with UnmarshalText and MarshalText. A pointer to one of these, or

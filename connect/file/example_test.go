@@ -54,3 +54,21 @@ func ExampleOnBadRow() {
 	// skipped line 3
 	// [{0.1}] <nil>
 }
+
+func ExampleDeadLetter() {
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	ctx, aside := context.Background(), filepath.Join(dir, "unreadable.jsonl")
+
+	type Discounted struct{ Discount float64 }
+	rows := file.CSV[Discounted]("testdata/orders.csv", file.DeadLetter(file.JSONLSink[file.BadRow](aside)), file.Notify(nil))
+	fmt.Println(rows.Collect(ctx))
+
+	for bad, err := range file.JSONL[file.BadRow](aside).All(ctx) {
+		fmt.Println(bad.Line, bad.Text, err)
+	}
+	// Output:
+	// [{0.1}] <nil>
+	// 2 1;04.03.2026;12,50; <nil>
+	// 3 2;05.03.2026;3,20; <nil>
+}

@@ -33,12 +33,14 @@ func fieldsOf(t reflect.Type, reading bool) ([]field, error) {
 func appendFields(fields []field, t reflect.Type, outer []int, reading bool) (_ []field, err error) {
 	for f := range t.Fields() {
 		tag := cmp.Or(f.Tag.Get("csv"), f.Tag.Get("json"))
-		column, options, _ := strings.Cut(tag, ",")
+		column, rest, _ := strings.Cut(tag, ",")
+		options := strings.Split(rest, ",")
+		inline := f.Anonymous || f.IsExported() && slices.Contains(options, "inline")
 		index := slices.Concat(outer, f.Index)
 		c, supported := cellOf(f.Type, reading)
 		switch {
 		case tag == "-":
-		case f.Anonymous && !supported && f.Type.Kind() == reflect.Struct:
+		case inline && !supported && f.Type.Kind() == reflect.Struct:
 			if fields, err = appendFields(fields, f.Type, index, reading); err != nil {
 				return nil, err
 			}
@@ -50,7 +52,7 @@ func appendFields(fields []field, t reflect.Type, outer []int, reading bool) (_ 
 			if slices.ContainsFunc(fields, func(other field) bool { return other.column == column }) {
 				return nil, fmt.Errorf("two fields of %s have the column %q; give one another csv tag", t, column)
 			}
-			fields = append(fields, field{c, column, f.Name, index, slices.Contains(strings.Split(options, ","), "optional")})
+			fields = append(fields, field{c, column, f.Name, index, slices.Contains(options, "optional")})
 		}
 	}
 	return fields, nil

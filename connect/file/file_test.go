@@ -147,6 +147,10 @@ func TestMistakesAreRefused(t *testing.T) {
 	if bad, ok := errors.AsType[*file.BadRow](err); !ok || bad.Line != 2 || bad.Text != "300" {
 		t.Errorf("got %v, want a bad row", err)
 	}
+	_, err = file.Lines(path, file.DeadLetter(nil)).Collect(t.Context())
+	check.Error(t, err, "DeadLetter is nil")
+	_, err = file.Lines(path, file.DeadLetter(file.JSONLSink[file.BadRow](path+".bad")), file.OnBadRow(func(*file.BadRow) error { return nil })).Collect(t.Context())
+	check.Error(t, err, "give one of them")
 	if _, err = file.Lines("-").Collect(t.Context(), stream.Checkpoint(stream.Dir(t.TempDir()))); !errors.Is(err, stream.ErrCannotRewind) {
 		t.Errorf("got %v for standard input", err)
 	}
@@ -195,14 +199,45 @@ func manyRows(n int) string {
 	return content.String()
 }
 
+func TestRejectedStructsAsCSV(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rejected.csv")
+	refuse := func(context.Context, base) error { return errors.New("no") }
+	_, err := stream.FromSlice([]base{{7}}).ForEach(refuse, stream.Name("send"), stream.DeadLetter(file.CSVSink[stream.Rejected[base]](path))).Run(t.Context())
+	if check.OK(t, err); read(t, path) != "ID,stage,reason\n7,send,no\n" {
+		t.Errorf("got %q", read(t, path))
+	}
+}
+
+const resumedRows = 120_000 // several chunks
+
 func TestResumesExactlyOnce(t *testing.T) {
-	const rows = 120_000 // several chunks
-	content := manyRows(rows)
+	copyWithFailures(t, file.OnBadRow(func(*file.BadRow) error { return nil }))
+}
+
+func TestBadRowsAreSetAsideExactlyOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bad.jsonl")
+	report := copyWithFailures(t, file.DeadLetter(file.JSONLSink[file.BadRow](path)))
+	bad, err := file.JSONL[file.BadRow](path).Collect(t.Context())
+	check.OK(t, err)
+	want := strings.Count(manyRows(resumedRows), "000\n")
+	if want == 0 || len(bad) != want || report.Rejected != int64(want) || report.Read != int64(resumedRows+want) {
+		t.Errorf("%d rows set aside, %d rejected and %d read; want %d bad rows", len(bad), report.Rejected, report.Read, want)
+	}
+	for i, row := range bad {
+		if row.Text != "bad" || row.Reason == "" || i > 0 && row.Line <= bad[i-1].Line {
+			t.Fatalf("bad row %d is %+v", i, row)
+		}
+	}
+}
+
+// copyWithFailures copies a file with bad rows, in a job that fails and resumes several times.
+func copyWithFailures(t *testing.T, badRows file.Option) (report stream.Report) {
+	content := manyRows(resumedRows)
 	in, dir, errStop := write(t, strings.ReplaceAll(content, "000\n", "000\nbad\n")), t.TempDir(), errors.New("stop")
 	out, seen, runs := filepath.Join(dir, "out.csv.gz"), 0, 0
 	for err := errStop; errors.Is(err, errStop); runs++ {
 		stopAt, checkpointed := seen+25_000, make(chan struct{}, 1)
-		source := file.CSV[numbered](in, file.OnBadRow(func(*file.BadRow) error { return nil }))
+		source := file.CSV[numbered](in, badRows)
 		items := stream.Map(source, func(_ context.Context, item numbered) (numbered, error) {
 			if seen++; seen > stopAt {
 				select {
@@ -214,7 +249,7 @@ func TestResumesExactlyOnce(t *testing.T) {
 			}
 			return item, nil
 		})
-		_, err = items.To(file.CSVSink[numbered](out)).Run(t.Context(), stream.Checkpoint(stream.Dir(dir)), stream.CheckpointEvery(time.Nanosecond),
+		report, err = items.To(file.CSVSink[numbered](out)).Run(t.Context(), stream.Checkpoint(stream.Dir(dir)), stream.CheckpointEvery(time.Nanosecond),
 			stream.Observe(stream.HookFunc(func(_ context.Context, e stream.Event) {
 				if e.Kind == stream.EventCheckpointed && e.Report.Read > int64(runs+1)*20_000 && len(checkpointed) == 0 {
 					checkpointed <- struct{}{}
@@ -231,6 +266,7 @@ func TestResumesExactlyOnce(t *testing.T) {
 	if runs < 3 {
 		t.Errorf("only %d runs", runs)
 	}
+	return report
 }
 
 func TestCSVAllocatesNothingPerRow(t *testing.T) {

@@ -36,11 +36,12 @@ const (
 )
 
 type settings struct {
-	read     rowfile.ReadOptions
-	write    rowfile.WriteOptions
-	target   outfile.Target
-	stage    []stream.Option
-	onBadRow func(*BadRow) error
+	read       rowfile.ReadOptions
+	write      rowfile.WriteOptions
+	target     outfile.Target
+	stage      []stream.Option
+	onBadRow   func(*BadRow) error
+	deadLetter stream.Sink[BadRow]
 }
 
 func configure(format rowfile.Format, purpose use, opts []Option) (s settings, err error) {
@@ -67,6 +68,9 @@ func configure(format rowfile.Format, purpose use, opts []Option) (s settings, e
 		default:
 			err = cmp.Or(err, option.apply(&s))
 		}
+	}
+	if s.onBadRow != nil && s.deadLetter != nil {
+		err = cmp.Or(err, errors.New("a bad row goes either to OnBadRow or to DeadLetter; give one of them"))
 	}
 	return s, err
 }
@@ -95,9 +99,23 @@ func Notify(f func(text string, warning bool)) Option {
 
 // OnBadRow decides about a row that cannot be read: nil skips it, and an error
 // fails the job, as any bad row does by default. Calls come in the order of the
-// file and never overlap. Those since the last checkpoint come again after a crash.
+// file and never overlap. Those since the last checkpoint come again after a
+// crash, and [stream.Report] counts none; to keep the rows, use [DeadLetter].
 func OnBadRow(f func(*BadRow) error) Option {
 	return setting("OnBadRow", reads, func(s *settings) { s.onBadRow = f })
+}
+
+// DeadLetter writes each row that cannot be read to a sink, which takes part in
+// checkpoints like any other, and counts it in [stream.Report.Rejected]. It is
+// to a source what [stream.DeadLetter] is to a stage, and adds a stage of the
+// kind "map" after the source.
+func DeadLetter(sink stream.Sink[BadRow]) Option {
+	return Option{"DeadLetter", reads, func(s *settings) error {
+		if s.deadLetter = sink; sink == nil {
+			return errors.New("the sink given to DeadLetter is nil")
+		}
+		return nil
+	}}
 }
 
 // Encoding names the input's encoding, such as "utf-8", "windows-1252" or "shift_jis".

@@ -107,19 +107,24 @@ func (r *reader[T]) parse() {
 	var decoder rowfile.Decoder
 	parse := r.parser.bind(&decoder)
 	for p := range r.unparsed {
-		p.fill(&decoder, parse)
+		p.fill(&decoder, parse, r.parser.asItem)
 	}
 }
 
-func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T]) {
+func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem func(*BadRow) T) {
 	defer close(p.ready)
 	defer func() {
 		if value := recover(); value != nil { // in a method of the user's type
 			p.err = &stream.PanicError{Value: value, Stack: debug.Stack()}
 		}
 	}()
-	reject := func(bad rowfile.BadRecord) error {
-		p.bad = append(p.bad, placedBadRow{&BadRow{bad.File, bad.Line, strings.Clone(bad.Text), bad.Reason}, len(p.items)})
+	reject := func(record rowfile.BadRecord) error {
+		bad := &BadRow{record.File, record.Line, strings.Clone(record.Text), record.Reason}
+		if asItem != nil {
+			p.items = append(p.items, asItem(bad))
+		} else {
+			p.bad = append(p.bad, placedBadRow{bad, len(p.items)})
+		}
 		return nil
 	}
 	p.err = decoder.Decode(p.chunk, func(r *row.Row) error {

@@ -30,12 +30,12 @@ func Lines(path string, opts ...Option) stream.Stream[string] {
 	return read(rowfile.Lines, path, opts, lineParser)
 }
 
-// A BadRow is the error of a row that could not be read; see [OnBadRow].
+// A BadRow is the error of a row that could not be read; see [DeadLetter] and [OnBadRow].
 type BadRow struct {
-	File   string
-	Line   int64
-	Text   string // the row as it stands in the file
-	Reason string
+	File   string `json:"file"`
+	Line   int64  `json:"line"`
+	Text   string `json:"text"` // the row as it stands in the file
+	Reason string `json:"reason"`
 }
 
 // Error returns the place and the reason.
@@ -47,6 +47,8 @@ type parser[T any] struct {
 	check func(*row.Shape) error
 	// bind returns the function for one goroutine and its decoder.
 	bind func(*rowfile.Decoder) parseFunc[T]
+	// asItem, if set, lets a bad row pass among the items.
+	asItem func(*BadRow) T
 }
 
 // A parseFunc fills in a zero item.
@@ -73,6 +75,9 @@ func read[T any](format rowfile.Format, path string, opts []Option, newParser fu
 	s := &source[T]{format: format, path: path}
 	if s.settings, s.mistake = configure(format, reads, opts); s.mistake == nil {
 		s.parser, s.mistake = newParser(&s.settings.read)
+	}
+	if s.mistake == nil && s.settings.deadLetter != nil {
+		return withDeadLetter(s)
 	}
 	return stream.From(s, s.settings.stage...)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/millrace/millrace/connect/file"
 	"github.com/millrace/millrace/connect/sqldb"
 	"github.com/millrace/millrace/stream"
 )
@@ -34,4 +35,33 @@ func Example() {
 
 	fmt.Println(stream.From(sqldb.Query[Price](db, "SELECT * FROM prices", sqldb.Key("sku"))).Collect(ctx))
 	// Output: [{rye 420} {tea 375}] <nil>
+}
+
+// The rows of a file go to one table and those that cannot be read to another,
+// each exactly once.
+func ExampleTable() {
+	dir, _ := os.MkdirTemp("", "shop")
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "stock.csv")
+	db, err := sql.Open("sqlite", filepath.Join(dir, "shop.db"))
+	if err == nil {
+		err = os.WriteFile(path, []byte("sku,count\ntea,12\nrye,many\noats,7\n"), 0o666)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer db.Close()
+
+	type Stock struct {
+		SKU   string
+		Count int
+	}
+	ctx := context.Background()
+	rows := file.CSV[Stock](path, file.DeadLetter(sqldb.Table[file.BadRow](db, "unreadable")))
+	report, err := rows.To(sqldb.Table[Stock](db, "stock")).Run(ctx, stream.Checkpoint(stream.Dir(dir)))
+	fmt.Println(report.Written, report.Rejected, err)
+	fmt.Println(stream.From(sqldb.Query[string](db, "SELECT text FROM unreadable")).Collect(ctx))
+	// Output:
+	// 2 1 <nil>
+	// [rye,many] <nil>
 }
