@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -56,16 +55,15 @@ var tables = []string{"plans", "runs", "heads", "frames", "inbox", "checkpoints"
 // ErrForeign reports a file of some other program.
 var ErrForeign = errors.New("it is not a Millrace database")
 
-// tune sets the driver's process-wide switches, where they exist and it is not too late.
-var tune = sync.OnceFunc(func() {
+// The driver's switches are process-wide, and fixed once the program has opened any database.
+func init() {
 	_, _ = sqlite.OFDLocking(true) // a step that opens and closes the file must not drop its locks
 	_, _ = sqlite.Fdatasync(true)  // as durable as fsync, without the time stamps
-})
+}
 
 // Prepare checks the file at an absolute path, and makes it a database if it is
 // missing or empty. It writes to no other.
 func Prepare(ctx context.Context, path string, relaxed bool) error {
-	tune()
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	driver "modernc.org/sqlite"
+
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
@@ -144,6 +146,15 @@ func sendSignal(path string) {
 	engine := must(workflow.Open(ctx, must(sqlite.Open(path))))
 	check(engine.Run("copy").Signal(ctx, "go", 1))
 	check(engine.Close())
+}
+
+var hadOFDLocksAtStart = driver.OFDLockingEnabled()
+
+// A program may open a database of its own first, which fixes the kind of lock.
+func TestLocksAreChosenBeforeMain(t *testing.T) {
+	if runtime.GOOS == "linux" && !hadOFDLocksAtStart {
+		t.Error("importing the package did not turn OFD locks on")
+	}
 }
 
 // Closing any descriptor of a file drops the process's POSIX locks on it. Another

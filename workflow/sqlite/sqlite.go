@@ -4,6 +4,9 @@
 // Beside the file it keeps SQLite's -wal and -shm files, and a directory ending
 // in -owners with a lock file for each engine that is running runs. The file
 // must be on a local disk.
+//
+// Importing the package turns on two process-wide settings of
+// modernc.org/sqlite: fdatasync, and on Linux OFD locks.
 package sqlite
 
 import (
