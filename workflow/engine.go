@@ -158,7 +158,7 @@ type Stored struct {
 	Defined time.Time `json:"defined_at"`
 	// By is that of [DefinedBy].
 	By string `json:"defined_by,omitempty"`
-	// Source is the file in the form that package spec reads back.
+	// Source is the file, for Loader.Restore of package spec. Its form is opaque.
 	Source []byte `json:"-"`
 }
 

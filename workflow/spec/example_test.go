@@ -69,3 +69,41 @@ func ExampleProblems() {
 	// flow.yaml:2:22: unknown action "http.gte"; did you mean "http.get"?
 	// flow.yaml:3:48: step "b" cannot name itself in depends_on
 }
+
+func ExampleLoader_Restore() {
+	ctx := context.Background()
+	loader, err := spec.NewLoader()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer loader.Close()
+	engine, err := workflow.Open(ctx, workflow.Memory(), loader.EngineOption())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer engine.Close()
+	for _, description := range []string{"first draft", "second draft"} {
+		file, err := loader.Parse("id.yaml", []byte("description: "+description+"\nsteps: [{ id: a, action: crypto.uuid }]"))
+		if err == nil {
+			_, err = engine.Define(ctx, file)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	versions, err := engine.Definitions(ctx, "id")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, stored := range versions {
+		file, err := loader.Restore(stored.Source)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(stored.Version, file.Description())
+	}
+	// Output:
+	// 1 first draft
+	// 2 second draft
+}

@@ -65,6 +65,15 @@ func (l *Loader) Parse(path string, text []byte) (*File, error) {
 	return newFile(l.inner().Parse(path, text))
 }
 
+// Restore compiles the file that [workflow.Stored] or [workflow.Status] holds as
+// its Source, such as to start an earlier version or read its inputs.
+func (l *Loader) Restore(source []byte) (*File, error) {
+	if len(source) == 0 {
+		return nil, errors.New("there is no file to restore; a workflow written in Go has none")
+	}
+	return newFile(l.inner().Restore(source))
+}
+
 // A File is a compiled workflow file. It can be given to [workflow.Register] and
 // [workflow.Engine.Define], and is safe for concurrent use.
 type File struct {
