@@ -97,7 +97,10 @@ func (r *Run) Cancel(ctx context.Context) error {
 // A RetryOption configures [Run.Retry].
 type RetryOption func(*flow.Retry)
 
-// Fresh discards the [Checkpoints] of the steps that run again.
+// Fresh discards the [Checkpoints] of the steps that run again, so their streams
+// start from the first item. Rows that a stream has inserted into a SQL table
+// stay. A workflow file's step then refuses the retry. A step written in Go
+// cannot be asked, and inserts them again: delete them first, or upsert.
 func Fresh() RetryOption { return func(how *flow.Retry) { how.Fresh = true } }
 
 // Retry takes a failed or cancelled run on, in this engine, from the steps that
