@@ -41,7 +41,9 @@ func TestMistakesInADefinitionHaveTheirPlace(t *testing.T) {
 	r.do(400, "POST workflows", `{"name": "../up", "definition": {}}`).has("without slashes")
 	r.do(400, "POST workflows", `{"name": "other", "definition": "name: quick\nsteps: [{ id: a, action: crypto.uuid }]"}`).has("calls itself")
 	r.do(400, "POST workflows", `{"name": "a", "definition": 5}`).has("must be the text of a workflow file")
+	r.do(400, "POST workflows", draft("name: ..\nsteps: [{ id: a, action: crypto.uuid }]")).has("more than dots")
 	r.do(200, "GET workflows", "").has(`{"workflows":[]}`)
+	r.define("name: definition\nsteps: [{ id: a, action: crypto.uuid }]") // which is also what messages call one without a name
 }
 
 func TestARunIsStartedAnsweredAndSignalled(t *testing.T) {
@@ -60,6 +62,8 @@ func TestARunIsStartedAnsweredAndSignalled(t *testing.T) {
 	r.do(400, "POST "+run+"/decide", `{"step": "ask", "choice": "maybe"}`).has("choose one of: yes, no")
 	r.do(202, "POST "+run+"/decide", `{"step": "ask", "choice": "yes", "decided_by": "audit", "reasoning": "fine", "data": [1]}`)
 	r.do(200, "GET decisions", "").has(`{"decisions":[]}`)
+	r.do(409, "POST "+run+"/decide", `{"step": "ask", "choice": "no"}`).has("made already")
+	r.do(409, "POST "+run+"/retry", "").has("only a failed or cancelled run")
 	r.until("GET "+run, `"name":"paid"`)
 	r.do(400, "POST "+run+"/signal", `{"name": "payd"}`).has(`did you mean \"paid\"`)
 	r.do(202, "POST "+run+"/signal", `{"name": "paid", "payload": {"n": 9007199254740995}}`)
@@ -148,10 +152,13 @@ func TestBadRequestsSayWhatIsWrong(t *testing.T) {
 		line, body, says string
 	}{
 		{400, "GET runs?staus=failed", "", `did you mean \"status\"`},
-		{400, "GET runs?status=done", "", "not a state"},
+		{400, "GET runs?status=done", "", `failed or cancelled, not \"done\"`},
 		{400, "GET runs?limit=0", "", "from 1 to 1000"},
 		{400, "GET runs?since=yesterday", "", "a time such as"},
-		{400, "GET runs?label=team", "", "name=value"},
+		{400, "GET runs?label=a=b&label=team", "", `name=value, not \"team\"`},
+		{400, "GET runs?workflow=a&workflow=b", "", "takes one value"},
+		{404, "GET runs?before=pruned", "", "first page"},
+		{404, "GET decisions?before=pruned", "", "first page"},
 		{400, "GET runs?%zz", "", "cannot be read"},
 		{400, "POST runs?wait=soon", `{"workflow": "approval"}`, "true or false"},
 		{400, "POST runs", "", "name the workflow"},
@@ -159,7 +166,13 @@ func TestBadRequestsSayWhatIsWrong(t *testing.T) {
 		{400, "POST runs", `{"workflow": "approval"} {}`, "something follows"},
 		{400, "POST runs", `[]`, "the body must be an object"},
 		{400, "POST runs", `{"workflow": "approval", "version": "v1"}`, "version must be a whole number"},
-		{400, "POST runs", `{"workflow": "approval", "input": {}}`, `unknown field \"input\"`},
+		{400, "POST runs", `{"workflow": "approval", "input": {}}`, `unknown field \"input\"; did you mean \"inputs\"`},
+		{400, "POST runs", `{"workflow": "approval",}`, "at byte 25"},
+		{400, "POST runs", `{"workflow": "approval", "labels": {"n": 1}}`, "each of the labels must be a string"},
+		{400, "POST runs", "{\"workflow\": \"approval\", \"id\": \"caf\xe9\"}", "not UTF-8"},
+		{404, "POST runs", "\uFEFF" + `{"workflow": "absent"}`, "define it first"},
+		{400, "POST runs", `{"workflow": "approval", "id": ".."}`, "cannot be a run's id"},
+		{400, "POST runs/any/decide", `{"choice": "yes"}`, "name the step"},
 		{400, "POST runs", `{"workflow": "approval", "id": ""}`, "cannot be a run's id"},
 		{400, "POST runs", `{"workflow": "approval", "inputs": {"amount": "lots"}}`, "amount"},
 		{400, "POST runs", `{"workflow": "approval", "labels": {"dir": "/"}}`, "set by the server"},
@@ -219,7 +232,7 @@ func TestRegisteredWorkflowsAreListedAndStarted(t *testing.T) {
 	r.do(200, "GET workflows/double", "").has(`"input_schema":null,"text":""`)
 	r.do(200, "GET workflows/double/graph?format=text", "").has("nap", "twice")
 	r.do(200, "POST runs?wait=true", `{"workflow": "double", "inputs": 21}`).has(`"output":42`)
-	r.do(400, "POST workflows", draft("name: double\nsteps: [{ id: a, action: crypto.uuid }]")).has("the server's program")
+	r.do(409, "POST workflows", draft("name: double\nsteps: [{ id: a, action: crypto.uuid }]")).has("the server's program")
 }
 
 func TestTheRunsOfAnOwnerThatHasGoneAreAdopted(t *testing.T) {
@@ -242,5 +255,5 @@ func TestTheRunsOfAnOwnerThatHasGoneAreAdopted(t *testing.T) {
 	r.reaches("file", workflow.Completed)
 	r.do(200, "GET runs/go", "").has(`"live":false`)
 	r.do(200, "GET runs/piped", "").has(`"live":false`)
-	r.do(400, "POST runs/piped/resume", "").has("standard input")
+	r.do(409, "POST runs/piped/resume", "").has("standard input")
 }

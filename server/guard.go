@@ -72,7 +72,7 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
 		} else {
 			fail(w, refuse(http.StatusUnauthorized, "the token is missing or wrong; send it as the header Authorization: Bearer TOKEN"))
 		}
-	case r.Method != http.MethodGet && r.Method != http.MethodHead && r.Header.Get("Origin") == "":
+	case !onlyReads(r) && r.Header.Get("Origin") == "":
 		fail(w, refuse(http.StatusForbidden, "a change that is signed by the cookie must come from the server's own page; programs send the token"))
 	default:
 		return true

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"time"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/workflow"
 )
@@ -38,10 +39,13 @@ func (p *pacedWriter) takeBody(r *http.Request) error {
 		body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
 		switch {
 		case err != nil:
-			return refuse(http.StatusBadRequest, "the body did not arrive whole within %v: %v", patience, err)
+			return badRequest("the body did not arrive whole within %v: %v", patience, err)
 		case len(body) > maxBody:
 			return refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB; put the data into a file or a table and pass its name", maxBody>>20)
+		case !utf8.Valid(body): // a JSON decoder would replace those characters without a word
+			return badRequest("the body is not UTF-8; send it in that encoding, and uncompressed")
 		}
+		body = bytes.TrimPrefix(body, []byte("\uFEFF")) // as Windows programs save files
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
 	_ = p.control.SetReadDeadline(time.Time{})

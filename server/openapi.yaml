@@ -401,7 +401,7 @@ components:
     Failure:
       description: >-
         400 the request is refused, 401 no token, 403 wrong Host or Origin, 404 not found, 405 wrong method,
-        409 it clashes with the present state, 413 too large, 415 not JSON, 500 the journal has failed, 503 try again.
+        409 it clashes with the present state, 413 too large, 415 not JSON, 500 the journal or the server has failed, 503 try again.
       content:
         application/json:
           schema:

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/journal"
 	"github.com/millrace/millrace/internal/schedule"
+	"github.com/millrace/millrace/internal/service"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -32,8 +34,14 @@ type refusal struct {
 	error
 }
 
+func (r refusal) Unwrap() error { return r.error }
+
 func refuse(status int, format string, args ...any) error {
 	return refusal{status, fmt.Errorf(format, args...)}
+}
+
+func badRequest(format string, args ...any) error {
+	return refuse(http.StatusBadRequest, format, args...)
 }
 
 var errClosing = refuse(http.StatusServiceUnavailable, "the server is shutting down; its runs go on when it is back")
@@ -42,24 +50,45 @@ var statuses = map[int][]error{
 	http.StatusNotFound:              {workflow.ErrNotFound},
 	http.StatusRequestEntityTooLarge: {workflow.ErrTooLarge},
 	http.StatusInternalServerError:   {journal.ErrStorage, workflow.ErrDamaged, workflow.ErrNewer},
-	http.StatusServiceUnavailable:    {workflow.ErrClosed, context.Canceled, context.DeadlineExceeded},
+	http.StatusServiceUnavailable:    {workflow.ErrClosed, journal.ErrFenced, context.Canceled, context.DeadlineExceeded},
 	http.StatusConflict: {
-		workflow.ErrConflict, workflow.ErrOwned, workflow.ErrFinished, workflow.ErrMismatch, journal.ErrAnswered, schedule.ErrTaken,
+		workflow.ErrConflict, workflow.ErrOwned, workflow.ErrFinished, workflow.ErrMismatch, journal.ErrAnswered, schedule.ErrTaken, service.ErrState,
 	},
 }
 
-// statusOf takes an error of no known kind for a refusal of what was asked.
+// statusOf returns 0 for an error of no known kind.
 func statusOf(err error) int {
 	if stated, ok := errors.AsType[refusal](err); ok {
 		return stated.status
 	}
-	worst := http.StatusBadRequest
+	worst := 0
 	for status, kinds := range statuses {
 		if slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
 			worst = max(worst, status)
 		}
 	}
 	return worst
+}
+
+// blame gives every error a status, and logs the server's own faults. The
+// engine's refusals have no kind, but neither have the failures of every back
+// end. So it is a refusal if a change was asked for, and the journal answers.
+func (s *Server) blame(r *http.Request, err error) error {
+	status := statusOf(err)
+	if status == 0 {
+		status = http.StatusInternalServerError
+		if !onlyReads(r) && s.readJournal(r.Context()) == nil {
+			status = http.StatusBadRequest
+		}
+	}
+	if status == http.StatusInternalServerError && r.Context().Err() == nil {
+		s.service.Logger().Error("a request has failed", "route", r.Pattern, "error", err)
+	}
+	return refusal{status, err}
+}
+
+func onlyReads(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead
 }
 
 type failure struct {
@@ -73,5 +102,5 @@ func failureOf(err error) map[string]failure {
 }
 
 func fail(w http.ResponseWriter, err error) {
-	_ = reply(w, statusOf(err), failureOf(err)) // text and numbers always encode
+	_ = reply(w, cmp.Or(statusOf(err), http.StatusInternalServerError), failureOf(err)) // text and numbers always encode
 }

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace/millrace/internal/suggest"
 )
 
 // A request reads parameters, and keeps the first mistake in them in err.
@@ -27,13 +29,26 @@ type request struct {
 func newRequest(r *http.Request, known []string) (*request, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, fmt.Errorf("the query cannot be read: %w", err)
+		return nil, badRequest("the query cannot be read: %v", err)
 	}
-	return &request{Request: r, query: query}, checkQuery(slices.Sorted(maps.Keys(query)), known)
+	return &request{Request: r, query: query}, checkQuery(query, known)
 }
 
-func (r *request) mistake(name, wanted string) {
-	r.err = cmp.Or(r.err, fmt.Errorf("%s takes %s, not %.40q", name, wanted, r.query.Get(name)))
+// checkQuery keeps a filter that is misspelt or repeated from being quietly ignored.
+func checkQuery(query url.Values, known []string) error {
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		switch {
+		case !slices.Contains(known, name):
+			return badRequest("unknown parameter %.40q%s", name, suggest.Tail(name, known))
+		case len(query[name]) > 1 && name != "status" && name != "label":
+			return badRequest("the parameter %s takes one value, and is given %d times", name, len(query[name]))
+		}
+	}
+	return nil
+}
+
+func (r *request) mistake(name, wanted, given string) {
+	r.err = cmp.Or(r.err, badRequest("%s takes %s, not %.40q", name, wanted, given))
 }
 
 // count returns a whole number from least to most, or else the default.
@@ -43,7 +58,7 @@ func (r *request) count(name string, byDefault, least, most int) int {
 	switch {
 	case text == "":
 	case err != nil || n < least || n > most:
-		r.mistake(name, fmt.Sprintf("a whole number from %d to %d", least, most))
+		r.mistake(name, fmt.Sprintf("a whole number from %d to %d", least, most), text)
 	default:
 		return n
 	}
@@ -53,7 +68,7 @@ func (r *request) count(name string, byDefault, least, most int) int {
 func (r *request) flag(name string) bool {
 	value, err := strconv.ParseBool(cmp.Or(r.query.Get(name), "false"))
 	if err != nil {
-		r.mistake(name, "true or false")
+		r.mistake(name, "true or false", r.query.Get(name))
 	}
 	return value
 }
@@ -62,7 +77,7 @@ func (r *request) time(name string) time.Time {
 	text := r.query.Get(name)
 	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)) // a plus that was not encoded
 	if text != "" && err != nil {
-		r.mistake(name, "a time such as 2026-03-01T06:00:00Z")
+		r.mistake(name, "a time such as 2026-03-01T06:00:00Z", text)
 	}
 	return t
 }
@@ -80,15 +95,37 @@ func bodyOf[T any](r *request) (body T, err error) {
 	err = decoder.Decode(&body)
 	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
+	case isWrongType && fieldsOf[T]()[wrong.Field] == reflect.Map && wrong.Type.Kind() != reflect.Map:
+		return body, badRequest("each of the %s must be %s, not a JSON %s", wrong.Field, describeType(wrong.Type), wrong.Value)
 	case isWrongType:
-		return body, fmt.Errorf("%s must be %s, not a JSON %s", cmp.Or(wrong.Field, "the body"), describeType(wrong.Type), wrong.Value)
+		return body, badRequest("%s must be %s, not a JSON %s", cmp.Or(wrong.Field, "the body"), describeType(wrong.Type), wrong.Value)
 	case err != nil:
-		return body, fmt.Errorf("the body: %s", strings.TrimPrefix(err.Error(), "json: "))
+		return body, badRequest("the body: %s", explainJSON(err, slices.Sorted(maps.Keys(fieldsOf[T]()))))
 	}
 	if _, err := decoder.Token(); err != io.EOF {
-		return body, errors.New("the body: something follows its JSON object")
+		return body, badRequest("the body: something follows its JSON object")
 	}
 	return body, r.err
+}
+
+// fieldsOf returns the kinds of a body's fields, by their names in JSON.
+func fieldsOf[T any]() map[string]reflect.Kind {
+	kinds := map[string]reflect.Kind{}
+	for field := range reflect.TypeFor[T]().Fields() {
+		kinds[field.Tag.Get("json")] = field.Type.Kind()
+	}
+	return kinds
+}
+
+func explainJSON(err error, fields []string) string {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("it is not JSON: %v, at byte %d", syntax, syntax.Offset)
+	}
+	quoted, unknown := strings.CutPrefix(err.Error(), "json: unknown field ") // this error has no type
+	if name, err := strconv.Unquote(quoted); unknown && err == nil {
+		return fmt.Sprintf("unknown field %.40q%s", name, suggest.Tail(name, fields))
+	}
+	return err.Error()
 }
 
 func describeType(t reflect.Type) string {

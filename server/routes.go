@@ -1,15 +1,14 @@
 package server
 
 import (
+	"context"
 	_ "embed"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/webui"
 	"github.com/millrace/millrace/workflow"
 )
@@ -64,7 +63,7 @@ func (s *Server) newMux() *http.ServeMux {
 				err = route.serve(s, w, req)
 			}
 			if err != nil {
-				fail(w, err)
+				fail(w, s.blame(r, err))
 			}
 		})
 	}
@@ -88,18 +87,13 @@ func (s *Server) newMux() *http.ServeMux {
 	return mux
 }
 
-// checkQuery keeps a misspelt filter from quietly matching everything.
-func checkQuery(names []string, known []string) error {
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return refuse(http.StatusBadRequest, "unknown parameter %.40q%s", name, suggest.Tail(name, known))
-		}
-	}
-	return nil
+func (s *Server) readJournal(ctx context.Context) error {
+	_, err := s.service.Engine.Runs(ctx, workflow.Filter{Limit: 1})
+	return err
 }
 
 func (s *Server) health(w http.ResponseWriter, r *request) error {
-	if _, err := s.service.Engine.Runs(r.Context(), workflow.Filter{Limit: 1}); err != nil { // anyone may ask, so the cause stays here
+	if s.readJournal(r.Context()) != nil { // anyone may ask, so the cause stays here
 		return refuse(http.StatusServiceUnavailable, "the journal cannot be read")
 	}
 	return reply(w, http.StatusOK, map[string]string{"status": "ok"})

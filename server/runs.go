@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/service"
@@ -15,6 +16,8 @@ const (
 	usualPage    = 50
 	maxStepsPage = 10_000
 )
+
+var runStates = []workflow.State{workflow.Running, workflow.Suspended, workflow.Completed, workflow.Failed, workflow.Cancelled}
 
 type runID struct {
 	ID string `json:"id"`
@@ -29,18 +32,21 @@ func (s *Server) listRuns(w http.ResponseWriter, r *request) error {
 		Labels: map[string]string{}, Limit: limit + 1, // to know whether there are more
 	}
 	for state := range strings.FieldsFuncSeq(strings.Join(r.query["status"], ","), func(c rune) bool { return c == ',' }) {
+		if !slices.Contains(runStates, workflow.State(state)) {
+			r.mistake("status", "running, suspended, completed, failed or cancelled", state)
+		}
 		filter.States = append(filter.States, workflow.State(state))
 	}
 	for _, label := range r.query["label"] {
 		name, value, ok := strings.Cut(label, "=")
 		if filter.Labels[name] = value; !ok {
-			r.mistake("label", "name=value")
+			r.mistake("label", "name=value", label)
 		}
 	}
 	if r.err != nil {
 		return r.err
 	}
-	runs, err := s.service.Engine.Runs(r.Context(), filter)
+	runs, err := s.service.Runs(r.Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -67,7 +73,7 @@ func (s *Server) start(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if body.Workflow == "" {
-		return errors.New(`name the workflow to start, as in {"workflow": "orders"}`)
+		return badRequest(`name the workflow to start, as in {"workflow": "orders"}`)
 	}
 	var opts []workflow.StartOption
 	if body.ID != nil { // an empty one is refused, as it would run the work twice

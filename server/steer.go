@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 
 	"github.com/millrace/millrace/workflow"
@@ -31,7 +30,7 @@ type signalBody struct {
 
 func (s *Server) signal(ctx context.Context, run *workflow.Run, body signalBody) error {
 	if body.Name == "" {
-		return errors.New(`name the signal, as in {"name": "uploaded"}`)
+		return badRequest(`name the signal, as in {"name": "uploaded"}`)
 	}
 	return s.service.Signal(ctx, run, body.Name, body.Payload)
 }
@@ -45,7 +44,10 @@ type decideBody struct {
 }
 
 func (s *Server) decide(ctx context.Context, run *workflow.Run, body decideBody) error {
-	return run.Decide(ctx, body.Step, workflow.Answer{Choice: body.Choice, Reasoning: body.Reasoning, Data: body.Data, DecidedBy: body.DecidedBy})
+	if body.Step == "" {
+		return badRequest(`name the step that asks, as in {"step": "review", "choice": "approve"}`)
+	}
+	return s.service.Decide(ctx, run, body.Step, workflow.Answer{Choice: body.Choice, Reasoning: body.Reasoning, Data: body.Data, DecidedBy: body.DecidedBy})
 }
 
 type skipBody struct {

@@ -87,7 +87,7 @@ func replyDrawing(w http.ResponseWriter, r *request, g diagram.Graph) error {
 	format := cmp.Or(r.query.Get("format"), "svg")
 	drawing, err := diagram.Draw(g, format)
 	if err != nil {
-		return err
+		return badRequest("%v", err)
 	}
 	return reply(w, http.StatusOK, map[string]string{"format": format, "graph": drawing})
 }

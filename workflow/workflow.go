@@ -121,9 +121,9 @@ const maxIDLength = 256
 func ID(id string) StartOption {
 	return func(s *flow.Start) error {
 		s.ID = id
-		if id == "" || len(id) > maxIDLength || !utf8.ValidString(id) ||
+		if strings.Trim(id, ".") == "" || len(id) > maxIDLength || !utf8.ValidString(id) ||
 			strings.Contains(id, core.ChildMark) || strings.ContainsFunc(id, unicode.IsControl) {
-			return fmt.Errorf("%.40q cannot be a run's id; use 1 to %d bytes of text without %q or control characters", id, maxIDLength, core.ChildMark)
+			return fmt.Errorf("%.40q cannot be a run's id; use 1 to %d bytes of text, more than dots, without %q or control characters", id, maxIDLength, core.ChildMark)
 		}
 		return nil
 	}

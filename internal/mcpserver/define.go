@@ -126,8 +126,7 @@ func locate(draft service.Draft, all []doc.Problem) *findings {
 	if len(all) == 0 {
 		return found
 	}
-	file, _ := draft.Text() // without one, there are no paths
-	root := doc.Parse("", file, new(doc.Problems))
+	root := draft.Tree()
 	for _, p := range all[:len(all)-found.LeftOut] {
 		path, _ := pathTo(root, p.Pos)
 		found.Problems = append(found.Problems, problem{p.Line, p.Column, strings.TrimPrefix(path, "."), shorten(p.Message), p.Warning})

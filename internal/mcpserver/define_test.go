@@ -44,7 +44,7 @@ func TestProblemsHaveLinesAndPaths(t *testing.T) {
 	a.refused("define", text, `line 3, column 13, at steps[0].action: unknown action "http.gett"; did you mean "http.get"?`)
 	a.call("validate", text).has("valid", "false", "problems/0/line", "3")
 	a.refused("define", `"name": "n", "definition": {"steps": [{"id": "a", "action": "crypto.uuid"}, {"id": "b", "action": "crypto.uuid", "depends": []}]}`,
-		"at definition.steps[1].depends:")
+		"at steps[1].depends:")
 	a.call("validate", `"definition": 7`).has("valid", "false")
 	a.call("validate", `"definition": `+string(encode(exampleFile))).has("valid", "true", "problems", "[]")
 	a.call("validate", `"definition": {"steps": [`+strings.Repeat(`{"id": "a", "action": "crypto.uuid"},`, 60)+`{"id": "a", "action": "crypto.uuid"}]}`).

@@ -100,7 +100,7 @@ func (q query) runs(ctx context.Context, filter workflow.Filter) ([]workflow.Run
 		filter.Labels = map[string]string{service.AgentLabel: agent}
 	}
 	if id == "" {
-		return q.service.Engine.Runs(ctx, filter)
+		return q.service.Runs(ctx, filter)
 	}
 	s, err := q.inspect(ctx, q.service.Engine.Run(id))
 	if err != nil || filter.Before != "" || s.Started.Before(filter.Since) || filter.States != nil && !slices.Contains(filter.States, s.State) ||

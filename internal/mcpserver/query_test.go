@@ -121,3 +121,9 @@ outputs: {text: "${{ inputs.text }}"}`)
 	a.refused("status", `"workflow_id": "r", "part": "output", "offset": 10`, "follow next_offset")
 	a.refused("status", `"workflow_id": "r", "steps_from": -1`, "negative")
 }
+
+func TestACursorThatLeadsNowhereIsNotTheEndOfTheList(t *testing.T) {
+	a := newAgent(t)
+	a.refused("query", `"resource": "workflows", "filter": {"cursor": "pruned"}`, "first page")
+	a.refused("query", `"resource": "events", "filter": {"event_type": "log", "cursor": "0:pruned"}`, "first page")
+}

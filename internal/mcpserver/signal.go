@@ -140,7 +140,8 @@ func (c *call) decide(ctx context.Context, run *workflow.Run, status *workflow.S
 		return err
 	}
 	err = run.Decide(ctx, step, answer)
-	if err != nil && len(asking) > 0 && !slices.Contains(asking, step) {
+	inChild := func(id string) bool { return strings.Contains(id, core.ChildMark) }
+	if err != nil && slices.ContainsFunc(asking, inChild) && !slices.Contains(asking, step) { // the engine names only the run's own
 		return fmt.Errorf("%w; decisions are pending at: %s", err, shorten(strings.Join(asking, ", ")))
 	}
 	return err
@@ -187,7 +188,7 @@ func (c *call) send(ctx context.Context, run *workflow.Run, status *workflow.Sta
 	if i >= 0 {
 		run, name = c.service.Engine.Run(status.Signals[i].Run), status.Signals[i].Name
 	}
-	return run.Signal(ctx, name, c.args.json("payload"))
+	return c.service.Signal(ctx, run, name, c.args.json("payload"))
 }
 
 // signalOf returns the signal that a step will wait for. Anything but such a step's id is a signal's name.
@@ -221,13 +222,7 @@ func (c *call) retry(ctx context.Context, run *workflow.Run, status *workflow.St
 			return fmt.Errorf("step %q is %s, and never runs again; leave step_id out to retry the unfinished steps", id, state)
 		}
 	}
-	if err := c.service.MayGoOn(ctx, status); err != nil {
-		return err
-	}
-	if fresh {
-		return run.Retry(ctx, workflow.Fresh())
-	}
-	return run.Retry(ctx)
+	return c.service.Retry(ctx, run, fresh)
 }
 
 func (c *call) skip(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
@@ -238,12 +233,7 @@ func (c *call) skip(ctx context.Context, run *workflow.Run, status *workflow.Sta
 	if child, inner, nested := strings.Cut(id, core.ChildMark); nested && status.Step(child).Child != "" {
 		run, id = c.service.Engine.Run(status.Step(child).Child), inner
 	}
-	if !status.Ended.IsZero() { // it is a retry too
-		if err := c.service.MayGoOn(ctx, status); err != nil {
-			return err
-		}
-	}
-	return run.Skip(ctx, id)
+	return c.service.Skip(ctx, run, id)
 }
 
 func unknownStep(status *workflow.Status, id string) error {

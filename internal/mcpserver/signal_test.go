@@ -23,7 +23,7 @@ func TestDecisions(t *testing.T) {
 	a.refused("signal", decision+`"payload": {"choice": "ok"}`, "step_id: legal, price")
 	a.refused("signal", decision+`"step_id": "legal"`, `{"choice"`)
 	a.refused("signal", decision+`"step_id": "legal", "payload": {"choice": "fine"}`, "ok", "stop")
-	a.refused("signal", decision+`"step_id": "lega", "payload": {"choice": "ok"}`, "pending at: legal, price")
+	a.refused("signal", decision+`"step_id": "lega", "payload": {"choice": "ok"}`, "waiting for: legal, price")
 	a.refused("signal", decision+`"step_id": "legal", "payload": {"choice": "ok", "data": 1, "note": 2}`, `move "note" into data`)
 	a.signal("decision", `"step_id": "legal", "payload": {"choice": "ok"}, "reasoning": "Read it", "agent_id": "counsel"`).
 		has("ok", "true", "status", "suspended", "steps/legal/output/reasoning", "Read it", "steps/legal/output/decided_by", "counsel")
@@ -46,6 +46,14 @@ steps:
 	a.signal("data", `"step_id": "three"`).has("status", "completed")
 }
 
+func TestAMisspeltSignalIsRefusedWhoeverOwnsTheRun(t *testing.T) {
+	backend := workflow.Memory()
+	newAgentOn(t, backend, "stdio", "").start(`steps: [{id: hear, type: wait, config: {signal: uploaded}}]`)
+	other := newAgentOn(t, backend, "stdio", "")
+	other.refused("signal", `"workflow_id": "r", "signal_type": "data", "step_id": "uploded"`, `did you mean "uploaded"`)
+	other.signal("data", `"step_id": "uploaded"`).has("status", "completed")
+}
+
 func TestAChildIsSteeredThroughItsParent(t *testing.T) {
 	a := newAgent(t)
 	a.define("inner", `
@@ -54,6 +62,7 @@ steps:
   - {id: hear, type: wait, depends_on: [ask], config: {signal: go}}
   - {id: never, type: wait, depends_on: [hear], config: {signal: never}}`)
 	a.start(`steps: [{id: sub, action: workflow.run, params: {template_name: inner}}]`).has("steps/sub/child_workflow_id", "r~sub")
+	a.refused("signal", `"workflow_id": "r", "signal_type": "decision", "step_id": "ask", "payload": {"choice": "x"}`, "pending at: sub~ask")
 	a.signal("decision", `"step_id": "sub~ask", "payload": {"choice": "x"}`).has("pending_signals/0/step_id", "sub~hear")
 	a.signal("data", `"step_id": "go"`).has("pending_signals/0/step_id", "sub~never")
 	a.signal("skip", `"step_id": "sub~never"`).has("status", "completed")

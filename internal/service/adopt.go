@@ -38,7 +38,7 @@ type refusal struct {
 }
 
 func (s *Service) adoptOrphans(ctx context.Context, before map[string]refusal) map[string]refusal {
-	log := s.config().Logger
+	log := s.Logger()
 	runs, err := s.Engine.Runs(ctx, workflow.Filter{States: unfinished})
 	if err != nil {
 		if ctx.Err() == nil && !errors.Is(err, workflow.ErrClosed) {
@@ -93,7 +93,7 @@ func (s *Service) MayGoOn(ctx context.Context, status *workflow.Status) error {
 		return nil //nolint:nilerr // it is Go code, or the engine says what is wrong
 	}
 	if steps := w.UnfinishedStdio(ctx, status); len(steps) > 0 {
-		return fmt.Errorf("step %q uses standard input or output, so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)
+		return stateError{fmt.Errorf("step %q uses standard input or output, so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)}
 	}
 	return nil
 }

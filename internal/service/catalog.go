@@ -92,7 +92,7 @@ func (s *Service) Workflow(ctx context.Context, name string, version int) (*Work
 	}
 	w := s.restore(versions[cmp.Or(version, len(versions))-1], len(versions))
 	if w.Problem != nil {
-		return nil, fmt.Errorf("version %d of workflow %q cannot be used here:\n%w", w.Version, name, w.Problem)
+		return nil, stateError{fmt.Errorf("version %d of workflow %q cannot be used here:\n%w", w.Version, name, w.Problem)}
 	}
 	return w, nil
 }

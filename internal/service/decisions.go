@@ -17,7 +17,7 @@ type Decision struct {
 // Decisions looks through at most limit unfinished runs that are older than
 // before, newest first. If there may be more, next is the last one's id.
 func (s *Service) Decisions(ctx context.Context, before string, limit int) (found []Decision, next string, err error) {
-	runs, err := s.Engine.Runs(ctx, workflow.Filter{States: unfinished, Before: before, Limit: limit})
+	runs, err := s.Runs(ctx, workflow.Filter{States: unfinished, Before: before, Limit: limit})
 	if err != nil {
 		return nil, "", err
 	}

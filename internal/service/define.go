@@ -45,10 +45,17 @@ func (s *Service) Check(d Draft) (*flowrun.Workflow, error) {
 		return nil, err
 	}
 	w, err := s.Loader.Parse(path, text)
-	if err == nil && d.Name != "" && w.File.Name != d.Name {
+	switch {
+	case err != nil:
+		return nil, err
+	case d.Name != "" && w.File.Name != d.Name:
 		return nil, fmt.Errorf("the name is %q, but the definition calls itself %q; use one of them", d.Name, w.File.Name)
+	case strings.Trim(w.File.Name, ". ") == "": // no URL could lead to it
+		return nil, fmt.Errorf("%q cannot be a workflow's name; use more than dots and spaces", w.File.Name)
+	case s.registered(w.File.Name) != nil:
+		return nil, stateError{fmt.Errorf("the name %q belongs to a workflow of the server's program; choose another", w.File.Name)}
 	}
-	return w, err
+	return w, nil
 }
 
 // text returns the draft as a file. One that came as text stays as it is, if it can.
@@ -92,10 +99,8 @@ func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case d.Name == "" && w.File.Name == unnamed:
+	case d.Name == "" && doc.Parse("", []byte(w.Text()), new(doc.Problems)).Get("name").Absent():
 		return nil, errors.New(`the workflow needs a name; give "name", or put one into the file`)
-	case s.registered(w.File.Name) != nil:
-		return nil, fmt.Errorf("the name %q belongs to a workflow of the server's program; choose another", w.File.Name)
 	}
 	version, err := s.Engine.Define(ctx, w.Public(), workflow.DefinedBy(d.By))
 	if err != nil {
@@ -104,5 +109,13 @@ func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
 	return s.Workflow(ctx, w.File.Name, version)
 }
 
-// Text returns the file that the lines of the draft's problems refer to.
-func (d Draft) Text() ([]byte, error) { return d.text(unnamed + ".yaml") }
+// Tree returns the file that the lines of the draft's problems refer to, less
+// the key that was put around an OPCODE definition. It is nil if there is none.
+func (d Draft) Tree() *doc.Node {
+	text, _ := d.text(unnamed + ".yaml")
+	file := doc.Parse("", text, new(doc.Problems))
+	if given, err := doc.FromJSON(d.Definition); err == nil && given.Is(doc.Map) && !isWholeFile(given) {
+		return file.Get("definition").With("input_schema", file.Get("input_schema"))
+	}
+	return file
+}

@@ -6,13 +6,23 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowrun"
 	"github.com/millrace/millrace/workflow"
 )
+
+// ErrState is matched by the refusals that are due to the state of a run or
+// of the catalogue, and not to what was asked.
+var ErrState = errors.New("the present state does not allow it")
+
+type stateError struct{ error }
+
+func (e stateError) Unwrap() []error { return []error{e.error, ErrState} }
 
 // AgentLabel is the label that names the agent which started a run.
 const AgentLabel = "agent_id"
@@ -26,6 +36,9 @@ type Service struct {
 }
 
 func (s *Service) config() *flow.Config { return (*flow.Engine)(s.Engine).Config() }
+
+// Logger returns the engine's logger.
+func (s *Service) Logger() *slog.Logger { return s.config().Logger }
 
 // A Launch describes a run to start.
 type Launch struct {
@@ -57,4 +70,16 @@ func (s *Service) Start(ctx context.Context, l Launch, opts ...workflow.StartOpt
 		return s.Engine.Start(ctx, w.Name, l.Inputs, all...)
 	}
 	return w.File.Public().Start(ctx, s.Engine, l.Inputs, all...)
+}
+
+// Runs is [workflow.Engine.Runs], except that a page after a run that is not
+// there is an error, which no client can take for the end of the list.
+func (s *Service) Runs(ctx context.Context, filter workflow.Filter) ([]workflow.RunInfo, error) {
+	runs, err := s.Engine.Runs(ctx, filter)
+	if err == nil && len(runs) == 0 && filter.Before != "" {
+		if _, err := s.Engine.Run(filter.Before).Status(ctx); errors.Is(err, workflow.ErrNotFound) {
+			return nil, fmt.Errorf("paging from %w; it may have been pruned, so begin again with the first page", err)
+		}
+	}
+	return runs, err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
+	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -25,13 +27,33 @@ func (s *Service) Signal(ctx context.Context, run *workflow.Run, name string, pa
 
 // Retry is [workflow.Run.Retry] for a run that can go on here.
 func (s *Service) Retry(ctx context.Context, run *workflow.Run, fresh bool) error {
-	if _, err := s.mayTake(ctx, run); err != nil {
+	status, err := s.mayTake(ctx, run)
+	if err != nil {
 		return err
 	}
+	var opts []workflow.RetryOption
 	if fresh {
-		return run.Retry(ctx, workflow.Fresh())
+		opts = append(opts, workflow.Fresh())
 	}
-	return run.Retry(ctx)
+	if err = run.Retry(ctx, opts...); err != nil && (status.Ended.IsZero() || status.State == workflow.Completed) {
+		return stateError{err}
+	}
+	return err
+}
+
+// Decide is [workflow.Run.Decide], and tells an answer that is too late from a wrong one.
+func (s *Service) Decide(ctx context.Context, run *workflow.Run, step string, answer workflow.Answer) error {
+	refusal := run.Decide(ctx, step, answer)
+	if refusal == nil {
+		return nil
+	}
+	if i := strings.LastIndex(step, core.ChildMark); i >= 0 {
+		run, step = s.Engine.Run(run.ID()+core.ChildMark+step[:i]), step[i+len(core.ChildMark):]
+	}
+	if status, err := run.Status(ctx); err == nil && status.Step(step).Type == core.Decision.String() && status.Step(step).State.Finished() {
+		return stateError{refusal}
+	}
+	return refusal
 }
 
 // Resume is [workflow.Run.Resume] for a run that can go on here.

@@ -38,7 +38,7 @@ func (o *owners) join() (int64, error) {
 		o.lock, err = filelock.Open(o.file(self), 0o644)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("taking the lock that marks this process as a run's owner: %w", err)
+		return 0, failure{fmt.Errorf("taking the lock that marks this process as a run's owner: %w", err)}
 	}
 	o.self.Store(self)
 	return self, nil
@@ -61,7 +61,11 @@ func (o *owners) alive(owner int64) (bool, error) {
 	if owner == 0 || owner == o.self.Load() {
 		return owner != 0, nil
 	}
-	return filelock.Held(o.file(owner))
+	held, err := filelock.Held(o.file(owner))
+	if err != nil {
+		return false, failure{err}
+	}
+	return held, nil
 }
 
 func (o *owners) leave() error {

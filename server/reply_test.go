@@ -1,0 +1,58 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+
+	"github.com/millrace/millrace/internal/engine"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/workflow"
+	"github.com/millrace/millrace/workflow/spec"
+)
+
+// A remoteStore fails with errors of no known kind while it is down.
+type remoteStore struct {
+	journal.Store
+	down atomic.Bool
+}
+
+func unlessDown[T any](s *remoteStore, value T, err error) (T, error) {
+	if s.down.Load() {
+		return *new(T), errors.New("connection refused")
+	}
+	return value, err
+}
+
+func (s *remoteStore) List(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	records, err := s.Store.List(ctx, q)
+	return unlessDown(s, records, err)
+}
+
+func (s *remoteStore) Read(ctx context.Context, id string, after journal.Cursor) (*journal.History, error) {
+	history, err := s.Store.Read(ctx, id, after)
+	return unlessDown(s, history, err)
+}
+
+func (s *remoteStore) Definitions(ctx context.Context, name string) ([]journal.Stored, error) {
+	stored, err := s.Store.Definitions(ctx, name)
+	return unlessDown(s, stored, err)
+}
+
+func TestAFaultOfTheBackEndIsNotBlamedOnTheClient(t *testing.T) {
+	store := &remoteStore{Store: journal.NewMemory().Connect()}
+	backend := engine.Backend(func(context.Context) (journal.Store, error) { return store, nil })
+	r := &rig{T: t, dir: t.TempDir(), backend: (*workflow.Backend)(backend), loader: must(spec.NewLoader())}
+	r.engine = r.openEngine()
+	r.serve()
+	r.define(quick)
+
+	store.down.Store(true)
+	for line, body := range map[string]string{"GET runs": "", "GET workflows": "", "POST runs": `{"workflow": "quick"}`, "POST runs/a/cancel": ""} {
+		r.do(500, line, body).has("connection refused")
+	}
+	r.do(503, "GET /health", "").lacks("connection refused")
+	r.do(400, "GET runs?limit=0", "")
+	r.do(400, "POST runs", `{}`)
+}
