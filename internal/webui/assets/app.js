@@ -74,6 +74,7 @@ function route() {
   section = name;
   page = new Page(location.hash, (opened) => open(opened, decoded(path.match(pattern)[1])), { connection, changed: () => badge.now() });
   drawHeader();
+  badge.now();
 }
 
 addEventListener('hashchange', () => {
@@ -84,4 +85,3 @@ addEventListener('hashchange', () => {
 });
 if (!location.hash) history.replaceState(null, '', '#/runs');
 route();
-badge.now();

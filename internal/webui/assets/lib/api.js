@@ -36,6 +36,7 @@ async function request(url, options) {
     throw new APIError(0, 'The server did not answer. Check that it is running, then try again.');
   }
   if (response.ok) return text ? parse(text) : null;
+  if (response.status === 401) throw new APIError(401, 'You are signed out. Sign in again to go on.');
   // A proxy in front of the server answers in its own way.
   const error = response.headers.get('Content-Type')?.includes('json') ? JSON.parse(text).error : null;
   throw new APIError(response.status, error?.message ?? `The server answered with status ${response.status}.`, error?.problems);

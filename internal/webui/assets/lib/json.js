@@ -92,6 +92,15 @@ export function checked(text, field) {
 }
 
 /**
+ * Drops the escapes that JSON does not need, such as Go's for < and &.
+ * @param {JSONText} text
+ */
+export function unescaped(text) {
+  // Control characters, the quote and the backslash stay escaped, and so does whatever is beyond ASCII.
+  return text.replace(/\\(?:u00(?!22|5c)([2-7][\da-f])|.)/gi, (escape, hex) => (hex ? String.fromCharCode(parseInt(hex, 16)) : escape));
+}
+
+/**
  * Indents text, and stops once the result is longer than limit.
  * @param {JSONText} text
  */
@@ -104,7 +113,7 @@ export function indent(text, limit = Infinity) {
     if (c === '"') {
       const start = i;
       i = closingQuote(text, start);
-      out += text.slice(start, i + 1);
+      out += unescaped(text.slice(start, i + 1));
     } else if (c === '{' || c === '[') {
       if ('}]'.includes(text[i + 1])) out += c + text[++i];
       else {

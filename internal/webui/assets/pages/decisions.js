@@ -28,7 +28,7 @@ export function decisionsPage(page) {
 
   function view() {
     const { decisions, next } = list;
-    const origin = ({ run, workflow }) => h('span', null, 'in ', h('a', { href: path`#/runs/${run}`, title: run }, workflow));
+    const origin = ({ run, workflow }) => h('span', null, `in ${workflow}, run `, h('a', { href: path`#/runs/${run}` }, h('code', null, run)));
     const nothing = next
       ? empty('None among these runs', 'Older runs may still be waiting for an answer.')
       : empty('Nothing to decide', 'When a run needs an answer, its question appears here.');

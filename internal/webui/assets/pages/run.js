@@ -1,10 +1,12 @@
 import { get, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clip, count, relative, took } from '../lib/format.js';
+import { Attempts } from '../parts/attempts.js';
 import { decisionCard } from '../parts/decision.js';
 import { toast } from '../parts/dialogs.js';
 import { Events } from '../parts/events.js';
 import { Graph } from '../parts/graph.js';
+import { labelTags } from '../parts/labels.js';
 import { card, heading } from '../parts/notes.js';
 import { badge, isFinished, stateOf } from '../parts/status.js';
 import { runButtons, signalCard, signalForm } from '../parts/steering.js';
@@ -26,14 +28,17 @@ export function runPage(page, id) {
   const graph = new Graph(reveal);
   const streams = new Streams(page);
   const events = new Events(page, id);
+  const attempts = new Attempts(id);
   let run;
 
   async function load(signal) {
     const from = Number(page.query.from) || 0;
     const status = await get(path`runs/${id}?steps_from=${from}&steps_limit=${STEPS_PER_PAGE}`, signal);
+    const retried = status.steps.some((step) => step.attempts > 1 || (step.error && !isFinished(step.status)));
     const settled = status.ended_at && status.ended_at === run?.ended_at;
     await Promise.all([
       events.load(signal),
+      retried && attempts.load(signal),
       settled || get(path`runs/${id}/streams`, signal).then((answer) => streams.set(answer.streams)),
       settled || graph.tooLarge || get(path`runs/${id}/graph?format=svg`, signal).then((answer) => graph.set(answer.graph)),
     ]);
@@ -41,8 +46,9 @@ export function runPage(page, id) {
   }
 
   // A job's last report says "running" even if a crash or a cancellation came after it.
-  function streamState({ status }) {
-    return status === 'running' && (isFinished(run.status) || !run.live) ? 'interrupted' : status;
+  function streamState({ status, step }) {
+    const stopped = isFinished(run.status) || !run.live || isFinished(run.steps.find(({ id }) => id === step)?.status);
+    return status === 'running' && stopped ? 'interrupted' : status;
   }
 
   function view() {
@@ -58,14 +64,16 @@ export function runPage(page, id) {
           waits(page, run),
           streams.size > 0 && streams.view(streamState),
           run.outputs && run.outputs !== '{}' && h('section.card.body.outputs', null, jsonBlock('Outputs', run.outputs)),
-          timeline(page, run, events))),
-      section('Inputs and context', () => [jsonBlock('Inputs', run.input ?? 'null'), jsonBlock('Context', run.context)]),
+          timeline(page, run, attempts))),
+      section('Inputs and context', () => [
+        jsonBlock('Inputs', run.input ?? 'null'), jsonBlock('Context', run.context), jsonBlock('Labels', JSON.stringify(run.labels)),
+      ]),
       section('Events', () => events.view()),
       !isFinished(run.status) && section('Send a signal', () => signalForm(page, { run: id })),
     ];
   }
 
-  return { title: `Run ${id}`, load, view, interval: () => (isFinished(run.status) ? 10_000 : 750) };
+  return { title: `Run ${id}`, load, view, interval: () => (isFinished(run.status) && !attempts.behind ? 10_000 : 750) };
 }
 
 function facts(run) {
@@ -74,9 +82,8 @@ function facts(run) {
     h('span', null, 'started ', relative(run.started_at)),
     h('span', null, run.ended_at ? `took ${took(run)}` : `${took(run)} so far`),
     run.parent && h('a', { href: path`#/runs/${run.parent}` }, 'Parent run'),
-    h('a', { href: path`#/runs?workflow=${run.workflow}` }, 'All its runs'),
-    Object.entries(run.labels ?? {}).map(([key, value]) =>
-      h('a.tag', { href: path`#/runs?label=${`${key}=${value}`}` }, clip(`${key}=${value}`, 60))));
+    h('a', { href: path`#/runs?workflow=${run.workflow}` }, 'Runs of this workflow'),
+    labelTags(run));
 }
 
 function explanation(run, reveal) {

@@ -1,7 +1,8 @@
 import { get, path, withQuery } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clip, relative, took } from '../lib/format.js';
+import { relative, took } from '../lib/format.js';
 import { checkbox, cursorPager, field, input, select, table } from '../parts/controls.js';
+import { labelTags } from '../parts/labels.js';
 import { empty, errorNote, heading } from '../parts/notes.js';
 import { badge, stateOf } from '../parts/status.js';
 import { Streams } from '../parts/streams.js';
@@ -71,11 +72,10 @@ export function runsPage(page) {
 }
 
 function runTable(runs) {
-  const labels = (run) => Object.entries(run.labels ?? {}).slice(0, 3).map(([key, value]) => h('span.tag', null, clip(`${key}=${value}`, 40)));
   return table(runs, (run) => run.id, [
     ['Workflow', (run) => h('a.cover', { href: path`#/runs/${run.id}` }, run.workflow), 'lead'],
     ['Status', (run) => badge(stateOf(run)), 'corner'],
-    ['Run', (run) => h('div.facts', null, h('code', null, run.id), labels(run)), 'wide'],
+    ['Run', (run) => h('div.facts', null, h('code', null, run.id), labelTags(run).slice(0, 3)), 'wide'],
     ['Started', (run) => relative(run.started_at), 'number'],
     ['Duration', took, 'number'],
   ]);

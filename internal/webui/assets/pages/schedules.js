@@ -1,7 +1,8 @@
 import { get, path, post, remove } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clip, relative } from '../lib/format.js';
-import { field, input, select, table } from '../parts/controls.js';
+import { unescaped } from '../lib/json.js';
+import { field, input, none, select, table } from '../parts/controls.js';
 import { confirmed } from '../parts/dialogs.js';
 import { inputFields, readInputs } from '../parts/inputs.js';
 import { card, empty, heading } from '../parts/notes.js';
@@ -55,7 +56,7 @@ export function schedulesPage(page) {
     ? 'Add one below, and the server starts its runs on time.'
     : ['A schedule starts a stored workflow. ', h('a', { href: '#/define' }, 'Define one first'), '.']);
   const view = () => [
-    heading('Schedules', 'Each time fires once, even across restarts.'),
+    heading('Schedules', 'Start a workflow at set times. None starts twice, even across a restart.'),
     page.failure('change'),
     h('section.card', null, schedules.length ? scheduleTable(page, schedules) : nothing()),
     workflows.length > 0 && card('Add a schedule', null, addForm()),
@@ -67,18 +68,18 @@ export function schedulesPage(page) {
 function scheduleTable(page, schedules) {
   const what = ({ name, workflow, inputs, problem }) => [
     name,
-    h('div.facts', null, h('a', { href: path`#/workflows/${workflow}` }, workflow), inputs && inputs !== '{}' && h('code', null, clip(inputs, 80))),
+    workflow && h('div.facts', null, h('a', { href: path`#/workflows/${workflow}` }, workflow), inputs && inputs !== '{}' && h('code', null, clip(unescaped(inputs), 80))),
     problem && h('p.hint.attention', null, clip(problem, 300)),
   ];
-  const when = ({ cron, tz, catch_up, overlap }) => [h('code', null, cron), h('p.hint', null, `${tz} · catch up: ${catch_up} · overlap: ${overlap}`)];
+  const when = ({ cron, tz, catch_up, overlap }) => cron && [h('code', null, cron), h('p.hint', null, `${tz} · catch up: ${catch_up} · overlap: ${overlap}`)];
   const state = ({ paused, problem }) => (paused ? badge('suspended', 'paused') : problem ? badge('failed', 'problem') : badge('queued', 'active'));
   const last = ({ last_at, last_run }) =>
-    (last_at ? (last_run ? h('a', { href: path`#/runs/${last_run}` }, relative(last_at)) : relative(last_at)) : '–');
+    (last_at ? (last_run ? h('a', { href: path`#/runs/${last_run}` }, relative(last_at)) : relative(last_at)) : none);
   return table(schedules, (schedule) => schedule.name, [
     ['Schedule', what, 'lead'],
     ['Status', state, 'corner'],
     ['When', when, 'wide'],
-    ['Next', ({ next_at, paused }) => (next_at && !paused ? relative(next_at) : '–'), 'number'],
+    ['Next', ({ next_at, paused }) => (next_at && !paused ? relative(next_at) : none), 'number'],
     ['Last', last, 'number'],
     ['Actions', (schedule) => buttons(page, schedule), 'number wide'],
   ]);

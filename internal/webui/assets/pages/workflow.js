@@ -61,7 +61,7 @@ export function workflowPage(page, name) {
       problem
         ? h('p.note.failed', null, h('b', null, 'This version cannot run. '), problem)
         : h('div.columns.even', null, card('Start a run', null, startForm()), card('Graph', null, graph.view())),
-      text && h('section.card.body', null, textBlock('Definition', text, 'yaml')),
+      text && h('section.card.body.source', null, textBlock('Definition', text, 'yaml')),
     ];
   }
 

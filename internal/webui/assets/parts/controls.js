@@ -11,7 +11,8 @@ export function input(props) {
 }
 
 export function codeArea(props, text) {
-  return h('textarea.mono', { rows: 3, autocapitalize: 'off', spellcheck: 'false', ...props }, text);
+  const rows = Math.min(Math.max(text?.split('\n').length ?? 0, 3), 12);
+  return h('textarea.mono', { rows, autocapitalize: 'off', spellcheck: 'false', ...props }, text);
 }
 
 export function checkbox(label, props) {
@@ -22,6 +23,9 @@ export function checkbox(label, props) {
 export function select(props, options, chosen) {
   return h('select', props, options.map(([value, label]) => h('option', { key: value, value, selected: value === chosen }, label)));
 }
+
+/** Stands in a cell that has no value. A phone leaves the cell out. */
+export const none = h('span.none', null, '–');
 
 /**
  * A table that becomes a list of cards on a phone, where each cell shows its column's name.

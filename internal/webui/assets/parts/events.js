@@ -36,11 +36,6 @@ export class Events {
     this.#more = Boolean(next);
   }
 
-  /** The failed attempts of a step that were tried again. */
-  retriesOf(step) {
-    return this.#events.filter((event) => event.kind === 'step_retrying' && event.step === step);
-  }
-
   view() {
     const from = this.#from;
     const shown = this.#events.slice(from, from + PER_PAGE);
@@ -63,7 +58,7 @@ export class Events {
     const cells = [
       h('span.faint', null, clock(event.time)),
       h('span.what', { class: event.status }, what.replaceAll('_', ' ')),
-      h('span.about', null, h('code', null, event.step), ' ', clip(event.text ?? '', 200)),
+      h('span.about', null, event.step && h('code', null, event.step), h('span.faint', null, clip(event.text ?? '', 200))),
     ];
     if (event.data === undefined && !event.text) return h('div.row', { key: event.seq }, cells);
     return this.#page.fold(`event ${event.seq}`, h('summary.row', null, cells), () => [textBlock('Text', event.text), jsonBlock('Data', event.data)]);

@@ -1,7 +1,7 @@
 // Stream jobs: totals, progress, and a row for each stage.
 import { h } from '../lib/dom.js';
 import { count, duration, percent, rate, relative } from '../lib/format.js';
-import { table } from './controls.js';
+import { none, table } from './controls.js';
 import { card } from './notes.js';
 import { badge } from './status.js';
 
@@ -83,7 +83,7 @@ function jobCard({ report, before, samples }, status) {
         h('span', null, duration(report.elapsed_ns / 1e6)))),
     h('div.stages', { class: status }, table(report.stages.map((stage, i) => ({ ...stage, i })), (stage) => stage.i, [
       ['Stage', (stage) => h('span', { title: stage.kind }, stage.name), 'lead'],
-      ['In', (stage) => (stage.in || !stage.out ? count(stage.in) : '–'), 'number'],
+      ['In', (stage) => (stage.in || !stage.out ? count(stage.in) : none), 'number'],
       ['Out', (stage) => count(handled(stage)), 'number'],
       ['Rate', (stage) => rateOf(stage.i), 'number'],
       ['Errors', errors, 'number'],
@@ -103,7 +103,7 @@ function meter(fraction, label) {
 }
 
 function buffer({ buffered, capacity }) {
-  return capacity ? meter(buffered / capacity, `${count(buffered)} of ${count(capacity)} buffered`) : h('span.faint', null, '–');
+  return capacity ? meter(buffered / capacity, `${count(buffered)} of ${count(capacity)} buffered`) : none;
 }
 
 // Sources count in units of their own, so their shares are averaged rather than summed.

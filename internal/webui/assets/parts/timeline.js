@@ -22,11 +22,12 @@ export function revealStep(page, id) {
 /**
  * @param {import('../lib/page.js').Page} page
  * @param {object} run is the status, with one page of its steps
- * @param {import('./events.js').Events} events
+ * @param {import('./attempts.js').Attempts} attempts
  */
-export function timeline(page, run, events) {
+export function timeline(page, run, attempts) {
   const started = run.steps.filter((step) => step.started_at);
-  const end = (step) => (step.ended_at || run.ended_at ? Date.parse(step.ended_at ?? run.ended_at) : Date.now());
+  const now = Date.now();
+  const end = (step) => (step.ended_at || run.ended_at ? Date.parse(step.ended_at ?? run.ended_at) : now);
   const first = Math.min(...started.map((step) => Date.parse(step.started_at)));
   const span = Math.max(...started.map((step) => end(step) - first), 1);
   const depths = new Map();
@@ -41,7 +42,7 @@ export function timeline(page, run, events) {
         class: status, style: { left: percent((begin - first) / span), width: percent((end(step) - begin) / span) },
       })),
       h('span.number.faint', null, took(step) || step.status));
-    return page.fold(`step ${step.id}`, summary, () => stepDetails(page, run, step, events.retriesOf(step.id)));
+    return page.fold(`step ${step.id}`, summary, () => stepDetails(page, run, step, attempts.of(step.id)));
   };
   return card(['Timeline', h('span.kind', null, plural(run.steps_total, 'step'))],
     started.length > 0 && h('span.hint', null, `spans ${duration(span)}`),
@@ -78,7 +79,7 @@ function stepDetails(page, run, step, retries) {
       skipButton(page, run, step)),
     page.failure(`skip ${step.id}`),
     retries.length > 0 && h('ol.attempts', null, retries.map((event) =>
-      h('li', null, h('b', null, `Attempt ${event.attempt} failed at `, clock(event.time)), ' ', clip(event.text ?? '', 1000)))),
+      h('li', null, h('b', null, `Attempt ${event.attempt} failed at `, clock(event.time), ': '), clip(event.text ?? '', 1000)))),
     step.error && h('div.error', null, textBlock('Error', step.error)),
     jsonBlock('Output', step.output),
   ];
