@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -94,6 +95,17 @@ func TestTheNextMCPCommandFinishesTheRunOfOneThatWasLeft(t *testing.T) {
 	second := startMCP(t, dir, "--no-shell")
 	second.call("status", `"workflow_id": "r", "wait": "1m"`).expect(`"template_name":"watch","status":"completed"`)
 	second.call("validate", `"definition": "steps: [{id: a, action: shell.exec, params: {command: ls}}]"`).expect(`"valid":false`)
+}
+
+func TestStepsCannotReachTheStreamsOfTheProtocol(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("no path leads to them")
+	}
+	c := startMCP(t, t.TempDir())
+	c.call("define", `"name": "chatty", "definition": {"steps": [`+
+		`{"id": "say", "action": "fs.append", "params": {"path": "/dev/stdout", "content": "not JSON-RPC\n"}},`+
+		`{"id": "hear", "action": "fs.read", "params": {"path": "/dev/stdin"}}]}`).expect(`"v1"`)
+	c.call("run", `"template_name": "chatty", "wait": "1m"`).expect(`"template_name":"chatty","status":"completed"`)
 }
 
 func TestMCPKeepsItsErrorsOffStandardOutput(t *testing.T) {

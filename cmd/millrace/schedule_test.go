@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -23,12 +22,7 @@ steps:
 	}](t, millrace(t, dir, "schedule", "add", "flow.yaml", "--db", db, "--json",
 		"--cron", "* * * * * *", "--tz", "Asia/Kolkata", "--catch-up", "all", "--overlap", "queue"))
 
-	serve := func() *exec.Cmd {
-		cmd := command(t, elsewhere, "serve", "--db", db, "--listen", "127.0.0.1:0")
-		must(t, cmd.Start())
-		t.Cleanup(func() { _ = cmd.Wait() }) // the test's context ends it
-		return cmd
-	}
+	serve := func() *served { return awaitServer(t, serveCommand(t, elsewhere, "--db", db)) }
 	var runs []workflow.RunInfo // newest first
 	awaitRuns := func(enough func() bool) {
 		t.Helper()
@@ -40,12 +34,12 @@ steps:
 			}
 		}
 	}
-	servers := []*exec.Cmd{serve(), serve()}
+	servers := []*served{serve(), serve()}
 	for _, victims := range [][]int{{0}, {0, 1}, {1}} {
 		before := len(runs)
 		awaitRuns(func() bool { return len(runs) > before })
 		for _, i := range victims {
-			must(t, servers[i].Process.Kill())
+			servers[i].kill()
 			servers[i] = serve()
 		}
 	}

@@ -158,6 +158,15 @@ steps:
 	s.await(t, "metrics", `millrace_stream_items_total{outcome="written",stream="flow/load"}`)
 }
 
+func TestAFaultOfTheDiskIsTheServers(t *testing.T) {
+	dir := workspace(t, `steps: [{ id: a, action: crypto.uuid }]`)
+	millrace(t, dir, "define", "flow.yaml")
+	must(t, os.WriteFile(filepath.Join(dir, ".millrace", "millrace.db-owners"), nil, 0o666)) // where a folder belongs
+	if _, err := awaitServer(t, serveCommand(t, dir)).try("api/v1/runs", `{"workflow": "flow"}`); err == nil || !strings.HasPrefix(err.Error(), "500") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheTokenIsKeptForItsUserAlone(t *testing.T) {
 	dir := t.TempDir()
 	first := awaitServer(t, serveCommand(t, dir))
@@ -171,8 +180,15 @@ func TestTheTokenIsKeptForItsUserAlone(t *testing.T) {
 		}
 	}
 	refused("Choose another address", "--listen", strings.Trim(first.URL, "htp:/"))
+	file := filepath.Join(dir, ".millrace", "token")
+	must(t, os.WriteFile(file, []byte("too short\n"), 0o600))
+	refused("token must hold just a token")
+	must(t, os.WriteFile(file, []byte("\uFEFFsaved-by-a-Windows-editor\r\n"), 0o600))
+	if token := awaitServer(t, serveCommand(t, dir)).token; token != "saved-by-a-Windows-editor" {
+		t.Errorf("the token is %q", token)
+	}
 	if runtime.GOOS != "windows" {
-		must(t, os.Chmod(filepath.Join(dir, ".millrace", "token"), 0o640))
+		must(t, os.Chmod(file, 0o640))
 		refused("other users can open")
 	}
 }

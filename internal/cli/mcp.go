@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -25,14 +24,22 @@ mcp or serve on the same database goes on with the runs that are unfinished.`,
 		Args:    takes(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serveMCP(cmd.Context(), prefix) },
 	}
-	cmd.Flags().StringVar(&prefix, "tool-prefix", "", "put this `text`, such as opcode., before the names of the tools")
+	toolPrefixFlag(cmd, &prefix)
 	a.limitFlags(cmd)
 	return cmd
+}
+
+func toolPrefixFlag(cmd *cobra.Command, prefix *string) {
+	cmd.Flags().StringVar(prefix, "tool-prefix", "", "the `text` before each MCP tool's name, such as opcode.")
 }
 
 func (a *app) serveMCP(ctx context.Context, prefix string) error {
 	// Both streams belong to the protocol: no passphrase is asked for, and --json adds no error.
 	a.openConsole().interactive, a.printed = false, true
+	in, out, err := takeStdio()
+	if err != nil {
+		return exit{exitFailed, fmt.Errorf("keeping standard input and output for the client: %w", err)}
+	}
 	service, err := a.openService(ctx)
 	if err != nil {
 		return err
@@ -49,10 +56,10 @@ func (a *app) serveMCP(ctx context.Context, prefix string) error {
 	defer cancel()
 	adopting.Go(func() { service.Adopt(ctx) })
 
-	if isTerminal(os.Stdin) {
+	if isTerminal(in) {
 		a.console.note("waiting for MCP messages; this command is meant to be started by an agent's client")
 	}
-	if err := server.Serve(ctx, os.Stdin, keptOpen{os.Stdout}); err != nil && ctx.Err() == nil {
+	if err := server.Serve(ctx, in, keptOpen{out}); err != nil && ctx.Err() == nil {
 		return exit{exitFailed, fmt.Errorf("the connection to the client: %w", err)}
 	}
 	return nil

@@ -46,7 +46,7 @@ run commands as you.`,
 	flags := cmd.Flags()
 	flags.StringVar(&s.address, "listen", defaultAddress, "the `address` to listen on; port 0 takes a free one")
 	flags.StringArrayVar(&s.hosts, "host", nil, "a `name` under which the server is reached; may be repeated")
-	flags.StringVar(&s.toolPrefix, "tool-prefix", "", "the `text` before each MCP tool's name, such as opcode.")
+	toolPrefixFlag(cmd, &s.toolPrefix)
 	a.limitFlags(cmd)
 	return cmd
 }

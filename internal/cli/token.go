@@ -7,9 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 )
+
+// validToken is what server.New asks for, whose error could not name the file.
+var validToken = regexp.MustCompile(`^[!-~]{16,}$`)
 
 // loadToken returns the server's token, which it makes if there is none.
 func loadToken(path string) (string, error) {
@@ -26,9 +30,9 @@ func loadToken(path string) (string, error) {
 		return "", fmt.Errorf("other users can open %s, whose token lets them run commands as you; delete it to get a new one, or run `chmod 600` on it", path)
 	}
 	data, err := os.ReadFile(path)
-	token := strings.TrimSpace(string(data))
-	if err == nil && token == "" {
-		err = fmt.Errorf("%s is empty; delete it to get a new token", path)
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	if err == nil && !validToken.MatchString(token) {
+		err = fmt.Errorf("%s must hold just a token of at least 16 ASCII characters without spaces, saved as UTF-8; delete it to get a new one", path)
 	}
 	return token, err
 }
