@@ -17,7 +17,7 @@ var childTests = map[string]func(*world){
 		parent, node := parentOf(child, stuck)
 		e := w.open()
 		id := start(w, e, parent, workflow.Label("team", "data")).ID()
-		w.sleep(1)
+		w.reach(1, "stuck", 1)
 		w.ok(e.Close())
 		e = w.open(workflow.Register(parent, child))
 		equal(w, result(w, e.Run(id), node), 2)
@@ -49,16 +49,23 @@ var childTests = map[string]func(*world){
 		e := w.open()
 		start(w, e, top, workflow.ID("restarted"))
 		live := start(w, e, top, workflow.ID("live"))
-		w.sleep(1)
+		w.reach(1, "stuck", 2)
 		w.ok(live.Cancel(w.ctx))
 		w.ends(live, workflow.Cancelled)
 		w.ok(e.Close())
 		e = w.open()
 		w.ok(e.Run("restarted").Cancel(w.ctx))
-		runs, err := e.Runs(w.ctx, workflow.Filter{Children: true, States: []workflow.State{workflow.Cancelled}})
-		w.ok(err)
-		equal(w, len(runs), 6)
-		w.wantCalls(map[string]int{"stuck": 2})
+		if w.cluster { // it takes a worker to act on that
+			w.open(workflow.Register(top))
+		}
+		w.until(func() bool {
+			runs, err := e.Runs(w.ctx, workflow.Filter{Children: true, States: []workflow.State{workflow.Cancelled}})
+			w.ok(err)
+			return len(runs) == 6
+		})
+		if !w.cluster { // whose worker may get the step before the news
+			w.wantCalls(map[string]int{"stuck": 2})
+		}
 	},
 
 	"a decision in a grandchild suspends the run and is answered through it": func(w *world) {

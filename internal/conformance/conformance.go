@@ -3,7 +3,6 @@
 package conformance
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -22,28 +21,36 @@ import (
 type Subject struct {
 	// New returns an empty back end.
 	New func(*testing.T) *workflow.Backend
-	// Tick is a time in which the back end surely reacts. Zero runs the tests in
-	// synctest bubbles, with a tick of one second.
-	Tick time.Duration
+	// Cluster says that a server owns the runs, and engines are only its workers.
+	// The tests then run side by side on the real clock, and not in synctest bubbles.
+	Cluster bool
 }
 
 // Run runs the suite.
 func Run(t *testing.T, subject Subject) {
-	for _, tests := range []map[string]func(*world){graphTests, failureTests, waitTests, restartTests, childTests, limitTests, recordTests, fileTests, steerTests} {
+	var all sync.WaitGroup
+	defer all.Wait()
+	seats := make(chan none, 12) // t.Parallel allows one for each core, and these tests mostly wait
+	for _, tests := range []map[string]func(*world){limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests} {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {
-				w := &world{T: t, backend: subject.New(t), tick: cmp.Or(subject.Tick, time.Second), calls: map[string]int{}}
+				w := &world{T: t, backend: subject.New(t), cluster: subject.Cluster, tick: time.Second, calls: map[string]int{}}
+				if w.cluster {
+					w.tick = 200 * time.Millisecond
+				}
 				var cancel context.CancelFunc
-				w.ctx, cancel = context.WithTimeout(t.Context(), 200*w.tick)
+				w.ctx, cancel = context.WithTimeout(t.Context(), 200*time.Second)
 				defer cancel()
 				tests[name](w)
 			}
-			t.Run(name, func(t *testing.T) {
-				if subject.Tick == 0 {
-					synctest.Test(t, body)
-				} else {
-					body(t)
-				}
+			if !subject.Cluster {
+				t.Run(name, func(t *testing.T) { synctest.Test(t, body) })
+				continue
+			}
+			seats <- none{}
+			all.Go(func() {
+				defer func() { <-seats }()
+				t.Run(name, body)
 			})
 		}
 	}
@@ -61,6 +68,7 @@ type world struct {
 	*testing.T
 	ctx     ctx
 	backend *workflow.Backend
+	cluster bool
 	tick    time.Duration
 
 	mu    sync.Mutex
@@ -83,6 +91,30 @@ func (w *world) open(opts ...workflow.EngineOption) *workflow.Engine {
 }
 
 func (w *world) sleep(ticks int) { time.Sleep(time.Duration(ticks) * w.tick) }
+
+// until waits for a cluster to bring about what, in a bubble, must hold already.
+func (w *world) until(holds func() bool) {
+	w.Helper()
+	for !holds() {
+		if !w.cluster || w.ctx.Err() != nil {
+			w.Fatal("the condition does not hold")
+		}
+		time.Sleep(w.tick / 2)
+	}
+}
+
+func (w *world) callsOf(step string) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.calls[step]
+}
+
+// reach lets some ticks pass, by when a step has been called that often.
+func (w *world) reach(ticks int, step string, calls int) {
+	w.Helper()
+	w.sleep(ticks)
+	w.until(func() bool { return w.callsOf(step) >= calls })
+}
 
 // called counts a call of the step, and returns how many there have been.
 func (w *world) called(c ctx) int {
@@ -173,10 +205,17 @@ func (w *world) status(run *workflow.Run) *workflow.Status {
 	return status
 }
 
-// took checks that a number of ticks have passed, and not one more.
 func (w *world) took(since time.Time, ticks int) {
 	w.Helper()
-	equal(w, int(time.Since(since)/w.tick), ticks)
+	w.lasted(time.Since(since), ticks)
+}
+
+// lasted checks a number of ticks. A real clock may show any number more.
+func (w *world) lasted(d time.Duration, ticks int) {
+	w.Helper()
+	if got := int(d / w.tick); got < ticks || !w.cluster {
+		equal(w, got, ticks)
+	}
 }
 
 func equal[T comparable](w *world, got, want T) {

@@ -49,7 +49,12 @@ var failureTests = map[string]func(*world){
 
 	"a failure stops the rest, runs the hook and can be retried": func(w *world) {
 		wf := workflow.New[none]("fail")
-		first := workflow.Step(wf, "first", w.count)
+		first := workflow.Step(wf, "first", func(c ctx, _ none) (int, error) {
+			for w.callsOf("stuck") == 0 && c.Err() == nil {
+				w.sleep(1)
+			}
+			return w.called(c), nil
+		})
 		workflow.Step(wf, "stuck", w.stuckOnce)
 		pause := workflow.Sleep(wf, "pause", w.tick, workflow.After(first))
 		bad := workflow.Step(wf, "bad", w.failing(1), workflow.After(pause))
@@ -126,7 +131,7 @@ var failureTests = map[string]func(*world){
 		workflow.Step(wf, "stuck", w.stuckOnce)
 		workflow.OnError(wf, "hook", func(c ctx, _ none, _ *workflow.RunError) error { w.called(c); return nil })
 		run := start(w, w.open(), wf)
-		w.sleep(1)
+		w.reach(1, "stuck", 1)
 		remote := w.open().Run(run.ID())
 		w.ok(remote.Cancel(w.ctx))
 		w.ends(remote, workflow.Cancelled)

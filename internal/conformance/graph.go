@@ -28,11 +28,14 @@ var graphTests = map[string]func(*world){
 
 	"a step waits for its own dependencies alone": func(w *world) {
 		wf := workflow.New[none]("levels")
-		workflow.Step(wf, "slow", func(ctx, none) (none, error) { w.sleep(5); return none{}, nil })
-		quick := workflow.Step(wf, "quick", w.count)
-		began := time.Now()
-		next := workflow.Step(wf, "next", func(ctx, none) (bool, error) { return time.Since(began) < 5*w.tick, nil }, workflow.After(quick))
-		equal(w, result(w, start(w, w.open(), wf), next), true)
+		slow := workflow.Step(wf, "slow", func(c ctx, _ none) (int, error) {
+			for w.callsOf("next") == 0 && c.Err() == nil {
+				w.sleep(1)
+			}
+			return w.callsOf("next"), nil
+		})
+		workflow.Step(wf, "next", w.count, workflow.After(workflow.Step(wf, "quick", w.count)))
+		equal(w, result(w, start(w, w.open(), wf), slow), 1)
 	},
 
 	"steps cannot change what others read": func(w *world) {

@@ -24,6 +24,7 @@ func (w *world) twoRunsTake(ticks int, wf *workflow.Workflow[none], opts ...work
 	first, second := start(w, e, wf), start(w, e, wf)
 	w.ok(errors.Join(first.Wait(w.ctx), second.Wait(w.ctx)))
 	w.took(began, ticks)
+	w.ok(e.Close()) // or it would be a worker for the next
 }
 
 var limitTests = map[string]func(*world){
@@ -46,16 +47,18 @@ var limitTests = map[string]func(*world){
 
 	"runs take turns, across a restart": func(w *world) {
 		wf := workflow.New[none]("serial", workflow.MaxRuns(1))
-		workflow.Sleep(wf, "nap", 2*w.tick)
+		workflow.Sleep(wf, "nap", 2*w.tick, workflow.After(workflow.Await[none](wf, "go")))
 		e, began := w.open(), time.Now()
-		start(w, e, wf)
-		dropped, last := start(w, e, wf), start(w, e, wf)
-		equal(w, w.status(last).Queued, true)
+		first := start(w, e, wf)
+		w.ends(first, workflow.Suspended)
+		dropped, second, third := start(w, e, wf), start(w, e, wf), start(w, e, wf)
+		equal(w, w.status(second).Queued, true)
 		w.ok(dropped.Cancel(w.ctx))
-		id := start(w, e, wf).ID()
+		w.ok(errors.Join(third.Signal(w.ctx, "go", nil), second.Signal(w.ctx, "go", nil), first.Signal(w.ctx, "go", nil)))
 		w.sleep(3)
 		w.ok(e.Close())
-		w.ok(w.open(workflow.Register(wf)).Run(id).Wait(w.ctx))
+		e = w.open(workflow.Register(wf))
+		w.ok(errors.Join(e.Run(second.ID()).Wait(w.ctx), e.Run(third.ID()).Wait(w.ctx)))
 		w.took(began, 6)
 	},
 

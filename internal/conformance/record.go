@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -9,15 +10,22 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
-func (w *world) ids(e *workflow.Engine, filter workflow.Filter) string {
+// lists checks the ids that a filter finds. A cluster's lists lag behind its runs.
+func (w *world) lists(e *workflow.Engine, filter workflow.Filter, want string) {
 	w.Helper()
-	runs, err := e.Runs(w.ctx, filter)
-	w.ok(err)
-	ids := make([]string, len(runs))
-	for i, run := range runs {
-		ids[i] = run.ID
-	}
-	return strings.Join(ids, " ")
+	w.until(func() bool {
+		runs, err := e.Runs(w.ctx, filter)
+		w.ok(err)
+		ids := make([]string, len(runs))
+		for i, run := range runs {
+			ids[i] = run.ID
+		}
+		got := strings.Join(ids, " ")
+		if got != want {
+			w.Logf("listed %q, want %q", got, want)
+		}
+		return got == want
+	})
 }
 
 func line(e workflow.Event) string {
@@ -57,7 +65,7 @@ run_ended completed
 			w.ok(own.Wait(w.ctx))
 			equal(w, followed, want)
 			equal(w, observed, want)
-			equal(w, last.Elapsed/w.tick, 4)
+			w.lasted(last.Elapsed, 4)
 			for event, err := range run.Events(w.ctx, workflow.Since(last.Seq-1)) {
 				w.ok(err)
 				followed = line(event)
@@ -77,17 +85,24 @@ run_ended completed
 		w.sleep(1)
 		cutoff := time.Now()
 		w.ok(start(w, e, quick, workflow.ID("c")).Wait(w.ctx))
-		equal(w, w.ids(e, workflow.Filter{}), "c ab a")
-		equal(w, w.ids(e, workflow.Filter{Children: true, Workflow: "quick"}), "c a~child")
-		equal(w, w.ids(e, workflow.Filter{Key: "k", Limit: 1}), "ab")
-		equal(w, w.ids(e, workflow.Filter{Before: "ab"}), "a")
-		equal(w, w.ids(e, workflow.Filter{States: []workflow.State{workflow.Running, workflow.Suspended}}), "ab")
+		w.lists(e, workflow.Filter{}, "c ab a")
+		w.lists(e, workflow.Filter{Children: true, Workflow: "quick"}, "c a~child")
+		w.lists(e, workflow.Filter{Key: "k", Limit: 1}, "ab")
+		w.lists(e, workflow.Filter{Before: "ab"}, "a")
+		w.lists(e, workflow.Filter{States: []workflow.State{workflow.Running, workflow.Suspended}}, "ab")
+		w.lists(e, workflow.Filter{Children: true, States: []workflow.State{workflow.Completed}}, "c a~child a")
 
 		pruned, err := e.Prune(w.ctx, cutoff)
 		w.ok(err)
 		equal(w, pruned, 1)
-		equal(w, w.ids(e, workflow.Filter{Children: true}), "c ab")
+		w.lists(e, workflow.Filter{Children: true}, "c ab")
 		equal(w, w.status(e.Run("c")).Step("step").State, workflow.Completed)
+		for _, id := range []string{"a", "a~child"} {
+			w.until(func() bool {
+				_, err := e.Run(id).Status(w.ctx)
+				return errors.Is(err, workflow.ErrNotFound)
+			})
+		}
 		w.ok(start(w, e, parent, workflow.ID("a")).Wait(w.ctx))
 		w.wantCalls(map[string]int{"step": 3})
 	},

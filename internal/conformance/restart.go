@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/stream"
@@ -19,7 +20,7 @@ var restartTests = map[string]func(*world){
 		workflow.Step(wf, "flaky", w.failing(9), w.retry(4))
 		e, began := w.open(), time.Now()
 		id := start(w, e, wf).ID()
-		w.sleep(3)
+		w.reach(3, "flaky", 2)
 		w.ok(e.Close())
 		w.sleep(1)
 		run := w.open(workflow.Register(wf)).Run(id)
@@ -33,13 +34,17 @@ var restartTests = map[string]func(*world){
 		wf := workflow.New[none]("close")
 		first := workflow.Step(wf, "first", w.count)
 		workflow.Step(wf, "stuck", w.stuckOnce, workflow.After(first))
-		finishing := workflow.Step(wf, "finishing", func(c ctx, _ none) (int, error) { <-c.Done(); return w.called(c), nil })
+		finishing := workflow.Step(wf, "finishing", func(c ctx, _ none) (int, error) {
+			defer func() { <-c.Done() }()
+			return w.called(c), nil
+		})
 		workflow.Step(wf, "next", w.count, workflow.After(finishing))
 		workflow.Sleep(wf, "nap", 10*w.tick)
 		workflow.Await[none](wf, "go")
 		e, began := w.open(), time.Now()
 		run := start(w, e, wf)
-		w.sleep(1)
+		w.reach(1, "stuck", 1)
+		w.reach(0, "finishing", 1)
 		var waiter sync.WaitGroup
 		var waited error
 		waiter.Go(func() { waited = run.Wait(w.ctx) })
@@ -52,7 +57,7 @@ var restartTests = map[string]func(*world){
 		w.is(err, workflow.ErrClosed)
 
 		status := w.status(w.open().Run(run.ID()))
-		equal(w, status.State == workflow.Running && !status.Live, true)
+		equal(w, status.State == workflow.Running && status.Live == w.cluster, true)
 		run = w.open(workflow.Register(wf)).Run(run.ID())
 		w.ok(run.Signal(w.ctx, "go", nil))
 		w.ok(run.Wait(w.ctx))
@@ -113,9 +118,14 @@ var restartTests = map[string]func(*world){
 		step := workflow.Step(wf, "stuck", w.stuckOnce)
 		owner := w.open()
 		id := start(w, owner, wf).ID()
+		w.reach(1, "stuck", 1)
 		run := w.open(workflow.Register(wf)).Run(id)
 		equal(w, w.status(run).Live, true)
-		w.is(run.Resume(w.ctx), workflow.ErrOwned)
+		if err := run.Resume(w.ctx); w.cluster {
+			w.ok(err)
+		} else {
+			w.is(err, workflow.ErrOwned)
+		}
 		time.AfterFunc(2*w.tick, func() { owner.Close() })
 		equal(w, result(w, run, step), 2)
 	},
@@ -123,20 +133,30 @@ var restartTests = map[string]func(*world){
 	"a run that no longer matches is reported and left alone": func(w *world) {
 		build := func(version, step string) *workflow.Workflow[none] {
 			wf := workflow.New[none]("changing", workflow.Version(version))
-			workflow.Sleep(wf, step, 2*w.tick)
+			workflow.Step(wf, step, w.count, workflow.After(workflow.Await[none](wf, "go")))
 			return wf
 		}
 		e := w.open()
 		id, doomed := start(w, e, build("1", "nap")).ID(), start(w, e, build("1", "nap")).ID()
 		w.ok(e.Close())
-		for _, changed := range []*workflow.Workflow[none]{build("2", "nap"), build("1", "doze")} {
-			w.is(w.open(workflow.Register(changed)).Run(id).Resume(w.ctx), workflow.ErrMismatch)
+		changed := []*workflow.Engine{w.open(workflow.Register(build("2", "nap"))), w.open(workflow.Register(build("1", "doze")))}
+		for _, e := range changed {
+			w.is(e.Run(id).Resume(w.ctx), workflow.ErrMismatch)
 		}
-		equal(w, strings.Count(w.log.String(), id), 2)
 		bystander := w.open()
+		w.ok(bystander.Run(id).Signal(w.ctx, "go", nil))
+		w.until(func() bool {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			reports := strings.Count(w.log.String(), id)
+			return reports == 2 || w.cluster && reports > 0 // whose workers report each time they get the step
+		})
+		w.wantCalls(map[string]int{})
 		w.ok(bystander.Run(doomed).Cancel(w.ctx))
-		equal(w, w.status(bystander.Run(doomed)).State, workflow.Cancelled)
+		w.until(func() bool { return w.status(bystander.Run(doomed)).State == workflow.Cancelled })
+		w.ok(errors.Join(changed[0].Close(), changed[1].Close()))
 		w.ok(w.open(workflow.Register(build("1", "nap"), build("2", "nap"))).Run(id).Wait(w.ctx))
+		w.wantCalls(map[string]int{"nap": 1})
 	},
 
 	"a stream goes on from its checkpoint": func(w *world) {
@@ -144,7 +164,7 @@ var restartTests = map[string]func(*world){
 		stopAt := 3
 		wf := workflow.New[none]("stream")
 		workflow.Step(wf, "load", func(c ctx, _ none) (none, error) {
-			source := stream.From(&ticker{w, 6, 0})
+			source := stream.From(&ticker{w: w, end: 6})
 			_, err := source.ForEach(func(_ ctx, n int) error {
 				if n == stopAt {
 					return errBoom
@@ -192,15 +212,17 @@ var restartTests = map[string]func(*world){
 	},
 }
 
-// A ticker is a source of the numbers below end, one each tick.
+// A ticker is a source of the numbers below end, each a tick after the last was checkpointed.
 type ticker struct {
 	w         *world
 	end, next int
+	saved     atomic.Int32
 }
 
 func (t *ticker) Open(_ ctx, resume stream.Resume) (stream.Reader[int], error) {
 	if resume.Saved != nil {
 		t.next = int(resume.Saved[0])
+		t.saved.Store(int32(t.next))
 	}
 	return t, nil
 }
@@ -209,15 +231,23 @@ func (t *ticker) Read(c ctx, buf []int) (int, []byte, error) {
 	if t.next == t.end {
 		return 0, nil, io.EOF
 	}
-	select {
-	case <-time.After(t.w.tick):
-	case <-c.Done():
-		return 0, nil, context.Cause(c)
+	for waited := false; !waited || int(t.saved.Load()) < t.next; waited = true {
+		select {
+		case <-time.After(t.w.tick):
+		case <-c.Done():
+			return 0, nil, context.Cause(c)
+		}
 	}
 	buf[0] = t.next
 	t.next++
 	return 1, []byte{byte(t.next)}, nil
 }
 
-func (*ticker) Ack(ctx, []byte) error { return nil }
-func (*ticker) Close() error          { return nil }
+func (t *ticker) Ack(_ ctx, position []byte) error {
+	if len(position) > 0 {
+		t.saved.Store(int32(position[0]))
+	}
+	return nil
+}
+
+func (*ticker) Close() error { return nil }

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"strings"
 	"time"
 
 	"github.com/millrace/millrace/stream"
@@ -14,7 +13,7 @@ var steerTests = map[string]func(*world){
 		ask, busy := workflow.Decision(wf, "ask", approval("")), workflow.Step(wf, "busy", w.stuckOnce)
 		last := workflow.Step(wf, "last", w.count, workflow.After(ask, busy))
 		run := start(w, w.open(), wf)
-		w.sleep(1)
+		w.reach(1, "busy", 1)
 		w.says(run.Skip(w.ctx, "asc"), `no step "asc"`)
 		w.ok(run.Skip(w.ctx, "busy"))
 		w.ends(run, workflow.Suspended)
@@ -85,18 +84,9 @@ var steerTests = map[string]func(*world){
 		w.ok(start(w, e, wf, workflow.ID("b"), workflow.Label("team", `x"`)).Wait(w.ctx))
 		w.ok(start(w, e, wf, workflow.ID("c")).Wait(w.ctx))
 		w.sleep(1)
-		ids := func(filter workflow.Filter) string {
-			runs, err := e.Runs(w.ctx, filter)
-			w.ok(err)
-			var all strings.Builder
-			for _, r := range runs {
-				all.WriteString(r.ID)
-			}
-			return all.String()
-		}
-		equal(w, ids(workflow.Filter{Labels: map[string]string{"team": `x"`}}), "ba")
-		equal(w, ids(workflow.Filter{Labels: map[string]string{"team": `x"`, "kind": "1"}}), "a")
-		equal(w, ids(workflow.Filter{Labels: map[string]string{"kind": ""}}), "")
-		equal(w, ids(workflow.Filter{Since: between}), "cb")
+		w.lists(e, workflow.Filter{Labels: map[string]string{"team": `x"`}}, "b a")
+		w.lists(e, workflow.Filter{Labels: map[string]string{"team": `x"`, "kind": "1"}}, "a")
+		w.lists(e, workflow.Filter{Labels: map[string]string{"kind": ""}}, "")
+		w.lists(e, workflow.Filter{Since: between}, "c b")
 	},
 }

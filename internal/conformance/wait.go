@@ -46,7 +46,7 @@ var waitTests = map[string]func(*world){
 	"deadlines choose the fallback or fail": func(w *world) {
 		wf := workflow.New[none]("deadline")
 		soft := workflow.Decision(wf, "soft", approval("no"), workflow.Timeout(2*w.tick))
-		workflow.Decision(wf, "hard", approval(""), workflow.Timeout(4*w.tick))
+		workflow.Decision(wf, "hard", approval(""), workflow.Timeout(2*w.tick), workflow.After(soft))
 		began := time.Now()
 		run := start(w, w.open(), wf)
 		equal(w, w.failure(run).Step, "hard")
@@ -57,9 +57,12 @@ var waitTests = map[string]func(*world){
 	},
 
 	"an answer in time counts though the run resumes late": func(w *world) {
-		wf := workflow.New[none]("late")
-		answered := workflow.Decision(wf, "answered", approval("no"), workflow.Timeout(3*w.tick))
-		ignored := workflow.Decision(wf, "ignored", approval("no"), workflow.Timeout(3*w.tick))
+		wf, deadline := workflow.New[none]("late"), 3*w.tick
+		if w.cluster { // room for a busy machine
+			deadline = 20 * time.Second
+		}
+		answered := workflow.Decision(wf, "answered", approval("no"), workflow.Timeout(deadline))
+		ignored := workflow.Decision(wf, "ignored", approval("no"), workflow.Timeout(deadline))
 		e := w.open()
 		run := start(w, e, wf)
 		w.ends(run, workflow.Suspended)
@@ -69,7 +72,7 @@ var waitTests = map[string]func(*world){
 		w.ok(run.Decide(w.ctx, "answered", workflow.Answer{Choice: "yes"}))
 		w.says(run.Decide(w.ctx, "answered", workflow.Answer{Choice: "no"}), "made already")
 		equal(w, len(w.status(run).Decisions), 1)
-		w.sleep(5)
+		time.Sleep(time.Until(w.status(run).Decisions[0].Deadline) + w.tick)
 		w.says(run.Decide(w.ctx, "ignored", workflow.Answer{Choice: "yes"}), "deadline")
 
 		run = w.open(workflow.Register(wf)).Run(run.ID())

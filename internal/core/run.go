@@ -39,7 +39,7 @@ func (r *Run) outputsReturned(outputs []byte, err error) {
 	case r.verdict != Active:
 		r.queue(&r.root)
 	case err != nil:
-		r.end(Broken, describe(err), nil)
+		r.end(Broken, Describe(err), nil)
 	default:
 		r.end(Succeeded, "", outputs)
 	}

@@ -108,7 +108,7 @@ func (r *Run) evaluated(s *Step, value []byte, err error) {
 		err = checkArgument(s.Node.Kind, value)
 	}
 	if err != nil {
-		r.fail(s, describe(err))
+		r.fail(s, Describe(err))
 		return
 	}
 	r.emit(s, Event{Kind: StepEvaluated, Data: value})
@@ -146,10 +146,10 @@ func (r *Run) attemptFailed(s *Step, err error) {
 	seed := r.nonce ^ uint64(ref.Scope)<<32 ^ uint64(ref.Node) // any bits will do
 	delay, again := s.Node.Retry.Next(s.detail().failures+1, err, seed)
 	if !again {
-		r.fail(s, describe(err))
+		r.fail(s, Describe(err))
 		return
 	}
-	r.emit(s, Event{Kind: StepRetrying, Text: describe(err), Due: r.now.add(delay)})
+	r.emit(s, Event{Kind: StepRetrying, Text: Describe(err), Due: r.now.add(delay)})
 }
 
 // fail applies the step's policy for a failure that is final.
@@ -232,7 +232,8 @@ func (r *Run) childWaits(s *Step, waits bool) {
 // MaxErrorText is the most bytes of an error's message that are kept.
 const MaxErrorText = 64 << 10
 
-func describe(err error) string {
+// Describe returns the message of err as the journal keeps it.
+func Describe(err error) string {
 	text := err.Error()
 	switch {
 	case text == "":

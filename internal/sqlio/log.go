@@ -20,7 +20,16 @@ const (
 	logVersion = 1
 )
 
-var errTakenOver = errors.New("another run of this job has taken over its checkpoints in the database, so this one stops; jobs that are not the same need different names")
+var errTakenOver error = takenOverError{}
+
+// A takenOverError has a method by which the Temporal back end, which links no database, knows it.
+type takenOverError struct{}
+
+func (takenOverError) TakenOver() {}
+
+func (takenOverError) Error() string {
+	return "another run of this job has taken over its checkpoints in the database, so this one stops; jobs that are not the same need different names"
+}
 
 // A log is a job's rows in logTable. The one numbered 0 holds the format
 // version and a mark of the last holder to open it, whom alone Append serves.

@@ -1,0 +1,79 @@
+package temporal
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/millrace/millrace/internal/journal"
+)
+
+// The catalog is the signals of a workflow that no worker serves. Being open
+// for good, it outlasts the namespace's retention.
+const catalogType = "millrace.definitions"
+
+func (d *driver) catalogID() string { return d.queue + "~definitions" }
+
+func (d *driver) Define(ctx context.Context, stored journal.Stored) (int, error) {
+	if err := checkSize("the workflow file", len(stored.Source)); err != nil {
+		return 0, err
+	}
+	return during(ctx, d, func(ctx context.Context) (int, error) {
+		versions, err := d.Definitions(ctx, stored.Name)
+		same := func(other journal.Stored) bool { return bytes.Equal(other.Source, stored.Source) }
+		known := len(versions)
+		if err != nil || known > 0 && same(versions[known-1]) {
+			return known, err
+		}
+		id := d.catalogID()
+		if _, err := d.client.SignalWithStartWorkflow(ctx, id, "define", pack(stored), client.StartWorkflowOptions{TaskQueue: id}, catalogType); err != nil {
+			return 0, err
+		}
+		if versions, err = d.Definitions(ctx, stored.Name); err != nil {
+			return 0, err
+		}
+		return known + 1 + slices.IndexFunc(versions[min(known, len(versions)):], same), nil // another may have come first
+	})
+}
+
+func (d *driver) Definitions(ctx context.Context, name string) ([]journal.Stored, error) {
+	all, err := during(ctx, d, d.readCatalog)
+	if name != "" {
+		return all[name], err
+	}
+	var latest []journal.Stored
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		latest = append(latest, all[name][len(all[name])-1])
+	}
+	return latest, err
+}
+
+func (d *driver) readCatalog(ctx context.Context) (map[string][]journal.Stored, error) {
+	all := map[string][]journal.Stored{}
+	for events := d.client.GetWorkflowHistory(ctx, d.catalogID(), "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if is[*serviceerror.NotFound](err) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		signal := event.GetWorkflowExecutionSignaledEventAttributes()
+		if signal == nil {
+			continue
+		}
+		stored, err := unpack[journal.Stored](d.converter, signal.GetInput().GetPayloads()...)
+		if err != nil {
+			return nil, err
+		}
+		if versions := all[stored.Name]; len(versions) == 0 || !bytes.Equal(versions[len(versions)-1].Source, stored.Source) {
+			stored.Version = len(versions) + 1
+			all[stored.Name] = append(versions, stored)
+		}
+	}
+	return all, nil
+}

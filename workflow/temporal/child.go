@@ -1,0 +1,164 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	sdk "go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/policy"
+)
+
+// A child run is a child workflow that reports to its parent by signals, so
+// that either of them can continue as new while the other goes on.
+
+func (s *shell) idOf(run string) string {
+	return workflowID(workflow.GetInfo(s.ctx).TaskQueueName, run)
+}
+
+func (s *shell) childID(j *job) string {
+	return s.idOf(s.launch.Header.ID + core.ChildMark + j.Step.ID())
+}
+
+// findChild has a worker look at the child's history, and then starts, retries or rejoins it.
+func (s *shell) findChild(j *job) {
+	s.call(j, func(o *outcome) {
+		switch {
+		case !j.current():
+		case o.News != nil:
+			if s.hear(*o.News); j.stopped && j.current() {
+				s.cancelChild(j)
+			}
+		case j.stopped:
+			s.cancelChild(j)
+		case o.Launch != nil:
+			s.startChild(j, o.Launch)
+		default:
+			s.finish(j, o)
+		}
+	})
+}
+
+func (s *shell) startChild(j *job, l *launch) {
+	l.Pace, l.Parent.Line, s.moved = s.launch.Pace, append(s.line(), s.launch.Plan.Workflow), true
+	packed := pack(l)
+	s.spend(sizeOf(packed))
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(s.ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: s.childID(j), Memo: l.memo(core.Active), ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+	}), l.Plan.Workflow, packed)
+	j.cancel = func() {} // there is nothing to signal yet
+	s.await(child.GetChildWorkflowExecution(), nil, func(err error) {
+		if j.cancel = nil; err != nil && !is[*sdk.ChildWorkflowExecutionAlreadyStartedError](err) {
+			s.finish(j, new(outcomeOf(nil, err)))
+			return
+		}
+		if j.stopped {
+			s.cancelChild(j)
+		}
+		s.watch(child, nil, func(error) {
+			if j.current() { // it was terminated, or it was there already
+				s.findChild(j)
+			}
+		})
+	})
+}
+
+// line returns the workflows of the run's ancestors.
+func (s *shell) line() []string {
+	if s.launch.Parent == nil {
+		return nil
+	}
+	return slices.Clip(s.launch.Parent.Line)
+}
+
+func (s *shell) cancelChild(j *job) {
+	s.await(workflow.SignalExternalWorkflow(s.ctx, s.childID(j), "", steerSignal, pack(message{Kind: core.Cancel})), nil, func(err error) {
+		if err != nil { // it is not there, and so will not report
+			s.finish(j, new(outcomeOf(nil, context.Canceled)))
+		}
+	})
+}
+
+func (s *shell) hear(n news) {
+	if n.Turn {
+		s.tell(core.Input{Kind: core.Admit})
+		return
+	}
+	step := s.state.Step(n.Step)
+	if step == nil {
+		return
+	}
+	j, ok := step.Work.(*job)
+	if !ok || j.Kind != core.StartChild || n.Seq <= j.heard {
+		return
+	}
+	switch j.heard = n.Seq; {
+	case n.Ended != nil:
+		s.finish(j, n.Ended)
+	case n.State == core.Suspended:
+		s.tell(core.Input{Kind: core.ChildWaits, Step: n.Step})
+	default:
+		s.tell(core.Input{Kind: core.ChildRuns, Step: n.Step})
+	}
+}
+
+func (s *shell) tellParent() {
+	if l := s.launch; l.Parent != nil {
+		packed := pack(newsOf(l, &s.state))
+		s.spend(sizeOf(packed))
+		// If the parent is gone, its retry will look for itself.
+		_ = workflow.SignalExternalWorkflow(s.ctx, s.idOf(l.Header.Parent), "", newsSignal, packed).Get(s.ctx, nil)
+	}
+}
+
+func newsOf(l *launch, state *core.Run) *news {
+	n := &news{Step: l.Parent.Step, Seq: state.Seq(), State: state.State()}
+	if state.Ended() {
+		n.Ended = new(outcomeOf(flow.ChildResult(l.Header.ID, state, l.Parent.Result)))
+	}
+	return n
+}
+
+// rejoinChild is the worker's side of findChild. It returns nil if there is no child yet.
+func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outcome, error) {
+	v.mu.Lock()
+	step := v.state.Step(ref)
+	id, attempt := v.header.ID+core.ChildMark+step.ID(), step.Attempts()
+	times, fresh := v.state.Fresh()
+	v.mu.Unlock()
+	r, err := d.read(ctx, id)
+	if errors.Is(err, journal.ErrNotFound) || len(workflowID(d.queue, id)) > longestID {
+		return nil, nil
+	} else if err == nil {
+		err = r.awaitClose(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if in, retry := flow.ChildRetry(&r.state, attempt, times, fresh); retry && r.state.Ended() {
+		l, err := r.retry(in)
+		return &outcome{Launch: l}, err
+	}
+	return &outcome{News: newsOf(r.launch, &r.state)}, nil
+}
+
+// describeChild asks the step what to start.
+func (e *env) describeChild() (*launch, error) {
+	start, err := flow.DescribeChild(e, e.node, e.view.header.ID+core.ChildMark+e.id)
+	if err != nil {
+		return nil, err
+	}
+	l, err := e.d.newLaunch(start, pace{}, e.attempt)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	l.Header.Parent, l.Parent = e.view.header.ID, &link{Step: e.step.Ref(), Result: flow.CodeOf(e.node).Result}
+	return l, nil
+}

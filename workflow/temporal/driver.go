@@ -1,0 +1,192 @@
+package temporal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+// A driver is an open engine: a client of the cluster, and perhaps a worker.
+type driver struct {
+	settings
+	config   *flow.Config
+	life     context.Context // ends when Close begins; steps see its values
+	end      context.CancelFunc
+	groups   map[string]*group
+	breakers flow.Breakers
+	mirrors  mirrors
+
+	mu     sync.Mutex
+	worker worker.Worker
+	code   map[journal.Hash]*flow.Definition // written in Go
+	files  map[journal.Hash]*flow.Definition // these can be loaded again
+}
+
+func open(ctx context.Context, s settings, config *flow.Config) (flow.Driver, error) {
+	d := &driver{
+		settings: s, config: config, groups: newGroups(config),
+		code: map[journal.Hash]*flow.Definition{}, files: map[journal.Hash]*flow.Definition{},
+	}
+	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
+	for _, def := range config.Workflows {
+		d.learn(def)
+	}
+	if len(config.Workflows) > 0 || config.Load != nil {
+		if err := d.work(); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	return d, nil
+}
+
+// learn keeps the code of a workflow and of those that it starts.
+func (d *driver) learn(def *flow.Definition) {
+	const mostFiles = 256
+	if _, err := def.Graph(); err != nil || d.known(def.Plan().Hash) == def {
+		return
+	}
+	d.mu.Lock()
+	if def.Source == nil || d.config.Load == nil || d.config.Known(def.Plan().Hash, nil) != nil {
+		d.code[def.Plan().Hash] = def
+	} else {
+		if len(d.files) >= mostFiles {
+			clear(d.files)
+		}
+		d.files[def.Plan().Hash] = def
+	}
+	d.mu.Unlock()
+	walk(def.Root, func(n *core.Node) {
+		if child := flow.CodeOf(n).Workflow; child != nil {
+			d.learn(child)
+		}
+	})
+}
+
+func (d *driver) known(hash journal.Hash) *flow.Definition {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return cmp.Or(d.code[hash], d.files[hash])
+}
+
+// definition finds the code for a plan, or gives an ErrMismatch.
+func (d *driver) definition(p *plan) (*flow.Definition, error) {
+	stored := p.stored()
+	if def := d.known(stored.Hash); def != nil {
+		return def, nil
+	}
+	if p.Source == nil {
+		return nil, d.config.Missing(stored, false)
+	}
+	def, err := d.config.Rebuild(stored)
+	if err == nil {
+		d.learn(def)
+	}
+	return def, err
+}
+
+// during runs f with a context that also ends when the engine closes.
+func during[T any](ctx context.Context, d *driver, f func(context.Context) (T, error)) (value T, err error) {
+	if d.life.Err() != nil {
+		return value, flow.ErrClosed
+	}
+	both, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.life, cancel)()
+	switch value, err = f(both); {
+	case err == nil:
+	case d.life.Err() != nil:
+		err = flow.ErrClosed
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	}
+	return value, err
+}
+
+func (d *driver) do(ctx context.Context, f func(context.Context) error) error {
+	_, err := during(ctx, d, func(ctx context.Context) (struct{}, error) { return struct{}{}, f(ctx) })
+	return err
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func (d *driver) Run(id string) flow.Handle { return &handle{d: d, id: id} }
+
+func (d *driver) Start(ctx context.Context, start flow.Start) (flow.Handle, error) {
+	return during(ctx, d, func(ctx context.Context) (flow.Handle, error) {
+		start.ID = cmp.Or(start.ID, flow.NewID(now()))
+		l, err := d.newLaunch(start, d.pace, 0)
+		if err == nil {
+			err = d.work()
+		}
+		if err != nil {
+			return nil, err
+		}
+		err = d.execute(ctx, l, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+		if !is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+			return &handle{d: d, id: start.ID, closesAtEnd: l.Plan.OnTimeout != core.ExpireSuspend}, err
+		}
+		first, err := d.read(ctx, start.ID)
+		if err != nil {
+			return nil, err
+		}
+		return d.Run(start.ID), start.Conflict(first.snapshot())
+	})
+}
+
+// newLaunch describes a run's first execution. For a child, try is the attempt of its parent's step.
+func (d *driver) newLaunch(start flow.Start, p pace, try int) (*launch, error) {
+	graph, err := start.Definition.Graph()
+	if err = cmp.Or(err, checkSize("the input", len(start.Input))); err != nil {
+		return nil, err
+	}
+	if len(workflowID(d.queue, start.ID)) > longestID || len(start.Definition.Name) > longestID {
+		return nil, fmt.Errorf("the name or id of run %.60q is above Temporal's limit of %d bytes; use shorter ones, or nest less deeply", start.ID, longestID)
+	}
+	d.learn(start.Definition)
+	l := &launch{
+		Version: formatVersion, Plan: planOf(start.Definition), Pace: p,
+		Header: journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: now()},
+	}
+	if size, most := sizeOf(pack(l)), maxPacked-maxValue*4/3-16<<10; size > most {
+		return nil, fmt.Errorf("the workflow is %w: with its labels it takes %d bytes, and the limit is %d on Temporal; move steps into child workflows",
+			flow.ErrTooLarge, size, most)
+	}
+	var state core.Run
+	state.Init(graph)
+	return l, l.apply(&state, core.Input{Kind: core.Start, Data: start.Input, Nonce: rand.Uint64(), Try: try})
+}
+
+func (d *driver) execute(ctx context.Context, l *launch, reuse enumspb.WorkflowIdReusePolicy) error {
+	_, err := d.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: workflowID(d.queue, l.Header.ID), TaskQueue: d.queue, Memo: l.memo(core.Active),
+		WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
+	}, l.Plan.Workflow, pack(l))
+	return err
+}
+
+// Close waits for the steps under way. Those that fail go to another worker.
+func (d *driver) Close() error {
+	d.mu.Lock()
+	d.end()
+	w := d.worker
+	d.mu.Unlock()
+	if w != nil {
+		w.Stop()
+	}
+	return nil
+}

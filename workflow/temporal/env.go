@@ -1,0 +1,165 @@
+package temporal
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/policy"
+)
+
+// lifetime renames a context, since an env has a method Context.
+type lifetime = context.Context
+
+// An env is the [flow.Env] of one call of a step's code.
+type env struct {
+	lifetime
+	d       *driver
+	view    *view
+	step    *core.Step
+	node    *core.Node // the step's, in the definition that has the code
+	id      string
+	attempt int
+	beats   *heartbeats // nil outside an activity
+	cutOff  atomic.Bool // another worker has the attempt, or may have
+
+	mu       sync.Mutex
+	notes    []message // they reach the journal with the step's result
+	noted    int       // bytes
+	logs     map[string]bool
+	failure  error
+	returned bool
+}
+
+func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	step := v.state.Step(ref)
+	return &env{lifetime: ctx, d: d, view: v, step: step, node: nodeIn(v.def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
+}
+
+// nodeIn finds a step's node in a definition of the same shape as its run.
+func nodeIn(def *flow.Definition, s *core.Step) *core.Node {
+	parent := s.Parent()
+	if parent == nil {
+		return def.Root
+	}
+	place := s.Ref().Node
+	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool { return int(place) < len(l.Nodes) && l.Nodes[place] == s.Node })
+	return nodeIn(def, parent).Lists[list].Nodes[place]
+}
+
+// locked takes the view's lock and returns its state. The caller unlocks.
+func (e *env) locked() *core.Run {
+	e.view.mu.Lock()
+	return e.view.state
+}
+
+func (e *env) unlock() { e.view.mu.Unlock() }
+
+func (e *env) Value(key any) any {
+	if key == (flow.EnvKey{}) {
+		return e
+	}
+	return e.lifetime.Value(key)
+}
+
+func (e *env) Definition() *flow.Definition { return e.view.def }
+func (e *env) Header() *journal.Header      { return e.view.header }
+func (e *env) Input() []byte                { return e.view.state.Input() } // set by the first event, and for good
+func (e *env) Step() (string, int)          { return e.id, e.attempt }
+
+func (e *env) IdempotencyKey() string {
+	return flow.IdempotencyKey(e.view.state.Nonce(), e.view.header.ID, e.id)
+}
+
+func (e *env) Memo(build func([]byte) (any, error)) (value any, err error) {
+	if value = e.view.memo.Load(); value == nil {
+		if value, err = build(e.Input()); err == nil {
+			e.view.memo.Store(value)
+		}
+	}
+	return value, err
+}
+
+func (e *env) Fresh() int {
+	defer e.unlock()
+	times, _ := e.locked().Fresh()
+	return times
+}
+
+func (e *env) Peek(id string) (flow.Peer, bool) {
+	defer e.unlock()
+	return flow.Peek(e.locked(), e.step, id)
+}
+
+func (e *env) Iteration() ([]byte, int, bool) {
+	defer e.unlock()
+	e.locked()
+	return e.step.Iteration()
+}
+
+func (e *env) Failure() (step, message string) {
+	defer e.unlock()
+	return e.locked().Failure()
+}
+
+func (e *env) Context() map[string][]byte {
+	values := map[string][]byte{}
+	maps.Copy(values, e.locked().Context())
+	e.unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, note := range e.notes {
+		if note.Kind == core.SetContext {
+			values[note.Name] = note.Data
+		}
+	}
+	return values
+}
+
+func (e *env) SetContext(key string, value []byte) error { return e.note(core.SetContext, key, value) }
+func (e *env) Emit(name string, payload []byte) error    { return e.note(core.Emit, name, payload) }
+func (e *env) Warn(text string) error                    { return e.note(core.Warn, text, nil) }
+
+func (e *env) note(kind core.InputKind, name string, data []byte) error {
+	const overhead = 32
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.returned {
+		return flow.ErrReturned
+	}
+	size := e.noted + len(name) + len(data) + overhead
+	if err := checkSize("what the step has emitted", size); err != nil {
+		return policy.Permanent(err)
+	}
+	e.noted, e.notes = size, append(e.notes, message{Kind: kind, Name: name, Data: data})
+	return nil
+}
+
+func (e *env) Fail(err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.failure == nil {
+		e.failure = err
+	}
+}
+
+func (e *env) Report(name string, data []byte) {
+	if e.beats != nil {
+		e.beats.add(journal.Report{Step: e.id, Name: name, Data: data})
+	}
+}
+
+func (e *env) Breaker(action, target string) *policy.Breaker {
+	return e.d.breakers.Get(e.d.config, action, target)
+}
+
+func (e *env) Stored(name string, version int) (*flow.Definition, error) {
+	return e.d.config.LoadStored(e, e.d, name, version)
+}

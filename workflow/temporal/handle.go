@@ -1,0 +1,104 @@
+package temporal
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+// pollEvery is how often a wait looks at the descendants of a suspended run.
+const pollEvery = 200 * time.Millisecond
+
+// A handle reaches a run through its history, whether or not a worker is up.
+type handle struct {
+	d  *driver
+	id string
+	// closesAtEnd says that no timeout can suspend the run and leave its execution open.
+	closesAtEnd bool
+}
+
+func (h *handle) ID() string { return h.id }
+
+func (h *handle) Inspect(ctx context.Context) (*flow.Snapshot, error) {
+	return during(ctx, h.d, func(ctx context.Context) (*flow.Snapshot, error) {
+		r, err := h.d.read(ctx, h.id)
+		if err != nil {
+			return nil, err
+		}
+		return r.snapshot(), nil
+	})
+}
+
+func (h *handle) Step(ctx context.Context, id string) (flow.Peer, error) {
+	snapshot, err := h.Inspect(ctx)
+	if err != nil {
+		return flow.Peer{}, err
+	}
+	return flow.StepOf(snapshot.Run, id)
+}
+
+// Reports lays the heartbeats of the steps under way over the reports in the history.
+func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
+	return during(ctx, h.d, func(ctx context.Context) ([]journal.Report, error) {
+		r, err := h.d.read(ctx, h.id)
+		if err != nil || r.closed {
+			return r.reports.all, err
+		}
+		described, err := h.d.client.DescribeWorkflowExecution(ctx, workflowID(h.d.queue, h.id), "")
+		for _, pending := range described.GetPendingActivities() {
+			latest, _ := unpack[[]journal.Report](h.d.converter, pending.GetHeartbeatDetails().GetPayloads()...) // it may have none
+			r.reports.add(latest...)
+		}
+		return r.reports.all, err
+	})
+}
+
+func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(flow.Event) bool) error {
+	return h.d.do(ctx, func(ctx context.Context) error {
+		r, wanted := &reader{d: h.d, id: h.id}, true
+		r.seen = func(e core.Event, s *core.Step) {
+			wanted = wanted && (r.state.Seq() <= after || yield(flow.NewEvent(h.id, r.launch.Plan.Workflow, &r.state, e, s)))
+		}
+		err := r.readAll(ctx, "")
+		if err == nil && follow && wanted && !r.over() {
+			length := r.folded
+			err = r.follow(ctx, func() bool { return !wanted || r.folded > length && r.over() })
+		}
+		if !wanted {
+			return nil
+		}
+		return err
+	})
+}
+
+func (h *handle) Wait(ctx context.Context, orSuspended bool) (flow.Outcome, error) {
+	return during(ctx, h.d, func(ctx context.Context) (flow.Outcome, error) {
+		if h.closesAtEnd && !orSuspended && h.d.client.GetWorkflow(ctx, workflowID(h.d.queue, h.id), "").Get(ctx, nil) == nil {
+			return flow.Outcome{State: core.Succeeded}, nil
+		}
+		for {
+			r, err := h.d.read(ctx, h.id)
+			if err != nil || r.over() {
+				return flow.OutcomeOf(&r.state), err
+			}
+			if suspended := func() bool { return orSuspended && r.state.State() == core.Suspended }; !suspended() {
+				length := r.folded
+				if err := r.follow(ctx, func() bool { return r.folded > length && (r.over() || suspended()) }); err != nil {
+					return flow.Outcome{}, err
+				}
+				continue // what it has seen may be over by now
+			}
+			if resting, err := flow.Resting(ctx, h.d, h.id); resting || err != nil {
+				return flow.Outcome{State: core.Suspended}, err
+			}
+			select {
+			case <-time.After(pollEvery):
+			case <-ctx.Done():
+				return flow.Outcome{}, ctx.Err()
+			}
+		}
+	})
+}

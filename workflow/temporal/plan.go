@@ -1,0 +1,81 @@
+package temporal
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/policy"
+)
+
+// A plan is all of a workflow but its code. With it in the history, a run
+// replays the same whatever has been deployed since, and on any worker.
+type plan struct {
+	Workflow  string          `json:"workflow"`
+	Version   string          `json:"version,omitempty"`
+	Shape     json.RawMessage `json:"shape"`
+	Source    []byte          `json:"source,omitempty"`
+	Rules     []rules         `json:"rules"` // for each node, parents first
+	OnTimeout core.Expiry     `json:"on_timeout,omitempty"`
+	MaxRuns   int             `json:"max_runs,omitempty"`
+}
+
+// rules are the fields of a [core.Node] that its shape leaves out.
+type rules struct {
+	Guarded     bool          `json:"guarded,omitempty"`
+	Dynamic     bool          `json:"dynamic,omitempty"`
+	Optional    bool          `json:"optional,omitempty"`
+	Retry       policy.Retry  `json:"retry,omitzero"`
+	Timeout     time.Duration `json:"timeout_ns,omitempty"`
+	Duration    time.Duration `json:"duration_ns,omitempty"`
+	Concurrency int           `json:"concurrency,omitempty"`
+	MaxIter     int           `json:"max_iter,omitempty"`
+	StopAtMax   bool          `json:"stop_at_max,omitempty"`
+}
+
+func walk(n *core.Node, visit func(*core.Node)) {
+	visit(n)
+	for _, list := range n.Lists {
+		for _, inner := range list.Nodes {
+			walk(inner, visit)
+		}
+	}
+}
+
+func planOf(def *flow.Definition) plan {
+	p := plan{Workflow: def.Name, Version: def.Version, Shape: def.Plan().Shape, Source: def.Source, OnTimeout: def.OnTimeout, MaxRuns: def.MaxRuns}
+	walk(def.Root, func(n *core.Node) {
+		p.Rules = append(p.Rules, rules{n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout, n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax})
+	})
+	return p
+}
+
+func (p *plan) stored() *journal.Plan {
+	stored := &journal.Plan{Workflow: p.Workflow, Version: p.Version, Shape: p.Shape, Source: p.Source}
+	stored.Hash = stored.Sum()
+	return stored
+}
+
+// graph returns the graph of a launch, which decides as the definition's does.
+func (l *launch) graph() (*core.Graph, error) {
+	graph, err := core.ParseShape(l.Plan.Shape)
+	if err != nil {
+		return nil, err
+	}
+	graph.OnTimeout = l.Plan.OnTimeout
+	nodes := 0
+	walk(graph.Root, func(n *core.Node) {
+		if nodes++; nodes <= len(l.Plan.Rules) {
+			r := l.Plan.Rules[nodes-1]
+			n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout = r.Guarded, r.Dynamic, r.Optional, r.Retry, r.Timeout
+			n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax = r.Duration, r.Concurrency, r.MaxIter, r.StopAtMax
+		}
+	})
+	if nodes != len(l.Plan.Rules) {
+		return nil, fmt.Errorf("%w: its plan does not fit its steps", core.ErrDamaged)
+	}
+	return graph, nil
+}

@@ -1,0 +1,154 @@
+package temporal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/workflow"
+)
+
+var record = flag.Bool("record", false, "write testdata for a new format version")
+
+// recorded is the workflow of the files in testdata, and must stay as it is.
+func recorded() (*workflow.Workflow[none], *workflow.Node[int]) {
+	inner := workflow.New[none]("inner", workflow.MaxRuns(1))
+	seven := workflow.Step(inner, "seven", constant(7))
+	w := workflow.New[none]("recorded", workflow.RunTimeout(50*365*24*time.Hour))
+	list := workflow.Step(w, "list", func(ctx context.Context, _ none) ([]int, error) {
+		if workflow.Info(ctx).Attempt == 1 {
+			return nil, errors.New("boom")
+		}
+		return []int{1, 2}, workflow.Emit(ctx, "listed", 2)
+	}, workflow.Retry(policy.Retry{Attempts: 2, Delay: 10 * time.Millisecond}))
+	each := workflow.Each(w, "each", list, func(_ context.Context, n int) (int, error) { return 10 * n, nil }, workflow.Concurrency(2))
+	child := workflow.Child(w, "child", inner, seven, constant(none{}), workflow.After(each))
+	paid := workflow.Await[int](w, "paid", workflow.After(child))
+	return w, workflow.Step(w, "sum", func(ctx context.Context, _ none) (int, error) {
+		return each.Output(ctx)[1] + child.Output(ctx) + paid.Output(ctx), nil
+	}, workflow.After(paid))
+}
+
+func (l *lab) finishRecorded(run *workflow.Run, sum *workflow.Node[int]) {
+	l.Helper()
+	l.says(run.Wait(l.ctx, workflow.UntilSuspended()), "suspended")
+	l.ok(run.Signal(l.ctx, "paid", 100))
+	if got := result(l, run, sum); got != 127 {
+		l.Errorf("got %d", got)
+	}
+}
+
+func replay(t *testing.T, name string, history *historypb.History) {
+	t.Helper()
+	replayer := worker.NewWorkflowReplayer()
+	registerWorkflows(replayer, nil)
+	if err := replayer.ReplayWorkflowHistory(silent, history); err != nil {
+		t.Errorf("%s: %v", name, err)
+	}
+}
+
+func TestFreshHistoriesReplay(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, nil)
+	w, sum := recorded()
+	l.finishRecorded(l.start(l.open(l.backend(HistoryEvents(30))), w), sum)
+	histories := l.histories("run")
+	if len(histories) < 2 {
+		t.Fatal("the run did not continue as new")
+	}
+	if *record {
+		l.save("snapshot", started(histories[1]).GetInput().GetPayloads()[0].GetData())
+	}
+	for i, history := range append(histories, l.histories("run~child")...) {
+		replay(t, fmt.Sprint(i), history)
+		if *record {
+			for _, event := range history.GetEvents() {
+				if scheduled := event.GetWorkflowTaskScheduledEventAttributes(); scheduled != nil {
+					scheduled.TaskQueue = nil // it is named after the host
+				}
+			}
+			data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
+			l.ok(err)
+			l.save(fmt.Sprint("history", i), data)
+		}
+	}
+}
+
+func (l *lab) save(name string, data []byte) {
+	l.ok(os.WriteFile(fmt.Sprintf("testdata/v%d-%s.json", formatVersion, name), data, 0o666))
+}
+
+func testdata(t *testing.T, pattern string) map[string][]byte {
+	files := map[string][]byte{}
+	names, err := filepath.Glob("testdata/" + pattern)
+	for _, name := range names {
+		if files[name], err = os.ReadFile(name); err != nil {
+			break
+		}
+	}
+	if err != nil || len(files) == 0 {
+		t.Fatalf("testdata/%s: %d files, %v", pattern, len(files), err)
+	}
+	return files
+}
+
+// A failure here means that the change would strand the runs that are under way.
+func TestRecordedHistoriesReplay(t *testing.T) {
+	for name, data := range testdata(t, "v*-history*.json") {
+		history, err := client.HistoryFromJSON(bytes.NewReader(data), client.HistoryJSONOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		replay(t, name, history)
+	}
+}
+
+func (l *lab) launch(snapshot []byte) {
+	l.Helper()
+	_, err := l.client.ExecuteWorkflow(l.ctx, client.StartWorkflowOptions{ID: workflowID(l.queue, "run"), TaskQueue: l.queue}, "recorded", json.RawMessage(snapshot))
+	l.ok(err)
+}
+
+func TestRecordedSnapshotsGoOn(t *testing.T) {
+	t.Parallel()
+	for _, snapshot := range testdata(t, "v*-snapshot.json") {
+		l := newLab(t, nil)
+		l.launch(snapshot)
+		w, sum := recorded()
+		l.finishRecorded(l.open(l.backend(), workflow.Register(w)).Run("run"), sum)
+	}
+}
+
+func TestANewerSnapshotIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, nil)
+	l.launch(fmt.Appendf(nil, `{"version": %d, "plan": "of another kind"}`, formatVersion+1))
+	w, _ := recorded()
+	if _, err := l.open(l.backend(), workflow.Register(w)).Run("run").Status(l.ctx); !errors.Is(err, core.ErrNewer) {
+		t.Errorf("got %v", err)
+	}
+	l.until(func() bool { // the task fails, and not the run
+		for _, event := range l.histories("run")[0].GetEvents() {
+			if failure := event.GetWorkflowTaskFailedEventAttributes().GetFailure(); failure != nil {
+				l.says(errors.New(failure.GetMessage()), "newer Millrace")
+				return true
+			}
+		}
+		return false
+	})
+	l.ok(l.client.TerminateWorkflow(l.ctx, workflowID(l.queue, "run"), "", "done"))
+}

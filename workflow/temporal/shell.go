@@ -1,0 +1,273 @@
+package temporal
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/converter"
+	sdk "go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+const (
+	// taskBudget keeps what one workflow task sends below gRPC's 4 MB.
+	taskBudget = 2 << 20
+	// historyBudget is the bytes by which a history may grow before the run continues as new.
+	historyBudget = 12 << 20
+)
+
+// A shell is one execution of a run. It is Temporal workflow code, so it must
+// issue the same commands whenever it is replayed. Only its main loop touches
+// the state; other coroutines wait for one thing each and add to todo.
+type shell struct {
+	ctx       workflow.Context // Temporal's own cancellation does not end it
+	launch    *launch
+	plan      journal.Hash
+	observers []func(flow.Event)
+
+	state    core.Run
+	fx       core.Effects
+	log      []byte
+	events   []flow.Event
+	reports  reports
+	reported []journal.Report // since the last entry
+
+	steer, news workflow.ReceiveChannel
+	todo        []func()
+	consumed    int
+	recorded    int // of those consumed
+
+	held     []*job // waiting for room
+	heldKids []*job
+	timers   []*core.Step // to be set
+	armed    map[*core.Step]core.Time
+	busy     int // what must return before the execution may close
+	children int
+	moved    bool // this execution has started something
+	listed   core.State
+	told     core.State // to the parent
+
+	task, spent int // the current workflow task, and its bytes
+	firstSize   int
+}
+
+// runWorkflow is the workflow function of every run.
+func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers []func(flow.Event)) (converter.RawValue, error) {
+	s := &shell{launch: new(launch), observers: observers, armed: map[*core.Step]core.Time{}}
+	s.steer, s.news = workflow.GetSignalChannel(ctx, steerSignal), workflow.GetSignalChannel(ctx, newsSignal)
+	s.ctx, _ = workflow.NewDisconnectedContext(ctx)
+	if err := s.launch.decode(args.Get); err != nil {
+		leaveToOthers(err)
+	}
+	if err := s.load(); err != nil {
+		return converter.RawValue{}, err
+	}
+	workflow.Go(s.ctx, func(own workflow.Context) {
+		ctx.Done().Receive(own, nil)
+		s.later(func() { s.tell(core.Input{Kind: core.Cancel}) })
+	})
+	s.begin()
+	for {
+		for s.step(); s.pending(); {
+			s.step()
+		}
+		switch {
+		case s.busy > 0:
+		case s.closing():
+			return s.close()
+		case s.full():
+			info := workflow.GetInfo(ctx)
+			next := s.launch.next(info.WorkflowExecution.RunID, s.log, s.state.Seq(), s.reports.all)
+			return converter.RawValue{}, workflow.NewContinueAsNewError(ctx, info.WorkflowType.Name, pack(next))
+		}
+		_ = workflow.Await(s.ctx, s.pending) // nothing cancels s.ctx
+	}
+}
+
+// leaveToOthers fails the workflow task and not the run, which a newer worker may understand.
+func leaveToOthers(err error) { panic(err) }
+
+// load restores the state from the journal.
+func (s *shell) load() error {
+	l := s.launch
+	graph, err := l.graph()
+	if err != nil {
+		leaveToOthers(err)
+	}
+	ctx := workflow.WithActivityOptions(s.ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute + l.Pace.Heartbeat})
+	for len(s.log) < l.Base {
+		var e entry
+		if err := workflow.ExecuteActivity(ctx, loadType, pack(loadRequest{l.Header.ID, l.Previous, len(s.log), l.Base})).Get(ctx, &e); err != nil {
+			return err
+		}
+		s.log = append(s.log, e.Bytes...)
+	}
+	s.log, s.plan, s.firstSize = append(s.log, l.Tail...), l.Plan.stored().Hash, workflow.GetInfo(ctx).GetCurrentHistorySize()
+	s.reports.add(l.Reports...)
+	if len(s.observers) > 0 {
+		s.fx.Seen = func(e core.Event, step *core.Step) {
+			if s.state.Seq() > l.Observed {
+				s.events = append(s.events, flow.NewEvent(l.Header.ID, l.Plan.Workflow, &s.state, e, step))
+			}
+		}
+	}
+	s.state.Init(graph)
+	if _, err := fold(&s.state, s.log, s.fx.Seen); err != nil {
+		leaveToOthers(err)
+	}
+	s.listed, s.told = s.state.State(), s.state.State()
+	return nil
+}
+
+// begin takes up what the previous execution has left, or lets a new run start.
+func (s *shell) begin() {
+	s.carryOut(s.state.Owed(), true)
+	s.admit()
+	for _, m := range s.launch.Inbox {
+		s.deliver(m)
+	}
+}
+
+func (s *shell) pending() bool {
+	return len(s.todo) > 0 || s.news.Len() > 0 || s.steer.Len() > 0 && !s.closing()
+}
+
+func (s *shell) closing() bool {
+	return s.state.State().Finished() || s.state.Ended() && s.launch.Parent != nil
+}
+
+// full reports that it is time to continue as new, so that nothing more is started.
+func (s *shell) full() bool {
+	info := workflow.GetInfo(s.ctx)
+	return (s.moved || s.consumed > 0) &&
+		(info.GetCurrentHistoryLength() >= s.launch.Pace.Events || info.GetCurrentHistorySize()-s.firstSize >= historyBudget)
+}
+
+// step applies what has happened, records it, and then acts on it. Messages
+// come first, so that an answer in time beats a deadline that is noticed late.
+func (s *shell) step() {
+	for m := (message{}); !s.closing() && s.steer.ReceiveAsync(&m); m = (message{}) {
+		s.deliver(m)
+	}
+	for n := (news{}); s.news.ReceiveAsync(&n); n = (news{}) {
+		s.hear(n)
+	}
+	todo := s.todo
+	s.todo = nil
+	for _, do := range todo {
+		do()
+	}
+	s.record()
+	commands := slices.Clone(s.fx.Commands)
+	s.fx.Reset()
+	s.carryOut(commands, false)
+	s.release()
+	s.announce()
+}
+
+func (s *shell) later(do func()) { s.todo = append(s.todo, do) }
+
+// await has the main loop call then once a future is ready. The execution stays open until it has.
+func (s *shell) await(f workflow.Future, value any, then func(error)) {
+	s.busy++
+	s.watch(f, value, func(err error) {
+		s.busy--
+		then(err)
+	})
+}
+
+func (s *shell) watch(f workflow.Future, value any, then func(error)) {
+	workflow.Go(s.ctx, func(ctx workflow.Context) {
+		err := f.Get(ctx, value)
+		s.later(func() { then(err) })
+	})
+}
+
+func (s *shell) now() core.Time { return core.TimeOf(workflow.Now(s.ctx)) }
+
+func (s *shell) apply(in core.Input) error {
+	in.At = max(s.now(), in.Due)
+	return s.state.Apply(&in, &s.fx)
+}
+
+// tell applies an input whose refusal can only mean that it has come too late to matter.
+func (s *shell) tell(in core.Input) { _ = s.apply(in) }
+
+func (s *shell) deliver(m message) {
+	s.consumed++
+	if m.Kind > core.Skip && m.Kind != core.Retry {
+		return
+	}
+	if err := s.apply(m.input()); err != nil {
+		s.tell(core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + err.Error()})
+	} else if m.Kind == core.Retry {
+		s.admit()
+	}
+}
+
+// record puts the new events into the history, in the same task as the commands that follow from them.
+func (s *shell) record() {
+	offset := len(s.log)
+	s.log = appendFrame(s.log, s.fx.Frame)
+	for offset < len(s.log) || s.recorded < s.consumed || len(s.reported) > 0 {
+		e := entry{Offset: offset, Bytes: s.log[offset:min(offset+chunkSize, len(s.log))]}
+		if offset += len(e.Bytes); offset == len(s.log) {
+			n := min(len(s.reported), 100)
+			e.Consumed, s.recorded, e.Reports, s.reported = s.consumed, s.consumed, s.reported[:n], s.reported[n:]
+		}
+		packed := pack(e)
+		s.spend(sizeOf(packed))
+		workflow.SideEffect(s.ctx, func(workflow.Context) any { return packed })
+	}
+	for _, event := range s.events {
+		for _, observe := range s.observers {
+			if !workflow.IsReplaying(s.ctx) {
+				observe(event)
+			}
+		}
+	}
+	s.events = nil
+}
+
+// spend makes room for a command, if need be by ending the workflow task.
+func (s *shell) spend(bytes int) {
+	const overhead = 512
+	if workflow.GetInfo(s.ctx).GetCurrentHistoryLength() == s.task && s.spent+bytes > taskBudget {
+		_ = workflow.Sleep(s.ctx, time.Millisecond) // nothing cancels s.ctx
+	}
+	if task := workflow.GetInfo(s.ctx).GetCurrentHistoryLength(); task != s.task {
+		s.task, s.spent = task, 0
+	}
+	s.spent += bytes + overhead
+}
+
+// announce shows a change of state in lists, and to the parent.
+func (s *shell) announce() {
+	state := s.state.State()
+	if state != s.listed && state != core.Succeeded {
+		s.listed = state
+		_ = workflow.UpsertMemo(s.ctx, s.launch.memo(state)) // it fails only for an empty memo
+	}
+	if state != s.told && !s.closing() {
+		s.told = state
+		s.tellParent()
+	}
+}
+
+// close ends the execution in the way that Temporal's own tools will read rightly.
+func (s *shell) close() (none converter.RawValue, _ error) {
+	s.giveTurn()
+	s.tellParent()
+	switch outcome := flow.OutcomeOf(&s.state); outcome.State {
+	case core.Succeeded:
+		return pack(outcomeOf(s.state.Root().Result(), nil)), nil
+	case core.Aborted:
+		return none, sdk.NewCanceledError()
+	default:
+		return none, sdk.NewNonRetryableApplicationError(outcome.Message, "RunFailed", nil, outcome.Step)
+	}
+}

@@ -1,0 +1,179 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
+)
+
+// Send checks an input against the history, and leaves it there as a signal.
+func (h *handle) Send(ctx context.Context, kind core.InputKind, name string, data []byte) error {
+	return h.d.do(ctx, func(ctx context.Context) error {
+		if err := checkSize("the payload", len(data)); err != nil {
+			return err
+		}
+		r, err := h.d.read(ctx, h.id)
+		if err != nil {
+			return err
+		}
+		m := message{Kind: kind, Name: name, Data: data, Sent: now()}
+		if err := r.try(m); err != nil {
+			return err
+		}
+		if err := h.signal(ctx, m); err != nil || kind != core.Decide {
+			return err
+		}
+		return h.checkFirst(ctx, r, m)
+	})
+}
+
+// try says whether the run will refuse m, after what is in its inbox. It spoils the reader's state.
+func (r *reader) try(m message) error {
+	if len(r.log) > maxJournal && m.Kind == core.Signal {
+		return errFull
+	}
+	if err := flow.Accept(r.d.known(r.launch.Plan.stored().Hash), m.input()); err != nil {
+		return err
+	}
+	apply := func(m message) error {
+		in := m.input()
+		in.At = now()
+		return r.state.Apply(&in, new(core.Effects))
+	}
+	if r.state.Queued() && r.launch.Plan.MaxRuns == 0 { // no worker has seen it yet
+		_ = apply(message{Kind: core.Admit}) // it is never refused
+	}
+	for _, earlier := range r.inbox() {
+		_ = apply(earlier) // the workflow will warn of it
+	}
+	return apply(m)
+}
+
+func (h *handle) signal(ctx context.Context, m message) error {
+	err := h.d.client.SignalWorkflow(ctx, workflowID(h.d.queue, h.id), "", steerSignal, pack(m))
+	if is[*serviceerror.NotFound](err) {
+		return core.ErrFinished
+	}
+	return err
+}
+
+// checkFirst tells the loser of two answers that were sent at the same moment.
+func (h *handle) checkFirst(ctx context.Context, before *reader, m message) error {
+	after := &reader{d: h.d, id: h.id}
+	if after.readAll(ctx, before.execution) != nil {
+		return nil //nolint:nilerr // the answer is recorded all the same
+	}
+	since := after.messages[min(len(before.messages), len(after.messages)):]
+	first := slices.IndexFunc(since, func(other message) bool { return other.Kind == core.Decide && other.Name == m.Name })
+	if first >= 0 && since[first].Sent != m.Sent {
+		return journal.ErrAnswered
+	}
+	return nil
+}
+
+// Resume makes the engine a worker for the run, and takes on one that its timeout has suspended.
+func (h *handle) Resume(ctx context.Context) error {
+	if top, _, isChild := strings.Cut(h.id, core.ChildMark); isChild {
+		return h.d.Run(top).Resume(ctx)
+	}
+	return h.d.do(ctx, func(ctx context.Context) error {
+		r, err := h.d.read(ctx, h.id)
+		if err != nil || r.state.State().Finished() {
+			return err
+		}
+		if err := h.mayRun(r); err != nil || !r.over() {
+			return err
+		}
+		return h.signal(ctx, message{Kind: core.Retry})
+	})
+}
+
+// mayRun checks that a worker has the run's code. An engine that is none leaves that to others.
+func (h *handle) mayRun(r *reader) error {
+	if h.d.clientOnly {
+		return nil
+	}
+	_, err := h.d.definition(&r.launch.Plan)
+	return err
+}
+
+func (h *handle) Retry(ctx context.Context, how flow.Retry) error {
+	return h.d.do(ctx, func(ctx context.Context) error {
+		r, err := h.d.read(ctx, h.id)
+		if err == nil {
+			err = how.Check(r.snapshot())
+		}
+		if err == nil {
+			err = h.mayRun(r)
+		}
+		if err == nil && how.Fresh {
+			err = h.d.discard(ctx, r)
+		}
+		if err != nil {
+			return err
+		}
+		m := message{Kind: core.Retry, Name: how.Skip, Fresh: how.Fresh}
+		if !r.state.State().Finished() {
+			return h.signal(ctx, m)
+		}
+		if err := r.awaitClose(ctx); err != nil || !r.state.Ended() { // another has retried it meanwhile
+			return err
+		}
+		l, err := r.retry(m.input())
+		if err == nil {
+			err = h.d.execute(ctx, l, enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY)
+		}
+		if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) { // likewise
+			return nil
+		}
+		return err
+	})
+}
+
+// awaitClose waits while the execution of a run that has ended tells others of that.
+func (r *reader) awaitClose(ctx context.Context) error {
+	if r.closed || !r.state.Ended() {
+		return nil
+	}
+	return r.follow(ctx, func() bool { return !r.state.Ended() })
+}
+
+// discard asks the unfinished steps of a run and its descendants whether their checkpoints may go.
+func (d *driver) discard(ctx context.Context, r *reader) error {
+	v, mismatch := &view{header: &r.launch.Header, state: &r.state}, error(nil)
+	if r.launch.Plan.Source != nil { // steps written in Go have no say
+		if v.def, mismatch = d.definition(&r.launch.Plan); mismatch != nil {
+			return mismatch
+		}
+	}
+	for s := range r.state.All() {
+		var err error
+		switch {
+		case s.Attempts() == 0 || s.Phase() == core.Completed || s.Phase() == core.Skipped:
+		case s.Node.Kind == core.Child:
+			var child *reader
+			if child, err = d.read(ctx, r.id+core.ChildMark+s.ID()); err == nil {
+				err = d.discard(ctx, child)
+			} else if errors.Is(err, journal.ErrNotFound) {
+				err = nil
+			}
+		case v.def != nil:
+			if e := d.newEnv(ctx, v, s.Ref()); flow.CodeOf(e.node).Discard != nil {
+				err = flow.CodeOf(e.node).Discard(e)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("step %q: %w", s.ID(), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
+	sdk "go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/filelock"
+	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/policy"
+)
+
+// work makes the engine a worker, unless it is one or is not to be.
+func (d *driver) work() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.worker != nil || d.clientOnly || d.life.Err() != nil {
+		return nil
+	}
+	w := worker.New(d.client, d.queue, worker.Options{
+		BackgroundActivityContext: context.WithoutCancel(d.life), MaxConcurrentActivityExecutionSize: d.config.MaxSteps,
+		MaxHeartbeatThrottleInterval: time.Second, WorkerStopTimeout: forever, DeadlockDetectionTimeout: time.Minute,
+		OnFatalError: func(err error) { d.config.Logger.Error("the worker has stopped", "error", err) },
+	})
+	registerWorkflows(w, d.config.Observers)
+	w.RegisterDynamicActivity(d.serve, activity.DynamicRegisterOptions{})
+	w.RegisterActivityWithOptions(d.loadChunk, activity.RegisterOptions{Name: loadType})
+	w.RegisterActivityWithOptions(d.passTicket, activity.RegisterOptions{Name: turnSignal})
+	if err := w.Start(); err != nil {
+		return fmt.Errorf("starting a worker on the task queue %q: %w", d.queue, err)
+	}
+	d.worker = w
+	return nil
+}
+
+func registerWorkflows(r worker.WorkflowRegistry, observers []func(flow.Event)) {
+	r.RegisterWorkflowWithOptions(turnsWorkflow, workflow.RegisterOptions{Name: turnsType})
+	r.RegisterDynamicWorkflow(func(ctx workflow.Context, args converter.EncodedValues) (converter.RawValue, error) {
+		return runWorkflow(ctx, args, observers)
+	}, workflow.DynamicRegisterOptions{})
+}
+
+// serve is the activity of every step. Any error but a stepFailed has Temporal
+// hand the same attempt to another worker.
+func (d *driver) serve(ctx context.Context, args converter.EncodedValues) (none converter.RawValue, _ error) {
+	var c call
+	if err := args.Get(&c); err != nil {
+		return none, err
+	}
+	beats := d.startBeating(ctx)
+	defer beats.stop()
+	o, err := during(ctx, d, func(ctx context.Context) (*outcome, error) { return d.answer(ctx, &c, beats) })
+	if err != nil {
+		return none, err
+	}
+	o.Reports = beats.latest()
+	packed := pack(o)
+	if size := sizeOf(packed); size > maxPacked {
+		o = new(outcomeOf(nil, policy.Permanent(fmt.Errorf("what the step returned and emitted is %w: %d bytes, which Temporal would refuse; emit less", flow.ErrTooLarge, size))))
+		packed = pack(o)
+	}
+	if o.Error != nil {
+		return none, sdk.NewNonRetryableApplicationError(fmt.Sprintf("%.500s", *o.Error), stepFailed, nil, packed)
+	}
+	return packed, nil
+}
+
+func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outcome, error) {
+	v, err := d.viewFor(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if c.Child {
+		if o, err := d.rejoinChild(ctx, v, c.Step); o != nil || err != nil {
+			return o, err
+		}
+	}
+	switch {
+	case v.def != nil:
+	case v.isFile && d.config.Load != nil: // no other worker would think better of it
+		return new(outcomeOf(nil, policy.Permanent(v.mismatch))), nil
+	default:
+		d.config.Logger.Warn("a step is left to other workers", "run", c.Run, "error", v.mismatch)
+		return nil, v.mismatch
+	}
+	e := d.newEnv(ctx, v, c.Step)
+	e.beats = beats
+	if !c.Child && c.Phase == core.Running {
+		leave, err := d.groups[flow.CodeOf(e.node).Group].enter(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+		if e.node.Timeout > 0 {
+			var cancel context.CancelFunc
+			e.lifetime, cancel = context.WithTimeout(ctx, e.node.Timeout)
+			defer cancel()
+		}
+	}
+	o, err := e.run(c)
+	if err != nil && (ctx.Err() != nil || e.cutOff.Load() || metRival(ctx, err)) {
+		return nil, fmt.Errorf("the attempt was cut off: %.500s", err.Error()) // not wrapped, since causes may hold secrets
+	}
+	return o, nil
+}
+
+// metRival reports an error that comes from another worker's copy of the same
+// attempt. One that stands still keeps its lock on an output file, and one that
+// wakes up may yet grab the log in a database.
+func metRival(ctx context.Context, err error) bool {
+	return errors.Is(err, filelock.ErrHeld) && activity.GetInfo(ctx).Attempt > 1 || is[takenOver](err)
+}
+
+// takenOver is the error of a SQL sink whose log has a new holder.
+type takenOver interface {
+	error
+	TakenOver()
+}
+
+// run calls the step's code on a goroutine of its own, which it may end with runtime.Goexit.
+func (e *env) run(c *call) (*outcome, error) {
+	var output []byte
+	var child *launch
+	var err error
+	var done sync.WaitGroup
+	done.Go(func() {
+		returned := false
+		defer func() {
+			if !returned {
+				err = flow.Recovered(recover())
+			}
+		}()
+		if c.Child {
+			child, err = e.describeChild()
+		} else {
+			output, err = flow.Call(e, e.node, c.Phase)
+		}
+		returned = true
+	})
+	done.Wait()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.returned = true; e.failure != nil {
+		child, err = nil, policy.Permanent(e.failure)
+	}
+	o := outcomeOf(output, err)
+	o.Launch, o.Notes = child, e.notes
+	return &o, err
+}
+
+// A group holds the limits that one worker puts on some steps. A nil one has none.
+type group struct {
+	seats chan struct{}
+	rate  *policy.Limiter
+}
+
+func newGroups(config *flow.Config) map[string]*group {
+	groups := map[string]*group{}
+	for name, limits := range config.Groups {
+		g := new(group)
+		if groups[name] = g; limits.Steps > 0 {
+			g.seats = make(chan struct{}, limits.Steps)
+		}
+		if limits.Starts > 0 {
+			g.rate = policy.NewLimiter(limits.Starts, limits.Period)
+		}
+	}
+	return groups
+}
+
+func (g *group) enter(ctx context.Context) (leave func(), err error) {
+	leave = func() {}
+	if g != nil && g.seats != nil {
+		select {
+		case g.seats <- struct{}{}:
+			leave = func() { <-g.seats }
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if g != nil && g.rate != nil {
+		if err := g.rate.Wait(ctx); err != nil {
+			leave()
+			return nil, err
+		}
+	}
+	return leave, nil
+}
