@@ -26,7 +26,8 @@ type app struct {
 	db, settings         string
 	json, quiet, verbose bool
 
-	limits flowrun.Limits
+	cluster cluster
+	limits  flowrun.Limits
 	// serving is set by commands that run many workflows unattended.
 	serving    bool
 	streamHook stream.Hook
@@ -119,7 +120,11 @@ func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.Engi
 		return a.engine, err
 	}
 	backend := workflow.Memory()
-	if create || a.hasDatabase() {
+	if a.onCluster() {
+		if backend, err = a.cluster.connect(ctx, slog.New(a.console)); err != nil {
+			return nil, err
+		}
+	} else if create || a.hasDatabase() {
 		if backend, err = sqlite.Open(a.database()); err != nil {
 			return nil, fmt.Errorf("%w\nName another database with --db or MILLRACE_DB", err)
 		}
@@ -142,7 +147,7 @@ func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.
 	if !errors.Is(err, workflow.ErrNotFound) {
 		return engine.Run(id), status, err
 	}
-	if !a.hasDatabase() {
+	if !a.onCluster() && !a.hasDatabase() {
 		return nil, nil, fmt.Errorf("there is no run %q, since there is no database at %s; go to the directory where it was started, or use --db", id, a.database())
 	}
 	recent, err := engine.Runs(ctx, workflow.Filter{Limit: 1000})
@@ -153,7 +158,7 @@ func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.
 	for i, r := range recent {
 		ids[i] = r.ID
 	}
-	hint := "`millrace runs` lists those in " + a.database()
+	hint := "`millrace runs` lists those in " + a.place()
 	if near := suggest.Nearest(id, ids); near != "" {
 		hint = fmt.Sprintf("did you mean %q?", near)
 	}
@@ -165,6 +170,7 @@ func (a *app) command(words ...string) string {
 	if a.db != "" {
 		words = append(words, "--db", a.db)
 	}
+	words = append(words, a.cluster.words...)
 	line := "millrace"
 	for _, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`;&|<>()*?[]{}#!") {
@@ -179,6 +185,10 @@ func (a *app) command(words ...string) string {
 func (a *app) close() (err error) {
 	if a.engine != nil {
 		err = a.engine.Close()
+	}
+	if a.cluster.client != nil {
+		a.cluster.client.Close()
+		a.cluster.client = nil
 	}
 	if a.flushSpans != nil {
 		a.flushSpans()

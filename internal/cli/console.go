@@ -111,10 +111,14 @@ func (c *console) observe(e workflow.Event) {
 		c.ended(name, e)
 	}
 	if asks {
-		select {
-		case c.changed <- struct{}{}:
-		default:
-		}
+		c.questionsChanged()
+	}
+}
+
+func (c *console) questionsChanged() {
+	select {
+	case c.changed <- struct{}{}:
+	default:
 	}
 }
 

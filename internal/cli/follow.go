@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ import (
 // returns those that read.
 func (a *app) claimStdio(ctx context.Context, w *flowrun.Workflow, inputs map[string]any) ([]*flowfile.Step, error) {
 	readers, writers := w.Stdio(ctx, inputs)
+	if users := slices.Concat(readers, writers); len(users) > 0 && a.onCluster() {
+		return nil, fmt.Errorf("step %q: %w", users[0].ID, errStdioOnCluster)
+	}
 	if len(writers) > 0 && a.json {
 		return nil, fmt.Errorf("step %q writes rows to standard output, where --json would print too; leave --json out, and use `millrace show --json` afterwards", writers[0].ID)
 	}
@@ -31,6 +35,9 @@ func (a *app) claimStdio(ctx context.Context, w *flowrun.Workflow, inputs map[st
 
 // mayGoOn checks that this process can take a run on.
 func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
+	if a.onCluster() { // its workers do that
+		return a.passOverEvents(ctx, status.ID)
+	}
 	if status.Source == nil {
 		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it", status.ID, status.Workflow)
 	}
@@ -55,6 +62,7 @@ func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
 func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
 	if status.State.Finished() {
 		a.console.note("run %s has finished already, and is not run again", status.ID)
+		a.cluster.seen = math.MaxInt64
 		return nil
 	}
 	if err := a.mayGoOn(ctx, status); err != nil {
@@ -70,6 +78,9 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 
 // wait blocks until the run ends, or is suspended with nobody here to ask.
 func (a *app) wait(ctx context.Context, run *workflow.Run) error {
+	if a.onCluster() {
+		defer a.relay(ctx, run)()
+	}
 	if a.console.interactive && !a.rowsOnStdin {
 		asking, stop := context.WithCancel(ctx)
 		go func() {
@@ -96,7 +107,7 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	if err := a.close(); err != nil {
 		return exit{exitFailed, err}
 	}
-	status.Live = false
+	status.Live = status.Live && a.onCluster()
 	if a.json {
 		err = a.printJSON(viewOf(status))
 	} else if status.State == workflow.Completed {
@@ -117,6 +128,9 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 		return exit{exitFailed, fmt.Errorf("%s\n%s", failure, a.nextSteps(status))}
 	case ctx.Err() != nil && a.rowsOnStdin:
 		return exit{exitInterrupted, errors.New("interrupted. A step that was reading standard input cannot be resumed; repeating the command starts anew")}
+	case ctx.Err() != nil && a.onCluster():
+		return exit{exitInterrupted, fmt.Errorf("interrupted. The workers go on with the run; follow it with `%s`, or stop it with `%s`",
+			a.command("resume", status.ID), a.command("cancel", status.ID))}
 	case ctx.Err() != nil:
 		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
 	}

@@ -51,7 +51,7 @@ func (a *app) runsCommand() *cobra.Command {
 			}
 			if len(runs) == 0 {
 				rows = nil
-				a.console.note("no such runs in %s", a.database())
+				a.console.note("no such runs in %s", a.place())
 			} else if len(runs) == filter.Limit {
 				a.console.note("these are the newest %d; --limit 0 lists all", filter.Limit)
 			}
@@ -117,7 +117,13 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			view, text := viewOf(status), a.describeRun(status)
+			streams, err := run.Streams(cmd.Context())
+			if err != nil {
+				return err
+			}
+			view := viewOf(status)
+			view.Streams = underWay(status, streams)
+			text := a.describeRun(status, view.Streams)
 			if withEvents {
 				if view.Events, err = eventsOf(cmd.Context(), run); err != nil {
 					return err
@@ -131,7 +137,14 @@ func (a *app) showCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) describeRun(status *workflow.Status) string {
+// underWay picks the streams that have not ended, of the steps that have not.
+func underWay(status *workflow.Status, streams []workflow.StreamStatus) []workflow.StreamStatus {
+	return slices.DeleteFunc(streams, func(s workflow.StreamStatus) bool {
+		return s.State != workflow.Running || status.Step(s.Step).State != workflow.Running
+	})
+}
+
+func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStatus) string {
 	text := fmt.Sprintf("run %s of %s: %s\nstarted %s\n", status.ID, status.Workflow, stateOf(status.RunInfo), clock(status.Started))
 	if inputs := describeOutputs(status.Input, "  "); inputs != "" {
 		text += "inputs:\n" + inputs
@@ -141,6 +154,12 @@ func (a *app) describeRun(status *workflow.Status) string {
 		rows = append(rows, []string{s.ID, string(s.State), fmt.Sprint(s.Attempts), took(s.Started, s.Ended), brief(cmp.Or(string(s.Output), s.Error))})
 	}
 	text += "\n" + columns(rows)
+	if len(streams) > 0 {
+		text += "\n"
+	}
+	for _, s := range streams {
+		text += fmt.Sprintf("%s: %s rows read, %s written, as of %s\n", s.Step, live.Count(s.Read), live.Count(s.Written), clock(s.Updated))
+	}
 	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
 		text += "\noutputs:\n" + outputs
 	}
@@ -182,6 +201,7 @@ type runView struct {
 	Steps     stepsView                `json:"steps"`
 	Decisions []decisionView           `json:"decisions"`
 	Signals   []workflow.PendingSignal `json:"signals"`
+	Streams   []workflow.StreamStatus  `json:"streams,omitempty"`
 	Events    []workflow.Event         `json:"events,omitempty"`
 }
 
@@ -191,7 +211,7 @@ type decisionView struct {
 }
 
 func viewOf(s *workflow.Status) runView {
-	view := runView{s.ID, s.Workflow, s.State, s.Outputs, s.Error, s.Steps, []decisionView{}, s.Signals, nil}
+	view := runView{s.ID, s.Workflow, s.State, s.Outputs, s.Error, s.Steps, []decisionView{}, s.Signals, nil, nil}
 	if len(s.Outputs) == 0 || string(s.Outputs) == "null" {
 		view.Outputs = json.RawMessage("{}")
 	}

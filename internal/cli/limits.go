@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/flowrun"
@@ -16,5 +18,10 @@ func (a *app) limitFlags(cmd *cobra.Command) {
 func (a *app) fileLimits() flowrun.Limits {
 	limits := a.limits
 	limits.Private = []string{a.beside("."), a.database()}
+	for _, path := range []string{a.cluster.checkpoints, a.cluster.key, os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH")} {
+		if path != "" {
+			limits.Private = append(limits.Private, path)
+		}
+	}
 	return limits
 }

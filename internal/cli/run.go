@@ -155,14 +155,18 @@ func (l *launch) earlier(ctx context.Context) (*workflow.Status, error) {
 		if l.key == "" {
 			return nil, nil
 		}
-		newest, err := l.engine.Runs(ctx, workflow.Filter{Key: l.key, Limit: 1})
+		filter := workflow.Filter{Key: l.key, Limit: 1}
+		if l.onCluster() { // where it takes a scan to find a key
+			filter.Workflow, filter.States = l.file.File.Name, []workflow.State{workflow.Running, workflow.Suspended}
+		}
+		newest, err := l.engine.Runs(ctx, filter)
 		if err != nil || len(newest) == 0 || newest[0].State.Finished() {
 			return nil, err
 		}
 		id = newest[0].ID
 	}
 	status, err := l.engine.Run(id).Status(ctx)
-	if errors.Is(err, workflow.ErrNotFound) {
+	if errors.Is(err, workflow.ErrNotFound) || err == nil && l.id == "" && status.State.Finished() { // a cluster's list lags
 		return nil, nil
 	}
 	return status, err
@@ -178,7 +182,7 @@ func (l *launch) mayResume(old *workflow.Status) error {
 	switch {
 	case l.fresh:
 		return fmt.Errorf("the id %q is taken, so --fresh cannot use it; choose another, or leave --id out", old.ID)
-	case old.Live:
+	case old.Live && !l.onCluster():
 		return fmt.Errorf("run %s is live in another process. Wait for it; if that process has to be stopped, go on with `%s`. To start a second run, %s", old.ID, resume, anew)
 	case !l.file.Is(old.Source) && old.State.Finished():
 		return fmt.Errorf("the id %q belongs to a run of another file, or of this one before it was edited; choose another", old.ID)
@@ -207,7 +211,7 @@ func (l *launch) begin(ctx context.Context) (*workflow.Run, error) {
 		}
 		run := l.engine.Run(old.ID)
 		return run, l.resume(ctx, run, old)
-	case old != nil && !old.Live:
+	case old != nil && (!old.Live || l.onCluster() && old.State == workflow.Suspended):
 		if err := l.engine.Run(old.ID).Cancel(ctx); err != nil {
 			return nil, err
 		}
@@ -218,6 +222,9 @@ func (l *launch) begin(ctx context.Context) (*workflow.Run, error) {
 
 // lockStarts keeps two commands from both finding that there is no earlier run.
 func (l *launch) lockStarts(ctx context.Context) (unlock func(), err error) {
+	if l.onCluster() { // they may be on different machines, so only --id can
+		return func() {}, nil
+	}
 	for {
 		lock, err := filelock.Open(l.database()+"-start", 0o666)
 		if !errors.Is(err, filelock.ErrHeld) {
