@@ -1,7 +1,7 @@
-.PHONY: help build test race vet cross lint fmt example bench ci clean
+.PHONY: help build test race vet cross lint fmt example bench bench-render compare api dist ci clean
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' Makefile
 
 build: ## build bin/millrace
 	CGO_ENABLED=0 go build -o bin/ ./cmd/millrace
@@ -28,14 +28,30 @@ fmt: ## format the Go files
 example: build ## run the orders example
 	cd examples/orders && ../../bin/millrace run orders.yaml && cat by-region.csv
 
-bench: ## time against peers and write docs/benchmarks.md
-	@.ci/servers start postgres nats kafka
-	@eval "$$(.ci/servers env)" && go -C bench run ./report; status=$$?; .ci/servers stop; exit $$status
+# The servers that the chosen sections of bench/ need.
+needed = $(if $(SECTIONS),$(SECTIONS),sql brokers temporal)
+servers = $(if $(filter sql,$(needed)),postgres) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
+
+bench: ## time against peers and write docs/benchmarks.md; SECTIONS="streams hot" times only those
+	@.ci/with-servers $(servers) -- go -C bench run ./report $(SECTIONS)
+
+bench-render: ## write docs/benchmarks.md and the README's table again, without timing
+	@go -C bench run ./report -render
+
+compare: ## fail if the working tree is over 15% slower than REV; SECTIONS and FILTER pick benchmarks
+	@test -n "$$REV" || { echo "name a revision, as in: make compare REV=HEAD SECTIONS=streams FILTER=MapFilter" >&2; exit 2; }
+	@.ci/with-servers $(servers) -- go -C bench run ./report -against "$$REV" -bench "$$FILTER" $(SECTIONS)
+
+api: ## record additions to the API in api/v1.txt
+	go test ./internal/cli -count 1 -run '^TestAPI$$' -record-api
+
+dist: ## build the release archives in dist/; PLATFORMS=linux/amd64 builds only that
+	@.ci/dist $(PLATFORMS)
 
 ci: ## run every check
 	@.ci/run
 
-clean: ## remove bin/ and the example's outputs and journal
+clean: ## remove bin/, dist/, stored samples and the example's outputs and journal
 	.ci/servers clean
-	rm -rf bin bench/results
+	rm -rf bin dist bench/results
 	cd examples/orders && rm -rf .millrace paid.jsonl by-region.csv large.csv

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/bench/internal/rounds"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -50,8 +51,10 @@ func compare(b *testing.B, name string, bodies []string, ours, client impl) {
 			b.ReportMetric(float64(b.N*len(bodies))/b.Elapsed().Seconds(), "messages/s")
 		})
 	}
-	run("millrace", ours)
-	run("client", client)
+	for range rounds.Count() {
+		run("millrace", ours)
+		run("client", client)
+	}
 }
 
 func checkpointed[M any](source func() stream.Source[M], body func(M) []byte) impl {

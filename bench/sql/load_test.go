@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace/millrace/bench/internal/product"
+	"github.com/millrace/millrace/bench/internal/rounds"
 	"github.com/millrace/millrace/internal/orders"
 	"github.com/millrace/millrace/internal/testserver"
 )
@@ -43,10 +44,10 @@ func BenchmarkCSVIntoPostgres(b *testing.B) {
 	defer conn.Close(b.Context())
 
 	var firstSum int64
-	for _, tool := range [][]string{
+	for tool := range rounds.Of([][]string{
 		{"psql", "psql", "-X", database, "-c", `\copy orders FROM 'orders.csv' CSV HEADER`},
 		{"millrace", product.Build(b), "run", "load.yaml", "--db", "journal.db", "-i", "database=" + database},
-	} {
+	}...) {
 		b.Run("impl="+tool[0], func(b *testing.B) {
 			if _, err := exec.LookPath(tool[1]); err != nil {
 				b.Skip(err)

@@ -5,12 +5,15 @@ package tables_test
 import (
 	"bytes"
 	"flag"
+	"hash/maphash"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/millrace/millrace/bench/internal/product"
+	"github.com/millrace/millrace/bench/internal/rounds"
 	"github.com/millrace/millrace/internal/orders"
 )
 
@@ -68,7 +71,8 @@ func duckdb(sql string) tool { return tool{"duckdb", "duckdb", []string{"-c", sq
 
 // compare has each tool work on an input of that many rows in dir, and checks its output.
 func compare(b *testing.B, dir string, rows int, output string, check func(output string) error, tools ...tool) {
-	for _, tool := range tools {
+	check = remembering(check)
+	for tool := range rounds.Of(tools...) {
 		b.Run("impl="+tool.name, func(b *testing.B) {
 			if _, err := exec.LookPath(tool.program); err != nil {
 				b.Skipf("%s is not on PATH; install it to compare with %s", tool.program, tool.name)
@@ -77,6 +81,26 @@ func compare(b *testing.B, dir string, rows int, output string, check func(outpu
 			measure(b, tool, work, func() error { return check(filepath.Join(work, output)) })
 			b.ReportMetric(float64(rows)*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 		})
+	}
+}
+
+// remembering passes an output whose bytes have passed before, as parsing it can take longer than making it.
+func remembering(check func(output string) error) func(string) error {
+	passed := map[uint64]bool{}
+	return func(output string) error {
+		file, err := os.Open(output)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		var hash maphash.Hash
+		hash.SetSeed(seed)
+		if _, err := io.Copy(&hash, file); err != nil || passed[hash.Sum64()] {
+			return err
+		}
+		err = check(output)
+		passed[hash.Sum64()] = err == nil
+		return err
 	}
 }
 

@@ -27,7 +27,9 @@ func step(_ context.Context, n int) (int, error) {
 // measure times an operation of some steps, and reports the cost of each.
 func measure(b *testing.B, steps int, operation func() error) {
 	b.Helper()
-	check(b, operation()) // warms up workers, statements and caches
+	if steps < 10_000 { // a longer operation warms itself up
+		check(b, operation())
+	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	stepsRun.Store(0)
@@ -41,6 +43,7 @@ func measure(b *testing.B, steps int, operation func() error) {
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(total), "ns/step")
 	b.ReportMetric(float64(after.Mallocs-before.Mallocs)/float64(total), "allocs/step")
+	b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(total), "B/step")
 }
 
 func check(b *testing.B, err error) {

@@ -113,6 +113,7 @@ func BenchmarkReplay(b *testing.B) {
 				}
 				runtime.ReadMemStats(&after)
 				b.ReportMetric(float64(after.Mallocs-before.Mallocs)/float64(b.N*events), "allocs/event")
+				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N*events), "B/event")
 			})
 		}
 		check(b, store.Close())

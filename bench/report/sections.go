@@ -1,0 +1,172 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A section is a package of benchmarks, and its part of the page.
+type section struct {
+	pkg, title, about string
+	// What it needs. The page gives the versions of modules and programs.
+	modules, programs, servers []string
+	benchtime                  string
+	// repeats says that every benchmark uses package rounds, so one process takes all the samples.
+	repeats bool
+	targets []target
+}
+
+// choose returns the named sections, or all.
+func choose(names []string) (chosen []section, err error) {
+	if len(names) == 0 {
+		return sections, nil
+	}
+	var known []string
+	for _, s := range sections {
+		known = append(known, s.pkg)
+	}
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("unknown section %q; flags come first, and then any of: %s", name, strings.Join(known, " "))
+		}
+		chosen = append(chosen, sections[i])
+	}
+	return chosen, nil
+}
+
+const us = "/impl=millrace"
+
+var sections = []section{
+	{
+		pkg: "streams", title: "Streams",
+		about:   "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input.",
+		modules: []string{"github.com/zenbaku/go-kitsune", "github.com/destel/rill"},
+		targets: []target{
+			{"MapFilter" + us, "kitsune", 12, 25},
+			{"MapFilter" + us, "loop", 0, 1 / 1.5},
+			{"Metrics" + us, "kitsune", 40, 100},
+			{"(FlatMap|BatchUnbatch|Dedupe/.*|CachedMap|RateLimit|ClosedBreaker)" + us, "kitsune", 5, 20},
+			{"Workers/.*" + us, "kitsune", 30, 100},
+			{"WorkersSHA256/.*" + us, "serial", 1.3, 1.8},
+			{"WorkersSleep/n=8" + us, "WorkersSleep/n=1" + us, 7.5, 8},
+			{"Buffer/.*" + us, "kitsune", 1, 2},
+			{"Checkpoints/.*" + us, "none", 1 / 1.1, 1 / 1.03},
+		},
+	},
+	{
+		pkg: "tables", title: "Tables",
+		about:    "Whole processes on 3,000,000 generated orders (170 MB), with the journal and checkpoints on. Dedupe has 10,000,000 keys.",
+		programs: []string{"mlr", "duckdb"}, repeats: true,
+		targets: []target{
+			{"Tables/.*" + us, "miller", 4, 0},
+			{"Tables/AggregateJSONL" + us, "duckdb", 0, 1},
+			{"Tables/(Aggregate|ToJSONL)" + us, "duckdb", 0, 2},
+		},
+	},
+	{
+		pkg: "workflows", title: "Workflows",
+		about:   "Steps that do nothing. `memory` has no file, `relaxed` survives a killed process, and `synced` a power cut. DBOS runs on SQLite and does not sync.",
+		modules: []string{"github.com/dbos-inc/dbos-transact-golang", "modernc.org/sqlite"}, benchtime: "200ms",
+		targets: []target{
+			{"Durable/Chain10x1/impl=relaxed", "dbos", 5, 10},
+			{"Durable/Chain10x1/impl=synced", "dbos", 1, 3},
+			{"Durable/Chain10x100/impl=synced", "dbos", 15, 50},
+			{"Durable/Chain10x100/impl=relaxed", "dbos", 0, 0},
+			{"Memory/.*/impl=memory", "errgroup", 1 / 3.0, 1},
+			{"Append/Writers1/impl=relaxed", "sql", 1.5, 3},
+			{"Append/Writers100/impl=relaxed", "sql", 8, 20},
+			{"Replay/.*/impl=replay", "rows", 1 / 2.0, 1 / 1.2},
+			{`(Scale/\D+)(?:5000|100000)(/.*)`, "${1}500$2", 1 / 1.5, 1},
+		},
+	},
+	{
+		pkg: "files", title: "Workflow files",
+		about:   "Start-up is of a whole process, and the rest runs inside one.",
+		modules: []string{"cel.dev/cel-go"},
+		targets: []target{
+			{"Startup/Run.*" + us, "Startup/Version" + us, 1 / 5.0, 0},
+		},
+	},
+	{
+		pkg: "actions", title: "Actions",
+		about:   "An action's whole call, beside the bare library that it uses.",
+		modules: []string{"github.com/expr-lang/expr", "github.com/itchyny/gojq", "github.com/sony/gobreaker/v2"},
+	},
+	{
+		pkg: "server", title: "Server",
+		about:   "`Clients` is 100 HTTP clients that each run 5 workflows of 10 steps, beside the same on the embedded engine; commits are synced. `History` has 1,000,000 finished runs in the journal, beside 1,000.",
+		repeats: true,
+		targets: []target{
+			{"Clients" + us, "embedded", 0.5, 0},
+			{"History/.*" + us, "1000-runs", 0.8, 0},
+		},
+	},
+	{
+		pkg: "mcp", title: "MCP",
+		about:   "A tool call from the client's side, beside a tool on the same SDK that returns the same result at once. Commits are synced.",
+		modules: []string{"github.com/modelcontextprotocol/go-sdk"},
+	},
+	{
+		pkg: "sql", title: "PostgreSQL",
+		about:    "Whole processes that load 3,000,000 orders into a table without indexes, over loopback.",
+		programs: []string{"psql"}, servers: []string{"postgres"}, repeats: true,
+		targets: []target{
+			{".*" + us, "psql", 0.7, 1},
+		},
+	},
+	{
+		pkg: "brokers", title: "Brokers",
+		about:   "Each source with checkpoints on, beside a bare client loop, over loopback.",
+		modules: []string{"github.com/nats-io/nats.go", "github.com/twmb/franz-go"}, servers: []string{"nats", "kafka"}, repeats: true,
+		targets: []target{
+			{".*" + us, "client", 0.8, 1},
+		},
+	},
+	{
+		pkg: "hot", title: "hot",
+		about:   "One operation each: a check, an item or a task.",
+		modules: []string{"github.com/panjf2000/ants/v2", "github.com/alitto/pond/v2"},
+		targets: []target{
+			{"CancelCheck" + us, "context", 8, 0},
+			{"TickCheck" + us, "time.Ticker", 40, 0},
+			{"PushPop" + us, "channel", 2, 3},
+			{"TwoGoroutines" + us, "channel", 3, 5},
+			{"TwoGoroutinesBatched" + us, "channel", 15, 40},
+			{"FullLoop" + us, "standard", 6, 10},
+			{"(Dispatch/.*|5000Tasks)" + us, "semaphore", 2, 5},
+			{"(Dispatch/.*|5000Tasks)" + us, "ants", 1, 0},
+			{"(Dispatch/.*|5000Tasks)" + us, "pond", 1, 0},
+			{"(Dispatch/.*|5000Tasks)" + us + "-backlog", "pond-backlog", 1, 0},
+		},
+	},
+	{
+		pkg: "codec", title: "codec",
+		about:   "The main record is 568 bytes in Borsh. The floor for POD is a time within 3 ns of `copy`.",
+		modules: []string{"github.com/gagliardetto/binary"},
+		targets: []target{
+			{"(Append|MarshalInto)" + us, "gagliardetto", 50, 0},
+			{"(Append|MarshalInto|Unmarshal|UnmarshalReused)" + us, "hand", 0, 1 / 1.5},
+			{"(Unmarshal|UnmarshalReused|Size/.*)" + us, "gagliardetto", 15, 0},
+			{".*Cursor.*" + us, "raw", 1 / 1.2, 1},
+		},
+	},
+	{
+		pkg: "fp", title: "fp",
+		about:   "One value encoded, decoded or compared. mo has no binary form of Either in this version, so `gob` stands in.",
+		modules: []string{"github.com/samber/mo"},
+		targets: []target{
+			{"OptionBinary/.*" + us, "mo", 10, 30},
+			{"EitherBinary/.*" + us + ".*", "gob", 10, 30},
+			{"OptionJSON/.*(None|Null)" + us, "mo", 4, 0},
+			{"OptionJSON/.*(Int|String|Float|Bool)" + us, "mo", 2, 5},
+			{"ResultJSON/Marshal.*" + us, "mo", 8, 15},
+			{"ResultJSON/Unmarshal.*" + us, "mo", 3, 0},
+			{"Equal/Int" + us, "mo", 4, 0},
+			{"Equal/String" + us, "mo", 8, 0},
+			{"Equal/Struct" + us, "mo", 3, 0},
+			{"Future/.*" + us, "mo", 2, 5},
+		},
+	},
+}
