@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -34,16 +34,6 @@ type exit struct {
 
 func (e exit) Error() string { return fmt.Sprint(e.cause) }
 func (e exit) Unwrap() error { return e.cause }
-
-// version may be set by the linker.
-var version string
-
-func versionText() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return info.Main.Version
-	}
-	return version
-}
 
 // Main runs one command line and returns the exit status.
 func Main(args []string) int {
@@ -125,7 +115,12 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 	group("Runs:", a.runsCommand(), a.showCommand(), a.resumeCommand(), a.retryCommand(),
 		a.decideCommand(), a.signalCommand(), a.skipCommand(), a.cancelCommand())
 	group("Services:", a.serveCommand(), a.mcpCommand(), a.scheduleCommand(), a.workerCommand())
-	group("Upkeep:", a.secretCommand(), a.pruneCommand())
+	group("Upkeep:", a.secretCommand(), a.pruneCommand(), a.versionCommand())
+	for _, c := range root.Commands() {
+		if c.GroupID == "Runs:" || slices.Contains([]string{"run", "graph", "define", "prune"}, c.Name()) {
+			a.clusterFlags(c)
+		}
+	}
 	return root
 }
 
