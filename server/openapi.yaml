@@ -576,6 +576,7 @@ components:
         step: { type: string }
         name: { type: string }
         status: { enum: [running, completed, failed] }
+        error: { type: string, description: Why a stream outside any workflow has failed. }
         updated_at: { $ref: "#/components/schemas/Time" }
         read: { $ref: "#/components/schemas/Count" }
         written: { $ref: "#/components/schemas/Count" }

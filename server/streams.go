@@ -17,7 +17,13 @@ const mostEnded = 100
 // A board holds the latest news of the jobs that run outside any workflow, newest first.
 type board struct {
 	mu   sync.Mutex
-	jobs []workflow.StreamStatus
+	jobs []posting
+}
+
+// A posting carries the job's error, since it has no step to tell of one.
+type posting struct {
+	workflow.StreamStatus
+	Error string `json:"error,omitempty"`
 }
 
 // Observe makes the server a [stream.Hook], which shows a job that runs outside
@@ -28,25 +34,25 @@ func (s *Server) Observe(_ context.Context, e stream.Event) {
 	if e.Stage != "" {
 		return
 	}
-	job := workflow.StreamStatus{Name: e.Job, State: workflow.Running, Updated: time.Now(), Report: e.Report}
+	job := posting{StreamStatus: workflow.StreamStatus{Name: e.Job, State: workflow.Running, Updated: time.Now(), Report: e.Report}}
 	if e.Err != nil {
-		job.State = workflow.Failed
+		job.State, job.Error = workflow.Failed, e.Err.Error()
 	} else if e.Kind == stream.EventEnded {
 		job.State = workflow.Completed
 	}
 	s.board.post(job)
 }
 
-func (b *board) post(job workflow.StreamStatus) {
+func (b *board) post(job posting) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if i := slices.IndexFunc(b.jobs, func(old workflow.StreamStatus) bool { return old.Name == job.Name }); i >= 0 {
+	if i := slices.IndexFunc(b.jobs, func(old posting) bool { return old.Name == job.Name }); i >= 0 {
 		b.jobs[i] = job
 	} else {
 		b.jobs = slices.Insert(b.jobs, 0, job)
 	}
 	ended := 0
-	b.jobs = slices.DeleteFunc(b.jobs, func(old workflow.StreamStatus) bool {
+	b.jobs = slices.DeleteFunc(b.jobs, func(old posting) bool {
 		if old.State.Finished() {
 			ended++
 		}
@@ -54,10 +60,10 @@ func (b *board) post(job workflow.StreamStatus) {
 	})
 }
 
-func (b *board) all() []workflow.StreamStatus {
+func (b *board) all() []posting {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return append([]workflow.StreamStatus{}, b.jobs...)
+	return append([]posting{}, b.jobs...)
 }
 
 func (s *Server) listStreams(w http.ResponseWriter, _ *request) error {
@@ -72,6 +78,6 @@ func (s *Server) runStreams(w http.ResponseWriter, r *request) error {
 	return replyStreams(w, streams)
 }
 
-func replyStreams(w http.ResponseWriter, streams []workflow.StreamStatus) error {
-	return reply(w, http.StatusOK, map[string][]workflow.StreamStatus{"streams": streams})
+func replyStreams[S any](w http.ResponseWriter, streams []S) error {
+	return reply(w, http.StatusOK, map[string][]S{"streams": streams})
 }

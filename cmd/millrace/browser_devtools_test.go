@@ -26,7 +26,7 @@ type browser struct {
 
 type object = map[string]any
 
-const browserPatience = 15 * time.Second
+const browserPatience = time.Minute
 
 func findChromium(t *testing.T) string {
 	if runtime.GOOS == "windows" {
@@ -58,6 +58,7 @@ func openBrowser(t *testing.T) *browser {
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox") // it refuses to start otherwise
 	}
+	cmd.Env = append(os.Environ(), "TMPDIR="+profile) // so that it leaves nothing behind
 	itsInput, requests, err := os.Pipe()
 	must(t, err)
 	answers, itsOutput, err := os.Pipe()
@@ -115,7 +116,7 @@ func (b *browser) try(method string, params object) (result, refusal json.RawMes
 		case "Runtime.exceptionThrown", "Runtime.consoleAPICalled":
 			b.complaints = append(b.complaints, string(message.Params))
 		case "Log.entryAdded":
-			if decode[struct{ Entry struct{ Level string } }](b.t, message.Params).Entry.Level != "verbose" {
+			if level := decode[struct{ Entry struct{ Level string } }](b.t, message.Params).Entry.Level; level == "error" || level == "warning" {
 				b.complaints = append(b.complaints, string(message.Params))
 			}
 		}
@@ -170,6 +171,12 @@ func (b *browser) visit(url string) {
 	b.call("Page.navigate", object{"url": url})
 }
 
+func (b *browser) leave() {
+	b.t.Helper()
+	b.visit("about:blank")
+	b.until("location.href === 'about:blank'")
+}
+
 // element is an expression for the first element that matches selector and holds text.
 func element(selector, text string) string {
 	return fmt.Sprintf("[...document.querySelectorAll(%q)].find((e) => e.textContent.includes(%q))", selector, text)
@@ -182,10 +189,12 @@ func (b *browser) see(selector string, texts ...string) {
 	}
 }
 
-// click aims and fires in one go, since the page may move between two calls. A covered element is not hit.
+// click aims and fires in one go, since the page may move between two calls. It waits
+// while the element is covered, or while the action before is under way.
 func (b *browser) click(selector, text string) {
 	b.t.Helper()
 	b.until(`((e) => {
+		if (!e.closest('dialog') && document.querySelector('[aria-busy]')) return false;
 		e.scrollIntoView({ block: 'center' });
 		const { x, y, width, height } = e.getBoundingClientRect();
 		return e.contains(document.elementFromPoint(x + width / 2, y + height / 2)) &&

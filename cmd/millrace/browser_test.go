@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -78,14 +79,11 @@ func TestThePagesInABrowser(t *testing.T) {
 	defineInThePage(b)
 	startWatchAndDecide(b, s)
 	failAndSkip(b, s)
+	findAStepAmongMany(b, s)
 	keepASchedule(b, s)
 	loseTheServer(b, s)
 	watchAProgram(b)
-
-	b.eval(`document.body.setAttribute('style', 'color: red')`)
-	if !b.excuse("Content Security Policy") {
-		t.Error("an inline style drew no complaint: the policy is off, or the console is not being read")
-	}
+	b.excuse("api/v1/runs/absent")
 }
 
 func signIn(b *browser, s *served) {
@@ -94,11 +92,15 @@ func signIn(b *browser, s *served) {
 	b.pressEnter()
 	b.see("[role=alert]", "not this server's token")
 	b.inspect()
-	b.excuse("401")
+	b.excuse("status of 401")
 
 	b.visit(s.SignIn)
 	b.see("main", "No runs yet")
 	b.until("!location.href.includes('token')")
+	b.eval(`document.body.setAttribute('style', 'color: red')`)
+	if !b.excuse("Content Security Policy") {
+		b.t.Error("an inline style drew no complaint: the policy is off, or the console is not being read")
+	}
 	for _, page := range [][2]string{{"Decisions", "Nothing to decide"}, {"Schedules", "No schedules yet"}, {"Workflows", "No workflows yet"}} {
 		b.focus("nav a", page[0])
 		b.pressEnter()
@@ -160,7 +162,7 @@ func startWatchAndDecide(b *browser, s *served) {
 }
 
 func failAndSkip(b *browser, s *served) {
-	_, err := s.try("api/v1/runs", fmt.Sprintf(`{"workflow": "payout", "id": "second?#%%", "labels": {"by": %q}, "inputs": {"account": 1, "note": %[1]q}}`, markup))
+	_, err := s.try("api/v1/runs?wait=true", fmt.Sprintf(`{"workflow": "payout", "id": "second?#%%", "labels": {"by": %q}, "inputs": {"account": 1, "note": %[1]q}}`, markup))
 	must(b.t, err)
 	b.click("nav a", "Decisions")
 	b.see(".decision", markup)
@@ -186,7 +188,23 @@ func failAndSkip(b *browser, s *served) {
 
 	b.visit(s.URL + "#/runs/absent")
 	b.see("main", "Not found")
-	b.excuse("404")
+}
+
+func findAStepAmongMany(b *browser, s *served) {
+	_, err := s.try("api/v1/workflows", `{"name": "long", "definition": {"steps": [
+		{"id": "each", "type": "loop", "config": {"mode": "until", "condition": "iter.index >= 120", "body": [{"id": "id", "action": "crypto.uuid"}]}},
+		{"id": "last", "depends_on": ["each"], "type": "wait", "config": {"signal": "go"}}]}}`)
+	must(b.t, err)
+	_, err = s.try("api/v1/runs?wait=true", `{"workflow": "long", "id": "long"}`)
+	must(b.t, err)
+	b.visit(s.URL + "#/runs/long")
+	b.click(".graph [data-step=last] .name", "")
+	b.see(".timeline details[open]", "last")
+	b.see(".pager", "101–")
+	b.inspect()
+	b.fill("payload", int64s)
+	b.click("button", "Send signal")
+	b.see(".timeline details[open] pre", `"payload": `+int64s)
 }
 
 func keepASchedule(b *browser, s *served) {
@@ -200,7 +218,7 @@ func keepASchedule(b *browser, s *served) {
 	b.inspect()
 	b.click("td button", "Pause")
 	b.see("td", "paused")
-	b.click("td button:not([aria-busy])", "Remove")
+	b.click("td button", "Remove")
 	b.click("dialog button", "Remove the schedule")
 	b.see("main", "No schedules yet")
 }
@@ -209,7 +227,7 @@ func loseTheServer(b *browser, s *served) {
 	b.call("Network.clearBrowserCookies", nil)
 	b.click("nav a", "Runs")
 	b.see("#connection", "signed out")
-	b.visit("about:blank")
+	b.leave()
 	b.visit(s.URL + "#/runs/first")
 	b.fill("token", s.token)
 	b.pressEnter()
@@ -217,9 +235,8 @@ func loseTheServer(b *browser, s *served) {
 	s.kill()
 	b.click("nav a", "Workflows")
 	b.see("#connection", "Connection lost")
-	b.visit("about:blank")
-	b.until("location.href === 'about:blank'")
-	b.excuse("401")
+	b.leave()
+	b.excuse("status of 401")
 	b.excuse("net::ERR_")
 }
 
@@ -241,24 +258,28 @@ func watchAProgram(b *browser) {
 	defer host.Close()
 	defer srv.Close()
 
-	release, ended := make(chan struct{}), make(chan error, 1)
-	job := stream.FromSlice(slices.Repeat([]int{1}, 1234)).ForEach(func(ctx context.Context, _ int) error {
+	release, ended := make(chan struct{}), make(chan struct{})
+	job := stream.FromSlice(append(slices.Repeat([]int{1}, 1234), 0)).ForEach(func(ctx context.Context, n int) error {
 		select {
 		case <-release:
 		case <-ctx.Done():
 		}
+		if n == 0 {
+			return errors.New("no " + markup)
+		}
 		return nil
 	}, stream.Name("stage "+markup))
 	go func() {
-		_, err := job.Run(t.Context(), stream.JobName("job "+markup), stream.Observe(srv))
-		ended <- err
+		defer close(ended)
+		_, _ = job.Run(t.Context(), stream.JobName("job "+markup), stream.Observe(srv)) // the page tells of its error
 	}()
 
 	b.visit(host.URL + "/jobs/?token=" + token)
 	b.see(".stream header", "job "+markup, "running")
 	close(release)
-	must(t, <-ended)
-	b.see(".stream", "completed", "Read1,234", "stage "+markup)
+	<-ended
+	b.see(".stream", "failed", "no "+markup)
+	b.see(".stages tbody tr", "stage "+markup+"1,235")
 	b.inspect()
-	b.call("Emulation.setScriptExecutionDisabled", object{"value": true}) // or it would poll a server that has gone
+	b.leave() // or it would poll a server that has gone
 }

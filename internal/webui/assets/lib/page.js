@@ -57,8 +57,10 @@ export class Page {
     if (this.#loaded) patch(this.#main, errorNote(this.#error), h('div.page', null, this.#screen.view()));
     else if (!this.#error) patch(this.#main, h('p.loading', { role: 'status' }, 'Loading…'));
     else {
-      const title = this.#error.status === 404 ? 'Not found' : 'This page could not be loaded';
-      patch(this.#main, empty(title, this.#error.message, h('a.button', { href: '#/runs' }, 'See the runs')));
+      const { status, message } = this.#error;
+      patch(this.#main, status === 404
+        ? empty('Not found', message, h('a.button', { href: '#/runs' }, 'See the runs'))
+        : empty('This page could not be loaded', message));
     }
   }
 

@@ -24,7 +24,7 @@ const WIDEST_SIDE_GRAPH = 600;
  * @returns {import('../lib/page.js').Screen}
  */
 export function runPage(page, id) {
-  const reveal = (step) => revealStep(page, step) || toast(`${step} is on another page of the timeline`);
+  const reveal = (step) => revealStep(page, id, step).catch((error) => toast(error.message));
   const graph = new Graph(reveal);
   const streams = new Streams(page);
   const events = new Events(page, id);

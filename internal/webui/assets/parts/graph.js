@@ -30,7 +30,7 @@ export class Graph {
     this.#view = this.#convert(new DOMParser().parseFromString(svg, 'image/svg+xml').documentElement);
     this.width = Number(this.#view.props.width);
     // It shrinks to fit as long as it can be read, and then scrolls.
-    this.#view.props.style = { maxWidth: `${this.width}px`, minWidth: `${this.width * 0.64}px` };
+    this.#view.props.style = { maxWidth: `${this.width}px`, minWidth: `${this.width * (this.width > 600 ? 0.8 : 0.64)}px` };
   }
 
   #convert(node) {

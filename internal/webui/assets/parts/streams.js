@@ -1,6 +1,6 @@
 // Stream jobs: totals, progress, and a row for each stage.
 import { h } from '../lib/dom.js';
-import { count, duration, percent, rate, relative } from '../lib/format.js';
+import { clip, count, duration, percent, rate, relative } from '../lib/format.js';
 import { none, table } from './controls.js';
 import { card } from './notes.js';
 import { badge } from './status.js';
@@ -54,8 +54,9 @@ function advance(job, report) {
   return { report, before: job.report, samples: [...job.samples, stageRate(report, job.report, 0)].slice(-MOST_SAMPLES) };
 }
 
-// A sink passes nothing on, so its pace is what it takes in.
-const handled = (stage) => (stage ? stage.out || (stage.kind === 'sink' ? stage.in : 0) : 0);
+// A last stage passes nothing on, so its pace is what it takes in.
+const isLast = (stage) => ['sink', 'foreach', 'collect'].includes(stage.kind);
+const handled = (stage) => (stage ? (isLast(stage) ? stage.in : stage.out) : 0);
 
 /** Items a second since the report before, or since the start if there is none. */
 function stageRate(report, before, i) {
@@ -76,6 +77,7 @@ function jobCard({ report, before, samples }, status) {
         figure('Rejected', count(report.rejected), report.rejected > 0 && 'attention'),
         report.dropped > 0 && figure('Dropped', count(report.dropped), 'attention'),
         figure(running ? 'Rate' : 'Mean rate', [rateOf(0), running && sparkline(samples)])),
+      report.error && h('p.note.failed', null, clip(report.error, 2000)),
       progress(report, status),
       h('p.hint.spread', null,
         h('span', null, report.last_checkpoint_at ? ['Last checkpoint ', relative(report.last_checkpoint_at), ` · ${count(report.checkpoints)} stored`] : 'No checkpoint stored',
@@ -84,7 +86,7 @@ function jobCard({ report, before, samples }, status) {
     h('div.stages', { class: status }, table(report.stages.map((stage, i) => ({ ...stage, i })), (stage) => stage.i, [
       ['Stage', (stage) => h('span', { title: stage.kind }, stage.name), 'lead'],
       ['In', (stage) => (stage.in || !stage.out ? count(stage.in) : none), 'number'],
-      ['Out', (stage) => count(handled(stage)), 'number'],
+      ['Out', (stage) => (isLast(stage) ? none : count(stage.out)), 'number'],
       ['Rate', (stage) => rateOf(stage.i), 'number'],
       ['Errors', errors, 'number'],
       ['Buffer', buffer, 'number'],

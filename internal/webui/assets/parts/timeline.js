@@ -1,5 +1,5 @@
 // A run's steps on a time axis. Each row opens to show its output, error and attempts.
-import { path } from '../lib/api.js';
+import { get, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clip, clock, count, duration, percent, plural, relative, took } from '../lib/format.js';
 import { pager } from './controls.js';
@@ -9,14 +9,28 @@ import { skipButton } from './steering.js';
 import { jsonBlock, textBlock } from './value.js';
 
 export const STEPS_PER_PAGE = 100;
+const STEPS_PER_SEARCH = 1000;
 
-/** Opens a step's row and goes to it. It reports whether the step is on this page. */
-export function revealStep(page, id) {
+/** Opens a step's row and goes to it, turning to its page if need be. */
+export async function revealStep(page, run, id) {
+  const find = () => [...document.querySelectorAll('.timeline summary')].find((summary) => summary.dataset.step === id);
+  if (!find()) {
+    const index = await indexOf(run, id);
+    await page.setQuery({ from: index - (index % STEPS_PER_PAGE) });
+  }
   page.unfold(`step ${id}`);
-  const row = [...document.querySelectorAll('.timeline summary')].find((summary) => summary.dataset.step === id);
+  const row = find();
   row?.focus({ preventScroll: true });
   row?.parentElement.scrollIntoView({ block: 'nearest' });
-  return Boolean(row);
+}
+
+async function indexOf(run, id) {
+  for (let from = 0; ; from += STEPS_PER_SEARCH) {
+    const { steps } = await get(path`runs/${run}?steps_from=${from}&steps_limit=${STEPS_PER_SEARCH}`);
+    const index = steps.findIndex((step) => step.id === id);
+    if (index >= 0) return from + index;
+    if (steps.length < STEPS_PER_SEARCH) throw new Error(`The run has not reached ${id}.`);
+  }
 }
 
 /**
