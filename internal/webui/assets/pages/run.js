@@ -45,9 +45,11 @@ export function runPage(page, id) {
     run = status;
   }
 
-  // A job's last report says "running" even if a crash or a cancellation came after it.
+  // A job's last report says "failed" if it was cancelled, and "running" if a crash came after it.
   function streamState({ status, step }) {
-    const stopped = isFinished(run.status) || !run.live || isFinished(run.steps.find(({ id }) => id === step)?.status);
+    const stepStatus = run.steps.find(({ id }) => id === step)?.status;
+    if (status !== 'completed' && stepStatus === 'cancelled') return 'cancelled';
+    const stopped = isFinished(run.status) || !run.live || isFinished(stepStatus);
     return status === 'running' && stopped ? 'interrupted' : status;
   }
 
