@@ -159,5 +159,6 @@ func peerPattern(names []string) string {
 		}
 	}
 	slices.Sort(patterns)
+	slices.Reverse(patterns) // shallow ones first, as go test stops at a deeper one that fits so far
 	return strings.Join(slices.Compact(patterns), "|")
 }

@@ -26,7 +26,7 @@ func TestVerdict(t *testing.T) {
 
 func TestPeerPattern(t *testing.T) {
 	got := peerPattern([]string{"A" + us, "A/impl=time.Ticker", "B/n=1/impl=rill", "B/n=2/impl=rill", "B/n=2/impl=synced"})
-	if want := `././^impl=rill$|./^impl=time\.Ticker$`; got != want {
+	if want := `./^impl=time\.Ticker$|././^impl=rill$`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -109,6 +109,15 @@ var sections = []section{
 		modules: []string{"github.com/modelcontextprotocol/go-sdk"},
 	},
 	{
+		pkg: "temporal", title: "Temporal",
+		about:   "Against Temporal's development server, over loopback. `Chain10` is a run of 10 steps, beside the same on the bare SDK. `Workers` is 48 steps that each wait a second, on workers that take 4 at a time.",
+		modules: []string{"go.temporal.io/sdk"}, servers: []string{"temporal"}, benchtime: "1s",
+		targets: []target{
+			{"Chain10" + us, "sdk", 1 / 1.3, 1},
+			{"Workers/n=3" + us, "Workers/n=1" + us, 2.5, 3},
+		},
+	},
+	{
 		pkg: "sql", title: "PostgreSQL",
 		about:    "Whole processes that load 3,000,000 orders into a table without indexes, over loopback.",
 		programs: []string{"psql"}, servers: []string{"postgres"}, repeats: true,
