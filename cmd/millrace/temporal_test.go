@@ -127,7 +127,8 @@ func TestTemporalGivesTheExamplesTheSameOutputs(t *testing.T) {
 	}))
 	t.Cleanup(service.Close)
 	const token, warehouse = "PAYMENTS_TOKEN=t0ken-value", "WAREHOUSE=warehouse.db"
-	q.worker([]string{token, warehouse}, "--checkpoints", t.TempDir())
+	checkpoints := t.TempDir()
+	q.worker([]string{token, warehouse}, "--checkpoints", checkpoints)
 	for name, inputs := range map[string][]string{
 		"archive": nil, "contacts": nil, "orders": nil,
 		"backup":  {"-i", "folder=" + copyOfExample(t, "contacts")},
@@ -154,6 +155,11 @@ func TestTemporalGivesTheExamplesTheSameOutputs(t *testing.T) {
 			}
 		})
 	}
+	q.until("prune to empty the folder", func() bool {
+		millrace(t, checkpoints, q.on("prune", "--older-than", "0", "--checkpoints", ".")...)
+		left, err := os.ReadDir(checkpoints)
+		return err == nil && len(left) == 0
+	})
 }
 
 func TestTemporalRunsAreSteeredAndHoldNoSecret(t *testing.T) {
@@ -162,7 +168,8 @@ func TestTemporalRunsAreSteeredAndHoldNoSecret(t *testing.T) {
 	q, dir := newTaskQueue(t), workspace(t, `
 name: steered
 steps:
-  - { id: echo, action: jq.eval, params: { expression: ., data: "plain ${{ secrets.TOKEN }}" } }
+  - { id: stray, action: fs.read, params: { path: stray.txt } } # as if another worker had written it
+  - { id: echo, action: jq.eval, depends_on: [stray], params: { expression: ., data: "plain ${{ secrets.TOKEN }}" } }
   - { id: ask, type: reasoning, depends_on: [echo], config: { prompt_context: "?" } }
   - { id: paid, type: wait, depends_on: [ask], config: { signal: paid } }
   - { id: inner, action: workflow.run, depends_on: [paid], params: { template_name: inner } }
@@ -171,9 +178,10 @@ outputs: { choice: "${{ steps.ask.output.choice }}" }`)
 	write := func(name, text string) { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)) }
 	write("inner.yaml", "{name: inner, steps: [{id: id, action: crypto.uuid}]}")
 	write("shell.yaml", "steps: [{id: sh, action: shell.exec, params: {command: 'true'}}]")
-	write("outside.yaml", "steps: [{id: read, action: fs.list, params: {path: ..}}]")
+	write("parent.yaml", "steps: [{id: read, action: fs.list, params: {path: ..}}]")
 	write("nowhere.yaml", "steps: [{id: copy, type: stream, config: {from: {csv: in.csv}, to: {csv: out.csv}}}]")
 	write("in.csv", "n\n1\n")
+	write("stray.txt", secret)
 	q.worker([]string{"TOKEN=" + secret}, "--allow-dir", dir)
 
 	q.exits(0, "inner", dir, "define", "inner.yaml")
@@ -207,7 +215,7 @@ outputs: { choice: "${{ steps.ask.output.choice }}" }`)
 	}
 
 	q.exits(1, "shell.exec is switched off", dir, "run", "shell.yaml")
-	q.exits(1, "outside", dir, "run", "outside.yaml", "-q")
+	q.exits(1, "outside the", dir, "run", "parent.yaml")
 	q.exits(1, "shared directory with --checkpoints", dir, "run", "nowhere.yaml")
 	q.exits(2, "not found", dir, "runs", "--namespace", testserver.Name())
 	q.exits(2, "cannot use Temporal at", dir, "runs", "--tls")

@@ -64,7 +64,12 @@ func (a *app) clusterFlags(cmd *cobra.Command) *cobra.Command {
 		flags.VisitAll(func(f *pflag.Flag) { f.Hidden = true })
 	}
 	flags.StringVar(&c.address, "temporal", "", usage)
-	if cmd.Name() == "run" {
+	switch cmd.Name() {
+	case "worker":
+		flags.StringVar(&c.checkpoints, "checkpoints", "", "a `folder` that all workers share, for streams that write to no SQL table")
+	case "prune":
+		flags.StringVar(&c.checkpoints, "checkpoints", "", "with --temporal, the workers' `folder`, from which the runs' checkpoints go too")
+	case "run":
 		flags.DurationVar(&c.heartbeat, "heartbeat-timeout", 30*time.Second, "with --temporal, the `time` after which a silent worker's steps go to another")
 	}
 	cmd.Flags().AddFlagSet(flags)

@@ -25,7 +25,7 @@ secrets. Whoever can start a workflow on the task queue can run commands as you.
 				return errors.New("a worker needs a cluster; add --temporal ADDRESS, such as localhost:7233")
 			case maxSteps < 1:
 				return fmt.Errorf("--max-steps takes 1 or more, not %d", maxSteps)
-			case cmd.Flags().Changed("checkpoints"):
+			case a.cluster.checkpoints != "":
 				if err := os.MkdirAll(a.cluster.checkpoints, 0o750); err != nil {
 					return fmt.Errorf("--checkpoints needs a folder that all workers share: %w", err)
 				}
@@ -33,7 +33,6 @@ secrets. Whoever can start a workflow on the task queue can run commands as you.
 			return a.work(cmd.Context(), maxSteps)
 		},
 	})
-	cmd.Flags().StringVar(&a.cluster.checkpoints, "checkpoints", "", "a `folder` that all workers share, for streams that write to no SQL table")
 	cmd.Flags().IntVar(&maxSteps, "max-steps", 1024, "the most steps that this worker runs at once")
 	a.limitFlags(cmd)
 	return cmd

@@ -24,6 +24,9 @@ type Definition struct {
 	Accept func(input []byte) ([]byte, error)
 	// AcceptSignal, if set, may refuse a signal before it is recorded.
 	AcceptSignal func(name string, payload []byte) error
+	// MaskSecrets, if set, is called before a step in a process that may not have
+	// run the earlier ones, and so has not met the secrets that they read.
+	MaskSecrets func()
 	// Mistakes holds what the front end found wrong. Graph reports it.
 	Mistakes error
 

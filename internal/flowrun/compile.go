@@ -1,7 +1,9 @@
 package flowrun
 
 import (
+	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/doc"
@@ -26,9 +28,19 @@ func (w *Workflow) define(source []byte) error {
 	}
 	w.definition = &flow.Definition{
 		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout], Source: source, Accept: w.accept, AcceptSignal: w.AcceptSignal,
+		MaskSecrets: sync.OnceFunc(w.readSecrets),
 	}
 	_, err := w.definition.Graph()
 	return err
+}
+
+var secretName = regexp.MustCompile(`\bsecrets(?:\.|\[\W+)(\w+)`)
+
+// readSecrets has the masker learn every secret that the file names.
+func (w *Workflow) readSecrets() {
+	for _, found := range secretName.FindAllStringSubmatch(w.text, -1) {
+		_, _ = w.loader.secret(found[1]) // the step that needs it reports that
+	}
 }
 
 func (w *Workflow) nodes(l *flowfile.List) []*core.Node {

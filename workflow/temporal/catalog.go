@@ -3,6 +3,7 @@ package temporal
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,11 +25,15 @@ func (d *driver) Define(ctx context.Context, stored journal.Stored) (int, error)
 		return 0, err
 	}
 	return during(ctx, d, func(ctx context.Context) (int, error) {
-		versions, err := d.Definitions(ctx, stored.Name)
+		all, err := d.readCatalog(ctx)
+		versions := all[stored.Name]
 		same := func(other journal.Stored) bool { return bytes.Equal(other.Source, stored.Source) }
 		known := len(versions)
 		if err != nil || known > 0 && same(versions[known-1]) {
 			return known, err
+		}
+		if err := checkRoom(all); err != nil {
+			return 0, err
 		}
 		id := d.catalogID()
 		if _, err := d.client.SignalWithStartWorkflow(ctx, id, "define", pack(stored), client.StartWorkflowOptions{TaskQueue: id}, catalogType); err != nil {
@@ -39,6 +44,21 @@ func (d *driver) Define(ctx context.Context, stored journal.Stored) (int, error)
 		}
 		return known + 1 + slices.IndexFunc(versions[min(known, len(versions)):], same), nil // another may have come first
 	})
+}
+
+// checkRoom keeps the catalog from the size at which Temporal would end its workflow.
+func checkRoom(all map[string][]journal.Stored) error {
+	const mostVersions, mostBytes = 5000, 24 << 20
+	count, size := 0, 0
+	for _, versions := range all {
+		for _, stored := range versions {
+			count, size = count+1, size+len(stored.Source)
+		}
+	}
+	if count < mostVersions && size < mostBytes {
+		return nil
+	}
+	return fmt.Errorf("a task queue stores at most %d versions of workflows, or %d MiB; use another queue", mostVersions, mostBytes>>20)
 }
 
 func (d *driver) Definitions(ctx context.Context, name string) ([]journal.Stored, error) {

@@ -186,7 +186,7 @@ func (r *reader) put(offset int, data []byte) error {
 
 // cutOff cancels a run whose execution was ended from outside. All readers add the same events.
 func (r *reader) cutOff() error {
-	if !r.closed || !r.ready() || r.state.State().Finished() {
+	if !r.closed || !r.ready() || r.launch.closesAt(&r.state) {
 		return nil
 	}
 	event := r.closing

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	sdkflow "go.temporal.io/sdk/workflow"
 
+	"github.com/millrace/millrace/internal/journal"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -148,6 +149,14 @@ func TestPendingStepsAndTimersAreCapped(t *testing.T) {
 	l.says(run.Wait(l.ctx), "cancelled")
 	if slices.ContainsFunc(l.status(run).Steps, func(s workflow.StepStatus) bool { return s.State == workflow.Running }) {
 		t.Error("a step of a terminated run is running")
+	}
+}
+
+func TestTheCatalogHasALimit(t *testing.T) {
+	for versions, fits := range map[int]bool{4999: true, 5000: false} {
+		if err := checkRoom(map[string][]journal.Stored{"w": make([]journal.Stored, versions)}); (err == nil) != fits {
+			t.Errorf("%d versions: %v", versions, err)
+		}
 	}
 }
 

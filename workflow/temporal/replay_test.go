@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,13 +53,10 @@ func (l *lab) finishRecorded(run *workflow.Run, sum *workflow.Node[int]) {
 	}
 }
 
-func replay(t *testing.T, name string, history *historypb.History) {
-	t.Helper()
+func replay(history *historypb.History) error {
 	replayer := worker.NewWorkflowReplayer()
 	registerWorkflows(replayer, nil)
-	if err := replayer.ReplayWorkflowHistory(silent, history); err != nil {
-		t.Errorf("%s: %v", name, err)
-	}
+	return replayer.ReplayWorkflowHistory(silent, history)
 }
 
 func TestFreshHistoriesReplay(t *testing.T) {
@@ -74,7 +72,7 @@ func TestFreshHistoriesReplay(t *testing.T) {
 		l.save("snapshot", started(histories[1]).GetInput().GetPayloads()[0].GetData())
 	}
 	for i, history := range append(histories, l.histories("run~child")...) {
-		replay(t, fmt.Sprint(i), history)
+		l.ok(replay(history))
 		if *record {
 			for _, event := range history.GetEvents() {
 				if scheduled := event.GetWorkflowTaskScheduledEventAttributes(); scheduled != nil {
@@ -113,7 +111,15 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		replay(t, name, history)
+		if err := replay(history); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		for _, event := range history.GetEvents() {
+			event.EventTime.Seconds++ // which changes the journal, and no command
+		}
+		if err := replay(history); err == nil || !strings.Contains(err.Error(), errDiverged.Error()) {
+			t.Errorf("%s with other times: %v", name, err)
+		}
 	}
 }
 

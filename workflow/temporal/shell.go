@@ -1,6 +1,9 @@
 package temporal
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -88,7 +91,9 @@ func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers [
 	}
 }
 
-// leaveToOthers fails the workflow task and not the run, which a newer worker may understand.
+var errDiverged = errors.New("this version of Millrace decides otherwise than the run's history says; keep a worker of the version that began the run until it ends")
+
+// leaveToOthers fails the workflow task and not the run, which another worker may understand.
 func leaveToOthers(err error) { panic(err) }
 
 // load restores the state from the journal.
@@ -136,9 +141,7 @@ func (s *shell) pending() bool {
 	return len(s.todo) > 0 || s.news.Len() > 0 || s.steer.Len() > 0 && !s.closing()
 }
 
-func (s *shell) closing() bool {
-	return s.state.State().Finished() || s.state.Ended() && s.launch.Parent != nil
-}
+func (s *shell) closing() bool { return s.launch.closesAt(&s.state) }
 
 // full reports that it is time to continue as new, so that nothing more is started.
 func (s *shell) full() bool {
@@ -221,7 +224,12 @@ func (s *shell) record() {
 		}
 		packed := pack(e)
 		s.spend(sizeOf(packed))
-		workflow.SideEffect(s.ctx, func(workflow.Context) any { return packed })
+		if marker := workflow.SideEffect(s.ctx, func(workflow.Context) any { return packed }); workflow.IsReplaying(s.ctx) {
+			var before entry
+			if err := marker.Get(&before); err != nil || !bytes.Equal(before.Bytes, e.Bytes) { // Temporal compares only the commands
+				leaveToOthers(cmp.Or(err, errDiverged))
+			}
+		}
 	}
 	for _, event := range s.events {
 		for _, observe := range s.observers {
@@ -234,15 +242,15 @@ func (s *shell) record() {
 }
 
 // spend makes room for a command, if need be by ending the workflow task.
-func (s *shell) spend(bytes int) {
+func (s *shell) spend(size int) {
 	const overhead = 512
-	if workflow.GetInfo(s.ctx).GetCurrentHistoryLength() == s.task && s.spent+bytes > taskBudget {
+	if workflow.GetInfo(s.ctx).GetCurrentHistoryLength() == s.task && s.spent+size > taskBudget {
 		_ = workflow.Sleep(s.ctx, time.Millisecond) // nothing cancels s.ctx
 	}
 	if task := workflow.GetInfo(s.ctx).GetCurrentHistoryLength(); task != s.task {
 		s.task, s.spent = task, 0
 	}
-	s.spent += bytes + overhead
+	s.spent += size + overhead
 }
 
 // announce shows a change of state in lists, and to the parent.

@@ -111,6 +111,12 @@ func (l launch) next(execution string, log []byte, seq int64, reports []journal.
 	return &l
 }
 
+// closesAt reports that an execution has no more to do. One that its timeout has
+// suspended stays open, unless it is a child, which its parent retries.
+func (l *launch) closesAt(state *core.Run) bool {
+	return state.State().Finished() || state.Ended() && l.Parent != nil
+}
+
 // apply adds an input to the journal before the execution starts, so that it shows with no worker up.
 func (l *launch) apply(state *core.Run, in core.Input) error {
 	var fx core.Effects

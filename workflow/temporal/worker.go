@@ -92,6 +92,9 @@ func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outco
 		d.config.Logger.Warn("a step is left to other workers", "run", c.Run, "error", v.mismatch)
 		return nil, v.mismatch
 	}
+	if v.def.MaskSecrets != nil {
+		v.def.MaskSecrets()
+	}
 	e := d.newEnv(ctx, v, c.Step)
 	e.beats = beats
 	if !c.Child && c.Phase == core.Running {
