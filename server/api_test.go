@@ -19,6 +19,7 @@ func TestWorkflowsAreDefinedInVersions(t *testing.T) {
 	r := newRig(t)
 	r.do(201, "POST workflows", draft(approval)).has(`"name":"approval","version":1`, "Asks first.", `"amount"`)
 	r.do(201, "POST workflows", draft(approval)).has(`"version":1`)
+	r.do(201, "POST workflows", `{"name": "approval", `+draft(approval)[1:]).has(`"version":1`)
 	r.do(201, "POST workflows", `{"name": "approval", "defined_by": "ci", "description": "New.", "definition": {"steps": [{"id": "a", "action": "crypto.uuid"}]}}`).
 		has(`"version":2`, `"defined_by":"ci"`)
 	r.do(200, "GET workflows", "").has(`"version":2,"latest":2,"description":"New."`)

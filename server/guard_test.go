@@ -9,7 +9,7 @@ import (
 )
 
 func TestOnlyHealthIsOpen(t *testing.T) {
-	r := newRig(t, Metrics(http.RedirectHandler("elsewhere", 302)))
+	r := newRig(t, Metrics(http.RedirectHandler("elsewhere", http.StatusFound)))
 	lines := []string{"GET /", "GET /assets/app.js", "GET /metrics", "POST /mcp", "GET /sse", "GET /nothing", "GET runs?token=" + testToken}
 	for _, route := range routes[1:] {
 		lines = append(lines, route.method+" "+route.path)

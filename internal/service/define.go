@@ -36,7 +36,7 @@ const unnamed = "definition"
 
 // Check compiles a draft. The mistakes in its file come back as a [doc.Error].
 func (s *Service) Check(d Draft) (*flowrun.Workflow, error) {
-	if strings.ContainsAny(d.Name, `/\`) || strings.ContainsFunc(d.Name, unicode.IsControl) || len(d.Name) > 200 {
+	if !namesAFile(d.Name) {
 		return nil, fmt.Errorf("%.40q cannot be a workflow's name; use up to 200 bytes without slashes or control characters", d.Name)
 	}
 	path := filepath.Join(s.Dir, cmp.Or(d.Name, unnamed)+".yaml")
@@ -56,6 +56,10 @@ func (s *Service) Check(d Draft) (*flowrun.Workflow, error) {
 		return nil, stateError{fmt.Errorf("the name %q belongs to a workflow of the server's program; choose another", w.File.Name)}
 	}
 	return w, nil
+}
+
+func namesAFile(name string) bool {
+	return len(name) <= 200 && !strings.ContainsAny(name, `/\`) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 // text returns the draft as a file. One that came as text stays as it is, if it can.
@@ -101,6 +105,9 @@ func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
 		return nil, err
 	case d.Name == "" && doc.Parse("", []byte(w.Text()), new(doc.Problems)).Get("name").Absent():
 		return nil, errors.New(`the workflow needs a name; give "name", or put one into the file`)
+	case d.Name == "" && namesAFile(w.File.Name): // the path is stored too, and must not make a version of its own
+		d.Name = w.File.Name
+		return s.Define(ctx, d)
 	}
 	version, err := s.Engine.Define(ctx, w.Public(), workflow.DefinedBy(d.By))
 	if err != nil {
