@@ -30,9 +30,6 @@ var fixedKeys = map[string][]string{
 	"error":    {"step", "message"},
 }
 
-// FixedKeys lists the keys of the root loop, workflow, step or error.
-func FixedKeys(root string) []string { return fixedKeys[root] }
-
 // check is the [template.Checker] of the place.
 func (p place) check(path template.Path) error {
 	root := path[0]
