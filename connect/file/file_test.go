@@ -101,6 +101,24 @@ func TestReadOptions(t *testing.T) {
 	}
 }
 
+func TestEmptyFilesAndLongRows(t *testing.T) {
+	empty := write(t, "")
+	_, err := file.CSV[point](empty, file.Stage(stream.Name("points"))).Collect(t.Context())
+	check.Error(t, err, `stage "points"`, "AllowEmpty")
+	_, err = file.CSV[point](empty, file.AllowEmpty()).Collect(t.Context())
+	check.OK(t, err)
+	_, err = file.Lines(write(t, strings.Repeat("x", 4<<20)+"\n"), file.MaxRowBytes(1000)).Collect(t.Context())
+	check.Error(t, err, "MaxRowBytes")
+}
+
+func TestNumberedOutput(t *testing.T) {
+	dir := t.TempDir()
+	_, err := stream.FromSlice([]string{"a"}).To(file.LinesSink(filepath.Join(dir, "out.txt"), file.Numbered())).Run(t.Context())
+	if check.OK(t, err); read(t, filepath.Join(dir, "out-000001.txt")) != "a\n" {
+		t.Error("the numbered file does not hold the item")
+	}
+}
+
 func TestMessagesNameGoOptions(t *testing.T) {
 	for content, want := range map[string][]string{
 		"":                             {"empty", "AllowEmpty()"},

@@ -2,6 +2,7 @@ package jetstream_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 
 	"github.com/nats-io/nats.go"
@@ -30,4 +31,11 @@ func Example() {
 	if _, err := large.To(jetstream.Sink(js, "orders.large", jetstream.AsJSON[Order])).Run(context.Background()); err != nil {
 		log.Print(err)
 	}
+}
+
+func ExampleAsJSON() {
+	type Order struct{ ID, Cents int }
+	message, err := jetstream.AsJSON(Order{ID: 7, Cents: 350})
+	fmt.Println(string(message.Data), err)
+	// Output: {"ID":7,"Cents":350} <nil>
 }

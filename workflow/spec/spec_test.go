@@ -163,3 +163,24 @@ func TestAStoredFileStartsByName(t *testing.T) {
 	w.must(err)
 	w.wantOutputs(w.rest(run), `{"a":3}`)
 }
+
+func TestSettingsAreChecked(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "settings.yaml")
+	if err := os.WriteFile(path, []byte("mcp_server: {}"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	_, err := spec.NewLoader(spec.Settings(path))
+	if problems, _ := errors.AsType[spec.Problems](err); len(problems) != 1 || !strings.Contains(problems[0].Message, "mcp_servers") {
+		t.Errorf("got %v, want the key's right name", err)
+	}
+}
+
+func TestAGoWorkflowCannotBeRestored(t *testing.T) {
+	loader, err := spec.NewLoader()
+	if err == nil {
+		_, err = loader.Restore(nil)
+	}
+	if err == nil || !strings.Contains(err.Error(), "written in Go") {
+		t.Errorf("got %v", err)
+	}
+}
