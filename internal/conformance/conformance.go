@@ -35,11 +35,12 @@ func Run(t *testing.T, subject Subject) {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {
 				w := &world{T: t, backend: subject.New(t), cluster: subject.Cluster, tick: time.Second, calls: map[string]int{}}
+				patience := 200 * w.tick
 				if w.cluster {
-					w.tick = 200 * time.Millisecond
+					w.tick, patience = 200*time.Millisecond, 5*time.Minute
 				}
 				var cancel context.CancelFunc
-				w.ctx, cancel = context.WithTimeout(t.Context(), 200*time.Second)
+				w.ctx, cancel = context.WithTimeout(t.Context(), patience)
 				defer cancel()
 				tests[name](w)
 			}
@@ -95,11 +96,11 @@ func (w *world) sleep(ticks int) { time.Sleep(time.Duration(ticks) * w.tick) }
 // until waits for a cluster to bring about what, in a bubble, must hold already.
 func (w *world) until(holds func() bool) {
 	w.Helper()
-	for !holds() {
+	for pause := w.tick / 2; !holds(); pause = min(2*pause, time.Second) {
 		if !w.cluster || w.ctx.Err() != nil {
 			w.Fatal("the condition does not hold")
 		}
-		time.Sleep(w.tick / 2)
+		time.Sleep(pause)
 	}
 }
 

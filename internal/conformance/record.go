@@ -50,7 +50,12 @@ step_ended step completed 5
 run_ended completed
 `
 		var observed string
-		e := w.open(workflow.Observe(func(e workflow.Event) { observed += line(e) }))
+		latest := map[string]int64{}
+		e := w.open(workflow.Observe(func(e workflow.Event) {
+			if !w.cluster || e.Seq > latest[e.Run] { // a worker repeats what the server did not take
+				observed, latest[e.Run] = observed+line(e), e.Seq
+			}
+		}))
 		for _, watcher := range []*workflow.Engine{e, w.open()} {
 			observed = ""
 			clear(w.calls)

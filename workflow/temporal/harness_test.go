@@ -30,7 +30,7 @@ type lab struct {
 }
 
 func newLab(t *testing.T, c converter.DataConverter) *lab {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	l := &lab{T: t, ctx: ctx, queue: testserver.Name()}
 	var err error
@@ -86,7 +86,7 @@ func (l *lab) status(run *workflow.Run) *workflow.Status {
 
 func (l *lab) until(holds func() bool) {
 	l.Helper()
-	for ; !holds(); time.Sleep(100 * time.Millisecond) {
+	for ; !holds(); time.Sleep(250 * time.Millisecond) {
 		l.ok(l.ctx.Err())
 	}
 }

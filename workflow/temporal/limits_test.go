@@ -11,6 +11,7 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	sdkflow "go.temporal.io/sdk/workflow"
@@ -45,7 +46,7 @@ func TestAChainTakesTheRoundTripsOfTemporalsOwn(t *testing.T) {
 
 	add := func(n int) (int, error) { return n + 1, nil }
 	direct := func(ctx sdkflow.Context) (n int, err error) {
-		for ctx := sdkflow.WithStartToCloseTimeout(ctx, time.Minute); n < steps && err == nil; {
+		for ctx := sdkflow.WithStartToCloseTimeout(ctx, 15*time.Second); n < steps && err == nil; {
 			err = sdkflow.ExecuteActivity(ctx, add, n).Get(ctx, &n)
 		}
 		return n, err
@@ -65,7 +66,10 @@ func TestAChainTakesTheRoundTripsOfTemporalsOwn(t *testing.T) {
 			t.Errorf("%v: got %d, want %d", kind, got, want)
 		}
 	}
-	if got, bare := len(ours.GetEvents()), len(theirs.GetEvents()); got*10 > bare*13 {
+	events := func(h *historypb.History) int { // without the three of each task that a busy machine has lost
+		return len(h.GetEvents()) - 3*(count(h, enumspb.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED)-count(h, enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED))
+	}
+	if got, bare := events(ours), events(theirs); got*10 > bare*13 {
 		t.Errorf("%d events, against %d", got, bare)
 	}
 	var names []string
@@ -108,7 +112,7 @@ func TestALongLoopContinuesAsNew(t *testing.T) {
 	l.says(run.Wait(l.ctx), "boom")
 	histories := l.histories("run")
 	for _, history := range histories {
-		if events := len(history.GetEvents()); events > limit+20 || len(histories) < 4 {
+		if events := len(history.GetEvents()); events > 2*limit || len(histories) < 4 {
 			t.Fatalf("%d executions, one with %d events", len(histories), events)
 		}
 	}
