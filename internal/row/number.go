@@ -2,6 +2,7 @@ package row
 
 import (
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -22,36 +23,62 @@ func (v Value) Number() (Value, error) {
 	return Value{}, Misfits(v, "a number")
 }
 
-// parseShort reads the common case in one pass: up to 15 digits and perhaps a
-// point. Both the digits and the power of ten are then exact floats, so their
-// quotient is correctly rounded.
+// parseShort reads the common case: up to 15 digits and perhaps a point. Both
+// the digits and the power of ten are then exact floats, so their quotient is
+// correctly rounded.
 func parseShort(s string) (Value, bool) {
-	digits := s
-	if digits != "" && digits[0] == '-' {
-		digits = digits[1:]
-	}
-	if len(digits) == 0 || len(digits) > 15 || len(digits) > 1 && digits[0] == '0' && digits[1] != '.' {
+	switch n, decimals := shortDigits(s); {
+	case decimals < 0:
 		return Value{}, false
+	case decimals == 0:
+		return Value{S: s, bits: uint64(n), Kind: Int}, true
+	default:
+		return Value{S: s, bits: math.Float64bits(float64(n) / pow10[decimals]), Kind: Float}, true
 	}
-	var n int64
-	point := -1
-	for i := range len(digits) {
-		switch d := digits[i] - '0'; {
+}
+
+// shortDigits returns the digits of s as one number, and how many of them
+// follow the point, or -1 if s is not for parseShort.
+func shortDigits(s string) (n int64, decimals int) {
+	sign := int64(1)
+	if s != "" && s[0] == '-' {
+		s, sign = s[1:], -1
+	}
+	if len(s) == 0 || len(s) > 15 || s[0]-'0' > 9 || s[0] == '0' && len(s) > 1 && s[1] != '.' {
+		return 0, -1
+	}
+	if len(s) >= 4 && len(s) <= 8 { // all at once, since a loop's end is hard to predict
+		const ones = 0x0101010101010101
+		unused := uint(8-len(s)) * 8 & 63
+		x := uint64(load32(s)^'0'*0x01010101)<<unused | uint64(load32(s[len(s)-4:])^'0'*0x01010101)<<32
+		if others := (x + ones*0x76 | x) & (ones * 0x80); others != 0 {
+			point := uint(bits.TrailingZeros64(others)) & 56
+			if others&(others-1) != 0 || byte(x>>point) != '.'^'0' || point == 56 {
+				return 0, -1
+			}
+			before := uint64(1)<<point - 1
+			x, decimals = x&before<<8|x&(^before<<8), int(7-point/8)
+		}
+		x = x * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
+		x = x * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
+		return sign * int64(x*(10000<<32+1)>>32), decimals
+	}
+	for i := range len(s) {
+		switch d := s[i] - '0'; {
 		case d <= 9:
 			n = n*10 + int64(d)
-		case digits[i] == '.' && point < 0 && i > 0 && i < len(digits)-1:
-			point = i
+		case s[i] == '.' && decimals == 0 && i < len(s)-1:
+			decimals = len(s) - 1 - i
 		default:
-			return Value{}, false
+			return 0, -1
 		}
 	}
-	if len(digits) < len(s) {
-		n = -n
-	}
-	if point < 0 {
-		return Value{S: s, bits: uint64(n), Kind: Int}, true
-	}
-	return Value{S: s, bits: math.Float64bits(float64(n) / pow10[len(digits)-1-point]), Kind: Float}, true
+	return sign * n, decimals
+}
+
+func load32(s string) uint32 {
+	_ = s[3]
+	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
 }
 
 func (v Value) parseLong() (Value, error) {

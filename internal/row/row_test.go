@@ -25,6 +25,27 @@ func TestNumbersMatchStrconv(t *testing.T) {
 	}
 }
 
+func TestShortNumbersAreReadAsLongOnes(t *testing.T) {
+	random, short := rand.New(rand.NewPCG(3, 4)), 0
+	for range 100_000 {
+		text := make([]byte, 1+random.IntN(10))
+		for i := range text {
+			const alphabet = "0123456789012345678900..-/:e\xb0\xae\x1e"
+			text[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		got, ok := parseShort(string(text))
+		want, err := Value{S: string(text), Kind: Numeral}.parseLong()
+		if ok && (err != nil || got.Kind != want.Kind || got.Float() != want.Float() || got.S != want.S) {
+			t.Fatalf("%q reads as %#v, want %#v, %v", text, got, want, err)
+		} else if ok {
+			short++
+		}
+	}
+	if short < 10_000 {
+		t.Errorf("only %d texts were read the short way", short)
+	}
+}
+
 func TestOrderOfBytesIsOrderOfValues(t *testing.T) {
 	for _, ascending := range [][]Value{
 		{OfInt(math.MinInt64), OfFloat(-1.5), OfInt(0), {S: "9", Kind: Numeral}, {S: "10", Kind: Mixed}, OfInt(1 << 53), OfInt(1<<53 + 1), OfInt(math.MaxInt64)},

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -152,41 +151,10 @@ func (c *closures) binary(n *ast.BinaryNode) Func {
 		}
 		return operate(r, a, b)
 	}
-	name, isColumn := columnName(n.Left)
-	if text, ok := n.Right.(*ast.StringNode); ok && isColumn && row.IsASCII(text.Value) && (n.Operator == "==" || n.Operator == "!=") {
-		return c.equalsText(name, text.Value, n.Operator == "==", general)
+	if test := c.textTest(n); test != nil {
+		return test.function(general)
 	}
 	return general
-}
-
-// equalsText is the commonest filter of all. It warns once of a cell that only just differs.
-func (c *closures) equalsText(name, text string, want bool, general Func) Func {
-	column, warn := row.NewColumn(name), c.warn
-	return func(r *row.Row) (row.Value, error) {
-		v, err := column.Get(r)
-		if err != nil || v.Kind != row.Text {
-			return general(r)
-		}
-		equal := v.S == text
-		if !equal && warn != nil && resembles(v.S, text) {
-			warn(fmt.Sprintf("some cells of %q differ from %q only in letter case, outer spaces or a full stop, and are not equal to it; if they should be, clean them with lower() or trim()", name, text))
-			warn = nil
-		}
-		return row.OfBool(equal == want), nil
-	}
-}
-
-func resembles(cell, text string) bool {
-	if len(cell) < len(text) || text == "" || cell[0]|0x20 != text[0]|0x20 && cell[0] != ' ' {
-		return false
-	}
-	for cell != "" && (cell[len(cell)-1] == ' ' || cell[len(cell)-1] == '.') {
-		cell = cell[:len(cell)-1]
-	}
-	for cell != "" && cell[0] == ' ' {
-		cell = cell[1:]
-	}
-	return len(cell) == len(text) && strings.EqualFold(cell, text)
 }
 
 // logic is `or` if decisive is true and `and` if not. Null is "unknown", as in SQL.

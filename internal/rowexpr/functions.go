@@ -222,6 +222,8 @@ func toInt(n row.Value) (row.Value, error) {
 	return row.OfInt(int64(n.Float())), nil
 }
 
+const mostDigits = 18
+
 // round goes by the decimal number that a float stands for, so 1.005 becomes 1.01.
 func round(v []row.Value) (row.Value, error) {
 	digits := row.OfInt(0)
@@ -232,22 +234,27 @@ func round(v []row.Value) (row.Value, error) {
 	switch {
 	case n.Kind == row.Null:
 		return n, err
-	case digits.Kind != row.Int || digits.Int() < -18 || digits.Int() > 18:
+	case digits.Kind != row.Int || digits.Int() < -mostDigits || digits.Int() > mostDigits:
 		return n, fmt.Errorf("round takes a whole number of digits from -18 to 18, not %s", digits)
 	case digits.Int() < 0:
 		return roundToTens(n, int64(math.Pow10(int(-digits.Int()))))
 	case n.Kind == row.Int:
 		return n, nil
 	}
-	size, unit := math.Abs(n.Float()), math.Pow10(int(digits.Int()))
-	if size*unit >= 1<<52 {
-		return n, nil
+	if f, changed := roundFloat(n.Float(), math.Pow10(int(digits.Int()))); changed {
+		return row.OfFloat(f), nil
 	}
-	units := float64(int64(size * unit))
-	if size >= (units+0.5)/unit {
-		units++
+	return n, nil
+}
+
+// roundFloat rounds to a multiple of 1/unit. It reports false if f is too large to have such a fraction.
+func roundFloat(f, unit float64) (float64, bool) {
+	size := math.Abs(f)
+	units, up := int64(size*unit), int64(0)
+	if size >= (float64(units)+0.5)/unit {
+		up = 1
 	}
-	return row.OfFloat(math.Copysign(units/unit, n.Float())), nil
+	return math.Copysign(float64(units+up)/unit, f), size*unit < 1<<52
 }
 
 func roundToTens(n row.Value, unit int64) (row.Value, error) {

@@ -122,7 +122,7 @@ func (s *csvScanner) quoted(open, index int) (cell string, end int) {
 		}
 	}
 	if cell = data[open+1 : end]; doubled {
-		cell = s.undouble(cell)
+		cell, s.space = undouble(cell, s.space)
 	}
 	after := end + 1
 	for end = s.nextMark(after); end < len(data) && data[end] == '"'; {
@@ -144,13 +144,17 @@ func (s *csvScanner) nextMark(from int) int {
 	return word<<6 + bits.TrailingZeros64(pending)
 }
 
-func (s *csvScanner) undouble(cell string) string {
-	start := len(s.space)
-	for i := strings.IndexByte(cell, '"'); i >= 0; i = strings.IndexByte(cell, '"') {
-		s.space, cell = append(s.space, cell[:i+1]...), cell[i+2:]
+// undouble returns the text between a cell's quotes. It may put it into space, which it returns.
+func undouble(cell string, space []byte) (string, []byte) {
+	start, i := len(space), strings.IndexByte(cell, '"')
+	if i < 0 {
+		return cell, space
 	}
-	s.space = append(s.space, cell...)
-	return row.View(s.space[start:])
+	for ; i >= 0; i = strings.IndexByte(cell, '"') {
+		space, cell = append(space, cell[:i+1]...), cell[i+2:]
+	}
+	space = append(space, cell...)
+	return row.View(space[start:]), space
 }
 
 // text returns the current record as it stands in the file.

@@ -11,6 +11,11 @@ import (
 // A Decoder makes rows of chunks. It is for one goroutine, and allocates
 // nothing per row. The zero value is ready to use.
 type Decoder struct {
+	// Take, if set, is offered the regular records of CSV in blocks. Those of a
+	// block that it does not take are emitted as rows.
+	Take func(*row.Block) (taken bool, err error)
+
+	block   *csvBlock
 	in      *Input
 	layout  *layout
 	row     row.Row
@@ -100,10 +105,48 @@ func (d *Decoder) decodeLines(c *Chunk, valid bool, emit func(*row.Row) error) e
 }
 
 func (d *Decoder) decodeCSV(c *Chunk, valid bool, emit func(*row.Row) error) error {
+	l, s := d.layout, &d.csv
+	s.reset(c.data, c.line)
+	if d.Take == nil || !valid || !l.namesEveryCell() || c.totals.line != 0 {
+		return d.emitCSV(c, valid, len(s.data), emit)
+	}
+	if d.block == nil {
+		d.block = new(csvBlock)
+	}
+	b := d.block
+	if b.layout != l {
+		b.use(s, l)
+	}
+	for s.pos < len(s.data) {
+		until := s.pos + blockBytes // so that irregular records cost one scan for each block, however many they are
+		if pos, line, full := b.scan(); pos > s.pos && b.convert() {
+			taken, err := d.Take(&b.Block)
+			if err != nil {
+				return err
+			}
+			if taken {
+				s.pos, s.nextLine, d.records = pos, line, d.records+int64(len(b.Lines))
+				if full {
+					continue
+				}
+			}
+		}
+		if err := d.emitCSV(c, valid, until, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *layout) namesEveryCell() bool {
+	return len(l.fields) > 0 && l.fields[len(l.fields)-1] == len(l.fields)-1
+}
+
+// emitCSV emits the records that start before an offset.
+func (d *Decoder) emitCSV(c *Chunk, valid bool, until int, emit func(*row.Row) error) error {
 	l, s, r := d.layout, &d.csv, &d.row
-	width := len(l.fields)
-	plain := valid && width > 0 && l.fields[width-1] == width-1
-	for s.reset(c.data, c.line); s.next(); {
+	width, plain := len(l.fields), valid && l.namesEveryCell()
+	for s.pos < until && s.next() {
 		// A lone "" is how one column writes null, since an empty line would be no row.
 		if s.blank() && (width != 1 || s.text() != `""`) {
 			continue

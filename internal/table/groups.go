@@ -58,21 +58,31 @@ func (g *groups) touch(group int) {
 
 // add takes one row's key, `by` values and prepared values.
 func (g *groups) add(key []byte, by, values []row.Value) {
+	group := g.find(key, by)
+	for i, m := range g.measures {
+		g.accumulate(m, group*len(g.measures)+i, &values[i])
+	}
+}
+
+// find returns the group of a key, which is about to change.
+func (g *groups) find(key []byte, by []row.Value) int {
 	group, isNew := g.keys.add(key)
 	if isNew {
 		g.buf = row.PackAll(g.buf[:0], by)
 		g.create(g.buf)
 	}
 	g.touch(group)
-	for i, m := range g.measures {
-		switch index := group*len(g.measures) + i; {
-		case values[i].Kind == row.Null:
-		case m == distinctOf:
-			g.buf = values[i].AppendKey(binary.AppendUvarint(g.buf[:0], uint64(index)), false)
-			g.countDistinct(index)
-		default:
-			m.add(&g.states[index], values[i])
-		}
+	return group
+}
+
+func (g *groups) accumulate(m measure, index int, v *row.Value) {
+	switch {
+	case v.Kind == row.Null:
+	case m == distinctOf:
+		g.buf = v.AppendKey(binary.AppendUvarint(g.buf[:0], uint64(index)), false)
+		g.countDistinct(index)
+	default:
+		m.add(&g.states[index], *v)
 	}
 }
 

@@ -16,10 +16,10 @@ type files = map[string]string
 // A bench is a folder in which a step runs.
 type bench struct {
 	testing.TB
-	env       Env
-	chunkSize int
-	stdout    bytes.Buffer
-	notices   []string
+	env Env
+	tuning
+	stdout  bytes.Buffer
+	notices []string
 }
 
 func newBench(t testing.TB, inputs files) *bench {
@@ -68,7 +68,7 @@ func config(t testing.TB, text string) *doc.Node {
 
 func (b *bench) run(text string) (Result, error) {
 	b.Helper()
-	return run(context.Background(), config(b, text), b.env, b.chunkSize)
+	return run(context.Background(), config(b, text), b.env, b.tuning)
 }
 
 func (b *bench) mustRun(text string) Result {

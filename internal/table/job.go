@@ -32,9 +32,9 @@ const jobName, sourceName, ledgerName = "job", "from", "to"
 // A job is one run of a step.
 type job struct {
 	*spec
-	env       Env
-	chunkSize int   // 0 for the default
-	pace      int64 // the rows that a sort or an aggregate gives at a time
+	env Env
+	tuning
+	pace int64 // the rows that a sort or an aggregate gives at a time
 
 	databases databases
 	// published says that rows have been committed to the outputs.
@@ -55,6 +55,12 @@ type job struct {
 
 	mu   sync.Mutex
 	said map[string]bool
+}
+
+// tuning is what tests vary. It never changes a result.
+type tuning struct {
+	chunkSize int  // 0 for the default
+	rowByRow  bool // no blocks
 }
 
 // A route is an output and the lane that leads to it.

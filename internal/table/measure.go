@@ -39,6 +39,8 @@ func (a *accumulator) value() row.Value {
 	return v
 }
 
+func (m measure) wantsNumbers() bool { return m == sumOf || m == meanOf || m == minOf || m == maxOf }
+
 // prepare converts a value for the measure. All of a row's values are prepared
 // before any is added, so that a bad row counts nowhere.
 func (m measure) prepare(v row.Value) (row.Value, error) {

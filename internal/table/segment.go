@@ -30,7 +30,8 @@ type worker struct {
 	batch   *batch
 	first   emit
 	out     lane
-	finish  func() // if set, completes out
+	finish  func()   // if set, completes out
+	partial *partial // for sums
 	decoder rowfile.Decoder
 	scratch row.Row
 	passed  counts // since the last delivery
@@ -61,6 +62,15 @@ func (w *worker) bindSteps(steps []step, next emit) emit {
 	return next
 }
 
+// bind makes the worker take rows through all steps of its segment, and blocks as far as they can go.
+func (w *worker) bind() {
+	tail := w.tail()
+	w.first = w.bindSteps(w.steps, tail)
+	if !w.job.rowByRow {
+		w.decoder.Take = w.bindBlocks(tail)
+	}
+}
+
 func keepsState(s stage) bool {
 	_, ok := s.(stateful)
 	return ok
@@ -69,9 +79,9 @@ func keepsState(s stage) bool {
 func (w *worker) tail() emit {
 	switch {
 	case w.sums != nil:
-		partial := w.sums.stage.(*aggregate).newPartial(w.outlet(*w.sums, nil))
-		w.finish = func() { w.out.data = partial.drain(w.out.data) }
-		return partial.add
+		w.partial = w.sums.stage.(*aggregate).newPartial(w.outlet(*w.sums, nil))
+		w.finish = func() { w.out.data = w.partial.drain(w.out.data) }
+		return w.partial.add
 	case w.end != nil:
 		return w.encode()
 	}
@@ -138,7 +148,7 @@ func (s *segment) parallel(in stream.Stream[*batch], workers int) stream.Stream[
 		case w = <-idle:
 		default:
 			w = s.newWorker()
-			w.first = w.bindSteps(s.steps, w.tail())
+			w.bind()
 		}
 		w.ctx, w.batch = ctx, b
 		err := w.feed(b)

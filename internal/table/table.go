@@ -86,7 +86,7 @@ func Check(config *doc.Node, problems *doc.Problems) { parse(config, problems) }
 // those in the params of [Calls]. An error that another attempt would only
 // repeat, such as a bad row, is marked by policy.Permanent.
 func Run(ctx context.Context, config *doc.Node, env Env) (Result, error) {
-	return run(ctx, config, env, 0)
+	return run(ctx, config, env, tuning{})
 }
 
 // CheckFresh clears the way for running a failed step without its checkpoint.
@@ -100,12 +100,12 @@ func CheckFresh(ctx context.Context, config *doc.Node, env Env) error {
 	return j.abandon(ctx)
 }
 
-func run(ctx context.Context, config *doc.Node, env Env, chunkSize int) (Result, error) {
+func run(ctx context.Context, config *doc.Node, env Env, tuned tuning) (Result, error) {
 	j, err := newJob(config, env)
 	if err != nil {
 		return Result{}, err
 	}
-	j.chunkSize = chunkSize
+	j.tuning = tuned
 	err = j.run(ctx)
 	return j.tally.Result, err
 }
