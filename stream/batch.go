@@ -172,7 +172,7 @@ func MapBatch[A, B any](s Stream[A], size int, f func(context.Context, []A) ([]B
 	return streamOf[B](n, func(s *stage) {
 		f := guard(s, f)
 		install(s, func(m *meter, emit func(B) bool, failed func([]A, error) bool) func([]A) bool {
-			return mapper(s, m, f, func(results []B) bool { return emitEach(s, m.lane, results, emit) }, failed)
+			return newMapping(s, m, f, func(results []B) bool { return emitEach(s, m.lane, results, emit) }, failed).pusher()
 		})
 	})
 }

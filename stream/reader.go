@@ -19,7 +19,7 @@ func From[T any](source Source[T], opts ...Option) Stream[T] {
 	n.boundary = "reader that may block"
 	return streamOf[T](n, func(s *stage) {
 		r := &reading[T]{
-			stage: s, source: source, push: output[T](s),
+			stage: s, source: source, push: outputMany[T](s),
 			empty: make(chan *readBatch[T], readAhead), filled: make(chan *readBatch[T], readAhead),
 		}
 		s.open = func(resume Resume) error {
@@ -49,7 +49,7 @@ type readBatch[T any] struct {
 type reading[T any] struct {
 	stage         *stage
 	source        Source[T]
-	push          func(T) bool
+	push          func([]T) (n int, wanted bool)
 	empty, filled chan *readBatch[T]
 	position      []byte // after the last batch fetched
 
@@ -192,7 +192,7 @@ func (r *reading[T]) pushAll(items []T) bool {
 		if l.attention.Load() != 0 && !l.respond(false) {
 			return false
 		}
-		n, wanted := pushUntilAsked(l, items, r.push)
+		n, wanted := r.push(items)
 		if !wanted {
 			return false
 		}

@@ -14,7 +14,7 @@ import (
 // runs. It resumes by index, and refuses to if the length has changed.
 func FromSlice[T any](items []T, opts ...Option) Stream[T] {
 	return streamOf[T](newNode("slice", opts, 0), func(s *stage) {
-		l, push := s.lane, output[T](s)
+		l, push := s.lane, outputMany[T](s)
 		next := 0 // up to date only while the lane attends
 		s.keepWhole(func(e *codec.Encoder) {
 			e.WriteUvarint(uint64(len(items)))
@@ -33,7 +33,7 @@ func FromSlice[T any](items []T, opts ...Option) Stream[T] {
 				if l.draining() {
 					break
 				}
-				n, wanted := pushUntilAsked(l, items[next:], push)
+				n, wanted := push(items[next:])
 				if next += n; !wanted {
 					return
 				}
@@ -43,8 +43,16 @@ func FromSlice[T any](items []T, opts ...Option) Stream[T] {
 	})
 }
 
-// pushUntilAsked is the hot loop. It pushes at least one item, and goes on
-// until the lane has something to attend to.
+// outputMany returns a source's hot loop. It pushes at least one item, and goes
+// on until the lane has something to attend to.
+func outputMany[T any](s *stage) func([]T) (n int, wanted bool) {
+	if len(s.outputs) == 1 && s.outputs[0].pushMany != nil {
+		return s.outputs[0].pushMany.(func([]T) (int, bool))
+	}
+	l, push := s.lane, output[T](s)
+	return func(items []T) (int, bool) { return pushUntilAsked(l, items, push) }
+}
+
 func pushUntilAsked[T any](l *lane, items []T, push func(T) bool) (n int, wanted bool) {
 	for i := range items {
 		if !push(items[i]) {

@@ -78,6 +78,7 @@ type edge struct {
 	meter    meter
 	from, to *stage
 	push     any  // func(T) bool
+	pushMany any  // func([]T) (int, bool), if the stage has a loop of its own
 	gate     gate // set if the edge crosses a boundary
 	stopped  atomic.Bool
 }

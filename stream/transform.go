@@ -37,23 +37,59 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 
 func installMap[A, B any](s *stage, f call[A, B]) {
 	install(s, func(m *meter, emit func(B) bool, failed func(A, error) bool) func(A) bool {
-		return mapper(s, m, f, emit, failed)
+		k := newMapping(s, m, f, emit, failed)
+		if s.workers <= 1 {
+			s.inputs[0].pushMany = k.pushMany
+		}
+		return k.pusher()
 	})
 }
 
-func mapper[A, B any](s *stage, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool) func(A) bool {
-	ctx, sampled := s.ctx, timedCall(m, f)
+// A mapping is a Map at work on one goroutine.
+type mapping[A, B any] struct {
+	meter      *meter
+	ctx        context.Context
+	f, sampled call[A, B]
+	emit       func(B) bool
+	failed     func(A, error) bool
+}
+
+func newMapping[A, B any](s *stage, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool) *mapping[A, B] {
+	return &mapping[A, B]{m, s.ctx, f, timedCall(m, f), emit, failed}
+}
+
+//go:noinline // a closure that is inlined with its maker loses its own inlining
+func (k *mapping[A, B]) pusher() func(A) bool {
 	return func(item A) bool {
-		f := f
-		if m.enter() {
-			f = sampled
+		f := k.f
+		if k.meter.enter() {
+			f = k.sampled
 		}
-		result, err := f(ctx, item)
+		result, err := f(k.ctx, item)
 		if err != nil {
-			return failed(item, err)
+			return k.failed(item, err)
 		}
-		return emit(result)
+		return k.emit(result)
 	}
+}
+
+// pushMany is [pushUntilAsked] with the call of the pusher taken out.
+func (k *mapping[A, B]) pushMany(items []A) (n int, wanted bool) {
+	for i := range items {
+		f := k.f
+		if k.meter.enter() {
+			f = k.sampled
+		}
+		if result, err := f(k.ctx, items[i]); err != nil {
+			wanted = k.failed(items[i], err)
+		} else {
+			wanted = k.emit(result)
+		}
+		if !wanted || k.meter.lane.attention.Load() != 0 {
+			return i + 1, wanted
+		}
+	}
+	return len(items), true
 }
 
 // MapResult is [Map] that passes a failure on as an item, rather than failing
