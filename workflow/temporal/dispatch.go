@@ -107,10 +107,10 @@ func label(id string) string { return fmt.Sprintf("%.90s", id) }
 // activityType is what Temporal's page calls a job. Its summary has the number of the iteration.
 func (j *job) activityType() string {
 	name := label(flow.StepName(j.Step.ID()))
-	switch {
-	case j.Kind == core.StartChild:
+	switch j.Kind {
+	case core.StartChild:
 		return name + " (child)"
-	case j.Kind == core.Execute:
+	case core.Execute:
 		return name
 	}
 	return cmp.Or(name, "outputs") + " (" + j.Phase.String() + ")"

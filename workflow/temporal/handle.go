@@ -47,12 +47,15 @@ func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
 		if err != nil || r.closed {
 			return r.reports.all, err
 		}
-		described, err := h.d.client.DescribeWorkflowExecution(ctx, workflowID(h.d.queue, h.id), "")
-		for _, pending := range described.GetPendingActivities() {
+		described, err := h.d.client.DescribeWorkflow(ctx, workflowID(h.d.queue, h.id), "")
+		if err != nil {
+			return nil, err
+		}
+		for _, pending := range described.RawResponse.GetPendingActivities() {
 			latest, _ := unpack[[]journal.Report](h.d.converter, pending.GetHeartbeatDetails().GetPayloads()...) // it may have none
 			r.reports.add(latest...)
 		}
-		return r.reports.all, err
+		return r.reports.all, nil
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
@@ -274,5 +273,3 @@ func now() core.Time { return core.TimeOf(time.Now()) }
 
 // workflowID keeps the runs of different queues apart.
 func workflowID(queue, run string) string { return queue + "/" + run }
-
-func isChild(run string) bool { return strings.Contains(run, core.ChildMark) }
