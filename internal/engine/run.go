@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
 )
 
@@ -82,7 +83,12 @@ func (r *run) deliver(m journal.Message) {
 		return
 	}
 	r.lastMessage, r.transition().write.Consumed = m.ID, m.ID
-	if err := r.apply(core.Input{Kind: m.Kind, Name: m.Name, Data: m.Data, Sent: m.Sent}); err != nil {
+	in := core.Input{Kind: m.Kind, Name: m.Name, Data: m.Data, Sent: m.Sent}
+	err := flow.Accept(r.def, in) // the sender may not know the workflow
+	if err == nil {
+		err = r.apply(in)
+	}
+	if err != nil {
 		r.tell(core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + err.Error()})
 	}
 }

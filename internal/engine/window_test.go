@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -134,6 +135,26 @@ func TestAnUnreadSignalOutlastsAFailure(t *testing.T) {
 		if err := run.Wait(ctx, workflow.UntilSuspended()); err != nil || must(paid.Result(ctx, run)) != 5 {
 			t.Errorf("the retry gave %v", err)
 		}
+	})
+}
+
+func TestTheOwnerRefusesASignalThatItsSenderCouldNotCheck(t *testing.T) {
+	withEngines(t, func(t *testing.T, ctx context.Context, owner, other *workflow.Engine) {
+		w := workflow.New[int]("w")
+		paid := workflow.Await[int](w, "paid", workflow.Timeout(5*time.Second))
+		run := must(w.Start(ctx, owner, 0))
+		check(other.Run(run.ID()).Signal(ctx, "paid", "five"))
+		check(other.Run(run.ID()).Signal(ctx, "paid", 5))
+		check(run.Wait(ctx))
+		if got, err := paid.Result(ctx, run); got != 5 {
+			t.Errorf("got %d, %v", got, err)
+		}
+		for event := range run.Events(ctx) {
+			if event.Kind == workflow.Warning && strings.Contains(event.Text, "does not fit") {
+				return
+			}
+		}
+		t.Error("there is no warning")
 	})
 }
 
