@@ -195,6 +195,8 @@ func (a *app) nextSteps(status *workflow.Status) string {
 		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n", stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
 	}
 	switch {
+	case status.State == workflow.Failed && status.Source == nil:
+		out.WriteString("Its steps are Go code. Once the cause is mended, that program can go on with Run.Retry")
 	case status.State == workflow.Failed && a.rowsOnStdin:
 		out.WriteString("Once the cause is mended, run the file again")
 	case status.State == workflow.Failed:
