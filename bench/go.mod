@@ -83,10 +83,16 @@ require (
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261202194610-22e8acf14972 // indirect
 	google.golang.org/grpc v1.85.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
-	modernc.org/libc v1.81.2 // indirect
+	modernc.org/libc v1.80.1 // indirect
 	modernc.org/mathutil v1.7.1 // indirect
-	modernc.org/memory v1.13.0 // indirect
+	modernc.org/memory v1.12.1 // indirect
 	modernc.org/sqlite v1.63.0 // indirect
 )
 
 replace github.com/millrace/millrace => ../
+
+// DBOS asks for these, but SQLite is built against the ones that Millrace ships.
+exclude (
+	modernc.org/libc v1.81.2
+	modernc.org/memory v1.13.0
+)
