@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/mcpserver"
+	"github.com/millrace/millrace/internal/stdio"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func toolPrefixFlag(cmd *cobra.Command, prefix *string) {
 func (a *app) serveMCP(ctx context.Context, prefix string) error {
 	// Both streams belong to the protocol: no passphrase is asked for, and --json adds no error.
 	a.openConsole().interactive, a.printed = false, true
-	in, out, err := takeStdio()
+	in, out, err := stdio.Take()
 	if err != nil {
 		return exit{exitFailed, fmt.Errorf("keeping standard input and output for the client: %w", err)}
 	}
