@@ -113,7 +113,11 @@ var graphTests = map[string]func(*world){
 		run := start(w, e, wf)
 		w.is(run.Signal(w.ctx, "go", huge), workflow.ErrTooLarge)
 		w.ok(run.Signal(w.ctx, "go", ""))
-		w.says(w.failure(run), "the limit is 16 MiB")
+		limit := "the limit is 16 MiB"
+		if w.cluster {
+			limit = "the limit is 1 MiB"
+		}
+		w.says(w.failure(run), limit)
 		w.wantCalls(map[string]int{"big": 1})
 	},
 }

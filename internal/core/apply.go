@@ -10,8 +10,8 @@ import (
 // InputKind says what an input reports or asks.
 type InputKind uint8
 
-// The kinds of input, with the fields that they use. The numbers of the first
-// four are stored, in inboxes.
+// The kinds of input, with the fields that they use. The numbers are stored, in
+// inboxes and in Temporal's histories: add new kinds at the end.
 const (
 	Signal InputKind = iota + 1 // Name; Data: the payload; Sent
 	Decide                      // Name: the step's full id; Data: an Answer; Sent

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -120,6 +121,23 @@ func decodeEvent(dec *codec.Decoder, at Time) Event {
 		e.Data = dec.BorrowBytes()
 	}
 	return e
+}
+
+// SameEvents reports whether two frames hold the same events, however their
+// errors and warnings are worded.
+func SameEvents(a, b []byte) bool {
+	x, y := codec.NewDecoder(codec.Borsh, a), codec.NewDecoder(codec.Borsh, b)
+	x.ReadUint8() // the versions may differ
+	y.ReadUint8()
+	same := x.ReadVarint() == y.ReadVarint()
+	for at := Time(0); same && x.Remaining() > 0 && x.Err() == nil; {
+		e, f := decodeEvent(x, at), decodeEvent(y, at)
+		isName := e.Kind == SignalReceived || e.Kind == ContextSet || e.Kind == Emitted
+		same = e.Kind == f.Kind && e.Step == f.Step && e.At == f.At && e.Due == f.Due && e.N == f.N && bytes.Equal(e.Data, f.Data) &&
+			(e.Text == f.Text || !isName && e.Text != "" && f.Text != "")
+		at = e.At
+	}
+	return same && y.Remaining() == 0 && x.Err() == nil && y.Err() == nil
 }
 
 // fits reports whether a stored event can be folded into s.

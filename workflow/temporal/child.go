@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -111,10 +112,13 @@ func (s *shell) hear(n news) {
 
 func (s *shell) tellParent() {
 	if l := s.launch; l.Parent != nil {
-		packed := pack(newsOf(l, &s.state))
-		s.spend(sizeOf(packed))
+		n, size := newsOf(l, &s.state), core.MaxErrorText // however the error is worded
+		if n.Ended != nil {
+			size += len(n.Ended.Output)
+		}
+		s.spend(size)
 		// If the parent is gone, its retry will look for itself.
-		_ = workflow.SignalExternalWorkflow(s.ctx, s.idOf(l.Header.Parent), "", newsSignal, packed).Get(s.ctx, nil)
+		_ = workflow.SignalExternalWorkflow(s.ctx, s.idOf(l.Header.Parent), "", newsSignal, pack(n)).Get(s.ctx, nil)
 	}
 }
 
@@ -153,7 +157,7 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 func (e *env) describeChild() (*launch, error) {
 	start, err := flow.DescribeChild(e, e.node, e.view.header.ID+core.ChildMark+e.id)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(policy.Permanent(checkSize("the child's input", len(start.Input))), err)
 	}
 	l, err := e.d.newLaunch(start, pace{}, e.attempt)
 	if err != nil {

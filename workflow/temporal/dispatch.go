@@ -105,6 +105,7 @@ func (s *shell) stop(j *job) {
 func label(id string) string { return fmt.Sprintf("%.90s", id) }
 
 // activityType is what Temporal's page calls a job. Its summary has the number of the iteration.
+// Replay compares it, so it must never change.
 func (j *job) activityType() string {
 	name := label(flow.StepName(j.Step.ID()))
 	switch j.Kind {
@@ -154,7 +155,7 @@ func (s *shell) call(j *job, then func(*outcome)) {
 	})
 }
 
-func (s *shell) hasRoom(bytes int) bool { return len(s.log)+len(s.fx.Frame)+bytes <= maxJournal }
+func (s *shell) hasRoom(bytes int) bool { return len(s.log)+s.unrecorded+bytes <= maxJournal }
 
 // finish gives the core the job's outcome, once.
 func (s *shell) finish(j *job, o *outcome) {

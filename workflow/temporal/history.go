@@ -35,6 +35,7 @@ type reader struct {
 
 	log     []byte
 	folded  int
+	added   int // by cutOff, at the end of log
 	state   core.Run
 	reports reports
 }
@@ -125,7 +126,7 @@ func (r *reader) next() error {
 		}
 		r.consumed = max(r.consumed, e.Consumed)
 		r.reports.add(e.Reports...)
-		return r.put(e.Offset, e.Bytes)
+		return r.putMarked(e)
 	case enumspb.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
 		if event.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() == loadType {
 			r.loads[event.GetEventId()] = true
@@ -163,8 +164,20 @@ func (r *reader) begin(started *historypb.WorkflowExecutionStartedEventAttribute
 	if r.launch, r.messages = &l, l.Inbox; r.execution == "" {
 		r.execution = started.GetOriginalExecutionRunId()
 	}
+	r.added = 0
 	r.reports.add(l.Reports...)
 	return r.put(0, nil)
+}
+
+// putMarked drops the beginning of a frame that an entry begins again.
+func (r *reader) putMarked(e entry) error {
+	switch {
+	case e.Offset < r.folded:
+		return nil
+	case e.Offset == r.folded:
+		r.log = r.log[:r.folded]
+	}
+	return r.put(e.Offset, e.Bytes)
 }
 
 // put adds bytes of the journal, of which it may have some already.
@@ -184,7 +197,7 @@ func (r *reader) put(offset int, data []byte) error {
 	return err
 }
 
-// cutOff cancels a run whose execution was ended from outside. All readers add the same events.
+// cutOff cancels a run whose execution was ended from outside. All readers add the same events, each in its own words.
 func (r *reader) cutOff() error {
 	if !r.closed || !r.ready() || r.launch.closesAt(&r.state) {
 		return nil
@@ -212,7 +225,9 @@ func (r *reader) cutOff() error {
 			}
 		}
 	}
-	return r.put(r.folded, appendFrame(nil, fx.Frame))
+	frame := appendFrame(nil, fx.Frame)
+	r.added = len(frame)
+	return r.put(r.folded, frame)
 }
 
 // inbox returns the messages that the workflow has yet to act on.
@@ -239,7 +254,9 @@ func (r *reader) snapshot() *flow.Snapshot {
 
 // retry returns the launch of an execution that takes a closed one on.
 func (r *reader) retry(in core.Input) (*launch, error) {
-	l := r.launch.next(r.execution, r.log, r.state.Seq(), r.reports.all)
+	stored := len(r.log) - r.added // a worker can fetch no more from the history
+	l := r.launch.next(r.execution, r.log[:stored], r.state.Seq(), r.reports.all)
+	l.Tail = append(l.Tail, r.log[stored:]...)
 	for _, m := range r.inbox() {
 		if m.Kind == core.Signal {
 			l.Inbox = append(l.Inbox, m)

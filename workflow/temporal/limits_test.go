@@ -184,3 +184,17 @@ func TestTooLargeAValueIsRefused(t *testing.T) {
 	l.says(err, `step "grow"`)
 	l.says(err, want)
 }
+
+func TestAValueAboveEveryLimitIsToldOfTemporals(t *testing.T) {
+	t.Parallel()
+	huge := strings.Repeat("x", workflow.MaxPayload)
+	l, w, inner := newLab(t, nil), workflow.New[none]("huge"), workflow.New[string]("inner")
+	one := workflow.Step(inner, "one", func(context.Context, string) (int, error) { return 1, nil })
+	workflow.Step(w, "result", constant(huge), workflow.Optional())
+	workflow.Child(w, "input", inner, one, constant(huge), workflow.Optional())
+	run := l.start(l.open(l.backend()), w)
+	l.ok(run.Wait(l.ctx))
+	for _, step := range l.status(run).Steps {
+		l.says(errors.New(step.Error), "the limit is 1 MiB on Temporal")
+	}
+}

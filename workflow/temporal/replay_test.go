@@ -3,6 +3,7 @@ package temporal
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -18,7 +19,9 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/workflow"
 )
@@ -55,7 +58,7 @@ func (l *lab) finishRecorded(run *workflow.Run, sum *workflow.Node[int]) {
 
 func replay(history *historypb.History) error {
 	replayer := worker.NewWorkflowReplayer()
-	registerWorkflows(replayer, nil)
+	registerWorkflows(replayer, nil, nil) // replay asks for no code
 	return replayer.ReplayWorkflowHistory(silent, history)
 }
 
@@ -120,6 +123,88 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 		if err := replay(history); err == nil || !strings.Contains(err.Error(), errDiverged.Error()) {
 			t.Errorf("%s with other times: %v", name, err)
 		}
+	}
+}
+
+// reworded returns a history as a version would have written it that says the same at greater length.
+func reworded(t *testing.T, history *historypb.History, text string) *historypb.History {
+	const more = ", as it were"
+	shift := 0
+	for _, event := range history.GetEvents() {
+		for _, payload := range event.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads() {
+			var e entry
+			if err := json.Unmarshal(payload.GetData(), &e); err != nil {
+				t.Fatal(err)
+			}
+			e.Offset += shift
+			if _, head := binary.Uvarint(e.Bytes); bytes.Contains(e.Bytes, []byte(text)) {
+				before := len(e.Bytes)
+				e.Bytes = appendFrame(nil, bytes.ReplaceAll(e.Bytes[head:], encoded(text), encoded(text+more)))
+				shift += len(e.Bytes) - before
+			}
+			payload.Data = pack(e).Payload().GetData()
+		}
+	}
+	if shift == 0 {
+		t.Fatalf("the history does not say %q", text)
+	}
+	return history
+}
+
+func encoded(text string) []byte {
+	enc := codec.NewEncoder(codec.Borsh, nil)
+	enc.WriteString(text)
+	return enc.Bytes()
+}
+
+func TestReplayIgnoresWordingButNotNames(t *testing.T) {
+	t.Parallel()
+	l, w := newLab(t, nil), workflow.New[none]("worded")
+	late := workflow.Await[none](w, "late", workflow.Timeout(time.Millisecond), workflow.Optional())
+	last := workflow.Step(w, "last", func(ctx context.Context, _ none) (int, error) { return 1, workflow.Emit(ctx, "a name", 1) }, workflow.After(late))
+	result(l, l.start(l.open(l.backend()), w), last)
+	l.ok(replay(reworded(t, l.histories("run")[0], "timed out after 1ms")))
+	l.says(replay(reworded(t, l.histories("run")[0], "a name")), errDiverged.Error())
+}
+
+func TestAFrameThatAnotherVersionBeganIsBegunAgain(t *testing.T) {
+	def := &flow.Definition{Name: "empty", Root: flow.NewRoot()}
+	if _, err := def.Graph(); err != nil {
+		t.Fatal(err)
+	}
+	start := func(text string) (*launch, []byte) {
+		l, state, fx := &launch{Plan: planOf(def)}, new(core.Run), new(core.Effects)
+		graph, _ := l.graph()
+		state.Init(graph)
+		_ = state.Apply(&core.Input{Kind: core.Start, Data: bytes.Repeat([]byte("1"), chunkSize)}, fx)
+		_ = state.Apply(&core.Input{Kind: core.Warn, Name: text}, fx)
+		return l, appendFrame(nil, fx.Frame)
+	}
+	l, old := start("old")
+	_, own := start("and new")
+	s, r := new(shell), &reader{launch: l}
+	graph, _ := l.graph()
+	r.state.Init(graph)
+	for _, frame := range [][]byte{old, own, own} {
+		e := s.nextEntry(0, frame, true)
+		s.log = append(s.log[:e.Offset], e.Bytes...)
+		if err := r.putMarked(e); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !bytes.Equal(r.log, own) || r.folded != len(own) {
+		t.Errorf("%d bytes were read and %d folded, of %d", len(r.log), r.folded, len(own))
+	}
+}
+
+// Histories hold these, so a change would strand or mislead the runs that are under way.
+func TestStoredNumbersAndNamesStay(t *testing.T) {
+	got := fmt.Sprintf("%d %d %[2]v %d",
+		[]core.InputKind{core.Signal, core.Decide, core.Cancel, core.Skip, core.Retry, core.Emit, core.SetContext, core.Warn},
+		[]core.Phase{core.Guarding, core.Preparing, core.Testing, core.Running},
+		[]core.State{core.Active, core.Suspended, core.Succeeded, core.Broken, core.Aborted})
+	if want := "[1 2 3 4 7 13 14 15] [1 2 3 4] [guarding preparing testing running] [0 1 2 3 4]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -1,9 +1,6 @@
 package temporal
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"slices"
 	"time"
 
@@ -31,13 +28,18 @@ type shell struct {
 	launch    *launch
 	plan      journal.Hash
 	observers []func(flow.Event)
+	known     func(journal.Hash) *flow.Definition
 
-	state    core.Run
-	fx       core.Effects
-	log      []byte
-	events   []flow.Event
-	reports  reports
-	reported []journal.Report // since the last entry
+	outer     workflow.Context // which that cancellation does end
+	cancelled bool
+
+	state      core.Run
+	fx         core.Effects
+	log        []byte
+	unrecorded int // bytes of data in fx
+	events     []flow.Event
+	reports    reports
+	reported   []journal.Report // since the last entry
 
 	steer, news workflow.ReceiveChannel
 	todo        []func()
@@ -59,8 +61,8 @@ type shell struct {
 }
 
 // runWorkflow is the workflow function of every run.
-func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers []func(flow.Event)) (converter.RawValue, error) {
-	s := &shell{launch: new(launch), observers: observers, armed: map[*core.Step]core.Time{}}
+func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers []func(flow.Event), known func(journal.Hash) *flow.Definition) (converter.RawValue, error) {
+	s := &shell{outer: ctx, launch: new(launch), observers: observers, known: known, armed: map[*core.Step]core.Time{}}
 	s.steer, s.news = workflow.GetSignalChannel(ctx, steerSignal), workflow.GetSignalChannel(ctx, newsSignal)
 	s.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	if err := s.launch.decode(args.Get); err != nil {
@@ -69,10 +71,6 @@ func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers [
 	if err := s.load(); err != nil {
 		return converter.RawValue{}, err
 	}
-	workflow.Go(s.ctx, func(own workflow.Context) {
-		ctx.Done().Receive(own, nil)
-		s.later(func() { s.tell(core.Input{Kind: core.Cancel}) })
-	})
 	s.begin()
 	for {
 		for s.step(); s.pending(); {
@@ -90,8 +88,6 @@ func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers [
 		_ = workflow.Await(s.ctx, s.pending) // nothing cancels s.ctx
 	}
 }
-
-var errDiverged = errors.New("this version of Millrace decides otherwise than the run's history says; keep a worker of the version that began the run until it ends")
 
 // leaveToOthers fails the workflow task and not the run, which another worker may understand.
 func leaveToOthers(err error) { panic(err) }
@@ -138,8 +134,11 @@ func (s *shell) begin() {
 }
 
 func (s *shell) pending() bool {
-	return len(s.todo) > 0 || s.news.Len() > 0 || s.steer.Len() > 0 && !s.closing()
+	return len(s.todo) > 0 || s.news.Len() > 0 || s.steer.Len() > 0 && !s.closing() || s.askedToCancel()
 }
+
+// askedToCancel reports a cancellation by Temporal's own means, which the next execution would not hear of.
+func (s *shell) askedToCancel() bool { return !s.cancelled && s.outer.Err() != nil }
 
 func (s *shell) closing() bool { return s.launch.closesAt(&s.state) }
 
@@ -158,6 +157,10 @@ func (s *shell) step() {
 	}
 	for n := (news{}); s.news.ReceiveAsync(&n); n = (news{}) {
 		s.hear(n)
+	}
+	if s.askedToCancel() {
+		s.cancelled = true
+		s.tell(core.Input{Kind: core.Cancel})
 	}
 	todo := s.todo
 	s.todo = nil
@@ -194,6 +197,7 @@ func (s *shell) now() core.Time { return core.TimeOf(workflow.Now(s.ctx)) }
 
 func (s *shell) apply(in core.Input) error {
 	in.At = max(s.now(), in.Due)
+	s.unrecorded += len(in.Data)
 	return s.state.Apply(&in, &s.fx)
 }
 
@@ -205,40 +209,15 @@ func (s *shell) deliver(m message) {
 	if m.Kind > core.Skip && m.Kind != core.Retry {
 		return
 	}
-	if err := s.apply(m.input()); err != nil {
+	err := s.accept(m)
+	if err == nil {
+		err = s.apply(m.input())
+	}
+	if err != nil {
 		s.tell(core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + err.Error()})
 	} else if m.Kind == core.Retry {
 		s.admit()
 	}
-}
-
-// record puts the new events into the history, in the same task as the commands that follow from them.
-func (s *shell) record() {
-	offset := len(s.log)
-	s.log = appendFrame(s.log, s.fx.Frame)
-	for offset < len(s.log) || s.recorded < s.consumed || len(s.reported) > 0 {
-		e := entry{Offset: offset, Bytes: s.log[offset:min(offset+chunkSize, len(s.log))]}
-		if offset += len(e.Bytes); offset == len(s.log) {
-			n := min(len(s.reported), 100)
-			e.Consumed, s.recorded, e.Reports, s.reported = s.consumed, s.consumed, s.reported[:n], s.reported[n:]
-		}
-		packed := pack(e)
-		s.spend(sizeOf(packed))
-		if marker := workflow.SideEffect(s.ctx, func(workflow.Context) any { return packed }); workflow.IsReplaying(s.ctx) {
-			var before entry
-			if err := marker.Get(&before); err != nil || !bytes.Equal(before.Bytes, e.Bytes) { // Temporal compares only the commands
-				leaveToOthers(cmp.Or(err, errDiverged))
-			}
-		}
-	}
-	for _, event := range s.events {
-		for _, observe := range s.observers {
-			if !workflow.IsReplaying(s.ctx) {
-				observe(event)
-			}
-		}
-	}
-	s.events = nil
 }
 
 // spend makes room for a command, if need be by ending the workflow task.

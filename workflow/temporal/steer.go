@@ -41,7 +41,8 @@ func (r *reader) try(m message) error {
 	if len(r.log) > maxJournal && m.Kind == core.Signal {
 		return errFull
 	}
-	if err := flow.Accept(r.d.known(r.launch.Plan.stored().Hash), m.input()); err != nil {
+	def := r.d.known(r.launch.Plan.stored().Hash)
+	if err := flow.Accept(def, m.input()); err != nil {
 		return err
 	}
 	apply := func(m message) error {
@@ -53,6 +54,9 @@ func (r *reader) try(m message) error {
 		_ = apply(message{Kind: core.Admit}) // it is never refused
 	}
 	for _, earlier := range r.inbox() {
+		if earlier.Kind == core.Signal && r.launch.Plan.Source == nil && (def == nil || flow.Accept(def, earlier.input()) != nil) {
+			continue // a worker may yet refuse it
+		}
 		_ = apply(earlier) // the workflow will warn of it
 	}
 	return apply(m)

@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -139,9 +140,11 @@ type summary struct {
 }
 
 // An entry is a marker in the history, with the next bytes of the journal.
+// One at the offset of a frame that is incomplete begins that frame again.
 type entry struct {
 	Offset   int              `json:"offset"`
-	Bytes    []byte           `json:"bytes"`
+	Bytes    []byte           `json:"bytes,omitempty"`
+	Refused  string           `json:"refused,omitempty"`  // why a signal was
 	Consumed int              `json:"consumed,omitempty"` // messages of this execution
 	Reports  []journal.Report `json:"reports,omitempty"`
 }
@@ -196,8 +199,8 @@ type outcome struct {
 }
 
 func outcomeOf(output []byte, err error) outcome {
-	if err == nil {
-		err = policy.Permanent(checkSize("the result", len(output)))
+	if err == nil || errors.Is(err, flow.ErrTooLarge) { // the limit here is the lower one
+		err = cmp.Or(policy.Permanent(checkSize("the result", len(output))), err)
 	}
 	if err == nil {
 		return outcome{Output: output}

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/filelock"
 	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/journal"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -31,7 +32,7 @@ func (d *driver) work() error {
 		MaxHeartbeatThrottleInterval: time.Second, WorkerStopTimeout: forever, DeadlockDetectionTimeout: time.Minute,
 		OnFatalError: func(err error) { d.config.Logger.Error("the worker has stopped", "error", err) },
 	})
-	registerWorkflows(w, d.config.Observers)
+	registerWorkflows(w, d.config.Observers, d.known)
 	w.RegisterDynamicActivity(d.serve, activity.DynamicRegisterOptions{})
 	w.RegisterActivityWithOptions(d.loadChunk, activity.RegisterOptions{Name: loadType})
 	w.RegisterActivityWithOptions(d.passTicket, activity.RegisterOptions{Name: turnSignal})
@@ -42,10 +43,10 @@ func (d *driver) work() error {
 	return nil
 }
 
-func registerWorkflows(r worker.WorkflowRegistry, observers []func(flow.Event)) {
+func registerWorkflows(r worker.WorkflowRegistry, observers []func(flow.Event), known func(journal.Hash) *flow.Definition) {
 	r.RegisterWorkflowWithOptions(turnsWorkflow, workflow.RegisterOptions{Name: turnsType})
 	r.RegisterDynamicWorkflow(func(ctx workflow.Context, args converter.EncodedValues) (converter.RawValue, error) {
-		return runWorkflow(ctx, args, observers)
+		return runWorkflow(ctx, args, observers, known)
 	}, workflow.DynamicRegisterOptions{})
 }
 
