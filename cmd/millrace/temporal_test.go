@@ -217,6 +217,7 @@ outputs: { choice: "${{ steps.ask.output.choice }}" }`)
 	q.exits(1, "shell.exec is switched off", dir, "run", "shell.yaml")
 	q.exits(1, "outside the", dir, "run", "parent.yaml")
 	q.exits(1, "shared directory with --checkpoints", dir, "run", "nowhere.yaml")
+	q.exits(2, "check --namespace", dir, "runs", "--namespace", "absent")
 	q.exits(2, "not found", dir, "runs", "--namespace", testserver.Name())
 	q.exits(2, "cannot use Temporal at", dir, "runs", "--tls")
 	if _, err := os.Stat(filepath.Join(dir, ".millrace")); err == nil {

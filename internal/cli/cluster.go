@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
@@ -131,6 +133,11 @@ func (c *cluster) connect(ctx context.Context, logger *slog.Logger) (*workflow.B
 	defer cancel()
 	if c.client, err = client.DialContext(ctx, options); err != nil {
 		return nil, fmt.Errorf("cannot use Temporal at %s: %w\nCheck the address, which is host:port, and whether the server wants --tls or an API key", c.address, err)
+	}
+	namespace := cmp.Or(options.Namespace, client.DefaultNamespace)
+	_, err = c.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: namespace})
+	if _, absent := errors.AsType[*serviceerror.NamespaceNotFound](err); absent { // a key may lack the right to ask
+		return nil, fmt.Errorf("the Temporal server at %s has no namespace %q; check --namespace, or make it with `temporal operator namespace create`", c.address, namespace)
 	}
 	opts := []temporal.Option{temporal.HeartbeatTimeout(c.heartbeat)}
 	if !c.worker {
