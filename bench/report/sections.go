@@ -110,7 +110,7 @@ var sections = []section{
 	},
 	{
 		pkg: "temporal", title: "Temporal",
-		about:   "Against Temporal's development server, over loopback. `Chain10` is a run of 10 steps, beside the same on the bare SDK. `Workers` is 48 steps that each wait a second, on workers that take 4 at a time.",
+		about:   "Against Temporal's development server, over loopback, with its syncs and its limit on polling for tasks turned off. `Chain10` is a run of 10 steps, beside the same on the bare SDK. `Workers` is 48 steps that each wait a second, on workers that take 4 at a time.",
 		modules: []string{"go.temporal.io/sdk"}, servers: []string{"temporal"}, benchtime: "1s",
 		targets: []target{
 			{"Chain10" + us, "sdk", 1 / 1.3, 1},
