@@ -453,7 +453,12 @@ components:
     RunID: { type: object, required: [id], properties: { id: { type: string } } }
     RunState: { enum: [running, suspended, completed, failed, cancelled] }
     StepState: { enum: [pending, running, suspended, completed, skipped, failed, cancelled] }
-    StepType: { enum: [task, branch, for_each, while, until, parallel, race, sleep, await, decision, child] }
+    StepType:
+      description: >-
+        What the engine does for the step, whether it comes from Go or from a file. A file's action or stream is a
+        task, its condition a branch, its loop and parallel go by their mode, its wait is a sleep or an await, its
+        reasoning a decision, and workflow.run a child.
+      enum: [task, branch, for_each, while, until, parallel, race, sleep, await, decision, child]
 
     Problems:
       type: array

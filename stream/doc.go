@@ -1,5 +1,5 @@
-// Package stream runs typed pipelines at the speed of a loop, and finishes them
-// after a crash.
+// Package stream runs typed pipelines at close to the speed of a loop, and
+// finishes them after a crash.
 //
 // A [Stream] is a description, made from a source and changed by operators. An
 // operator that changes the items' type is a function, such as [Map]; the rest
