@@ -149,8 +149,8 @@ func TestTheOwnerRefusesASignalThatItsSenderCouldNotCheck(t *testing.T) {
 		if got, err := paid.Result(ctx, run); got != 5 {
 			t.Errorf("got %d, %v", got, err)
 		}
-		for event := range run.Events(ctx) {
-			if event.Kind == workflow.Warning && strings.Contains(event.Text, "does not fit") {
+		for event, err := range run.Events(ctx) {
+			if check(err); event.Kind == workflow.Warning && strings.Contains(event.Text, "does not fit") {
 				return
 			}
 		}
