@@ -1,6 +1,7 @@
 package row
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -21,13 +22,14 @@ func (v Value) AppendJSON(dst []byte) ([]byte, error) {
 	case Text, Mixed, Time, Span:
 		return AppendJSONString(dst, v.S), nil
 	case Numeral:
-		if formOf(v.S) != plain {
-			n, err := v.Number()
-			if err != nil {
-				return dst, err
-			}
-			v = n
+		if _, decimals := shortDigits(v.S); decimals >= 0 || formOf(v.S) == plain {
+			return append(dst, v.S...), nil
 		}
+		n, err := v.Number()
+		if err != nil {
+			return dst, err
+		}
+		v = n
 	}
 	return v.AppendText(dst), nil
 }
@@ -55,8 +57,34 @@ var needsCare = func() (table [256]bool) {
 	return table
 }()
 
+// anyNeedsCare is needsCare for eight bytes.
+func anyNeedsCare(w uint64) bool {
+	const ones = 0x0101010101010101
+	return (w|(w-ones*' ')|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&(ones*0x80) != 0
+}
+
 // AppendJSONString appends s in quotes, escaping only what JSON requires.
 func AppendJSONString(dst []byte, s string) []byte {
+	// Most cells are short and plain. Two pieces that overlap check and copy one with no loop.
+	if n := len(s); n >= 4 && n <= 16 && cap(dst)-len(dst) >= 18 {
+		out := (*[18]byte)(dst[len(dst):cap(dst)])
+		out[0], out[1+n] = '"', '"'
+		if n < 8 {
+			if head, tail := load32(s), load32(s[n-4:]); !anyNeedsCare(uint64(head) | uint64(tail)<<32) {
+				binary.LittleEndian.PutUint32(out[1:], head)
+				binary.LittleEndian.PutUint32(out[n-3:], tail)
+				return dst[:len(dst)+n+2]
+			}
+		} else if head, tail := load64(s), load64(s[n-8:]); !anyNeedsCare(head) && !anyNeedsCare(tail) {
+			binary.LittleEndian.PutUint64(out[1:], head)
+			binary.LittleEndian.PutUint64(out[n-7:], tail)
+			return dst[:len(dst)+n+2]
+		}
+	}
+	return appendEscaped(dst, s)
+}
+
+func appendEscaped(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	start := 0
 	for i := 0; i < len(s); i++ {

@@ -46,6 +46,21 @@ func TestShortNumbersAreReadAsLongOnes(t *testing.T) {
 	}
 }
 
+func TestShortTextIsEscapedAsLongText(t *testing.T) {
+	room := make([]byte, 0, 64)
+	for size := range 19 {
+		for at := range size {
+			for c := range 256 {
+				text := []byte("abcdefghijklmnopqr"[:size])
+				text[at] = byte(c)
+				if got, want := AppendJSONString(room, string(text)), appendEscaped(nil, string(text)); !bytes.Equal(got, want) {
+					t.Fatalf("got %s, want %s", got, want)
+				}
+			}
+		}
+	}
+}
+
 func TestOrderOfBytesIsOrderOfValues(t *testing.T) {
 	for _, ascending := range [][]Value{
 		{OfInt(math.MinInt64), OfFloat(-1.5), OfInt(0), {S: "9", Kind: Numeral}, {S: "10", Kind: Mixed}, OfInt(1 << 53), OfInt(1<<53 + 1), OfInt(math.MaxInt64)},

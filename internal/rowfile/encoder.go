@@ -26,7 +26,7 @@ type Encoder struct {
 	opts    WriteOptions
 	columns []string
 	special [256]bool // bytes that need quotes in CSV
-	keys    row.Cache[[]string]
+	keys    row.Cache[[]jsonKey]
 	slots   row.Cache[[]int]
 }
 
@@ -84,11 +84,17 @@ func (e *Encoder) Append(dst []byte, r *row.Row) ([]byte, error) {
 	return out, nil
 }
 
-// jsonKeys returns what goes before each value.
-func jsonKeys(shape *row.Shape) ([]string, error) {
-	keys, lead := make([]string, len(shape.Names)), "{"
+// A jsonKey is what goes before a value.
+type jsonKey struct {
+	text   string
+	padded [16]byte // its start
+}
+
+func jsonKeys(shape *row.Shape) ([]jsonKey, error) {
+	keys, lead := make([]jsonKey, len(shape.Names)), "{"
 	for i, name := range shape.Names {
-		keys[i], lead = string(row.AppendJSONString([]byte(lead), name))+":", ","
+		keys[i].text, lead = string(row.AppendJSONString([]byte(lead), name))+":", ","
+		copy(keys[i].padded[:], keys[i].text)
 	}
 	return keys, nil
 }
@@ -98,8 +104,16 @@ func (e *Encoder) appendObject(dst []byte, r *row.Row) ([]byte, error) {
 	if len(keys) == 0 {
 		dst = append(dst, '{')
 	}
-	for i, key := range keys {
-		if dst, err = r.Values[i].AppendJSON(append(dst, key...)); err != nil {
+	for i := range keys {
+		if key := &keys[i]; len(key.text) <= len(key.padded) && cap(dst)-len(dst) >= len(key.padded) {
+			*(*[16]byte)(dst[len(dst):cap(dst)]) = key.padded // one move, where append is a call
+			dst = dst[:len(dst)+len(key.text)]
+		} else {
+			dst = append(dst, key.text...)
+		}
+		if v := &r.Values[i]; v.Kind == row.Text {
+			dst = row.AppendJSONString(dst, v.S)
+		} else if dst, err = v.AppendJSON(dst); err != nil {
 			break
 		}
 	}
