@@ -89,7 +89,7 @@ func (r *run) deliver(m journal.Message) {
 		err = r.apply(in)
 	}
 	if err != nil {
-		r.tell(core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + err.Error()})
+		r.tell(flow.Refused(err))
 	}
 }
 

@@ -54,6 +54,11 @@ func Accept(def *Definition, in core.Input) error {
 	return def.AcceptSignal(in.Name, in.Data)
 }
 
+// Refused is the warning for a message whose sender is no longer there to get the error.
+func Refused(why error) core.Input {
+	return core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + why.Error()}
+}
+
 // StepOf is [Handle.Step].
 func StepOf(state *core.Run, id string) (Peer, error) {
 	if s := state.Find(id); s != nil {

@@ -177,22 +177,25 @@ func operatorFor(n *ast.BinaryNode) (operator, error) {
 	operate := operators[n.Operator]
 	_, leftIsText := n.Left.(*ast.StringNode)
 	text, rightIsText := n.Right.(*ast.StringNode)
-	switch n.Operator {
-	case "matches":
-		if !rightIsText {
-			break
-		}
+	switch {
+	case n.Operator == "matches" && rightIsText:
 		pattern, err := regexp.Compile(row.Compose(text.Value))
 		if err != nil {
 			return nil, err
 		}
 		return onText(func(s, _ string) bool { return pattern.MatchString(s) }), nil
-	case "==", "!=", "<", "<=", ">", ">=":
-		if leftIsText || rightIsText {
-			return refusingNumbers(operate), nil
-		}
+	case isComparison(n.Operator) && (leftIsText || rightIsText):
+		return refusingNumbers(operate), nil
 	}
 	return operate, nil
+}
+
+func isComparison(operator string) bool {
+	switch operator {
+	case "==", "!=", "<", "<=", ">", ">=":
+		return true
+	}
+	return false
 }
 
 // refusingNumbers guards a comparison with text in quotes.

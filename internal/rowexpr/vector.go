@@ -26,9 +26,11 @@ func (e *Expr) BindVector(warn func(string)) Vector {
 
 // BindTest is BindVector with the values as true, false or null, as by [Func.Truth].
 func (e *Expr) BindTest(warn func(string)) Vector {
-	values := e.BindVector(warn)
 	node, _ := e.tree() // it has succeeded before
-	if n, ok := node.(*ast.BinaryNode); ok && slices.Contains(comparisons, n.Operator) {
+	n, isBinary := node.(*ast.BinaryNode)
+	c := closures{warn: warn}
+	values := c.vector(node)
+	if isBinary && isComparison(n.Operator) {
 		return values
 	}
 	var out []row.Value
@@ -47,8 +49,6 @@ func (e *Expr) BindTest(warn func(string)) Vector {
 		return out
 	}
 }
-
-var comparisons = []string{"==", "!=", "<", "<=", ">", ">="}
 
 // ColumnVector reads a column by name.
 func ColumnVector(name string) Vector {

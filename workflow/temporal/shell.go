@@ -214,7 +214,7 @@ func (s *shell) deliver(m message) {
 		err = s.apply(m.input())
 	}
 	if err != nil {
-		s.tell(core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + err.Error()})
+		s.tell(flow.Refused(err))
 	} else if m.Kind == core.Retry {
 		s.admit()
 	}
