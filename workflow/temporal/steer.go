@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -97,8 +98,31 @@ func (h *handle) Resume(ctx context.Context) error {
 		if err := h.mayRun(r); err != nil || !r.over() {
 			return err
 		}
-		return h.signal(ctx, message{Kind: core.Retry})
+		return h.signalRetry(ctx, r, message{Kind: core.Retry})
 	})
+}
+
+// signalRetry returns once the history shows the retry. Temporal holds a signal
+// back during a workflow task, and until then a wait would take the run for over.
+func (h *handle) signalRetry(ctx context.Context, before *reader, m message) error {
+	if err := h.signal(ctx, m); err != nil {
+		return err
+	}
+	for {
+		r, err := h.d.read(ctx, h.id)
+		if err != nil || r.closed || r.execution != before.execution {
+			return err
+		}
+		since := r.messages[min(len(before.messages), len(r.messages)):]
+		if slices.ContainsFunc(since, func(other message) bool { return other.Kind == core.Retry }) {
+			return nil
+		}
+		select {
+		case <-time.After(pollEvery):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // mayRun checks that a worker has the run's code. An engine that is none leaves that to others.
@@ -127,7 +151,7 @@ func (h *handle) Retry(ctx context.Context, how flow.Retry) error {
 		}
 		m := message{Kind: core.Retry, Name: how.Skip, Fresh: how.Fresh}
 		if !r.state.State().Finished() {
-			return h.signal(ctx, m)
+			return h.signalRetry(ctx, r, m)
 		}
 		if err := r.awaitClose(ctx); err != nil || !r.state.Ended() { // another has retried it meanwhile
 			return err
