@@ -131,7 +131,7 @@ func (s *stage) snapshot(b *barrier) *snapshot {
 			return nil
 		}
 	}
-	snap := &snapshot{totals: s.tally((*meter).total), finished: final, token: slices.Clone(s.token)}
+	snap := &snapshot{totals: s.tally((*meter).total), finished: final, token: s.wholePosition(s.token)}
 	if !final {
 		if s.droppedAtBarrier != nil {
 			snap.dropped = *s.droppedAtBarrier
@@ -165,7 +165,7 @@ func (r *run) commitBarrier() error {
 	if err != nil {
 		return err
 	}
-	for _, s := range r.stages {
+	for _, s := range r.commitOrder() {
 		if !b.snapshots[s.id].finished {
 			if err := s.commit(r.ctx, false); err != nil {
 				return err
@@ -207,7 +207,7 @@ func (r *run) complete() error {
 	}
 	// To stop now would leave some outputs published and others not.
 	ctx := context.WithoutCancel(r.ctx)
-	for _, s := range r.stages {
+	for _, s := range r.commitOrder() {
 		if err := s.commit(ctx, true); err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"reflect"
+
+	"github.com/millrace/millrace/internal/streamext"
 )
 
 // pointer is the only entry in the store's own log, the anchor, while a sink keeps the job's.
@@ -37,7 +39,11 @@ func (r *run) readLog() (savedStates, error) {
 	if log, ok := r.anchor.log.(delegator); ok {
 		log.Delegate()
 	}
-	hostedStates, err := r.journal.open(r.ctx, host.sink.store, last.job, last.job)
+	ctx := r.ctx
+	if log, ok := r.anchor.log.(streamext.Originator); ok {
+		ctx = streamext.WithOrigin(ctx, log.Origin())
+	}
+	hostedStates, err := r.journal.open(ctx, host.sink.store, last.job, last.job)
 	if err != nil {
 		return nil, host.wrap(err)
 	}

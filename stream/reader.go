@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/millrace/millrace/internal/streamext"
 )
 
 // From streams the items of a connector's source. The reader runs on a
@@ -59,18 +61,29 @@ type reading[T any] struct {
 }
 
 func (r *reading[T]) open(resume Resume) error {
-	resume.Saved = slices.Clone(r.position)
-	reader, err := r.source.Open(r.stage.intake, resume)
+	resume.Saved = r.stage.wholePosition(r.position)
+	reader, err := r.source.Open(streamext.WithSinks(r.stage.intake, r.stage.run.fileSinks()), resume)
 	if err != nil {
 		return err
 	}
 	if reporter, ok := reader.(progressReporter); ok {
 		r.stage.progress.Store(&reporter)
 	}
+	if abbreviator, ok := reader.(streamext.Abbreviator); ok {
+		r.stage.abbreviator.Store(&abbreviator)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.reader = reader
 	return nil
+}
+
+// wholePosition returns a copy of a reader's position, or of a writer's token, that is fit for storing.
+func (s *stage) wholePosition(position []byte) []byte {
+	if abbreviator := s.abbreviator.Load(); abbreviator != nil && position != nil {
+		position = (*abbreviator).WholePosition(position)
+	}
+	return slices.Clone(position)
 }
 
 func (r *reading[T]) close() error {

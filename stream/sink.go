@@ -3,6 +3,8 @@ package stream
 import (
 	"context"
 	"slices"
+
+	"github.com/millrace/millrace/internal/streamext"
 )
 
 // To ends the stream in a sink. It takes [SkipErrors] and [DeadLetter], for
@@ -48,8 +50,9 @@ type openSink struct {
 		Commit(context.Context) error
 		Close() error
 	}
-	store       Store // set if the sink is one
-	written     bool  // since the last Prepare
+	store       Store              // set if the sink is one
+	files       streamext.FileSink // set if the sink is one
+	written     bool               // since the last Prepare
 	uncommitted bool
 	final       bool // the token came from a final Prepare
 }
@@ -62,6 +65,7 @@ func attachSink[T any](s *stage, sink Sink[T], reject func(T, error) bool) func(
 	ctx := s.run.ctx
 	open := &openSink{}
 	open.store, _ = sink.(Store)
+	open.files, _ = sink.(streamext.FileSink)
 	open.open = func(resume Resume) (err error) {
 		if writer, err = sink.Open(ctx, resume); err != nil {
 			return err
@@ -109,6 +113,31 @@ func (s *stage) prepare(final bool) error {
 		s.sink.uncommitted, s.lane.prepared = true, true
 	}
 	return err
+}
+
+// commitOrder lists the stages that have a sink. Files come last, so that they
+// stay as they were if a commit that is more likely to fail does.
+func (r *run) commitOrder() []*stage {
+	var others, files []*stage
+	for _, s := range r.stages {
+		switch {
+		case s.sink == nil:
+		case s.sink.files == nil:
+			others = append(others, s)
+		default:
+			files = append(files, s)
+		}
+	}
+	return append(others, files...)
+}
+
+func (r *run) fileSinks() (sinks []streamext.FileSink) {
+	for _, s := range r.stages {
+		if s.sink != nil && s.sink.files != nil {
+			sinks = append(sinks, s.sink.files)
+		}
+	}
+	return sinks
 }
 
 // commit publishes what the stage's writer has prepared, if anything.

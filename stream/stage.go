@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/streamext"
 )
 
 // A stage is a node in one run. Items pass from stage to stage through typed
@@ -64,6 +65,8 @@ type behaviour struct {
 
 	ack  func(ctx context.Context, position []byte) error
 	sink *openSink
+	// abbreviator is set if token may be a short position.
+	abbreviator atomic.Pointer[streamext.Abbreviator]
 
 	backlog  func() (items, capacity int)
 	progress atomic.Pointer[progressReporter]

@@ -146,9 +146,11 @@ func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
 }
 
 // Prune removes the runs that finished before a time, with their child runs and
-// checkpoints, and returns their number. Their ids become free again.
+// checkpoints, and returns their number. Their ids become free again. For runs
+// of workflow files it also removes the hidden files, staging tables and
+// checkpoint rows that stream steps left, and logs a warning where it cannot.
 func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
-	return e.driver().Prune(ctx, core.TimeOf(before))
+	return (*flow.Engine)(e).Prune(ctx, core.TimeOf(before))
 }
 
 // A Stored is one version of a workflow file that was given to [Engine.Define].

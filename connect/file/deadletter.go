@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -38,6 +39,12 @@ func adaptBadRows[T any](sink stream.Sink[BadRow]) stream.Sink[stream.Rejected[o
 			badRowSink[T]
 			stream.Store
 		}{badRowSink[T]{sink}, store}
+	}
+	if files, ok := sink.(streamext.FileSink); ok {
+		return struct {
+			badRowSink[T]
+			streamext.FileSink
+		}{badRowSink[T]{sink}, files}
 	}
 	return badRowSink[T]{sink}
 }

@@ -12,13 +12,18 @@
 // A row that cannot be read fails the job, unless [DeadLetter] sets it aside or
 // [OnBadRow] decides.
 //
-// With checkpoints, a source goes on where it was, and refuses to if its files
-// have changed. Standard input cannot rewind.
+// With checkpoints, a source goes on where it was if the rows read so far are
+// unchanged and the columns have the same types. So a bad row can be mended and
+// the job run again. A file that is rewritten while it is read fails the job;
+// one that grows does not. A glob leaves out the files that the job itself
+// writes. Standard input cannot rewind.
 //
 // # Writing
 //
 // A sink writes exactly once. Until its job is done the bytes are in a hidden
 // file beside the destination, so a failure leaves an earlier output as it was.
+// If you remove a job's checkpoints, remove that file too: other jobs leave it
+// alone, since they cannot tell that no resume needs it.
 // A path that ends in .gz or .zst is compressed. "-" is standard output, which
 // after a crash may get some items twice.
 //

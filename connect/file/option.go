@@ -94,7 +94,7 @@ func Stage(opts ...stream.Option) Option {
 // Notify is told once of each guess about an input, and of each warning. By
 // default they go to [slog.Default].
 func Notify(f func(text string, warning bool)) Option {
-	return setting("Notify", reads|writesCSV, func(s *settings) { s.read.Notify = f })
+	return setting("Notify", reads|writes, func(s *settings) { s.read.Notify = f })
 }
 
 // OnBadRow decides about a row that cannot be read: nil skips it, and an error

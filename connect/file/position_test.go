@@ -29,7 +29,7 @@ func TestPositionOfVersion1(t *testing.T) {
 		t.Errorf("got %q, %v", buf, err)
 	}
 
-	_, err = s.Open(t.Context(), stream.Resume{Saved: []byte{positionVersion + 1}})
+	_, err = s.Open(t.Context(), stream.Resume{Saved: []byte{99}})
 	if err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer position gives %v", err)
 	}

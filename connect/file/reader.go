@@ -16,17 +16,18 @@ import (
 )
 
 const (
-	positionVersion = 1
-	mostParsers     = 8 // more would only wait for the stream
+	// A position of format 1 is a number of items and the position of their chunk. Later ones are the chunker's own.
+	positionV1  = 1
+	mostParsers = 8 // more would only wait for the stream
 )
 
 // A piece is one chunk of the input, and once it is ready, its items.
 type piece[T any] struct {
 	chunk *rowfile.Chunk
-	start []byte // the chunker's position before it
 	ready chan struct{}
 
 	items []T
+	ends  []int // the offset in the chunk after each item
 	bad   []placedBadRow
 	err   error // what follows the items, if anything
 }
@@ -36,8 +37,8 @@ type placedBadRow struct {
 	before int // the index of the next item
 }
 
-// A reader has one goroutine that cuts chunks, and several that parse them. A
-// position is the start of a chunk and the number of its items that were handed out.
+// A reader has one goroutine that cuts chunks, and several that parse them. Its
+// position is just after the last item handed out, so that the next row may still be mended.
 type reader[T any] struct {
 	*source[T]
 	in      *rowfile.Input
@@ -50,20 +51,18 @@ type reader[T any] struct {
 
 	current  *piece[T]
 	next     int
-	position *codec.Encoder
+	at       rowfile.Position
+	position []byte // at, encoded
 }
 
 func newReader[T any](ctx context.Context, s *source[T], in *rowfile.Input, saved []byte) (_ *reader[T], err error) {
 	parsers := min(runtime.GOMAXPROCS(0), mostParsers)
 	r := &reader[T]{
-		source: s, in: in, position: codec.NewEncoder(codec.Borsh, nil),
+		source: s, in: in,
 		ordered: make(chan *piece[T], parsers+1), unparsed: make(chan *piece[T], parsers+1),
 	}
-	if saved != nil {
-		d := codec.NewDecoder(codec.Borsh, saved)
-		if version := d.ReadUint8(); version != positionVersion {
-			return nil, fmt.Errorf("the checkpoint for %s has format %d, and this version of Millrace reads %d; upgrade it, or start afresh", s.path, version, positionVersion)
-		}
+	if len(saved) > 0 && saved[0] == positionV1 {
+		d := codec.NewDecoder(codec.Borsh, saved[1:])
 		r.next, saved = int(d.ReadUvarint()), d.BorrowBytes()
 		if err := d.Finish(); err != nil {
 			return nil, fmt.Errorf("the checkpoint for %s is damaged; start afresh: %w", s.path, err)
@@ -87,7 +86,7 @@ func (r *reader[T]) cut(ctx context.Context) {
 		if !ok {
 			p = &piece[T]{}
 		}
-		p.start, p.ready = r.chunker.AppendPosition(p.start[:0]), make(chan struct{})
+		p.ready = make(chan struct{})
 		p.chunk, p.err = r.chunker.Next(ctx)
 		last := p.err != nil
 		select {
@@ -115,13 +114,14 @@ func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem fun
 	defer close(p.ready)
 	defer func() {
 		if value := recover(); value != nil { // in a method of the user's type
+			p.items = p.items[:len(p.ends)]
 			p.err = &stream.PanicError{Value: value, Stack: debug.Stack()}
 		}
 	}()
 	reject := func(record rowfile.BadRecord) error {
 		bad := &BadRow{record.File, record.Line, strings.Clone(record.Text), record.Reason}
 		if asItem != nil {
-			p.items = append(p.items, asItem(bad))
+			p.items, p.ends = append(p.items, asItem(bad)), append(p.ends, decoder.End())
 		} else {
 			p.bad = append(p.bad, placedBadRow{bad, len(p.items)})
 		}
@@ -133,6 +133,7 @@ func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem fun
 		p.items = append(p.items, zero)
 		err := parse(r, &p.items[n])
 		if err == nil {
+			p.ends = append(p.ends, decoder.End())
 			return nil
 		}
 		p.items = p.items[:n]
@@ -141,7 +142,6 @@ func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem fun
 		}
 		return reject(rowfile.BadRecord{File: r.Shape.File, Line: r.Line, Text: decoder.Text(), Reason: spell(err.Error())})
 	}, reject)
-	p.chunk.Release()
 }
 
 func (r *reader[T]) Read(ctx context.Context, buf []T) (int, []byte, error) {
@@ -157,17 +157,16 @@ func (r *reader[T]) Read(ctx context.Context, buf []T) (int, []byte, error) {
 		if r.next < end {
 			n := copy(buf, p.items[r.next:end])
 			r.next += n
-			r.position.Reset()
-			r.position.WriteUint8(positionVersion)
-			r.position.WriteUvarint(uint64(r.next))
-			r.position.WriteBytes(p.start)
-			return n, r.position.Bytes(), nil
+			p.chunk.Advance(&r.at, p.ends[r.next-1])
+			r.position = r.at.Append(r.position[:0])
+			return n, r.position, nil
 		}
 		if p.err != nil {
 			return 0, nil, p.err
 		}
+		p.chunk.Release()
 		clear(p.items)
-		p.items, p.bad = p.items[:0], nil
+		p.items, p.ends, p.bad = p.items[:0], p.ends[:0], nil
 		r.spare.Put(p)
 		r.current, r.next = nil, 0
 	}
@@ -177,6 +176,9 @@ func (r *reader[T]) await(ctx context.Context) error {
 	if r.current == nil {
 		select {
 		case r.current = <-r.ordered:
+			if r.current.chunk != nil {
+				r.at = r.current.chunk.Start()
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -202,6 +204,8 @@ func (r *reader[T]) passBadRows(p *piece[T]) (int, error) {
 	}
 	return len(p.items), nil
 }
+
+func (r *reader[T]) WholePosition(position []byte) []byte { return r.chunker.WholePosition(position) }
 
 func (r *reader[T]) Progress() (done, total int64) { return r.chunker.Progress() }
 

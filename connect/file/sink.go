@@ -85,6 +85,12 @@ func jsonAppender[T any](before, after string) func(*settings) ([]byte, appender
 	}
 }
 
+func (s *sink[T]) Makes(path string) bool {
+	settings, err := configure(s.format, writes, s.opts)
+	settings.target.Path = s.path
+	return err == nil && settings.target.Makes(path)
+}
+
 func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T], error) {
 	settings, err := configure(s.format, writes, s.opts)
 	if err != nil {
@@ -92,6 +98,9 @@ func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T
 	}
 	if settings.target.Path = s.path; s.path == "" {
 		return nil, errors.New("the path to write is empty")
+	}
+	if notify := settings.read.Notify; notify != nil {
+		settings.target.Warn = func(text string) { notify(text, true) }
 	}
 	header, appendItem, err := s.start(&settings)
 	if err != nil {

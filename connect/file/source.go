@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -89,7 +90,9 @@ func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Read
 	if s.path == "-" && resume.Durable {
 		return nil, fmt.Errorf("standard input: %w", stream.ErrCannotRewind)
 	}
-	in, err := rowfile.Open(ctx, s.format, s.path, s.settings.read)
+	options := s.settings.read
+	options.IsOutput = func(path string) bool { return streamext.IsOutput(ctx, path) }
+	in, err := rowfile.Open(ctx, s.format, s.path, options)
 	if err != nil {
 		return nil, err
 	}

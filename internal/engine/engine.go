@@ -182,9 +182,9 @@ func (e *engine) List(ctx context.Context, q journal.Query) ([]journal.Record, e
 	return e.store.List(ctx, q)
 }
 
-func (e *engine) Prune(ctx context.Context, before core.Time) (int, error) {
+func (e *engine) Prune(ctx context.Context, before core.Time) ([]string, error) {
 	if err := e.usable(ctx); err != nil {
-		return 0, err
+		return nil, err
 	}
 	return e.store.Prune(ctx, before)
 }

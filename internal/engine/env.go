@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"strconv"
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -119,7 +119,7 @@ type checkpoints struct {
 }
 
 func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error) {
-	j, log := c.job, checkpoints{c.job, strconv.Quote(c.name) + name}
+	j, log := c.job, checkpoints{c.job, flow.LogName(c.name, name)}
 	defer j.unlock()
 	if j.locked(); j.extras().logs == nil {
 		j.more.logs = map[string]bool{}
@@ -132,6 +132,8 @@ func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error)
 }
 
 func (c checkpoints) Identity() string { return flow.LogIdentity(c.job, c.name) }
+
+func (c checkpoints) Origin() streamext.Origin { return flow.LogOrigin(c.job, c.name) }
 
 func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {

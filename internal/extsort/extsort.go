@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/fault"
 	"github.com/millrace/millrace/internal/outfile"
 )
 
@@ -159,7 +160,7 @@ func (s *Sorter) Restore(d *codec.Decoder) (err error) {
 		_, err = s.file.ReadAt(make([]byte, 1), s.size()-1)
 	}
 	if err != nil {
-		return fmt.Errorf("the rows that sort kept in %s are gone or cut short; start afresh (--fresh on the command line): %w", s.path, err)
+		return fault.Stalef("", "the rows that sort kept in %s are gone or cut short (%v)", s.path, err)
 	}
 	return nil
 }

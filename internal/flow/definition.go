@@ -86,6 +86,8 @@ type Code struct {
 	// Discard, if set, is called before a fresh retry drops the checkpoints of
 	// a Task that did not finish. An error refuses the retry.
 	Discard func(Env) error
+	// Release, if set, removes what a Task of a pruned run has left outside the journal.
+	Release func(env Env, completed bool) error
 
 	// Child is called until the child run exists, and not again.
 	Child func(Env) (Child, error)

@@ -104,7 +104,8 @@ type Driver interface {
 	Start(context.Context, Start) (Handle, error)
 	Run(id string) Handle
 	List(context.Context, journal.Query) ([]journal.Record, error)
-	Prune(ctx context.Context, before core.Time) (int, error)
+	// Prune is that of a [journal.Store].
+	Prune(ctx context.Context, before core.Time) ([]string, error)
 	journal.Catalog
 	Close() error
 }

@@ -71,6 +71,9 @@ func (w *Workflow) node(s *flowfile.Step) *core.Node {
 	case s.Type == flowfile.Stream:
 		code.Run = w.function(s, (*view).stream)
 		code.Discard = func(env flow.Env) error { return w.loader.masker.Error(w.view(env, s).checkFresh()) }
+		code.Release = func(env flow.Env, completed bool) error {
+			return w.loader.masker.Error(w.view(env, s).release(completed))
+		}
 	case s.Type == flowfile.Condition:
 		n.Kind, code.Argument = core.Branch, w.function(s, (*view).branch)
 	case n.Kind == core.ForEach:

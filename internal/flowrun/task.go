@@ -82,14 +82,14 @@ func (v *view) checkFresh() error {
 	if err != nil {
 		return err // without its config, such as a secret URL, there is no telling
 	}
-	return table.CheckFresh(v.env, config, v.tableEnv())
+	return table.CheckFresh(v.env, config, v.tableEnv(), v.past())
 }
 
 func (v *view) tableEnv() table.Env {
 	l, run := v.loader, v.env.Header().ID
 	id, _ := v.env.Step()
 	env := table.Env{
-		Dir: v.dir(), Store: v.env.Checkpoints("stream"), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
+		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
 		Hook: v.streamHook(id), Fence: l.fence,
 		Notify: func(n table.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {

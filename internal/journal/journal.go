@@ -46,8 +46,8 @@ type Store interface {
 	// Plan returns the plan with this hash.
 	Plan(ctx context.Context, hash Hash) (*Plan, error)
 	// Prune removes the runs that finished before a time, with their
-	// descendants, and returns how many, not counting those.
-	Prune(ctx context.Context, before core.Time) (int, error)
+	// descendants, and returns their ids without those. It may do so with an error.
+	Prune(ctx context.Context, before core.Time) ([]string, error)
 
 	// Send puts a message into a run's inbox, unless the run has finished or the
 	// inbox holds an answer to the same decision.

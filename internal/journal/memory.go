@@ -225,7 +225,7 @@ func (s *memoryStore) Plan(_ context.Context, hash Hash) (*Plan, error) {
 	return nil, ErrNotFound
 }
 
-func (s *memoryStore) Prune(_ context.Context, before core.Time) (int, error) {
+func (s *memoryStore) Prune(_ context.Context, before core.Time) ([]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := map[string]bool{}
@@ -242,7 +242,7 @@ func (s *memoryStore) Prune(_ context.Context, before core.Time) (int, error) {
 		}
 	}
 	s.recent = slices.DeleteFunc(s.sift(), func(r *memoryRun) bool { return s.byID[r.ID] != r })
-	return len(old), nil
+	return slices.Collect(maps.Keys(old)), nil
 }
 
 func (s *memoryStore) Send(_ context.Context, m Message) error {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/millrace/millrace/internal/fault"
 	"github.com/millrace/millrace/internal/filelock"
 )
 
@@ -21,8 +22,8 @@ func (e *writeError) Unwrap() error { return e.cause }
 
 // explain names the destination, not the hidden file, and says what to do.
 func (f *File) explain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || fault.Find(err, fault.Stale) != nil {
+		return err
 	}
 	name, dir, reason := f.target.Path, filepath.Dir(f.path), err.Error()
 	if name == "-" {

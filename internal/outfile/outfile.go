@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/millrace/millrace/internal/fault"
 	"github.com/millrace/millrace/internal/filelock"
 	"github.com/millrace/millrace/stream"
 )
@@ -29,17 +30,22 @@ type Target struct {
 	Numbered bool
 	// Trailer ends each file.
 	Trailer string
+	// Warn may be nil.
+	Warn func(text string)
 }
 
 // A File is an open [Target].
 type File struct {
 	target  Target
 	path    string // of the destination, past any symbolic link
-	job     string
+	owner   string // of its working files
 	durable bool
 	lock    *os.File
 
 	state state
+	// highestPart is the last number that any job has used, if files are numbered.
+	highestPart int64
+	inherited   bool // the current part is that of an earlier attempt
 	// out is the hidden file, or else a stream that is written as it is.
 	out      *os.File
 	stream   io.Writer
@@ -54,7 +60,7 @@ type File struct {
 
 // Open locks the destination and discards what was written after resume.Saved.
 func Open(target Target, resume stream.Resume) (*File, error) {
-	f := &File{target: target, job: resume.Job, durable: resume.Durable, packer: packerFor(target.Path)}
+	f := &File{target: target, owner: ownerOf(resume), durable: resume.Durable, packer: packerFor(target.Path)}
 	if err := f.state.decode(resume.Saved); err != nil {
 		return nil, fmt.Errorf("cannot resume %s: %w", target.Path, err)
 	}
@@ -95,15 +101,13 @@ func (f *File) open() (err error) {
 	}
 	f.sweep()
 	switch {
+	case f.target.Numbered: // each is complete at a checkpoint, or not yet begun
+		f.surveyParts()
+		return nil
 	case f.state.complete:
 		return nil
 	case f.state.size > 0:
 		return f.reopen()
-	case f.target.Numbered:
-		if !f.promised {
-			f.state.part = highestPart(f.path) + 1
-		}
-		return nil
 	}
 	return f.create()
 }
@@ -125,11 +129,13 @@ func (f *File) create() (err error) {
 	return nil
 }
 
-var errLost = errors.New("the unfinished output that the checkpoint refers to is gone or cut short, perhaps because another job has written there since; start afresh (--fresh on the command line)")
+func (f *File) lost() error {
+	return fault.Stalef("", "the hidden file %s, which has the output up to the last checkpoint, is gone or cut short", f.partial())
+}
 
 func (f *File) reopen() (err error) {
 	if info, err := os.Stat(f.partial()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < f.state.size {
-		return errLost
+		return f.lost()
 	}
 	if f.out, err = os.OpenFile(f.partial(), os.O_WRONLY, 0); err != nil {
 		return err
@@ -152,9 +158,8 @@ func (f *File) Write(data []byte) error { return f.explain(f.write(data)) }
 
 func (f *File) write(data []byte) error {
 	if f.out == nil && f.stream == nil {
-		if f.state.complete {
-			f.state = state{part: f.state.part + 1}
-			f.promised = false
+		if f.target.Numbered {
+			f.beginPart()
 		}
 		if err := f.create(); err != nil {
 			return err
@@ -242,19 +247,28 @@ func (f *File) Commit() error {
 	if !f.state.complete || f.state.published {
 		return nil
 	}
-	err := os.Rename(f.partial(), f.destination())
-	if errors.Is(err, fs.ErrNotExist) {
-		// Either it was renamed before a crash, or it is lost. A numbered file may since have been taken away by its reader.
-		info, statErr := os.Stat(f.destination())
-		if err = nil; !f.target.Numbered && (statErr != nil || info.Size() != f.state.size) {
-			err = errLost
-		}
+	publish := f.publish
+	if f.target.Numbered {
+		publish = f.publishPart
 	}
+	err := publish()
 	if err == nil {
 		err = syncDir(filepath.Dir(f.path))
 	}
 	f.state.published = err == nil
 	return f.explain(err)
+}
+
+func (f *File) publish() error {
+	err := os.Rename(f.partial(), f.path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Either it was renamed before a crash, or it is lost.
+	if info, err := os.Stat(f.path); err != nil || info.Size() != f.state.size {
+		return f.lost()
+	}
+	return nil
 }
 
 // Close unlocks the destination, and removes the hidden file unless a resume needs it.
@@ -271,11 +285,7 @@ func (f *File) Close() error {
 	if !f.promised {
 		os.Remove(f.partial())
 	}
-	removed := os.Remove(f.lock.Name()) == nil
-	err := f.lock.Close()
-	if !removed {
-		os.Remove(f.lock.Name()) // Windows keeps an open file
-	}
+	err := unlock(f.lock)
 	f.lock = nil
 	return err
 }

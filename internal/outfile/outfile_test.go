@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/fault"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -72,11 +73,95 @@ func TestOneWriterAtATime(t *testing.T) {
 	}
 	first.Close()
 
-	open(t, target, "b", nil).Close() // clears away what the first left
-	if _, err := Open(target, stream.Resume{Job: "a", Durable: true, Saved: token}); err == nil || !strings.Contains(err.Error(), "start afresh") {
+	second := open(t, target, "b", nil)
+	prepare(t, second, "b", true)
+	must(t, second.Commit())
+	second.Close()
+
+	first = open(t, target, "a", token)
+	prepare(t, first, "A", true)
+	must(t, first.Commit())
+	first.Close()
+	wantFolder(t, target.Dir, "out=aA")
+}
+
+func TestOnlyWhatCannotResumeIsSwept(t *testing.T) {
+	target := Target{Path: "out", Dir: t.TempDir()}
+	durable := stream.Resume{Job: "a", Durable: true}
+	for _, resume := range []stream.Resume{durable, {Job: "b"}} {
+		must(t, os.WriteFile(target.Scratch(resume, "rows"), []byte(resume.Job), 0o600))
+	}
+	open(t, target, "c", nil).Close()
+	wantFolder(t, target.Dir, filepath.Base(target.Scratch(durable, "rows"))+"=a")
+	must(t, target.Discard([]string{"a"}))
+	wantFolder(t, target.Dir, "")
+}
+
+func TestLostHiddenFileIsRefused(t *testing.T) {
+	target := Target{Path: "out", Dir: t.TempDir()}
+	f := open(t, target, "a", nil)
+	token := prepare(t, f, "a", false)
+	f.Close()
+	must(t, os.Remove(f.partial()))
+	_, err := Open(target, stream.Resume{Job: "a", Durable: true, Saved: token})
+	if fault.Find(err, fault.Stale) == nil {
 		t.Errorf("got %v", err)
 	}
-	wantFolder(t, target.Dir, "")
+}
+
+func publish(t *testing.T, f *File, text string) []byte {
+	t.Helper()
+	token := prepare(t, f, text, false)
+	must(t, f.Commit())
+	return token
+}
+
+func TestJobsShareNoNumber(t *testing.T) {
+	target := Target{Path: "out.csv", Dir: t.TempDir(), Numbered: true}
+	a := open(t, target, "a", nil)
+	publish(t, a, "a1")
+	token := prepare(t, a, "a2", false) // and a crash before the commit
+	a.Close()
+
+	b := open(t, target, "b", nil)
+	publish(t, b, "b1")
+	publish(t, b, "b2")
+	b.Close()
+
+	a = open(t, target, "a", token)
+	must(t, a.Commit())
+	prepare(t, a, "a3", false)
+	must(t, os.WriteFile(filepath.Join(target.Dir, "out-000005.csv"), []byte("a stranger's"), 0o600))
+	must(t, a.Commit())
+	a.Close()
+	wantFolder(t, target.Dir, "out-000001.csv=a1 out-000002.csv=a2 out-000003.csv=b1 out-000004.csv=b2 out-000005.csv=a stranger's out-000006.csv=a3")
+}
+
+func TestDeletedPartIsNoticed(t *testing.T) {
+	for _, deleted := range []string{"out-000001.csv", "out-000003.csv"} {
+		var warnings []string
+		target := Target{Path: "out.csv", Dir: t.TempDir(), Numbered: true, Warn: func(text string) { warnings = append(warnings, text) }}
+		f := open(t, target, "a", nil)
+		publish(t, f, "1")
+		publish(t, f, "2")
+		token := publish(t, f, "3")
+		f.Close()
+		open(t, target, "a", token).Close()
+		must(t, os.Remove(filepath.Join(target.Dir, deleted)))
+		open(t, target, "a", token).Close()
+		if len(warnings) != 1 || !strings.HasPrefix(warnings[0], deleted) {
+			t.Errorf("without %s the warnings are %q", deleted, warnings)
+		}
+	}
+}
+
+func TestPartDeletedBeforeItsCommitFails(t *testing.T) {
+	f := open(t, Target{Path: "out.csv", Dir: t.TempDir(), Numbered: true}, "a", nil)
+	prepare(t, f, "1", false)
+	must(t, os.Remove(f.partial()))
+	if err := f.Commit(); fault.Find(err, fault.Stale) == nil {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestNumberedFilesArePublishedAsTheyGo(t *testing.T) {

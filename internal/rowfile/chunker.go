@@ -4,23 +4,27 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
-
-	"github.com/millrace/millrace/codec"
 )
-
-const positionVersion = 1
 
 // A Chunk is whole records of one file.
 type Chunk struct {
 	data   []byte
 	layout *layout
+	start  Position
 	line   int64 // of the first byte
 	totals totalsRow
 	buffer []byte
+}
+
+// Start returns the position before the chunk.
+func (c *Chunk) Start() Position { return c.start }
+
+// Advance moves a position within the chunk on to an offset that [Decoder.End] gave.
+func (c *Chunk) Advance(p *Position, offset int) {
+	p.current.add(c.data[p.current.size-c.start.current.size : offset])
 }
 
 var buffers sync.Pool
@@ -41,93 +45,50 @@ func newBuffer(size int) *Chunk {
 }
 
 // A Chunker cuts an input into chunks. The cuts depend on the bytes alone, so
-// they are the same after a resume.
+// they are the same after a resume from the end of a chunk.
 type Chunker struct {
-	in     *Input
-	size   int
-	done   atomic.Int64
-	ahead  atomic.Int64 // the part of done that no chunk has yet, where that is known
-	file   int          // index of the file being read
-	text   *textFile
-	layout *layout
+	in    *Input
+	size  int
+	done  atomic.Int64
+	ahead atomic.Int64 // the part of done that no chunk has yet, where that is known
 
-	owner   *Chunk // whose buffer pending lies in
-	pending []byte // read, and not yet handed out
-	offset  int64  // of pending in the file's text
-	line    int64
-	atEnd   bool // pending is all that is left of the file
-	trimmed bool // and its footer is gone
-	totals  totalsRow
+	mu       sync.Mutex  // lets WholePosition read finished
+	finished []prefix    // only ever appended to
+	unread   []inputFile // the first is the one being read
+	ended    bool
+
+	text     *textFile // nil between files
+	layout   *layout
+	read     prefix // the text before pending
+	lastRead byte
+	owner    *Chunk // whose buffer pending lies in
+	pending  []byte // read, and not yet handed out
+	line     int64
+	atEnd    bool   // pending is all that is left of the file
+	trimmed  bool   // and its footer is gone
+	footer   []byte // which is this
+	totals   totalsRow
 }
 
-// Chunks starts reading at a position that [Chunker.AppendPosition] gave, or at the start for nil.
+// Chunks starts reading at a position that [Chunker.WholePosition] gave, or at the start for nil.
 func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) {
-	c := &Chunker{in: in, size: in.opts.ChunkSize}
+	c := &Chunker{in: in, size: in.opts.ChunkSize, unread: in.files}
 	if in.pipe != nil {
 		in.pipe.rewind(false)
 	}
 	if position == nil {
 		return c, nil
 	}
-	d := codec.NewDecoder(codec.Borsh, position)
-	if version := d.ReadUint8(); version != positionVersion {
-		return nil, fmt.Errorf("the checkpoint for %s has format %d, and this version of Millrace reads %d; upgrade it, or start afresh", in.pattern, version, positionVersion)
+	if err := c.resume(ctx, position); err != nil {
+		c.Close()
+		return nil, err
 	}
-	digest, file, offset, line, done := d.BorrowBytes(), int(d.ReadUvarint()), d.ReadVarint(), d.ReadVarint(), d.ReadVarint()
-	if err := d.Finish(); err != nil {
-		return nil, fmt.Errorf("the checkpoint for %s is damaged; start afresh: %w", in.pattern, err)
-	}
-	if !bytes.Equal(digest, in.Digest()) || file > len(in.files) {
-		return nil, Changed(in.pattern)
-	}
-	if c.file = file; offset > 0 {
-		if err := c.reopen(ctx, offset, line); err != nil {
-			c.Close()
-			return nil, err
-		}
-	}
-	c.done.Store(done)
 	return c, nil
 }
 
-// ErrChanged is wrapped by the error that refuses to resume over another input.
-var ErrChanged = errors.New("has changed since the job's last checkpoint")
-
-// Changed returns the error for an input that is not what a checkpoint was made from.
-func Changed(name string) error {
-	return fmt.Errorf("%s %w, so going on would mix old rows and new; put the original back, or start afresh (--fresh on the command line)", name, ErrChanged)
-}
-
-func (c *Chunker) reopen(ctx context.Context, offset, line int64) error {
-	if err := c.open(ctx); err != nil {
-		return err
-	}
-	end := c.offset + int64(len(c.pending))
-	switch {
-	case offset < c.offset:
-		return Changed(c.in.pattern)
-	case offset <= end:
-		c.pending = c.pending[offset-c.offset:]
-	default:
-		if err := c.text.advance(end, offset); err != nil {
-			return cannotRead(c.layout.name, "", err)
-		}
-		c.pending = c.pending[:0]
-	}
-	c.offset, c.line = offset, line
-	return nil
-}
-
-// AppendPosition appends the position after the last chunk.
-func (c *Chunker) AppendPosition(dst []byte) []byte {
-	e := codec.NewEncoder(codec.Borsh, dst)
-	e.WriteUint8(positionVersion)
-	e.WriteBytes(c.in.Digest())
-	e.WriteUvarint(uint64(c.file))
-	e.WriteVarint(c.offset)
-	e.WriteVarint(c.line)
-	e.WriteVarint(c.done.Load())
-	return e.Bytes()
+// Position returns the position after the last chunk.
+func (c *Chunker) Position() Position {
+	return Position{finished: len(c.finished), current: c.read, ended: c.ended}
 }
 
 // Progress returns the bytes handed out, and those in all. It may be called from any goroutine.
@@ -143,7 +104,7 @@ func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
 	if c.in.pipe != nil {
 		c.in.pipe.ctx = ctx
 	}
-	for c.file < len(c.in.files) {
+	for len(c.unread) > 0 {
 		if c.text == nil {
 			if err := c.open(ctx); err != nil {
 				return nil, err
@@ -156,21 +117,32 @@ func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
 		if size > 0 {
 			return c.take(size), nil
 		}
-		c.Close()
-		c.file, c.offset = c.file+1, 0
+		c.finishFile()
 	}
+	c.ended = true
 	return nil, io.EOF
+}
+
+func (c *Chunker) finishFile() {
+	c.Close()
+	c.read.add(c.footer)
+	c.mu.Lock()
+	c.finished = append(c.finished, c.read)
+	c.mu.Unlock()
+	c.unread, c.read = c.unread[1:], prefix{}
 }
 
 func (c *Chunker) open(ctx context.Context) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	file := c.in.files[c.file]
+	file := c.unread[0]
 	if c.text, err = c.in.openText(file, &c.done); err != nil {
 		return err
 	}
-	c.pending, c.offset, c.line, c.atEnd, c.trimmed, c.totals = c.pending[:0], 0, 1, false, false, totalsRow{}
+	c.read, c.lastRead, c.line = prefix{name: file.name}, '\n', 1
+	c.pending, c.atEnd, c.trimmed = c.pending[:0], false, false
+	c.footer, c.totals = nil, totalsRow{}
 	c.layout = &layout{in: c.in, name: file.name, surelyUTF8: c.text.surelyUTF8}
 	return c.readPreamble()
 }
@@ -189,9 +161,11 @@ func (c *Chunker) findCut() (int, error) {
 		}
 		if c.atEnd && !c.trimmed {
 			c.trimmed = true
+			rest := c.pending
 			if err := c.trimFooter(); err != nil {
 				return 0, err
 			}
+			c.footer = bytes.Clone(rest[len(c.pending):])
 		}
 		if c.atEnd && len(c.pending) <= want {
 			return len(c.pending), nil
@@ -242,8 +216,9 @@ func (c *Chunker) move(data []byte, room int) {
 
 // take hands out the start of pending, and copies whichever part is smaller.
 func (c *Chunker) take(size int) *Chunk {
-	data, line := c.pending[:size], c.line
-	if c.skip(size); c.text.direct {
+	data, start, line := c.pending[:size], c.Position(), c.line
+	c.skip(size)
+	if c.text.direct {
 		c.ahead.Store(int64(len(c.pending) + c.text.reader.Buffered()))
 	} else {
 		c.ahead.Store(0)
@@ -254,13 +229,18 @@ func (c *Chunker) take(size int) *Chunk {
 	} else {
 		c.move(c.pending, len(c.pending))
 	}
-	chunk.data, chunk.layout, chunk.line, chunk.totals = data, c.layout, line, c.totals
+	chunk.data, chunk.start, chunk.line = data, start, line
+	chunk.layout, chunk.totals = c.layout, c.totals
 	return chunk
 }
 
 func (c *Chunker) skip(size int) {
+	if size == 0 {
+		return
+	}
 	c.line += countLines(c.pending[:size])
-	c.offset += int64(size)
+	c.read.add(c.pending[:size])
+	c.lastRead = c.pending[size-1]
 	c.pending = c.pending[size:]
 }
 

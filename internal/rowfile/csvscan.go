@@ -13,10 +13,10 @@ type dialect struct {
 	trim      bool
 }
 
-type fault uint8
+type quoteFault uint8
 
 const (
-	noFault fault = iota
+	noFault quoteFault = iota
 	textAfterQuote
 	unclosedQuote
 )
@@ -37,7 +37,7 @@ type csvScanner struct {
 	cells     []row.Value
 	start     int
 	line      int64
-	fault     fault
+	fault     quoteFault
 	faultCell int
 }
 

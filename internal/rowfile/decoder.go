@@ -25,6 +25,15 @@ type Decoder struct {
 	reject  func(BadRecord) error
 	records int64
 	text    string // of the current JSON object
+	end     int    // of the current record, in formats other than CSV
+}
+
+// End returns the offset in the chunk after the record that is being emitted or rejected.
+func (d *Decoder) End() int {
+	if d.in.format == CSV {
+		return d.csv.pos
+	}
+	return d.end
 }
 
 // Text returns the record of the row that is being emitted, as it stands in the file.
@@ -82,6 +91,7 @@ func (d *Decoder) decodeLines(c *Chunk, valid bool, emit func(*row.Row) error) e
 	for line := c.line; data != ""; line++ {
 		text, next := nextLine(data)
 		data = data[next:]
+		d.end = len(c.data) - len(data)
 		ok, reason := true, notUTF8
 		if !valid {
 			text, ok = d.repair(text, line)

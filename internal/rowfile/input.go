@@ -2,17 +2,15 @@ package rowfile
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
+	"github.com/millrace/millrace/internal/fault"
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/suggest"
 )
@@ -22,6 +20,9 @@ type Input struct {
 	// Sample has the columns seen in the first rows. For CSV it is fixed. It is
 	// nil if nothing is known.
 	Sample *row.Shape
+	// KeepTypes lets a resume go on with the types in its checkpoint if the input now
+	// gives others. It is for a job that cannot start afresh.
+	KeepTypes bool
 
 	format  Format
 	opts    ReadOptions
@@ -29,7 +30,6 @@ type Input struct {
 	files   []inputFile
 	pipe    *pipe
 	size    int64
-	digest  [16]byte
 	// types has what was inferred, by folded name. It is nil during sampling.
 	types map[string]columnType
 
@@ -37,7 +37,10 @@ type Input struct {
 	said map[string]bool
 }
 
-type inputFile struct{ name, path string }
+type inputFile struct {
+	name, path string
+	size       int64 // on disk, when it was found
+}
 
 // Open finds the files that a path or glob names and samples their first rows.
 func Open(ctx context.Context, format Format, pattern string, opts ReadOptions) (*Input, error) {
@@ -71,12 +74,6 @@ func Open(ctx context.Context, format Format, pattern string, opts ReadOptions) 
 // Rewinds reports whether the input can be read again, as a pipe cannot.
 func (in *Input) Rewinds() bool { return in.pipe == nil }
 
-// Size is the number of bytes in all files, or 0 for a pipe.
-func (in *Input) Size() int64 { return in.size }
-
-// Digest changes when the files do.
-func (in *Input) Digest() []byte { return in.digest[:] }
-
 // Close lets go of a named pipe. Files are held only by chunkers.
 func (in *Input) Close() {
 	if in.pipe != nil && in.pipe.closer != nil {
@@ -96,9 +93,7 @@ func (in *Input) find() error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil && strings.ContainsAny(in.pattern, "*?["):
-		if err := in.expand(); err != nil {
-			return err
-		}
+		return in.expand()
 	case err != nil:
 		return cannotRead(in.pattern, path, err)
 	case info.IsDir():
@@ -110,10 +105,14 @@ func (in *Input) find() error {
 		}
 		in.files, in.pipe = []inputFile{{name: in.pattern}}, &pipe{source: f, closer: f}
 		return nil
-	default:
-		in.files = []inputFile{{in.pattern, path}}
 	}
-	return in.measure()
+	in.add(inputFile{in.pattern, path, info.Size()})
+	return nil
+}
+
+func (in *Input) add(file inputFile) {
+	in.files = append(in.files, file)
+	in.size += file.size
 }
 
 func (in *Input) resolve(name string) string {
@@ -135,9 +134,12 @@ func (in *Input) expand() error {
 	}
 	hidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
 	for _, path := range paths {
-		absolute, _ := filepath.Abs(path)
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() ||
-			hidden(path) && !hidden(pattern) || slices.Contains(in.opts.Exclude, absolute) {
+		info, statErr := os.Stat(path)
+		if statErr == nil && !info.Mode().IsRegular() || hidden(path) && !hidden(pattern) {
+			continue
+		}
+		if in.opts.IsOutput != nil && in.opts.IsOutput(path) {
+			in.noticef(in.pattern, "files that this job writes are left out")
 			continue
 		}
 		if in.opts.Admit != nil && in.opts.Admit(path) != nil { // its name is not the caller's to know
@@ -147,37 +149,15 @@ func (in *Input) expand() error {
 		if relative, err := filepath.Rel(in.resolve("."), path); err == nil && !filepath.IsAbs(in.pattern) {
 			name = relative
 		}
-		in.files = append(in.files, inputFile{name, path})
+		if statErr != nil {
+			return cannotRead(name, path, statErr)
+		}
+		in.add(inputFile{name, path, info.Size()})
 	}
 	if len(in.files) == 0 {
 		dir, _ := filepath.Abs(in.resolve("."))
 		return fmt.Errorf("no file matches %s; check the pattern (a relative one starts at %s): %w", in.pattern, dir, fs.ErrNotExist)
 	}
-	return nil
-}
-
-// measure digests each file's name, size, time and both ends. The ends catch a
-// copy that kept the time.
-func (in *Input) measure() error {
-	const end = 4 << 10
-	digest := sha256.New()
-	for _, file := range in.files {
-		f, err := os.Open(file.path)
-		if err != nil {
-			return cannotRead(file.name, file.path, err)
-		}
-		info, err := f.Stat()
-		if err == nil {
-			in.size += info.Size()
-			fmt.Fprintln(digest, file.name, info.Size(), info.ModTime().UnixNano())
-			_, err = io.Copy(digest, io.MultiReader(io.NewSectionReader(f, 0, end), io.NewSectionReader(f, max(info.Size()-end, 0), end)))
-		}
-		f.Close()
-		if err != nil {
-			return cannotRead(file.name, file.path, err)
-		}
-	}
-	copy(in.digest[:], digest.Sum(nil))
 	return nil
 }
 
@@ -190,6 +170,9 @@ func (e *readError) Error() string { return e.text }
 func (e *readError) Unwrap() error { return e.cause }
 
 func cannotRead(name, path string, err error) error {
+	if stale := fault.Find(err, fault.Stale); stale != nil {
+		return stale
+	}
 	reason := err.Error()
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		reason = pathErr.Err.Error()

@@ -135,6 +135,7 @@ func (d *Decoder) decodeJSONL(c *Chunk, valid bool, emit func(*row.Row) error) e
 		if valid {
 			if path, end := d.json.read(data, 0, &d.row); end > 0 {
 				if rest, next := nextLine(data[end:]); rest == "" {
+					d.end = len(c.data) - len(data) + end + next
 					if err := d.deliver(path, data[:end], line, emit); err != nil {
 						return err
 					}
@@ -144,6 +145,7 @@ func (d *Decoder) decodeJSONL(c *Chunk, valid bool, emit func(*row.Row) error) e
 			}
 		}
 		text, next := nextLine(data)
+		d.end = len(c.data) - len(data) + next
 		if err := d.decodeOne(text, line, emit); err != nil {
 			return err
 		}
@@ -203,11 +205,13 @@ func (d *Decoder) decodeJSON(c *Chunk, valid bool, emit func(*row.Row) error) er
 		var err error
 		path, end := d.json.read(data, i, &d.row)
 		if end >= 0 && valid {
+			d.end = end
 			err = d.deliver(path, data[i:end], line, emit)
 		} else {
 			if end = endOfElement(data, i); end == 0 {
 				end = len(data)
 			}
+			d.end = end
 			err = d.decodeOne(strings.TrimSuffix(data[i:end], ","), line, emit)
 		}
 		if err != nil {

@@ -268,7 +268,7 @@ func (c *Chunker) trimFooter() error {
 		const mostFooterRows = 4
 		first := max(len(starts)-mostFooterRows, 0)
 		c.totals = l.findTotals(l.dialect.records(c.pending[starts[first]:], lines[first], mostFooterRows))
-	case *skip > len(starts) && c.offset > int64(c.size):
+	case *skip > len(starts) && c.read.size > int64(c.size):
 		return in.errorf(l.name, c.line, "the last %d rows are too long for skip_footer; leave them out with a filter instead", *skip)
 	case *skip > 0:
 		c.pending = c.pending[:starts[max(len(starts)-*skip, 0)]]

@@ -57,8 +57,8 @@ type ReadOptions struct {
 	Dir string
 	// Stdin is read for the path "-".
 	Stdin io.Reader
-	// Exclude lists absolute paths that a glob must not match.
-	Exclude []string
+	// IsOutput, if set, tells the job's own files, which a glob must not match.
+	IsOutput func(path string) bool
 	// Admit, if set, may refuse a file that a glob matches.
 	Admit func(path string) error
 	// Notify is told each guess and warning once. Calls never overlap.

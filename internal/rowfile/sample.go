@@ -54,7 +54,7 @@ func (in *Input) sample(ctx context.Context) error {
 }
 
 func (s *survey) read(ctx context.Context, limit int) error {
-	c := &Chunker{in: s.in, size: defaultChunkSize}
+	c := &Chunker{in: s.in, size: defaultChunkSize, unread: s.in.files}
 	defer c.Close()
 	if s.in.pipe != nil {
 		s.in.pipe.rewind(true)

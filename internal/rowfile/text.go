@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -24,16 +23,14 @@ const peekSize = 64 << 10
 // A textFile gives the UTF-8 of a file that may be compressed or in another encoding.
 type textFile struct {
 	reader *bufio.Reader
-	file   *os.File // nil for a pipe
+	file   *watchedFile // nil for a pipe
 	zstd   *zstd.Decoder
-	// direct says that offsets in the text are offsets in the file, after start.
+	// direct says that offsets in the text are offsets in the file, but for a byte-order mark.
 	direct bool
-	start  int64
 	// surelyUTF8 says that other bytes are damage, and not a late sign of Windows-1252.
 	surelyUTF8 bool
 	// eager says that reading must not wait for more than has come.
-	eager   bool
-	counter *atomic.Int64
+	eager bool
 }
 
 type countingReader struct {
@@ -48,10 +45,10 @@ func (r countingReader) Read(p []byte) (int, error) {
 }
 
 func (in *Input) openText(file inputFile, counter *atomic.Int64) (*textFile, error) {
-	t := &textFile{direct: true, counter: counter}
+	t := &textFile{direct: true}
 	var raw io.Reader = in.pipe
 	if in.pipe == nil {
-		f, err := os.Open(file.path)
+		f, err := watch(file)
 		if err != nil {
 			return nil, cannotRead(file.name, file.path, err)
 		}
@@ -145,7 +142,7 @@ func (t *textFile) decode(in *Input, name string) error {
 		}
 	}
 	label, mark := byteOrderMark(head)
-	t.start, t.surelyUTF8 = int64(mark), true
+	t.surelyUTF8 = true
 	switch {
 	case mark == 0 && in.opts.Encoding != "":
 		label = in.opts.Encoding
@@ -209,23 +206,11 @@ func fromWindows1252(s string) string {
 	return decoded
 }
 
-// advance moves on from one offset in the text to a later one.
-func (t *textFile) advance(from, to int64) error {
-	if !t.direct {
-		_, err := io.CopyN(io.Discard, t.reader, to-from)
-		return err
-	}
-	t.counter.Add(to - from - int64(t.reader.Buffered()))
-	t.reader.Reset(countingReader{t.file, t.counter})
-	_, err := t.file.Seek(t.start+to, io.SeekStart)
-	return err
-}
-
 func (t *textFile) close() {
 	if t.zstd != nil {
 		t.zstd.Close()
 	}
 	if t.file != nil {
-		t.file.Close()
+		t.file.file.Close()
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -34,17 +35,36 @@ func (takenOverError) Error() string {
 // A log is a job's rows in logTable. The one numbered 0 holds the format
 // version and a mark of the last holder to open it, whom alone Append serves.
 // The one numbered -1 names a table into which the job has inserted rows.
+// For those numbered -2, see [loadKey].
 type log struct {
 	session
 	job    string
 	holder []byte
 	seq    uint64
 	frames [][]byte
-	noted  bool // the row numbered -1 is there
+	origin streamext.Origin // zero outside a workflow
+	// inserted is what the row numbered -1 held when the log was opened.
+	inserted string
 }
 
 // OpenLog opens a job's log in the database, and cuts off any earlier holder.
 func OpenLog(ctx context.Context, handle *sql.DB, job string) (stream.Log, error) {
+	l, err := openLog(ctx, handle, job)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// InsertedInto returns a table into which the earlier attempts of a log's job have inserted rows, or "".
+func InsertedInto(opened stream.Log) string {
+	if l, ok := opened.(*log); ok {
+		return l.inserted
+	}
+	return ""
+}
+
+func openLog(ctx context.Context, handle *sql.DB, job string) (*log, error) {
 	db, err := connect(ctx, handle)
 	if err == nil {
 		err = db.refuseJournal(ctx)
@@ -52,7 +72,7 @@ func OpenLog(ctx context.Context, handle *sql.DB, job string) (stream.Log, error
 	if err != nil {
 		return nil, err
 	}
-	l := &log{session: session{db: db}, job: job, holder: append([]byte{logVersion}, rand.Text()...)}
+	l := &log{session: session{db: db}, job: job, holder: append([]byte{logVersion}, rand.Text()...), origin: streamext.OriginOf(ctx)}
 	if db.postgres {
 		l.endOtherTransactions(ctx)
 	}
@@ -99,17 +119,22 @@ func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
 	if err := l.exec(ctx, conn, "UPDATE %s SET frame = ? WHERE job = ? AND seq = 0", l.holder, l.job); err != nil {
 		return err
 	}
-	rows, err := conn.QueryContext(ctx, l.db.bind("SELECT seq, frame FROM "+logTable+" WHERE job = ? AND seq > 0 ORDER BY seq"), l.job)
+	rows, err := conn.QueryContext(ctx, l.db.bind("SELECT seq, frame FROM "+logTable+" WHERE job = ? AND seq <> 0 ORDER BY seq"), l.job)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
+		var seq int64
 		var frame []byte
-		if err := rows.Scan(&l.seq, &frame); err != nil {
+		if err := rows.Scan(&seq, &frame); err != nil {
 			return err
 		}
-		l.frames = append(l.frames, frame)
+		if seq < 0 {
+			l.inserted = string(frame)
+		} else {
+			l.seq, l.frames = uint64(seq), append(l.frames, frame)
+		}
 	}
 	return rows.Err()
 }
@@ -185,37 +210,10 @@ func (l *log) Forget(ctx context.Context) error {
 }
 
 func (l *log) noteInsert(ctx context.Context, conn *sql.Conn, table string) error {
-	if l.noted {
-		return nil
-	}
-	l.noted = true
-	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -1, ?) ON CONFLICT DO NOTHING", l.job, []byte(table))
-}
-
-// Abandon removes the log of a job that is to start afresh, and the rows that
-// its sink stage has gathered for replacing. It refuses if the job has inserted rows.
-func Abandon(ctx context.Context, handle *sql.DB, job, stage string, targets []Target) error {
-	opened, err := OpenLog(ctx, handle, job)
-	if err != nil {
+	if err := l.beginLoad(ctx, conn, table); err != nil {
 		return err
 	}
-	defer opened.Close()
-	l, _ := opened.(*log)
-	return l.commitAsHolder(ctx, func(conn *sql.Conn) error {
-		var table string
-		err := conn.QueryRowContext(ctx, l.db.bind("SELECT frame FROM "+logTable+" WHERE job = ? AND seq = -1"), job).Scan(&table)
-		if err == nil {
-			return fmt.Errorf("it has inserted rows into the table %q, and would insert them again; retry without --fresh, or delete those rows and start a new run", table)
-		} else if !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		for _, target := range targets {
-			if err := exec(ctx, conn, "DROP TABLE IF EXISTS "+l.db.stagingOf(job, stage, target.Table).String()); err != nil {
-				return err
-			}
-		}
-		return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", job)
-	})
+	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -1, ?) ON CONFLICT DO NOTHING", l.job, []byte(table))
 }
 
 func (l *log) Close() error {

@@ -19,7 +19,8 @@ type session struct {
 	mu   sync.Mutex
 	conn *sql.Conn // nil between transactions
 	// broken is why a transaction was lost. No later one may commit, as rows would be missing.
-	broken error
+	broken       error
+	replacements []replacement // that are due at the end of the job
 }
 
 // do runs f in the transaction. An error rolls the transaction back.

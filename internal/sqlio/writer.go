@@ -52,6 +52,7 @@ type Writer[Tag any] struct {
 	token          token
 	log            *log // set if the rows commit with the job's checkpoints
 	durable, final bool
+	noted          bool // the log knows that rows have been inserted
 
 	filling, loading batch[Tag]
 	loaded           chan outcome // set while loading is under way
@@ -91,7 +92,24 @@ func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, res
 	}
 	w.table = w.session.db.parseTable(target.Table)
 	w.staging = w.session.db.stagingOf(resume.Job, resume.Stage, target.Table)
+	if w.final {
+		w.planReplacement()
+	} else if w.insertsOnce() {
+		if err := w.log.refuseLostLoad(ctx, target.Table); err != nil {
+			return nil, err
+		}
+	}
 	return w, nil
+}
+
+func (w *Writer[Tag]) insertsOnce() bool {
+	return w.log != nil && w.target.Key == nil && !w.target.Replace
+}
+
+func (w *Writer[Tag]) planReplacement() {
+	if w.target.Replace {
+		w.session.planReplacement(replacement{w.table, w.staging, w.token.Columns})
+	}
 }
 
 func (db database) stagingOf(job, stage, table string) tableName {
@@ -156,7 +174,8 @@ func (w *Writer[Tag]) send(ctx context.Context) error {
 func (w *Writer[Tag]) try(ctx context.Context, rows [][]byte) (o outcome) {
 	o.err = w.session.do(ctx, func(conn *sql.Conn) (err error) {
 		o.refusal, err = w.loader.try(ctx, conn, rows)
-		if err == nil && o.refusal == nil && w.log != nil && w.target.Key == nil && !w.target.Replace {
+		if err == nil && o.refusal == nil && w.insertsOnce() && !w.noted {
+			w.noted = true
 			err = w.log.noteInsert(ctx, conn, w.target.Table)
 		}
 		return err
@@ -256,8 +275,9 @@ func (w *Writer[Tag]) Prepare(ctx context.Context, final bool) ([]byte, error) {
 	if err == nil {
 		err = w.await(ctx)
 	}
-	if w.final = final; err == nil && final {
-		err = w.setUp(ctx)
+	w.final = final
+	if err == nil && final {
+		err = w.finish(ctx)
 	}
 	if err == nil && w.durable && w.log == nil { // before the checkpoint says that the rows are written
 		err = w.session.commit(ctx, nil)
@@ -268,37 +288,30 @@ func (w *Writer[Tag]) Prepare(ctx context.Context, final bool) ([]byte, error) {
 	return json.Marshal(w.token)
 }
 
+func (w *Writer[Tag]) finish(ctx context.Context) error {
+	if err := w.setUp(ctx); err != nil {
+		return err
+	}
+	w.planReplacement()
+	if !w.insertsOnce() {
+		return nil
+	}
+	return w.session.do(ctx, func(conn *sql.Conn) error { return w.log.endLoad(ctx, conn, w.target.Table) })
+}
+
 // Commit commits rows that no checkpoint has, and at the end replaces the old ones.
 func (w *Writer[Tag]) Commit(ctx context.Context) error {
 	switch {
 	case w.final && w.target.Replace:
-		return w.session.commit(ctx, func(conn *sql.Conn) error { return w.replace(ctx, conn) })
+		err := w.session.replaceAll(ctx)
+		if err == nil {
+			w.loader = nil // and with it the staging table
+		}
+		return err
 	case w.log != nil:
 		return nil
 	}
 	return w.session.commit(ctx, nil)
-}
-
-// replace moves rows rather than renaming tables, so that views, grants and foreign keys stay.
-func (w *Writer[Tag]) replace(ctx context.Context, conn *sql.Conn) error {
-	db := w.session.db
-	if columns, err := db.describe(ctx, conn, w.staging); err != nil || len(columns) == 0 {
-		return err // it was done before a crash
-	}
-	var statements []string
-	overriding := ""
-	if db.postgres { // of two replacements at once, each would miss the other's rows
-		statements, overriding = []string{fmt.Sprintf("LOCK TABLE %s IN EXCLUSIVE MODE", w.table)}, " OVERRIDING SYSTEM VALUE"
-	}
-	statements = append(statements, "DELETE FROM "+w.table.String())
-	if columns := list("%s", w.token.Columns); columns != "" {
-		statements = append(statements, fmt.Sprintf("INSERT INTO %s (%s)%s SELECT %[2]s FROM %[4]s", w.table, columns, overriding, w.staging))
-	}
-	if err := exec(ctx, conn, append(statements, "DROP TABLE "+w.staging.String())...); err != nil {
-		return fmt.Errorf("replacing the rows of %s, which are unchanged, with those in %s: %w", w.table, w.staging, err)
-	}
-	w.loader = nil
-	return nil
 }
 
 // Close gives up what has not been committed.

@@ -84,21 +84,21 @@ func (s *store) Definitions(ctx context.Context, name string) (found []journal.S
 }
 
 // Prune works in short transactions, so that running workflows get their turn.
-func (s *store) Prune(ctx context.Context, before core.Time) (pruned int, err error) {
+func (s *store) Prune(ctx context.Context, before core.Time) (pruned []string, err error) {
 	for from := int64(0); from < math.MaxInt64 && err == nil; {
-		var removed int
+		var removed []string
 		err = s.write(ctx, !s.relaxed, func(c *conn) (err error) {
 			removed, from, err = s.pruneSome(c, from, before)
 			return err
 		})
 		if err == nil {
-			pruned, err = pruned+removed, ctx.Err()
+			pruned, err = append(pruned, removed...), ctx.Err()
 		}
 	}
 	return pruned, err
 }
 
-func (s *store) pruneSome(c *conn, from int64, before core.Time) (removed int, next int64, err error) {
+func (s *store) pruneSome(c *conn, from int64, before core.Time) (removed []string, next int64, err error) {
 	const batch = 200
 	var old []row
 	err = c.each(func(r row) error {
@@ -106,15 +106,15 @@ func (s *store) pruneSome(c *conn, from int64, before core.Time) (removed int, n
 		return nil
 	}, "SELECT number, id, owner FROM runs WHERE number > ? AND parent = '' AND state >= 2 AND ended < ? ORDER BY number LIMIT ?", from, int64(before), int64(batch))
 	if err != nil || len(old) == 0 {
-		return 0, math.MaxInt64, cmp.Or(err, c.do("DELETE FROM plans WHERE number NOT IN (SELECT plan FROM runs)"))
+		return nil, math.MaxInt64, cmp.Or(err, c.do("DELETE FROM plans WHERE number NOT IN (SELECT plan FROM runs)"))
 	}
 	for _, r := range old {
 		retried, err := s.owners.alive(r.int(2))
 		if err == nil && !retried {
-			removed, err = removed+1, removeFamily(c, r.text(1))
+			removed, err = append(removed, r.text(1)), removeFamily(c, r.text(1))
 		}
 		if err != nil {
-			return 0, 0, err
+			return nil, 0, err
 		}
 	}
 	return removed, old[len(old)-1].int(0), nil

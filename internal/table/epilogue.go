@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -38,6 +39,13 @@ type epilogueReader struct {
 	stream.Reader[*batch]
 	arrived chan bool
 	ended   bool
+}
+
+func (r *epilogueReader) WholePosition(position []byte) []byte {
+	if abbreviator, ok := r.Reader.(streamext.Abbreviator); ok {
+		return abbreviator.WholePosition(position)
+	}
+	return position
 }
 
 func (r *epilogueReader) Read(ctx context.Context, buf []*batch) (int, []byte, error) {

@@ -2,7 +2,9 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
@@ -32,13 +34,12 @@ func (s *fileSource) open(ctx context.Context, j *job, batchBytes int) (input, e
 			path = checked
 		}
 	}
-	for _, to := range j.sinks() {
-		if file, ok := to.(*fileSink); ok {
-			options.Exclude = append(options.Exclude, file.targetIn(j).Resolve())
-		}
+	outputs := j.fileTargets()
+	options.IsOutput = func(path string) bool {
+		return slices.ContainsFunc(outputs, func(output outfile.Target) bool { return output.Makes(path) })
 	}
 	in, err := rowfile.Open(ctx, s.format, path, options)
-	return fileInput{in}, err
+	return &fileInput{Input: in, job: j}, err
 }
 
 // declaresText reports whether an empty cell of the column is "" rather than null.
@@ -46,24 +47,32 @@ func (s *fileSource) declaresText(column string) bool {
 	return s.format != rowfile.CSV || s.options.Declared(column) == rowfile.String
 }
 
-type fileInput struct{ *rowfile.Input }
+type fileInput struct {
+	*rowfile.Input
+	job     *job
+	chunker *rowfile.Chunker // the last one opened
+}
 
-func (in fileInput) sample() *row.Shape { return in.Sample }
-func (in fileInput) close()             { in.Close() }
+func (in *fileInput) sample() *row.Shape { return in.Sample }
+func (in *fileInput) close()             { in.Close() }
 
-func (in fileInput) digest() []byte {
+// digest is empty, since the position of a file knows its content.
+func (in *fileInput) digest() []byte {
 	if !in.Rewinds() {
 		return nil
 	}
-	return in.Digest()
+	return []byte{}
 }
 
-func (in fileInput) Open(ctx context.Context, resume stream.Resume) (stream.Reader[*batch], error) {
-	chunker, err := in.Chunks(ctx, resume.Saved)
-	if err != nil {
+// end returns the position of an input that has been read to its end.
+func (in *fileInput) end() []byte { return in.chunker.WholePosition(in.chunker.Position().Append(nil)) }
+
+func (in *fileInput) Open(ctx context.Context, resume stream.Resume) (_ stream.Reader[*batch], err error) {
+	in.KeepTypes = in.job.insertedBefore != ""
+	if in.chunker, err = in.Chunks(ctx, resume.Saved); err != nil {
 		return nil, err
 	}
-	return &chunkReader{chunker: chunker}, nil
+	return &chunkReader{chunker: in.chunker}, nil
 }
 
 type chunkReader struct {
@@ -73,15 +82,22 @@ type chunkReader struct {
 
 func (r *chunkReader) Read(ctx context.Context, buf []*batch) (int, []byte, error) {
 	chunk, err := r.chunker.Next(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, nil, err
+	}
+	// The end has a position too: once a sort has begun to give its rows, a resume must add none.
+	r.position = r.chunker.Position().Append(r.position[:0])
+	if err != nil {
+		return 0, r.position, err
 	}
 	b := newBatch()
 	b.chunk = chunk
 	b.done, b.total = r.chunker.Progress()
-	buf[0], r.position = b, r.chunker.AppendPosition(r.position[:0])
+	buf[0] = b
 	return 1, r.position, nil
 }
+
+func (r *chunkReader) WholePosition(position []byte) []byte { return r.chunker.WholePosition(position) }
 
 func (r *chunkReader) Ack(context.Context, []byte) error { return nil }
 
@@ -99,16 +115,25 @@ type fileSink struct {
 func (s *fileSink) targetIn(j *job) outfile.Target {
 	target := s.target
 	target.Dir, target.Stdout = j.env.Dir, j.env.Stdout
+	target.Warn = func(text string) { j.say(text, true) }
 	return target
+}
+
+// fileTargets lists the outputs that have a path.
+func (j *job) fileTargets() (targets []outfile.Target) {
+	for _, to := range j.sinks() {
+		if file, ok := to.(*fileSink); ok && file.target.Path != "-" {
+			targets = append(targets, file.targetIn(j))
+		}
+	}
+	return targets
 }
 
 // checkOutputs comes before all else, since working files lie beside them.
 func (j *job) checkOutputs() error {
-	for _, to := range j.sinks() {
-		if file, ok := to.(*fileSink); ok && file.target.Path != "-" {
-			if _, err := j.env.Fence.Path(j.env.Dir, file.target.Path); err != nil {
-				return err
-			}
+	for _, target := range j.fileTargets() {
+		if _, err := j.env.Fence.Path(j.env.Dir, target.Path); err != nil {
+			return err
 		}
 	}
 	return nil

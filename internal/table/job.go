@@ -10,9 +10,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/millrace/millrace/internal/outfile"
+	"github.com/millrace/millrace/internal/fault"
 	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -27,7 +26,10 @@ const (
 )
 
 // Checkpoints know the stream and its ends by these names.
-const jobName, sourceName, ledgerName = "job", "from", "to"
+const sourceName, ledgerName = "from", "to"
+
+// JobName is the name of a step's log in [Env.Store].
+const JobName = "job"
 
 // A job is one run of a step.
 type job struct {
@@ -39,19 +41,20 @@ type job struct {
 	databases databases
 	// published says that rows have been committed to the outputs.
 	published bool
+	// insertedBefore is a table into which an earlier attempt has inserted rows.
+	insertedBefore string
 
 	input   input
 	routes  []*route
 	names   map[string]int
 	workers int // for the next segment without state
-	// lookups is a checksum of the lookup stages' inputs.
-	lookups uint32
+	lookups []lookupInput
 	oneWay  bool     // some input cannot rewind
 	scratch []string // the names of working files
 
-	id    string
-	tally tally
-	board board
+	resume stream.Resume // as the ledger was given it
+	tally  tally
+	board  board
 
 	mu   sync.Mutex
 	said map[string]bool
@@ -102,7 +105,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	} else if db != nil {
 		to = hostingLedger{ledger{j}, db}
 	}
-	options := []stream.RunOption{stream.JobName(jobName), stream.CheckpointEvery(j.every)}
+	options := []stream.RunOption{stream.JobName(JobName), stream.CheckpointEvery(j.every)}
 	if j.env.Store != nil && !j.oneWay {
 		options = append(options, stream.Checkpoint(j.env.Store))
 	}
@@ -110,13 +113,10 @@ func (j *job) run(ctx context.Context) (err error) {
 		options = append(options, stream.Observe(j.board.translating(j.env.Hook)))
 	}
 	if _, err := batches.To(to, stream.Name(ledgerName)).Run(ctx, options...); err != nil {
-		if j.published && ctx.Err() == nil && slices.ContainsFunc(j.tables(), (*sqlSink).insertsOnce) {
-			return fmt.Errorf("%w. Earlier rows are in the table already, and a new run would insert them again", plainError(err))
-		}
-		return plainError(err)
+		return j.explain(ctx, plainError(err))
 	}
 	for _, name := range j.scratch {
-		os.Remove(j.scratchPath(j.id, name))
+		os.Remove(j.scratchTarget().Scratch(j.resume, name))
 	}
 	j.summarize()
 	return nil
@@ -125,10 +125,20 @@ func (j *job) run(ctx context.Context) (err error) {
 // plainError drops the names of the stream's stages, which mean nothing to a user.
 func plainError(err error) error {
 	if failed, ok := errors.AsType[*stream.StageError](err); ok {
-		err = failed.Err
+		return failed.Err
 	}
-	if errors.Is(err, rowfile.ErrChanged) {
-		return policy.Permanent(err)
+	return err
+}
+
+// explain adds what a failure leaves behind, and how to go on.
+func (j *job) explain(ctx context.Context, err error) error {
+	if stale := fault.Find(err, fault.Stale); stale != nil {
+		advised := *stale
+		advised.Otherwise = j.lastResort()
+		return policy.Permanent(&advised)
+	}
+	if ctx.Err() == nil && j.insertedInto() != "" {
+		return fmt.Errorf("%w. Earlier rows are in the table already: retry goes on after them, and a new run would insert them again", err)
 	}
 	return err
 }
@@ -255,16 +265,6 @@ func (j *job) attach(batches stream.Stream[*batch], s *segment) stream.Stream[*b
 func (j *job) nameFor(kind string) string {
 	j.names[kind]++
 	return fmt.Sprintf("%s-%d", kind, j.names[kind])
-}
-
-// scratchPath places a working file beside the first output that is a file.
-func (j *job) scratchPath(id, name string) string {
-	for _, to := range j.sinks() {
-		if file, ok := to.(*fileSink); ok && file.target.Path != "-" {
-			return file.targetIn(j).Scratch(id, name)
-		}
-	}
-	return outfile.Target{Path: "-"}.Scratch(id, name)
 }
 
 // say tells the user something once.

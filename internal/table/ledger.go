@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/rowfile"
 	"github.com/millrace/millrace/policy"
@@ -33,9 +34,9 @@ type ledgerWriter struct {
 var badShape = &row.Shape{Names: []string{"row", "file", "line", "stage", "reason"}, Fixed: true}
 
 func (l ledger) Open(ctx context.Context, resume stream.Resume) (stream.Writer[*batch], error) {
-	l.id = resume.Job
+	l.resume = resume
 	sinks := l.sinks()
-	tokens, err := l.restore(resume.Saved, len(sinks))
+	tokens, err := l.restore(ctx, resume.Saved, len(sinks))
 	if err != nil {
 		return nil, err
 	}
@@ -67,26 +68,44 @@ func (w *ledgerWriter) takeBack(ctx context.Context, r *route) func(badRow) erro
 	}
 }
 
+// Format 1 lacks the ends of the lookups' files.
+const ledgerVersion = 2
+
 // restore reads the tally, and returns each output's token.
-func (l ledger) restore(saved []byte, outputs int) ([][]byte, error) {
-	tokens := make([][]byte, outputs)
+func (l ledger) restore(ctx context.Context, saved []byte, outputs int) ([][]byte, error) {
 	if saved == nil {
-		return tokens, nil
+		return make([][]byte, outputs), nil
 	}
-	d, err := openState(saved, l.lookups, "the input of a lookup stage")
-	if err != nil {
-		return nil, err
+	d := codec.NewDecoder(codec.Borsh, saved)
+	version := d.ReadUint8()
+	if version > ledgerVersion {
+		return nil, newerFormat(version, ledgerVersion)
 	}
-	t := &l.tally
+	digest, t := d.ReadUint32(), &l.tally
 	t.Read, t.Written, t.Rejected, t.firstBad = d.ReadVarint(), d.ReadVarint(), d.ReadVarint(), d.ReadString()
 	t.progress = Progress{Done: d.ReadVarint(), Total: d.ReadVarint(), ResumedFrom: t.Read}
-	if d.ReadLen(1) != outputs {
-		return nil, rowfile.Changed("the list of outputs")
+	tokens := readTokens(d)
+	var lookupEnds [][]byte
+	if version > 1 {
+		lookupEnds = readTokens(d)
 	}
+	switch err := d.Finish(); {
+	case err != nil:
+		return nil, err
+	case len(tokens) != outputs:
+		return nil, changed("the list of outputs")
+	case version == 1:
+		return tokens, l.checkLookupsV1(digest)
+	}
+	return tokens, l.checkLookups(ctx, digest, lookupEnds)
+}
+
+func readTokens(d *codec.Decoder) [][]byte {
+	tokens := make([][]byte, d.ReadLen(1))
 	for i := range tokens {
 		tokens[i] = d.ReadBytes()
 	}
-	return tokens, d.Finish()
+	return tokens
 }
 
 func (w *ledgerWriter) Write(ctx context.Context, b *batch) error {
@@ -184,7 +203,9 @@ func (w *ledgerWriter) Prepare(ctx context.Context, final bool) (_ []byte, err e
 		return nil, w.tooManyBad(fmt.Sprint(w.bad.percent, "%"))
 	}
 	w.report()
-	e := newState(w.lookups)
+	e := codec.NewEncoder(codec.Borsh, nil)
+	e.WriteUint8(ledgerVersion)
+	e.WriteUint32(w.lookupDigest())
 	e.WriteVarint(t.Read)
 	e.WriteVarint(t.Written)
 	e.WriteVarint(t.Rejected)
@@ -195,14 +216,24 @@ func (w *ledgerWriter) Prepare(ctx context.Context, final bool) (_ []byte, err e
 	for _, token := range tokens {
 		e.WriteBytes(token)
 	}
+	e.WriteLen(len(w.lookups))
+	for _, in := range w.lookups {
+		e.WriteBytes(in.end)
+	}
 	return e.Bytes(), nil
 }
 
+// Commit renames the files last, so that they stay as they were if another output fails.
 func (w *ledgerWriter) Commit(ctx context.Context) error {
 	w.published = w.tally.Written > 0
-	for _, out := range w.outputs {
-		if err := out.Commit(ctx); err != nil {
-			return err
+	for _, files := range []bool{false, true} {
+		for _, out := range w.outputs {
+			if _, isFile := out.(*fileOutput); isFile != files {
+				continue
+			}
+			if err := out.Commit(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

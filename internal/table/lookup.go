@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"slices"
 	"strings"
@@ -66,10 +65,18 @@ func (l *lookup) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 		return nil, err
 	}
 	defer table.close()
-	p.job.lookups = crc32.Update(p.job.lookups, crc32.IEEETable, table.digest())
 	p.job.oneWay = p.job.oneWay || table.digest() == nil
-	if err := l.load(p, table); err != nil || in == nil {
+	if err := l.load(p, table); err != nil {
 		return nil, err
+	}
+	// While a missing key fails the step, no row so far can have missed one that is added.
+	read := lookupInput{digest: table.digest(), mayGrow: l.missing == "fail" && !p.job.bad.tolerate}
+	if files, ok := table.(*fileInput); ok {
+		read.files, read.end = files.Input, files.end()
+	}
+	p.job.lookups = append(p.job.lookups, read)
+	if in == nil {
+		return nil, nil
 	}
 	return l.joined(in)
 }
@@ -193,7 +200,7 @@ func (l *lookup) bind(o outlet) emit {
 		case l.missing == "drop":
 			return nil
 		case l.missing == "fail":
-			return o.reject(r, fmt.Errorf("%s has no row for %s; add one, or set missing: keep or missing: drop", l.name, describeKey(l.left, keys.values)))
+			return o.reject(r, fmt.Errorf("%s has no row for %s; add one at its end, or set missing: keep or missing: drop", l.name, describeKey(l.left, keys.values)))
 		}
 		for out.Shape = shape; len(out.Values) < len(shape.Names); {
 			out.Values = append(out.Values, row.Value{})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -213,10 +212,14 @@ func newState(checksum uint32) *codec.Encoder {
 func openState(saved []byte, checksum uint32, what string) (*codec.Decoder, error) {
 	d := codec.NewDecoder(codec.Borsh, saved)
 	if version := d.ReadUint8(); version != stateVersion {
-		return nil, fmt.Errorf("the step's checkpoint has format %d, and this version of Millrace reads %d; upgrade it, or start afresh", version, stateVersion)
+		return nil, newerFormat(version, stateVersion)
 	}
 	if d.ReadUint32() != checksum {
-		return nil, rowfile.Changed(what)
+		return nil, changed(what)
 	}
 	return d, nil
+}
+
+func newerFormat(stored, known uint8) error {
+	return fmt.Errorf("the step's checkpoint has format %d, and this version of Millrace reads up to %d; upgrade it, or start afresh", stored, known)
 }

@@ -205,7 +205,7 @@ func TestResumeRefusesChanges(t *testing.T) {
 		wantError(t, err, "crash")
 		again := strings.Replace(job, changed+": id", changed+": note", 1)
 		if again == job {
-			b.write(changed, b.read(changed)+"\n")
+			b.write(changed, strings.Replace(b.read(changed), "\n", "\r\n", 1))
 		}
 		store.left = 1000
 		_, err = b.run(again)

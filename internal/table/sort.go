@@ -56,7 +56,7 @@ func (s *sorter) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 }
 
 func (s *sorter) start(resume stream.Resume) {
-	s.records = extsort.New(s.job.scratchPath(resume.Job, s.name), s.memory)
+	s.records = extsort.New(s.job.scratchTarget().Scratch(resume, s.name), s.memory)
 }
 
 func (s *sorter) number(shape *row.Shape) (int, error) {

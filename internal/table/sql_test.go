@@ -129,7 +129,7 @@ func TestTableToTableResumes(t *testing.T) {
 		const from, to = `{sql: {DB, table: a, key: id}}`, `[{sql: {DB, table: b}}, {sql: {DB, table: c, mode: replace}}]`
 		text, err := b.failAtRow(150, from, to)
 		wantError(b, err, "crash", "a new run would insert them again")
-		wantError(b, CheckFresh(b.Context(), config(b, text), b.env), `inserted rows into the table "b"`)
+		wantError(b, CheckFresh(b.Context(), config(b, text), b.env, Past{Jobs: []string{"job1"}}), `inserted rows into the table "b"`)
 		if _, err := b.failAtRow(-1, from, to); err != nil || progress.ResumedFrom == 0 {
 			b.Fatalf("%v, from row %d", err, progress.ResumedFrom)
 		}
@@ -149,7 +149,7 @@ func TestAFreshStartLeavesNothingBehind(t *testing.T) {
 			staging = "SELECT count(*) AS n FROM pg_tables WHERE tablename LIKE 'millrace_new%'"
 		}
 		wantText(b, b.query(staging), lines("n|1"))
-		if err := CheckFresh(b.Context(), config(b, text), b.env); err != nil {
+		if err := CheckFresh(b.Context(), config(b, text), b.env, Past{Jobs: []string{"job1"}}); err != nil {
 			b.Fatal(err)
 		}
 		wantText(b, b.query(staging)+b.query("SELECT count(*) AS n FROM millrace_checkpoints"), lines("n|0|n|0"))

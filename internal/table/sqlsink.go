@@ -1,12 +1,11 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/millrace/millrace/internal/doc"
@@ -84,28 +83,19 @@ type hostingLedger struct {
 }
 
 func (l hostingLedger) OpenLog(ctx context.Context, name string) (stream.Log, error) {
-	return sqlio.OpenLog(ctx, l.db, name)
+	log, err := sqlio.OpenLog(ctx, l.db, name)
+	l.insertedBefore = sqlio.InsertedInto(log)
+	return log, err
 }
 
-// abandon removes what an unfinished job has left in its database.
-func (j *job) abandon(ctx context.Context) error {
-	db, targets, err := j.exactTables(false)
-	if db == nil || j.env.Store == nil {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
+// insertedInto returns a table that has rows of this step, which starting afresh would insert again, or "".
+func (j *job) insertedInto() string {
+	for _, to := range j.tables() {
+		if j.published && to.insertsOnce() {
+			return cmp.Or(j.insertedBefore, to.Table)
 		}
-		return err
 	}
-	log, err := j.env.Store.OpenLog(ctx, jobName)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	named, ok := log.(interface{ Identity() string })
-	if !ok {
-		return errors.New("its checkpoints do not say which rows it has written; start a new run")
-	}
-	return sqlio.Abandon(ctx, db, named.Identity(), ledgerName, targets)
+	return j.insertedBefore
 }
 
 func (s *sqlSink) needsColumns() bool { return true }

@@ -107,7 +107,7 @@ func (p *planner) needFor(in *row.Shape, e *rowexpr.Expr) error {
 // wantNumbers warns of columns that look like numbers, and will be added or ordered as text.
 func (p *planner) wantNumbers(names ...string) {
 	for _, name := range names {
-		if file, ok := p.job.input.(fileInput); ok && file.HasQuotedNumbers(name) && !p.computed(name) {
+		if file, ok := p.job.input.(*fileInput); ok && file.HasQuotedNumbers(name) && !p.computed(name) {
 			p.warnf(`%q holds numbers in quotes, which are text, so "9" comes after "10" and + joins them; set types: {%s: float}, or types: {%[2]s: string} if they are text`, name, name)
 		}
 	}

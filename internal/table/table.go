@@ -89,17 +89,6 @@ func Run(ctx context.Context, config *doc.Node, env Env) (Result, error) {
 	return run(ctx, config, env, tuning{})
 }
 
-// CheckFresh clears the way for running a failed step without its checkpoint.
-// It refuses if rows that the step has inserted into a table would be there twice.
-func CheckFresh(ctx context.Context, config *doc.Node, env Env) error {
-	j, err := newJob(config, env)
-	if err != nil {
-		return nil //nolint:nilerr // such a step never began
-	}
-	defer j.databases.close()
-	return j.abandon(ctx)
-}
-
 func run(ctx context.Context, config *doc.Node, env Env, tuned tuning) (Result, error) {
 	j, err := newJob(config, env)
 	if err != nil {

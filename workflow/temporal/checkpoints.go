@@ -10,12 +10,12 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"go.temporal.io/sdk/activity"
 
 	"github.com/millrace/millrace/internal/atomicfile"
 	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -38,7 +38,7 @@ type store struct {
 }
 
 func (s store) OpenLog(_ context.Context, name string) (stream.Log, error) {
-	l := &checkpoints{env: s.env, name: strconv.Quote(s.name) + name}
+	l := &checkpoints{env: s.env, name: flow.LogName(s.name, name)}
 	s.env.mu.Lock()
 	defer s.env.mu.Unlock()
 	if s.env.logs[l.name] {
@@ -59,6 +59,8 @@ type checkpoints struct {
 }
 
 func (l *checkpoints) Identity() string { return flow.LogIdentity(l.env, l.name) }
+
+func (l *checkpoints) Origin() streamext.Origin { return flow.LogOrigin(l.env, l.name) }
 
 // Delegate says that a SQL sink keeps the log, which it finds by Identity alone.
 func (l *checkpoints) Delegate() { l.delegated = true }

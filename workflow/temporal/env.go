@@ -3,7 +3,6 @@ package temporal
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -40,18 +39,7 @@ func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	step := v.state.Step(ref)
-	return &env{lifetime: ctx, d: d, view: v, step: step, node: nodeIn(v.def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
-}
-
-// nodeIn finds a step's node in a definition of the same shape as its run.
-func nodeIn(def *flow.Definition, s *core.Step) *core.Node {
-	parent := s.Parent()
-	if parent == nil {
-		return def.Root
-	}
-	place := s.Ref().Node
-	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool { return int(place) < len(l.Nodes) && l.Nodes[place] == s.Node })
-	return nodeIn(def, parent).Lists[list].Nodes[place]
+	return &env{lifetime: ctx, d: d, view: v, step: step, node: flow.NodeIn(v.def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
 }
 
 // locked takes the view's lock and returns its state. The caller unlocks.

@@ -128,13 +128,14 @@ func (d *driver) List(ctx context.Context, q journal.Query) ([]journal.Record, e
 }
 
 // Prune asks the server to delete executions, which it does in its own time.
-func (d *driver) Prune(ctx context.Context, before core.Time) (int, error) {
-	return during(ctx, d, func(ctx context.Context) (int, error) {
+func (d *driver) Prune(ctx context.Context, before core.Time) ([]string, error) {
+	return during(ctx, d, func(ctx context.Context) ([]string, error) {
 		runs, namespace, err := d.scan(ctx, "", nil)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		doomed, count := map[string]bool{}, 0
+		var pruned []string
+		doomed := map[string]bool{}
 		for _, run := range runs {
 			if run.Parent != "" || !run.State.Finished() || run.Ended == 0 || run.Ended >= before {
 				continue
@@ -143,7 +144,7 @@ func (d *driver) Prune(ctx context.Context, before core.Time) (int, error) {
 			if r, err := d.read(ctx, run.ID); err == nil && r.closed {
 				doomed[run.ID] = true
 			} else if err != nil && !errors.Is(err, journal.ErrNotFound) {
-				return 0, fmt.Errorf("run %s: %w", run.ID, err)
+				return nil, fmt.Errorf("run %s: %w", run.ID, err)
 			}
 		}
 		for _, run := range runs { // children are newer, so none outlives its parent
@@ -152,13 +153,13 @@ func (d *driver) Prune(ctx context.Context, before core.Time) (int, error) {
 				continue
 			}
 			if err := d.remove(ctx, namespace, run); err != nil {
-				return count, fmt.Errorf("deleting run %s: %w", run.ID, err)
+				return pruned, fmt.Errorf("deleting run %s: %w", run.ID, err)
 			}
 			if top == run.ID {
-				count++
+				pruned = append(pruned, top)
 			}
 		}
-		return count, nil
+		return pruned, nil
 	})
 }
 
