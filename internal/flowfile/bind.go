@@ -27,6 +27,7 @@ func (r *reader) bind(s *Step) {
 		if s.Call != nil {
 			used.secrets = s.Call.Action.Name != RunAction
 			used.params(s.Call, s.node.Get("params"), s.node.Get("action").Pos)
+			r.checkMaxOutput(s.node.Get("params").Get("max_output"))
 		}
 	case Stream:
 		used.stream(config)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/flow"
 )
 
 // This file knows the habits that people bring from other tools.
@@ -62,5 +63,15 @@ func (r *reader) doubtOutputs(outputs *doc.Node) {
 		if id, _, _ := strings.Cut(rest, "."); isPath && r.file.Steps.byID[id] != nil && !f.Value.IsTemplate() {
 			r.Warn(f.Value.Pos, `the output %q is this very text; for its value, write "${{ %s }}"`, f.Key, f.Value.Text)
 		}
+	}
+}
+
+// checkMaxOutput warns of a limit that a step's output cannot reach. That of a
+// call stage can, since it does not pass through the journal.
+func (r *reader) checkMaxOutput(limit *doc.Node) {
+	var reportedElsewhere doc.Problems
+	if reportedElsewhere.Size(limit, "max_output") > flow.MaxPayload {
+		r.Warn(limit.Pos, "the output of a step holds at most %d MiB, whatever max_output says; "+
+			"leave it out, and pass more than that in a file", flow.MaxPayload>>20)
 	}
 }

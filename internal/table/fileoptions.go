@@ -1,10 +1,9 @@
 package table
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/row"
@@ -151,15 +150,5 @@ func (p *parser) delimiter(options *doc.Node) byte {
 
 // size reads a number of bytes, such as 4096 or 64MB. It returns 0 if there is none.
 func (p *parser) size(n *doc.Node, what string) int {
-	if n.Absent() || n.IsTemplate() {
-		return 0
-	}
-	digits := strings.TrimRight(n.Text, "kKMGiB ")
-	unit := strings.ToUpper(strings.Trim(n.Text[len(digits):], "iB "))
-	shift, known := map[string]int{"": 0, "K": 10, "M": 20, "G": 30}[unit]
-	count, err := strconv.Atoi(digits)
-	if !known || err != nil || count < 1 || count<<shift>>shift != count {
-		p.Add(n.Pos, "%s must be a size such as 4096 or 64MB, not %s", what, n.Describe())
-	}
-	return count << shift
+	return int(min(p.Size(n, what), math.MaxInt))
 }

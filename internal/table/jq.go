@@ -1,10 +1,12 @@
 package table
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,8 +14,20 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/jqmeter"
 	"github.com/millrace/millrace/internal/row"
 )
+
+// A row's results wait in memory until its program has ended. They may take
+// jqResultBytes, and jqGrowth times the size of the row besides.
+const (
+	jqResultBytes = 64 << 20
+	jqGrowth      = 16
+	jqResultCost  = 8 // counted for each result besides its text, so that empty ones add up too
+)
+
+var errJQResults = fmt.Errorf("the program gives more than the limit of %d MiB, plus %d times the row's size, for one row; "+
+	"look for a repeat, range or recursion that does not end, or spread the work over two jq stages", jqResultBytes>>20, jqGrowth)
 
 type jq struct {
 	code *gojq.Code
@@ -52,8 +66,13 @@ func (j *jq) plan(*planner, *row.Shape) (*row.Shape, error) { return nil, nil }
 
 func (j *jq) bind(o outlet) emit {
 	shapes, out := map[string]*row.Shape{}, new(row.Row)
+	cost := new(jqmeter.Meter)
 	return func(r *row.Row) error {
-		results, err := j.run(o.worker, r)
+		cost.Start(o.worker.ctx, math.MaxInt)
+		results, err := j.run(cost, r)
+		if errors.Is(err, jqmeter.ErrMemory) {
+			err = fmt.Errorf("%w; look for a list or a text that grows without end", err)
+		}
 		if err != nil {
 			return o.rejectUnlessStopped(r, err)
 		}
@@ -80,11 +99,12 @@ func (j *jq) bind(o outlet) emit {
 }
 
 // run returns all of a row's results or none, so that a bad row leaves nothing behind.
-func (j *jq) run(w *worker, r *row.Row) ([]row.Value, error) {
-	order := keyOrder{words: j.words}
-	input := order.decode(row.Value{S: row.View(r.AppendJSON(nil)), Kind: row.Nested})
+func (j *jq) run(ctx context.Context, r *row.Row) ([]row.Value, error) {
+	source := r.AppendJSON(nil)
+	order := keyOrder{words: j.words, room: jqResultBytes + jqGrowth*len(source)}
+	input := order.decode(row.Value{S: row.View(source), Kind: row.Nested})
 	var objects []row.Value
-	for results := j.code.RunWithContext(w.ctx, input); ; {
+	for results := j.code.RunWithContext(ctx, input); ; {
 		result, more := results.Next()
 		if !more {
 			return objects, nil
@@ -99,6 +119,10 @@ func (j *jq) run(w *worker, r *row.Row) ([]row.Value, error) {
 		if err != nil {
 			return nil, err
 		}
+		order.room -= len(text) + jqResultCost
+		if order.room < 0 {
+			return nil, errJQResults
+		}
 		v, _ := row.ParseJSON(row.View(text))
 		if !v.IsObject() {
 			return nil, fmt.Errorf("the program gave %s, and a row must be an object; wrap it, as in {value: …}, or give empty for no row", v.Describe())
@@ -111,6 +135,7 @@ func (j *jq) run(w *worker, r *row.Row) ([]row.Value, error) {
 type keyOrder struct {
 	objects [][]string // the keys of each object of the input, outermost first
 	words   []string
+	room    int // how many more bytes may be encoded
 }
 
 func (k *keyOrder) decode(v row.Value) any {
@@ -156,6 +181,9 @@ func (k *keyOrder) keys(object map[string]any) []string {
 }
 
 func (k *keyOrder) encode(dst []byte, tree any) (_ []byte, err error) {
+	if len(dst) > k.room { // a value that holds itself many times over is cheap to make and huge to write
+		return nil, errJQResults
+	}
 	switch tree := tree.(type) {
 	case map[string]any:
 		dst = append(dst, '{')

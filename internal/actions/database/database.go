@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/params"
@@ -83,7 +82,7 @@ func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
 			list = append(list, ',')
 		}
 		if list = r.AppendJSON(list); int64(len(list)) > limit {
-			return nil, policy.Permanent(fmt.Errorf("the rows are more than the limit of %d bytes; select fewer, read them in a stream step, or raise max_output", limit))
+			return nil, payload.TooLarge("the result", limit, "select fewer rows, or read them in a stream step")
 		}
 	}
 	return append(list, ']'), rows.Err()

@@ -4,22 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/metrics"
-	"sync/atomic"
-	"time"
 
 	"github.com/itchyny/gojq"
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/jqmeter"
 )
-
-const (
-	maxHeapGrowth = 512 << 20
-	heapInterval  = 5 * time.Millisecond
-)
-
-var errMemory = fmt.Errorf("the jq program is past the memory limit of %d MiB; simplify it, or use a stream step for large data", maxHeapGrowth>>20)
 
 func compileJQ(n *doc.Node) (action.Func, error) {
 	query, err := gojq.Parse(n.Text)
@@ -40,8 +31,9 @@ func compileJQ(n *doc.Node) (action.Func, error) {
 
 // runJQ returns the program's one output, a list of several, or nil for none.
 func runJQ(ctx context.Context, code *gojq.Code, input any) (any, error) {
-	meter := &instructionMeter{Context: ctx, done: ctx.Done()}
-	defer meter.stop()
+	meter := new(jqmeter.Meter)
+	meter.Start(ctx, maxCost)
+	defer meter.Stop()
 	var outputs []any
 	for results := code.RunWithContext(meter, input); ; {
 		value, more := results.Next()
@@ -49,7 +41,12 @@ func runJQ(ctx context.Context, code *gojq.Code, input any) (any, error) {
 		if halt, ok := errors.AsType[*gojq.HaltError](err); !more || ok && halt.Value() == nil {
 			break
 		}
-		if failed {
+		switch {
+		case errors.Is(err, jqmeter.ErrInstructions):
+			return nil, errCost
+		case errors.Is(err, jqmeter.ErrMemory):
+			return nil, fmt.Errorf("%w; simplify it, or use a stream step for large data", err)
+		case failed:
 			return nil, err
 		}
 		outputs = append(outputs, value)
@@ -61,66 +58,4 @@ func runJQ(ctx context.Context, code *gojq.Code, input any) (any, error) {
 		return outputs[0], nil
 	}
 	return outputs, nil
-}
-
-// instructionMeter is a context that ends when a program has cost too much. gojq
-// has no such limit, but it asks for Done before every instruction.
-type instructionMeter struct {
-	context.Context
-	done  <-chan struct{}
-	spent int
-	err   error
-
-	// A few instructions can double a value again and again, so the heap is
-	// looked at too, whenever the timer has fired.
-	timer    *time.Timer
-	due      atomic.Bool
-	heapSize uint64 // at the first look
-}
-
-var closed = func() chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
-func (m *instructionMeter) Done() <-chan struct{} {
-	switch m.spent++; {
-	case m.spent > maxCost:
-		m.err = errCost
-	case m.timer == nil:
-		m.timer = time.AfterFunc(heapInterval, func() { m.due.Store(true) })
-	case m.due.Load():
-		m.checkHeap()
-	}
-	if m.err != nil {
-		return closed
-	}
-	return m.done
-}
-
-func (m *instructionMeter) Err() error {
-	if m.err != nil {
-		return m.err
-	}
-	return m.Context.Err()
-}
-
-func (m *instructionMeter) checkHeap() {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	// The heap is the whole process's, and garbage alone may double it.
-	if size := sample[0].Value.Uint64(); m.heapSize == 0 {
-		m.heapSize = size
-	} else if size > 2*m.heapSize+maxHeapGrowth {
-		m.err = errMemory
-	}
-	m.due.Store(false)
-	m.timer.Reset(heapInterval)
-}
-
-func (m *instructionMeter) stop() {
-	if m.timer != nil {
-		m.timer.Stop()
-	}
 }

@@ -50,7 +50,7 @@ func decode(n *doc.Node, problems *doc.Problems) job {
 		Args:       proc.Args(n.Get("args"), problems),
 		Env:        proc.Env(n.Get("env"), problems),
 		Shell:      problems.Bool(shell, "shell"),
-		MaxMemory:  payload.Size(n.Get("max_memory"), "max_memory", problems),
+		MaxMemory:  problems.Size(n.Get("max_memory"), "max_memory"),
 		MaxCPUTime: problems.Duration(n.Get("max_cpu_time"), "max_cpu_time"),
 	}
 	switch {

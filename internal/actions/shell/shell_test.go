@@ -72,7 +72,7 @@ func TestLargeOutputOnBothStreams(t *testing.T) {
 		t.Errorf("got %d and %d bytes", len(out.Get("stdout").Text), len(out.Get("stderr").Text))
 	}
 	r.FailsForGood("shell.exec", "{"+both+", max_output: 64KiB}", "larger than the limit of 64 KiB")
-	r.FailsForGood("shell.exec", `{command: "yes", fail_on_error_exit: false}`, "standard output is larger than the limit of 16 MiB")
+	r.FailsForGood("shell.exec", `{command: "yes", fail_on_error_exit: false}`, "standard output is larger than the limit of 16 MiB; have the command write")
 	r.Want("shell.exec", `{command: "true", stdin: "${{ inputs.text }}${{ inputs.text }}"}`, `{exit_code: 0}`)
 }
 

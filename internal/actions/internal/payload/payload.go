@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"math"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -21,25 +20,11 @@ import (
 const DefaultLimit = 16 << 20
 
 // MaxOutput is the parameter that changes the limit.
-var MaxOutput = action.Param{Name: "max_output", Type: action.String, Description: "The most that may be read, such as 64MiB; 16MiB by default. More is an error."}
-
-// Size decodes a number of bytes such as 4096, "512MB" or "1GiB". Like the
-// methods of problems, it gives zero for what is absent or still a template.
-func Size(n *doc.Node, what string, problems *doc.Problems) int64 {
-	if n.Absent() || n.IsTemplate() {
-		return 0
-	}
-	size, err := humanize.ParseBytes(n.Text)
-	if err != nil || size == 0 || size >= math.MaxInt64 {
-		problems.Add(n.Pos, "%s must be a size above zero, such as 4096, 512MB or 1GiB, not %s", what, n.Describe())
-		return 0
-	}
-	return int64(size)
-}
+var MaxOutput = action.Param{Name: "max_output", Type: action.String, Description: "The most that may be read, such as 1MB; more is an error. The default, 16MB, is all that the output of a step can hold."}
 
 // Limit decodes [MaxOutput].
 func Limit(params *doc.Node, problems *doc.Problems) int64 {
-	if size := Size(params.Get(MaxOutput.Name), MaxOutput.Name, problems); size > 0 {
+	if size := problems.Size(params.Get(MaxOutput.Name), MaxOutput.Name); size > 0 {
 		return size
 	}
 	return DefaultLimit
@@ -50,9 +35,17 @@ func Limit(params *doc.Node, problems *doc.Problems) int64 {
 func Read(r io.Reader, limit int64, what, cure string) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if int64(len(data)) > limit {
-		return nil, policy.Permanent(fmt.Errorf("%s is larger than the limit of %s; raise %s, or %s", what, humanize.IBytes(uint64(limit)), MaxOutput.Name, cure))
+		return nil, TooLarge(what, limit, cure)
 	}
 	return data, err
+}
+
+// TooLarge is the error for passing limit. It advises a higher one only if the journal could keep more.
+func TooLarge(what string, limit int64, cure string) error {
+	if limit < DefaultLimit {
+		cure = fmt.Sprintf("raise %s, up to %d MiB, or %s", MaxOutput.Name, DefaultLimit>>20, cure)
+	}
+	return policy.Permanent(fmt.Errorf("%s is larger than the limit of %s; %s", what, humanize.IBytes(uint64(limit)), cure))
 }
 
 // Text returns data as "text", or as "base64" if JSON could not carry it.
