@@ -22,6 +22,9 @@ type Resume struct {
 	Saved []byte
 	// Durable reports whether the job stores checkpoints.
 	Durable bool
+	// Reopened reports that the job has run before, perhaps without reaching a
+	// checkpoint, so that a sink may be given items that it has already sent.
+	Reopened bool
 	// Final reports that Saved came from a final Prepare. The writer gets only
 	// Commit and Close, and what it has to publish may be published already.
 	Final bool

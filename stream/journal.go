@@ -13,6 +13,8 @@ type journal struct {
 	earlier totals // of the runs before this one
 
 	fullSize, deltaSize int // of the last full frame, and of all those after it
+
+	reopened bool // the log had frames when it was opened
 }
 
 // savedStates has each stage's states, oldest first.
@@ -45,6 +47,7 @@ func (j *journal) open(ctx context.Context, store Store, name, job string) (save
 		}
 		j.note(f, len(data), j.last.seq == 0)
 	}
+	j.reopened = j.last.seq > 0
 	return states, nil
 }
 

@@ -111,7 +111,7 @@ func (r *run) retireFinished() {
 func (s *stage) resumePoint() Resume {
 	r := s.run
 	resume := Resume{
-		Job: r.journal.last.job, Stage: s.name, Durable: r.durable(),
+		Job: r.journal.last.job, Stage: s.name, Durable: r.durable(), Reopened: r.journal.reopened,
 		RequestCheckpoint: func() { notify(r.requested) },
 	}
 	if r.hosted {

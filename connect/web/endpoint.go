@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/millrace/millrace/internal/excerpt"
@@ -18,15 +19,16 @@ import (
 
 const (
 	defaultTimeout = 2 * time.Minute
-	mostRedirects  = 10
 	mostPageBytes  = 256 << 20
 )
 
 // An endpoint is a checked URL, and how to send requests there.
 type endpoint struct {
 	settings
-	client http.Client
+	client httpx.Client
 	url    *url.URL // without its user, who is in the header
+	// resumed says that requests may have been sent before a crash.
+	resumed bool
 }
 
 func newEndpoint(function string, client *http.Client, address string, opts []Option) (*endpoint, error) {
@@ -42,21 +44,12 @@ func newEndpoint(function string, client *http.Client, address string, opts []Op
 		(&http.Request{Header: s.header}).SetBasicAuth(u.User.Username(), password)
 	}
 	u.User = nil
-	e := &endpoint{settings: s, client: *cmp.Or(client, http.DefaultClient), url: u}
-	e.client.Timeout = cmp.Or(e.client.Timeout, defaultTimeout)
-	callers := e.client.CheckRedirect
-	e.client.CheckRedirect = func(next *http.Request, before []*http.Request) error {
-		httpx.KeepCredentials(next, u)
-		switch {
-		case next.Method != before[0].Method:
-			return policy.Permanent(fmt.Errorf("redirected to %s, which would drop the body; give that URL if it takes the items", httpx.Show(next.URL)))
-		case callers != nil:
-			return callers(next, before)
-		case len(before) > mostRedirects:
-			return policy.Permanent(fmt.Errorf("redirected more than %d times; check the URL", mostRedirects))
-		}
-		return nil
-	}
+	e := &endpoint{settings: s, url: u}
+	var warned sync.Once // each request might word the same warning anew
+	e.client = httpx.Client{HTTP: *cmp.Or(client, http.DefaultClient), Home: u, Warn: func(text string) {
+		warned.Do(func() { s.warn(text) })
+	}}
+	e.client.HTTP.Timeout = cmp.Or(e.client.HTTP.Timeout, defaultTimeout)
 	return e, nil
 }
 
@@ -69,7 +62,9 @@ func (e *endpoint) defaultHeader(name, value string) {
 // exchange sends a request until it succeeds or the attempts are used up.
 func (e *endpoint) exchange(ctx context.Context, method string, target *url.URL, body []byte) (*Page, error) {
 	for attempt := 1; ; attempt++ {
-		page, err := e.attempt(ctx, method, target, body)
+		page, err := e.attempt(ctx, httpx.Request{
+			Method: method, URL: target, Header: e.header, Body: body, Repeated: attempt > 1 || e.resumed,
+		})
 		if err == nil {
 			return page, nil
 		}
@@ -88,21 +83,14 @@ func (e *endpoint) exchange(ctx context.Context, method string, target *url.URL,
 	}
 }
 
-func (e *endpoint) attempt(ctx context.Context, method string, target *url.URL, body []byte) (*Page, error) {
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+func (e *endpoint) attempt(ctx context.Context, request httpx.Request) (*Page, error) {
+	response, err := e.client.Do(ctx, request)
 	if err != nil {
-		return nil, policy.Permanent(httpx.Classify(ctx, err))
-	}
-	request.Header = e.header.Clone()
-	httpx.KeepCredentials(request, e.url)
-	request.Host = request.Header.Get("Host")
-	response, err := e.client.Do(request)
-	if err != nil {
-		return nil, httpx.Classify(ctx, err)
+		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= 300 {
-		return nil, httpx.Refusal(response, response.Body)
+		return nil, response.Refusal()
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, mostPageBytes+1))
 	switch {
@@ -111,7 +99,7 @@ func (e *endpoint) attempt(ctx context.Context, method string, target *url.URL, 
 	case len(data) > mostPageBytes:
 		return nil, policy.Permanent(fmt.Errorf("the answer is longer than %d MB; ask for smaller pages", mostPageBytes>>20))
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bytes.TrimPrefix(httpx.UTF8(response.Header.Get("Content-Type"), data), []byte("\ufeff"))
 	return &Page{URL: response.Request.URL, StatusCode: response.StatusCode, Header: response.Header, Body: data}, nil
 }
 

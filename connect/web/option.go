@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type Option struct {
 type settings struct {
 	header http.Header
 	retry  policy.Retry
+	warn   func(string)
 
 	items func(*Page) ([]byte, error)
 	next  func(*Page) (string, error)
@@ -31,6 +33,7 @@ type settings struct {
 
 func settingsFor(function string, opts []Option) (settings, error) {
 	s := settings{header: http.Header{}, retry: policy.Retry{Attempts: 5, Delay: 200 * time.Millisecond}}
+	s.warn = func(text string) { slog.Warn(text) }
 	for _, opt := range opts {
 		switch {
 		case opt.apply == nil:
@@ -61,6 +64,19 @@ func Retry(retry policy.Retry) Option {
 	return Option{"Retry", "", func(s *settings) error {
 		s.retry = retry
 		return retry.Validate()
+	}}
+}
+
+// OnWarning is told, once each, of what may mean that items were lost: a 302 in
+// answer to a [Sink], and a next page that [Pages] was not told how to ask for.
+// By default warnings go to [slog.Default].
+func OnWarning(warn func(text string)) Option {
+	return Option{"OnWarning", "", func(s *settings) error {
+		if warn == nil {
+			return errors.New("its function is nil")
+		}
+		s.warn = warn
+		return nil
 	}}
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/httpx"
 	"github.com/millrace/millrace/policy"
@@ -73,7 +74,7 @@ func (r *pageReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, err
 	}
 	for n < len(buf) && r.read < len(r.list) && err == nil {
 		var item T
-		if err = json.Unmarshal(r.list[r.read], &item); err != nil {
+		if err = decodeItem(r.list[r.read], &item); err != nil {
 			err = r.fault(fmt.Errorf("item %d: %w", r.read+1, err))
 			break
 		}
@@ -83,6 +84,14 @@ func (r *pageReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, err
 		r.current, r.read, r.loaded = r.following, 0, false
 	}
 	return n, positionOf(r.current, r.url, r.read), err
+}
+
+// decodeItem refuses text that is not UTF-8, which encoding/json would change without a word.
+func decodeItem[T any](data json.RawMessage, item *T) error {
+	if _, raw := any(item).(*json.RawMessage); !raw && !utf8.Valid(data) {
+		return errors.New("it is not UTF-8, and the Content-Type names no other known charset; read json.RawMessage and convert it in a stage")
+	}
+	return json.Unmarshal(data, item)
 }
 
 func (r *pageReader[T]) fault(err error) error {
@@ -101,7 +110,17 @@ func (r *pageReader[T]) load(ctx context.Context) error {
 	if r.loaded = err == nil; err != nil {
 		return r.fault(err)
 	}
+	if r.next == nil && r.following == nil && r.current.String() == withQuery(r.url, nil).String() {
+		r.warnOfUnreadPages(page)
+	}
 	return nil
+}
+
+func (r *pageReader[T]) warnOfUnreadPages(first *Page) {
+	if sign := first.signOfNext(); sign != "" {
+		r.warn(fmt.Sprintf(`only the first page of %s is read, though %s tells of more; say how to ask for them with next, `+
+			`or set next: "null" if one page is enough (in Go, web.Next, web.Cursor or web.Numbered)`, httpx.Show(r.url), sign))
+	}
 }
 
 func (r *pageReader[T]) findItems(page *Page) (err error) {

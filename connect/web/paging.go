@@ -18,7 +18,7 @@ type Page struct {
 	URL        *url.URL // that answered, after any redirect
 	StatusCode int
 	Header     http.Header
-	Body       []byte
+	Body       []byte // unpacked, and converted to UTF-8 if the Content-Type names another charset
 	// Items is the number of items on the page. It is known to [Next] and not to [Items].
 	Items int
 }

@@ -38,6 +38,7 @@ func (s sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T]
 		return nil, err
 	}
 	e.defaultHeader("Content-Type", "application/json")
+	e.resumed = resume.Reopened
 	w := &writer[T]{endpoint: e, salt: resume.Job + "/" + resume.Stage}
 	w.sent, _ = binary.Uvarint(resume.Saved)
 	w.encoder = json.NewEncoder(&w.body)

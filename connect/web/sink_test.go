@@ -93,7 +93,7 @@ func TestOnlyTheSameRequestHasTheSameKey(t *testing.T) {
 }
 
 func TestAnItemThatDoesNotArriveFailsTheJob(t *testing.T) {
-	for status, want := range map[int]string{http.StatusFound: "would drop the body", http.StatusUnprocessableEntity: "422"} {
+	for status, want := range map[int]string{http.StatusConflict: "409", http.StatusUnprocessableEntity: "422"} {
 		url, received := receiver(t, status)
 		_, err := stream.FromSlice([]int{1}).To(web.Sink[int](nil, withPassword(url), web.Batch(5))).Run(t.Context())
 		if wantError(t, err, want); len(received()) != 1 {

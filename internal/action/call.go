@@ -18,6 +18,10 @@ type Call struct {
 	// IdempotencyKey is the same for every attempt of a step, or of a row in a
 	// call stage, also after a crash.
 	IdempotencyKey string
+	// Repeated says that an earlier attempt has failed.
+	Repeated bool
+	// Warn tells the user of something doubtful that does not fail the call.
+	Warn func(text string)
 	// Variables returns what an expression sees: the roots of CEL
 	// (loop also as iter) and each input by name. Numbers are json.Number. A step
 	// is there if the expression names it; steps.id.x and steps.id.output.x both work.

@@ -35,6 +35,7 @@ func (v *view) call(ctx context.Context, call *flowfile.Call) ([]byte, error) {
 	}
 	result, err := call.Run(ctx, &action.Call{
 		Params: params, Dir: v.dir(), Fence: v.loader.fence, IdempotencyKey: v.idempotencyKey(),
+		Repeated: v.repeated(), Warn: v.warn,
 		Variables: func() (map[string]any, error) { return v.variables(call) },
 	})
 	if err != nil {
@@ -47,6 +48,20 @@ func (v *view) call(ctx context.Context, call *flowfile.Call) ([]byte, error) {
 	return v.loader.masker.JSON(data), nil
 }
 
+// repeated reports whether the step, or the row's call, has failed before.
+func (v *view) repeated() bool {
+	_, attempt := v.env.Step()
+	return attempt > 1 || v.rowRepeated
+}
+
+func (v *view) warn(text string) {
+	if v.rowWarn != nil {
+		v.rowWarn(text)
+		return
+	}
+	_ = v.env.Warn(v.loader.masker.Text(text)) // a journal that refuses this refuses the step's result too
+}
+
 // perRow marks the context of an action in a call stage.
 type perRow struct{}
 
@@ -57,6 +72,7 @@ func (v *view) callRow(ctx context.Context, c table.Call) ([]byte, error) {
 	}
 	row := *v
 	row.row, row.rowKey = sync.OnceValues(func() (any, error) { return doc.DecodeJSON(c.Row) }), c.Key
+	row.rowRepeated, row.rowWarn = c.Repeated, c.Warn
 	data, err := row.call(context.WithValue(ctx, perRow{}, true), call)
 	return data, v.loader.masker.Error(err)
 }

@@ -21,8 +21,10 @@ type view struct {
 	env  flow.Env
 	step *flowfile.Step // nil for the run's outputs
 
-	row    func() (any, error) // in a call stage
-	rowKey string
+	row         func() (any, error) // in a call stage
+	rowKey      string
+	rowRepeated bool
+	rowWarn     func(string)
 }
 
 func (w *Workflow) view(env flow.Env, s *flowfile.Step) *view {

@@ -17,6 +17,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"github.com/millrace/millrace/internal/headercase"
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/suggest"
 )
@@ -108,6 +109,7 @@ func parse(source string) (ast.Node, error) {
 		}
 	})
 	walk(&tree.Node, resolveName)
+	walk(&tree.Node, headercase.Patch)
 	return tree.Node, err
 }
 

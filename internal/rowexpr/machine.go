@@ -15,6 +15,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/millrace/millrace/internal/headercase"
 	"github.com/millrace/millrace/internal/row"
 )
 
@@ -30,6 +31,7 @@ type machine struct {
 
 func onMachine(node ast.Node) (Func, error) {
 	m := &machine{config: conf.CreateNew()}
+	m.config.Functions[headercase.Function] = &builtin.Function{Name: headercase.Function, Func: headercase.Respell}
 	var err error
 	walk(&node, func(n *ast.Node) { err = cmp.Or(err, m.patch(n)) })
 	tree := &parser.Tree{Node: node}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/millrace/millrace/internal/doc"
@@ -24,6 +25,7 @@ type call struct {
 	workers      int
 	retry        policy.Retry
 	limiter      *policy.Limiter // or nil
+	warned       sync.Once       // each row might word the same warning anew
 }
 
 func parseCall(p *parser, n *doc.Node) stage {
@@ -99,8 +101,9 @@ func (c *call) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 
 func (c *call) bind(o outlet) emit {
 	places, out := placements(c.into), new(row.Row)
+	warn := func(text string) { c.warned.Do(func() { o.warn(text) }) }
 	return func(r *row.Row) error {
-		result, err := c.perform(o.worker, o.meter, r)
+		result, err := c.perform(o.worker, o.meter, r, warn)
 		switch {
 		case err != nil:
 			return o.rejectUnlessStopped(r, err)
@@ -118,14 +121,15 @@ func (c *call) bind(o outlet) emit {
 	}
 }
 
-func (c *call) perform(w *worker, m *meter, r *row.Row) ([]byte, error) {
-	request := Call{Action: c.action, Params: c.params, Row: r.AppendJSON(nil), Key: w.batch.key}
+func (c *call) perform(w *worker, m *meter, r *row.Row, warn func(string)) ([]byte, error) {
+	request := Call{Action: c.action, Params: c.params, Row: r.AppendJSON(nil), Key: w.batch.key, Warn: warn}
 	for attempt := 1; ; attempt++ {
 		if c.limiter != nil {
 			if err := c.limiter.Wait(w.ctx); err != nil {
 				return nil, err
 			}
 		}
+		request.Repeated = attempt > 1
 		result, err := w.job.env.Call(w.ctx, request)
 		if err != nil && w.ctx.Err() == nil {
 			m.errors.Add(1)

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/connect/web"
 	webaction "github.com/millrace/millrace/internal/actions/web"
@@ -38,7 +40,7 @@ func (p *parser) httpEndpoint(n *doc.Node, method string, otherKeys ...string) h
 		p.Map(n.Get(key), key)
 	}
 	e := httpEndpoint{client: &http.Client{
-		Transport: webaction.Transport(p.flag(n, "tls_skip_verify", false)), Timeout: p.Duration(n.Get("timeout"), "timeout"),
+		Transport: httpx.NewTransport(p.flag(n, "tls_skip_verify", false)), Timeout: p.Duration(n.Get("timeout"), "timeout"),
 	}}
 	var header http.Header
 	e.method, e.url, header = webaction.Endpoint(n, method, p.Problems)
@@ -53,13 +55,19 @@ func (p *parser) httpEndpoint(n *doc.Node, method string, otherKeys ...string) h
 	return e
 }
 
+func warningsTo(j *job) web.Option { return web.OnWarning(func(text string) { j.say(text, true) }) }
+
 func parseHTTPSink(p *parser, n *doc.Node) sink {
-	e := p.httpEndpoint(n, http.MethodPost, "method", "batch")
+	e := p.httpEndpoint(n, http.MethodPost, "method", "batch", "follow_redirects")
+	if !p.flag(n, "follow_redirects", true) {
+		e.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
 	options := append(e.options, web.Method(e.method))
 	if batch := n.Get("batch"); !batch.Absent() {
 		options = append(options, web.Batch(p.Count(batch, "batch", 1)))
 	}
-	return &messageSink{slow: true, connect: func(*job) (stream.Sink[outgoing], func(), error) {
+	return &messageSink{slow: true, connect: func(j *job) (stream.Sink[outgoing], func(), error) {
+		options := append(slices.Clip(options), warningsTo(j))
 		return web.Sink[outgoing](e.client, e.url.String(), options...), e.client.CloseIdleConnections, nil
 	}}
 }
@@ -98,9 +106,13 @@ func (s *httpSource) open(ctx context.Context, j *job, _ int) (input, error) {
 	if j.from == source(s) {
 		j.workers = 1 // or they would fetch thousands of pages ahead of the checkpoints
 	}
-	options := append(s.options, web.ItemsAt(s.keys...))
+	options := append(s.options, web.ItemsAt(s.keys...), warningsTo(j))
 	if s.items != nil {
 		options = append(options, web.Items(func(page *web.Page) ([]byte, error) {
+			if !utf8.Valid(page.Body) { // the expression would see other characters
+				return nil, errors.New("the answer is not UTF-8, and its Content-Type names no other known charset; " +
+					"give items as a plain path, so that on_bad_row can set such items aside")
+			}
 			list, err := s.items.Eval(ctx, responseScope(page))
 			if err != nil {
 				return nil, fmt.Errorf("items: %w", err)

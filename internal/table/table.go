@@ -69,6 +69,10 @@ type Call struct {
 	Row []byte
 	// Key is the row's idempotency key: the same after a retry or a crash.
 	Key string
+	// Repeated says that an earlier call for this row has failed.
+	Repeated bool
+	// Warn takes the action's warnings.
+	Warn func(text string)
 }
 
 // Result counts rows. Written is the sum over all sinks.

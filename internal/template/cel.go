@@ -179,7 +179,7 @@ func (a *activation) Get(index ref.Val) ref.Val {
 	if r := a.reads[i]; r.has {
 		value, err = r.path.exists(a.scope)
 	} else {
-		value, err = r.path.eval(a.scope)
+		value, err = r.path.walk(a.scope)
 	}
 	if err != nil {
 		return types.WrapErr(err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/headercase"
 	"github.com/millrace/millrace/internal/suggest"
 )
 
@@ -117,6 +118,15 @@ func Missing(format string, args ...any) error {
 type Void struct{}
 
 func (p Path) eval(scope Scope) (any, error) {
+	value, err := p.walk(scope)
+	if found, ok := value.(headers); ok {
+		return map[string]any(found), err
+	}
+	return value, err
+}
+
+// walk is eval, but gives the headers of a response as that type.
+func (p Path) walk(scope Scope) (any, error) {
 	name := ""
 	if len(p) > 1 {
 		name = p[1]
@@ -125,7 +135,16 @@ func (p Path) eval(scope Scope) (any, error) {
 	if _, void := value.(Void); void || err != nil {
 		return nil, err
 	}
+	if found, ok := value.(map[string]any); ok && p[0] == "response" && name == headercase.Key {
+		value = headers(found)
+	}
 	for i := 2; i < len(p); i++ {
+		if p[i] == headercase.Key {
+			if found, isResponse := headercase.Of(value); isResponse {
+				value = headers(found)
+				continue
+			}
+		}
 		if value, err = Child(value, p[:i], p[i]); err != nil {
 			return nil, err
 		}
@@ -149,6 +168,8 @@ func (p Path) exists(scope Scope) (bool, error) {
 // Child returns a key of a map or an item of a list, which is found at parent.
 func Child(value any, parent Path, key string) (any, error) {
 	switch v := value.(type) {
+	case headers:
+		return Child(map[string]any(v), parent, headercase.Spelling(v, key))
 	case map[string]any:
 		if child, ok := v[key]; ok {
 			return child, nil

@@ -35,7 +35,9 @@ func (a adapter) NativeToValue(value any) ref.Val {
 	case []any:
 		return types.NewDynamicList(a, v)
 	case map[string]any:
-		return types.NewStringInterfaceMap(a, v)
+		return types.NewStringInterfaceMap(a, markHeaders(v))
+	case headers:
+		return celHeaders{types.NewStringInterfaceMap(a, v), v}
 	}
 	return types.DefaultTypeAdapter.NativeToValue(value)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/headercase"
 	"github.com/millrace/millrace/internal/suggest"
 )
 
@@ -33,16 +34,19 @@ type exprProgram struct {
 func compileExpr(n *doc.Node) (action.Func, error) {
 	p := &exprProgram{}
 	var err error
-	if p.program, err = expr.Compile(n.Text, expr.Patch(p), expr.Function("$charge", charge)); err != nil {
+	p.program, err = expr.Compile(n.Text, expr.Patch(p),
+		expr.Function("$charge", charge), expr.Function(headercase.Function, headercase.Respell))
+	if err != nil {
 		return nil, fmt.Errorf("not a valid Expr expression: %w", oneLine(err))
 	}
 	p.names = slices.DeleteFunc(p.names, func(name string) bool { return slices.Contains(p.declared, name) })
 	return p.evaluate, nil
 }
 
-// Visit notes the names that the expression reads, and makes each loop pay for
-// its items before it starts.
+// Visit notes the names that the expression reads, makes each loop pay for
+// its items before it starts, and lets header names match in any case.
 func (p *exprProgram) Visit(node *ast.Node) {
+	headercase.Patch(node)
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		if !slices.Contains(p.names, n.Value) {

@@ -13,6 +13,3 @@ func Endpoint(n *doc.Node, defaultMethod string, problems *doc.Problems) (method
 	r := decode(n, defaultMethod, problems)
 	return r.method, r.url, r.header
 }
-
-// Transport returns a transport like that of the actions.
-func Transport(skipVerify bool) http.RoundTripper { return newTransport(skipVerify) }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,11 +25,15 @@ type request struct {
 	timeout      time.Duration
 	maxRedirects int
 	limit        int64
+	// keepCompressed is for a download, unless the user asked for compression on the way to a plain file.
+	keepCompressed bool
 }
+
+var compressedName = regexp.MustCompile(`(?i)\.(gz|tgz|gzip|zst|zstd|br|zz)$`)
 
 func decode(n *doc.Node, method string, problems *doc.Problems) *request {
 	r := &request{
-		method: method, header: http.Header{}, maxRedirects: 10,
+		method: method, header: http.Header{}, maxRedirects: httpx.DefaultRedirects,
 		url:     decodeURL(n.Get("url"), problems),
 		timeout: problems.Duration(n.Get("timeout"), "timeout"),
 		limit:   payload.Limit(n, problems),
@@ -57,7 +62,8 @@ func decode(n *doc.Node, method string, problems *doc.Problems) *request {
 	r.authorize(n.Get("auth"), problems)
 	r.encodeBody(n.Get("body"), n.Get("body_encoding"), problems)
 	r.defaultHeader("User-Agent", "millrace")
-	if !n.Get("save_to").Absent() {
+	if saveTo := n.Get("save_to"); !saveTo.Absent() {
+		r.keepCompressed = r.header["Accept-Encoding"] == nil || compressedName.MatchString(saveTo.Text)
 		r.defaultHeader("Accept-Encoding", "identity") // or a .gz file might be unpacked on the way
 	}
 	return r

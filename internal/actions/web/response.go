@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/htmlindex"
-
 	"github.com/millrace/millrace/internal/action"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/atomicfile"
@@ -31,9 +29,13 @@ type response struct {
 	DurationMS  int64             `json:"duration_ms"`
 }
 
-func receive(call *action.Call, resp *http.Response, body io.Reader, limit int64) (*response, error) {
-	if resp.StatusCode >= 400 && call.Bool("fail_on_error_status", true) {
-		return nil, httpx.Refusal(resp, body)
+func receive(call *action.Call, resp *httpx.Response, limit int64) (*response, error) {
+	// Such a redirect names no place to go on to, so the request was not delivered.
+	stranded := resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusTemporaryRedirect ||
+		resp.StatusCode == http.StatusPermanentRedirect
+	stranded = stranded && !httpx.OnlyReads(resp.Request.Method) && call.Bool("follow_redirects", true)
+	if (resp.StatusCode >= 400 || stranded) && call.Bool("fail_on_error_status", true) {
+		return nil, resp.Refusal()
 	}
 	out := &response{
 		StatusCode: resp.StatusCode, Status: resp.Status, ContentType: resp.Header.Get("Content-Type"),
@@ -45,9 +47,9 @@ func receive(call *action.Call, resp *http.Response, body io.Reader, limit int64
 	if path, err := savePath(call); err != nil {
 		return nil, err
 	} else if path != "" && resp.StatusCode/100 == 2 {
-		return out, out.save(path, call.Bool("create_dirs", false), body)
+		return out, out.save(path, call.Bool("create_dirs", false), resp.Body)
 	}
-	data, err := payload.Read(body, limit, "the response", "stream it to a file with save_to")
+	data, err := payload.Read(resp.Body, limit, "the response", "stream it to a file with save_to")
 	out.setBody(data)
 	return out, err
 }
@@ -82,14 +84,8 @@ func (out *response) save(path string, createDirs bool, body io.Reader) (err err
 
 func (out *response) setBody(data []byte) {
 	out.Size = int64(len(data))
-	mediaType, attributes, _ := mime.ParseMediaType(out.ContentType) // a bad one says nothing
-	if name := strings.ToLower(attributes["charset"]); name != "" && name != "utf-8" {
-		if charset, err := htmlindex.Get(name); err == nil {
-			if decoded, err := charset.NewDecoder().Bytes(data); err == nil {
-				data = decoded
-			}
-		}
-	}
+	data = httpx.UTF8(out.ContentType, data)
+	mediaType, _, _ := mime.ParseMediaType(out.ContentType) // a bad one says nothing
 	// Many servers mislabel JSON, so an object or a list counts under any type.
 	start := strings.TrimSpace(string(data[:min(len(data), 64)]))
 	if strings.HasSuffix(mediaType, "json") || strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
@@ -102,10 +98,10 @@ func (out *response) setBody(data []byte) {
 }
 
 // blamesHost tells a circuit breaker which errors count. A host that asks for
-// fewer requests is up.
+// fewer requests, or for patience, is up.
 func blamesHost(err error) bool {
-	if status, ok := errors.AsType[*httpx.StatusError](err); ok && status.Code == http.StatusTooManyRequests {
-		return false
+	if status, ok := errors.AsType[*httpx.StatusError](err); ok {
+		return status.Code >= 500 || status.Code == http.StatusRequestTimeout
 	}
 	return !policy.IsPermanent(err)
 }

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -55,7 +57,7 @@ func TestStatusesSayWhetherToRetry(t *testing.T) {
 func TestOutputLimit(t *testing.T) {
 	r := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("x", 1025)) })
 	r.Want("http.get", "{"+at+", max_output: 1025}", `{size: 1025}`)
-	r.FailsForGood("http.get", "{"+at+", max_output: 1KiB}", "limit of 1.0 KiB; raise max_output, or stream it to a file with save_to")
+	r.FailsForGood("http.get", "{"+at+", max_output: 1KiB}", "limit of 1.0 KiB; raise max_output, up to 16 MiB, or stream it to a file with save_to")
 }
 
 func TestSaveToKeepsTheOldFileUnlessAllArrives(t *testing.T) {
@@ -96,4 +98,30 @@ func TestOneConnectionServesManyCalls(t *testing.T) {
 	if len(clients) > 2 { // one may be on its way back to the pool
 		t.Errorf("%d connections for 20 calls", len(clients))
 	}
+}
+
+func TestAskingForCompression(t *testing.T) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	fmt.Fprint(packer, `{"a": 1}`)
+	_ = packer.Close()
+	r := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		_, _ = w.Write(packed.Bytes())
+	})
+	const asking = at + ", headers: {accept-encoding: gzip}"
+	r.Want("http.get", "{"+asking+"}", `{body: {a: 1}}`)
+	r.FailsForGood("http.get", "{"+asking+", max_output: 7}", "larger than the limit")
+	for params, want := range map[string]string{
+		asking + ", save_to: f": `{"a": 1}`, asking + ", save_to: f.gz": packed.String(), at + ", save_to: g": packed.String(),
+	} {
+		r.Want("http.get", "{"+params+"}", `{encoding: file}`)
+		r.WantFile(params[strings.LastIndex(params, " ")+1:], want)
+	}
+}
+
+func TestAMoveToNowhereIsNoDelivery(t *testing.T) {
+	r := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusMovedPermanently) })
+	r.FailsForGood("http.post", at, "301")
+	r.Want("http.post", "{"+at+", follow_redirects: false}", `{status_code: 301}`)
 }

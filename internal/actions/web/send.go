@@ -1,13 +1,11 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/action"
@@ -24,7 +22,7 @@ func (c *client) send(ctx context.Context, call *action.Call, r *request) (any, 
 	if _, err := savePath(call); err != nil { // before the request has had its effect
 		return nil, err
 	}
-	permit, err := c.breaker(strings.ToLower(r.url.Host)).Allow()
+	permit, err := c.breaker(httpx.Host(r.url)).Allow()
 	var out *response
 	if err == nil {
 		out, err = c.exchange(ctx, call, r)
@@ -43,22 +41,24 @@ func (c *client) send(ctx context.Context, call *action.Call, r *request) (any, 
 func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*response, error) {
 	ctx, heard, stop := limitTime(ctx, r.timeout)
 	defer stop()
-	req, err := http.NewRequestWithContext(ctx, r.method, r.url.String(), bytes.NewReader(r.body))
-	if err != nil {
-		return nil, policy.Permanent(err)
+	sender := httpx.Client{
+		HTTP: http.Client{Transport: c.verifying, CheckRedirect: r.redirects(call.Bool("follow_redirects", true))},
+		Home: r.url, Warn: call.Warn,
 	}
-	req.Header, req.Host = r.header, r.header.Get("Host")
-	sender := http.Client{Transport: c.verifying, CheckRedirect: r.redirects(call.Bool("follow_redirects", true))}
 	if call.Bool("tls_skip_verify", false) {
-		sender.Transport = c.trusting
+		sender.HTTP.Transport = c.trusting
 	}
 	began := time.Now()
-	resp, err := sender.Do(req)
+	resp, err := sender.Do(ctx, httpx.Request{
+		Method: r.method, URL: r.url, Header: r.header, Body: r.body,
+		Repeated: call.Repeated, KeepCompressed: r.keepCompressed,
+	})
 	if err != nil {
-		return nil, httpx.Classify(ctx, err)
+		return nil, err
 	}
 	defer resp.Body.Close()
-	out, err := receive(call, resp, attentive{resp.Body, heard}, r.limit)
+	resp.Body = attentive{resp.Body, heard}
+	out, err := receive(call, resp, r.limit)
 	if err != nil {
 		return nil, httpx.Classify(ctx, err)
 	}
@@ -82,24 +82,23 @@ func limitTime(ctx context.Context, timeout time.Duration) (_ context.Context, h
 }
 
 type attentive struct {
-	io.Reader
+	io.ReadCloser
 	heard func()
 }
 
 func (a attentive) Read(p []byte) (int, error) {
 	a.heard()
-	return a.Reader.Read(p)
+	return a.ReadCloser.Read(p)
 }
 
 func (r *request) redirects(follow bool) func(*http.Request, []*http.Request) error {
-	return func(next *http.Request, before []*http.Request) error {
+	return func(_ *http.Request, before []*http.Request) error {
 		if !follow {
 			return http.ErrUseLastResponse
 		}
 		if len(before) > r.maxRedirects {
 			return policy.Permanent(fmt.Errorf("redirected more than %d times; check the url, or raise max_redirects", r.maxRedirects))
 		}
-		httpx.KeepCredentials(next, r.url)
 		return nil
 	}
 }

@@ -2,7 +2,6 @@
 package web
 
 import (
-	"crypto/tls"
 	"net/http"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/millrace/millrace/internal/actions/internal/params"
 	"github.com/millrace/millrace/internal/actions/internal/payload"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/httpx"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -39,7 +39,7 @@ var parameters = []action.Param{
 }
 
 // Actions returns the http.* actions, which share connections and circuit breakers.
-func Actions() []action.Action { return newClient(newTransport).actions() }
+func Actions() []action.Action { return newClient(httpx.NewTransport).actions() }
 
 type client struct {
 	verifying, trusting http.RoundTripper
@@ -50,17 +50,6 @@ type client struct {
 
 func newClient(transport func(skipVerify bool) http.RoundTripper) *client {
 	return &client{verifying: transport(false), trusting: transport(true), breakers: map[string]*policy.Breaker{}}
-}
-
-func newTransport(skipVerify bool) http.RoundTripper {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		TLSClientConfig:     &tls.Config{InsecureSkipVerify: skipVerify},
-		ForceAttemptHTTP2:   true,
-		MaxIdleConns:        1024,
-		MaxIdleConnsPerHost: 256, // the default of 2 would make concurrent steps reconnect
-		IdleConnTimeout:     90 * time.Second,
-	}
 }
 
 func (c *client) actions() []action.Action {

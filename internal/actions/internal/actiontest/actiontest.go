@@ -59,7 +59,7 @@ func (r *Runner) call(ctx context.Context, a action.Action, tree *template.Tree)
 		variables[name] = value
 	}
 	result, err := a.Run(ctx, &action.Call{
-		Params: filled, Dir: r.Dir, IdempotencyKey: "key-1",
+		Params: filled, Dir: r.Dir, IdempotencyKey: "key-1", Warn: func(text string) { r.t.Log(text) },
 		Variables: func() (map[string]any, error) { return variables, nil },
 	})
 	if err != nil {

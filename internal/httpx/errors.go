@@ -1,8 +1,7 @@
-// Package httpx has the rules that the HTTP actions and the HTTP connector
-// share: what is retried, and where credentials may go.
 package httpx
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,7 +17,7 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// A StatusError is an answer with a status of 400 or more.
+// A StatusError is an answer whose status is no success.
 type StatusError struct {
 	Code    int
 	message string
@@ -26,18 +25,18 @@ type StatusError struct {
 
 func (e *StatusError) Error() string { return e.message }
 
-// Refusal is the error for a status of 400 or more, marked for package policy.
-func Refusal(resp *http.Response, body io.Reader) error {
+// Refusal is the error for a status that is no success, marked for package policy. It reads the body.
+func (r *Response) Refusal() error {
 	// Reading to the end, within reason, lets the connection be used again.
-	data, _ := io.ReadAll(io.LimitReader(body, 64<<10))
-	err := &StatusError{resp.StatusCode, "the server answered " + resp.Status}
-	if start := excerpt.Head(data); start != "" {
+	body, _ := io.ReadAll(io.LimitReader(r.Body, 64<<10))
+	err := &StatusError{r.StatusCode, "the server answered " + r.Status}
+	if start := excerpt.Head(UTF8(r.Header.Get("Content-Type"), body)); start != "" {
 		err.message += ": " + start
 	}
-	if err.Code < 500 && err.Code != http.StatusRequestTimeout && err.Code != http.StatusTooManyRequests {
+	if !r.mayPass(body) {
 		return policy.Permanent(err)
 	}
-	asked := resp.Header.Get("Retry-After")
+	asked := r.Header.Get("Retry-After")
 	if seconds, bad := strconv.ParseUint(asked, 10, 32); bad == nil {
 		return policy.After(err, time.Duration(seconds)*time.Second)
 	}
@@ -45,6 +44,23 @@ func Refusal(resp *http.Response, body io.Reader) error {
 		return policy.After(err, time.Until(at))
 	}
 	return err
+}
+
+// mayPass reports whether the same request may fare better later.
+func (r *Response) mayPass(body []byte) bool {
+	invited := r.Header.Get("Retry-After") != ""
+	switch r.StatusCode {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	case http.StatusForbidden: // how GitHub and others limit the rate
+		return invited
+	case http.StatusConflict:
+		// The server is still at work on the first request with this key. When a
+		// step starts again after a crash, only the server may know that there was one.
+		blamesKey := bytes.Contains(bytes.ToLower(body), []byte("idempoten"))
+		return r.keyed && (r.repeated || invited || blamesKey)
+	}
+	return r.StatusCode >= 500
 }
 
 // Classify marks the failures that trying again will not cure. It never wraps
@@ -66,24 +82,6 @@ func Classify(ctx context.Context, err error) error {
 		return policy.Permanent(err)
 	}
 	return err
-}
-
-// portable holds the headers that may go to another origin. Any
-// other might be a credential.
-var portable = map[string]bool{
-	"Accept": true, "Accept-Encoding": true, "Accept-Language": true, "Content-Type": true, "Range": true, "User-Agent": true,
-}
-
-// KeepCredentials takes them out of a request that leaves the origin of first.
-func KeepCredentials(next *http.Request, first *url.URL) {
-	downgraded := first.Scheme == "https" && next.URL.Scheme != "https"
-	if downgraded || !strings.EqualFold(next.URL.Host, first.Host) {
-		for name := range next.Header {
-			if !portable[name] {
-				delete(next.Header, name)
-			}
-		}
-	}
 }
 
 // Show leaves out the query and the user, since they often hold credentials.
