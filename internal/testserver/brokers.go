@@ -19,10 +19,17 @@ type Topic struct {
 
 	t        testing.TB
 	producer *kgo.Client
+	configs  map[string]*string
 }
 
 // NewTopic creates a topic, which is deleted after the test.
 func NewTopic(t testing.TB, broker string, partitions int32, opts ...kgo.Opt) *Topic {
+	t.Helper()
+	return NewTopicWith(t, broker, partitions, nil, opts...)
+}
+
+// NewTopicWith is NewTopic with settings such as "cleanup.policy".
+func NewTopicWith(t testing.TB, broker string, partitions int32, configs map[string]string, opts ...kgo.Opt) *Topic {
 	t.Helper()
 	connect := func(more ...kgo.Opt) *kgo.Client {
 		client, err := kgo.NewClient(append(append(more, kgo.SeedBrokers(broker), kgo.MetadataMinAge(50*time.Millisecond)), opts...)...)
@@ -30,7 +37,10 @@ func NewTopic(t testing.TB, broker string, partitions int32, opts ...kgo.Opt) *T
 		t.Cleanup(client.Close)
 		return client
 	}
-	topic := &Topic{Broker: broker, Name: Name(), Client: connect(), t: t}
+	topic := &Topic{Broker: broker, Name: Name(), Client: connect(), t: t, configs: map[string]*string{}}
+	for key, value := range configs {
+		topic.configs[key] = &value
+	}
 	topic.producer = connect(kgo.DefaultProduceTopic(topic.Name), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	topic.Admin = kadm.NewClient(topic.Client)
 	topic.Create(partitions)
@@ -46,7 +56,7 @@ func NewTopic(t testing.TB, broker string, partitions int32, opts ...kgo.Opt) *T
 func (topic *Topic) Create(partitions int32) {
 	t := topic.t
 	t.Helper()
-	_, err := topic.Admin.CreateTopic(t.Context(), partitions, 1, nil, topic.Name)
+	_, err := topic.Admin.CreateTopic(t.Context(), partitions, 1, topic.configs, topic.Name)
 	must(t, err)
 	Await(t, "a leader for each partition", func() bool {
 		ends, err := topic.Admin.ListEndOffsets(t.Context(), topic.Name)
@@ -70,9 +80,9 @@ type Stream struct {
 }
 
 // NewStream creates a stream, which is deleted after the test.
-func NewStream(t testing.TB, url string) *Stream {
+func NewStream(t testing.TB, url string, opts ...nats.Option) *Stream {
 	t.Helper()
-	conn, err := nats.Connect(url, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))
+	conn, err := nats.Connect(url, append(opts, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))...)
 	must(t, err)
 	t.Cleanup(conn.Close)
 	s := &Stream{URL: url, Name: Name(), t: t}
@@ -88,6 +98,16 @@ func (s *Stream) Create() {
 	s.t.Helper()
 	var err error
 	s.Stream, err = s.JS.CreateStream(s.t.Context(), jetstream.StreamConfig{Name: s.Name, Subjects: []string{s.Name + ".*"}})
+	must(s.t, err)
+}
+
+// Remake replaces the stream by an empty one with other settings.
+func (s *Stream) Remake(config jetstream.StreamConfig) {
+	s.t.Helper()
+	must(s.t, s.JS.DeleteStream(s.t.Context(), s.Name))
+	config.Name, config.Subjects = s.Name, []string{s.Name + ".*"}
+	var err error
+	s.Stream, err = s.JS.CreateStream(s.t.Context(), config)
 	must(s.t, err)
 }
 

@@ -34,8 +34,9 @@ func Private(t testing.TB, name string) *Server {
 		s.run("clean")
 	})
 	s.Start()
-	_, quoted, _ := strings.Cut(s.run("env"), "=")
-	s.Address = strings.Trim(quoted, "'\n")
+	firstLine, _, _ := strings.Cut(s.run("env"), "\n")
+	_, quoted, _ := strings.Cut(firstLine, "=")
+	s.Address = strings.Trim(quoted, "'")
 	return s
 }
 

@@ -56,7 +56,12 @@ func Name() string { return "test_" + strings.ToLower(rand.Text()[:12]) }
 
 func address(t testing.TB, server string) string {
 	t.Helper()
-	variable := "MILLRACE_TEST_" + strings.ToUpper(server)
+	return setting(t, server, "")
+}
+
+func setting(t testing.TB, server, suffix string) string {
+	t.Helper()
+	variable := "MILLRACE_TEST_" + strings.ToUpper(server) + suffix
 	found := os.Getenv(variable)
 	if found == "" {
 		stop := t.Skipf
