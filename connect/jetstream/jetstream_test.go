@@ -161,19 +161,33 @@ func TestMistakesAreExplained(t *testing.T) {
 	}
 }
 
-func TestAWorkQueueNeedsASharedConsumer(t *testing.T) {
+func TestAStreamThatDeletesWhatIsReadNeedsASharedConsumer(t *testing.T) {
+	for _, retention := range []natsjs.RetentionPolicy{natsjs.WorkQueuePolicy, natsjs.InterestPolicy} {
+		s := streamOf(t, 0)
+		s.Remake(natsjs.StreamConfig{Retention: retention})
+		createConsumer(t, s, natsjs.ConsumerConfig{})
+		s.Publish("a", "job")
+		_, err := texts(jetstream.Ordered(s.JS, s.Name, jetstream.StopAtEnd())).Count(t.Context())
+		check.Error(t, err, "through a shared consumer")
+		got, err := texts(jetstream.Shared(s.JS, s.Name, "c", jetstream.StopAtEnd())).Collect(t.Context())
+		check.OK(t, err)
+		wantBodies(t, got, []string{"job"})
+	}
+}
+
+func TestAMessageThatIsTooLargeIsRejected(t *testing.T) {
 	s := streamOf(t, 0)
-	config := s.CachedInfo().Config
-	config.Retention = natsjs.WorkQueuePolicy
-	check.OK(t, s.JS.DeleteStream(t.Context(), s.Name))
-	_, err := s.JS.CreateStream(t.Context(), config)
+	s.Remake(natsjs.StreamConfig{MaxMsgSize: 1000})
+	forStream, forServer := strings.Repeat("x", 1001), strings.Repeat("x", 2<<20)
+	items := stream.FromSlice([]string{"0", forStream, "1", forServer, "2", forStream})
+	report, err := items.To(jetstream.Sink(s.JS, s.Name+".a", asText), stream.SkipErrors()).Run(t.Context())
 	check.OK(t, err)
-	s.Publish("a", "job")
-	_, err = texts(jetstream.Ordered(s.JS, s.Name)).Count(t.Context())
-	check.Error(t, err, "through a shared consumer")
-	got, err := texts(jetstream.Shared(s.JS, s.Name, "c", jetstream.StopAtEnd())).Collect(t.Context())
-	check.OK(t, err)
-	wantBodies(t, got, []string{"job"})
+	if report.Rejected != 3 {
+		t.Errorf("%d are rejected", report.Rejected)
+	}
+	wantBodies(t, readAll(t, s), bodies(0, 3))
+	_, err = items.To(jetstream.Sink(s.JS, s.Name+".a", asText)).Run(t.Context())
+	check.Error(t, err, "raise the stream's max_msg_size")
 }
 
 func TestADeletedStreamFailsItsReaders(t *testing.T) {

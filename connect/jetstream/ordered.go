@@ -18,8 +18,9 @@ import (
 // Ordered reads a stream in order, through a consumer of its own that
 // acknowledges nothing. Its place is kept in the job's checkpoints.
 //
-// A resume is refused if the stream was made anew or, where no [Subject] is
-// given, has dropped messages that the job had yet to read.
+// The stream must have limits retention, since any other deletes a message once
+// it is delivered. A resume is refused if the stream was made anew or, where no
+// [Subject] is given, has dropped messages that the job had yet to read.
 func Ordered(js jetstream.JetStream, streamName string, opts ...SourceOption) stream.Source[Message] {
 	return orderedSource{js, streamName, settingsOf(opts)}
 }
@@ -81,13 +82,29 @@ func (s orderedSource) start(state jetstream.StreamState, saved []byte) (place, 
 	return at, err
 }
 
+// checkRetention refuses a stream in which a job could not go back to its checkpoint.
+func checkRetention(config jetstream.StreamConfig) error {
+	var kind string
+	switch config.Retention {
+	case jetstream.WorkQueuePolicy:
+		kind = "is a work queue"
+	case jetstream.InterestPolicy:
+		kind = "has interest retention"
+	default:
+		return nil
+	}
+	return policy.Permanent(fmt.Errorf("the stream %q %s, so reading a message deletes it, and a crash would lose it; "+
+		"read it through a shared consumer (consumer in a file, Shared in Go). "+
+		"For a lookup, an aggregate or a limit, first copy it that way into a file or a table", config.Name, kind))
+}
+
 func (s orderedSource) Open(ctx context.Context, resume stream.Resume) (stream.Reader[Message], error) {
 	found, err := findStream(ctx, s.js, s.name)
 	if err != nil {
 		return nil, err
 	}
-	if found.CachedInfo().Config.Retention == jetstream.WorkQueuePolicy {
-		return nil, policy.Permanent(fmt.Errorf("the stream %q is a work queue, whose messages must be acknowledged; read it through a shared consumer (consumer in a file, Shared in Go)", s.name))
+	if err := checkRetention(found.CachedInfo().Config); err != nil {
+		return nil, err
 	}
 	at, err := s.start(found.CachedInfo().State, resume.Saved)
 	if err != nil {

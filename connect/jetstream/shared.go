@@ -18,6 +18,7 @@ import (
 
 // Shared reads through a durable pull consumer that several processes may
 // share, at least once. It creates the consumer if there is none of that name.
+// One that exists must acknowledge explicitly and have no MaxDeliver.
 //
 // A message is acknowledged when a checkpoint covers it, and kept from timing
 // out until then. When half of the consumer's MaxAckPending are waiting, the
@@ -65,17 +66,31 @@ func (s sharedSource) findOrCreate(ctx context.Context) (jetstream.Consumer, err
 	return consumer, explain(err, "creating "+s.String())
 }
 
+// checkConsumer refuses a consumer through which the job would miss messages.
+func (s sharedSource) checkConsumer(config jetstream.ConsumerConfig) error {
+	switch {
+	case config.AckPolicy != jetstream.AckExplicitPolicy:
+		return fmt.Errorf("%s could lose messages with its ack policy %s; use a consumer whose policy is explicit", s, config.AckPolicy)
+	case config.MaxDeliver > 0:
+		// No way of giving a message back leaves its count of deliveries as it was.
+		return fmt.Errorf("%s would lose good messages with its MaxDeliver of %d, since a run that fails or is killed "+
+			"spends a delivery of every message that it holds; set MaxDeliver to -1 "+
+			"(nats consumer edit %s %s --max-deliver=-1), and set bad messages aside with on_bad_row (DeadLetter in Go)",
+			s, config.MaxDeliver, s.stream, s.called)
+	case s.subject != "" && config.FilterSubject != s.subject && !slices.Equal(config.FilterSubjects, []string{s.subject}):
+		return fmt.Errorf("%s exists and is not for the subject %q; leave the subject out, or name a new consumer", s, s.subject)
+	}
+	return nil
+}
+
 func (s sharedSource) Open(ctx context.Context, resume stream.Resume) (stream.Reader[Message], error) {
 	consumer, err := s.findOrCreate(ctx)
 	if err != nil {
 		return nil, err
 	}
 	config := consumer.CachedInfo().Config
-	switch {
-	case config.AckPolicy != jetstream.AckExplicitPolicy:
-		return nil, policy.Permanent(fmt.Errorf("%s could lose messages with its ack policy %s; use a consumer whose policy is explicit", s, config.AckPolicy))
-	case s.subject != "" && config.FilterSubject != s.subject && !slices.Equal(config.FilterSubjects, []string{s.subject}):
-		return nil, policy.Permanent(fmt.Errorf("%s exists and is not for the subject %q; leave the subject out, or name a new consumer", s, s.subject))
+	if err := s.checkConsumer(config); err != nil {
+		return nil, policy.Permanent(err)
 	}
 	r := &sharedReader{sharedSource: s, request: resume.RequestCheckpoint, half: 1 << 30, inbox: newInbox()}
 	if config.MaxAckPending > 0 {
@@ -130,6 +145,9 @@ func (r *sharedReader) check(ctx context.Context) error {
 		return hopeless
 	}
 	info, ours := consumer.CachedInfo(), r.inbox.unacknowledged()
+	if err := r.checkConsumer(info.Config); err != nil { // it may have been edited
+		return policy.Permanent(err)
+	}
 	if ours > 0 && info.NumAckPending >= r.half { // together with other processes
 		r.request()
 	}

@@ -3,6 +3,7 @@ package jetstream_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -89,4 +90,27 @@ func TestAFailedJobGivesItsMessagesBack(t *testing.T) {
 	got, err := texts(source).Collect(ctx)
 	check.OK(t, err)
 	wantBodies(t, got, []string{"5"})
+}
+
+func TestAConsumerWithMaxDeliverIsRefusedBeforeItDelivers(t *testing.T) {
+	s := streamOf(t, 100)
+	createConsumer(t, s, natsjs.ConsumerConfig{MaxDeliver: 3})
+	source := jetstream.Shared(s.JS, s.Name, "c", jetstream.StopAtEnd())
+	_, err := texts(source).Collect(t.Context())
+	check.Error(t, err, "set MaxDeliver to -1")
+	info := consumerInfo(t, s)
+	if info.Delivered.Consumer != 0 {
+		t.Errorf("%d deliveries are spent", info.Delivered.Consumer)
+	}
+
+	info.Config.MaxDeliver = -1
+	_, err = s.UpdateConsumer(t.Context(), info.Config)
+	check.OK(t, err)
+	for range 4 {
+		_, err := texts(source).ForEach(func(context.Context, string) error { return errors.New("bad message") }).Run(t.Context())
+		check.Error(t, err, "bad message")
+	}
+	got, err := texts(source).Collect(t.Context())
+	check.OK(t, err)
+	wantBodies(t, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(bodies(0, 100))))
 }

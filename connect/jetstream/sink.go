@@ -24,6 +24,9 @@ import (
 // before it. Encode, such as [AsJSON], must return bytes that nothing changes
 // afterwards.
 //
+// A message that is too large for the stream or the server fails the job, unless
+// [stream.Stream.To] is given [stream.SkipErrors] or [stream.DeadLetter].
+//
 // Unless it has one, a message gets a Nats-Msg-Id made of the job, its number
 // and its data. So the stream drops what a job repeats after a crash, if that
 // comes in the same order and within the stream's duplicate window.
@@ -57,6 +60,7 @@ func (s sink[T]) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 		return nil, s.explain(err)
 	}
 	w := &writer[T]{sink: s, salt: resume.Job + "/" + resume.Stage + "/" + s.subject + " "}
+	w.refused = func(_ T, reason error) error { return reason }
 	w.count, _ = binary.Uvarint(resume.Saved)
 	return w, nil
 }
@@ -73,8 +77,17 @@ type writer[T any] struct {
 	salt        string
 	count       uint64
 	scratch     []byte
-	unconfirmed []jetstream.PubAckFuture
+	unconfirmed []sent[T]
+	refused     func(item T, reason error) error
 }
+
+type sent[T any] struct {
+	jetstream.PubAckFuture
+	item T
+}
+
+// OnRefused is described at [stream.Writer].
+func (w *writer[T]) OnRefused(refused func(item T, reason error) error) { w.refused = refused }
 
 func (w *writer[T]) Write(ctx context.Context, item T) error {
 	m, err := w.encode(item)
@@ -93,13 +106,13 @@ func (w *writer[T]) Write(ctx context.Context, item T) error {
 	}
 	future, err := w.js.PublishMsgAsync(msg)
 	if err == nil {
-		w.unconfirmed = append(w.unconfirmed, future)
+		w.unconfirmed = append(w.unconfirmed, sent[T]{future, item})
 		return nil
 	}
 	if err := w.confirm(ctx, len(w.unconfirmed)); err != nil {
 		return err
 	}
-	return w.insist(ctx, msg)
+	return w.insist(ctx, item, msg)
 }
 
 // id holds the data, since after a crash the same number can fall to another item.
@@ -109,8 +122,9 @@ func (w *writer[T]) id(data []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// confirm waits for the oldest count messages. If one has failed, it sends that
-// and the rest again one by one, and the stream drops those that it has.
+// confirm waits for the oldest count messages. If one has failed for another
+// reason than its size, it sends that and the rest again one by one, and the
+// stream drops those that it has.
 func (w *writer[T]) confirm(ctx context.Context, count int) error {
 	timeout := time.NewTimer(answerLimit)
 	defer timeout.Stop()
@@ -120,11 +134,18 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 			continue
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-future.Err(): //nolint:errcheck // sending it again gives the reason
+		case failure := <-future.Err():
+			if isTooLarge(failure) {
+				if err := w.refuse(future.item, future.Msg(), failure); err != nil {
+					return err
+				}
+				timeout.Reset(answerLimit) // setting it aside may have taken a while
+				continue
+			}
 		case <-timeout.C:
 		}
 		for _, future := range w.unconfirmed[i:] {
-			if err := w.insist(ctx, future.Msg()); err != nil {
+			if err := w.insist(ctx, future.item, future.Msg()); err != nil {
 				return err
 			}
 		}
@@ -135,12 +156,15 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 	return nil
 }
 
-func (w *writer[T]) insist(ctx context.Context, failed *nats.Msg) error {
+func (w *writer[T]) insist(ctx context.Context, item T, failed *nats.Msg) error {
 	for down := (outage{}); ; {
 		attempt, cancel := context.WithTimeout(ctx, answerLimit)
 		_, err := w.js.PublishMsg(attempt, &nats.Msg{Subject: w.subject, Data: failed.Data, Header: failed.Header})
 		if cancel(); err == nil {
 			return nil
+		}
+		if isTooLarge(err) {
+			return w.refuse(item, failed, err)
 		}
 		if err := down.bear(w.explain(err)); err != nil {
 			return err
@@ -149,6 +173,30 @@ func (w *writer[T]) insist(ctx context.Context, failed *nats.Msg) error {
 			return err
 		}
 	}
+}
+
+// The server's codes that nats.go has no names for.
+const (
+	codeMessageTooLarge jetstream.ErrorCode = 10054
+	codeHeaderTooLarge  jetstream.ErrorCode = 10097
+)
+
+func isTooLarge(err error) bool {
+	if answer, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return answer.ErrorCode == codeMessageTooLarge || answer.ErrorCode == codeHeaderTooLarge
+	}
+	return errors.Is(err, nats.ErrMaxPayload)
+}
+
+func (w *writer[T]) refuse(item T, msg *nats.Msg, cause error) error {
+	cure := "make it smaller"
+	if errors.Is(cause, nats.ErrMaxPayload) {
+		cure += fmt.Sprintf(", or raise the server's max_payload of %d", w.js.Conn().MaxPayload())
+	} else if answer, ok := errors.AsType[*jetstream.APIError](cause); ok && answer.ErrorCode == codeMessageTooLarge {
+		cure += ", or raise the stream's max_msg_size"
+	}
+	return w.refused(item, policy.Permanent(fmt.Errorf("a message of %d bytes is, with its headers, too large for the subject %q; %s: %w",
+		len(msg.Data), w.subject, cure, cause)))
 }
 
 func (w *writer[T]) Prepare(ctx context.Context, _ bool) ([]byte, error) {
