@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"time"
@@ -74,23 +73,6 @@ func (s groupSource) committed(ctx context.Context) (kadm.OffsetResponses, error
 		return nil, nil
 	}
 	return offsets, err
-}
-
-// pinLatest gives a new group its offsets at once. If the client chose them, a
-// crash before the first commit would move "latest" past unhandled messages.
-func (s groupSource) pinLatest(ctx context.Context, spans []span) error {
-	known, err := s.committed(ctx)
-	if err == nil && len(known[s.name]) == 0 {
-		var ends kadm.Offsets
-		for i, held := range spans {
-			ends.AddOffset(s.name, int32(i), held.end, -1)
-		}
-		err = kadm.NewClient(s.client).CommitAllOffsets(ctx, s.group, ends)
-	}
-	if err != nil && !isRebalancing(err) { // another member was first
-		return fmt.Errorf("starting the Kafka group %q: %w", s.group, err)
-	}
-	return nil
 }
 
 // A member is an open Group.

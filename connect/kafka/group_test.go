@@ -83,3 +83,23 @@ func TestEachRunOfAGroupTakesWhatIsNew(t *testing.T) {
 		}
 	})
 }
+
+func TestLatestInAGroupThatHasAMemberOnAnotherTopic(t *testing.T) {
+	onBoth(t, func(t *testing.T, broker string) {
+		topic, other, group := newTopic(t, broker, 2), newTopic(t, broker, 1), testserver.Name()
+		produce(topic, 2, numbers(0, 6))
+		produce(other, 1, numbers(0, 1))
+		var neighbour tally
+		start(t, neighbour.job(kafka.Group(other.Client, other.Name, group)))
+		neighbour.await(t, 1)
+
+		source := kafka.Group(topic.Client, topic.Name, group, kafka.StartAtLatest(), kafka.StopAtEnd())
+		for _, want := range [][]int{nil, numbers(6, 9)} {
+			produce(topic, 2, want)
+			var y tally
+			_, err := y.job(source).Run(t.Context())
+			check.OK(t, err)
+			wantNumbers(t, y.sorted(), want)
+		}
+	})
+}

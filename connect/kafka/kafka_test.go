@@ -88,6 +88,13 @@ func TestAMessageThatCannotBeDecoded(t *testing.T) {
 	wantNumbers(t, got, []int{1, 3})
 }
 
+func TestATombstoneIsNamedWithItsKey(t *testing.T) {
+	topic := newTopic(t, fakeBroker(t), 1)
+	topic.Produce(&kgo.Record{Key: []byte("ann")})
+	_, err := kafka.JSON[int](kafka.Partitions(topic.Client, topic.Name, kafka.StopAtEnd())).Collect(t.Context())
+	check.Error(t, err, `a tombstone for the key "ann"`)
+}
+
 func TestAMessageThatTheBrokerRefusesFailsTheJob(t *testing.T) {
 	onBoth(t, func(t *testing.T, broker string) {
 		topic := newTopic(t, broker, 1)

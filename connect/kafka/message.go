@@ -13,6 +13,7 @@ import (
 )
 
 // A Message is a record of a topic. A [Sink] uses all but its Topic, Partition and Offset.
+// One with a Key and a nil Value is a tombstone, which says that the key is deleted.
 type Message struct {
 	Topic     string             `json:"topic"`
 	Partition int32              `json:"partition"`
@@ -30,10 +31,16 @@ func (m *Message) set(r *kgo.Record) {
 
 // JSON streams the values of a source's messages, decoded from JSON. It takes
 // the options of [stream.Map]: a message that cannot be decoded fails the job,
-// unless [stream.SkipErrors] or [stream.DeadLetter] says otherwise.
+// unless [stream.SkipErrors] or [stream.DeadLetter] says otherwise. So does a
+// tombstone; to act on those, read the messages themselves with [stream.From].
 func JSON[T any](source stream.Source[Message], opts ...stream.Option) stream.Stream[T] {
 	return stream.Map(stream.From(source), func(_ context.Context, m Message) (item T, err error) {
-		if err := json.Unmarshal(m.Value, &item); err != nil {
+		if m.Value == nil && m.Key != nil {
+			err = fmt.Errorf("the message is a tombstone for the key %q; read such messages with stream.From", m.Key)
+		} else {
+			err = json.Unmarshal(m.Value, &item)
+		}
+		if err != nil {
 			return item, policy.Permanent(fmt.Errorf("offset %d of partition %d of the topic %q: %w", m.Offset, m.Partition, m.Topic, err))
 		}
 		return item, nil

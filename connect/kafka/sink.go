@@ -1,9 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +19,11 @@ import (
 // Sink writes a message for each item to a topic that exists, at least once. A
 // checkpoint waits until the brokers have confirmed all messages before it.
 // Encode, such as [AsJSON], must return bytes that nothing changes afterwards.
+//
+// A message that the topic refuses fails the job, unless [stream.Stream.To] is
+// given [stream.SkipErrors] or [stream.DeadLetter]. That is one that is above the
+// topic's max.message.bytes before compression, has no key on a compacted topic,
+// or has a time that the topic does not allow.
 func Sink[T any](client *kgo.Client, topicName string, encode func(T) (Message, error), _ ...SinkOption) stream.Sink[T] {
 	return sink[T]{topic{client, topicName}, encode}
 }
@@ -32,61 +40,160 @@ func (s sink[T]) Open(ctx context.Context, _ stream.Resume) (stream.Writer[T], e
 	if _, err := s.find(ctx); err != nil {
 		return nil, err
 	}
-	producer, err := s.derive(nil)
+	rules := s.rules(ctx)
+	var defaults []kgo.Opt
+	if rules.maxBytes > 0 {
+		defaults = append(defaults, s.batchLimit(rules.maxBytes))
+	}
+	producer, err := s.derive(defaults)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer[T]{sink: s, producer: producer}
+	w := &writer[T]{sink: s, rules: rules, producer: producer}
+	w.refused = func(_ T, reason error) error { return reason }
 	w.room, _ = producer.OptValue(kgo.MaxBufferedRecords).(int64)
-	w.confirm = func(_ *kgo.Record, err error) {
-		if err != nil {
-			failure := err // so that only a failure allocates
-			w.failure.CompareAndSwap(nil, &failure)
-		}
-		w.pending.Done()
+	if limit, ok := producer.OptValue(kgo.ProducerBatchMaxBytesFn).(func(string) int32); ok {
+		w.batchBytes = int(limit(s.name))
+	}
+	if rules.maxBytes > 0 && rules.maxBytes < leastBatchLimit {
+		w.batchBytes = rules.maxBytes
 	}
 	return w, nil
 }
 
 type writer[T any] struct {
 	sink[T]
-	producer *kgo.Client
-	room     int64
-	confirm  func(*kgo.Record, error)
-	pending  sync.WaitGroup
-	failure  atomic.Pointer[error] // the first
+	rules      rules
+	refused    func(item T, reason error) error
+	producer   *kgo.Client
+	lone       *kgo.Client // for sendAlone, which makes it
+	room       int64
+	batchBytes int // a message that may be larger is sent alone
+	count      uint64
+	pending    sync.WaitGroup
+
+	troubled atomic.Bool // a message has failed since the last flush
+	mu       sync.Mutex
+	doubtful []*delivery[T] // that message, and all that were answered after it
 }
+
+// A delivery is an item on its way to the brokers.
+type delivery[T any] struct {
+	item   T
+	record kgo.Record
+	number uint64 // in the order of writing
+	err    error
+}
+
+// OnRefused is described at [stream.Writer].
+func (w *writer[T]) OnRefused(refused func(item T, reason error) error) { w.refused = refused }
 
 func (w *writer[T]) Write(ctx context.Context, item T) error {
 	m, err := w.encode(item)
 	if err != nil {
 		return policy.Permanent(fmt.Errorf("encoding a message for the Kafka topic %q: %w", w.name, err))
 	}
-	if w.producer.BufferedProduceRecords() >= w.room { // Produce would wait without limit
+	if w.rules.compacted && m.Key == nil {
+		return w.refused(item, w.explainNoKey())
+	}
+	w.count++
+	d := &delivery[T]{item: item, number: w.count}
+	d.record = kgo.Record{Topic: w.name, Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: m.Time}
+	large := mostBatchBytes(&d.record) > w.batchBytes
+	full := w.producer.BufferedProduceRecords() >= w.room // Produce would wait without limit
+	if large || full || w.troubled.Load() {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}
 	}
+	if large {
+		return w.sendAlone(ctx, d)
+	}
 	w.pending.Add(1)
-	w.producer.Produce(ctx, &kgo.Record{Topic: w.name, Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: m.Time}, w.confirm)
-	return w.failed()
+	w.producer.Produce(ctx, &d.record, func(_ *kgo.Record, err error) { w.confirm(d, err) })
+	return nil
 }
 
-func (w *writer[T]) failed() error {
-	if failure := w.failure.Load(); failure != nil {
-		return w.explain(*failure)
+func (w *writer[T]) confirm(d *delivery[T], err error) {
+	defer w.pending.Done()
+	if err == nil && !w.troubled.Load() {
+		return
+	}
+	w.troubled.Store(true)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	d.err = err
+	w.doubtful = append(w.doubtful, d)
+}
+
+// flush returns when each message so far is either stored or refused.
+func (w *writer[T]) flush(ctx context.Context) error {
+	if err := w.await(ctx, w.producer); err != nil {
+		return err
+	}
+	w.pending.Wait() // Flush does not wait for records that were refused a place in the buffer
+	doubtful := w.doubtful
+	w.doubtful = nil
+	w.troubled.Store(false)
+	return w.sortOut(ctx, doubtful)
+}
+
+func (w *writer[T]) await(ctx context.Context, producer *kgo.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := producer.Flush(ctx); err != nil {
+		return w.explain(err)
 	}
 	return nil
 }
 
-func (w *writer[T]) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := w.producer.Flush(ctx); err != nil {
-		return w.explain(err)
+// sortOut finds the messages that are at fault. A broker refuses a whole batch for
+// one of them, and the client then fails all that wait for the same partition.
+func (w *writer[T]) sortOut(ctx context.Context, doubtful []*delivery[T]) error {
+	slices.SortFunc(doubtful, func(a, b *delivery[T]) int { return cmp.Compare(a.number, b.number) })
+	// A message that has overtaken one with its key is repeated, so that the key ends with its last value.
+	overtaken := map[string]bool{}
+	for _, d := range doubtful {
+		if d.err == nil && !overtaken[string(d.record.Key)] {
+			continue
+		}
+		if d.err != nil && !blamesMessage(d.err) {
+			return w.explain(d.err)
+		}
+		if err := w.sendAlone(ctx, d); err != nil {
+			return err
+		}
+		if d.err == nil && len(d.record.Key) > 0 {
+			overtaken[string(d.record.Key)] = true
+		}
 	}
-	w.pending.Wait() // Flush does not wait for records that were refused a place in the buffer
-	return w.failed()
+	return nil
+}
+
+// sendAlone lets the broker judge one message, and leaves its answer in d.err.
+func (w *writer[T]) sendAlone(ctx context.Context, d *delivery[T]) (err error) {
+	if w.lone == nil {
+		// Without compression, whether a message fits does not depend on what it says.
+		w.lone, err = w.derive(nil, w.batchLimit(math.MaxInt32), kgo.WithCompressor(nil), kgo.ProducerBatchCompression(kgo.NoCompression()))
+		if err != nil {
+			return err
+		}
+	}
+	r := &d.record
+	again := &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp}
+	answer := make(chan error, 1)
+	w.lone.Produce(ctx, again, func(_ *kgo.Record, err error) { answer <- err })
+	if err := w.await(ctx, w.lone); err != nil {
+		return err
+	}
+	d.err = <-answer
+	switch {
+	case d.err == nil:
+		return nil
+	case blamesMessage(d.err):
+		return w.refused(d.item, w.explainRefusal(r, d.err))
+	}
+	return w.explain(d.err)
 }
 
 func (w *writer[T]) Prepare(ctx context.Context, _ bool) ([]byte, error) { return nil, w.flush(ctx) }
@@ -94,5 +201,8 @@ func (w *writer[T]) Commit(context.Context) error                        { retur
 
 func (w *writer[T]) Close() error {
 	w.producer.Close()
+	if w.lone != nil {
+		w.lone.Close()
+	}
 	return nil
 }
