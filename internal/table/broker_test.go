@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	natsjs "github.com/nats-io/nats.go/jetstream"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -134,6 +135,56 @@ func TestKafkaKeysPartitionsAndMetadata(t *testing.T) {
 	b.mustRun(`from: ` + q.with("stop_at_end: true, metadata: true") + `, stages: [{filter: _key == "ann"},
 		{aggregate: {values: {rows: count(), partitions: count_distinct(_partition)}}}], to: {csv: out}`)
 	wantText(t, b.read("out"), lines("rows,partitions|2,1"))
+}
+
+func TestKafkaTombstones(t *testing.T) {
+	topic := testserver.NewTopic(t, testserver.Kafka(t), 1)
+	topic.Produce(kgo.KeyStringRecord("ann", `{"n":1}`), &kgo.Record{Key: []byte("ann")}, &kgo.Record{Key: []byte("bob"), Value: []byte{}})
+	b := newBench(t, nil)
+	read := func(options string) string {
+		b.mustRun(`from: ` + kafkaQueue(topic).with("stop_at_end: true, "+options) + `, to: {jsonl: out}, on_bad_row: {to: {jsonl: bad}}`)
+		return b.read("out")
+	}
+	wantText(t, read(""), lines(`{"n":1}`))
+	wantParts(t, b.read("bad"), `{"row":{"_key":"ann","_deleted":true},`, "tombstones: true", `{"row":"",`, `key is \"bob\"`)
+	wantText(t, read("format: text"), lines(`{"text":"{\"n\":1}"}|{"text":""}`))
+	wantText(t, read("tombstones: true"), lines(`{"n":1,"_key":"ann","_deleted":false}|{"_key":"ann","_deleted":true}`))
+	wantParts(t, read("tombstones: true, format: text"), `{"text":null,"_key":"ann","_deleted":true}`, `{"text":"","_key":"bob","_deleted":false}`)
+	wantParts(t, read("tombstones: true, metadata: true"), `{"_key":"ann","_partition":0,"_offset":1,"_time":"`, `Z","_deleted":true}`)
+}
+
+func TestARowThatABrokerRefusesIsABadRow(t *testing.T) {
+	long := fmt.Sprintf(`{"id":"b","s":%q}`, strings.Repeat("x", 2000))
+	test := func(t *testing.T, q queue, cure string) {
+		b := newBench(t, files{"in": lines(`{"id":"a"}|` + long + `|{"id":"c"}`)})
+		job := `from: {jsonl: in}, to: ` + q.with("")
+		if result := b.mustRun(job + `, on_bad_row: {to: {jsonl: bad}}`); result != (Result{Read: 3, Written: 2, Rejected: 1}) {
+			t.Errorf("got %+v", result)
+		}
+		wantParts(t, b.read("bad"), `{"row":`+long+`,"file":"in","line":2,"stage":"write"`, cure)
+		b.mustRun(`from: ` + q.with("stop_at_end: true") + `, to: {jsonl: out}`)
+		wantText(t, b.read("out"), lines(`{"id":"a"}|{"id":"c"}`))
+		_, err := b.run(job)
+		wantError(t, err, cure, "on_bad_row")
+	}
+	t.Run("kafka", func(t *testing.T) {
+		topic := testserver.NewTopicWith(t, testserver.Kafka(t), 1, map[string]string{"max.message.bytes": "1000"})
+		test(t, kafkaQueue(topic), "max.message.bytes")
+	})
+	t.Run("jetstream", func(t *testing.T) {
+		s := testserver.NewStream(t, testserver.NATS(t))
+		s.Remake(natsjs.StreamConfig{MaxMsgSize: 1000})
+		test(t, jetstreamQueue(s), "max_msg_size")
+	})
+}
+
+func TestRowsThatACompactedTopicRefuses(t *testing.T) {
+	q := kafkaQueue(testserver.NewTopicWith(t, testserver.Kafka(t), 1, map[string]string{"cleanup.policy": "compact", "max.message.bytes": "1000"}))
+	b := newBench(t, files{"in.csv": lines("id,s|a,one|,two|c," + strings.Repeat("x", 2000) + "|d,four")})
+	b.mustRun(`from: {csv: in.csv}, to: ` + q.with("key: id, format: text") + `, on_bad_row: {to: {jsonl: bad}}`)
+	wantParts(t, b.read("bad"), `{"row":"two","file":"in.csv","line":3,`, "has no key", `key is \"c\"`)
+	b.mustRun(`from: ` + q.with("stop_at_end: true, format: text, tombstones: true") + `, to: {csv: out}`)
+	wantText(t, b.read("out"), lines("text,_key,_deleted|one,a,false|four,d,false"))
 }
 
 func TestJetStreamSubjectsAndMetadata(t *testing.T) {

@@ -69,10 +69,15 @@ type kafkaSource struct {
 	subscription
 	group      string
 	partitions []int32
+	tombstones bool
 }
 
 func parseKafkaSource(p *parser, n *doc.Node) source {
-	s := &kafkaSource{kafkaTopic: p.kafkaTopic(n, slices.Concat([]string{"group", "partitions", "session_timeout"}, brokerReadOptions)...), subscription: p.subscription(n, "group")}
+	s := &kafkaSource{
+		kafkaTopic:   p.kafkaTopic(n, slices.Concat([]string{"group", "partitions", "session_timeout", "tombstones"}, brokerReadOptions)...),
+		subscription: p.subscription(n, "group"),
+		tombstones:   p.flag(n, "tombstones", false),
+	}
 	if s.sharedBy != "" {
 		s.group = p.required(n, "kafka", "group")
 	}
@@ -119,21 +124,42 @@ func (s *kafkaSource) open(_ context.Context, j *job, _ int) (input, error) {
 		source: kafka.Partitions(client, s.name, options...), hangUp: client.Close, asText: s.asText,
 		open:   func(m *kafka.Message) ([]byte, int32, int64) { return m.Value, m.Partition, m.Offset },
 		origin: func(partition int32) string { return fmt.Sprintf("%s/%d", s.name, partition) },
-		extend: func(values []row.Value, m *kafka.Message) []row.Value {
-			var key row.Value
-			if m.Key != nil {
-				key = textOrBase64(m.Key)
-			}
-			return append(values, key, row.OfInt(int64(m.Partition)), row.OfInt(m.Offset), row.OfTime(m.Time.UTC()))
-		},
+		key:    func(m *kafka.Message) []byte { return m.Key },
+		extra:  s.extraColumns(), extend: s.extend, tombstones: s.tombstones,
 	}
 	if s.group != "" {
 		in.source = kafka.Group(client, s.name, s.group, options...)
 	}
-	if s.metadata {
-		in.extra = []string{"_key", "_partition", "_offset", "_time"}
-	}
 	return in, nil
+}
+
+func (s *kafkaSource) extraColumns() (names []string) {
+	if s.metadata || s.tombstones {
+		names = append(names, "_key")
+	}
+	if s.metadata {
+		names = append(names, "_partition", "_offset", "_time")
+	}
+	if s.tombstones {
+		names = append(names, "_deleted")
+	}
+	return names
+}
+
+// extend appends the values of the extraColumns, if there are any.
+func (s *kafkaSource) extend(values []row.Value, m *kafka.Message) []row.Value {
+	var key row.Value
+	if m.Key != nil {
+		key = textOrBase64(m.Key)
+	}
+	values = append(values, key)
+	if s.metadata {
+		values = append(values, row.OfInt(int64(m.Partition)), row.OfInt(m.Offset), row.OfTime(m.Time.UTC()))
+	}
+	if s.tombstones {
+		values = append(values, row.OfBool(isTombstone(m.Key, m.Value)))
+	}
+	return values
 }
 
 func parseKafkaSink(p *parser, n *doc.Node) sink {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -21,6 +22,10 @@ type messageInput[M any] struct {
 	open   func(*M) (body []byte, origin int32, number int64)
 	origin func(int32) string
 	asText bool
+	// key is nil if messages have no keys.
+	key func(*M) []byte
+	// tombstones makes a tombstone a row, of which only the extra columns have values.
+	tombstones bool
 	// extra names the columns that extend adds to each row.
 	extra  []string
 	extend func([]row.Value, *M) []row.Value
@@ -42,7 +47,7 @@ func (in *messageInput[M]) Open(ctx context.Context, resume stream.Resume) (stre
 	r.extended.Make = func(s *row.Shape) (*row.Shape, error) {
 		for _, name := range in.extra {
 			if slices.Contains(s.Names, name) {
-				return nil, errors.New("the message has a key " + name + ", which metadata would add")
+				return nil, errors.New("the message has a key " + name + ", which metadata or tombstones would add")
 			}
 		}
 		return s.With(slices.Concat(s.Names, in.extra)), nil
@@ -71,6 +76,7 @@ type messageReader[M any] struct {
 type messageOrigin struct {
 	decoder *rowfile.MessageDecoder
 	text    *row.Shape
+	empty   *row.Shape
 }
 
 func (r *messageReader[M]) Read(ctx context.Context, out []*batch) (int, []byte, error) {
@@ -99,11 +105,18 @@ func (r *messageReader[M]) add(l *lane, m *M) {
 	origin := r.origins[id]
 	if origin == nil {
 		name := r.in.origin(id)
-		origin = &messageOrigin{rowfile.NewMessageDecoder(name), &row.Shape{Names: []string{"text"}, File: name, Fixed: true}}
+		origin = &messageOrigin{
+			decoder: rowfile.NewMessageDecoder(name),
+			text:    &row.Shape{Names: []string{"text"}, File: name, Fixed: true},
+			empty:   &row.Shape{File: name},
+		}
 		r.origins[id] = origin
 	}
-	text := row.View(body)
-	decoded, err := r.decode(origin, text)
+	var key []byte
+	if r.in.key != nil {
+		key = r.in.key(m)
+	}
+	decoded, err := r.decode(origin, key, body)
 	if err == nil && r.in.extra != nil {
 		decoded.Values = r.in.extend(decoded.Values, m)
 		decoded.Shape, err = r.extended.Get(decoded.Shape)
@@ -113,13 +126,43 @@ func (r *messageReader[M]) add(l *lane, m *M) {
 		_ = l.pack(decoded)
 		return
 	}
-	l.keepBad(badRow{row: textOrBase64(body).Clone(), file: origin.text.File, line: number, stage: "read", reason: err.Error()})
+	bad := badRow{row: textOrBase64(body).Clone(), file: origin.text.File, line: number, stage: "read", reason: withKey(err, key)}
+	if isTombstone(key, body) {
+		deletion := row.Row{Shape: tombstoneShape, Values: []row.Value{textOrBase64(key), row.OfBool(true)}}
+		bad.row = row.Value{S: row.View(deletion.AppendJSON(nil)), Kind: row.Nested}
+	}
+	l.keepBad(bad)
 }
 
-var errNotUTF8 = errors.New("the message is not UTF-8 text; if it is set aside, that is in base64")
+// withKey words the reason for a bad row, whose body alone does not tell its key.
+func withKey(reason error, key []byte) string {
+	if len(key) == 0 {
+		return reason.Error()
+	}
+	return fmt.Sprintf("%v (the message's key is %q)", reason, textOrBase64(key).S)
+}
 
-func (r *messageReader[M]) decode(origin *messageOrigin, text string) (*row.Row, error) {
+// isTombstone reports whether a message says that its key is deleted. An empty body does not.
+func isTombstone(key, body []byte) bool { return key != nil && body == nil }
+
+var tombstoneShape = &row.Shape{Names: []string{"_key", "_deleted"}}
+
+var (
+	errNotUTF8   = errors.New("the message is not UTF-8 text; if it is set aside, that is in base64")
+	errTombstone = errors.New("the message is a tombstone; tombstones: true makes it a row with _key and _deleted")
+)
+
+func (r *messageReader[M]) decode(origin *messageOrigin, key, body []byte) (*row.Row, error) {
+	text, deleted := row.View(body), isTombstone(key, body)
 	switch {
+	case deleted && !r.in.tombstones:
+		return nil, errTombstone
+	case deleted && r.in.asText:
+		r.scratch.Shape, r.scratch.Values = origin.text, append(r.scratch.Values[:0], row.Value{})
+		return &r.scratch, nil
+	case deleted:
+		r.scratch.Shape, r.scratch.Values = origin.empty, r.scratch.Values[:0]
+		return &r.scratch, nil
 	case !utf8.ValidString(text):
 		return nil, errNotUTF8
 	case r.in.asText:

@@ -13,7 +13,12 @@ import (
 )
 
 // An outgoing message is what a row becomes.
-type outgoing struct{ key, body []byte }
+type outgoing struct {
+	key, body []byte
+	// file and line say where the row was read, in case it is refused.
+	file []byte
+	line int64
+}
 
 // MarshalJSON gives the body, which is all that a request has.
 func (m outgoing) MarshalJSON() ([]byte, error) { return m.body, nil }
@@ -36,7 +41,7 @@ func (s *messageSink) encoder(*job, []string) encoder {
 	return e
 }
 
-// A messageEncoder appends the key and then the body, each after its length.
+// A messageEncoder appends the key, the body and the row's file, each after its length, and then its line.
 type messageEncoder struct {
 	sink    *messageSink
 	key     *row.Column
@@ -53,11 +58,17 @@ func (e *messageEncoder) Append(dst []byte, r *row.Row) ([]byte, error) {
 		}
 	}
 	e.scratch = key.AppendText(e.scratch[:0])
-	withKey := append(binary.AppendUvarint(dst, uint64(len(e.scratch))), e.scratch...)
+	out := appendField(dst, e.scratch)
 	if e.scratch, err = e.appendBody(e.scratch[:0], r); err != nil {
 		return dst, err
 	}
-	return append(binary.AppendUvarint(withKey, uint64(len(e.scratch))), e.scratch...), nil
+	out = appendField(out, e.scratch)
+	out = appendField(out, r.Shape.File)
+	return binary.AppendUvarint(out, uint64(r.Line)), nil
+}
+
+func appendField[Bytes string | []byte](dst []byte, field Bytes) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
 func (e *messageEncoder) appendBody(dst []byte, r *row.Row) ([]byte, error) {
@@ -86,7 +97,23 @@ func (s *messageSink) open(ctx context.Context, j *job, at opening) (output, err
 		hangUp()
 		return nil, err
 	}
+	refusing, ok := writer.(interface {
+		OnRefused(func(outgoing, error) error)
+	})
+	if ok && at.refused != nil {
+		refusing.OnRefused(func(m outgoing, reason error) error { return at.refused(s.badRow(m, reason)) })
+	}
 	return messageOutput{writer, hangUp}, nil
+}
+
+func (s *messageSink) badRow(m outgoing, reason error) badRow {
+	bad := badRow{file: string(m.file), line: m.line, stage: "write"}
+	if s.asText {
+		bad.row, bad.reason = row.OfText(string(m.body)), withKey(reason, m.key)
+	} else {
+		bad.row, bad.reason = row.Value{S: string(m.body), Kind: row.Nested}, reason.Error()
+	}
+	return bad
 }
 
 type messageOutput struct {
@@ -103,7 +130,10 @@ func (o messageOutput) Write(ctx context.Context, l *lane) error {
 		return field
 	}
 	for len(rest) > 0 {
-		if err := o.Writer.Write(ctx, outgoing{next(), next()}); err != nil {
+		m := outgoing{key: next(), body: next(), file: next()}
+		line, n := binary.Uvarint(rest)
+		m.line, rest = int64(line), rest[n:]
+		if err := o.Writer.Write(ctx, m); err != nil {
 			return err
 		}
 	}
