@@ -32,6 +32,7 @@ type cluster struct {
 	ca, cert, key                     string
 
 	worker      bool
+	stopped     chan error // gets the reason if the worker stops for good
 	checkpoints string
 	heartbeat   time.Duration
 
@@ -140,7 +141,10 @@ func (c *cluster) connect(ctx context.Context, logger *slog.Logger) (*workflow.B
 		return nil, fmt.Errorf("the Temporal server at %s has no namespace %q; check --namespace, or make it with `temporal operator namespace create`", c.address, namespace)
 	}
 	opts := []temporal.Option{temporal.HeartbeatTimeout(c.heartbeat)}
-	if !c.worker {
+	if c.worker {
+		c.stopped = make(chan error, 1)
+		opts = append(opts, temporal.OnWorkerStopped(func(err error) { c.stopped <- err }))
+	} else {
 		opts = append(opts, temporal.ClientOnly())
 	}
 	if c.checkpoints != "" {

@@ -46,7 +46,11 @@ func (a *app) work(ctx context.Context, maxSteps int) error {
 	if err := a.answer(map[string]string{"temporal": a.cluster.address, "task_queue": a.cluster.queue}, "Working for "+a.place()+"\n"); err != nil {
 		return err
 	}
-	<-ctx.Done()
-	a.console.note("stopping; unfinished steps go to other workers")
-	return nil
+	select {
+	case err := <-a.cluster.stopped:
+		return exit{exitFailed, fmt.Errorf("%w\nCheck that the namespace exists and that the server supports this version, and start the worker again", err)}
+	case <-ctx.Done():
+		a.console.note("stopping; unfinished steps go to other workers")
+		return nil
+	}
 }

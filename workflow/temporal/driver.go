@@ -22,8 +22,8 @@ import (
 type driver struct {
 	settings
 	config   *flow.Config
-	life     context.Context // ends when Close begins; steps see its values
-	end      context.CancelFunc
+	life     context.Context // ends when Close begins or the worker stops; steps see its values
+	end      context.CancelCauseFunc
 	groups   map[string]*group
 	breakers flow.Breakers
 	mirrors  mirrors
@@ -39,7 +39,7 @@ func open(ctx context.Context, s settings, config *flow.Config) (flow.Driver, er
 		settings: s, config: config, groups: newGroups(config),
 		code: map[journal.Hash]*flow.Definition{}, files: map[journal.Hash]*flow.Definition{},
 	}
-	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
+	d.life, d.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	for _, def := range config.Workflows {
 		d.learn(def)
 	}
@@ -99,7 +99,7 @@ func (d *driver) definition(p *plan) (*flow.Definition, error) {
 // during runs f with a context that also ends when the engine closes.
 func during[T any](ctx context.Context, d *driver, f func(context.Context) (T, error)) (value T, err error) {
 	if d.life.Err() != nil {
-		return value, flow.ErrClosed
+		return value, context.Cause(d.life)
 	}
 	both, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -107,7 +107,7 @@ func during[T any](ctx context.Context, d *driver, f func(context.Context) (T, e
 	switch value, err = f(both); {
 	case err == nil:
 	case d.life.Err() != nil:
-		err = flow.ErrClosed
+		err = context.Cause(d.life)
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	}
@@ -182,7 +182,7 @@ func (d *driver) execute(ctx context.Context, l *launch, reuse enumspb.WorkflowI
 // Close waits for the steps under way. Those that fail go to another worker.
 func (d *driver) Close() error {
 	d.mu.Lock()
-	d.end()
+	d.end(flow.ErrClosed)
 	w := d.worker
 	d.mu.Unlock()
 	if w != nil {

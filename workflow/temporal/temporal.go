@@ -37,12 +37,29 @@ type settings struct {
 	dir        string
 	clientOnly bool
 	pace       pace
+	onStopped  func(error)
 }
 
 // ClientOnly makes engines start, read and steer runs, and leave all steps to workers.
 func ClientOnly() Option {
 	return func(s *settings) error {
 		s.clientOnly = true
+		return nil
+	}
+}
+
+// OnWorkerStopped has f called when an engine's worker has stopped for good, as
+// Temporal's SDK does once the cluster has refused its polls for two minutes: the
+// namespace is gone, say. It is not called for Close, or while the cluster is away.
+//
+// With or without this option, the engine then ends its steps, and its methods and
+// those of its runs return the reason, wrapped with [workflow.ErrClosed].
+func OnWorkerStopped(f func(error)) Option {
+	return func(s *settings) error {
+		if f == nil {
+			return errors.New("the function given to OnWorkerStopped is nil")
+		}
+		s.onStopped = f
 		return nil
 	}
 }

@@ -30,7 +30,7 @@ func (d *driver) work() error {
 	w := worker.New(d.client, d.queue, worker.Options{
 		BackgroundActivityContext: context.WithoutCancel(d.life), MaxConcurrentActivityExecutionSize: d.config.MaxSteps,
 		MaxHeartbeatThrottleInterval: time.Second, WorkerStopTimeout: forever, DeadlockDetectionTimeout: time.Minute,
-		OnFatalError: func(err error) { d.config.Logger.Error("the worker has stopped", "error", err) },
+		OnFatalError: d.giveUp,
 	})
 	registerWorkflows(w, d.config.Observers, d.known)
 	w.RegisterDynamicActivity(d.serve, activity.DynamicRegisterOptions{})
@@ -41,6 +41,18 @@ func (d *driver) work() error {
 	}
 	d.worker = w
 	return nil
+}
+
+// giveUp ends an engine whose worker will take no more tasks. Otherwise it would
+// look healthy while its runs wait, and the SDK would wait for an endless step.
+func (d *driver) giveUp(cause error) {
+	err := fmt.Errorf("the worker on the task queue %q has stopped for good, as Temporal keeps refusing it: %w", d.queue, cause)
+	d.end(fmt.Errorf("%w: %w", flow.ErrClosed, err))
+	if d.onStopped == nil {
+		d.config.Logger.Error("the worker has stopped", "error", cause)
+		return
+	}
+	d.onStopped(err)
 }
 
 func registerWorkflows(r worker.WorkflowRegistry, observers []func(flow.Event), known func(journal.Hash) *flow.Definition) {
