@@ -49,6 +49,13 @@ func (t topic) batchLimit(bytes int) kgo.Opt {
 	return kgo.ProducerBatchMaxBytes(int32(min(max(bytes, leastBatchLimit), int(most))))
 }
 
+func (t topic) batchLimitOf(client *kgo.Client) int {
+	if limit, ok := client.OptValue(kgo.ProducerBatchMaxBytesFn).(func(string) int32); ok {
+		return int(limit(t.name))
+	}
+	return 0
+}
+
 // mostBatchBytes is an upper bound on the size of a batch that holds only r.
 func mostBatchBytes(r *kgo.Record) int {
 	const batchFraming, headerFraming = 128, 10

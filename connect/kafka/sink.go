@@ -22,8 +22,9 @@ import (
 //
 // A message that the topic refuses fails the job, unless [stream.Stream.To] is
 // given [stream.SkipErrors] or [stream.DeadLetter]. That is one that is above the
-// topic's max.message.bytes before compression, has no key on a compacted topic,
-// or has a time that the topic does not allow.
+// topic's max.message.bytes, has no key on a compacted topic, or has a time that
+// the topic does not allow. A message above the client's own limit on a batch,
+// about 1 MB by default, is sent without compression.
 func Sink[T any](client *kgo.Client, topicName string, encode func(T) (Message, error), _ ...SinkOption) stream.Sink[T] {
 	return sink[T]{topic{client, topicName}, encode}
 }
@@ -49,12 +50,10 @@ func (s sink[T]) Open(ctx context.Context, _ stream.Resume) (stream.Writer[T], e
 	if err != nil {
 		return nil, err
 	}
-	w := &writer[T]{sink: s, rules: rules, producer: producer}
+	w := &writer[T]{sink: s, rules: rules, producer: producer, lone: map[bool]*kgo.Client{}}
 	w.refused = func(_ T, reason error) error { return reason }
 	w.room, _ = producer.OptValue(kgo.MaxBufferedRecords).(int64)
-	if limit, ok := producer.OptValue(kgo.ProducerBatchMaxBytesFn).(func(string) int32); ok {
-		w.batchBytes = int(limit(s.name))
-	}
+	w.batchBytes = s.batchLimitOf(producer)
 	if rules.maxBytes > 0 && rules.maxBytes < leastBatchLimit {
 		w.batchBytes = rules.maxBytes
 	}
@@ -66,7 +65,7 @@ type writer[T any] struct {
 	rules      rules
 	refused    func(item T, reason error) error
 	producer   *kgo.Client
-	lone       *kgo.Client // for sendAlone, which makes it
+	lone       map[bool]*kgo.Client // for sendAlone, by whether they compress
 	room       int64
 	batchBytes int // a message that may be larger is sent alone
 	count      uint64
@@ -170,20 +169,35 @@ func (w *writer[T]) sortOut(ctx context.Context, doubtful []*delivery[T]) error 
 	return nil
 }
 
+// loneProducer returns a client with no limit of its own on the size of a message.
+func (w *writer[T]) loneProducer(r *kgo.Record) (*kgo.Client, error) {
+	// What the user's client would send by itself is compressed as it would be, and may fit only so.
+	compress := mostBatchBytes(r) <= w.batchLimitOf(w.client)
+	if w.lone[compress] != nil {
+		return w.lone[compress], nil
+	}
+	options := []kgo.Opt{w.batchLimit(math.MaxInt32)}
+	if !compress {
+		options = append(options, kgo.WithCompressor(nil), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	}
+	producer, err := w.derive(nil, options...)
+	if err == nil {
+		w.lone[compress] = producer
+	}
+	return producer, err
+}
+
 // sendAlone lets the broker judge one message, and leaves its answer in d.err.
-func (w *writer[T]) sendAlone(ctx context.Context, d *delivery[T]) (err error) {
-	if w.lone == nil {
-		// Without compression, whether a message fits does not depend on what it says.
-		w.lone, err = w.derive(nil, w.batchLimit(math.MaxInt32), kgo.WithCompressor(nil), kgo.ProducerBatchCompression(kgo.NoCompression()))
-		if err != nil {
-			return err
-		}
+func (w *writer[T]) sendAlone(ctx context.Context, d *delivery[T]) error {
+	producer, err := w.loneProducer(&d.record)
+	if err != nil {
+		return err
 	}
 	r := &d.record
 	again := &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp}
 	answer := make(chan error, 1)
-	w.lone.Produce(ctx, again, func(_ *kgo.Record, err error) { answer <- err })
-	if err := w.await(ctx, w.lone); err != nil {
+	producer.Produce(ctx, again, func(_ *kgo.Record, err error) { answer <- err })
+	if err := w.await(ctx, producer); err != nil {
 		return err
 	}
 	d.err = <-answer
@@ -201,8 +215,8 @@ func (w *writer[T]) Commit(context.Context) error                        { retur
 
 func (w *writer[T]) Close() error {
 	w.producer.Close()
-	if w.lone != nil {
-		w.lone.Close()
+	for _, producer := range w.lone {
+		producer.Close()
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package kafka_test
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,21 @@ import (
 func padded(n, size int) kafka.Message {
 	digits := strconv.Itoa(n)
 	return kafka.Message{Key: []byte("k"), Value: []byte(digits + strings.Repeat(" ", size-len(digits)))}
+}
+
+// noisy is a message about size bytes long that no compression shortens.
+func noisy(n, size int) kafka.Message {
+	m := padded(n, 10)
+	m.Key = make([]byte, size-len(m.Value))
+	_, _ = rand.NewChaCha8([32]byte{}).Read(m.Key) // it never fails
+	return m
+}
+
+func TestAMessageThatFitsOnceCompressedIsWritten(t *testing.T) {
+	t.Parallel()
+	topic := testserver.NewTopicWith(t, testserver.Kafka(t), 1, map[string]string{"max.message.bytes": "10000"})
+	wantNumbers(t, writeNumbers(t, topic, 2, kerr.MessageTooLarge, nil, func(n int) kafka.Message { return padded(n, 50_000) }), nil)
+	wantNumbers(t, readAll(t, topic), []int{0, 1})
 }
 
 // writeNumbers returns those that the topic refuses, each of which must be for the given cause.
@@ -52,8 +68,8 @@ func TestTheSizeLimitIsTheTopics(t *testing.T) {
 	t.Parallel()
 	for _, limit := range []int{300, 10_000, 3 << 20} {
 		topic := testserver.NewTopicWith(t, testserver.Kafka(t), 1, map[string]string{"max.message.bytes": strconv.Itoa(limit)})
-		sizes := []int{limit / 2, limit / 2, limit + 1, limit - 100, 10, 2 * limit, 10}
-		refused := writeNumbers(t, topic, len(sizes), kerr.MessageTooLarge, nil, func(n int) kafka.Message { return padded(n, sizes[n]) })
+		sizes := []int{limit / 2, limit / 2, limit + 1, limit - 120, 10, 2 * limit, 10}
+		refused := writeNumbers(t, topic, len(sizes), kerr.MessageTooLarge, nil, func(n int) kafka.Message { return noisy(n, sizes[n]) })
 		wantNumbers(t, refused, []int{2, 5})
 		wantNumbers(t, readAll(t, topic), []int{0, 1, 3, 4, 6})
 	}
@@ -91,7 +107,7 @@ func TestOnlyTheGuiltyMessagesOfABatchAreRefused(t *testing.T) {
 	}{
 		"no key":   {"cleanup.policy", "compact", kerr.InvalidRecord, func(m *kafka.Message) { m.Key = nil }},
 		"too old":  {"message.timestamp.before.max.ms", "3600000", kerr.InvalidTimestamp, func(m *kafka.Message) { m.Time = time.Unix(1e9, 0) }},
-		"too long": {"max.message.bytes", "1000", kerr.MessageTooLarge, func(m *kafka.Message) { *m = padded(0, 100_000) }},
+		"too long": {"max.message.bytes", "1000", kerr.MessageTooLarge, func(m *kafka.Message) { *m = noisy(0, 100_000) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			topic := newTopic(t, testserver.Kafka(t), 1)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"testing"
@@ -154,7 +155,11 @@ func TestKafkaTombstones(t *testing.T) {
 }
 
 func TestARowThatABrokerRefusesIsABadRow(t *testing.T) {
-	long := fmt.Sprintf(`{"id":"b","s":%q}`, strings.Repeat("x", 2000))
+	var noise string // which no compression shortens enough
+	for range 80 {
+		noise += rand.Text()
+	}
+	long := fmt.Sprintf(`{"id":"b","s":%q}`, noise)
 	test := func(t *testing.T, q queue, cure string) {
 		b := newBench(t, files{"in": lines(`{"id":"a"}|` + long + `|{"id":"c"}`)})
 		job := `from: {jsonl: in}, to: ` + q.with("")
