@@ -14,7 +14,8 @@ import (
 // in checkpoints. Give it once for each type that needs it.
 //
 // Without it, strings, byte slices and numbers are saved exactly and other
-// types as JSON. A job with checkpoints is refused if JSON would lose a field.
+// types as JSON. A job with checkpoints is refused if JSON would lose a field,
+// and fails at a value that would come back as another, such as a Some of nil.
 // Within JSON, a string must be valid UTF-8, and a field of type any comes back
 // as encoding/json decodes it.
 func Encoding[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T, error)) Option {
@@ -91,7 +92,13 @@ func chooseEncoding[T any](s *stage, fitsJSON func(reflect.Type) error) encoding
 		s.refuse(fmt.Errorf("its state cannot be saved in a checkpoint: %w (or give the stage an Encoding[%s])", err, typeName[T]()))
 	}
 	return userEncoding[T]{
-		marshal: func(v T) ([]byte, error) { return json.Marshal(&v) },
+		marshal: func(v T) ([]byte, error) {
+			data, err := json.Marshal(&v)
+			if err != nil {
+				return nil, err
+			}
+			return data, jsontype.CheckValue(&v)
+		},
 		unmarshal: func(data []byte) (v T, err error) {
 			err = json.Unmarshal(data, &v)
 			return v, err

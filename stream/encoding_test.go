@@ -2,10 +2,13 @@ package stream_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"testing"
+	"time"
 
+	"github.com/millrace/millrace/fp"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -37,4 +40,51 @@ func TestAKeyThatWouldNotComeBackEqualIsRefused(t *testing.T) {
 	type key struct{ Parts [1]*int }
 	_, err := stream.Dedupe(stream.FromSlice(upTo(1)), func(int) key { return key{} }).Count(t.Context(), stream.Checkpoint(new(memStore)))
 	wantError(t, err, `stage "dedupe"`, "holds a pointer", "Encoding")
+}
+
+func foldsTo[S any](t *testing.T, state S) error {
+	_, err := stream.Reduce(stream.FromSlice(upTo(1)), state, func(s S, _ int) S { return s }).
+		Collect(t.Context(), stream.Checkpoint(new(memStore)))
+	return err
+}
+
+func TestStateHiddenByAMarshallerIsRefused(t *testing.T) {
+	type total struct{ sum int }
+	type stamped struct {
+		time.Time
+		Sum int
+	}
+	wantError(t, foldsTo(t, fp.Some(total{sum: 1})), "sum is unexported", "Encoding")
+	wantError(t, foldsTo(t, stamped{}), "would lose its field Sum", "Encoding")
+	wantError(t, foldsTo(t, fp.Some([]int(nil))), "holds nil or None")
+	comesBack(t, fp.Some(7), fp.None[int](), fp.Some(0))
+}
+
+func TestKeyedStateAfterAFailureIsTheSameWithAndWithoutACrash(t *testing.T) {
+	type state struct {
+		Plain   int
+		InPlace map[string]int
+	}
+	sum := func(_ context.Context, s state, n int) (state, string, error) {
+		if s.InPlace == nil {
+			s.InPlace = map[string]int{}
+		}
+		s.Plain += n
+		s.InPlace["sum"] += n
+		if n == 2 {
+			return s, "", errors.New("no")
+		}
+		return s, fmt.Sprint(s.Plain, s.InPlace["sum"]), nil
+	}
+	for _, workers := range []int{1, 2} {
+		for crashAt := 2; crashAt <= 4; crashAt++ {
+			bubble(t, func(t *testing.T) {
+				var sink memSink[string]
+				items := slowly(stream.FromSlice([]int{1, 2, 4}), 2100*ms)
+				sums := stream.MapKeyed(items, func(int) int { return 0 }, sum, stream.SkipErrors(), stream.Workers(workers))
+				untilDone(t, sums.To(&sink), &memStore{crashAt: crashAt, crashAfter: true})
+				want(t, sink.visible(), "1 1", "5 7")
+			})
+		}
+	}
 }

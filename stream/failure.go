@@ -11,7 +11,8 @@ import (
 )
 
 // Retry calls a stage's function again when it fails, unless the error is
-// marked by [policy.Permanent].
+// marked by [policy.Permanent]. Each attempt gets the same item or batch, and
+// sees what earlier ones have changed through a map, a slice or a pointer.
 func Retry(retry policy.Retry) Option {
 	return Option{"Retry", optAttempt, func(s *settings) error {
 		s.retry = retry

@@ -7,10 +7,14 @@ import (
 )
 
 // MapKeyed is [Map] with a state for each key. F gets the state of the item's
-// key, at first the zero value, and returns the next state and a result. If it
-// fails, the state stays as it was. [TTL] forgets a state that long after the
-// key's last item. It takes [Encoding] for keys and states, and the options of
-// [Map] but [Fallback].
+// key, at first the zero value, and returns the next state and a result. [TTL]
+// forgets a state that long after the key's last item. It takes [Encoding] for
+// keys and states, and the options of [Map] but [Fallback].
+//
+// If f fails, the state that it returns is discarded, and a retry or the key's
+// next item gets the one that f was given. That is no deep copy: what f has
+// changed through a map, a slice or a pointer in it stays changed, in checkpoints
+// too. So do what can fail first and change the state last, or change a clone.
 //
 // With [Workers], the items of one key still go one at a time and in order.
 // While one is slow or retried, other keys go on, up to 32 items a worker ahead.
@@ -36,6 +40,8 @@ func MapKeyed[A any, K comparable, S, B any](s Stream[A], key func(A) K, f func(
 			out, err := step(ctx, Pair[S, A]{c.state, item})
 			if err == nil {
 				states.set(c, out.First)
+			} else {
+				states.touch(c)
 			}
 			return out.Second, err
 		})
@@ -91,6 +97,12 @@ func (k *keyedStates[K, S]) set(c *cell[K, S], state S) {
 	if c.state = state; k.ttl > 0 {
 		c.setAt = k.run.wall()
 	}
+	k.touch(c)
+}
+
+// touch has the next checkpoint save a state. A call that failed may have changed
+// it in place, and a resume must not undo what an undisturbed run would keep.
+func (k *keyedStates[K, S]) touch(c *cell[K, S]) {
 	if !c.dirty && k.run.durable() {
 		c.dirty = true
 		k.dirty = append(k.dirty, c)

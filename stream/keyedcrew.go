@@ -120,8 +120,11 @@ func (c *keyedCrew[A, K, S, B]) start(t *task[A, K, S, B]) {
 }
 
 func (c *keyedCrew[A, K, S, B]) settle(t *task[A, K, S, B]) {
-	if t.settled = true; t.err == nil {
+	t.settled = true
+	if t.err == nil {
 		c.states.set(c.states.cell(t.key), t.out.First)
+	} else {
+		c.states.touch(c.states.cell(t.key))
 	}
 	if t.next != nil {
 		c.start(t.next)

@@ -11,8 +11,9 @@ import (
 )
 
 // Check returns an error that names the part of t that JSON would lose. A type
-// that encodes and decodes itself is trusted, a field tagged `json:"-"` is left
-// out on purpose, and an empty interface stands for any JSON value.
+// that encodes and decodes itself is trusted, unless it is a container of
+// package fp or has those methods from an embedded field. A field tagged
+// `json:"-"` is left out on purpose, and an empty interface stands for any JSON value.
 func Check(t reflect.Type) error {
 	return checker{}.check(t, t.String())
 }
@@ -33,6 +34,12 @@ func (seen checker) check(t reflect.Type, path string) error {
 		}
 		return fmt.Errorf("%s is the interface %s, which JSON cannot decode; use a concrete type", path, t)
 	}
+	if isContainer(t) {
+		return seen.checkContents(t, path)
+	}
+	if field, method, ok := promotedCodec(t); ok {
+		return seen.checkPromoted(t, field, method, path)
+	}
 	encodes := has[json.Marshaler](t) || has[encoding.TextMarshaler](t)
 	decodes := has[json.Unmarshaler](t) || has[encoding.TextUnmarshaler](t)
 	switch {
@@ -50,6 +57,11 @@ func (seen checker) check(t reflect.Type, path string) error {
 		if !validKey(t.Key()) {
 			return fmt.Errorf("%s has keys of type %s; JSON needs strings, integers or a type with MarshalText and UnmarshalText", path, t.Key())
 		}
+		if t.Key().Kind() == reflect.Struct {
+			if err := seen.check(t.Key(), "a key of "+path); err != nil {
+				return err
+			}
+		}
 		return seen.check(t.Elem(), path+"[]")
 	case reflect.Struct:
 		return seen.checkFields(t, path, map[string]string{})
@@ -61,11 +73,10 @@ func (seen checker) check(t reflect.Type, path string) error {
 // JSON keeps one or neither.
 func (seen checker) checkFields(t reflect.Type, path string, names map[string]string) error {
 	for field := range t.Fields() {
-		tag := field.Tag.Get("json")
-		if tag == "-" || field.Name == "_" || field.Type.Size() == 0 {
+		if !holdsData(field) {
 			continue
 		}
-		name, _, _ := strings.Cut(tag, ",")
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		at := path + "." + field.Name
 		if inner, ok := embeddedStruct(field); ok && name == "" {
 			if _, repeated := names["."+inner.String()]; repeated {
@@ -92,6 +103,11 @@ func (seen checker) checkFields(t reflect.Type, path string, names map[string]st
 		}
 	}
 	return nil
+}
+
+// holdsData reports whether a field is one that should come back.
+func holdsData(field reflect.StructField) bool {
+	return field.Tag.Get("json") != "-" && field.Name != "_" && field.Type.Size() > 0
 }
 
 // embeddedStruct returns the struct whose fields JSON lifts out of field.
