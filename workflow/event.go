@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"iter"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/sealed"
 )
 
 // EventKind says what an [Event] reports. Later versions may add kinds.
@@ -71,10 +71,13 @@ func publish(e flow.Event) (Event, bool) {
 	}
 	event := Event{
 		Run: e.Run, Workflow: e.Workflow, Seq: e.Seq, Time: e.At.Std(), Kind: public.kind,
-		State: public.state, Text: e.Text, Data: bytes.Clone(e.Data), Due: e.Due.Std(),
+		State: public.state, Text: e.Text, Data: shown(e.Data), Due: e.Due.Std(),
 	}
 	if e.Node != core.Root {
 		event.Step, event.Type, event.Attempt = e.StepID, e.Node.String(), e.Attempt
+	}
+	if e.Kind == core.ContextSet {
+		event.Text = sealed.ShownName(e.Text)
 	}
 	if e.Kind == core.RunEnded {
 		event.State, event.Text = runStates[e.Outcome.State], e.Outcome.Message

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/jsontype"
+	"github.com/millrace/millrace/internal/sealed"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -42,8 +43,14 @@ func encode[T any](value T) ([]byte, error) {
 // marshal and unmarshal are apart so that only they move the value to the heap.
 func marshal[T any](value T) ([]byte, error) {
 	data, err := json.Marshal(&value) // by pointer, to reach methods on *T
-	return data, policy.Permanent(err)
+	if err == nil {
+		err = jsontype.CheckValue(&value)
+	}
+	return sealed.Disarm(data), policy.Permanent(err)
 }
+
+// shown returns a copy of a stored value for the user, with its secrets masked.
+func shown(stored []byte) json.RawMessage { return bytes.Clone(sealed.Shown(stored)) }
 
 func decode[T any](data []byte) (value T, err error) {
 	switch v := any(&value).(type) {

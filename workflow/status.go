@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/sealed"
 )
 
 // State is where a run or a step stands.
@@ -141,7 +142,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 	}
 	run := snapshot.Run
 	status := &Status{
-		RunInfo: infoOf(&snapshot.Record), Input: bytes.Clone(run.Input()), Outputs: bytes.Clone(run.Root().Result()),
+		RunInfo: infoOf(&snapshot.Record), Input: shown(run.Input()), Outputs: shown(run.Root().Result()),
 		Queued: run.Queued(), Source: bytes.Clone(snapshot.Source),
 		Steps: []StepStatus{}, Decisions: []PendingDecision{}, Signals: []PendingSignal{},
 	}
@@ -151,7 +152,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 	if values := run.Context(); values != nil {
 		status.Context = make(map[string]json.RawMessage, len(values))
 		for key, value := range values {
-			status.Context[key] = bytes.Clone(value)
+			status.Context[sealed.ShownName(key)] = shown(value)
 		}
 	}
 	for s := range run.All() {
@@ -166,7 +167,7 @@ func (r *Run) stepStatus(s *core.Step) StepStatus {
 	started, ended := s.Times()
 	step := StepStatus{
 		ID: s.ID(), Parent: s.Parent().ID(), Type: s.Node.Kind.String(), State: stateOfStep(s.Phase(), s.Node.Kind),
-		Attempts: s.Attempts(), Output: bytes.Clone(s.Output()), Error: s.Err(), Started: started.Std(), Ended: ended.Std(), Due: s.Due().Std(),
+		Attempts: s.Attempts(), Output: shown(s.Output()), Error: s.Err(), Started: started.Std(), Ended: ended.Std(), Due: s.Due().Std(),
 	}
 	for before := range s.After() {
 		step.After = append(step.After, before.ID())

@@ -162,6 +162,58 @@ func TestTemporalGivesTheExamplesTheSameOutputs(t *testing.T) {
 	})
 }
 
+func TestTemporalHandsSecretsOnUnchangedAndKeepsThemOutOfCheckpoints(t *testing.T) {
+	t.Parallel()
+	const secret = "hunter2-hunter2"
+	q, shared, dir := newTaskQueue(t), t.TempDir(), workspace(t, `
+steps:
+  - { id: give, action: jq.eval, params: { expression: "[.]", data: "<${{ secrets.TOKEN }}>" } }
+  - { id: keep, action: workflow.context, params: { action: update, data: { kept: "${{ steps.give.result }}" } } }
+  - { id: ask, type: reasoning, depends_on: [keep], config: { prompt_context: "is it ${{ steps.give.result[0] }}?" } }
+  - id: each
+    type: loop
+    depends_on: [ask]
+    config:
+      mode: for_each
+      over: context.kept
+      body: [{ id: inner, action: workflow.run, params: { file: inner.yaml, params: { text: "${{ loop.item }}" } } }]
+  - id: rows
+    type: stream
+    config:
+      from: { csv: in.csv }
+      stages: [{ set: { k: '"${{ steps.each.results[0].text }}"' } }, { dedupe: [k] }]
+      to: { csv: out.csv }`)
+	write := func(name, text string) { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)) }
+	write("inner.yaml", `{inputs: {text: {type: string}}, steps: [{id: a, action: crypto.uuid}], outputs: {text: "${{ inputs.text }}"}}`)
+	write("in.csv", "n\n1\n")
+	first := q.worker([]string{"TOKEN=" + secret})
+	q.exits(3, "is it <***>?", dir, "run", "flow.yaml", "--id", "one")
+	must(t, first.Signal(os.Interrupt))
+	_, _ = first.Wait() // the next worker must find all that it needs in the history
+	q.worker([]string{"TOKEN=" + secret}, "--checkpoints", shared)
+	q.exits(0, "recorded the decision", dir, "decide", "one", "ask", "yes")
+	q.exits(0, "completed", dir, "resume", "one")
+	q.exits(0, `"results":[{"text":"`, dir, "show", "one", "--json")
+
+	if got, _ := os.ReadFile(filepath.Join(dir, "out.csv")); string(got) != "n,k\n1,<"+secret+">\n" {
+		t.Errorf("the output is %q", got)
+	}
+	stored := append(q.history("one"), q.history("one~each.iter_0.inner")...)
+	for _, encoded := range regexp.MustCompile(`"[A-Za-z0-9+/]+=*"`).FindAll(stored, -1) { // the journal
+		decoded, _ := base64.StdEncoding.DecodeString(string(bytes.Trim(encoded, `"`)))
+		stored = append(stored, decoded...)
+	}
+	logs, _ := filepath.Glob(filepath.Join(shared, "*", "*", "*", "*"))
+	for _, log := range logs {
+		data, err := os.ReadFile(log)
+		must(t, err)
+		stored = append(stored, data...)
+	}
+	if len(logs) == 0 || bytes.Contains(stored, []byte(secret)) {
+		t.Errorf("the secret is in the history or in the checkpoints %q", logs)
+	}
+}
+
 func TestTemporalRunsAreSteeredAndHoldNoSecret(t *testing.T) {
 	t.Parallel()
 	const secret = "hunter2-hunter2"

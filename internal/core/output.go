@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/millrace/millrace/internal/sealed"
 )
 
 var null = []byte("null")
@@ -85,7 +87,7 @@ func encode[T string | Answer](v T) []byte {
 }
 
 func decodeString(data []byte) (s string) {
-	_ = json.Unmarshal(data, &s) // checkArgument has seen that it is a string
+	_ = json.Unmarshal(sealed.Shown(data), &s) // checkArgument has seen that it is a string
 	return s
 }
 

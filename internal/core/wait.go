@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace/millrace/internal/sealed"
 )
 
 // A Question is the argument of a Decision.
@@ -73,6 +75,7 @@ func (s *Step) duration() time.Duration {
 }
 
 func checkArgument(kind Kind, value []byte) error {
+	value = sealed.Shown(value)
 	switch kind {
 	case ForEach:
 		if len(value) == 0 || value[0] != '[' {

@@ -23,6 +23,7 @@ import (
 type Sorter struct {
 	path   string
 	memory int
+	sealer Sealer // or nil
 
 	records []byte // each is two lengths, a key and a value
 	entries []entry
@@ -108,12 +109,16 @@ func (s *Sorter) spill() (err error) {
 		}
 	}
 	s.sort()
-	w := bufio.NewWriterSize(io.NewOffsetWriter(s.file, s.size()), 256<<10)
+	out, headSize, err := s.beginRun(io.NewOffsetWriter(s.file, s.size()))
+	if err != nil {
+		return cannotSpill(err)
+	}
+	w := bufio.NewWriterSize(out, 256<<10)
 	for _, e := range s.entries {
 		_, _, whole := s.record(e)
 		_, _ = w.Write(whole) // Flush returns the error
 	}
-	s.ends = append(s.ends, s.size()+int64(len(s.records)))
+	s.ends = append(s.ends, s.size()+int64(headSize+len(s.records)))
 	s.records, s.entries = s.records[:0], s.entries[:0]
 	return cannotSpill(w.Flush())
 }

@@ -59,6 +59,9 @@ func (s *Sorter) merge(yield func(value []byte) error) error {
 	buffer, start := min(max(s.memory/len(s.ends), 1<<10), 256<<10), int64(0)
 	for _, end := range s.ends {
 		r := &run{Reader: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), buffer), start: start, size: end - start}
+		if err := s.unseal(r); err != nil {
+			return err
+		}
 		if err := r.next(); err != nil {
 			return err
 		}

@@ -14,7 +14,8 @@
 //	_, err := def.Graph() // reports cycles and the like
 //	w := (*workflow.Workflow[json.RawMessage])(flow.Seal(def))
 //
-// All values are compact JSON. Each kind of node uses these functions:
+// All values are compact JSON, in which package sealed may hide secrets. Each
+// kind of node uses these functions:
 //
 //	any            Guard → true or false, if Node.Guarded
 //	Task           Run → the output

@@ -53,7 +53,7 @@ func (l *Loader) workflowActions() []action.Action {
 	}}
 }
 
-// masked returns a parameter as JSON that may be stored.
+// masked returns a parameter as JSON that may be shown.
 func (l *Loader) masked(n *doc.Node) json.RawMessage {
 	if n == nil {
 		return json.RawMessage("null")
@@ -92,22 +92,37 @@ func checkContext(params *doc.Node, problems *doc.Problems) action.Func {
 
 func (l *Loader) context(ctx context.Context, call *action.Call) (any, error) {
 	env, values := flow.EnvOf(ctx), map[string]json.RawMessage{}
-	for key, value := range env.Context() {
-		values[key] = value
+	keys := map[string]string{} // as they are stored, by name
+	for key, stored := range env.Context() {
+		name, err := l.sealer.OpenName(key)
+		if err != nil {
+			return nil, err
+		}
+		keys[name], values[name] = key, stored
 	}
+	var changes *doc.Node
 	if call.String("action", "") == "update" {
-		changes := call.Params.Get("data")
+		changes = call.Params.Get("data")
 		if notes := call.Params.Get("agent_notes"); notes != nil {
 			changes = changes.With("agent_notes", notes)
 		}
-		for _, key := range changes.Keys() {
-			value := l.masked(changes.Get(key))
-			key = l.masker.Text(key)
-			if err := env.SetContext(key, value); err != nil {
-				return nil, err
-			}
-			values[key] = value
+	}
+	for _, name := range changes.Keys() {
+		key, found := keys[name]
+		if !found {
+			key = l.sealer.SealName(name)
 		}
+		values[name] = l.sealer.SealJSON(changes.Get(name).AppendJSON(nil))
+		if err := env.SetContext(key, values[name]); err != nil {
+			return nil, err
+		}
+	}
+	for name, stored := range values {
+		value, err := l.sealer.OpenJSON(stored)
+		if err != nil {
+			return nil, err
+		}
+		values[name] = value
 	}
 	return map[string]any{"context": values}, nil
 }

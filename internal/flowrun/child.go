@@ -63,7 +63,7 @@ func (v *view) child() (flow.Child, error) {
 	if err != nil {
 		return flow.Child{}, policy.Permanent(fmt.Errorf("%s: workflow %q: %w", params.Pos, def.Name, err))
 	}
-	return flow.Child{Definition: def, Input: input}, nil
+	return flow.Child{Definition: def, Input: v.stored(input)}, nil
 }
 
 func (v *view) childDefinition(params *doc.Node) (*flow.Definition, error) {

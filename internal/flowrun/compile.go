@@ -1,7 +1,9 @@
 package flowrun
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -65,7 +67,10 @@ func (w *Workflow) node(s *flowfile.Step) *core.Node {
 	}
 	switch {
 	case s.Call != nil && s.Call.Action.Name == flowfile.RunAction:
-		n.Kind, code.Child = core.Child, func(env flow.Env) (flow.Child, error) { return w.view(env, s).child() }
+		n.Kind, code.Child = core.Child, func(env flow.Env) (flow.Child, error) {
+			child, err := w.view(env, s).child()
+			return child, w.loader.masker.Error(err)
+		}
 	case s.Call != nil:
 		code.Run = w.function(s, (*view).action)
 	case s.Type == flowfile.Stream:
@@ -77,7 +82,7 @@ func (w *Workflow) node(s *flowfile.Step) *core.Node {
 	case s.Type == flowfile.Condition:
 		n.Kind, code.Argument = core.Branch, w.function(s, (*view).branch)
 	case n.Kind == core.ForEach:
-		code.Argument = w.value(s, s.Subject)
+		code.Argument = w.function(s, (*view).items)
 	case s.Type == flowfile.Loop:
 		code.Test = w.value(s, s.Subject)
 	case s.Type == flowfile.Reasoning:
@@ -118,7 +123,19 @@ func (v *view) outputs() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return filled.AppendJSON(nil), nil
+	return v.stored(filled.AppendJSON(nil)), nil
+}
+
+func (v *view) items() ([]byte, error) {
+	value, err := v.step.Subject(v.env, v.lookup)
+	if err != nil {
+		return nil, err
+	}
+	data, err := doc.EncodeJSON(value)
+	if err != nil {
+		return nil, err
+	}
+	return v.storedItems(data)
 }
 
 func (v *view) branch() ([]byte, error) {
@@ -126,7 +143,19 @@ func (v *view) branch() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return doc.EncodeJSON(template.Text(value))
+	name := template.Text(value)
+	data, err := doc.EncodeJSON(name)
+	switch {
+	case err != nil || v.hasBranch(name): // the file's text shows that name anyway
+		return data, err
+	case v.hasBranch(v.shown(name)): // the engine compares what is shown
+		return nil, fmt.Errorf("the branch %q cannot be told from a masked secret; rename it", v.shown(name))
+	}
+	return v.stored(data), nil
+}
+
+func (v *view) hasBranch(name string) bool {
+	return slices.ContainsFunc(v.step.Lists, func(l *flowfile.List) bool { return l.Name == name })
 }
 
 func (v *view) wait() ([]byte, error) {
@@ -140,6 +169,9 @@ func (v *view) wait() ([]byte, error) {
 	case problems.Err() != nil:
 		return nil, problems.Err()
 	case signal != "":
+		if err := v.checkPublic("the signal's name", signal); err != nil {
+			return nil, err
+		}
 		return doc.EncodeJSON(signal)
 	}
 	return strconv.AppendInt(nil, int64(duration), 10), nil
@@ -155,9 +187,15 @@ func (v *view) question() ([]byte, error) {
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	q := core.Question{Prompt: asked.Prompt, TargetAgent: asked.TargetAgent, Fallback: asked.Fallback}
+	q := core.Question{Prompt: v.shown(asked.Prompt), TargetAgent: v.shown(asked.TargetAgent), Fallback: asked.Fallback}
+	if err := v.checkPublic("the fallback", asked.Fallback); err != nil {
+		return nil, err
+	}
 	for _, o := range asked.Options {
-		q.Options = append(q.Options, core.Option(o))
+		if err := v.checkPublic("the option", o.ID); err != nil {
+			return nil, err
+		}
+		q.Options = append(q.Options, core.Option{ID: o.ID, Description: v.shown(o.Description)})
 	}
 	data := &doc.Node{Kind: doc.Map}
 	for _, name := range v.step.RawConfig().Get("data_inject").Keys() {
@@ -170,5 +208,8 @@ func (v *view) question() ([]byte, error) {
 		}
 	}
 	q.Data = data.AppendJSON(nil)
+	if v.metSecret() {
+		q.Data = v.loader.masker.JSON(q.Data)
+	}
 	return doc.EncodeJSON(q)
 }

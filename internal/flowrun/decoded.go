@@ -1,10 +1,6 @@
 package flowrun
 
-import (
-	"sync"
-
-	"github.com/millrace/millrace/internal/doc"
-)
+import "sync"
 
 const (
 	worthKeeping = 256      // bytes of JSON
@@ -15,22 +11,27 @@ const (
 // reads one field of a large output does not parse all of it each time round.
 type decoded struct {
 	mu     sync.Mutex
-	values map[*byte]any // by the address of the JSON, which the run never changes
+	values map[*byte]decodedValue // by the address of the JSON, which the run never changes
 	size   int
 }
 
-func (d *decoded) get(data []byte) (any, error) {
+type decodedValue struct {
+	value     any
+	wasSealed bool
+}
+
+func (d *decoded) get(data []byte, decode func([]byte) (decodedValue, error)) (decodedValue, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if value, ok := d.values[&data[0]]; ok {
 		return value, nil
 	}
-	value, err := doc.DecodeJSON(data)
+	value, err := decode(data)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
 	if d.size += len(data); d.values == nil || d.size > mostDecoded {
-		d.values, d.size = map[*byte]any{}, len(data)
+		d.values, d.size = map[*byte]decodedValue{}, len(data)
 	}
 	d.values[&data[0]] = value
 	return value, nil

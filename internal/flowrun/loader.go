@@ -55,6 +55,7 @@ type Loader struct {
 	actions map[string]*action.Action
 	servers *mcptools.Servers
 	masker  *vault.Masker
+	sealer  *vault.Sealer
 	fence   *confine.Fence
 
 	mu     sync.Mutex
@@ -74,6 +75,7 @@ func New(config Config) (*Loader, error) {
 		config.Secret = config.Vault.Get
 	}
 	l := &Loader{config: config, actions: map[string]*action.Action{}, masker: config.Vault.Masker(), loaded: map[source]*Workflow{}}
+	l.sealer = config.Vault.Sealer(l.secret)
 	for _, a := range slices.Concat(actions.Builtin(), l.workflowActions(), config.Actions) {
 		if l.actions[a.Name] != nil {
 			return nil, fmt.Errorf("there already is an action called %q; choose another name", a.Name)
@@ -98,7 +100,7 @@ func (l *Loader) Close() error { return l.servers.Close() }
 
 func (l *Loader) secret(name string) (string, error) {
 	value, err := l.config.Secret(name)
-	l.masker.Add(value)
+	l.masker.Add(name, value)
 	return value, err
 }
 

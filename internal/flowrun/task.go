@@ -14,7 +14,13 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-func (v *view) action() ([]byte, error) { return v.call(v.env, v.step.Call) }
+func (v *view) action() ([]byte, error) {
+	data, err := v.call(v.env, v.step.Call)
+	if err != nil {
+		return nil, err
+	}
+	return v.loader.sealer.SealJSON(data), nil // an action may come upon a secret anywhere
+}
 
 // params fills and checks a call's parameters. Trying again would not mend them.
 func (v *view) params(ctx context.Context, call *flowfile.Call) (*doc.Node, error) {
@@ -27,7 +33,7 @@ func (v *view) params(ctx context.Context, call *flowfile.Call) (*doc.Node, erro
 	return params, policy.Permanent(problems.Err())
 }
 
-// call runs an action and returns its masked output.
+// call runs an action and returns its output, with any secrets in clear.
 func (v *view) call(ctx context.Context, call *flowfile.Call) ([]byte, error) {
 	params, err := v.params(ctx, call)
 	if err != nil {
@@ -45,7 +51,7 @@ func (v *view) call(ctx context.Context, call *flowfile.Call) ([]byte, error) {
 	if err != nil {
 		return nil, policy.Permanent(fmt.Errorf("the output of %s cannot be written as JSON: %w", call.Action.Name, err))
 	}
-	return v.loader.masker.JSON(data), nil
+	return data, nil
 }
 
 // repeated reports whether the step, or the row's call, has failed before.
@@ -106,7 +112,7 @@ func (v *view) tableEnv() table.Env {
 	id, _ := v.env.Step()
 	env := table.Env{
 		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
-		Hook: v.streamHook(id), Fence: l.fence,
+		Hook: v.streamHook(id), Fence: l.fence, Secrets: l.sealer,
 		Notify: func(n table.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too

@@ -12,7 +12,9 @@ import (
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/sealed"
 	"github.com/millrace/millrace/internal/template"
+	"github.com/millrace/millrace/internal/vault"
 )
 
 // view is what one step of one run can see.
@@ -25,6 +27,9 @@ type view struct {
 	rowKey      string
 	rowRepeated bool
 	rowWarn     func(string)
+
+	// Whether its templates have read a secret, and a stored value that holds one.
+	readSecret, readSealed bool
 }
 
 func (w *Workflow) view(env flow.Env, s *flowfile.Step) *view {
@@ -39,7 +44,12 @@ func (v *view) lookup(root, name string) (any, error) {
 	case root == "steps" && name != "":
 		return v.output(name)
 	case root == "secrets" && name != "":
+		v.readSecret = true
 		return v.loader.secret(name)
+	case root == "context" && name != "":
+		if data, found := v.env.Context()[name]; found { // the other values may need a secret that is gone
+			return v.decode(data)
+		}
 	}
 	whole, err := v.root(root)
 	if err != nil || name == "" {
@@ -151,8 +161,12 @@ func (v *view) earlierSteps() (any, error) {
 func (v *view) context() (any, error) {
 	values := map[string]any{}
 	for key, data := range v.env.Context() {
-		var err error
-		if values[key], err = v.decode(data); err != nil {
+		name, err := v.loader.sealer.OpenName(key)
+		if err != nil {
+			return nil, err
+		}
+		v.readSealed = v.readSealed || name != key
+		if values[name], err = v.decode(data); err != nil {
 			return nil, err
 		}
 	}
@@ -186,7 +200,11 @@ func (v *view) variables(call *flowfile.Call) (map[string]any, error) {
 		if _, isInput := all[root]; isInput {
 			continue
 		}
-		if value, err := v.root(root); err == nil {
+		value, err := v.root(root)
+		if errors.Is(err, vault.ErrSealed) {
+			return nil, err
+		}
+		if err == nil {
 			all[root] = value
 		}
 	}
@@ -208,9 +226,24 @@ func withOutputKey(output any) map[string]any {
 
 // decode returns a value that other steps may share, so it must not be changed.
 func (v *view) decode(data []byte) (any, error) {
+	var result decodedValue
+	var err error
 	if len(data) < worthKeeping {
-		return doc.DecodeJSON(data)
+		result, err = v.loader.decode(data)
+	} else {
+		memo, _ := v.env.Memo(func([]byte) (any, error) { return new(decoded), nil })
+		result, err = memo.(*decoded).get(data, v.loader.decode) //nolint:forcetypeassert // made on the line above
 	}
-	memo, _ := v.env.Memo(func([]byte) (any, error) { return new(decoded), nil })
-	return memo.(*decoded).get(data) //nolint:forcetypeassert // made on the line above
+	v.readSealed = v.readSealed || result.wasSealed
+	return result.value, err
+}
+
+// decode reads a stored value, and puts its secrets back.
+func (l *Loader) decode(stored []byte) (decodedValue, error) {
+	data, err := l.sealer.OpenJSON(stored)
+	if err != nil {
+		return decodedValue{}, err
+	}
+	value, err := doc.DecodeJSON(data)
+	return decodedValue{value, sealed.In(stored)}, err
 }

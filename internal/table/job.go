@@ -44,6 +44,7 @@ type job struct {
 	// insertedBefore is a table into which an earlier attempt has inserted rows.
 	insertedBefore string
 
+	secrets secrets
 	input   input
 	routes  []*route
 	names   map[string]int

@@ -158,6 +158,7 @@ func (w *ledgerWriter) settle(ctx context.Context, rows []badRow) (err error) {
 	t := &w.tally
 	w.badLane.reset()
 	for _, bad := range rows {
+		bad = w.secrets.maskBadRow(bad)
 		if w.board.recordBad(bad); !w.bad.tolerate {
 			return policy.Permanent(fmt.Errorf("%s (on_bad_row can skip such rows or set them aside)", bad))
 		}

@@ -170,13 +170,17 @@ func (o *operator) Save(full bool) (_ []byte, err error) {
 	if e.WriteBool(o.flushed); o.keepsRows() {
 		err = o.state.save(e, full)
 	}
-	return e.Bytes(), errors.Join(err, e.Err())
+	return o.job.secrets.seal(e.Bytes()), errors.Join(err, e.Err())
 }
 
 // keepsRows reports whether the stage's own state is still needed.
 func (o *operator) keepsRows() bool { return !o.flushed || !givesRowsAtEnd(o.steps[0]) }
 
 func (o *operator) Restore(saved []byte) error {
+	saved, err := o.job.secrets.open(saved)
+	if err != nil {
+		return err
+	}
 	d, err := openState(saved, o.steps[0].checksum, "the "+o.steps[0].name+" stage")
 	if err != nil {
 		return err

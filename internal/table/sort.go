@@ -57,6 +57,9 @@ func (s *sorter) plan(p *planner, in *row.Shape) (*row.Shape, error) {
 
 func (s *sorter) start(resume stream.Resume) {
 	s.records = extsort.New(s.job.scratchTarget().Scratch(resume, s.name), s.memory)
+	if sealer := s.job.secrets.sealer; sealer != nil {
+		s.records.SealWith(sealer)
+	}
 }
 
 func (s *sorter) number(shape *row.Shape) (int, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/internal/confine"
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/vault"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -40,6 +41,8 @@ type Env struct {
 	// Call runs the action of a call stage and returns its output as JSON. It is
 	// called from many goroutines. An error marked by policy.Permanent is not retried.
 	Call func(context.Context, Call) ([]byte, error)
+	// Secrets keeps secrets out of bad rows, checkpoints and working files.
+	Secrets *vault.Sealer
 }
 
 // A Notice is a line for the user.
@@ -106,5 +109,6 @@ func run(ctx context.Context, config *doc.Node, env Env, tuned tuning) (Result, 
 func newJob(config *doc.Node, env Env) (*job, error) {
 	var problems doc.Problems
 	j := &job{spec: parse(config, &problems), env: env, said: map[string]bool{}, databases: databases{}}
+	j.secrets = secretsOf(config, env.Secrets)
 	return j, policy.Permanent(problems.Err())
 }

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/doc"
 )
@@ -17,25 +19,72 @@ const Mask = "***"
 // Masker hides secrets, as they are and in their JSON-escaped, URL-encoded and
 // base64 forms. The zero value is ready, and it is safe for concurrent use.
 type Masker struct {
-	mu    sync.RWMutex
-	added map[string]bool
+	mu      sync.RWMutex
+	secrets map[string]secret // by value
+	latest  map[string]string // the value that each name had when it was last read
+	forms   []string          // of all secrets
+}
+
+type secret struct {
+	name  string
 	forms []string
 }
 
-// Add makes m hide secret from now on.
-func (m *Masker) Add(secret string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if secret == "" || m.added[secret] {
+// Add makes m hide the value of a secret from now on.
+func (m *Masker) Add(name, value string) {
+	if value == "" {
 		return
 	}
-	if m.added == nil {
-		m.added = map[string]bool{}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.secrets == nil {
+		m.secrets, m.latest = map[string]secret{}, map[string]string{}
 	}
-	m.added[secret] = true
-	forms := slices.Concat(m.forms, formsOf(secret)) // a copy: readers hold the old one
-	slices.Sort(forms)
-	m.forms = slices.Compact(forms)
+	m.latest[name] = value
+	if _, known := m.secrets[value]; known {
+		return
+	}
+	own := distinct(formsOf(value))
+	m.secrets[value] = secret{name, own}
+	m.forms = distinct(slices.Concat(m.forms, own)) // a copy: readers hold the old one
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+func (m *Masker) latestOf(name string) string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.latest[name]
+}
+
+// secretsIn returns the secrets that data holds in any form.
+func (m *Masker) secretsIn(data []byte) map[string]secret {
+	m.mu.RLock()
+	found := maps.Clone(m.secrets) // data may be large, and Add must not wait for the search
+	m.mu.RUnlock()
+	inData := func(form string) bool { return bytes.Contains(data, []byte(form)) }
+	maps.DeleteFunc(found, func(_ string, s secret) bool { return !slices.ContainsFunc(s.forms, inData) })
+	return found
+}
+
+func (m *Masker) namesIn(data []byte) []string {
+	var names []string
+	for _, s := range m.secretsIn(data) {
+		names = append(names, s.name)
+	}
+	return distinct(names)
+}
+
+// Within returns a masker for only those secrets that data holds.
+func (m *Masker) Within(data []byte) *Masker {
+	within := new(Masker)
+	for value, s := range m.secretsIn(data) {
+		within.Add(s.name, value)
+	}
+	return within
 }
 
 func (m *Masker) current() []string {
@@ -46,16 +95,21 @@ func (m *Masker) current() []string {
 
 // Text returns text with each secret replaced by [Mask].
 func (m *Masker) Text(text string) string {
+	r := m.redact(text)
+	return r.String()
+}
+
+func (m *Masker) redact(text string) redaction {
 	r := redaction{text: text}
 	for _, form := range m.current() {
 		r.whole(form)
 	}
-	return r.String()
+	return r
 }
 
-// message is Text for an error's message, which may quote only the start or
+// Message is Text for an error's message, which may quote only the start or
 // the end of a long value.
-func (m *Masker) message(text string) string {
+func (m *Masker) Message(text string) string {
 	r := redaction{text: text}
 	for _, form := range m.current() {
 		r.whole(form)
@@ -97,7 +151,7 @@ func nextToken(data []byte) (token []byte, text string) {
 			}
 		}
 		token, text = data[:end+1], string(data[1:end])
-		if strings.Contains(text, `\`) {
+		if strings.Contains(text, `\`) || !utf8.ValidString(text) {
 			_ = json.Unmarshal(token, &text) // it is valid
 		}
 		return token, text
@@ -114,7 +168,7 @@ func (m *Masker) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	if masked := m.message(err.Error()); masked != err.Error() {
+	if masked := m.Message(err.Error()); masked != err.Error() {
 		return &maskedError{masked, err}
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 func masking(secrets ...string) *Masker {
 	m := new(Masker)
 	for _, secret := range secrets {
-		m.Add(secret)
+		m.Add("SECRET", secret)
 	}
 	return m
 }

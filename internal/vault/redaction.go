@@ -65,17 +65,34 @@ func (r *redaction) ends(form string) {
 	}
 }
 
+// A span is a stretch of the text for which one mask stands.
+type span struct{ from, to int }
+
+func (r *redaction) spans() []span {
+	var spans []span
+	for i, hidden := range r.hidden {
+		switch {
+		case !hidden:
+		case i > 0 && r.hidden[i-1]:
+			spans[len(spans)-1].to++
+		default:
+			spans = append(spans, span{i, i + 1})
+		}
+	}
+	return spans
+}
+
 func (r *redaction) String() string {
 	if r.hidden == nil {
 		return r.text
 	}
 	var out strings.Builder
-	for i, hide := range r.hidden {
-		if !hide {
-			out.WriteByte(r.text[i])
-		} else if i == 0 || !r.hidden[i-1] {
-			out.WriteString(Mask)
-		}
+	end := 0
+	for _, span := range r.spans() {
+		out.WriteString(r.text[end:span.from])
+		out.WriteString(Mask)
+		end = span.to
 	}
+	out.WriteString(r.text[end:])
 	return out.String()
 }

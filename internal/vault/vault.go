@@ -1,5 +1,5 @@
 // Package vault keeps secrets in an encrypted file, finds others in the
-// environment, and masks those that it has handed out.
+// environment, masks those that it has handed out, and seals data that holds them.
 //
 //	v := vault.New(".millrace/vault.json", vault.PassphraseFromEnv)
 //	token, err := v.Get("API_TOKEN") // $MILLRACE_SECRET_API_TOKEN, or else the file
@@ -91,7 +91,7 @@ func (v *Vault) Get(name string) (string, error) {
 			return "", fmt.Errorf("%w; store it with `millrace secret set %s`, or set %s%[2]s", notFound(name, secrets), name, EnvPrefix)
 		}
 	}
-	v.masker.Add(value)
+	v.masker.Add(name, value)
 	return value, nil
 }
 
@@ -164,15 +164,23 @@ func (v *Vault) read() (map[string]string, *key, error) {
 }
 
 func (v *Vault) derive(r recipe) (*key, error) {
-	passphrase, err := v.passphrase()
+	passphrase, err := v.askPassphrase()
 	if err != nil {
 		return nil, err
 	}
-	if passphrase == "" {
-		return nil, errors.New("the passphrase is empty; the vault needs one")
-	}
-	v.masker.Add(passphrase)
 	return r.derive(passphrase)
+}
+
+func (v *Vault) askPassphrase() (string, error) {
+	passphrase, err := v.passphrase()
+	if err != nil {
+		return "", err
+	}
+	if passphrase == "" {
+		return "", errors.New("the passphrase is empty; the vault needs one")
+	}
+	v.masker.Add(passphraseName, passphrase)
+	return passphrase, nil
 }
 
 func (v *Vault) update(ctx context.Context, change func(map[string]string) error) error {

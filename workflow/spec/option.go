@@ -25,8 +25,9 @@ func setting(set func(*flowrun.Config)) Option {
 }
 
 // Secrets has lookup answer each secrets.NAME, at the moment a step needs it.
-// Its answers are masked in outputs, errors, logs and the journal. By default a
-// secret is the environment variable MILLRACE_SECRET_NAME.
+// Its answers are masked in statuses, events, errors and logs, and encrypted in
+// the journal. So it is also asked when a step reads a stored value that holds
+// one. By default a secret is the environment variable MILLRACE_SECRET_NAME.
 func Secrets(lookup func(name string) (string, error)) Option {
 	return setting(func(c *flowrun.Config) { c.Secret = lookup })
 }

@@ -72,7 +72,7 @@ func TestActionsThatCannotWork(t *testing.T) {
 	}
 }
 
-func TestACallStageMasksSecretsAndKeysEachRow(t *testing.T) {
+func TestACallStageReadsSecretsAndKeysEachRow(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "vault.json")
 	if err := vault.New(path, func() (string, error) { return "phrase", nil }).Set(t.Context(), "KEY", "hunter22"); err != nil {
 		t.Fatal(err)
@@ -91,7 +91,7 @@ steps:
         - dedupe: [key]
         - select: [echoed]
       to: { csv: "-" }`, nil)
-	if want := "echoed\n2 *** 8\n4 *** 8\n"; out.String() != want {
+	if want := "echoed\n2 hunter22 8\n4 hunter22 8\n"; out.String() != want {
 		t.Errorf("got %q (%v), want %q", out.String(), status.Error, want)
 	}
 }
