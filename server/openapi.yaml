@@ -267,7 +267,12 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              properties: { fresh: { type: boolean, description: Drop those steps' checkpoints. } }
+              properties:
+                fresh:
+                  type: boolean
+                  description: >-
+                    Drop those steps' checkpoints. A call stage, an HTTP output or a JetStream output then sends
+                    every row again, under a new idempotency key.
       responses: *steered
 
   /api/v1/runs/{id}/resume:
@@ -450,7 +455,12 @@ components:
     Count: { type: integer, format: int64 }
     Next: { type: string, description: "The `before` of the next page, if there is one." }
     Labels: { type: object, additionalProperties: { type: string } }
-    RunID: { type: object, required: [id], properties: { id: { type: string } } }
+    RunID:
+      type: object
+      required: [id]
+      properties:
+        id: { type: string }
+        warnings: { type: array, items: { type: string }, description: "Only after a fresh retry: what it does a second time." }
     RunState: { enum: [running, suspended, completed, failed, cancelled] }
     StepState: { enum: [pending, running, suspended, completed, skipped, failed, cancelled] }
     StepType:

@@ -40,7 +40,7 @@ var routes = []route{
 	{"POST", api + "/runs/{id}/signal", nil, steering((*Server).signal)},
 	{"POST", api + "/runs/{id}/decide", nil, steering((*Server).decide)},
 	{"POST", api + "/runs/{id}/skip", nil, steering((*Server).skip)},
-	{"POST", api + "/runs/{id}/retry", nil, steering((*Server).retry)},
+	{"POST", api + "/runs/{id}/retry", nil, (*Server).retry},
 	{"POST", api + "/runs/{id}/resume", nil, steering((*Server).resume)},
 	{"POST", api + "/runs/{id}/cancel", nil, steering((*Server).cancel)},
 	{"GET", api + "/decisions", []string{"before", "limit"}, (*Server).listDecisions},

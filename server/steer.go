@@ -62,8 +62,22 @@ type retryBody struct {
 	Fresh bool `json:"fresh"`
 }
 
-func (s *Server) retry(ctx context.Context, run *workflow.Run, body retryBody) error {
-	return s.service.Retry(ctx, run, body.Fresh)
+type retried struct {
+	ID       string   `json:"id"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+func (s *Server) retry(w http.ResponseWriter, r *request) error {
+	body, err := bodyOf[retryBody](r)
+	if err != nil {
+		return err
+	}
+	run := s.runOf(r)
+	warnings, err := s.service.Retry(r.Context(), run, body.Fresh)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusAccepted, retried{run.ID(), warnings})
 }
 
 func (s *Server) resume(ctx context.Context, run *workflow.Run, _ struct{}) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/killpoint"
 )
 
 // A barrier travels from the sources to the sinks between two items, and
@@ -172,6 +173,7 @@ func (r *run) commitBarrier() error {
 			}
 		}
 	}
+	killpoint.Reach(killpoint.Committed)
 	if holder := slices.IndexFunc(b.snapshots, func(snap *snapshot) bool { return snap.holding }); r.durable() || holder < 0 {
 		err = r.acknowledge(r.ctx, b.snapshots)
 	} else if b.requested {
@@ -212,10 +214,13 @@ func (r *run) complete() error {
 			return err
 		}
 	}
+	killpoint.Reach(killpoint.Committed)
 	if err := r.acknowledge(r.ctx, finals); err != nil {
 		return err
 	}
-	return r.retireLog(ctx, finals)
+	err := r.retireLog(ctx, finals)
+	killpoint.Reach(killpoint.Retired)
+	return err
 }
 
 // acknowledge skips a stopped source: some of what it read was never handled.

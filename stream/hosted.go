@@ -64,6 +64,19 @@ func (r *run) host() (first *stage) {
 	return first
 }
 
+// reportInserts tells a workflow step's store, once, that the job has committed rows to a table.
+func (r *run) reportInserts() {
+	log, isSQL := r.journal.log.(streamext.Inserter)
+	store, inStep := r.store.(streamext.InsertReporter)
+	if !isSQL || !inStep || r.insertsReported {
+		return
+	}
+	if table := log.InsertTable(); table != "" {
+		store.ReportInsert(table)
+		r.insertsReported = true
+	}
+}
+
 func sameStore(a, b Store) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 func (r *run) beginLog() error {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/millrace/millrace/internal/killpoint"
+	"github.com/millrace/millrace/internal/streamext"
 )
 
 // A journal is the coordinator's side of the checkpoint log.
@@ -104,9 +107,13 @@ func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
 	if !full && f.repeats(j.last) {
 		return false, nil
 	}
+	killpoint.Reach(killpoint.Prepared)
 	if err := j.append(r.ctx, f, full); err != nil {
 		return false, err
 	}
+	streamext.NoteProgress(r.caller)
+	r.reportInserts()
+	killpoint.Reach(killpoint.Appended)
 	for i := range f.entries {
 		f.entries[i].state = nil // may be large, and is not compared
 	}

@@ -33,6 +33,8 @@ type run struct {
 	opened      []*stage
 	launched    bool
 
+	insertsReported bool
+
 	mu      sync.Mutex
 	barrier *barrier // the one on its way, if any
 	report  Report   // of the counts, only those of earlier runs until it is settled

@@ -54,7 +54,7 @@ var errOutside = errors.New("the context does not come from a workflow step")
 // uses it shows in [Run.Streams].
 func Checkpoints(ctx context.Context, name string) stream.Store {
 	if env := flow.EnvOf(ctx); env != nil {
-		return watchedStore{env.Checkpoints(name), flow.Watch(env, name)}
+		return watchedStore{env.Checkpoints(name), flow.Watch(env, name), env}
 	}
 	return noCheckpoints{}
 }
@@ -62,7 +62,11 @@ func Checkpoints(ctx context.Context, name string) stream.Store {
 type watchedStore struct {
 	stream.Store
 	stream.Hook
+	env flow.Env
 }
+
+// ReportInsert is called by the stream, so that [Fresh] can warn.
+func (s watchedStore) ReportInsert(table string) { flow.ReportInsert(s.env, table) }
 
 type noCheckpoints struct{}
 

@@ -100,7 +100,8 @@ type RetryOption func(*flow.Retry)
 // Fresh discards the [Checkpoints] of the steps that run again, so their streams
 // start from the first item. Rows that a stream has inserted into a SQL table
 // stay. A workflow file's step then refuses the retry. A step written in Go
-// cannot be asked, and inserts them again: delete them first, or upsert.
+// inserts them again, after a warning to the [Logger]: delete them first, or
+// upsert. Items that a stream sends again get new idempotency keys.
 func Fresh() RetryOption { return func(how *flow.Retry) { how.Fresh = true } }
 
 // Retry takes a failed or cancelled run on, in this engine, from the steps that
@@ -109,6 +110,16 @@ func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
 	var how flow.Retry
 	for _, opt := range opts {
 		opt(&how)
+	}
+	if how.Fresh {
+		engine := (*flow.Engine)(r.engine)
+		repeats, err := engine.Repeats(ctx, r.ID())
+		if err != nil {
+			return r.describe(err)
+		}
+		for _, repeat := range repeats {
+			engine.Config().Logger.WarnContext(ctx, repeat.Warning, "run", repeat.Run, "step", repeat.Step)
+		}
 	}
 	return r.describe(r.handle.Retry(ctx, how))
 }

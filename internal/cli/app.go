@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/flowrun"
+	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/sqlitestore"
 	"github.com/millrace/millrace/internal/suggest"
 	"github.com/millrace/millrace/internal/vault"
 	"github.com/millrace/millrace/stream"
@@ -33,10 +35,13 @@ type app struct {
 	streamHook stream.Hook
 	flushSpans func()
 
-	began   bool // the command line was understood
-	printed bool
+	began    bool // the command line was understood
+	printed  bool
+	reported bool // the user has been told what became of the run
 	// A step has standard input or output to itself.
 	rowsOnStdin, rowsOnStdout bool
+
+	unreported unreported
 
 	console *console
 	loader  *flowrun.Loader
@@ -125,8 +130,11 @@ func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.Engi
 			return nil, err
 		}
 	} else if create || a.hasDatabase() {
-		if backend, err = sqlite.Open(a.database()); err != nil {
-			return nil, fmt.Errorf("%w\nName another database with --db or MILLRACE_DB", err)
+		if backend, err = a.openDatabase(); err != nil {
+			return nil, err
+		}
+		if !a.serving {
+			opts = append(opts, a.unreported.configure)
 		}
 	}
 	opts = append(opts, loader.Configure, workflow.Logger(slog.New(a.console)))
@@ -135,6 +143,34 @@ func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.Engi
 	}
 	a.engine, err = workflow.Open(context.WithoutCancel(ctx), backend, opts...)
 	return a.engine, err
+}
+
+func (a *app) openDatabase() (*workflow.Backend, error) {
+	existed := a.hasDatabase()
+	backend, err := sqlite.Open(a.database())
+	if existed && errors.Is(err, journal.ErrStorage) { // with another, its unfinished runs would start anew
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w\nName another database with --db or MILLRACE_DB", err)
+	}
+	resolved, err := filepath.EvalSymlinks(a.database()) // all names of the file must lead to the same marks
+	a.unreported.dir = resolved + "-unreported"
+	return backend, err
+}
+
+// checkPaths refuses a URL in place of a file, before anything is made beside it or a message repeats it.
+func (a *app) checkPaths() error {
+	if err := sqlitestore.CheckPath(a.database()); err != nil {
+		source := "--db"
+		if a.db == "" {
+			source = "MILLRACE_DB"
+		}
+		return fmt.Errorf("%s: %w. To load rows into PostgreSQL, name it in a step's sql output; to keep runs on a server, use --temporal", source, err)
+	}
+	if sqlitestore.CheckPath(a.settings) != nil {
+		return errors.New("--settings takes the path of a file, not a URL or a connection string")
+	}
+	return nil
 }
 
 // findRun returns a run and its status, or an error that helps to find it.

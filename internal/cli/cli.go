@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/killpoint"
 	"github.com/millrace/millrace/internal/live"
 )
 
@@ -35,13 +36,22 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.cause) }
 func (e exit) Unwrap() error { return e.cause }
 
-// Main runs one command line and returns the exit status.
+// Main runs one command line and returns the status, with which the process is to
+// exit at once. It goes on catching signals, so that none takes that status's place.
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
 	a := &app{}
+	status := a.execute(ctx, args)
+	if a.reported {
+		killpoint.Reach(killpoint.Printed)
+		a.unreported.clear()
+	}
+	return status
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.commands()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -92,10 +102,16 @@ func (a *app) commands() *cobra.Command {
 
 Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 3 suspended for a decision or a signal, 130 interrupted and resumable.`,
-		Example:          "  millrace run orders.yaml -i file=orders.csv\n  millrace runs",
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.began = true },
+		Example:       "  millrace run orders.yaml -i file=orders.csv\n  millrace runs",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.began = true
+			if slices.Contains([]string{"help", "version"}, cmd.Name()) {
+				return nil
+			}
+			return a.checkPaths()
+		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.db, "db", "", "the database's `path` (default $MILLRACE_DB, or "+defaultDB+")")

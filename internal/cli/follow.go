@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flowfile"
@@ -61,7 +62,11 @@ func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
 
 func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
 	if status.State.Finished() {
-		a.console.note("run %s has finished already, and is not run again", status.ID)
+		if a.unreported.takeOver(status.RunInfo) {
+			a.console.display.Printf("warning: run %s had finished when its command was cut off; this is its result, and nothing is run again", status.ID)
+		} else {
+			a.console.note("run %s has finished already, and is not run again", status.ID)
+		}
 		a.cluster.seen = math.MaxInt64
 		return nil
 	}
@@ -69,7 +74,7 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 		return err
 	}
 	a.console.note("resuming run %s", status.ID)
-	err := run.Resume(ctx)
+	err := despiteSignal(ctx, run.Resume)
 	if errors.Is(err, workflow.ErrOwned) {
 		return fmt.Errorf("run %s is live in another process; wait for it, or stop it with `%s`", status.ID, a.command("cancel", status.ID))
 	}
@@ -99,7 +104,7 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	if _, atRest := errors.AsType[*workflow.RunError](err); err != nil && !atRest && ctx.Err() == nil {
 		return exit{exitFailed, fmt.Errorf("%w\nOnce that is mended, go on with `%s`", err, a.command("resume", run.ID()))}
 	}
-	status, err := run.Status(context.WithoutCancel(ctx))
+	status, err := a.lastStatus(ctx, run)
 	if err != nil {
 		return exit{exitFailed, err}
 	}
@@ -116,6 +121,7 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	if err != nil {
 		return err
 	}
+	a.reported = true
 	switch {
 	case status.State == workflow.Completed:
 		if !a.quiet {
@@ -135,6 +141,36 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
 	}
 	return exit{exitSuspended, fmt.Errorf("run %s is suspended\n%s", status.ID, a.nextSteps(status))}
+}
+
+// lastStatus returns a status that this process will not change any more. Closing
+// the engine records the steps that still succeed, which may finish the run.
+func (a *app) lastStatus(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
+	ctx = context.WithoutCancel(ctx)
+	status, err := run.Status(ctx)
+	if err != nil || status.State.Finished() || a.onCluster() {
+		return status, err
+	}
+	if err := a.engine.Close(); err != nil {
+		return nil, err
+	}
+	a.engine = nil
+	_, status, err = a.findRun(ctx, run.ID())
+	return status, err
+}
+
+// despiteSignal calls f, which sets a run going, and gives it some time to return
+// after a signal. If it were cut off, nobody would know whether the run goes on.
+func despiteSignal(ctx context.Context, f func(context.Context) error) error {
+	const grace = 5 * time.Second
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	defer stop()
+	return f(patient)
 }
 
 // describeFailure says why a run has failed, if it has, and where its file has the step.

@@ -160,8 +160,11 @@ func (l *launch) earlier(ctx context.Context) (*workflow.Status, error) {
 			filter.Workflow, filter.States = l.file.File.Name, []workflow.State{workflow.Running, workflow.Suspended}
 		}
 		newest, err := l.engine.Runs(ctx, filter)
-		if err != nil || len(newest) == 0 || newest[0].State.Finished() {
+		if err != nil || len(newest) == 0 {
 			return nil, err
+		}
+		if newest[0].State.Finished() {
+			return l.leftUnreported(ctx, newest[0])
 		}
 		id = newest[0].ID
 	}
@@ -170,6 +173,20 @@ func (l *launch) earlier(ctx context.Context) (*workflow.Status, error) {
 		return nil, nil
 	}
 	return status, err
+}
+
+// leftUnreported returns a finished run if this is the repeat of the command that died before reporting it.
+func (l *launch) leftUnreported(ctx context.Context, finished workflow.RunInfo) (*workflow.Status, error) {
+	if !l.unreported.has(finished) {
+		return nil, nil
+	}
+	status, err := l.engine.Run(finished.ID).Status(ctx)
+	if err != nil || !l.fresh && l.file.Is(status.Source) {
+		return status, err
+	}
+	l.console.display.Printf("warning: run %s is %s, though its command was cut off before it said so; this is a new run", finished.ID, finished.State)
+	l.unreported.takeOver(finished)
+	return nil, nil
 }
 
 // mayResume says why the command cannot stand for an earlier run.
@@ -217,7 +234,12 @@ func (l *launch) begin(ctx context.Context) (*workflow.Run, error) {
 		}
 		l.console.note("cancelled the unfinished run %s", old.ID)
 	}
-	return l.file.Start(ctx, l.engine, l.inputs, l.opts...)
+	var run *workflow.Run
+	err = despiteSignal(ctx, func(ctx context.Context) (err error) {
+		run, err = l.file.Start(ctx, l.engine, l.inputs, l.opts...)
+		return err
+	})
+	return run, err
 }
 
 // lockStarts keeps two commands from both finding that there is no earlier run.
@@ -254,6 +276,9 @@ func (l *launch) plan(ctx context.Context) error {
 			return err
 		}
 		plan.Resumes, verdict = old.ID, fmt.Sprintf("This would go on with run %s, which is %s.", old.ID, stateOf(old.RunInfo))
+		if old.State.Finished() {
+			verdict = fmt.Sprintf("This would only report run %s, which is %s.", old.ID, old.State)
+		}
 	}
 	text := diagram.Text(l.file.Diagram())
 	for _, name := range slices.Sorted(maps.Keys(l.inputs)) {

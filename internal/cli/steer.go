@@ -28,35 +28,58 @@ func (a *app) resumeCommand() *cobra.Command {
 		Long:    "Go on with an interrupted or suspended run, with the file and the directory that it began with.",
 		Example: "  millrace resume nightly-1",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
-		if err := a.resume(ctx, run, status); err != nil {
-			return err
-		}
-		return a.follow(ctx, run)
+		return a.resumeAndFollow(ctx, run, status)
 	})
+}
+
+func (a *app) resumeAndFollow(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
+	if err := a.resume(ctx, run, status); err != nil {
+		return err
+	}
+	return a.follow(ctx, run)
+}
+
+// completedUnreported reports whether a retry or a skip may be the repeat of one
+// that completed the run and then died.
+func (a *app) completedUnreported(status *workflow.Status) bool {
+	return status.State == workflow.Completed && a.unreported.has(status.RunInfo)
+}
+
+// retry takes a run that has ended on by calling again, and follows it.
+func (a *app) retry(ctx context.Context, run *workflow.Run, status *workflow.Status, again func(context.Context) error) error {
+	if err := a.mayGoOn(ctx, status); err != nil {
+		return err
+	}
+	if err := despiteSignal(ctx, again); err != nil {
+		return err
+	}
+	return a.follow(ctx, run)
 }
 
 func (a *app) retryCommand() *cobra.Command {
 	var fresh bool
 	cmd := a.onRun(&cobra.Command{
 		Use: "retry RUN", Short: "Go on with a failed or cancelled run, from the failed step", Args: takes(1, 1),
-		Example: "  millrace retry nightly-1 --fresh",
+		Long: `Go on with a failed or cancelled run, from the failed step and its checkpoint.
+
+With --fresh the step starts from its first row. A call stage, an HTTP output or
+a JetStream output then sends every row again under a new idempotency key, so
+its receiver cannot tell the rows that it already has.`,
+		Example: "  millrace retry nightly-1",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
+		if a.completedUnreported(status) {
+			return a.resumeAndFollow(ctx, run, status)
+		}
 		if !status.State.Finished() {
 			return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`", status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
-		}
-		if err := a.mayGoOn(ctx, status); err != nil {
-			return err
 		}
 		var opts []workflow.RetryOption
 		if fresh {
 			opts = append(opts, workflow.Fresh())
 		}
-		if err := run.Retry(ctx, opts...); err != nil {
-			return err
-		}
-		return a.follow(ctx, run)
+		return a.retry(ctx, run, status, func(ctx context.Context) error { return run.Retry(ctx, opts...) })
 	})
-	cmd.Flags().BoolVar(&fresh, "fresh", false, "start the failed step from its first row, not from its checkpoint")
+	cmd.Flags().BoolVar(&fresh, "fresh", false, "start the failed step from its first row; rows that it sends again get new idempotency keys")
 	return cmd
 }
 
@@ -111,16 +134,13 @@ func (a *app) skipCommand() *cobra.Command {
 failed or been cancelled is retried without the step.`,
 		Example: "  millrace skip nightly-1 notify",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) error {
+		if a.completedUnreported(status) && status.Step(args[0]).State == workflow.Skipped {
+			return a.resumeAndFollow(ctx, run, status)
+		}
 		if status.Error == nil {
 			return a.recorded(status, "skip", run.Skip(ctx, args[0]))
 		}
-		if err := a.mayGoOn(ctx, status); err != nil {
-			return err
-		}
-		if err := run.Skip(ctx, args[0]); err != nil {
-			return err
-		}
-		return a.follow(ctx, run)
+		return a.retry(ctx, run, status, func(ctx context.Context) error { return run.Skip(ctx, args[0]) })
 	})
 }
 
@@ -137,6 +157,7 @@ func (a *app) recorded(status *workflow.Status, what string, err error) error {
 	if err != nil {
 		return err
 	}
+	a.reported = true // a cancellation may have finished the run
 	if !status.Live && what != "cancellation" && status.Source != nil {
 		a.console.note("no process is running it; go on with `%s`", a.command("resume", status.ID))
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 )
@@ -185,6 +186,20 @@ var restartTests = map[string]func(*world){
 		w.ok(run.Retry(w.ctx, workflow.Fresh()))
 		w.ok(run.Wait(w.ctx))
 		equal(w, fmt.Sprint(seen), "[0 1 2 3 4 0 1 2 3 4 5]")
+	},
+
+	"a failed step remembers that it has inserted rows": func(w *world) {
+		wf := workflow.New[none]("insert")
+		workflow.Step(wf, "load", func(c ctx, _ none) (none, error) {
+			flow.ReportInsert(flow.EnvOf(c), "orders")
+			return none{}, errBoom
+		})
+		e := w.open()
+		run := start(w, e, wf)
+		w.ends(run, workflow.Failed)
+		repeats, err := (*flow.Engine)(e).Repeats(w.ctx, run.ID())
+		w.ok(err)
+		equal(w, strings.Count(fmt.Sprint(repeats), `load the step has inserted rows into the table "orders"`), 1)
 	},
 
 	"a log of checkpoints keeps its contract": func(w *world) {

@@ -29,6 +29,7 @@ const (
 	Emit       // Step; Name; Data
 	SetContext // Step; Name; Data
 	Warn       // Step; Name: the text
+	GiveUp     // Step; Name: the reason. It fails a replayed run, and comes before Recover
 )
 
 // An Input is something that happened to a run. Data is valid, compact JSON,
@@ -121,6 +122,8 @@ func (r *Run) take(in *Input, s *Step) error {
 		return r.decide(in.Name, in.Data, cmp.Or(in.Sent, in.At))
 	case Cancel:
 		r.cancel()
+	case GiveUp:
+		r.giveUp(s, in.Name)
 	case Skip:
 		return r.skip(in.Name)
 	case Start:

@@ -82,6 +82,16 @@ func (r *Run) cancel() {
 	}
 }
 
+// giveUp fails the run whatever the step's policy for errors, since the fault may be another step's.
+func (r *Run) giveUp(s *Step, reason string) {
+	if r.verdict == Active {
+		r.end(Broken, reason, []byte(s.ID()))
+		return
+	}
+	r.emit(s, Event{Kind: Warned, Text: reason}) // the outcome stands, and only a hook is left to stop
+	r.stopScopes(&r.root)
+}
+
 func (r *Run) expire() {
 	verdict := [...]State{ExpireFail: Broken, ExpireCancel: Aborted, ExpireSuspend: Suspended}[r.graph.OnTimeout]
 	r.end(verdict, "the run "+timedOut(r.root.Node.Timeout), nil)

@@ -107,6 +107,10 @@ func (s *script) do(words []string) {
 		s.run = s.replay(s.graph)
 		clear(s.timers)
 		s.apply(core.Input{Kind: core.Recover})
+	case "give-up":
+		s.run = s.replay(s.graph)
+		clear(s.timers)
+		s.apply(core.Input{Kind: core.GiveUp, Step: s.step(name).Ref(), Name: words[2]}, core.Input{Kind: core.Recover})
 	case "fire":
 		ref := s.step(name).Ref()
 		s.now = s.timers[ref]

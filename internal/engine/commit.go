@@ -7,6 +7,7 @@ import (
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/killpoint"
 )
 
 // A transition gathers the effects of inputs to a run until they are committed.
@@ -79,7 +80,18 @@ func (r *run) seal() *transition {
 	if t.ends {
 		_, w.Ended = r.state.Root().Times()
 	}
+	if t.finishesRun() {
+		if finishing := r.engine.config.Finishing; finishing != nil {
+			finishing(r.id, w.Ended)
+		}
+		killpoint.Reach(killpoint.Ending)
+	}
 	return t
+}
+
+// finishesRun reports whether a sealed transition has the last event of a run with no parent.
+func (t *transition) finishesRun() bool {
+	return t.ends && len(t.Frame) > 0 && t.write.State.Finished() && t.run.header.Parent == ""
 }
 
 func (r *run) committed(t *transition, err error) {
@@ -93,6 +105,9 @@ func (r *run) committed(t *transition, err error) {
 	case t.write.Err != nil:
 		r.abandon(t.write.Err)
 		return
+	}
+	if t.finishesRun() {
+		killpoint.Reach(killpoint.LastEvent)
 	}
 	r.done++
 	r.lease, r.stored = t.write.Lease, t.write.State

@@ -54,6 +54,8 @@ type engine struct {
 	workers *dispatcher
 	plans   planCache
 
+	probation probation
+
 	values context.Context // what steps inherit
 	over   *lifetime       // of every job that ended before its context was used
 	life   lifetime        // ends when Close begins
@@ -201,7 +203,11 @@ func (e *engine) shutDown() error {
 	for _, r := range runs {
 		r.mu.Lock()
 		r.halt()
+		suspect := r.suspect
 		r.mu.Unlock()
+		if suspect != nil { // whoever asked for the shutdown may lose patience and kill the process
+			suspect.setExcused(true)
+		}
 	}
 	e.workers.close()
 	e.helpers.Wait()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/internal/core"
 	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/streamext"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -95,7 +96,7 @@ func (j *job) Err() error                  { return j.context().Err() }
 func (j *job) Deadline() (time.Time, bool) { return j.context().Deadline() }
 
 func (j *job) Value(key any) any {
-	if key == (flow.EnvKey{}) {
+	if key == (flow.EnvKey{}) || key == (streamext.ProgressKey{}) {
 		return j
 	}
 	return j.context().Value(key)
@@ -148,6 +149,12 @@ func (j *job) execute() {
 }
 
 func (j *job) call() ([]byte, error) {
+	if s := j.run.suspect; s != nil && s.turnLength > 0 {
+		if err := j.awaitTurn(s); err != nil {
+			return nil, err
+		}
+		defer j.run.engine.probation.release(s)
+	}
 	node := j.step.Node
 	if j.kind == core.Execute && node.Timeout > 0 {
 		ctx, cancel := context.WithTimeout(j.run.engine.values, node.Timeout)

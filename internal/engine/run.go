@@ -17,7 +17,8 @@ import (
 // otherwise, its methods need mu to be held.
 type run struct {
 	handle
-	header journal.Header
+	header  journal.Header
+	suspect *suspect // nil for most; set before any job, and for good
 
 	mu          sync.Mutex
 	state       core.Run // may be ahead of the journal
@@ -205,7 +206,7 @@ func (r *run) abandon(why error) {
 		r.remove()
 		return
 	}
-	r.engine.config.Logger.Error("a run was interrupted and can be resumed", "run", r.id, "error", why)
+	r.engine.config.Logger.Error("a run was interrupted and can be resumed", "run", r.id, "error", unblamed(why))
 	release := &journal.Write{Lease: r.lease, Release: true}
 	r.engine.spawn(func() { _ = r.engine.store.Commit([]*journal.Write{release}) }) // failing that, Close releases it
 }

@@ -123,6 +123,8 @@ type adoption struct {
 	offer  *flow.Definition // perhaps the run's own
 	parent *job
 	cancel bool
+	// afterCrash is set by load, if the last owner died.
+	afterCrash bool
 	// retry is asked about a run that has ended, and may be nil.
 	retry func(*core.Run) (core.Input, bool)
 }
@@ -192,6 +194,7 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	case mismatch != nil:
 		return mismatch
 	}
+	a.afterCrash = history.OwnerDied
 	if r.lease, err = e.store.Claim(ctx, r.id); err != nil {
 		return err
 	}
@@ -218,6 +221,8 @@ func (r *run) takeUp(a adoption, inbox []journal.Message) {
 			w.Fresh, w.Moved = in.Fresh, true
 			r.tell(in)
 		}
+	} else {
+		r.countCrash(a.afterCrash)
 	}
 	r.tell(core.Input{Kind: core.Recover})
 	if r.state.Ended() {

@@ -27,6 +27,9 @@ type Definition struct {
 	// MaskSecrets, if set, is called before a step in a process that may not have
 	// run the earlier ones, and so has not met the secrets that they read.
 	MaskSecrets func()
+	// SendsKeys, if set, reports whether the step with a full id sends rows under
+	// idempotency keys that a fresh retry changes.
+	SendsKeys func(step string) bool
 	// Mistakes holds what the front end found wrong. Graph reports it.
 	Mistakes error
 

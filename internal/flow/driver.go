@@ -71,6 +71,10 @@ type Config struct {
 	BreakerCooldown time.Duration
 	Observers       []func(Event)
 	Logger          *slog.Logger
+
+	// Finishing, if set, is called by the embedded engine just before it stores
+	// the last event of a run that has no parent.
+	Finishing func(id string, ended core.Time)
 }
 
 // A Group limits the steps that name it. Zero fields set no limit.

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/internal/doc"
 	"github.com/millrace/millrace/internal/flow"
 	"github.com/millrace/millrace/internal/flowfile"
+	"github.com/millrace/millrace/internal/table"
 	"github.com/millrace/millrace/internal/template"
 )
 
@@ -32,8 +33,14 @@ func (w *Workflow) define(source []byte) error {
 		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout], Source: source, Accept: w.accept, AcceptSignal: w.AcceptSignal,
 		MaskSecrets: sync.OnceFunc(w.readSecrets),
 	}
+	w.definition.SendsKeys = w.sendsKeys
 	_, err := w.definition.Graph()
 	return err
+}
+
+func (w *Workflow) sendsKeys(step string) bool {
+	s := w.File.Find(step)
+	return s != nil && s.Type == flowfile.Stream && table.SendsKeys(s.RawConfig())
 }
 
 var secretName = regexp.MustCompile(`\bsecrets(?:\.|\[\W+)(\w+)`)

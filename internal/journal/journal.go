@@ -108,7 +108,7 @@ type Schedule struct {
 	Data     []byte
 }
 
-// A Report is the latest news of a stream in a step. Nothing depends on it.
+// A Report is the latest news of a stream in a step, or a note on the run. It may be lost.
 type Report struct {
 	Step, Name string
 	Data       []byte
@@ -159,6 +159,8 @@ type History struct {
 	Frames [][]byte
 	Next   Cursor
 	Inbox  []Message
+	// OwnerDied says that the run belongs to a store that went without being closed.
+	OwnerDied bool
 }
 
 // A Lease is the right to write to a run. The next claim makes it void.

@@ -25,7 +25,8 @@ var signalTool = tool{
 		"decision: answers a pending decision; payload is {choice, data?}.\n" +
 		"data: gives payload to a step that waits for a signal, now or later.\n" +
 		"cancel: stops the run.\n" +
-		"retry: takes a failed, cancelled or timed-out run on from its unfinished steps; payload {fresh: true} drops their checkpoints.\n" +
+		"retry: takes a failed, cancelled or timed-out run on from its unfinished steps; payload {fresh: true} drops their checkpoints, " +
+		"so calls and HTTP outputs send every row again under a new idempotency key.\n" +
 		"skip: gives up a step, even one that has failed the run, so that the others go on.",
 	params: []action.Param{
 		runParam,
@@ -43,7 +44,8 @@ var signalTool = tool{
 		if err != nil {
 			return nil, err
 		}
-		if err := c.steer(ctx, kind, run, status); err != nil {
+		warnings, err := c.steer(ctx, kind, run, status)
+		if err != nil {
 			if timedOut := status.State == workflow.Suspended && !status.Ended.IsZero(); timedOut && (kind == "decision" || kind == "data") {
 				err = fmt.Errorf("%w; its timeout has suspended the run, so send a retry signal first", err)
 			}
@@ -66,6 +68,9 @@ var signalTool = tool{
 		if err != nil {
 			return nil, fmt.Errorf("the signal is recorded, but: %w", err)
 		}
+		if len(warnings) > 0 { // only a retry has any, and that needs no takeover
+			result.Warning = strings.Join(warnings, "\n")
+		}
 		result.report = reportOf(status, 0)
 		return result, nil
 	},
@@ -79,18 +84,18 @@ type signalResult struct {
 	*report
 }
 
-func (c *call) steer(ctx context.Context, kind string, run *workflow.Run, status *workflow.Status) error {
+func (c *call) steer(ctx context.Context, kind string, run *workflow.Run, status *workflow.Status) (warnings []string, _ error) {
 	switch kind {
 	case "decision":
-		return c.decide(ctx, run, status)
+		return nil, c.decide(ctx, run, status)
 	case "data":
-		return c.send(ctx, run, status)
+		return nil, c.send(ctx, run, status)
 	case "retry":
 		return c.retry(ctx, run, status)
 	case "skip":
-		return c.skip(ctx, run, status)
+		return nil, c.skip(ctx, run, status)
 	}
-	return run.Cancel(ctx)
+	return nil, run.Cancel(ctx)
 }
 
 // takeOver resumes a run that had no owner, which would otherwise look suspended until it is adopted.
@@ -209,17 +214,17 @@ func (c *call) signalOf(status *workflow.Status, id string) (string, error) {
 	}
 }
 
-func (c *call) retry(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
+func (c *call) retry(ctx context.Context, run *workflow.Run, status *workflow.Status) (warnings []string, _ error) {
 	var problems doc.Problems
 	fresh := problems.Bool(c.args.Params.Get("payload").Get("fresh"), "fresh")
 	if problems.Err() != nil {
-		return errors.New("fresh, in the payload, must be true or false")
+		return nil, errors.New("fresh, in the payload, must be true or false")
 	}
 	if id := c.args.text("step_id"); id != "" {
 		if state := status.Step(id).State; state == "" {
-			return unknownStep(status, id)
+			return nil, unknownStep(status, id)
 		} else if state == workflow.Completed || state == workflow.Skipped {
-			return fmt.Errorf("step %q is %s, and never runs again; leave step_id out to retry the unfinished steps", id, state)
+			return nil, fmt.Errorf("step %q is %s, and never runs again; leave step_id out to retry the unfinished steps", id, state)
 		}
 	}
 	return c.service.Retry(ctx, run, fresh)

@@ -89,6 +89,14 @@ steps:
 	a.signal("retry", `"payload": {"fresh": true}`).has("status", "suspended", "pending_decisions/0/step_id", "ask")
 }
 
+func TestFreshRetryWarnsOfNewKeys(t *testing.T) {
+	a := newAgent(t)
+	a.start(`steps: [{id: each, type: stream, config: {from: {csv: missing.csv}, stages: [{call: {action: crypto.uuid}}], to: {csv: out.csv}}}]`)
+	a.signal("retry", `"payload": {"fresh": true}`).has("resumed", "true", "warning",
+		`step "each" of run r: a fresh retry sends every row again under a new idempotency key, `+
+			"so the receiver cannot tell the rows that it already has; a retry that is not fresh keeps the keys")
+}
+
 func TestRetryTakesOnARunThatItsTimeoutSuspended(t *testing.T) {
 	a := newAgent(t)
 	a.start("timeout: 20ms\non_timeout: suspend\n"+gated).has("status", "suspended", "error/code", "TIMEOUT_ERROR")

@@ -2,6 +2,7 @@ package sqlio
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -45,6 +46,8 @@ type log struct {
 	origin streamext.Origin // zero outside a workflow
 	// inserted is what the row numbered -1 held when the log was opened.
 	inserted string
+	// inserting is a table into which this holder has inserted rows.
+	inserting string
 }
 
 // OpenLog opens a job's log in the database, and cuts off any earlier holder.
@@ -210,11 +213,15 @@ func (l *log) Forget(ctx context.Context) error {
 }
 
 func (l *log) noteInsert(ctx context.Context, conn *sql.Conn, table string) error {
+	l.inserting = table
 	if err := l.beginLoad(ctx, conn, table); err != nil {
 		return err
 	}
 	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -1, ?) ON CONFLICT DO NOTHING", l.job, []byte(table))
 }
+
+// InsertTable implements [streamext.Inserter].
+func (l *log) InsertTable() string { return cmp.Or(l.inserted, l.inserting) }
 
 func (l *log) Close() error {
 	l.close()

@@ -58,7 +58,7 @@ func (s *store) addFrame(c *conn, w *journal.Write) (int64, error) {
 }
 
 func (s *store) create(c *conn, w *journal.Write) error {
-	owner, err := s.owners.join()
+	owner, err := s.owners.join(c)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func index(c *conn, w *journal.Write) (err error) {
 // Claim does not sync: a power cut that takes the claim back ends its owner too.
 func (s *store) Claim(ctx context.Context, id string) (lease journal.Lease, err error) {
 	err = s.write(ctx, false, func(c *conn) error {
-		self, err := s.owners.join()
+		self, err := s.owners.join(c)
 		if err != nil {
 			return err
 		}

@@ -53,6 +53,7 @@ func (s *store) Read(ctx context.Context, id string, after journal.Cursor) (h *j
 		if h.Record, err = s.record(r, map[int64]bool{}); err != nil {
 			return err
 		}
+		h.OwnerDied = !h.Live && s.owners.died(r.int(10))
 		if r.int(13) != 0 {
 			if h.Inbox, err = messages(c, "run = ?", r.int(11)); err != nil {
 				return err

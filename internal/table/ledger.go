@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/killpoint"
 	"github.com/millrace/millrace/internal/row"
 	"github.com/millrace/millrace/internal/rowfile"
 	"github.com/millrace/millrace/policy"
@@ -235,6 +236,7 @@ func (w *ledgerWriter) Commit(ctx context.Context) error {
 			if err := out.Commit(ctx); err != nil {
 				return err
 			}
+			killpoint.Reach(killpoint.Output)
 		}
 	}
 	return nil

@@ -36,6 +36,7 @@ func Relaxed() Option { return func(s *settings) { s.relaxed = true } }
 // Open returns the back end in the file at path, which it creates, with its
 // directory, if need be. A file that is foreign ([ErrForeign]), damaged
 // ([workflow.ErrDamaged]) or newer ([workflow.ErrNewer]) is left untouched.
+// A URL is refused.
 //
 // There is nothing to close: each engine has its own connections.
 func Open(path string, opts ...Option) (*workflow.Backend, error) {
@@ -45,6 +46,9 @@ func Open(path string, opts ...Option) (*workflow.Backend, error) {
 	}
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("the database needs the path of a file; to keep runs in memory, use workflow.Memory")
+	}
+	if err := sqlitestore.CheckPath(path); err != nil {
+		return nil, err
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {

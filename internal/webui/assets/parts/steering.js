@@ -18,7 +18,10 @@ export function runButtons(page, run, hasStreams) {
   }, label);
   if (run.status === 'completed') return [];
   if (isFinished(run.status)) {
-    const ask = ['Retry without checkpoints?', 'The streams that did not finish will start again from their first row.', 'Retry from scratch'];
+    const consequence = 'The streams that did not finish will start again from their first row. '
+      + 'A call stage, an HTTP output or a JetStream output sends every row again under a new idempotency key, '
+      + 'so its receiver cannot tell the rows that it already has. A plain retry keeps the keys.';
+    const ask = ['Retry without checkpoints?', consequence, 'Retry from scratch'];
     return [
       hasStreams && button('button', 'Retry from scratch', { verb: 'retry', body: { fresh: true }, ask, done: 'Retrying from scratch' }),
       button('button.primary', 'Retry', { verb: 'retry', done: 'Retrying the steps that did not finish' }),

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	shortestTurn = 2 * time.Second
+	longestTurn  = time.Minute
+	// longestWait bounds the delay of a run when there are very many suspects.
+	longestWait = 5 * time.Minute
+)
+
+// A probation starts, one at a time, the runs that one more crash would fail.
+// A crash then counts against the one that started last, and not against those
+// that only share its process. A turn ends when the run makes progress or has
+// outlived its last crash; the run goes on beside the next.
+type probation struct {
+	mu     sync.Mutex
+	holder *suspect
+	until  time.Time
+}
+
+// awaitTurn holds a suspect's job back until its run has had its turn.
+func (j *job) awaitTurn(s *suspect) error {
+	e, began := j.run.engine, time.Now()
+	for !e.probation.admit(s, time.Since(began) > longestWait) {
+		// It polls, because asking the job for Done would keep it from getting its timeout.
+		if err := e.pause(&e.life, nil); err != nil {
+			return err
+		}
+		if err := j.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admit reports whether s may run, and begins its turn if that is due.
+func (p *probation) admit(s *suspect, overdue bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.admitted {
+		return true
+	}
+	if time.Now().Before(p.until) && !overdue {
+		return false
+	}
+	if p.holder != nil {
+		p.holder.setExcused(true)
+	}
+	s.setExcused(false)
+	s.admitted = true
+	p.holder, p.until = s, time.Now().Add(s.turnLength)
+	return true
+}
+
+// release ends the turn of s, if it is under way.
+func (p *probation) release(s *suspect) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.holder == s {
+		p.until = time.Time{}
+	}
+}

@@ -1,0 +1,26 @@
+package streamext
+
+import "context"
+
+// ProgressKey is the key under which a step's context holds a [ProgressListener].
+type ProgressKey struct{}
+
+// A ProgressListener is told when a job has come further, wherever it keeps its checkpoints.
+type ProgressListener interface{ Progressed() }
+
+// NoteProgress tells the listener of ctx, if it has one.
+func NoteProgress(ctx context.Context) {
+	if listener, ok := ctx.Value(ProgressKey{}).(ProgressListener); ok {
+		listener.Progressed()
+	}
+}
+
+// An Inserter is a log that commits rows together with its checkpoints.
+type Inserter interface {
+	// InsertTable names a table into which the job has inserted rows, or is "".
+	InsertTable() string
+}
+
+// An InsertReporter is a store that wants to know of such rows, since dropping
+// its checkpoints does not take them back.
+type InsertReporter interface{ ReportInsert(table string) }
