@@ -13,7 +13,13 @@ import (
 // binary is the program as users build it.
 var binary string
 
+// standIn, where it is set, may run the command in place of the tests, and exit.
+var standIn func()
+
 func TestMain(m *testing.M) {
+	if standIn != nil {
+		standIn()
+	}
 	dir, err := os.MkdirTemp("", "millrace")
 	if err != nil {
 		panic(err)
