@@ -165,7 +165,8 @@ func (a *app) checkPaths() error {
 		if a.db == "" {
 			source = "MILLRACE_DB"
 		}
-		return fmt.Errorf("%s: %w. To load rows into PostgreSQL, name it in a step's sql output; to keep runs on a server, use --temporal", source, err)
+		return fmt.Errorf("%s: %w. To load rows into PostgreSQL, name it in a step's sql output; "+
+			"to keep runs on a server, use --temporal", source, err)
 	}
 	if sqlitestore.CheckPath(a.settings) != nil {
 		return errors.New("--settings takes the path of a file, not a URL or a connection string")

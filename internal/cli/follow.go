@@ -63,7 +63,8 @@ func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
 func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
 	if status.State.Finished() {
 		if a.unreported.takeOver(status.RunInfo) {
-			a.console.display.Printf("warning: run %s had finished when its command was cut off; this is its result, and nothing is run again", status.ID)
+			a.console.display.Printf("warning: run %s had finished when its command was cut off; "+
+				"this is its result, and nothing is run again", status.ID)
 		} else {
 			a.console.note("run %s has finished already, and is not run again", status.ID)
 		}

@@ -184,7 +184,8 @@ func (l *launch) leftUnreported(ctx context.Context, finished workflow.RunInfo) 
 	if err != nil || !l.fresh && l.file.Is(status.Source) {
 		return status, err
 	}
-	l.console.display.Printf("warning: run %s is %s, though its command was cut off before it said so; this is a new run", finished.ID, finished.State)
+	l.console.display.Printf("warning: run %s is %s, though its command was cut off before it said so; this is a new run",
+		finished.ID, finished.State)
 	l.unreported.takeOver(finished)
 	return nil, nil
 }

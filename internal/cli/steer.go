@@ -79,7 +79,8 @@ its receiver cannot tell the rows that it already has.`,
 		}
 		return a.retry(ctx, run, status, func(ctx context.Context) error { return run.Retry(ctx, opts...) })
 	})
-	cmd.Flags().BoolVar(&fresh, "fresh", false, "start the failed step from its first row; rows that it sends again get new idempotency keys")
+	cmd.Flags().BoolVar(&fresh, "fresh", false,
+		"start the failed step from its first row; rows that it sends again get new idempotency keys")
 	return cmd
 }
 

@@ -189,7 +189,8 @@ func explain(path string, err error) error {
 	case sqlite3.SQLITE_FULL:
 		return failure{fmt.Errorf("database %s: %w; free some space on its disk, after which unfinished runs can be resumed", path, err)}
 	case sqlite3.SQLITE_IOERR: // as when there is no room for the files beside it, or a quota is used up
-		return failure{fmt.Errorf("database %s: %w; if its disk is full, free some space, after which unfinished runs can be resumed", path, err)}
+		return failure{fmt.Errorf("database %s: %w; if its disk is full, free some space, "+
+			"after which unfinished runs can be resumed", path, err)}
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
 		return failure{fmt.Errorf("database %s: %w; the file and its directory must be writable", path, err)}
 	}
