@@ -43,7 +43,7 @@ compare: ## fail if the working tree is over 15% slower than REV; SECTIONS and F
 	@.ci/with-servers $(servers) -- go -C bench run ./report -against "$$REV" -bench "$$FILTER" $(SECTIONS)
 
 api: ## record additions to the API in api/v1.txt
-	go test ./internal/cli -count 1 -run '^TestAPI$$' -record-api
+	go test ./internal/app/cli -count 1 -run '^TestAPI$$' -record-api
 
 dist: ## build the release archives in dist/; PLATFORMS=linux/amd64 builds only that
 	@.ci/dist $(PLATFORMS)

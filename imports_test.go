@@ -23,9 +23,9 @@ const (
 var (
 	belowStream   = []string{"hot", "fp", "codec", "policy", "golang.org/x/..."}
 	streamDown    = with(belowStream, "stream")
-	belowWorkflow = with(streamDown, "internal/core", "internal/engine")
+	belowWorkflow = with(streamDown, "internal/run/core", "internal/run/engine")
 	workflowDown  = with(belowWorkflow, "workflow")
-	everything    = with(workflowDown, "connect/...", "workflow/...", "telemetry", "server", "docs", "internal/cli", anyLibrary)
+	everything    = with(workflowDown, "connect/...", "workflow/...", "telemetry", "server", "docs", "internal/app/cli", anyLibrary)
 )
 
 // layers says what each package may import besides the standard library. An
@@ -47,8 +47,8 @@ var layers = map[string][]string{
 
 	"connect/connecttest": streamDown,
 
-	"internal/core":     {"codec", "policy"},
-	"internal/engine":   with(streamDown, "internal/core"),
+	"internal/run/core":     {"codec", "policy"},
+	"internal/run/engine":   with(streamDown, "internal/run/core"),
 	"workflow":          belowWorkflow,
 	"workflow/sqlite":   with(workflowDown, "modernc.org/sqlite/..."),
 	"workflow/temporal": with(workflowDown, "go.temporal.io/..."),
@@ -56,8 +56,8 @@ var layers = map[string][]string{
 	"telemetry":         with(workflowDown, "github.com/prometheus/...", "go.opentelemetry.io/..."),
 	"server":            with(workflowDown, "docs", "workflow/spec", "connect/...", anyLibrary),
 
-	"internal/cli": everything,
-	"cmd/millrace": {"internal/cli"},
+	"internal/app/cli": everything,
+	"cmd/millrace": {"internal/app/cli"},
 }
 
 func with(base []string, more ...string) []string { return slices.Concat(base, more) }

@@ -5,7 +5,7 @@ package docs
 import (
 	"embed"
 
-	"github.com/millrace/millrace/internal/manual"
+	"github.com/millrace/millrace/internal/app/mcp/manual"
 )
 
 //go:embed workflow-files.md tables.md actions.md

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/webui"
+	"github.com/millrace/millrace/internal/app/webui"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/journal"
-	"github.com/millrace/millrace/internal/schedule"
-	"github.com/millrace/millrace/internal/service"
+	"github.com/millrace/millrace/internal/app/schedule"
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -92,12 +92,12 @@ func onlyReads(r *http.Request) bool {
 }
 
 type failure struct {
-	Message  string    `json:"message"`
-	Problems doc.Error `json:"problems,omitempty"`
+	Message  string         `json:"message"`
+	Problems yamlnode.Error `json:"problems,omitempty"`
 }
 
 func failureOf(err error) map[string]failure {
-	problems, _ := errors.AsType[doc.Error](err)
+	problems, _ := errors.AsType[yamlnode.Error](err)
 	return map[string]failure{"error": {err.Error(), problems}}
 }
 

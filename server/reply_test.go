@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/millrace/millrace/internal/engine"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/engine"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace/internal/suggest"
+	"github.com/millrace/millrace/internal/base/suggest"
 )
 
 // A request reads parameters, and keeps the first mistake in them in err.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/webui"
+	"github.com/millrace/millrace/internal/app/webui"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -103,8 +103,8 @@ func (s *Server) health(w http.ResponseWriter, r *request) error {
 var openAPIText []byte
 
 var openAPI = sync.OnceValues(func() (json.RawMessage, error) {
-	var problems doc.Problems
-	return doc.Parse("openapi.yaml", openAPIText, &problems).AppendJSON(nil), problems.Err()
+	var problems yamlnode.Problems
+	return yamlnode.Parse("openapi.yaml", openAPIText, &problems).AppendJSON(nil), problems.Err()
 })
 
 func (s *Server) describeAPI(w http.ResponseWriter, _ *request) error {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/service"
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 

@@ -3,7 +3,7 @@ package server
 import (
 	"net/http"
 
-	"github.com/millrace/millrace/internal/schedule"
+	"github.com/millrace/millrace/internal/app/schedule"
 )
 
 func (s *Server) listSchedules(w http.ResponseWriter, r *request) error {

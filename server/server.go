@@ -20,11 +20,11 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/flowrun"
-	"github.com/millrace/millrace/internal/mcpserver"
-	"github.com/millrace/millrace/internal/schedule"
-	"github.com/millrace/millrace/internal/service"
+	"github.com/millrace/millrace/internal/app/mcp"
+	"github.com/millrace/millrace/internal/app/schedule"
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
@@ -35,7 +35,7 @@ type Server struct {
 	guard     *guard
 	service   *service.Service
 	scheduler *schedule.Scheduler
-	mcp       *mcpserver.Server
+	mcp       *mcp.Server
 	mux       *http.ServeMux
 	board     board
 	followers chan struct{} // a place for each open event stream
@@ -51,7 +51,7 @@ type Server struct {
 // Until it is closed, the server fires the schedules, and resumes every
 // unfinished run of a file or a registered workflow that no process owns.
 func New(engine *workflow.Engine, loader *spec.Loader, token string, opts ...Option) (*Server, error) {
-	if engine == nil || loader == nil || (*flow.Engine)(engine).Config().Load == nil {
+	if engine == nil || loader == nil || (*backend.Engine)(engine).Config().Load == nil {
 		return nil, errors.New("the server needs a loader, and an engine that was opened with that loader's EngineOption")
 	}
 	s := &Server{followers: make(chan struct{}, maxFollowers)}
@@ -65,8 +65,8 @@ func New(engine *workflow.Engine, loader *spec.Loader, token string, opts ...Opt
 	if s.guard, err = newGuard(token, s.hosts); err != nil {
 		return nil, err
 	}
-	s.service = &service.Service{Engine: engine, Loader: (*flowrun.Loader)(loader), Dir: dir}
-	if s.mcp, err = mcpserver.New(s.service, s.toolPrefix); err != nil {
+	s.service = &service.Service{Engine: engine, Loader: (*compile.Loader)(loader), Dir: dir}
+	if s.mcp, err = mcp.New(s.service, s.toolPrefix); err != nil {
 		return nil, err
 	}
 	s.scheduler, s.mux = schedule.New(s.service), s.newMux()

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/millrace/millrace/internal/diagram"
-	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/service"
+	"github.com/millrace/millrace/internal/app/diagram"
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
 type workflowEntry struct {
@@ -25,9 +25,9 @@ type workflowEntry struct {
 
 type workflowDetail struct {
 	workflowEntry
-	InputSchema json.RawMessage `json:"input_schema"`
-	Text        string          `json:"text"`
-	Warnings    []doc.Problem   `json:"warnings"`
+	InputSchema json.RawMessage    `json:"input_schema"`
+	Text        string             `json:"text"`
+	Warnings    []yamlnode.Problem `json:"warnings"`
 }
 
 func entryOf(w *service.Workflow) workflowEntry {
@@ -39,7 +39,7 @@ func entryOf(w *service.Workflow) workflowEntry {
 }
 
 func detailOf(w *service.Workflow) workflowDetail {
-	detail := workflowDetail{workflowEntry: entryOf(w), Warnings: []doc.Problem{}}
+	detail := workflowDetail{workflowEntry: entryOf(w), Warnings: []yamlnode.Problem{}}
 	if w.File != nil {
 		detail.InputSchema, detail.Text = w.File.File.Inputs.JSON(), w.File.Text()
 		detail.Warnings = append(detail.Warnings, w.File.Warnings...)
@@ -110,7 +110,7 @@ func (s *Server) validate(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	file, err := s.service.Check(draft)
-	problems, invalid := errors.AsType[doc.Error](err)
+	problems, invalid := errors.AsType[yamlnode.Error](err)
 	switch {
 	case err == nil:
 		problems = file.Warnings
@@ -118,7 +118,7 @@ func (s *Server) validate(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, struct {
-		Valid    bool          `json:"valid"`
-		Problems []doc.Problem `json:"problems"`
-	}{!invalid, append([]doc.Problem{}, problems...)})
+		Valid    bool               `json:"valid"`
+		Problems []yamlnode.Problem `json:"problems"`
+	}{!invalid, append([]yamlnode.Problem{}, problems...)})
 }

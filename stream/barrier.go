@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/codec"
-	"github.com/millrace/millrace/internal/killpoint"
+	"github.com/millrace/millrace/internal/base/killpoint"
 )
 
 // A barrier travels from the sources to the sinks between two items, and

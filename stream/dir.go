@@ -14,7 +14,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/millrace/millrace/internal/filelock"
+	"github.com/millrace/millrace/internal/base/fsx"
 )
 
 // Dir is a [Store] that keeps each job's checkpoints in a file in the given
@@ -32,8 +32,8 @@ func (d dirStore) OpenLog(_ context.Context, name string) (Log, error) {
 		return nil, err
 	}
 	base := filepath.Join(string(d), fileName(name))
-	lock, err := filelock.Open(base+".lock", 0o600)
-	if errors.Is(err, filelock.ErrHeld) {
+	lock, err := fsx.OpenLocked(base+".lock", 0o600)
+	if errors.Is(err, fsx.ErrLocked) {
 		return nil, fmt.Errorf("%s is in use by another run of this job; wait for it to end, or give this job a JobName of its own", base+".checkpoint")
 	}
 	if err != nil {

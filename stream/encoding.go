@@ -7,7 +7,7 @@ import (
 	"reflect"
 
 	"github.com/millrace/millrace/codec"
-	"github.com/millrace/millrace/internal/jsontype"
+	"github.com/millrace/millrace/internal/base/jsontype"
 )
 
 // Encoding says how a stateful stage saves its items, keys or states of type T

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/streamext"
 )
 
 // pointer is the only entry in the store's own log, the anchor, while a sink keeps the job's.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/millrace/millrace/internal/killpoint"
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/killpoint"
+	"github.com/millrace/millrace/internal/base/streamext"
 )
 
 // A journal is the coordinator's side of the checkpoint log.

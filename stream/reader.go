@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/streamext"
 )
 
 // From streams the items of a connector's source. The reader runs on a

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/streamext"
 )
 
 // To ends the stream in a sink. It takes [SkipErrors] and [DeadLetter], for

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/codec"
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/streamext"
 )
 
 // A stage is a node in one run. Items pass from stage to stage through typed

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -141,4 +141,4 @@ func (m *Metrics) collectUnfinished(engine *workflow.Engine, to chan<- prometheu
 // label makes text acceptable to Prometheus, whose client panics on anything but UTF-8.
 func label(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
-func stepName(id string) string { return label(flow.StepName(id)) }
+func stepName(id string) string { return label(backend.StepName(id)) }

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/workflow"
 )
 

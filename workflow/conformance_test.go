@@ -3,7 +3,7 @@ package workflow_test
 import (
 	"testing"
 
-	"github.com/millrace/millrace/internal/conformance"
+	"github.com/millrace/millrace/internal/testutil/conformance"
 	"github.com/millrace/millrace/workflow"
 )
 

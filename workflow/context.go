@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
 
-func envOf(ctx context.Context, caller string) flow.Env {
-	env := flow.EnvOf(ctx)
+func envOf(ctx context.Context, caller string) backend.Env {
+	env := backend.EnvOf(ctx)
 	if env == nil {
 		panic("workflow: " + caller + " needs the context that the engine gave to a step; outside a run, use Node.Result")
 	}
@@ -19,7 +19,7 @@ func envOf(ctx context.Context, caller string) flow.Env {
 }
 
 // abort fails the calling step, even if it recovers from the panic.
-func abort(env flow.Env, err error) {
+func abort(env backend.Env, err error) {
 	env.Fail(err)
 	panic(err)
 }
@@ -38,7 +38,7 @@ type StepInfo struct {
 
 // Info describes the calling step. Outside a step it returns the zero value.
 func Info(ctx context.Context) StepInfo {
-	env := flow.EnvOf(ctx)
+	env := backend.EnvOf(ctx)
 	if env == nil {
 		return StepInfo{}
 	}
@@ -53,8 +53,8 @@ var errOutside = errors.New("the context does not come from a workflow step")
 // the step completes. Jobs within one step need different names. A job that
 // uses it shows in [Run.Streams].
 func Checkpoints(ctx context.Context, name string) stream.Store {
-	if env := flow.EnvOf(ctx); env != nil {
-		return watchedStore{env.Checkpoints(name), flow.Watch(env, name), env}
+	if env := backend.EnvOf(ctx); env != nil {
+		return watchedStore{env.Checkpoints(name), backend.Watch(env, name), env}
 	}
 	return noCheckpoints{}
 }
@@ -62,11 +62,11 @@ func Checkpoints(ctx context.Context, name string) stream.Store {
 type watchedStore struct {
 	stream.Store
 	stream.Hook
-	env flow.Env
+	env backend.Env
 }
 
 // ReportInsert is called by the stream, so that [Fresh] can warn.
-func (s watchedStore) ReportInsert(table string) { flow.ReportInsert(s.env, table) }
+func (s watchedStore) ReportInsert(table string) { backend.ReportInsert(s.env, table) }
 
 type noCheckpoints struct{}
 
@@ -77,7 +77,7 @@ func (noCheckpoints) OpenLog(context.Context, string) (stream.Log, error) {
 // Emit adds an event of the calling step's own to the run's [Run.Events]. An
 // attempt that is repeated emits again.
 func Emit[T any](ctx context.Context, name string, payload T) error {
-	env := flow.EnvOf(ctx)
+	env := backend.EnvOf(ctx)
 	if env == nil {
 		return fmt.Errorf("workflow.Emit: %w", errOutside)
 	}

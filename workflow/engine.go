@@ -9,15 +9,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/engine"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/engine"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // A Backend is where runs are kept: [Memory], or one from a package such as
 // workflow/sqlite. It holds nothing open, and any number of engines may use it.
-type Backend flow.Backend
+type Backend backend.Backend
 
 // Memory returns a back end that lasts as long as the process. Runs on it behave
 // as on any other, and stay until they are pruned.
@@ -27,31 +27,31 @@ func Memory() *Backend {
 }
 
 // An Engine runs workflows. It is safe for concurrent use.
-type Engine flow.Engine
+type Engine backend.Engine
 
-func (e *Engine) driver() flow.Driver { return (*flow.Engine)(e).Driver() }
+func (e *Engine) driver() backend.Driver { return (*backend.Engine)(e).Driver() }
 
 // Open starts an engine, and resumes the unfinished runs of the workflows given
 // to [Register] that no live engine owns. A run that no longer matches its
 // workflow is reported to the [Logger] and left alone. Steps see the values of
 // ctx, but only [Engine.Close] stops the engine.
-func Open(ctx context.Context, backend *Backend, opts ...EngineOption) (*Engine, error) {
-	if backend == nil || (*flow.Backend)(backend).Opener() == nil {
+func Open(ctx context.Context, on *Backend, opts ...EngineOption) (*Engine, error) {
+	if on == nil || (*backend.Backend)(on).Opener() == nil {
 		return nil, errors.New("the engine needs a back end, such as workflow.Memory() or one from sqlite.Open")
 	}
-	config := &flow.Config{
-		MaxSteps: 1024, Groups: map[string]flow.Group{}, BreakerFailures: 5, BreakerCooldown: 30 * time.Second, Logger: slog.Default(),
+	config := &backend.Config{
+		MaxSteps: 1024, Groups: map[string]backend.Group{}, BreakerFailures: 5, BreakerCooldown: 30 * time.Second, Logger: slog.Default(),
 	}
 	for _, opt := range opts {
 		if err := opt(config); err != nil {
 			return nil, err
 		}
 	}
-	driver, err := (*flow.Backend)(backend).Opener()(ctx, config)
+	driver, err := (*backend.Backend)(on).Opener()(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return (*Engine)(flow.NewEngine(driver, config)), nil
+	return (*Engine)(backend.NewEngine(driver, config)), nil
 }
 
 // Close cancels the contexts of the steps under way and waits for them to
@@ -75,11 +75,11 @@ func (e *Engine) Start(ctx context.Context, name string, input json.RawMessage, 
 	if err != nil {
 		return nil, fmt.Errorf("the input of workflow %q: %w", name, err)
 	}
-	return e.start(ctx, flow.Start{Definition: def, Input: data}, opts)
+	return e.start(ctx, backend.Start{Definition: def, Input: data}, opts)
 }
 
-func (e *Engine) find(ctx context.Context, name string) (*flow.Definition, error) {
-	config := (*flow.Engine)(e).Config()
+func (e *Engine) find(ctx context.Context, name string) (*backend.Definition, error) {
+	config := (*backend.Engine)(e).Config()
 	for _, def := range slices.Backward(config.Workflows) {
 		if def.Name == name {
 			return def, nil
@@ -88,7 +88,7 @@ func (e *Engine) find(ctx context.Context, name string) (*flow.Definition, error
 	return config.LoadStored(ctx, e.driver(), name, 0)
 }
 
-func (e *Engine) start(ctx context.Context, start flow.Start, opts []StartOption) (*Run, error) {
+func (e *Engine) start(ctx context.Context, start backend.Start, opts []StartOption) (*Run, error) {
 	if len(opts) > 0 {
 		configured := start // only this copy moves to the heap
 		for _, opt := range opts {
@@ -150,7 +150,7 @@ func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
 // of workflow files it also removes the hidden files, staging tables and
 // checkpoint rows that stream steps left, and logs a warning where it cannot.
 func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
-	return (*flow.Engine)(e).Prune(ctx, core.TimeOf(before))
+	return (*backend.Engine)(e).Prune(ctx, core.TimeOf(before))
 }
 
 // A Stored is one version of a workflow file that was given to [Engine.Define].

@@ -7,24 +7,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // An EngineOption configures an [Engine].
-type EngineOption func(*flow.Config) error
+type EngineOption func(*backend.Config) error
 
 // Register checks workflows, and has the engine resume their unfinished runs.
 // Versions of one name may be registered side by side. A workflow that is only
 // used by [Child] need not be.
 func Register(workflows ...Definition) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		for _, w := range workflows {
 			def := w.definition()
-			if err := checkFamily(def, map[*flow.Definition]bool{}); err != nil {
+			if err := checkFamily(def, map[*backend.Definition]bool{}); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(c.Workflows, func(d *flow.Definition) bool {
+			if slices.ContainsFunc(c.Workflows, func(d *backend.Definition) bool {
 				return d != def && d.Name == def.Name && d.Version == def.Version
 			}) {
 				return fmt.Errorf("two workflows are called %q; give one another name or Version", def.Name)
@@ -36,7 +36,7 @@ func Register(workflows ...Definition) EngineOption {
 }
 
 // checkFamily checks a workflow and those that it starts.
-func checkFamily(def *flow.Definition, seen map[*flow.Definition]bool) error {
+func checkFamily(def *backend.Definition, seen map[*backend.Definition]bool) error {
 	if def == nil || seen[def] {
 		return nil
 	}
@@ -45,7 +45,7 @@ func checkFamily(def *flow.Definition, seen map[*flow.Definition]bool) error {
 		return err
 	}
 	for _, n := range def.Root.Lists[core.MainList].Nodes {
-		if err := checkFamily(flow.CodeOf(n).Workflow, seen); err != nil {
+		if err := checkFamily(backend.CodeOf(n).Workflow, seen); err != nil {
 			return err
 		}
 	}
@@ -55,7 +55,7 @@ func checkFamily(def *flow.Definition, seen map[*flow.Definition]bool) error {
 // MaxSteps limits the functions that the engine runs at once, over all runs.
 // The default is 1,024. Steps that wait do not count.
 func MaxSteps(n int) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		c.MaxSteps = n
 		return positive("MaxSteps", n)
 	}
@@ -63,7 +63,7 @@ func MaxSteps(n int) EngineOption {
 
 // GroupLimit lets at most n steps of a [Group] run at once.
 func GroupLimit(group string, n int) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		g := c.Groups[group]
 		g.Steps = n
 		c.Groups[group] = g
@@ -73,7 +73,7 @@ func GroupLimit(group string, n int) EngineOption {
 
 // GroupRate lets at most n attempts of a [Group] start in each period, evenly spaced.
 func GroupRate(group string, n int, period time.Duration) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		g := c.Groups[group]
 		g.Starts, g.Period = n, period
 		c.Groups[group] = g
@@ -84,7 +84,7 @@ func GroupRate(group string, n int, period time.Duration) EngineOption {
 // Breakers makes each [Breaker] open for cooldown after that many failures in a
 // row. The default is 30 seconds after 5.
 func Breakers(failures int, cooldown time.Duration) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		c.BreakerFailures, c.BreakerCooldown = failures, cooldown
 		return errors.Join(positive("Breakers", failures), positive("Breakers", cooldown))
 	}
@@ -94,11 +94,11 @@ func Breakers(failures int, cooldown time.Duration) EngineOption {
 // durable. A run's events come in order; those of different runs may overlap.
 // The engine waits for f, which must be quick and must not call the engine.
 func Observe(f func(Event)) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		if f == nil {
 			return errors.New("the function given to Observe is nil")
 		}
-		c.Observers = append(c.Observers, func(e flow.Event) {
+		c.Observers = append(c.Observers, func(e backend.Event) {
 			if event, public := publish(e); public {
 				f(event)
 			}
@@ -110,7 +110,7 @@ func Observe(f func(Event)) EngineOption {
 // Logger receives what the engine cannot return to a caller, such as a run that
 // it could not resume. The default is [slog.Default].
 func Logger(logger *slog.Logger) EngineOption {
-	return func(c *flow.Config) error {
+	return func(c *backend.Config) error {
 		if c.Logger = logger; logger == nil {
 			return errors.New("the logger given to Logger is nil")
 		}

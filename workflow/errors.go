@@ -4,34 +4,34 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // MaxPayload is the most bytes of JSON, 16 MiB, in one input, output, signal or answer.
-const MaxPayload = flow.MaxPayload
+const MaxPayload = backend.MaxPayload
 
 // Errors to test for with errors.Is.
 var (
 	// ErrNotFound means that there is no such run or stored workflow.
 	ErrNotFound = journal.ErrNotFound
 	// ErrConflict means that an [ID] is taken by a run with another workflow or input.
-	ErrConflict = flow.ErrConflict
+	ErrConflict = backend.ErrConflict
 	// ErrOwned means that another engine, which is alive, is running the run.
 	ErrOwned = journal.ErrOwned
 	// ErrMismatch means that the engine has no workflow with the run's name,
 	// version and shape. The run is left alone.
-	ErrMismatch = flow.ErrMismatch
+	ErrMismatch = backend.ErrMismatch
 	// ErrFinished means that the run is over and takes no more signals, decisions
 	// or cancellations.
 	ErrFinished = core.ErrFinished
 	// ErrNoOutput means that a step has not completed.
 	ErrNoOutput = errors.New("it has no output")
 	// ErrTooLarge means a value above [MaxPayload].
-	ErrTooLarge = flow.ErrTooLarge
+	ErrTooLarge = backend.ErrTooLarge
 	// ErrClosed means that the engine was closed. Its runs can be resumed.
-	ErrClosed = flow.ErrClosed
+	ErrClosed = backend.ErrClosed
 	// ErrDamaged means that stored data cannot be read.
 	ErrDamaged = core.ErrDamaged
 	// ErrNewer means that stored data is in the format of a later version.
@@ -63,6 +63,6 @@ func (e *RunError) Error() string {
 	return fmt.Sprintf("run %s failed at step %q: %s", e.Run, e.Step, e.Message)
 }
 
-func runError(id string, o flow.Outcome) *RunError {
+func runError(id string, o backend.Outcome) *RunError {
 	return &RunError{Run: id, State: State(o.State.String()), Step: o.Step, Message: o.Message}
 }

@@ -6,9 +6,9 @@ import (
 	"iter"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/sealed"
+	"github.com/millrace/millrace/internal/base/sealed"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // EventKind says what an [Event] reports. Later versions may add kinds.
@@ -64,7 +64,7 @@ var publicEvents = map[core.EventKind]struct {
 	core.Emitted: {kind: Emitted}, core.Warned: {kind: Warning},
 }
 
-func publish(e flow.Event) (Event, bool) {
+func publish(e backend.Event) (Event, bool) {
 	public, ok := publicEvents[e.Kind]
 	if !ok || e.Node == core.Root && e.Kind == core.StepStarted {
 		return Event{}, false
@@ -110,7 +110,7 @@ func (r *Run) Events(ctx context.Context, opts ...EventsOption) iter.Seq2[Event,
 		opt(&settings)
 	}
 	return func(yield func(Event, error) bool) {
-		err := r.handle.Events(ctx, settings.after, settings.follow, func(e flow.Event) bool {
+		err := r.handle.Events(ctx, settings.after, settings.follow, func(e backend.Event) bool {
 			event, public := publish(e)
 			return !public || yield(event, nil)
 		})

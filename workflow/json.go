@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/jsontype"
-	"github.com/millrace/millrace/internal/sealed"
+	"github.com/millrace/millrace/internal/base/jsontype"
+	"github.com/millrace/millrace/internal/base/sealed"
+	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -93,15 +93,15 @@ func normalize[T any](data []byte) ([]byte, error) {
 
 // inputReader returns a function that decodes a run's input: once for the run
 // if steps cannot change it for each other, and otherwise anew for each.
-func inputReader[I any]() func(flow.Env) (I, error) {
+func inputReader[I any]() func(backend.Env) (I, error) {
 	if traits := traitsOf[I](); traits&shared != 0 || reflect.TypeFor[I]().Kind() != reflect.Struct || reflect.TypeFor[I]().Size() == 0 {
-		return func(env flow.Env) (I, error) {
+		return func(env backend.Env) (I, error) {
 			in, err := decode[I](env.Input())
 			return in, describeInput(err)
 		}
 	}
 	build := func(data []byte) (any, error) { return decode[I](data) }
-	return func(env flow.Env) (I, error) {
+	return func(env backend.Env) (I, error) {
 		value, err := env.Memo(build)
 		in, _ := value.(I)
 		return in, describeInput(err)

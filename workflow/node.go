@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // A Node is a step of a workflow whose output has type O.
@@ -19,7 +19,7 @@ type Dependency interface {
 }
 
 type place struct {
-	workflow *flow.Definition
+	workflow *backend.Definition
 	node     *core.Node
 }
 
@@ -95,7 +95,7 @@ func (p place) mistake(err error) {
 	}
 }
 
-func mustBeOpen(def *flow.Definition, step string) {
+func mustBeOpen(def *backend.Definition, step string) {
 	if def.Frozen() {
 		panic(fmt.Sprintf("workflow: step %q comes too late: workflow %q is in use; build it before Register and Start", step, def.Name))
 	}

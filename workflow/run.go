@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // A Run watches and steers one run, whichever engine owns it. It is safe for
 // concurrent use.
 type Run struct {
-	handle flow.Handle
+	handle backend.Handle
 	engine *Engine
 }
 
@@ -95,24 +95,24 @@ func (r *Run) Cancel(ctx context.Context) error {
 }
 
 // A RetryOption configures [Run.Retry].
-type RetryOption func(*flow.Retry)
+type RetryOption func(*backend.Retry)
 
 // Fresh discards the [Checkpoints] of the steps that run again, so their streams
 // start from the first item. Rows that a stream has inserted into a SQL table
 // stay. A workflow file's step then refuses the retry. A step written in Go
 // inserts them again, after a warning to the [Logger]: delete them first, or
 // upsert. Items that a stream sends again get new idempotency keys.
-func Fresh() RetryOption { return func(how *flow.Retry) { how.Fresh = true } }
+func Fresh() RetryOption { return func(how *backend.Retry) { how.Fresh = true } }
 
 // Retry takes a failed or cancelled run on, in this engine, from the steps that
 // did not finish. Each gets its full number of attempts again.
 func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
-	var how flow.Retry
+	var how backend.Retry
 	for _, opt := range opts {
 		opt(&how)
 	}
 	if how.Fresh {
-		engine := (*flow.Engine)(r.engine)
+		engine := (*backend.Engine)(r.engine)
 		repeats, err := engine.Repeats(ctx, r.ID())
 		if err != nil {
 			return r.describe(err)
@@ -136,7 +136,7 @@ func (r *Run) Skip(ctx context.Context, step string) error {
 	switch {
 	case err != nil:
 	case snapshot.Run.Ended() && snapshot.State != core.Succeeded:
-		err = r.handle.Retry(ctx, flow.Retry{Skip: step})
+		err = r.handle.Retry(ctx, backend.Retry{Skip: step})
 	default:
 		err = r.handle.Send(ctx, core.Skip, step, nil)
 	}

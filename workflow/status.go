@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
-	"github.com/millrace/millrace/internal/sealed"
+	"github.com/millrace/millrace/internal/base/sealed"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // State is where a run or a step stands.
@@ -146,7 +146,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 		Queued: run.Queued(), Source: bytes.Clone(snapshot.Source),
 		Steps: []StepStatus{}, Decisions: []PendingDecision{}, Signals: []PendingSignal{},
 	}
-	if outcome := flow.OutcomeOf(run); run.Ended() && outcome.State != core.Succeeded {
+	if outcome := backend.OutcomeOf(run); run.Ended() && outcome.State != core.Succeeded {
 		status.Error = runError(r.ID(), outcome)
 	}
 	if values := run.Context(); values != nil {
@@ -179,7 +179,7 @@ func (r *Run) stepStatus(s *core.Step) StepStatus {
 }
 
 // addPending lists what a run and its descendants wait for, less what is in their inboxes.
-func (r *Run) addPending(ctx context.Context, status *Status, snapshot *flow.Snapshot, path string) error {
+func (r *Run) addPending(ctx context.Context, status *Status, snapshot *backend.Snapshot, path string) error {
 	inbox := slices.Clone(snapshot.Inbox)
 	answered := func(kind core.InputKind, name string) bool {
 		i := slices.IndexFunc(inbox, func(m journal.Message) bool { return m.Kind == kind && m.Name == name })

@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 var errNoFunction = errors.New("its function is nil")
 
 // add puts a node into one of the workflow's lists.
-func add[O any](def *flow.Definition, list int, node *core.Node, opts []StepOption) *Node[O] {
+func add[O any](def *backend.Definition, list int, node *core.Node, opts []StepOption) *Node[O] {
 	mustBeOpen(def, node.ID)
 	def.Root.Lists[list].Nodes = append(def.Root.Lists[list].Nodes, node)
 	p := place{def, node}
@@ -35,9 +35,9 @@ func (n *Node[O]) needs(function bool) *Node[O] {
 }
 
 // call adapts a function of the run's input.
-func call[I, O any](f func(context.Context, I) (O, error)) flow.Func {
+func call[I, O any](f func(context.Context, I) (O, error)) backend.Func {
 	input := inputReader[I]()
-	return func(env flow.Env) ([]byte, error) {
+	return func(env backend.Env) ([]byte, error) {
 		in, err := input(env)
 		if err != nil {
 			return nil, err
@@ -56,7 +56,7 @@ func encodeResult[O any](out O, err error) ([]byte, error) {
 // Step adds a step that calls f with the run's input. The id must be unique in
 // the workflow, and hold neither "." nor "~".
 func Step[I, O any](w *Workflow[I], id string, f func(context.Context, I) (O, error), opts ...StepOption) *Node[O] {
-	node := &core.Node{ID: id, Code: &flow.Code{Run: call(f)}}
+	node := &core.Node{ID: id, Code: &backend.Code{Run: call(f)}}
 	return add[O](w.definition(), core.MainList, node, opts).needs(f != nil)
 }
 
@@ -64,7 +64,7 @@ func Step[I, O any](w *Workflow[I], id string, f func(context.Context, I) (O, er
 // outputs in order. They run one by one unless [Concurrency] is given, and each
 // is recorded, retried and timed on its own, as id.iter_0, id.iter_1 and so on.
 func Each[I, E, O any](w *Workflow[I], id string, over *Node[[]E], f func(context.Context, E) (O, error), opts ...StepOption) *Node[[]O] {
-	body := &core.Node{Code: &flow.Code{Run: func(env flow.Env) ([]byte, error) {
+	body := &core.Node{Code: &backend.Code{Run: func(env backend.Env) ([]byte, error) {
 		item, _, _ := env.Iteration()
 		element, err := decode[E](item)
 		if err != nil {
@@ -72,7 +72,7 @@ func Each[I, E, O any](w *Workflow[I], id string, over *Node[[]E], f func(contex
 		}
 		return encodeResult(f(env, element))
 	}}}
-	elements := func(env flow.Env) ([]byte, error) {
+	elements := func(env backend.Env) ([]byte, error) {
 		switch peer, _ := env.Peek(over.ID()); {
 		case peer.Phase != core.Completed || string(peer.Output) == "null": // skipped, or a nil slice
 			return []byte("[]"), nil
@@ -82,7 +82,7 @@ func Each[I, E, O any](w *Workflow[I], id string, over *Node[[]E], f func(contex
 			return peer.Output, nil
 		}
 	}
-	node := &core.Node{ID: id, Kind: core.ForEach, Bare: true, Lists: []*core.List{{Nodes: []*core.Node{body}}}, Code: &flow.Code{Argument: elements}}
+	node := &core.Node{ID: id, Kind: core.ForEach, Bare: true, Lists: []*core.List{{Nodes: []*core.Node{body}}}, Code: &backend.Code{Argument: elements}}
 	return add[[]O](w.definition(), core.MainList, node, append([]StepOption{After(over)}, opts...)).needs(f != nil)
 }
 
@@ -96,14 +96,14 @@ func pointersTo[E any](elements []E) []*E {
 
 // Sleep adds a step that waits for d. After a restart it ends at the time first set.
 func Sleep[I any](w *Workflow[I], id string, d time.Duration, opts ...StepOption) *Node[struct{}] {
-	return add[struct{}](w.definition(), core.MainList, &core.Node{ID: id, Kind: core.Sleep, Duration: d, Code: &flow.Code{}}, opts)
+	return add[struct{}](w.definition(), core.MainList, &core.Node{ID: id, Kind: core.Sleep, Duration: d, Code: &backend.Code{}}, opts)
 }
 
 // Await adds a step that waits for the signal named id, and outputs its payload.
 // A signal that comes early is kept. See [Run.Signal].
 func Await[T, I any](w *Workflow[I], id string, opts ...StepOption) *Node[T] {
 	def := w.definition()
-	n := add[T](def, core.MainList, &core.Node{ID: id, Kind: core.Await, Signal: id, Bare: true, Code: &flow.Code{}}, opts)
+	n := add[T](def, core.MainList, &core.Node{ID: id, Kind: core.Await, Signal: id, Bare: true, Code: &backend.Code{}}, opts)
 	others := def.AcceptSignal
 	def.AcceptSignal = func(name string, payload []byte) error {
 		if name != id {
@@ -148,7 +148,7 @@ type Answer struct {
 
 // Decision adds a step that asks a question and waits for [Run.Decide].
 func Decision[I any](w *Workflow[I], id string, ask func(context.Context, I) (Question, error), opts ...StepOption) *Node[Answer] {
-	node := &core.Node{ID: id, Kind: core.Decision, Code: &flow.Code{Argument: call(ask)}}
+	node := &core.Node{ID: id, Kind: core.Decision, Code: &backend.Code{Argument: call(ask)}}
 	return add[Answer](w.definition(), core.MainList, node, opts).needs(ask != nil)
 }
 
@@ -157,10 +157,10 @@ func Decision[I any](w *Workflow[I], id string, ask func(context.Context, I) (Qu
 // own, with the id "parent~step", that is resumed, retried and cancelled along
 // with its parent.
 func Child[I, C, O any](w *Workflow[I], id string, child *Workflow[C], result *Node[O], input func(context.Context, I) (C, error), opts ...StepOption) *Node[O] {
-	code, makeInput := &flow.Code{}, call(input)
-	code.Child = func(env flow.Env) (flow.Child, error) {
+	code, makeInput := &backend.Code{}, call(input)
+	code.Child = func(env backend.Env) (backend.Child, error) {
 		data, err := makeInput(env)
-		return flow.Child{Definition: code.Workflow, Input: data}, err
+		return backend.Child{Definition: code.Workflow, Input: data}, err
 	}
 	n := add[O](w.definition(), core.MainList, &core.Node{ID: id, Kind: core.Child, Code: code}, opts).needs(input != nil)
 	if child == nil || result.at().workflow != child.definition() {
@@ -176,16 +176,16 @@ func Child[I, C, O any](w *Workflow[I], id string, child *Workflow[C], result *N
 // warning, stops the hooks after it, and leaves the run's state alone.
 func OnComplete[I any](w *Workflow[I], id string, f func(context.Context, I) error, opts ...StepOption) {
 	hook := call(func(ctx context.Context, in I) (struct{}, error) { return struct{}{}, f(ctx, in) })
-	add[struct{}](w.definition(), core.OnCompleteList, &core.Node{ID: id, Code: &flow.Code{Run: hook}}, opts).needs(f != nil)
+	add[struct{}](w.definition(), core.OnCompleteList, &core.Node{ID: id, Code: &backend.Code{Run: hook}}, opts).needs(f != nil)
 }
 
 // OnError adds a hook that runs after the run has failed or timed out, but not
 // after it was cancelled. It may [Node.Lookup] any step. See [OnComplete].
 func OnError[I any](w *Workflow[I], id string, f func(context.Context, I, *RunError) error, opts ...StepOption) {
 	hook := call(func(ctx context.Context, in I) (struct{}, error) {
-		env := flow.EnvOf(ctx)
+		env := backend.EnvOf(ctx)
 		step, message := env.Failure()
 		return struct{}{}, f(ctx, in, &RunError{Run: env.Header().ID, State: Failed, Step: step, Message: message})
 	})
-	add[struct{}](w.definition(), core.OnErrorList, &core.Node{ID: id, Code: &flow.Code{Run: hook}}, opts).needs(f != nil)
+	add[struct{}](w.definition(), core.OnErrorList, &core.Node{ID: id, Code: &backend.Code{Run: hook}}, opts).needs(f != nil)
 }

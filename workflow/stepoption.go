@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -42,7 +42,7 @@ func If(guard func(context.Context) bool) StepOption {
 			return errors.New("it takes one If, with a function that is not nil")
 		}
 		p.node.Guarded = true
-		flow.CodeOf(p.node).Guard = func(env flow.Env) ([]byte, error) { return encode(guard(env)) }
+		backend.CodeOf(p.node).Guard = func(env backend.Env) ([]byte, error) { return encode(guard(env)) }
 		return nil
 	}
 }
@@ -92,7 +92,7 @@ func Group(name string) StepOption {
 		if p.worker().Kind != core.Task || name == "" {
 			return errors.New("a Group needs a name, and a step that calls a function")
 		}
-		flow.CodeOf(p.worker()).Group = name
+		backend.CodeOf(p.worker()).Group = name
 		return nil
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -27,7 +27,7 @@ func (r *Run) Streams(ctx context.Context) ([]StreamStatus, error) {
 	reports, err := r.handle.Reports(ctx)
 	streams := make([]StreamStatus, 0, len(reports))
 	for _, stored := range reports {
-		var report flow.StreamReport
+		var report backend.StreamReport
 		if json.Unmarshal(stored.Data, &report) != nil {
 			continue // nothing depends on it
 		}

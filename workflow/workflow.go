@@ -9,29 +9,29 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // A Workflow is a graph of steps over an input of type I. Add all its steps
 // before registering or starting it, which reports any mistake in them. From
 // then on it is safe for concurrent use.
-type Workflow[I any] flow.Sealed
+type Workflow[I any] backend.Sealed
 
 // A Definition is a [Workflow] of any input type.
 type Definition interface {
 	Name() string
-	definition() *flow.Definition
+	definition() *backend.Definition
 }
 
 // An Option configures a [Workflow].
-type Option func(*flow.Definition) error
+type Option func(*backend.Definition) error
 
 // Version labels the workflow's code. A run is resumed only by a workflow with
 // the name, version and shape that it began with, so change the version when old
 // runs must not meet new code, and register both until those have finished.
 func Version(version string) Option {
-	return func(d *flow.Definition) error {
+	return func(d *backend.Definition) error {
 		d.Version = version
 		return nil
 	}
@@ -39,7 +39,7 @@ func Version(version string) Option {
 
 // RunTimeout fails a run that has not ended after d, waiting included.
 func RunTimeout(d time.Duration) Option {
-	return func(def *flow.Definition) error {
+	return func(def *backend.Definition) error {
 		def.Root.Timeout = d
 		return positive("RunTimeout", d)
 	}
@@ -48,7 +48,7 @@ func RunTimeout(d time.Duration) Option {
 // MaxRuns lets an engine have at most n runs of the workflow under way,
 // suspended ones included. Further runs are recorded and begin in turn.
 func MaxRuns(n int) Option {
-	return func(d *flow.Definition) error {
+	return func(d *backend.Definition) error {
 		d.MaxRuns = n
 		return positive("MaxRuns", n)
 	}
@@ -63,7 +63,7 @@ func positive[N int | time.Duration](option string, n N) error {
 
 // New returns a workflow with no steps.
 func New[I any](name string, opts ...Option) *Workflow[I] {
-	def := &flow.Definition{Name: name, Root: flow.NewRoot(), Accept: normalize[I]}
+	def := &backend.Definition{Name: name, Root: backend.NewRoot(), Accept: normalize[I]}
 	def.AcceptSignal = func(signal string, _ []byte) error {
 		return fmt.Errorf("workflow %q has no Await step called %q", name, signal)
 	}
@@ -73,10 +73,10 @@ func New[I any](name string, opts ...Option) *Workflow[I] {
 	for _, opt := range opts {
 		def.Mistakes = errors.Join(def.Mistakes, opt(def))
 	}
-	return (*Workflow[I])(flow.Seal(def))
+	return (*Workflow[I])(backend.Seal(def))
 }
 
-func (w *Workflow[I]) definition() *flow.Definition { return (*flow.Sealed)(w).Definition() }
+func (w *Workflow[I]) definition() *backend.Definition { return (*backend.Sealed)(w).Definition() }
 
 // Name returns the workflow's name.
 func (w *Workflow[I]) Name() string { return w.definition().Name }
@@ -108,18 +108,18 @@ func (w *Workflow[I]) Start(ctx context.Context, engine *Engine, input I, opts .
 	if err != nil {
 		return nil, fmt.Errorf("the input of workflow %q: %w", def.Name, err)
 	}
-	return engine.start(ctx, flow.Start{Definition: def, Input: data}, opts)
+	return engine.start(ctx, backend.Start{Definition: def, Input: data}, opts)
 }
 
 // A StartOption configures a new run.
-type StartOption func(*flow.Start) error
+type StartOption func(*backend.Start) error
 
 const maxIDLength = 256
 
 // ID names the run. Starting again with the same id, workflow and input returns
 // the first run, and resumes it if need be; with another it is [ErrConflict].
 func ID(id string) StartOption {
-	return func(s *flow.Start) error {
+	return func(s *backend.Start) error {
 		s.ID = id
 		if strings.Trim(id, ".") == "" || len(id) > maxIDLength || !utf8.ValidString(id) ||
 			strings.Contains(id, core.ChildMark) || strings.ContainsFunc(id, unicode.IsControl) {
@@ -132,7 +132,7 @@ func ID(id string) StartOption {
 // Key files the run under a key that need not be unique. [Filter] finds the
 // runs of a key through an index.
 func Key(key string) StartOption {
-	return func(s *flow.Start) error {
+	return func(s *backend.Start) error {
 		s.Key = key
 		return nil
 	}
@@ -140,7 +140,7 @@ func Key(key string) StartOption {
 
 // Label attaches a note to the run and its descendants.
 func Label(name, value string) StartOption {
-	return func(s *flow.Start) error {
+	return func(s *backend.Start) error {
 		if s.Labels == nil {
 			s.Labels = map[string]string{}
 		}

@@ -16,9 +16,9 @@ import (
 	"github.com/itchyny/gojq"
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/millrace/millrace/internal/action"
-	"github.com/millrace/millrace/internal/actions"
-	"github.com/millrace/millrace/internal/doc"
+	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/action/builtin"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -31,10 +31,10 @@ func must[T any](value T, err error) T {
 
 // step loads an action as a file's step would, and returns a call of it.
 func step(b *testing.B, name string, params map[string]any) func() (any, error) {
-	all := actions.Builtin()
+	all := builtin.Builtin()
 	a := all[slices.IndexFunc(all, func(a action.Action) bool { return a.Name == name })]
-	call := &action.Call{Params: doc.FromValue(params, doc.Pos{})}
-	if run := a.Prepare(call.Params, new(doc.Problems)); run != nil {
+	call := &action.Call{Params: yamlnode.FromValue(params, yamlnode.Pos{})}
+	if run := a.Prepare(call.Params, new(yamlnode.Problems)); run != nil {
 		a.Run = run
 	}
 	return func() (any, error) { return a.Run(b.Context(), call) }

@@ -8,7 +8,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 
-	"github.com/millrace/millrace/internal/template"
+	"github.com/millrace/millrace/internal/spec/template"
 )
 
 func values(total any) map[string]any {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/millrace/millrace/internal/flowrun"
-	"github.com/millrace/millrace/internal/mcpserver"
-	"github.com/millrace/millrace/internal/service"
+	mcpserver "github.com/millrace/millrace/internal/app/mcp"
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
@@ -58,7 +58,7 @@ func (e endpoints) connect(b *testing.B, name string) *mcp.ClientSession {
 
 // millrace has a journal on disk, with synced commits.
 func millrace(b *testing.B) endpoints {
-	dir, loader := b.TempDir(), must(flowrun.New(flowrun.Config{}))
+	dir, loader := b.TempDir(), must(compile.New(compile.Config{}))
 	engine := must(workflow.Open(b.Context(), must(sqlite.Open(filepath.Join(dir, "bench.db"))), loader.Configure))
 	b.Cleanup(func() { engine.Close() })
 	s := &service.Service{Engine: engine, Loader: loader, Dir: dir}

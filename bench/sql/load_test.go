@@ -11,8 +11,8 @@ import (
 
 	"github.com/millrace/millrace/bench/internal/product"
 	"github.com/millrace/millrace/bench/internal/rounds"
-	"github.com/millrace/millrace/internal/orders"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/orders"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/millrace/millrace/internal/orders"
+	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
 // BenchmarkDedupe keeps the first of each of 10,000,000 keys, a tenth of which

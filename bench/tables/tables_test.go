@@ -14,7 +14,7 @@ import (
 
 	"github.com/millrace/millrace/bench/internal/product"
 	"github.com/millrace/millrace/bench/internal/rounds"
-	"github.com/millrace/millrace/internal/orders"
+	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
 var rowsFlag = flag.Int("rows", 0, "number of orders (default 3,000,000, or 2,000 with -short)")

@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	sdk "go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/temporal"
 )

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/sqlitestore"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	journaldb "github.com/millrace/millrace/internal/run/journal/sqlite"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
@@ -78,16 +78,16 @@ func BenchmarkReplay(b *testing.B) {
 	for _, events := range []int{10, 100, 1000} {
 		steps := (events - 6) / 2 // a run has six events, and each step two
 		path, w := database(b), chain(steps).workflow()
-		backend, err := sqlite.Open(path, sqlite.Relaxed())
+		relaxed, err := sqlite.Open(path, sqlite.Relaxed())
 		check(b, err)
-		engine, err := workflow.Open(ctx, backend)
+		engine, err := workflow.Open(ctx, relaxed)
 		check(b, err)
 		run, err := w.Start(ctx, engine, 1)
 		check(b, err)
 		check(b, errors.Join(run.Wait(ctx), engine.Close()))
-		graph, err := (*flow.Sealed)(w).Definition().Graph()
+		graph, err := (*backend.Sealed)(w).Definition().Graph()
 		check(b, err)
-		store, err := sqlitestore.Open(ctx, path, true)
+		store, err := journaldb.Open(ctx, path, true)
 		check(b, err)
 		for _, impl := range []string{"replay", "rows"} {
 			b.Run(fmt.Sprintf("Events%d/impl=%s", events, impl), func(b *testing.B) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // runTrusting runs a step with one certificate as the system's, which only Linux lets a test do.

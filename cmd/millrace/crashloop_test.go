@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/killpoint"
+	"github.com/millrace/millrace/internal/base/killpoint"
 )
 
 const gaveUp = "the process died 3 times while this run made no progress"

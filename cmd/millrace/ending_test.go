@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/millrace/millrace/internal/killpoint"
+	"github.com/millrace/millrace/internal/base/killpoint"
 )
 
 var runFlow = []string{"run", "flow.yaml"}

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // streamSpace returns a workspace whose flow is one stream step.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/orders"
+	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
 const killedFlow = `

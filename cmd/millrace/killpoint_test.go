@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/cli"
-	"github.com/millrace/millrace/internal/killpoint"
-	"github.com/millrace/millrace/internal/sqlrow"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/app/cli"
+	"github.com/millrace/millrace/internal/base/killpoint"
+	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 const trapVariable = "MILLRACE_TEST_TRAP"
@@ -130,7 +130,7 @@ func (job copyJob) text() string {
 }
 
 func (job copyJob) readTable(t *testing.T, name string) string {
-	db, err := sqlrow.Open(job.database, job.dir, nil, true)
+	db, err := rowsql.Open(job.database, job.dir, nil, true)
 	must(t, err)
 	defer db.Close()
 	rows, err := db.QueryContext(t.Context(), "SELECT id || ',' || name FROM "+name+" ORDER BY id")

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/internal/sqlrow"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // A site is a folder with a workflow file, and the database that DB stands for in it.
@@ -27,7 +27,7 @@ func onBothDatabases(t *testing.T, flow string, test func(site)) {
 			s := site{T: t, database: database(t)}
 			s.dir = workspace(t, strings.ReplaceAll(flow, "DB", fmt.Sprintf("database: %q", s.database)))
 			var err error
-			s.db, err = sqlrow.Open(s.database, s.dir, nil, true)
+			s.db, err = rowsql.Open(s.database, s.dir, nil, true)
 			must(t, err)
 			defer s.db.Close()
 			test(s)
@@ -179,7 +179,7 @@ func TestPruneRemovesLeftovers(t *testing.T) {
             to: [sql: {DB, table: t, mode: replace}, {csv: "${{ loop.item }}.csv", stages: [sort: [-id]]}]}}`
 	onBothDatabases(t, flow, func(s site) {
 		staging := "SELECT count(*) FROM sqlite_master WHERE name LIKE 'millrace_new%'"
-		if sqlrow.IsPostgres(s.database) {
+		if rowsql.IsPostgres(s.database) {
 			staging = "SELECT count(*) FROM pg_tables WHERE tablename LIKE 'millrace_new%' AND schemaname = current_schema()"
 		}
 		wantHidden := func(want int) {

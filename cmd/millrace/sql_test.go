@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/sqlio"
-	"github.com/millrace/millrace/internal/sqlrow"
-	"github.com/millrace/millrace/internal/testserver"
+	sqlio "github.com/millrace/millrace/internal/data/sql"
+	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // The call stage makes batches small, so that a short input sees many checkpoints.
@@ -49,7 +49,7 @@ func newSQLLoad(t *testing.T, database string, rows int) sqlLoad {
 	}
 	must(t, os.WriteFile(filepath.Join(l.dir, "in.csv"), input, 0o666))
 	var err error
-	l.db, err = sqlrow.Open(database, l.dir, nil, true)
+	l.db, err = rowsql.Open(database, l.dir, nil, true)
 	must(t, err)
 	t.Cleanup(func() { l.db.Close() })
 	return l
@@ -84,7 +84,7 @@ func (l sqlLoad) awaitRow(id int, ended chan string) {
 
 func (l sqlLoad) createTable() {
 	statement := "CREATE TABLE loaded (id bigint, name text); CREATE INDEX by_id ON loaded (id)"
-	if !sqlrow.IsPostgres(l.database) {
+	if !rowsql.IsPostgres(l.database) {
 		statement = "PRAGMA journal_mode = WAL; " + statement // or the test could hardly look in
 	}
 	_, err := l.db.ExecContext(l.Context(), statement)

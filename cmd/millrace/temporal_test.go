@@ -25,7 +25,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // A taskQueue is one test's share of the Temporal server.

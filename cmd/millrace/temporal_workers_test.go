@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/millrace/millrace/internal/sqlrow"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // Each row passes a gate, which is told the worker's name.
@@ -49,7 +49,7 @@ func TestTemporalLoadsEachRowOnceThoughAWorkerDiesAndOneStalls(t *testing.T) {
 		}
 		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(file, ".csv")), data, 0o666))
 	}
-	db, err := sqlrow.Open(database, dir, nil, true)
+	db, err := rowsql.Open(database, dir, nil, true)
 	must(t, err)
 	defer db.Close()
 	number := func(query string) (n int) {

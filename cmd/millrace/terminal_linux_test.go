@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/millrace/millrace/internal/orders"
+	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
 // terminal is a user's side of a command that runs on a pseudo-terminal.

@@ -3,9 +3,9 @@ package file
 import (
 	"context"
 
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -19,9 +19,9 @@ type outcome[T any] struct {
 func withDeadLetter[T any](s *source[T]) stream.Stream[T] {
 	outcomes := &source[outcome[T]]{format: s.format, path: s.path, settings: s.settings, parser: parser[outcome[T]]{
 		check: s.parser.check,
-		bind: func(decoder *rowfile.Decoder) parseFunc[outcome[T]] {
+		bind: func(decoder *format.Decoder) parseFunc[outcome[T]] {
 			parse := s.parser.bind(decoder)
-			return func(r *row.Row, o *outcome[T]) error { return parse(r, &o.item) }
+			return func(r *batch.Row, o *outcome[T]) error { return parse(r, &o.item) }
 		},
 		asItem: func(bad *BadRow) outcome[T] { return outcome[T]{bad: bad} },
 	}}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 )
 
 // A field is a struct's field that has a CSV column.
@@ -58,25 +58,25 @@ func appendFields(fields []field, t reflect.Type, outer []int, reading bool) (_ 
 	return fields, nil
 }
 
-func squeeze(name string) string { return strings.ReplaceAll(row.Fold(name), "_", "") }
+func squeeze(name string) string { return strings.ReplaceAll(batch.Fold(name), "_", "") }
 
 // matches reports whether a column is the field's, whatever separates its words.
 func (f *field) matches(column string) bool { return squeeze(column) == squeeze(f.column) }
 
-func slotsOf(fields []field, shape *row.Shape) ([]int, error) {
+func slotsOf(fields []field, shape *batch.Shape) ([]int, error) {
 	slots := make([]int, len(fields))
 	for i, f := range fields {
 		if slots[i] = shape.Index(f.column); slots[i] < 0 {
 			slots[i] = slices.IndexFunc(shape.Names, f.matches)
 		}
 		if slots[i] < 0 && !f.optional {
-			return nil, row.Mistakef(`for the field %s, %s (a tag such as csv:"%s,optional" lets it be absent)`, f.name, shape.Lacks(f.column), f.column)
+			return nil, batch.Mistakef(`for the field %s, %s (a tag such as csv:"%s,optional" lets it be absent)`, f.name, shape.Lacks(f.column), f.column)
 		}
 	}
 	return slots, nil
 }
 
-func csvParser[T any](options *rowfile.ReadOptions) (parser[T], error) {
+func csvParser[T any](options *format.ReadOptions) (parser[T], error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), true)
 	if err != nil {
 		return parser[T]{}, err
@@ -86,22 +86,22 @@ func csvParser[T any](options *rowfile.ReadOptions) (parser[T], error) {
 			options.Columns = append(options.Columns, f.column)
 		}
 	}
-	options.TypeOf = func(column string) rowfile.Type {
+	options.TypeOf = func(column string) format.Type {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.column == column })
 		if i < 0 {
 			i = slices.IndexFunc(fields, func(f field) bool { return f.matches(column) })
 		}
 		if i < 0 {
-			return rowfile.Raw
+			return format.Raw
 		}
 		return fields[i].declared
 	}
-	slotsIn := func(shape *row.Shape) ([]int, error) { return slotsOf(fields, shape) }
+	slotsIn := func(shape *batch.Shape) ([]int, error) { return slotsOf(fields, shape) }
 	return parser[T]{
-		check: func(shape *row.Shape) error { _, err := slotsIn(shape); return err },
-		bind: func(*rowfile.Decoder) parseFunc[T] {
-			cache := row.Cache[[]int]{Make: slotsIn}
-			return func(r *row.Row, item *T) error {
+		check: func(shape *batch.Shape) error { _, err := slotsIn(shape); return err },
+		bind: func(*format.Decoder) parseFunc[T] {
+			cache := batch.Cache[[]int]{Make: slotsIn}
+			return func(r *batch.Row, item *T) error {
 				slots, err := cache.Get(r.Shape)
 				if err != nil {
 					return err
@@ -112,10 +112,10 @@ func csvParser[T any](options *rowfile.ReadOptions) (parser[T], error) {
 	}, nil
 }
 
-func setFields(item reflect.Value, fields []field, slots []int, r *row.Row) error {
+func setFields(item reflect.Value, fields []field, slots []int, r *batch.Row) error {
 	for i, slot := range slots {
 		f := &fields[i]
-		if slot < 0 || r.Values[slot].Kind == row.Null && f.optional {
+		if slot < 0 || r.Values[slot].Kind == batch.Null && f.optional {
 			continue
 		}
 		if err := f.set(item.FieldByIndex(f.index), r.Values[slot]); err != nil {
@@ -126,13 +126,13 @@ func setFields(item reflect.Value, fields []field, slots []int, r *row.Row) erro
 }
 
 // csvRenderer returns the header, and for one goroutine what makes a row of an item.
-func csvRenderer[T any]() ([]string, func(*T) (*row.Row, error), error) {
+func csvRenderer[T any]() ([]string, func(*T) (*batch.Row, error), error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), false)
-	r := &row.Row{Shape: &row.Shape{}, Values: make([]row.Value, len(fields))}
+	r := &batch.Row{Shape: &batch.Shape{}, Values: make([]batch.Value, len(fields))}
 	for _, f := range fields {
 		r.Shape.Names = append(r.Shape.Names, f.column)
 	}
-	return r.Shape.Names, func(item *T) (_ *row.Row, err error) {
+	return r.Shape.Names, func(item *T) (_ *batch.Row, err error) {
 		value := reflect.ValueOf(item).Elem()
 		for i := range fields {
 			if r.Values[i], err = fields[i].get(value.FieldByIndex(fields[i].index)); err != nil {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/connect/file"
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 

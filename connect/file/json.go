@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 )
 
-func jsonParser[T any](options *rowfile.ReadOptions) (parser[T], error) {
+func jsonParser[T any](options *format.ReadOptions) (parser[T], error) {
 	return parser[T]{
-		check: func(sample *row.Shape) error {
+		check: func(sample *batch.Shape) error {
 			if options.Notify != nil {
 				for _, text := range nearMisses(reflect.TypeFor[T](), sample.Names) {
 					options.Notify(sample.File+": "+text, true)
@@ -23,9 +23,9 @@ func jsonParser[T any](options *rowfile.ReadOptions) (parser[T], error) {
 			}
 			return nil
 		},
-		bind: func(d *rowfile.Decoder) parseFunc[T] {
+		bind: func(d *format.Decoder) parseFunc[T] {
 			var buf []byte
-			return func(_ *row.Row, item *T) error {
+			return func(_ *batch.Row, item *T) error {
 				buf = append(buf[:0], d.Text()...)
 				return explainJSON(json.Unmarshal(buf, item))
 			}

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/millrace/millrace/internal/outfile"
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -36,16 +36,16 @@ const (
 )
 
 type settings struct {
-	read       rowfile.ReadOptions
-	write      rowfile.WriteOptions
-	target     outfile.Target
+	read       format.ReadOptions
+	write      format.WriteOptions
+	target     storage.Target
 	stage      []stream.Option
 	onBadRow   func(*BadRow) error
 	deadLetter stream.Sink[BadRow]
 }
 
-func configure(format rowfile.Format, purpose use, opts []Option) (s settings, err error) {
-	if format == rowfile.CSV {
+func configure(kind format.Format, purpose use, opts []Option) (s settings, err error) {
+	if kind == format.CSV {
 		purpose &= readsCSV | writesCSV
 	} else {
 		purpose &= readsOther | writesOther
@@ -62,9 +62,9 @@ func configure(format rowfile.Format, purpose use, opts []Option) (s settings, e
 		switch {
 		case option.apply == nil:
 		case option.fits&purpose == 0 && purpose&reads != 0:
-			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to reading %s", option.name, format))
+			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to reading %s", option.name, kind))
 		case option.fits&purpose == 0:
-			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to writing %s", option.name, format))
+			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to writing %s", option.name, kind))
 		default:
 			err = cmp.Or(err, option.apply(&s))
 		}
@@ -152,7 +152,7 @@ func SkipFooter(n int) Option {
 // Delimiter sets the CSV separator, which must be ASCII. A sink's default is the comma.
 func Delimiter(separator rune) Option {
 	return Option{"Delimiter", readsCSV | writesCSV, func(s *settings) (err error) {
-		s.read.Delimiter, err = rowfile.ParseDelimiter(string(separator))
+		s.read.Delimiter, err = format.ParseDelimiter(string(separator))
 		s.write.Delimiter = s.read.Delimiter
 		return err
 	}}
@@ -204,12 +204,12 @@ func Thousands(mark rune) Option {
 
 // DayFirst reads 03/04/2026 in CSV as the third of April.
 func DayFirst() Option {
-	return setting("DayFirst", readsCSV, func(s *settings) { s.read.DateOrder = row.DayFirst })
+	return setting("DayFirst", readsCSV, func(s *settings) { s.read.DateOrder = batch.DayFirst })
 }
 
 // MonthFirst reads 03/04/2026 in CSV as the fourth of March.
 func MonthFirst() Option {
-	return setting("MonthFirst", readsCSV, func(s *settings) { s.read.DateOrder = row.MonthFirst })
+	return setting("MonthFirst", readsCSV, func(s *settings) { s.read.DateOrder = batch.MonthFirst })
 }
 
 // EarliestYear starts the hundred years in which a CSV date's year of two digits lies. It is 1950 by default.

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/codec"
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -23,7 +23,7 @@ const (
 
 // A piece is one chunk of the input, and once it is ready, its items.
 type piece[T any] struct {
-	chunk *rowfile.Chunk
+	chunk *format.Chunk
 	ready chan struct{}
 
 	items []T
@@ -41,8 +41,8 @@ type placedBadRow struct {
 // position is just after the last item handed out, so that the next row may still be mended.
 type reader[T any] struct {
 	*source[T]
-	in      *rowfile.Input
-	chunker *rowfile.Chunker
+	in      *format.Input
+	chunker *format.Chunker
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
@@ -51,11 +51,11 @@ type reader[T any] struct {
 
 	current  *piece[T]
 	next     int
-	at       rowfile.Position
+	at       format.Position
 	position []byte // at, encoded
 }
 
-func newReader[T any](ctx context.Context, s *source[T], in *rowfile.Input, saved []byte) (_ *reader[T], err error) {
+func newReader[T any](ctx context.Context, s *source[T], in *format.Input, saved []byte) (_ *reader[T], err error) {
 	parsers := min(runtime.GOMAXPROCS(0), mostParsers)
 	r := &reader[T]{
 		source: s, in: in,
@@ -103,14 +103,14 @@ func (r *reader[T]) cut(ctx context.Context) {
 }
 
 func (r *reader[T]) parse() {
-	var decoder rowfile.Decoder
+	var decoder format.Decoder
 	parse := r.parser.bind(&decoder)
 	for p := range r.unparsed {
 		p.fill(&decoder, parse, r.parser.asItem)
 	}
 }
 
-func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem func(*BadRow) T) {
+func (p *piece[T]) fill(decoder *format.Decoder, parse parseFunc[T], asItem func(*BadRow) T) {
 	defer close(p.ready)
 	defer func() {
 		if value := recover(); value != nil { // in a method of the user's type
@@ -118,7 +118,7 @@ func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem fun
 			p.err = &stream.PanicError{Value: value, Stack: debug.Stack()}
 		}
 	}()
-	reject := func(record rowfile.BadRecord) error {
+	reject := func(record format.BadRecord) error {
 		bad := &BadRow{record.File, record.Line, strings.Clone(record.Text), record.Reason}
 		if asItem != nil {
 			p.items, p.ends = append(p.items, asItem(bad)), append(p.ends, decoder.End())
@@ -127,7 +127,7 @@ func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem fun
 		}
 		return nil
 	}
-	p.err = decoder.Decode(p.chunk, func(r *row.Row) error {
+	p.err = decoder.Decode(p.chunk, func(r *batch.Row) error {
 		var zero T
 		n := len(p.items)
 		p.items = append(p.items, zero)
@@ -137,10 +137,10 @@ func (p *piece[T]) fill(decoder *rowfile.Decoder, parse parseFunc[T], asItem fun
 			return nil
 		}
 		p.items = p.items[:n]
-		if _, ok := errors.AsType[*row.Mistake](err); ok {
+		if _, ok := errors.AsType[*batch.Mistake](err); ok {
 			return err
 		}
-		return reject(rowfile.BadRecord{File: r.Shape.File, Line: r.Line, Text: decoder.Text(), Reason: spell(err.Error())})
+		return reject(format.BadRecord{File: r.Shape.File, Line: r.Line, Text: decoder.Text(), Reason: spell(err.Error())})
 	}, reject)
 }
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/connect/file"
-	"github.com/millrace/millrace/connect/internal/check"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -7,32 +7,32 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/stream"
 )
 
 // CSVSink writes structs as the rows of a CSV file with a header.
 func CSVSink[T any](path string, opts ...Option) stream.Sink[T] {
-	return &sink[T]{rowfile.CSV, path, opts, csvAppender[T]}
+	return &sink[T]{format.CSV, path, opts, csvAppender[T]}
 }
 
 // JSONLSink writes each item as a line of JSON.
 func JSONLSink[T any](path string, opts ...Option) stream.Sink[T] {
-	return &sink[T]{rowfile.JSONL, path, opts, jsonAppender[T]("", "\n")}
+	return &sink[T]{format.JSONL, path, opts, jsonAppender[T]("", "\n")}
 }
 
 // JSONSink writes the items as one JSON array.
 func JSONSink[T any](path string, opts ...Option) stream.Sink[T] {
-	return &sink[T]{rowfile.JSON, path, opts, jsonAppender[T](",\n", "")}
+	return &sink[T]{format.JSON, path, opts, jsonAppender[T](",\n", "")}
 }
 
 // LinesSink writes each string as a line. One that holds a line break is an error.
 func LinesSink(path string, opts ...Option) stream.Sink[string] {
-	return &sink[string]{rowfile.Lines, path, opts, func(*settings) ([]byte, appender[string], error) {
-		encoder, r := rowfile.NewEncoder(rowfile.Lines, nil, rowfile.WriteOptions{}), &row.Row{}
+	return &sink[string]{format.Lines, path, opts, func(*settings) ([]byte, appender[string], error) {
+		encoder, r := format.NewEncoder(format.Lines, nil, format.WriteOptions{}), &batch.Row{}
 		return nil, func(dst []byte, line *string) ([]byte, error) {
-			r.Values = append(r.Values[:0], row.OfText(*line))
+			r.Values = append(r.Values[:0], batch.OfText(*line))
 			return encoder.Append(dst, r)
 		}, nil
 	}}
@@ -42,7 +42,7 @@ func LinesSink(path string, opts ...Option) stream.Sink[string] {
 type appender[T any] func([]byte, *T) ([]byte, error)
 
 type sink[T any] struct {
-	format rowfile.Format
+	format format.Format
 	path   string
 	opts   []Option
 	start  func(*settings) (header []byte, _ appender[T], _ error)
@@ -51,13 +51,13 @@ type sink[T any] struct {
 func csvAppender[T any](s *settings) ([]byte, appender[T], error) {
 	columns, render, err := csvRenderer[T]()
 	notify := s.read.Notify
-	s.write.OnFormula = func(_ *row.Row, column string) {
+	s.write.OnFormula = func(_ *batch.Row, column string) {
 		if notify != nil {
 			notify(fmt.Sprintf("%s: text in column %q that a spreadsheet would run as a formula is written with a leading ' (EscapeFormulas(false) turns this off)", s.target.Path, column), true)
 		}
 		notify = nil
 	}
-	encoder := rowfile.NewEncoder(rowfile.CSV, columns, s.write)
+	encoder := format.NewEncoder(format.CSV, columns, s.write)
 	return encoder.Header(), func(dst []byte, item *T) ([]byte, error) {
 		r, err := render(item)
 		if err != nil {
@@ -106,7 +106,7 @@ func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T
 	if err != nil {
 		return nil, err
 	}
-	out, err := rowfile.Create(s.format, settings.target, resume)
+	out, err := format.Create(s.format, settings.target, resume)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T
 const writeSize = 128 << 10
 
 type writer[T any] struct {
-	*rowfile.Output
+	*format.Output
 	path       string
 	appendItem appender[T]
 	item       T // so that taking an item's address allocates nothing

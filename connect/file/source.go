@@ -5,30 +5,30 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace/millrace/internal/row"
-	"github.com/millrace/millrace/internal/rowfile"
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/stream"
 )
 
 // CSV streams the rows of CSV files as structs of type T.
 func CSV[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(rowfile.CSV, path, opts, csvParser[T])
+	return read(format.CSV, path, opts, csvParser[T])
 }
 
 // JSONL streams the JSON objects of files that have one on each line.
 func JSONL[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(rowfile.JSONL, path, opts, jsonParser[T])
+	return read(format.JSONL, path, opts, jsonParser[T])
 }
 
 // JSON streams the objects of files that hold a JSON array, without reading it whole.
 func JSON[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(rowfile.JSON, path, opts, jsonParser[T])
+	return read(format.JSON, path, opts, jsonParser[T])
 }
 
 // Lines streams the lines of text files, without their line breaks.
 func Lines(path string, opts ...Option) stream.Stream[string] {
-	return read(rowfile.Lines, path, opts, lineParser)
+	return read(format.Lines, path, opts, lineParser)
 }
 
 // A BadRow is the error of a row that could not be read; see [DeadLetter] and [OnBadRow].
@@ -40,24 +40,24 @@ type BadRow struct {
 }
 
 // Error returns the place and the reason.
-func (b *BadRow) Error() string { return rowfile.Place(b.File, b.Line) + ": " + b.Reason }
+func (b *BadRow) Error() string { return format.Place(b.File, b.Line) + ": " + b.Reason }
 
 // A parser makes items of rows.
 type parser[T any] struct {
 	// check, if set, refuses columns that cannot make a T.
-	check func(*row.Shape) error
+	check func(*batch.Shape) error
 	// bind returns the function for one goroutine and its decoder.
-	bind func(*rowfile.Decoder) parseFunc[T]
+	bind func(*format.Decoder) parseFunc[T]
 	// asItem, if set, lets a bad row pass among the items.
 	asItem func(*BadRow) T
 }
 
 // A parseFunc fills in a zero item.
-type parseFunc[T any] func(*row.Row, *T) error
+type parseFunc[T any] func(*batch.Row, *T) error
 
-func lineParser(*rowfile.ReadOptions) (parser[string], error) {
-	return parser[string]{bind: func(*rowfile.Decoder) parseFunc[string] {
-		return func(r *row.Row, line *string) error {
+func lineParser(*format.ReadOptions) (parser[string], error) {
+	return parser[string]{bind: func(*format.Decoder) parseFunc[string] {
+		return func(r *batch.Row, line *string) error {
 			*line = strings.Clone(r.Values[0].S)
 			return nil
 		}
@@ -65,16 +65,16 @@ func lineParser(*rowfile.ReadOptions) (parser[string], error) {
 }
 
 type source[T any] struct {
-	format   rowfile.Format
+	format   format.Format
 	path     string
 	settings settings
 	parser   parser[T]
 	mistake  error
 }
 
-func read[T any](format rowfile.Format, path string, opts []Option, newParser func(*rowfile.ReadOptions) (parser[T], error)) stream.Stream[T] {
-	s := &source[T]{format: format, path: path}
-	if s.settings, s.mistake = configure(format, reads, opts); s.mistake == nil {
+func read[T any](kind format.Format, path string, opts []Option, newParser func(*format.ReadOptions) (parser[T], error)) stream.Stream[T] {
+	s := &source[T]{format: kind, path: path}
+	if s.settings, s.mistake = configure(kind, reads, opts); s.mistake == nil {
 		s.parser, s.mistake = newParser(&s.settings.read)
 	}
 	if s.mistake == nil && s.settings.deadLetter != nil {
@@ -92,7 +92,7 @@ func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Read
 	}
 	options := s.settings.read
 	options.IsOutput = func(path string) bool { return streamext.IsOutput(ctx, path) }
-	in, err := rowfile.Open(ctx, s.format, s.path, options)
+	in, err := format.Open(ctx, s.format, s.path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Read
 	return r, nil
 }
 
-func (s *source[T]) start(ctx context.Context, in *rowfile.Input, resume stream.Resume) (*reader[T], error) {
+func (s *source[T]) start(ctx context.Context, in *format.Input, resume stream.Resume) (*reader[T], error) {
 	if resume.Durable && !in.Rewinds() {
 		return nil, fmt.Errorf("%s: %w", s.path, stream.ErrCannotRewind)
 	}

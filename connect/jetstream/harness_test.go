@@ -8,9 +8,9 @@ import (
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/jetstream"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/check"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/kafka"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/check"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/kafka"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/check"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/fp"
-	"github.com/millrace/millrace/internal/jsontype"
-	"github.com/millrace/millrace/internal/sqlio"
+	"github.com/millrace/millrace/internal/base/jsontype"
+	sqlio "github.com/millrace/millrace/internal/data/sql"
 )
 
 // A form is the way in which a type travels to and from the database.

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/connect/connecttest"
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/sqldb"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/millrace/millrace/internal/sqlio"
+	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/sqldb"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/sqldb"
 	"github.com/millrace/millrace/fp"
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/check"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 	journal "github.com/millrace/millrace/workflow/sqlite"

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/millrace/millrace/internal/excerpt"
-	"github.com/millrace/millrace/internal/httpx"
+	"github.com/millrace/millrace/internal/base/httpx"
+	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -103,4 +103,4 @@ func (e *endpoint) attempt(ctx context.Context, request httpx.Request) (*Page, e
 	return &Page{URL: response.Request.URL, StatusCode: response.StatusCode, Header: response.Header, Body: data}, nil
 }
 
-func (p *Page) excerpt() string { return cmp.Or(excerpt.Head(p.Body), "empty") }
+func (p *Page) excerpt() string { return cmp.Or(suggest.FirstOf(p.Body), "empty") }

@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"unicode/utf8"
 
-	"github.com/millrace/millrace/internal/httpx"
+	"github.com/millrace/millrace/internal/base/httpx"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )

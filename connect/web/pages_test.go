@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/connect/connecttest"
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/web"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )

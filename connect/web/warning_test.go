@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/connect/internal/check"
 	"github.com/millrace/millrace/connect/web"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace/internal/action"
-	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/flowrun"
-	"github.com/millrace/millrace/internal/jsontype"
+	"github.com/millrace/millrace/internal/base/jsontype"
+	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -39,7 +39,7 @@ func Describe(sentence string) ActionOption {
 //
 // An error from run is retried as the step asks, unless it is [policy.Permanent].
 func Action[P, O any](name string, run func(context.Context, P) (O, error), opts ...ActionOption) Option {
-	return func(c *flowrun.Config) error {
+	return func(c *compile.Config) error {
 		params := reflect.TypeFor[P]()
 		err := errors.Join(jsontype.Check(params), jsontype.Check(reflect.TypeFor[O]()))
 		switch {
@@ -164,13 +164,13 @@ func decodeParams[P any](a *action.Action, call *action.Call, into *P) error {
 		case action.Duration:
 			value = int64(call.Duration(p.Name, 0))
 		case action.Number:
-			if value = json.Number(n.Text); !doc.IsNumber(n.Text) {
-				value = new(doc.Problems).Float(n, p.Name)
+			if value = json.Number(n.Text); !yamlnode.IsNumber(n.Text) {
+				value = new(yamlnode.Problems).Float(n, p.Name)
 			}
 		default:
 			continue
 		}
-		params = params.With(p.Name, doc.FromValue(value, n.Pos))
+		params = params.With(p.Name, yamlnode.FromValue(value, n.Pos))
 	}
 	decoder := json.NewDecoder(bytes.NewReader(params.AppendJSON(nil)))
 	decoder.UseNumber()

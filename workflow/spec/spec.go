@@ -19,26 +19,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/flowrun"
+	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
 // A Loader compiles workflow files, and holds what their steps share: actions,
 // secrets, connections and MCP servers. It is safe for concurrent use.
-type Loader flowrun.Loader
+type Loader compile.Loader
 
-func (l *Loader) inner() *flowrun.Loader { return (*flowrun.Loader)(l) }
+func (l *Loader) inner() *compile.Loader { return (*compile.Loader)(l) }
 
 // NewLoader returns a loader with the built-in actions.
 func NewLoader(opts ...Option) (*Loader, error) {
-	var config flowrun.Config
+	var config compile.Config
 	for _, opt := range opts {
 		if err := opt(&config); err != nil {
 			return nil, err
 		}
 	}
-	inner, err := flowrun.New(config)
+	inner, err := compile.New(config)
 	if err != nil {
 		return nil, publish(err)
 	}
@@ -78,12 +78,12 @@ func (l *Loader) Restore(source []byte) (*File, error) {
 // [workflow.Engine.Define], and is safe for concurrent use.
 type File struct {
 	definition
-	inner *flowrun.Workflow
+	inner *compile.Workflow
 }
 
 type definition = workflow.Definition
 
-func newFile(inner *flowrun.Workflow, err error) (*File, error) {
+func newFile(inner *compile.Workflow, err error) (*File, error) {
 	if err != nil {
 		return nil, publish(err)
 	}
@@ -118,7 +118,7 @@ type Problem struct {
 
 // String gives "file:line:column: message".
 func (p Problem) String() string {
-	return doc.Problem{Pos: doc.Pos{File: p.File, Line: p.Line, Column: p.Column}, Message: p.Message, Warning: p.Warning}.Error()
+	return yamlnode.Problem{Pos: yamlnode.Pos{File: p.File, Line: p.Line, Column: p.Column}, Message: p.Message, Warning: p.Warning}.Error()
 }
 
 // Problems lists what is wrong with a file, in the file's order.
@@ -133,7 +133,7 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-func problemsOf(found []doc.Problem) Problems {
+func problemsOf(found []yamlnode.Problem) Problems {
 	problems := slices.Grow(Problems(nil), len(found))
 	for _, p := range found {
 		problems = append(problems, Problem{p.File, p.Line, p.Column, p.Message, p.Warning})
@@ -142,7 +142,7 @@ func problemsOf(found []doc.Problem) Problems {
 }
 
 func publish(err error) error {
-	if found, ok := errors.AsType[doc.Error](err); ok {
+	if found, ok := errors.AsType[yamlnode.Error](err); ok {
 		return problemsOf(found)
 	}
 	return err

@@ -14,8 +14,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/millrace/millrace/internal/doc"
-	"github.com/millrace/millrace/internal/vault"
+	"github.com/millrace/millrace/internal/spec/secret"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
@@ -74,7 +74,7 @@ func TestActionsThatCannotWork(t *testing.T) {
 
 func TestACallStageReadsSecretsAndKeysEachRow(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "vault.json")
-	if err := vault.New(path, func() (string, error) { return "phrase", nil }).Set(t.Context(), "KEY", "hunter22"); err != nil {
+	if err := secret.New(path, func() (string, error) { return "phrase", nil }).Set(t.Context(), "KEY", "hunter22"); err != nil {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer
@@ -133,7 +133,9 @@ func TestSchemaAdmitsTheExamplesAndRefusesSlips(t *testing.T) {
 	w.must(compiler.AddResource("schema.json", value))
 	schema, err := compiler.Compile("schema.json")
 	w.must(err)
-	check := func(data []byte) error { return schema.Validate(doc.Parse("", data, new(doc.Problems)).Value()) }
+	check := func(data []byte) error {
+		return schema.Validate(yamlnode.Parse("", data, new(yamlnode.Problems)).Value())
+	}
 
 	examples, _ := filepath.Glob("../../examples/*/*.yaml")
 	for _, path := range examples {

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/millrace/millrace/internal/conformance"
+	"github.com/millrace/millrace/internal/testutil/conformance"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )

@@ -14,14 +14,14 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/millrace/millrace/internal/engine"
-	"github.com/millrace/millrace/internal/journal"
-	"github.com/millrace/millrace/internal/sqlitestore"
+	"github.com/millrace/millrace/internal/run/engine"
+	"github.com/millrace/millrace/internal/run/journal"
+	journaldb "github.com/millrace/millrace/internal/run/journal/sqlite"
 	"github.com/millrace/millrace/workflow"
 )
 
 // ErrForeign means that the file is not a Millrace database.
-var ErrForeign = sqlitestore.ErrForeign
+var ErrForeign = journaldb.ErrForeign
 
 // An Option configures the back end.
 type Option func(*settings)
@@ -47,17 +47,17 @@ func Open(path string, opts ...Option) (*workflow.Backend, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("the database needs the path of a file; to keep runs in memory, use workflow.Memory")
 	}
-	if err := sqlitestore.CheckPath(path); err != nil {
+	if err := journaldb.CheckPath(path); err != nil {
 		return nil, err
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := sqlitestore.Prepare(context.Background(), path, s.relaxed); err != nil {
+	if err := journaldb.Prepare(context.Background(), path, s.relaxed); err != nil {
 		return nil, err
 	}
 	return (*workflow.Backend)(engine.Backend(func(ctx context.Context) (journal.Store, error) {
-		return sqlitestore.Open(ctx, path, s.relaxed)
+		return journaldb.Open(ctx, path, s.relaxed)
 	})), nil
 }

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // The catalog is the signals of a workflow that no worker serves. Being open

@@ -13,9 +13,9 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/millrace/millrace/internal/atomicfile"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/streamext"
+	"github.com/millrace/millrace/internal/base/fsx"
+	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -38,11 +38,11 @@ type store struct {
 }
 
 func (s store) OpenLog(_ context.Context, name string) (stream.Log, error) {
-	l := &checkpoints{env: s.env, name: flow.LogName(s.name, name)}
+	l := &checkpoints{env: s.env, name: backend.LogName(s.name, name)}
 	s.env.mu.Lock()
 	defer s.env.mu.Unlock()
 	if s.env.logs[l.name] {
-		return nil, flow.LogInUse(s.name)
+		return nil, backend.LogInUse(s.name)
 	}
 	s.env.logs[l.name] = true
 	return l, nil
@@ -58,9 +58,9 @@ type checkpoints struct {
 	delegated bool
 }
 
-func (l *checkpoints) Identity() string { return flow.LogIdentity(l.env, l.name) }
+func (l *checkpoints) Identity() string { return backend.LogIdentity(l.env, l.name) }
 
-func (l *checkpoints) Origin() streamext.Origin { return flow.LogOrigin(l.env, l.name) }
+func (l *checkpoints) Origin() streamext.Origin { return backend.LogOrigin(l.env, l.name) }
 
 // Delegate says that a SQL sink keeps the log, which it finds by Identity alone.
 func (l *checkpoints) Delegate() { l.delegated = true }
@@ -119,11 +119,11 @@ func takeOver(dir, own string) error {
 			return err
 		}
 	}
-	atomicfile.SyncDir(dir)
+	fsx.SyncDir(dir)
 	files, err := os.ReadDir(own)
 	for _, file := range files {
 		path := filepath.Join(own, file.Name())
-		err = errors.Join(err, atomicfile.Write(path, 0o600, func(w io.Writer) error {
+		err = errors.Join(err, fsx.WriteAtomic(path, 0o600, func(w io.Writer) error {
 			data, err := os.ReadFile(path)
 			if err == nil {
 				_, err = w.Write(data)

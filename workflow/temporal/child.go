@@ -10,9 +10,9 @@ import (
 	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -125,7 +125,7 @@ func (s *shell) tellParent() {
 func newsOf(l *launch, state *core.Run) *news {
 	n := &news{Step: l.Parent.Step, Seq: state.Seq(), State: state.State()}
 	if state.Ended() {
-		n.Ended = new(outcomeOf(flow.ChildResult(l.Header.ID, state, l.Parent.Result)))
+		n.Ended = new(outcomeOf(backend.ChildResult(l.Header.ID, state, l.Parent.Result)))
 	}
 	return n
 }
@@ -146,7 +146,7 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 	if err != nil {
 		return nil, err
 	}
-	if in, retry := flow.ChildRetry(&r.state, attempt, times, fresh); retry && r.state.Ended() {
+	if in, retry := backend.ChildRetry(&r.state, attempt, times, fresh); retry && r.state.Ended() {
 		l, err := r.retry(in)
 		return &outcome{Launch: l}, err
 	}
@@ -155,7 +155,7 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 
 // describeChild asks the step what to start.
 func (e *env) describeChild() (*launch, error) {
-	start, err := flow.DescribeChild(e, e.node, e.view.header.ID+core.ChildMark+e.id)
+	start, err := backend.DescribeChild(e, e.node, e.view.header.ID+core.ChildMark+e.id)
 	if err != nil {
 		return nil, cmp.Or(policy.Permanent(checkSize("the child's input", len(start.Input))), err)
 	}
@@ -163,6 +163,6 @@ func (e *env) describeChild() (*launch, error) {
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	l.Header.Parent, l.Parent = e.view.header.ID, &link{Step: e.step.Ref(), Result: flow.CodeOf(e.node).Result}
+	l.Header.Parent, l.Parent = e.view.header.ID, &link{Step: e.step.Ref(), Result: backend.CodeOf(e.node).Result}
 	return l, nil
 }

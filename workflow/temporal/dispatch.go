@@ -10,8 +10,8 @@ import (
 	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 const (
@@ -107,7 +107,7 @@ func label(id string) string { return fmt.Sprintf("%.90s", id) }
 // activityType is what Temporal's page calls a job. Its summary has the number of the iteration.
 // Replay compares it, so it must never change.
 func (j *job) activityType() string {
-	name := label(flow.StepName(j.Step.ID()))
+	name := label(backend.StepName(j.Step.ID()))
 	switch j.Kind {
 	case core.StartChild:
 		return name + " (child)"

@@ -13,31 +13,31 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // A driver is an open engine: a client of the cluster, and perhaps a worker.
 type driver struct {
 	settings
-	config   *flow.Config
+	config   *backend.Config
 	life     context.Context // ends when Close begins or the worker stops; steps see its values
 	end      context.CancelCauseFunc
 	groups   map[string]*group
-	breakers flow.Breakers
+	breakers backend.Breakers
 	mirrors  mirrors
 
 	mu     sync.Mutex
 	worker worker.Worker
-	code   map[journal.Hash]*flow.Definition // written in Go
-	files  map[journal.Hash]*flow.Definition // these can be loaded again
+	code   map[journal.Hash]*backend.Definition // written in Go
+	files  map[journal.Hash]*backend.Definition // these can be loaded again
 }
 
-func open(ctx context.Context, s settings, config *flow.Config) (flow.Driver, error) {
+func open(ctx context.Context, s settings, config *backend.Config) (backend.Driver, error) {
 	d := &driver{
 		settings: s, config: config, groups: newGroups(config),
-		code: map[journal.Hash]*flow.Definition{}, files: map[journal.Hash]*flow.Definition{},
+		code: map[journal.Hash]*backend.Definition{}, files: map[journal.Hash]*backend.Definition{},
 	}
 	d.life, d.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	for _, def := range config.Workflows {
@@ -52,7 +52,7 @@ func open(ctx context.Context, s settings, config *flow.Config) (flow.Driver, er
 }
 
 // learn keeps the code of a workflow and of those that it starts.
-func (d *driver) learn(def *flow.Definition) {
+func (d *driver) learn(def *backend.Definition) {
 	const mostFiles = 256
 	if _, err := def.Graph(); err != nil || d.known(def.Plan().Hash) == def {
 		return
@@ -68,20 +68,20 @@ func (d *driver) learn(def *flow.Definition) {
 	}
 	d.mu.Unlock()
 	walk(def.Root, func(n *core.Node) {
-		if child := flow.CodeOf(n).Workflow; child != nil {
+		if child := backend.CodeOf(n).Workflow; child != nil {
 			d.learn(child)
 		}
 	})
 }
 
-func (d *driver) known(hash journal.Hash) *flow.Definition {
+func (d *driver) known(hash journal.Hash) *backend.Definition {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return cmp.Or(d.code[hash], d.files[hash])
 }
 
 // definition finds the code for a plan, or gives an ErrMismatch.
-func (d *driver) definition(p *plan) (*flow.Definition, error) {
+func (d *driver) definition(p *plan) (*backend.Definition, error) {
 	stored := p.stored()
 	if def := d.known(stored.Hash); def != nil {
 		return def, nil
@@ -124,11 +124,11 @@ func is[E error](err error) bool {
 	return ok
 }
 
-func (d *driver) Run(id string) flow.Handle { return &handle{d: d, id: id} }
+func (d *driver) Run(id string) backend.Handle { return &handle{d: d, id: id} }
 
-func (d *driver) Start(ctx context.Context, start flow.Start) (flow.Handle, error) {
-	return during(ctx, d, func(ctx context.Context) (flow.Handle, error) {
-		start.ID = cmp.Or(start.ID, flow.NewID(now()))
+func (d *driver) Start(ctx context.Context, start backend.Start) (backend.Handle, error) {
+	return during(ctx, d, func(ctx context.Context) (backend.Handle, error) {
+		start.ID = cmp.Or(start.ID, backend.NewID(now()))
 		l, err := d.newLaunch(start, d.pace, 0)
 		if err == nil {
 			err = d.work()
@@ -149,7 +149,7 @@ func (d *driver) Start(ctx context.Context, start flow.Start) (flow.Handle, erro
 }
 
 // newLaunch describes a run's first execution. For a child, try is the attempt of its parent's step.
-func (d *driver) newLaunch(start flow.Start, p pace, try int) (*launch, error) {
+func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error) {
 	graph, err := start.Definition.Graph()
 	if err = cmp.Or(err, checkSize("the input", len(start.Input))); err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (d *driver) newLaunch(start flow.Start, p pace, try int) (*launch, error) {
 	}
 	if size, most := sizeOf(pack(l)), maxPacked-maxValue*4/3-16<<10; size > most {
 		return nil, fmt.Errorf("the workflow is %w: with its labels it takes %d bytes, and the limit is %d on Temporal; move steps into child workflows",
-			flow.ErrTooLarge, size, most)
+			backend.ErrTooLarge, size, most)
 	}
 	var state core.Run
 	state.Init(graph)
@@ -182,7 +182,7 @@ func (d *driver) execute(ctx context.Context, l *launch, reuse enumspb.WorkflowI
 // Close waits for the steps under way. Those that fail go to another worker.
 func (d *driver) Close() error {
 	d.mu.Lock()
-	d.end(flow.ErrClosed)
+	d.end(backend.ErrClosed)
 	w := d.worker
 	d.mu.Unlock()
 	if w != nil {

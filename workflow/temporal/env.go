@@ -6,16 +6,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/policy"
 )
 
 // lifetime renames a context, since an env has a method Context.
 type lifetime = context.Context
 
-// An env is the [flow.Env] of one call of a step's code.
+// An env is the [backend.Env] of one call of a step's code.
 type env struct {
 	lifetime
 	d       *driver
@@ -39,7 +39,7 @@ func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	step := v.state.Step(ref)
-	return &env{lifetime: ctx, d: d, view: v, step: step, node: flow.NodeIn(v.def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
+	return &env{lifetime: ctx, d: d, view: v, step: step, node: backend.NodeIn(v.def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
 }
 
 // locked takes the view's lock and returns its state. The caller unlocks.
@@ -51,19 +51,19 @@ func (e *env) locked() *core.Run {
 func (e *env) unlock() { e.view.mu.Unlock() }
 
 func (e *env) Value(key any) any {
-	if key == (flow.EnvKey{}) {
+	if key == (backend.EnvKey{}) {
 		return e
 	}
 	return e.lifetime.Value(key)
 }
 
-func (e *env) Definition() *flow.Definition { return e.view.def }
-func (e *env) Header() *journal.Header      { return e.view.header }
-func (e *env) Input() []byte                { return e.view.state.Input() } // set by the first event, and for good
-func (e *env) Step() (string, int)          { return e.id, e.attempt }
+func (e *env) Definition() *backend.Definition { return e.view.def }
+func (e *env) Header() *journal.Header         { return e.view.header }
+func (e *env) Input() []byte                   { return e.view.state.Input() } // set by the first event, and for good
+func (e *env) Step() (string, int)             { return e.id, e.attempt }
 
 func (e *env) IdempotencyKey() string {
-	return flow.IdempotencyKey(e.view.state.Nonce(), e.view.header.ID, e.id)
+	return backend.IdempotencyKey(e.view.state.Nonce(), e.view.header.ID, e.id)
 }
 
 func (e *env) Memo(build func([]byte) (any, error)) (value any, err error) {
@@ -81,9 +81,9 @@ func (e *env) Fresh() int {
 	return times
 }
 
-func (e *env) Peek(id string) (flow.Peer, bool) {
+func (e *env) Peek(id string) (backend.Peer, bool) {
 	defer e.unlock()
-	return flow.Peek(e.locked(), e.step, id)
+	return backend.Peek(e.locked(), e.step, id)
 }
 
 func (e *env) Iteration() ([]byte, int, bool) {
@@ -120,7 +120,7 @@ func (e *env) note(kind core.InputKind, name string, data []byte) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.returned {
-		return flow.ErrReturned
+		return backend.ErrReturned
 	}
 	size := e.noted + len(name) + len(data) + overhead
 	if err := checkSize("what the step has emitted", size); err != nil {
@@ -148,6 +148,6 @@ func (e *env) Breaker(action, target string) *policy.Breaker {
 	return e.d.breakers.Get(e.d.config, action, target)
 }
 
-func (e *env) Stored(name string, version int) (*flow.Definition, error) {
+func (e *env) Stored(name string, version int) (*backend.Definition, error) {
 	return e.d.config.LoadStored(e, e.d, name, version)
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // pollEvery is how often a wait looks at the descendants of a suspended run.
@@ -22,8 +22,8 @@ type handle struct {
 
 func (h *handle) ID() string { return h.id }
 
-func (h *handle) Inspect(ctx context.Context) (*flow.Snapshot, error) {
-	return during(ctx, h.d, func(ctx context.Context) (*flow.Snapshot, error) {
+func (h *handle) Inspect(ctx context.Context) (*backend.Snapshot, error) {
+	return during(ctx, h.d, func(ctx context.Context) (*backend.Snapshot, error) {
 		r, err := h.d.read(ctx, h.id)
 		if err != nil {
 			return nil, err
@@ -32,12 +32,12 @@ func (h *handle) Inspect(ctx context.Context) (*flow.Snapshot, error) {
 	})
 }
 
-func (h *handle) Step(ctx context.Context, id string) (flow.Peer, error) {
+func (h *handle) Step(ctx context.Context, id string) (backend.Peer, error) {
 	snapshot, err := h.Inspect(ctx)
 	if err != nil {
-		return flow.Peer{}, err
+		return backend.Peer{}, err
 	}
-	return flow.StepOf(snapshot.Run, id)
+	return backend.StepOf(snapshot.Run, id)
 }
 
 // Reports lays the heartbeats of the steps under way over the reports in the history.
@@ -59,11 +59,11 @@ func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
 	})
 }
 
-func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(flow.Event) bool) error {
+func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(backend.Event) bool) error {
 	return h.d.do(ctx, func(ctx context.Context) error {
 		r, wanted := &reader{d: h.d, id: h.id}, true
 		r.seen = func(e core.Event, s *core.Step) {
-			wanted = wanted && (r.state.Seq() <= after || yield(flow.NewEvent(h.id, r.launch.Plan.Workflow, &r.state, e, s)))
+			wanted = wanted && (r.state.Seq() <= after || yield(backend.NewEvent(h.id, r.launch.Plan.Workflow, &r.state, e, s)))
 		}
 		err := r.readAll(ctx, "")
 		if err == nil && follow && wanted && !r.over() {
@@ -77,30 +77,30 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 	})
 }
 
-func (h *handle) Wait(ctx context.Context, orSuspended bool) (flow.Outcome, error) {
-	return during(ctx, h.d, func(ctx context.Context) (flow.Outcome, error) {
+func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
+	return during(ctx, h.d, func(ctx context.Context) (backend.Outcome, error) {
 		if h.closesAtEnd && !orSuspended && h.d.client.GetWorkflow(ctx, workflowID(h.d.queue, h.id), "").Get(ctx, nil) == nil {
-			return flow.Outcome{State: core.Succeeded}, nil
+			return backend.Outcome{State: core.Succeeded}, nil
 		}
 		for {
 			r, err := h.d.read(ctx, h.id)
 			if err != nil || r.over() {
-				return flow.OutcomeOf(&r.state), err
+				return backend.OutcomeOf(&r.state), err
 			}
 			if suspended := func() bool { return orSuspended && r.state.State() == core.Suspended }; !suspended() {
 				length := r.folded
 				if err := r.follow(ctx, func() bool { return r.folded > length && (r.over() || suspended()) }); err != nil {
-					return flow.Outcome{}, err
+					return backend.Outcome{}, err
 				}
 				continue // what it has seen may be over by now
 			}
-			if resting, err := flow.Resting(ctx, h.d, h.id); resting || err != nil {
-				return flow.Outcome{State: core.Suspended}, err
+			if resting, err := backend.Resting(ctx, h.d, h.id); resting || err != nil {
+				return backend.Outcome{State: core.Suspended}, err
 			}
 			select {
 			case <-time.After(pollEvery):
 			case <-ctx.Done():
-				return flow.Outcome{}, ctx.Err()
+				return backend.Outcome{}, ctx.Err()
 			}
 		}
 	})

@@ -8,7 +8,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // heartbeats tell Temporal that an activity is alive, and how far its streams have come.

@@ -12,9 +12,9 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // A reader rebuilds a run from the histories of its executions.
@@ -238,9 +238,9 @@ func (r *reader) over() bool {
 	return r.state.State().Finished() || r.state.Ended() && !slices.ContainsFunc(r.inbox(), func(m message) bool { return m.Kind != core.Signal })
 }
 
-func (r *reader) snapshot() *flow.Snapshot {
+func (r *reader) snapshot() *backend.Snapshot {
 	p := r.launch.Plan.stored()
-	s := &flow.Snapshot{Source: p.Source, Run: &r.state, Record: journal.Record{
+	s := &backend.Snapshot{Source: p.Source, Run: &r.state, Record: journal.Record{
 		Header: r.launch.Header, Workflow: p.Workflow, Version: p.Version, Plan: p.Hash, State: r.state.State(), Live: !r.state.Ended(),
 	}}
 	if r.state.Ended() {

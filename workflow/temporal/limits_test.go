@@ -16,7 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	sdkflow "go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/workflow"
 )
 

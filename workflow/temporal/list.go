@@ -18,8 +18,8 @@ import (
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // A listed run is as its latest execution has it.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -45,7 +45,7 @@ func walk(n *core.Node, visit func(*core.Node)) {
 	}
 }
 
-func planOf(def *flow.Definition) plan {
+func planOf(def *backend.Definition) plan {
 	p := plan{Workflow: def.Name, Version: def.Version, Shape: def.Plan().Shape, Source: def.Source, OnTimeout: def.OnTimeout, MaxRuns: def.MaxRuns}
 	walk(def.Root, func(n *core.Node) {
 		p.Rules = append(p.Rules, rules{n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout, n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax})

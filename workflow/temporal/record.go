@@ -8,8 +8,8 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 var errDiverged = errors.New("this version of Millrace decides otherwise than the run's history says; keep a worker of the version that began the run until it ends")
@@ -76,7 +76,7 @@ func (s *shell) accept(m message) error {
 	}
 	e := s.mark(func() entry {
 		e := entry{Offset: len(s.log)}
-		if err := flow.Accept(s.known(s.plan), m.input()); err != nil {
+		if err := backend.Accept(s.known(s.plan), m.input()); err != nil {
 			e.Refused = fmt.Sprintf("%.500s", core.Describe(err))
 		}
 		return e

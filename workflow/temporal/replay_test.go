@@ -20,8 +20,8 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/millrace/millrace/codec"
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/workflow"
 )
@@ -168,7 +168,7 @@ func TestReplayIgnoresWordingButNotNames(t *testing.T) {
 }
 
 func TestAFrameThatAnotherVersionBeganIsBegunAgain(t *testing.T) {
-	def := &flow.Definition{Name: "empty", Root: flow.NewRoot()}
+	def := &backend.Definition{Name: "empty", Root: backend.NewRoot()}
 	if _, err := def.Graph(); err != nil {
 		t.Fatal(err)
 	}

@@ -8,9 +8,9 @@ import (
 	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 const (
@@ -27,8 +27,8 @@ type shell struct {
 	ctx       workflow.Context // Temporal's own cancellation does not end it
 	launch    *launch
 	plan      journal.Hash
-	observers []func(flow.Event)
-	known     func(journal.Hash) *flow.Definition
+	observers []func(backend.Event)
+	known     func(journal.Hash) *backend.Definition
 
 	outer     workflow.Context // which that cancellation does end
 	cancelled bool
@@ -37,7 +37,7 @@ type shell struct {
 	fx         core.Effects
 	log        []byte
 	unrecorded int // bytes of data in fx
-	events     []flow.Event
+	events     []backend.Event
 	reports    reports
 	reported   []journal.Report // since the last entry
 
@@ -61,7 +61,7 @@ type shell struct {
 }
 
 // runWorkflow is the workflow function of every run.
-func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers []func(flow.Event), known func(journal.Hash) *flow.Definition) (converter.RawValue, error) {
+func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers []func(backend.Event), known func(journal.Hash) *backend.Definition) (converter.RawValue, error) {
 	s := &shell{outer: ctx, launch: new(launch), observers: observers, known: known, armed: map[*core.Step]core.Time{}}
 	s.steer, s.news = workflow.GetSignalChannel(ctx, steerSignal), workflow.GetSignalChannel(ctx, newsSignal)
 	s.ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -112,7 +112,7 @@ func (s *shell) load() error {
 	if len(s.observers) > 0 {
 		s.fx.Seen = func(e core.Event, step *core.Step) {
 			if s.state.Seq() > l.Observed {
-				s.events = append(s.events, flow.NewEvent(l.Header.ID, l.Plan.Workflow, &s.state, e, step))
+				s.events = append(s.events, backend.NewEvent(l.Header.ID, l.Plan.Workflow, &s.state, e, step))
 			}
 		}
 	}
@@ -214,7 +214,7 @@ func (s *shell) deliver(m message) {
 		err = s.apply(m.input())
 	}
 	if err != nil {
-		s.tell(flow.Refused(err))
+		s.tell(backend.Refused(err))
 	} else if m.Kind == core.Retry {
 		s.admit()
 	}
@@ -249,7 +249,7 @@ func (s *shell) announce() {
 func (s *shell) close() (none converter.RawValue, _ error) {
 	s.giveTurn()
 	s.tellParent()
-	switch outcome := flow.OutcomeOf(&s.state); outcome.State {
+	switch outcome := backend.OutcomeOf(&s.state); outcome.State {
 	case core.Succeeded:
 		return pack(outcomeOf(s.state.Root().Result(), nil)), nil
 	case core.Aborted:

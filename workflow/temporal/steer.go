@@ -11,9 +11,9 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // Send checks an input against the history, and leaves it there as a signal.
@@ -43,7 +43,7 @@ func (r *reader) try(m message) error {
 		return errFull
 	}
 	def := r.d.known(r.launch.Plan.stored().Hash)
-	if err := flow.Accept(def, m.input()); err != nil {
+	if err := backend.Accept(def, m.input()); err != nil {
 		return err
 	}
 	apply := func(m message) error {
@@ -55,7 +55,7 @@ func (r *reader) try(m message) error {
 		_ = apply(message{Kind: core.Admit}) // it is never refused
 	}
 	for _, earlier := range r.inbox() {
-		if earlier.Kind == core.Signal && r.launch.Plan.Source == nil && (def == nil || flow.Accept(def, earlier.input()) != nil) {
+		if earlier.Kind == core.Signal && r.launch.Plan.Source == nil && (def == nil || backend.Accept(def, earlier.input()) != nil) {
 			continue // a worker may yet refuse it
 		}
 		_ = apply(earlier) // the workflow will warn of it
@@ -134,7 +134,7 @@ func (h *handle) mayRun(r *reader) error {
 	return err
 }
 
-func (h *handle) Retry(ctx context.Context, how flow.Retry) error {
+func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
 	return h.d.do(ctx, func(ctx context.Context) error {
 		r, err := h.d.read(ctx, h.id)
 		if err == nil {
@@ -195,8 +195,8 @@ func (d *driver) discard(ctx context.Context, r *reader) error {
 				err = nil
 			}
 		case v.def != nil:
-			if e := d.newEnv(ctx, v, s.Ref()); flow.CodeOf(e.node).Discard != nil {
-				err = flow.CodeOf(e.node).Discard(e)
+			if e := d.newEnv(ctx, v, s.Ref()); backend.CodeOf(e.node).Discard != nil {
+				err = backend.CodeOf(e.node).Discard(e)
 			}
 		}
 		if err != nil {

@@ -22,8 +22,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -125,7 +125,7 @@ func Connect(c client.Client, queue string, opts ...Option) (*workflow.Backend, 
 			return nil, err
 		}
 	}
-	return (*workflow.Backend)(flow.NewBackend(func(ctx context.Context, config *flow.Config) (flow.Driver, error) {
+	return (*workflow.Backend)(backend.NewBackend(func(ctx context.Context, config *backend.Config) (backend.Driver, error) {
 		return open(ctx, s, config)
 	})), nil
 }

@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/millrace/millrace/internal/conformance"
+	"github.com/millrace/millrace/internal/testutil/conformance"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 )

@@ -8,7 +8,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // maxTimers keeps a wide loop of waits from filling the history at one stroke.

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
+	"github.com/millrace/millrace/internal/run/core"
 )
 
 // The runs of a workflow with MaxRuns get their turns from one Temporal

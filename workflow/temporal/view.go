@@ -13,9 +13,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	sdk "go.temporal.io/sdk/temporal"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // A view is a run as a worker's steps see it.
@@ -23,7 +23,7 @@ type view struct {
 	header *journal.Header
 	memo   atomic.Value
 	// If def is nil, mismatch says why.
-	def      *flow.Definition
+	def      *backend.Definition
 	mismatch error
 	isFile   bool
 

@@ -12,9 +12,9 @@ import (
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -45,11 +45,11 @@ func checkSize(what string, size int) error {
 		return nil
 	}
 	return fmt.Errorf("%s is %w: %d bytes, and the limit is %d MiB on Temporal; put the data into a file or a table and pass its name",
-		what, flow.ErrTooLarge, size, maxValue>>20)
+		what, backend.ErrTooLarge, size, maxValue>>20)
 }
 
 var errFull = policy.Permanent(fmt.Errorf("the run's state is %w: the limit is %d MiB on Temporal; return less from its steps, or move work into child runs",
-	flow.ErrTooLarge, maxJournal>>20))
+	backend.ErrTooLarge, maxJournal>>20))
 
 // pace is what a run keeps of its starter's options.
 type pace struct {
@@ -199,7 +199,7 @@ type outcome struct {
 }
 
 func outcomeOf(output []byte, err error) outcome {
-	if err == nil || errors.Is(err, flow.ErrTooLarge) { // the limit here is the lower one
+	if err == nil || errors.Is(err, backend.ErrTooLarge) { // the limit here is the lower one
 		err = cmp.Or(policy.Permanent(checkSize("the result", len(output))), err)
 	}
 	if err == nil {

@@ -13,10 +13,10 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/millrace/millrace/internal/core"
-	"github.com/millrace/millrace/internal/filelock"
-	"github.com/millrace/millrace/internal/flow"
-	"github.com/millrace/millrace/internal/journal"
+	"github.com/millrace/millrace/internal/base/fsx"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -47,7 +47,7 @@ func (d *driver) work() error {
 // look healthy while its runs wait, and the SDK would wait for an endless step.
 func (d *driver) giveUp(cause error) {
 	err := fmt.Errorf("the worker on the task queue %q has stopped for good, as Temporal keeps refusing it: %w", d.queue, cause)
-	d.end(fmt.Errorf("%w: %w", flow.ErrClosed, err))
+	d.end(fmt.Errorf("%w: %w", backend.ErrClosed, err))
 	if d.onStopped == nil {
 		d.config.Logger.Error("the worker has stopped", "error", cause)
 		return
@@ -55,7 +55,7 @@ func (d *driver) giveUp(cause error) {
 	d.onStopped(err)
 }
 
-func registerWorkflows(r worker.WorkflowRegistry, observers []func(flow.Event), known func(journal.Hash) *flow.Definition) {
+func registerWorkflows(r worker.WorkflowRegistry, observers []func(backend.Event), known func(journal.Hash) *backend.Definition) {
 	r.RegisterWorkflowWithOptions(turnsWorkflow, workflow.RegisterOptions{Name: turnsType})
 	r.RegisterDynamicWorkflow(func(ctx workflow.Context, args converter.EncodedValues) (converter.RawValue, error) {
 		return runWorkflow(ctx, args, observers, known)
@@ -78,7 +78,7 @@ func (d *driver) serve(ctx context.Context, args converter.EncodedValues) (none 
 	o.Reports = beats.latest()
 	packed := pack(o)
 	if size := sizeOf(packed); size > maxPacked {
-		o = new(outcomeOf(nil, policy.Permanent(fmt.Errorf("what the step returned and emitted is %w: %d bytes, which Temporal would refuse; emit less", flow.ErrTooLarge, size))))
+		o = new(outcomeOf(nil, policy.Permanent(fmt.Errorf("what the step returned and emitted is %w: %d bytes, which Temporal would refuse; emit less", backend.ErrTooLarge, size))))
 		packed = pack(o)
 	}
 	if o.Error != nil {
@@ -111,7 +111,7 @@ func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outco
 	e := d.newEnv(ctx, v, c.Step)
 	e.beats = beats
 	if !c.Child && c.Phase == core.Running {
-		leave, err := d.groups[flow.CodeOf(e.node).Group].enter(ctx)
+		leave, err := d.groups[backend.CodeOf(e.node).Group].enter(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -133,7 +133,7 @@ func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outco
 // attempt. One that stands still keeps its lock on an output file, and one that
 // wakes up may yet grab the log in a database.
 func metRival(ctx context.Context, err error) bool {
-	return errors.Is(err, filelock.ErrHeld) && activity.GetInfo(ctx).Attempt > 1 || is[takenOver](err)
+	return errors.Is(err, fsx.ErrLocked) && activity.GetInfo(ctx).Attempt > 1 || is[takenOver](err)
 }
 
 // takenOver is the error of a SQL sink whose log has a new holder.
@@ -152,13 +152,13 @@ func (e *env) run(c *call) (*outcome, error) {
 		returned := false
 		defer func() {
 			if !returned {
-				err = flow.Recovered(recover())
+				err = backend.Recovered(recover())
 			}
 		}()
 		if c.Child {
 			child, err = e.describeChild()
 		} else {
-			output, err = flow.Call(e, e.node, c.Phase)
+			output, err = backend.Call(e, e.node, c.Phase)
 		}
 		returned = true
 	})
@@ -179,7 +179,7 @@ type group struct {
 	rate  *policy.Limiter
 }
 
-func newGroups(config *flow.Config) map[string]*group {
+func newGroups(config *backend.Config) map[string]*group {
 	groups := map[string]*group{}
 	for name, limits := range config.Groups {
 		g := new(group)

@@ -10,7 +10,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/millrace/millrace/internal/testserver"
+	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/workflow"
 )
 

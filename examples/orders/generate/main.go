@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/millrace/millrace/internal/orders"
+	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
 func main() {

@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/workflow"
+)
+
+// keyboard reads one line for one question at a time. A read cannot be called
+// off, so that of an abandoned question serves the next.
+type keyboard struct {
+	mu      sync.Mutex
+	reader  *bufio.Reader
+	pending chan typed
+}
+
+type typed struct {
+	line string
+	err  error
+}
+
+var errOvertaken = errors.New("the question may have been settled elsewhere")
+
+// next waits for a line. The caller holds mu.
+func (k *keyboard) next(ctx context.Context, read func() (string, error), overtaken <-chan struct{}) (string, error) {
+	if k.pending == nil {
+		pending := make(chan typed, 1)
+		k.pending = pending
+		go func() {
+			line, err := read()
+			pending <- typed{line, err}
+		}()
+	}
+	select {
+	case t := <-k.pending:
+		k.pending = nil
+		return t.line, t.err
+	case <-overtaken:
+		return "", errOvertaken
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+func (k *keyboard) line() (string, error) {
+	if k.reader == nil {
+		k.reader = bufio.NewReader(os.Stdin)
+	}
+	return k.reader.ReadString('\n')
+}
+
+// ask shows a question and returns the line typed, unless the open questions change first.
+func (c *console) ask(ctx context.Context, question string) (string, error) {
+	c.keyboard.mu.Lock()
+	defer c.keyboard.mu.Unlock()
+	defer c.display.Pause()()
+	fmt.Fprint(os.Stderr, live.Printable(question))
+	line, err := c.keyboard.next(ctx, c.keyboard.line, c.changed)
+	if err != nil {
+		fmt.Fprintln(os.Stderr)
+	}
+	return strings.TrimSpace(line), err
+}
+
+func (c *console) askHidden(ctx context.Context, question string) (string, error) {
+	c.keyboard.mu.Lock()
+	defer c.keyboard.mu.Unlock()
+	defer c.display.Pause()()
+	if c.keyboard.pending != nil { // that read shows what is typed
+		fmt.Fprint(os.Stderr, "Press Enter to go on. ")
+		if _, err := c.keyboard.next(ctx, nil, nil); err != nil {
+			return "", err
+		}
+	}
+	fd := int(os.Stdin.Fd())
+	if state, err := term.GetState(fd); err == nil {
+		defer term.Restore(fd, state) //nolint:errcheck // brings the echo back after Ctrl-C, if it can
+	}
+	fmt.Fprint(os.Stderr, question)
+	defer fmt.Fprintln(os.Stderr)
+	return c.keyboard.next(ctx, func() (string, error) {
+		line, err := term.ReadPassword(fd)
+		return string(line), err
+	}, nil)
+}
+
+// converse asks for the run's decisions and signals until ctx or the keyboard's input ends.
+func (a *app) converse(ctx context.Context, run *workflow.Run) {
+	c := a.console
+	for ctx.Err() == nil {
+		select {
+		case <-c.changed: // the status read next covers it
+		default:
+		}
+		status, err := run.Status(ctx)
+		switch {
+		case err != nil:
+			return
+		case len(status.Decisions) > 0:
+			err = c.askDecision(ctx, run, status.Decisions[0])
+		case len(status.Signals) > 0:
+			err = c.askSignal(ctx, a.engine.Run(status.Signals[0].Run), status.Signals[0])
+		default:
+			select {
+			case <-c.changed:
+			case <-ctx.Done():
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return
+		} else if err != nil && ctx.Err() == nil && !errors.Is(err, errOvertaken) {
+			c.display.Printf("%v", err)
+		}
+	}
+}
+
+// answerTo is ask for a run's question. Once the terminal cannot be read, the error is io.EOF.
+func (c *console) answerTo(ctx context.Context, question string) (string, error) {
+	line, err := c.ask(ctx, question)
+	if err != nil && !errors.Is(err, errOvertaken) {
+		err = io.EOF
+	}
+	return line, err
+}
+
+func (c *console) askDecision(ctx context.Context, run *workflow.Run, d workflow.PendingDecision) error {
+	line, err := c.answerTo(ctx, "\n"+describeDecision(d)+"Your answer (Ctrl-D to answer later): ")
+	if err != nil || line == "" {
+		return err
+	}
+	isID := slices.ContainsFunc(d.Options, func(o workflow.Choice) bool { return o.ID == line })
+	if n, err := strconv.Atoi(line); err == nil && !isID && n >= 1 && n <= len(d.Options) {
+		line = d.Options[n-1].ID
+	}
+	return run.Decide(ctx, d.Step, workflow.Answer{Choice: line, DecidedBy: userName()})
+}
+
+func (c *console) askSignal(ctx context.Context, run *workflow.Run, s workflow.PendingSignal) error {
+	line, err := c.answerTo(ctx, fmt.Sprintf("\n%s waits for the signal %q.\nIts payload as JSON, such as {} (Ctrl-D to send it later): ", s.Step, s.Name))
+	if err != nil || line == "" {
+		return err
+	}
+	payload, err := jsonArgument("the payload", line)
+	if err != nil {
+		return err
+	}
+	return run.Signal(ctx, s.Name, payload)
+}
+
+func describeDecision(d workflow.PendingDecision) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s asks: %s\n", d.Step, d.Prompt)
+	if d.TargetAgent != "" {
+		fmt.Fprintf(&out, "  for: %s\n", d.TargetAgent)
+	}
+	if len(d.Data) > len("{}") && string(d.Data) != "null" {
+		fmt.Fprintf(&out, "  data: %s\n", d.Data)
+	}
+	for i, o := range d.Options {
+		fmt.Fprintln(&out, strings.TrimRight(fmt.Sprintf("  %d. %s  %s", i+1, o.ID, o.Description), " "))
+	}
+	if !d.Deadline.IsZero() && d.Fallback != "" {
+		fmt.Fprintf(&out, "  at %s the answer becomes %q\n", clock(d.Deadline), d.Fallback)
+	} else if !d.Deadline.IsZero() {
+		fmt.Fprintf(&out, "  deadline: %s\n", clock(d.Deadline))
+	}
+	return out.String()
+}
+
+func userName() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return os.Getenv("USER")
+}
+
+func jsonArgument(what, text string) (json.RawMessage, error) {
+	if !json.Valid([]byte(text)) {
+		return nil, fmt.Errorf(`%s must be JSON, such as '{"ok": true}' or '"text"', not %.60q`, what, text)
+	}
+	return json.RawMessage(text), nil
+}

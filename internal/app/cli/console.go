@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/internal/data/pipeline"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/workflow"
+)
+
+// console shows a run on standard error as it goes. It is also the log's handler.
+type console struct {
+	display        *live.Display
+	quiet, verbose bool
+	interactive    bool
+	// changed tells whoever asks questions that the open ones may have changed.
+	changed chan struct{}
+	resumed sync.Map // the steps whose checkpoint has been announced
+
+	keyboard keyboard
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func newConsole(quiet, verbose bool) *console {
+	var width func() int
+	if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" && !quiet {
+		width = func() int {
+			if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 {
+				return columns
+			}
+			return 80
+		}
+	}
+	return &console{
+		display: live.New(os.Stderr, width), quiet: quiet, verbose: verbose,
+		interactive: isTerminal(os.Stdin) && isTerminal(os.Stderr), changed: make(chan struct{}, 1),
+	}
+}
+
+// stdout keeps rows from being drawn over, if they go to the terminal too.
+func (c *console) stdout() io.Writer {
+	if isTerminal(os.Stdout) {
+		return betweenFrames{c.display}
+	}
+	return os.Stdout
+}
+
+type betweenFrames struct{ display *live.Display }
+
+func (w betweenFrames) Write(p []byte) (int, error) {
+	defer w.display.Pause()()
+	return os.Stdout.Write(p)
+}
+
+// note shows a line of progress.
+func (c *console) note(format string, args ...any) {
+	if !c.quiet {
+		c.display.Printf(format, args...)
+	}
+}
+
+// stepName puts the path of a child run before a step's id.
+func stepName(run, step string) string {
+	if _, path, nested := strings.Cut(run, core.ChildMark); nested {
+		return path + core.ChildMark + step
+	}
+	return step
+}
+
+var (
+	inLoop = regexp.MustCompile(`\.iter_\d+\b`)
+	waits  = map[string]string{"sleep": "waiting", "await": "waiting for a signal", "decision": "waiting for a decision"}
+)
+
+func (c *console) observe(e workflow.Event) {
+	if e.Step == "" {
+		if e.Kind == workflow.RunStarted && !strings.Contains(e.Run, core.ChildMark) {
+			c.note("run %s started", e.Run)
+		}
+		return
+	}
+	name, asks := stepName(e.Run, e.Step), e.Type == "decision" || e.Type == "await"
+	switch e.Kind {
+	case workflow.StepStarted, workflow.StepResumed:
+		c.display.Begin(name, waits[e.Type])
+		if e.Type == "sleep" && e.Due.Sub(e.Time) > 10*time.Second {
+			c.note("%s: waiting until %s", name, clock(e.Due))
+		} else if asks && !c.interactive {
+			c.note("%s: %s", name, waits[e.Type])
+		}
+	case workflow.StepRetrying:
+		c.display.Begin(name, "waiting to retry")
+		c.note("%s: attempt %d failed, next in %s: %s", name, e.Attempt, live.Duration(e.Due.Sub(e.Time)), e.Text)
+	case workflow.StepRecovering:
+		c.note("%s: failed, so its fallback runs: %s", name, e.Text)
+	case workflow.StepEnded:
+		c.display.End(name)
+		c.ended(name, e)
+	}
+	if asks {
+		c.questionsChanged()
+	}
+}
+
+func (c *console) questionsChanged() {
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (c *console) ended(name string, e workflow.Event) {
+	switch {
+	case e.State == workflow.Skipped && e.Text != "":
+		c.note("%s: failed, which is ignored: %s", name, e.Text)
+	case !c.verbose && inLoop.MatchString(name):
+	case e.State == workflow.Completed:
+		c.note("%s: completed in %s%s", name, live.Duration(e.Elapsed), counts(e.Data))
+	default:
+		c.note("%s: %s", name, e.State)
+	}
+}
+
+// counts describes the output of a stream step, and no other.
+func counts(output []byte) string {
+	var r pipeline.Result
+	if !strings.HasPrefix(string(output[:min(len(output), 8)]), `{"read":`) || json.Unmarshal(output, &r) != nil {
+		return ""
+	}
+	text := fmt.Sprintf(", %s rows read, %s written", live.Count(r.Read), live.Count(r.Written))
+	if r.Rejected > 0 {
+		text += fmt.Sprintf(", %s rejected", live.Count(r.Rejected))
+	}
+	return text
+}
+
+func (c *console) progress(run, step string, p pipeline.Progress) {
+	if c.quiet {
+		return
+	}
+	name := stepName(run, step)
+	if p.ResumedFrom > 0 {
+		if _, said := c.resumed.LoadOrStore(name, true); !said {
+			c.note("%s: going on from its checkpoint, after row %s", name, live.Count(p.ResumedFrom))
+		}
+	}
+	c.display.Advance(name, live.Progress{Rows: p.Rows, Done: p.Done, Total: p.Total})
+}
+
+func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func (c *console) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn || !c.quiet && (level >= slog.LevelInfo || c.verbose)
+}
+
+func (c *console) Handle(_ context.Context, r slog.Record) error {
+	var run, step string
+	line := r.Message
+	r.Attrs(func(attr slog.Attr) bool {
+		switch attr.Key {
+		case "run":
+			run = attr.Value.String()
+		case "step":
+			step = attr.Value.String()
+		default:
+			line += " " + attr.String()
+		}
+		return true
+	})
+	if r.Level >= slog.LevelError {
+		line = "error: " + line
+	} else if r.Level >= slog.LevelWarn {
+		line = "warning: " + line
+	}
+	if step != "" {
+		line = stepName(run, step) + ": " + line
+	}
+	c.display.Printf("%s", line)
+	return nil
+}
+
+func (c *console) WithAttrs([]slog.Attr) slog.Handler { return c }
+func (c *console) WithGroup(string) slog.Handler      { return c }

@@ -1,0 +1,248 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/parse"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/workflow"
+)
+
+// claimStdio leaves standard input and output to the steps that use them, and
+// returns those that read.
+func (a *app) claimStdio(ctx context.Context, w *compile.Workflow, inputs map[string]any) ([]*parse.Step, error) {
+	readers, writers := w.Stdio(ctx, inputs)
+	if users := slices.Concat(readers, writers); len(users) > 0 && a.onCluster() {
+		return nil, fmt.Errorf("step %q: %w", users[0].ID, errStdioOnCluster)
+	}
+	if len(writers) > 0 && a.json {
+		return nil, fmt.Errorf("step %q writes rows to standard output, where --json would print too; leave --json out, and use `millrace show --json` afterwards", writers[0].ID)
+	}
+	a.rowsOnStdout = len(writers) > 0
+	a.rowsOnStdin = len(readers) > 0
+	return readers, nil
+}
+
+// mayGoOn checks that this process can take a run on.
+func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
+	if a.onCluster() { // its workers do that
+		return a.passOverEvents(ctx, status.ID)
+	}
+	if status.Source == nil {
+		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it", status.ID, status.Workflow)
+	}
+	w, err := a.loader.Restore(status.Source)
+	if err != nil {
+		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
+	}
+	if now, err := a.loader.Load(w.Path); err == nil && !now.Is(status.Source) {
+		a.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with", w.Path, status.ID)
+	}
+	input, _ := yamlnode.DecodeJSON(status.Input)
+	inputs, _ := input.(map[string]any)
+	readers, err := a.claimStdio(ctx, w, inputs)
+	for _, s := range status.Steps {
+		if s.Attempts > 0 && s.State != workflow.Completed && s.State != workflow.Skipped && slices.Contains(readers, w.File.Find(s.ID)) {
+			return fmt.Errorf("step %q was reading standard input, which cannot be read again; start anew with `millrace run`", s.ID)
+		}
+	}
+	return err
+}
+
+func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
+	if status.State.Finished() {
+		if a.unreported.takeOver(status.RunInfo) {
+			a.console.display.Printf("warning: run %s had finished when its command was cut off; "+
+				"this is its result, and nothing is run again", status.ID)
+		} else {
+			a.console.note("run %s has finished already, and is not run again", status.ID)
+		}
+		a.cluster.seen = math.MaxInt64
+		return nil
+	}
+	if err := a.mayGoOn(ctx, status); err != nil {
+		return err
+	}
+	a.console.note("resuming run %s", status.ID)
+	err := despiteSignal(ctx, run.Resume)
+	if errors.Is(err, workflow.ErrOwned) {
+		return fmt.Errorf("run %s is live in another process; wait for it, or stop it with `%s`", status.ID, a.command("cancel", status.ID))
+	}
+	return err
+}
+
+// wait blocks until the run ends, or is suspended with nobody here to ask.
+func (a *app) wait(ctx context.Context, run *workflow.Run) error {
+	if a.onCluster() {
+		defer a.relay(ctx, run)()
+	}
+	if a.console.interactive && !a.rowsOnStdin {
+		asking, stop := context.WithCancel(ctx)
+		go func() {
+			defer stop()
+			_ = run.Wait(asking) // the wait below reports it
+		}()
+		a.converse(asking, run)
+		stop()
+	}
+	return run.Wait(ctx, workflow.UntilSuspended())
+}
+
+// follow shows a run until it comes to rest, and reports where.
+func (a *app) follow(ctx context.Context, run *workflow.Run) error {
+	err := a.wait(ctx, run)
+	if _, atRest := errors.AsType[*workflow.RunError](err); err != nil && !atRest && ctx.Err() == nil {
+		return exit{exitFailed, fmt.Errorf("%w\nOnce that is mended, go on with `%s`", err, a.command("resume", run.ID()))}
+	}
+	status, err := a.lastStatus(ctx, run)
+	if err != nil {
+		return exit{exitFailed, err}
+	}
+	failure := a.describeFailure(status)
+	if err := a.close(); err != nil {
+		return exit{exitFailed, err}
+	}
+	status.Live = status.Live && a.onCluster()
+	if a.json {
+		err = a.printJSON(viewOf(status))
+	} else if status.State == workflow.Completed {
+		err = a.printOutputs(status)
+	}
+	if err != nil {
+		return err
+	}
+	a.reported = true
+	switch {
+	case status.State == workflow.Completed:
+		if !a.quiet {
+			fmt.Fprintf(os.Stderr, "run %s completed in %s\n", status.ID, live.Duration(status.Ended.Sub(status.Started)))
+		}
+		return nil
+	case status.State == workflow.Cancelled:
+		return exit{exitFailed, status.Error}
+	case status.State == workflow.Failed:
+		return exit{exitFailed, fmt.Errorf("%s\n%s", failure, a.nextSteps(status))}
+	case ctx.Err() != nil && a.rowsOnStdin:
+		return exit{exitInterrupted, errors.New("interrupted. A step that was reading standard input cannot be resumed; repeating the command starts anew")}
+	case ctx.Err() != nil && a.onCluster():
+		return exit{exitInterrupted, fmt.Errorf("interrupted. The workers go on with the run; follow it with `%s`, or stop it with `%s`",
+			a.command("resume", status.ID), a.command("cancel", status.ID))}
+	case ctx.Err() != nil:
+		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
+	}
+	return exit{exitSuspended, fmt.Errorf("run %s is suspended\n%s", status.ID, a.nextSteps(status))}
+}
+
+// lastStatus returns a status that this process will not change any more. Closing
+// the engine records the steps that still succeed, which may finish the run.
+func (a *app) lastStatus(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
+	ctx = context.WithoutCancel(ctx)
+	status, err := run.Status(ctx)
+	if err != nil || status.State.Finished() || a.onCluster() {
+		return status, err
+	}
+	if err := a.engine.Close(); err != nil {
+		return nil, err
+	}
+	a.engine = nil
+	_, status, err = a.findRun(ctx, run.ID())
+	return status, err
+}
+
+// despiteSignal calls f, which sets a run going, and gives it some time to return
+// after a signal. If it were cut off, nobody would know whether the run goes on.
+func despiteSignal(ctx context.Context, f func(context.Context) error) error {
+	const grace = 5 * time.Second
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	defer stop()
+	return f(patient)
+}
+
+// describeFailure says why a run has failed, if it has, and where its file has the step.
+func (a *app) describeFailure(status *workflow.Status) string {
+	if status.State != workflow.Failed {
+		return ""
+	}
+	e := status.Error
+	if w, err := a.loader.Restore(status.Source); err == nil {
+		if s := w.File.Find(e.Step); s != nil {
+			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, e.Message)
+		}
+	}
+	return e.Error()
+}
+
+func (a *app) printOutputs(status *workflow.Status) error {
+	text := describeOutputs(status.Outputs, "")
+	switch {
+	case a.rowsOnStdout:
+		fmt.Fprint(os.Stderr, live.Printable(text))
+		return nil
+	case isTerminal(os.Stdout):
+		text = live.Printable(text)
+	}
+	return a.print(text)
+}
+
+// describeOutputs gives a line for each key of a JSON map. Text is not quoted.
+func describeOutputs(outputs []byte, indent string) string {
+	var out strings.Builder
+	decoder := json.NewDecoder(bytes.NewReader(outputs))
+	if start, _ := decoder.Token(); start != json.Delim('{') {
+		return ""
+	}
+	for decoder.More() {
+		var value json.RawMessage
+		key, _ := decoder.Token()
+		if decoder.Decode(&value) != nil {
+			break // the journal holds valid JSON
+		}
+		text := string(value)
+		if value[0] == '"' {
+			_ = json.Unmarshal(value, &text) // likewise
+		}
+		fmt.Fprintf(&out, "%s%s: %s\n", indent, key, text)
+	}
+	return out.String()
+}
+
+// nextSteps says what a run waits for, and which commands move it.
+func (a *app) nextSteps(status *workflow.Status) string {
+	var out strings.Builder
+	for _, d := range status.Decisions {
+		fmt.Fprintf(&out, "%sAnswer with `%s`\n", describeDecision(d), a.command("decide", status.ID, d.Step, "CHOICE"))
+	}
+	for _, s := range status.Signals {
+		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n", stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
+	}
+	switch {
+	case status.State == workflow.Failed && status.Source == nil:
+		out.WriteString("Its steps are Go code. Once the cause is mended, that program can go on with Run.Retry")
+	case status.State == workflow.Failed && a.rowsOnStdin:
+		out.WriteString("Once the cause is mended, run the file again")
+	case status.State == workflow.Failed:
+		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`. Running the file again repeats every step", a.command("retry", status.ID))
+	case status.State.Finished() || status.Live || status.Source == nil:
+	case status.Error != nil:
+		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))
+	default:
+		fmt.Fprintf(&out, "Go on with `%s`", a.command("resume", status.ID))
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}

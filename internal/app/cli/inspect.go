@@ -1,0 +1,251 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/internal/base/suggest"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/workflow"
+)
+
+var runStates = []string{"running", "suspended", "completed", "failed", "cancelled"}
+
+func (a *app) runsCommand() *cobra.Command {
+	var (
+		filter workflow.Filter
+		states []string
+	)
+	cmd := &cobra.Command{
+		Use: "runs", Short: "List runs, newest first", Example: "  millrace runs --status failed,suspended", Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if filter.Limit < 0 {
+				return fmt.Errorf("--limit takes a count, or 0 for all, not %d", filter.Limit)
+			}
+			for _, state := range states {
+				if !slices.Contains(runStates, state) {
+					return fmt.Errorf("--status: unknown status %q%s", state, suggest.Tail(state, runStates))
+				}
+				filter.States = append(filter.States, workflow.State(state))
+			}
+			engine, err := a.openEngine(cmd.Context(), false)
+			if err != nil {
+				return err
+			}
+			runs, err := engine.Runs(cmd.Context(), filter)
+			if err != nil {
+				return err
+			}
+			rows := [][]string{{"ID", "WORKFLOW", "STATUS", "STARTED", "TOOK"}}
+			for _, r := range runs {
+				rows = append(rows, []string{r.ID, r.Workflow, stateOf(r), clock(r.Started), took(r.Started, r.Ended)})
+			}
+			if len(runs) == 0 {
+				rows = nil
+				a.console.note("no such runs in %s", a.place())
+			} else if len(runs) == filter.Limit {
+				a.console.note("these are the newest %d; --limit 0 lists all", filter.Limit)
+			}
+			return a.answer(runs, columns(rows))
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Workflow, "workflow", "", "only those of the workflow with this `name`")
+	flags.StringSliceVar(&states, "status", nil, "only those in these `states`: "+strings.Join(runStates, ", "))
+	flags.BoolVar(&filter.Children, "children", false, "also those that other runs started")
+	flags.IntVar(&filter.Limit, "limit", 50, "the most to list; 0 for all")
+	return cmd
+}
+
+func stateOf(r workflow.RunInfo) string {
+	if r.State == workflow.Running && !r.Live {
+		return "running (interrupted)"
+	}
+	return string(r.State)
+}
+
+func took(started, ended time.Time) string {
+	if started.IsZero() || ended.IsZero() {
+		return ""
+	}
+	return live.Duration(ended.Sub(started))
+}
+
+var oneLine = strings.NewReplacer("\n", " ", "\t", " ")
+
+func columns(rows [][]string) string {
+	var table, out strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(w, oneLine.Replace(live.Printable(cell)), "\t")
+		}
+		fmt.Fprintln(w)
+	}
+	w.Flush()
+	for line := range strings.Lines(table.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return out.String()
+}
+
+// brief shortens a value for a table. --json has all of it.
+func brief(text string) string {
+	const most = 100
+	if short := fmt.Sprintf("%.*s", most, text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}
+
+func (a *app) showCommand() *cobra.Command {
+	var withEvents bool
+	cmd := &cobra.Command{
+		Use: "show RUN", Short: "Show a run's steps, outputs and open questions", Example: "  millrace show nightly-1 --events",
+		Args: takes(1, 1), ValidArgsFunction: a.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			run, status, err := a.findRun(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			streams, err := run.Streams(cmd.Context())
+			if err != nil {
+				return err
+			}
+			view := viewOf(status)
+			view.Streams = underWay(status, streams)
+			text := a.describeRun(status, view.Streams)
+			if withEvents {
+				if view.Events, err = eventsOf(cmd.Context(), run); err != nil {
+					return err
+				}
+				text += "\n" + describeEvents(view.Events)
+			}
+			return a.answer(view, text)
+		},
+	}
+	cmd.Flags().BoolVar(&withEvents, "events", false, "also list all that has happened")
+	return cmd
+}
+
+// underWay picks the streams that have not ended, of the steps that have not.
+func underWay(status *workflow.Status, streams []workflow.StreamStatus) []workflow.StreamStatus {
+	return slices.DeleteFunc(streams, func(s workflow.StreamStatus) bool {
+		return s.State != workflow.Running || status.Step(s.Step).State != workflow.Running
+	})
+}
+
+func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStatus) string {
+	text := fmt.Sprintf("run %s of %s: %s\nstarted %s\n", status.ID, status.Workflow, stateOf(status.RunInfo), clock(status.Started))
+	if inputs := describeOutputs(status.Input, "  "); inputs != "" {
+		text += "inputs:\n" + inputs
+	}
+	rows := [][]string{{"STEP", "STATUS", "ATTEMPTS", "TOOK", "OUTPUT OR ERROR"}}
+	for _, s := range status.Steps {
+		rows = append(rows, []string{s.ID, string(s.State), fmt.Sprint(s.Attempts), took(s.Started, s.Ended), brief(cmp.Or(string(s.Output), s.Error))})
+	}
+	text += "\n" + columns(rows)
+	if len(streams) > 0 {
+		text += "\n"
+	}
+	for _, s := range streams {
+		text += fmt.Sprintf("%s: %s rows read, %s written, as of %s\n", s.Step, live.Count(s.Read), live.Count(s.Written), clock(s.Updated))
+	}
+	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
+		text += "\noutputs:\n" + outputs
+	}
+	if failure := a.describeFailure(status); failure != "" {
+		text += "\n" + failure + "\n"
+	}
+	if next := a.nextSteps(status); next != "" {
+		text += "\n" + next + "\n"
+	}
+	return text
+}
+
+func eventsOf(ctx context.Context, run *workflow.Run) (events []workflow.Event, err error) {
+	for e, err := range run.Events(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, e)
+	}
+	return events, nil
+}
+
+func describeEvents(events []workflow.Event) string {
+	rows := [][]string{{"TIME", "EVENT", "STEP", "DETAIL"}}
+	for _, e := range events {
+		detail := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s", e.State, e.Text, e.Data)), " ")
+		rows = append(rows, []string{e.Time.Local().Format("2006-01-02 15:04:05.000"), string(e.Kind), e.Step, brief(detail)})
+	}
+	return columns(rows)
+}
+
+// runView is what --json prints for a run. Scripts rely on its keys.
+type runView struct {
+	ID        string                   `json:"id"`
+	Workflow  string                   `json:"workflow"`
+	Status    workflow.State           `json:"status"`
+	Outputs   json.RawMessage          `json:"outputs"`
+	Error     *workflow.RunError       `json:"error"`
+	Steps     stepsView                `json:"steps"`
+	Decisions []decisionView           `json:"decisions"`
+	Signals   []workflow.PendingSignal `json:"signals"`
+	Streams   []workflow.StreamStatus  `json:"streams,omitempty"`
+	Events    []workflow.Event         `json:"events,omitempty"`
+}
+
+type decisionView struct {
+	workflow.PendingDecision
+	Deadline *time.Time `json:"deadline"`
+}
+
+func viewOf(s *workflow.Status) runView {
+	view := runView{s.ID, s.Workflow, s.State, s.Outputs, s.Error, s.Steps, []decisionView{}, s.Signals, nil, nil}
+	if len(s.Outputs) == 0 || string(s.Outputs) == "null" {
+		view.Outputs = json.RawMessage("{}")
+	}
+	for _, d := range s.Decisions {
+		decision := decisionView{PendingDecision: d}
+		if !d.Deadline.IsZero() {
+			decision.Deadline = &d.Deadline
+		}
+		view.Decisions = append(view.Decisions, decision)
+	}
+	return view
+}
+
+// stepsView is a map by full id that keeps the steps' order.
+type stepsView []workflow.StepStatus
+
+func (steps stepsView) MarshalJSON() ([]byte, error) {
+	type step struct {
+		Status   workflow.State  `json:"status"`
+		Attempts int             `json:"attempts"`
+		Output   json.RawMessage `json:"output"`
+		Error    string          `json:"error,omitempty"`
+		Child    string          `json:"child,omitempty"`
+	}
+	out := []byte{'{'}
+	for i, s := range steps {
+		entry, err := yamlnode.EncodeJSON(map[string]step{s.ID: {s.State, s.Attempts, s.Output, s.Error, s.Child}})
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, entry[1:len(entry)-1]...)
+	}
+	return append(out, '}'), nil
+}

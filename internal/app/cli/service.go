@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/workflow"
+)
+
+// openService opens the database for a command that works on stored workflows, in the current directory.
+func (a *app) openService(ctx context.Context, opts ...workflow.EngineOption) (*service.Service, error) {
+	a.serving = true
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := a.openEngine(ctx, true, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return &service.Service{Engine: engine, Loader: a.loader, Dir: dir}, nil
+}

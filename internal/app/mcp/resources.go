@@ -1,0 +1,63 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	_ "github.com/millrace/millrace/docs" // fills manual.Pages
+	"github.com/millrace/millrace/internal/app/mcp/manual"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+)
+
+func (s *Server) addResources() {
+	const markdown = "text/markdown"
+	s.addResource("format", markdown, "How to write a workflow: steps, templates, expressions, and stream steps over tables.", pages("workflow-files.md", "tables.md"))
+	s.addResource("actions", "application/json", "Every action that a step can run here, with its parameters and the keys of its output.", s.catalogue)
+	s.addResource("actions-guide", markdown, "How the built-in actions behave: retries, limits, secrets and MCP servers.", pages("actions.md"))
+	s.addResource("schema", "application/schema+json", "The JSON Schema of a workflow file. It is long; the format and the actions say the same.", s.service.Loader.Schema)
+}
+
+func (s *Server) addResource(name, mimeType, description string, read func() ([]byte, error)) {
+	resource := &mcp.Resource{URI: "millrace://" + name, Name: name, MIMEType: mimeType, Description: description}
+	s.protocol.AddResource(resource, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		content, err := read()
+		if err != nil {
+			return nil, err
+		}
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: resource.URI, MIMEType: mimeType, Text: string(content)}}}, nil
+	})
+}
+
+func pages(names ...string) func() ([]byte, error) {
+	return func() (all []byte, _ error) {
+		for _, name := range names {
+			page, err := manual.Pages.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			all = append(append(all, page...), '\n')
+		}
+		return all, nil
+	}
+}
+
+func (s *Server) catalogue() ([]byte, error) {
+	type entry struct {
+		Name        string          `json:"name"`
+		Description string          `json:"description"`
+		Params      json.RawMessage `json:"params"`
+		Output      []string        `json:"output,omitempty"`
+	}
+	var catalogue struct {
+		Actions []entry `json:"actions"`
+		// Their tools are not listed, since that would start them.
+		Servers []string `json:"mcp_servers,omitempty"`
+	}
+	for _, a := range s.service.Loader.Actions() {
+		catalogue.Actions = append(catalogue.Actions, entry{a.Name, a.Description, schemaOf(a.Params), a.Output})
+	}
+	catalogue.Servers = s.service.Loader.Servers()
+	return yamlnode.EncodeJSON(catalogue)
+}

@@ -1,0 +1,109 @@
+// Package mcp lets agents define, run and steer workflows through the
+// Model Context Protocol. Its tools take the arguments of OPCODE's.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"runtime/debug"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/millrace/millrace/internal/app/service"
+)
+
+// A Server serves any number of clients, over any mix of transports.
+type Server struct {
+	service  *service.Service
+	prefix   string
+	protocol *mcp.Server
+	sessions sessionTable
+
+	open  context.Context // ends at Close
+	close context.CancelFunc
+}
+
+// The protocol allows these characters in a tool's name, and 128 of them.
+var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,120}$`)
+
+// New makes a server whose tools' names begin with toolPrefix.
+func New(s *service.Service, toolPrefix string) (*Server, error) {
+	if !validPrefix.MatchString(toolPrefix) {
+		return nil, fmt.Errorf("%.40q cannot begin a tool's name; use up to 120 letters, digits, dots, hyphens and underscores", toolPrefix)
+	}
+	server := &Server{service: s, prefix: toolPrefix, sessions: sessionTable{byID: map[string]*session{}}}
+	server.open, server.close = context.WithCancel(context.Background())
+	server.protocol = mcp.NewServer(&mcp.Implementation{Name: "millrace", Title: "Millrace", Version: version()}, &mcp.ServerOptions{
+		Instructions: server.naming(instructions),
+		// The lists never change, so no client need hold a stream open to hear of it.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+	})
+	server.protocol.AddReceivingMiddleware(server.endWithClient)
+	for _, t := range []tool{defineTool, validateTool, runTool, statusTool, signalTool, queryTool, diagramTool} {
+		server.addTool(t)
+	}
+	server.addResources()
+	return server, nil
+}
+
+const instructions = `Millrace runs durable workflows: graphs of steps that call HTTP APIs, run commands, process tables and wait for decisions.
+Read the resources millrace://format and millrace://actions before you write one. Check it with {validate}, store it once with {define}, then {run} it as often as you need.
+A stored workflow is a template; a workflow_id names one run of it. A suspended run lists its pending_decisions and pending_signals: answer them with {signal}.
+Runs outlive calls and restarts. {query} finds them, and {status} reads one.`
+
+var toolMention = regexp.MustCompile(`\{(define|validate|run|status|signal|query|diagram)\}`)
+
+// naming replaces each {tool} in a text of this package with the name that clients know.
+func (s *Server) naming(text string) string {
+	return toolMention.ReplaceAllString(text, "`"+s.prefix+"$1`")
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// Serve serves one client, one message to a line, until in or ctx ends.
+func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.open, cancel)()
+	return s.protocol.Run(withClient(ctx), &mcp.IOTransport{Reader: in, Writer: out})
+}
+
+var errClosing = errors.New("the server is shutting down")
+
+// Close ends the open sessions and the calls that are waiting. Runs go on.
+func (s *Server) Close() { s.close() }
+
+// clientKey holds a context that ends when the client has gone. The SDK hands
+// on a context's values, but not its end.
+type clientKey struct{}
+
+func withClient(ctx context.Context) context.Context {
+	return context.WithValue(ctx, clientKey{}, ctx)
+}
+
+func (s *Server) endWithClient(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if s.open.Err() != nil {
+			return nil, errClosing
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.open, cancel)()
+		if client, ok := ctx.Value(clientKey{}).(context.Context); ok {
+			defer context.AfterFunc(client, cancel)()
+		}
+		if this, ok := ctx.Value(sessionKey{}).(*session); ok {
+			this.addCalls(1)
+			defer this.addCalls(-1)
+		}
+		return next(ctx, method, req)
+	}
+}

@@ -1,0 +1,147 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/workflow"
+)
+
+// maxName leaves room for the slot in a run's id.
+const maxName = 200
+
+// Add schedules a stored or registered workflow. If the very same schedule
+// exists, it returns that one as it stands.
+func (s *Scheduler) Add(ctx context.Context, spec Spec) (Schedule, error) {
+	switch {
+	case s.timetable == nil:
+		return Schedule{}, errNoTimetable
+	case spec.Workflow == "":
+		return Schedule{}, errors.New(`a schedule needs a "workflow", the name of one that is defined`)
+	}
+	w, err := s.service.Workflow(ctx, spec.Workflow, 0)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return s.add(ctx, spec, w.File, func() error { return nil })
+}
+
+// AddFile defines a workflow and schedules it. A schedule that is refused
+// defines nothing, since a new version changes what other schedules run.
+func (s *Scheduler) AddFile(ctx context.Context, spec Spec, file *compile.Workflow) (Schedule, error) {
+	if s.timetable == nil {
+		return Schedule{}, errNoTimetable
+	}
+	spec.Workflow = file.File.Name
+	return s.add(ctx, spec, file, func() error {
+		_, err := s.service.Engine.Define(ctx, file.Public())
+		return err
+	})
+}
+
+func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, define func() error) (Schedule, error) {
+	e, err := s.newEntry(spec)
+	if err == nil {
+		err = s.checkInputs(ctx, e.Spec, file)
+	}
+	if err != nil {
+		return Schedule{}, err
+	}
+	for {
+		old, err := s.find(ctx, e.Name)
+		switch {
+		case errors.Is(err, workflow.ErrNotFound):
+			if err = define(); err == nil {
+				err = s.save(ctx, e)
+			}
+			if !errors.Is(err, journal.ErrChanged) {
+				return e.view(s.now()), err
+			}
+		case err != nil:
+			return Schedule{}, err
+		case old.Dir != e.Dir || !reflect.DeepEqual(old.Spec, e.Spec):
+			return Schedule{}, fmt.Errorf("schedule %q: %w by one that runs %s at %q (%s, catch-up %s, overlap %s) in %s with the inputs %.200s; remove that first, or choose another name",
+				e.Name, ErrTaken, old.Workflow, old.Cron, old.TZ, old.CatchUp, old.Overlap, old.Dir, old.Inputs)
+		default:
+			return old.view(s.now()), define()
+		}
+	}
+}
+
+// newEntry fills in the defaults, and spells equal schedules alike.
+func (s *Scheduler) newEntry(spec Spec) (e entry, err error) {
+	spec.Name, spec.TZ = cmp.Or(spec.Name, spec.Workflow), cmp.Or(spec.TZ, "Local")
+	spec.CatchUp, spec.Overlap = cmp.Or(spec.CatchUp, catchUpNone), cmp.Or(spec.Overlap, overlapSkip)
+	spec.Cron = strings.Join(strings.Fields(spec.Cron), " ")
+	if spec.TZ == "Local" {
+		spec.TZ = localZone()
+	}
+	if name := spec.Name; len(name) > maxName || strings.Trim(name, ". ") == "" || !utf8.ValidString(name) ||
+		strings.ContainsAny(name, `/\`+core.ChildMark) || strings.ContainsFunc(name, unicode.IsControl) {
+		return e, fmt.Errorf("%.40q cannot be a schedule's name; give one of up to %d bytes that is more than dots and spaces, without slashes, %q or control characters", name, maxName, core.ChildMark)
+	}
+	if spec.Inputs, err = canonical(spec.Inputs); err != nil {
+		return e, fmt.Errorf("the inputs are not JSON: %w", err)
+	}
+	now := s.now().UTC().Truncate(time.Second)
+	e.record = record{Format: format, Spec: spec, Dir: s.service.Dir, CreatedAt: now, Seen: now}
+	err = cmp.Or(backend.CheckSize("the input", spec.Inputs), e.compile())
+	return e, err
+}
+
+func canonical(inputs json.RawMessage) (json.RawMessage, error) {
+	if len(inputs) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	value, err := yamlnode.DecodeJSON(inputs)
+	if value == nil {
+		value = struct{}{}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return yamlnode.EncodeJSON(value)
+}
+
+// checkInputs finds now what would stop each run. file is nil for Go code.
+func (s *Scheduler) checkInputs(ctx context.Context, spec Spec, file *compile.Workflow) error {
+	unfit := func(err error) error { return fmt.Errorf("the inputs of workflow %q: %w", spec.Workflow, err) }
+	if file == nil {
+		for _, def := range slices.Backward(s.config().Workflows) {
+			if def.Name == spec.Workflow && def.Accept != nil {
+				if _, err := def.Accept(spec.Inputs); err != nil {
+					return unfit(err)
+				}
+				break
+			}
+		}
+		return nil
+	}
+	value, _ := yamlnode.DecodeJSON(spec.Inputs) // it is canonical
+	given, isMap := value.(map[string]any)
+	if !isMap {
+		return unfit(errors.New("they must be a map of names and values"))
+	}
+	inputs, err := file.File.Inputs.Resolve(given)
+	if err != nil {
+		return unfit(err)
+	}
+	if steps := slices.Concat(file.Stdio(ctx, inputs)); len(steps) > 0 {
+		return fmt.Errorf("step %q uses standard input or output, which a scheduled run does not have; give it a file", steps[0].ID)
+	}
+	return nil
+}

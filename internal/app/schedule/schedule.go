@@ -1,0 +1,134 @@
+// Package schedule starts workflows at the times that cron expressions name.
+package schedule
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/base/suggest"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/workflow"
+)
+
+// ErrTaken means that a different schedule has the name.
+var ErrTaken = errors.New("the name is taken")
+
+var errNoTimetable = errors.New("this back end keeps no schedules; use a SQLite database, or the back end's own scheduler")
+
+// A Spec is a schedule as a user gives it. Its JSON is also part of the stored format.
+type Spec struct {
+	Name     string          `json:"name"` // the workflow's, if empty
+	Workflow string          `json:"workflow"`
+	Cron     string          `json:"cron"`
+	TZ       string          `json:"tz"`       // the local zone, if empty
+	CatchUp  string          `json:"catch_up"` // none (the default), last or all
+	Overlap  string          `json:"overlap"`  // skip (the default) or queue
+	Inputs   json.RawMessage `json:"inputs"`
+}
+
+// A Schedule is a Spec with its defaults filled in, and what has become of it.
+type Schedule struct {
+	Spec
+	Dir       string    `json:"dir"`
+	Paused    bool      `json:"paused"`
+	CreatedAt time.Time `json:"created_at"`
+	NextAt    time.Time `json:"next_at,omitzero"`
+	// LastAt is the slot of LastRun.
+	LastAt  time.Time `json:"last_at,omitzero"`
+	LastRun string    `json:"last_run,omitempty"`
+	// Problem says why a recent slot has not run.
+	Problem string `json:"problem,omitempty"`
+}
+
+// A Scheduler is safe for concurrent use.
+type Scheduler struct {
+	service   *service.Service
+	timetable journal.Timetable // nil if the back end keeps no schedules
+	now       func() time.Time
+}
+
+// New returns the scheduler of a service's database.
+func New(s *service.Service) *Scheduler {
+	timetable, _ := (*backend.Engine)(s.Engine).Driver().(journal.Timetable)
+	return &Scheduler{service: s, timetable: timetable, now: time.Now}
+}
+
+func (s *Scheduler) config() *backend.Config { return (*backend.Engine)(s.service.Engine).Config() }
+
+func (s *Scheduler) stored(ctx context.Context) ([]journal.Schedule, error) {
+	if s.timetable == nil {
+		return nil, nil
+	}
+	return s.timetable.Schedules(ctx)
+}
+
+// List returns all schedules, in order of name. One that cannot be read has
+// only its name and a Problem.
+func (s *Scheduler) List(ctx context.Context) ([]Schedule, error) {
+	all, err := s.stored(ctx)
+	list := make([]Schedule, len(all))
+	for i, stored := range all {
+		if e, err := decode(stored); err != nil {
+			list[i] = Schedule{Spec: Spec{Name: stored.Name, Inputs: json.RawMessage("{}")}, Problem: err.Error()}
+		} else {
+			list[i] = e.view(s.now())
+		}
+	}
+	return list, err
+}
+
+func (s *Scheduler) find(ctx context.Context, name string) (entry, error) {
+	all, err := s.stored(ctx)
+	if err != nil {
+		return entry{}, err
+	}
+	names := make([]string, len(all))
+	for i, stored := range all {
+		if names[i] = stored.Name; stored.Name == name {
+			return decode(stored)
+		}
+	}
+	return entry{}, fmt.Errorf("schedule %q: %w%s", name, workflow.ErrNotFound, suggest.Tail(name, names))
+}
+
+// save gives [journal.ErrChanged] if e is out of date.
+func (s *Scheduler) save(ctx context.Context, e entry) error {
+	stored, err := e.encode()
+	if err == nil {
+		_, err = s.timetable.SaveSchedule(ctx, stored)
+	}
+	return err
+}
+
+// SetPaused pauses or resumes a schedule. The slots of a pause never run.
+func (s *Scheduler) SetPaused(ctx context.Context, name string, paused bool) (Schedule, error) {
+	for {
+		e, err := s.find(ctx, name)
+		if err != nil {
+			return Schedule{}, err
+		}
+		if e.Paused != paused {
+			e.setPaused(paused, s.now())
+			err = s.save(ctx, e)
+		}
+		if !errors.Is(err, journal.ErrChanged) {
+			return e.view(s.now()), err
+		}
+	}
+}
+
+// Remove forgets a schedule, even one that cannot be read. Its runs go on.
+func (s *Scheduler) Remove(ctx context.Context, name string) error {
+	if _, err := s.find(ctx, name); errors.Is(err, workflow.ErrNotFound) {
+		return err
+	}
+	if err := s.timetable.RemoveSchedule(ctx, name); err != nil {
+		return fmt.Errorf("schedule %q: %w", name, err)
+	}
+	return nil
+}

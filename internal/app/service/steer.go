@@ -1,0 +1,94 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/workflow"
+)
+
+// Signal is [workflow.Run.Signal], and refuses a name that the run's file does
+// not wait for even if another process owns the run.
+func (s *Service) Signal(ctx context.Context, run *workflow.Run, name string, payload json.RawMessage) error {
+	status, err := run.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if w, err := s.Loader.Restore(status.Source); err == nil { // a run of Go code has no file
+		if err := w.AcceptSignal(name, payload); err != nil {
+			return err
+		}
+	}
+	return run.Signal(ctx, name, payload)
+}
+
+// Retry is [workflow.Run.Retry] for a run that can go on here. It returns
+// the warnings of a fresh retry.
+func (s *Service) Retry(ctx context.Context, run *workflow.Run, fresh bool) (warnings []string, err error) {
+	status, err := s.mayTake(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	var opts []workflow.RetryOption
+	if fresh {
+		opts = append(opts, workflow.Fresh())
+		repeats, err := (*backend.Engine)(s.Engine).Repeats(ctx, run.ID())
+		if err != nil {
+			return nil, err
+		}
+		for _, repeat := range repeats {
+			warnings = append(warnings, fmt.Sprintf("step %q of run %s: %s", repeat.Step, repeat.Run, repeat.Warning))
+		}
+	}
+	if err = run.Retry(ctx, opts...); err != nil && (status.Ended.IsZero() || status.State == workflow.Completed) {
+		return nil, stateError{err}
+	}
+	return warnings, err
+}
+
+// Decide is [workflow.Run.Decide], and tells an answer that is too late from a wrong one.
+func (s *Service) Decide(ctx context.Context, run *workflow.Run, step string, answer workflow.Answer) error {
+	refusal := run.Decide(ctx, step, answer)
+	if refusal == nil {
+		return nil
+	}
+	if i := strings.LastIndex(step, core.ChildMark); i >= 0 {
+		run, step = s.Engine.Run(run.ID()+core.ChildMark+step[:i]), step[i+len(core.ChildMark):]
+	}
+	if status, err := run.Status(ctx); err == nil && status.Step(step).Type == core.Decision.String() && status.Step(step).State.Finished() {
+		return stateError{refusal}
+	}
+	return refusal
+}
+
+// Resume is [workflow.Run.Resume] for a run that can go on here.
+func (s *Service) Resume(ctx context.Context, run *workflow.Run) error {
+	status, err := s.mayTake(ctx, run)
+	switch {
+	case err != nil:
+		return err
+	case status.State.Finished():
+		return fmt.Errorf("run %s: %w: it is %s, and only an interrupted or suspended run can be resumed", run.ID(), workflow.ErrFinished, status.State)
+	}
+	return run.Resume(ctx)
+}
+
+// Skip is [workflow.Run.Skip], which takes a run on here if it has ended.
+func (s *Service) Skip(ctx context.Context, run *workflow.Run, step string) error {
+	if status, err := s.mayTake(ctx, run); err != nil && (status == nil || !status.Ended.IsZero()) {
+		return err
+	}
+	return run.Skip(ctx, step)
+}
+
+func (s *Service) mayTake(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
+	status, err := run.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return status, s.MayGoOn(ctx, status)
+}

@@ -1,0 +1,7 @@
+//go:build !unix && !windows
+
+package fsx
+
+import "errors"
+
+func held(uintptr) (bool, error) { return false, errors.ErrUnsupported }

@@ -1,0 +1,253 @@
+package format
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+)
+
+// A Chunk is whole records of one file.
+type Chunk struct {
+	data   []byte
+	layout *layout
+	start  Position
+	line   int64 // of the first byte
+	totals totalsRow
+	buffer []byte
+}
+
+// Start returns the position before the chunk.
+func (c *Chunk) Start() Position { return c.start }
+
+// Advance moves a position within the chunk on to an offset that [Decoder.End] gave.
+func (c *Chunk) Advance(p *Position, offset int) {
+	p.current.add(c.data[p.current.size-c.start.current.size : offset])
+}
+
+var buffers sync.Pool
+
+// Release gives the chunk's memory back. Its rows must be out of use.
+func (c *Chunk) Release() {
+	if c.buffer != nil && cap(c.buffer) < 2*defaultChunkSize {
+		*c = Chunk{buffer: c.buffer}
+		buffers.Put(c)
+	}
+}
+
+func newBuffer(size int) *Chunk {
+	if c, ok := buffers.Get().(*Chunk); ok && cap(c.buffer) >= size {
+		return c
+	}
+	return &Chunk{buffer: make([]byte, max(size, defaultChunkSize+peekSize))}
+}
+
+// A Chunker cuts an input into chunks. The cuts depend on the bytes alone, so
+// they are the same after a resume from the end of a chunk.
+type Chunker struct {
+	in    *Input
+	size  int
+	done  atomic.Int64
+	ahead atomic.Int64 // the part of done that no chunk has yet, where that is known
+
+	mu       sync.Mutex  // lets WholePosition read finished
+	finished []prefix    // only ever appended to
+	unread   []inputFile // the first is the one being read
+	ended    bool
+
+	text     *textFile // nil between files
+	layout   *layout
+	read     prefix // the text before pending
+	lastRead byte
+	owner    *Chunk // whose buffer pending lies in
+	pending  []byte // read, and not yet handed out
+	line     int64
+	atEnd    bool   // pending is all that is left of the file
+	trimmed  bool   // and its footer is gone
+	footer   []byte // which is this
+	totals   totalsRow
+}
+
+// Chunks starts reading at a position that [Chunker.WholePosition] gave, or at the start for nil.
+func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) {
+	c := &Chunker{in: in, size: in.opts.ChunkSize, unread: in.files}
+	if in.pipe != nil {
+		in.pipe.rewind(false)
+	}
+	if position == nil {
+		return c, nil
+	}
+	if err := c.resume(ctx, position); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Position returns the position after the last chunk.
+func (c *Chunker) Position() Position {
+	return Position{finished: len(c.finished), current: c.read, ended: c.ended}
+}
+
+// Progress returns the bytes handed out, and those in all. It may be called from any goroutine.
+func (c *Chunker) Progress() (done, total int64) {
+	if done = max(c.done.Load()-c.ahead.Load(), 0); c.in.size == 0 {
+		return done, 0
+	}
+	return min(done, c.in.size), c.in.size
+}
+
+// Next returns the next chunk, or io.EOF.
+func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
+	if c.in.pipe != nil {
+		c.in.pipe.ctx = ctx
+	}
+	for len(c.unread) > 0 {
+		if c.text == nil {
+			if err := c.open(ctx); err != nil {
+				return nil, err
+			}
+		}
+		size, err := c.findCut()
+		if err != nil {
+			return nil, err
+		}
+		if size > 0 {
+			return c.take(size), nil
+		}
+		c.finishFile()
+	}
+	c.ended = true
+	return nil, io.EOF
+}
+
+func (c *Chunker) finishFile() {
+	c.Close()
+	c.read.add(c.footer)
+	c.mu.Lock()
+	c.finished = append(c.finished, c.read)
+	c.mu.Unlock()
+	c.unread, c.read = c.unread[1:], prefix{}
+}
+
+func (c *Chunker) open(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	file := c.unread[0]
+	if c.text, err = c.in.openText(file, &c.done); err != nil {
+		return err
+	}
+	c.read, c.lastRead, c.line = prefix{name: file.name}, '\n', 1
+	c.pending, c.atEnd, c.trimmed = c.pending[:0], false, false
+	c.footer, c.totals = nil, totalsRow{}
+	c.layout = &layout{in: c.in, name: file.name, surelyUTF8: c.text.surelyUTF8}
+	return c.readPreamble()
+}
+
+// findCut returns the length of the next chunk, or 0 at the end of the file.
+func (c *Chunker) findCut() (int, error) {
+	l, limit := c.layout, c.in.opts.MaxRowBytes
+	for want := min(c.size, limit); ; {
+		if c.text.eager {
+			if size := l.cut(c.pending[:min(want, len(c.pending))]); size > 0 {
+				return size, nil
+			}
+		}
+		if err := c.fill(want + l.footerRoom()); err != nil {
+			return 0, err
+		}
+		if c.atEnd && !c.trimmed {
+			c.trimmed = true
+			rest := c.pending
+			if err := c.trimFooter(); err != nil {
+				return 0, err
+			}
+			c.footer = bytes.Clone(rest[len(c.pending):])
+		}
+		if c.atEnd && len(c.pending) <= want {
+			return len(c.pending), nil
+		}
+		if len(c.pending) < want {
+			continue // only when eager
+		}
+		if size := l.cut(c.pending[:want]); size > 0 {
+			return size, nil
+		}
+		if want >= limit {
+			return 0, c.tooLong()
+		}
+		want = min(2*want, limit)
+	}
+}
+
+func (c *Chunker) tooLong() error {
+	cure := "if it is meant to be, raise max_row_bytes"
+	if c.in.format == CSV {
+		cure = "look for a quote that is never closed (quotes: false reads quotes as text), or raise max_row_bytes"
+	}
+	return c.in.errorf(c.layout.name, c.line, "the row that starts here is longer than %d bytes; %s", c.in.opts.MaxRowBytes, cure)
+}
+
+// fill reads until size bytes are pending or the file ends. If the file is eager, one read is enough.
+func (c *Chunker) fill(size int) error {
+	if len(c.pending) < size && cap(c.pending) < size && !c.atEnd {
+		c.move(c.pending, size)
+	}
+	for len(c.pending) < size && !c.atEnd {
+		n, err := c.text.reader.Read(c.pending[len(c.pending):size])
+		c.pending = c.pending[:len(c.pending)+n]
+		if c.atEnd = errors.Is(err, io.EOF); err != nil && !c.atEnd {
+			return cannotRead(c.layout.name, "", explainRead(err))
+		}
+		if c.text.eager {
+			break
+		}
+	}
+	return nil
+}
+
+func (c *Chunker) move(data []byte, room int) {
+	c.owner = newBuffer(room)
+	c.pending = append(c.owner.buffer[:0], data...)
+}
+
+// take hands out the start of pending, and copies whichever part is smaller.
+func (c *Chunker) take(size int) *Chunk {
+	data, start, line := c.pending[:size], c.Position(), c.line
+	c.skip(size)
+	if c.text.direct {
+		c.ahead.Store(int64(len(c.pending) + c.text.reader.Buffered()))
+	} else {
+		c.ahead.Store(0)
+	}
+	chunk := c.owner
+	if size < max(len(c.pending), peekSize/4) {
+		chunk, data = &Chunk{}, bytes.Clone(data)
+	} else {
+		c.move(c.pending, len(c.pending))
+	}
+	chunk.data, chunk.start, chunk.line = data, start, line
+	chunk.layout, chunk.totals = c.layout, c.totals
+	return chunk
+}
+
+func (c *Chunker) skip(size int) {
+	if size == 0 {
+		return
+	}
+	c.line += countLines(c.pending[:size])
+	c.read.add(c.pending[:size])
+	c.lastRead = c.pending[size-1]
+	c.pending = c.pending[size:]
+}
+
+// Close closes the file being read.
+func (c *Chunker) Close() {
+	if c.text != nil {
+		c.text.close()
+		c.text = nil
+	}
+}

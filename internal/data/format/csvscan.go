@@ -1,0 +1,183 @@
+package format
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/millrace/millrace/internal/data/batch"
+)
+
+type dialect struct {
+	delimiter byte
+	quotes    bool
+	trim      bool
+}
+
+type quoteFault uint8
+
+const (
+	noFault quoteFault = iota
+	textAfterQuote
+	unclosedQuote
+)
+
+// A csvScanner splits records into cells, going from one marked byte to the next.
+type csvScanner struct {
+	dialect
+	// kinds has the kind of each column's cells. Past its end they are text. An empty cell is null.
+	kinds []batch.Kind
+
+	data     string
+	marks    []uint64
+	pos      int
+	nextLine int64
+	space    []byte // for cells with doubled quotes
+
+	// The current record.
+	cells     []batch.Value
+	start     int
+	line      int64
+	fault     quoteFault
+	faultCell int
+}
+
+func (s *csvScanner) reset(data []byte, line int64) {
+	quote := s.delimiter
+	if s.quotes {
+		quote = '"'
+	}
+	s.data, s.pos, s.nextLine = batch.View(data), 0, line
+	s.marks = mark(s.marks, data, s.delimiter, quote)
+}
+
+// next reads a record, and reports whether there was one.
+func (s *csvScanner) next() bool {
+	data, marks, start := s.data, s.marks, s.pos
+	if start >= len(data) {
+		return false
+	}
+	s.start, s.line, s.fault, s.space = start, s.nextLine, noFault, s.space[:0]
+	cells := s.cells[:0]
+	word := start >> 6
+	pending := marks[word] >> (start & 63) << (start & 63)
+	for {
+		for pending == 0 {
+			word++
+			pending = marks[word]
+		}
+		end := word<<6 + bits.TrailingZeros64(pending)
+		pending &= pending - 1
+		cell := data[start:end]
+		if end < len(data) && data[end] == '"' {
+			if cell != "" && (!s.trim || trimSpaces(cell) != "") {
+				continue // a quote inside an unquoted cell is text
+			}
+			cell, end = s.quoted(end, len(cells))
+			word = end >> 6
+			pending = marks[word] >> (end & 63) >> 1 << 1 << (end & 63)
+		} else if cell != "" && (cell[0] <= ' ' || cell[len(cell)-1] <= ' ') && s.trim {
+			cell = trimSpaces(cell)
+		}
+		kind := batch.Text
+		if cell == "" {
+			kind = batch.Null
+		} else if len(cells) < len(s.kinds) {
+			kind = s.kinds[len(cells)]
+		}
+		cells = append(cells, batch.Value{S: cell, Kind: kind})
+		start = end + 1
+		if end >= len(data) || data[end] != s.delimiter {
+			break
+		}
+	}
+	if start < len(data) && data[start] == '\n' && data[start-1] == '\r' {
+		start++
+	}
+	s.cells, s.pos = cells, min(start, len(data))
+	s.nextLine++
+	return true
+}
+
+// quoted reads the cell whose opening quote is at open, and returns the offset
+// of the delimiter or line break after it.
+func (s *csvScanner) quoted(open, index int) (cell string, end int) {
+	data := s.data
+	doubled := false
+	for end = s.nextMark(open + 1); ; end = s.nextMark(end + 1) {
+		if end == len(data) {
+			s.fault, s.faultCell = unclosedQuote, index
+			return data[open+1:], end
+		}
+		c, following := data[end], byte(0)
+		if end+1 < len(data) {
+			following = data[end+1]
+		}
+		if c == '"' && following != '"' {
+			break
+		} else if c == '"' {
+			doubled = true
+			end++
+		} else if c == '\n' || c == '\r' && following != '\n' {
+			s.nextLine++
+		}
+	}
+	if cell = data[open+1 : end]; doubled {
+		cell, s.space = undouble(cell, s.space)
+	}
+	after := end + 1
+	for end = s.nextMark(after); end < len(data) && data[end] == '"'; {
+		end = s.nextMark(end + 1)
+	}
+	if end > after && s.fault == noFault && (!s.trim || trimSpaces(data[after:end]) != "") {
+		s.fault, s.faultCell = textAfterQuote, index
+	}
+	return cell, end
+}
+
+func (s *csvScanner) nextMark(from int) int {
+	word := from >> 6
+	pending := s.marks[word] >> (from & 63) << (from & 63)
+	for pending == 0 {
+		word++
+		pending = s.marks[word]
+	}
+	return word<<6 + bits.TrailingZeros64(pending)
+}
+
+// undouble returns the text between a cell's quotes. It may put it into space, which it returns.
+func undouble(cell string, space []byte) (string, []byte) {
+	start, i := len(space), strings.IndexByte(cell, '"')
+	if i < 0 {
+		return cell, space
+	}
+	for ; i >= 0; i = strings.IndexByte(cell, '"') {
+		space, cell = append(space, cell[:i+1]...), cell[i+2:]
+	}
+	space = append(space, cell...)
+	return batch.View(space[start:]), space
+}
+
+// text returns the current record as it stands in the file.
+func (s *csvScanner) text() string { return strings.TrimRight(s.data[s.start:s.pos], "\r\n") }
+
+// blank reports whether the current record has nothing in it.
+func (s *csvScanner) blank() bool { return allEmpty(s.cells) && s.fault == noFault }
+
+func allEmpty(cells []batch.Value) bool {
+	for i := range cells {
+		if cells[i].Kind != batch.Null {
+			return false
+		}
+	}
+	return true
+}
+
+func trimSpaces(s string) string {
+	for s != "" && isSpace(s[0]) {
+		s = s[1:]
+	}
+	for s != "" && isSpace(s[len(s)-1]) {
+		s = s[:len(s)-1]
+	}
+	return s
+}

@@ -1,0 +1,145 @@
+package format
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/data/batch"
+)
+
+// evidence counts what a column's cells look like.
+type evidence struct {
+	name     string
+	declared Type
+
+	cells   int // all that are not empty
+	numbers int
+	// A mark is clear if it cannot be one that groups thousands, as that of 1,234 can.
+	points, clearPoints int // among numbers
+	commas, clearCommas int // numbers but for a decimal comma
+	padded              int // with a leading zero
+	nearly              int // such as (12), 12- or $12
+	absent              int // such as n/a
+	dates, openDates    int
+	order               batch.DateOrder
+	semicolons          bool // separate the cells, as they do where a point groups digits
+	// quoted counts the strings of a JSON key.
+	quoted, quotedNumbers int
+
+	// odd is the first cell that is no number, and odder the first that is none even with a decimal comma.
+	odd, odder, point, unsortable, shortYear sighting
+	space                                    []byte
+}
+
+var nearlyNumber = regexp.MustCompile(`^[-+−(]?[$€£¥]?\s?[-−]?(\d+|\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+)([.,]\d+)?\s?[-)%$€£¥]?$`)
+
+func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter byte) {
+	if e.declared.isText() || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
+		return
+	}
+	e.cells++
+	if e.declared == Date {
+		if long, ok := opts.withCentury(cell); ok {
+			e.shortYear.note(cell, r)
+			cell = long
+		}
+		e.addDate(cell)
+		return
+	}
+	number, stated := cell, opts.Decimal != 0
+	if opts.Decimal == ',' || opts.Thousands != "" {
+		var ok bool
+		if number, e.space, ok = respell(cell, opts.Decimal == ',', opts.Thousands, e.space[:0]); !ok {
+			number = ""
+		}
+	}
+	if batch.IsNumeral(number) {
+		e.numbers++
+		if i := strings.IndexByte(number, '.'); i >= 0 && !stated {
+			e.points++
+			e.semicolons = e.semicolons || delimiter == ';'
+			e.point.note(cell, r)
+			if !mayGroup(number, i) {
+				e.clearPoints++
+			}
+		}
+		return
+	}
+	e.odd.note(cell, r)
+	comma := strings.IndexByte(cell, ',')
+	hasDecimalComma := comma >= 0 && !stated && delimiter != ',' && batch.IsNumeral(cell[:comma]+"."+cell[comma+1:])
+	if !hasDecimalComma {
+		e.odder.note(cell, r)
+	}
+	// The closer looks are spared a column that has shown itself to be words.
+	if words := e.cells - e.numbers - e.commas - e.nearly - e.absent; words > 100 && words > 10*e.numbers {
+		if e.dates == e.cells-1 {
+			e.dates++
+		}
+		return
+	}
+	switch {
+	case hasDecimalComma:
+		if e.commas++; !mayGroup(cell, comma) {
+			e.clearCommas++
+		}
+	case batch.IsPadded(cell) && cell[0] != '+':
+		e.padded++
+	case meansNothing(cell):
+		e.absent++
+	case e.dates == e.cells-1 && looksLikeDate(cell):
+		if e.dates++; len(cell) < 10 || cell[4] != '-' && cell[4] != '/' || cell[7] != cell[4] {
+			e.unsortable.note(cell, r)
+		}
+	case nearlyNumber.MatchString(cell):
+		e.nearly++
+	}
+}
+
+func (e *evidence) addQuoted(text string) {
+	if e.quoted++; batch.IsNumeral(text) {
+		e.quotedNumbers++
+	}
+}
+
+func (e *evidence) addDate(cell string) {
+	if _, proven, err := batch.ParseTime(cell, batch.EitherOrder); err == nil && proven != batch.EitherOrder {
+		if e.openDates++; e.order == batch.EitherOrder {
+			e.order = proven
+		}
+	} else if err != nil {
+		e.openDates++
+	}
+}
+
+// mayGroup reports whether the mark at i could stand between thousands.
+func mayGroup(number string, i int) bool {
+	whole := strings.TrimPrefix(number[:i], "-")
+	return len(number)-i == 4 && len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0' && !strings.ContainsAny(number, "eE")
+}
+
+func (e *evidence) numeric() bool {
+	return e.declared == Int || e.declared == Float || e.declared == "" && e.numbers+e.commas+e.absent == e.cells
+}
+
+func (e *evidence) commaColumn() bool { return e.numeric() && e.points == 0 }
+
+func (e *evidence) kind(decimalComma bool) batch.Kind {
+	numbers := e.numbers
+	if decimalComma {
+		numbers += e.commas
+	}
+	numberLike := e.numbers + e.commas + e.nearly
+	switch {
+	case e.declared != "":
+		return batch.Text
+	case e.cells == 0:
+		return batch.Mixed // words that come later pass, and numbers are still added and ordered as numbers
+	case numbers == e.cells:
+		return batch.Numeral
+	case e.padded == 0 && numberLike > 0 && (numberLike+e.absent == e.cells || 2*numberLike > e.cells):
+		return batch.Mixed
+	}
+	return batch.Text
+}

@@ -1,0 +1,41 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/internal/data/batch"
+)
+
+// A MessageDecoder makes rows of JSON objects that come one by one rather than
+// in a file. It is for one goroutine.
+type MessageDecoder struct {
+	json objectReader
+	row  batch.Row
+}
+
+// NewMessageDecoder returns a decoder whose rows say that they are from origin.
+func NewMessageDecoder(origin string) *MessageDecoder {
+	d := &MessageDecoder{}
+	d.json.reset(&layout{in: &Input{format: JSON}, name: origin})
+	return d
+}
+
+// Decode reads text, which must be valid UTF-8. The row is valid until the next call.
+func (d *MessageDecoder) Decode(text string) (*batch.Row, error) {
+	text = strings.Trim(text, " \t\r\n")
+	if !strings.HasPrefix(text, "{") {
+		return nil, fmt.Errorf("a row must be a JSON object, not %s", batch.Quote(text))
+	}
+	switch path, end := d.json.read(text, 0, &d.row); {
+	case end == ^len(text):
+		return nil, errors.New("the JSON object does not end")
+	case end != len(text):
+		at := min(max(end, ^end), len(text))
+		return nil, fmt.Errorf("invalid JSON before %s", batch.Quote(text[at:]))
+	case path.repeated != nil:
+		return nil, fmt.Errorf("the object has the key %q twice", *path.repeated)
+	}
+	return &d.row, nil
+}

@@ -1,0 +1,216 @@
+package format
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/data/batch"
+)
+
+// mostSampled bounds the memory that replaying a pipe takes, and the time spent on huge rows.
+const mostSampled = 32 << 20
+
+var errSampled = errors.New("enough rows sampled")
+
+// A survey gathers evidence about each column from the first rows.
+type survey struct {
+	in      *Input
+	names   []string
+	columns map[string]*evidence // by folded name
+	rows    int
+	auditor auditor
+	// wrapper is the key of a list of objects in the first row of JSON that is not an array.
+	wrapper string
+}
+
+// sample reads the first rows to learn the columns and their types.
+func (in *Input) sample(ctx context.Context) error {
+	wantsDates := in.opts.DateOrder == batch.EitherOrder &&
+		(in.opts.AllTypes == Date || slices.Contains(slices.Collect(maps.Values(in.opts.Types)), Date))
+	s := &survey{in: in, columns: map[string]*evidence{}}
+	if in.format == Lines {
+		in.Sample = &batch.Shape{Names: []string{"line"}, File: in.pattern, Fixed: true}
+	}
+	if in.format != CSV && !wantsDates && (in.pipe != nil || in.format == Lines) {
+		in.types = map[string]columnType{} // rows need not wait for a sample that would settle nothing
+		return nil
+	}
+	limit := sampleRows
+	if in.format != CSV && !wantsDates {
+		limit = 1000 // only for the names
+	}
+	if err := s.read(ctx, limit); err != nil {
+		return err
+	}
+	if s.names != nil {
+		in.Sample = &batch.Shape{Names: s.names, File: in.files[0].name, Fixed: in.format == CSV || in.format == Lines}
+	}
+	return s.conclude()
+}
+
+func (s *survey) read(ctx context.Context, limit int) error {
+	c := &Chunker{in: s.in, size: defaultChunkSize, unread: s.in.files}
+	defer c.Close()
+	if s.in.pipe != nil {
+		s.in.pipe.rewind(true)
+	}
+	columns := batch.Cache[[]*evidence]{Make: s.columnsOf}
+	note := func(r *batch.Row) error {
+		all, _ := columns.Get(r.Shape)
+		for i, v := range r.Values {
+			switch {
+			case v.Kind == batch.Text && (s.in.format == CSV || all[i].declared == Date):
+				all[i].add(v.S, r, &s.in.opts, c.layout.dialect.delimiter)
+			case v.Kind == batch.Text:
+				all[i].addQuoted(v.S)
+			case s.rows == 0 && s.in.format == JSON && !c.layout.inArray && v.IsList() && strings.HasPrefix(strings.TrimSpace(v.S[1:]), "{"):
+				s.wrapper = r.Shape.Names[i]
+			}
+		}
+		s.audit(r)
+		if s.rows++; s.rows == limit {
+			return errSampled
+		}
+		return nil
+	}
+	var decoder Decoder
+	for size := 0; s.in.pipe == nil || size < mostSampled; {
+		chunk, err := c.Next(ctx)
+		if c.layout != nil && c.layout.shape != nil {
+			_, _ = columns.Get(c.layout.shape) // a header counts even with no row under it
+		}
+		if err == nil {
+			size += len(chunk.data)
+			err = decoder.Decode(chunk, note, func(BadRecord) error { return note(&batch.Row{Shape: noColumns}) })
+			chunk.Release()
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, errSampled) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *survey) audit(r *batch.Row) {
+	if skip := s.in.opts.SkipFooter; s.in.format != CSV || r.Shape == noColumns || skip != nil && *skip == 0 {
+		return
+	}
+	if i := s.auditor.check(r); i >= 0 {
+		s.in.warnf(Place(r.Shape.File, r.Line), "this looks like a row of totals, which is counted like any other: column %q holds the sum of the rows above; "+
+			"leave it out with a filter or, at the end of the table, with skip_footer: 1 (skip_footer: 0 says that it is data)", r.Shape.Names[i])
+	}
+}
+
+var noColumns = &batch.Shape{}
+
+func (s *survey) columnsOf(shape *batch.Shape) ([]*evidence, error) {
+	all := make([]*evidence, len(shape.Names))
+	keys := make(map[string]bool, len(shape.Names))
+	for i, name := range shape.Names {
+		key := batch.Fold(name)
+		if s.columns[key] == nil {
+			s.columns[key] = &evidence{name: name, declared: s.in.opts.Declared(name)}
+			s.names = append(s.names, name)
+		} else if keys[key] && !slices.Contains(s.names, name) {
+			s.names = append(s.names, name)
+		}
+		all[i], keys[key] = s.columns[key], true
+	}
+	return all, nil
+}
+
+func (s *survey) conclude() error {
+	in := s.in
+	for _, name := range slices.Sorted(maps.Keys(in.opts.Types)) {
+		if in.Sample != nil && in.Sample.Index(name) < 0 {
+			if in.Sample.Fixed {
+				return errors.New("types: " + in.Sample.Lacks(name))
+			}
+			in.warnf("types", "%s", in.Sample.Lacks(name))
+		}
+	}
+	if s.rows == 1 && s.wrapper != "" {
+		in.warnf(in.Sample.File, "the file is one object, and so one row; if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
+	}
+	var commas, points bool
+	order := batch.EitherOrder
+	for _, name := range s.names {
+		e := s.columns[batch.Fold(name)]
+		commas = commas || e.commaColumn() && e.clearCommas > 0
+		points = points || e.numeric() && e.clearPoints > 0
+		if order == batch.EitherOrder {
+			order = e.order
+		}
+	}
+	types := map[string]columnType{}
+	for _, name := range s.names {
+		e := s.columns[batch.Fold(name)]
+		if e.order == batch.EitherOrder {
+			e.order = order
+		}
+		t := columnType{order: e.order}
+		t.decimalComma = e.commaColumn() && (e.clearCommas > 0 || commas && !points)
+		if commas && !points && e.numeric() && e.points > 0 {
+			return in.errorf(e.point.file, e.point.line, `column %q holds %s, while other columns have decimal commas; set thousands: "." if the point groups digits, or types: {%s: string}`,
+				e.name, e.point.cell, e.name)
+		}
+		if !points && e.numeric() && e.points > 0 && e.semicolons {
+			in.warnf(e.point.place(), `column %q holds %s, which is read with a decimal point; set thousands: "." if the point groups digits, or decimal: "." if it does not`, e.name, e.point.cell)
+		}
+		if in.format == CSV {
+			t.kind = e.kind(t.decimalComma)
+		}
+		t.quotedNumbers = e.declared == "" && e.quoted > 0 && e.quoted == e.quotedNumbers
+		s.report(e, t)
+		types[batch.Fold(name)] = t
+	}
+	in.types = types
+	return nil
+}
+
+func (s *survey) report(e *evidence, t columnType) {
+	in := s.in
+	switch {
+	case t.decimalComma && e.commas > 0:
+		in.noticef(in.Sample.File, "numbers have decimal commas (decimal overrides this)")
+	case e.declared == Date && e.order != batch.EitherOrder && e.openDates > 0 && in.opts.DateOrder == batch.EitherOrder:
+		in.noticef(in.Sample.File, "dates in column %q have the %s first (date_order overrides this)", e.name,
+			map[batch.DateOrder]string{batch.DayFirst: "day", batch.MonthFirst: "month"}[e.order])
+	case e.declared == "" && e.dates > 0 && e.dates == e.cells && e.unsortable.cell != "":
+		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; set types: {%s: date} to read them as dates",
+			e.name, batch.Quote(e.unsortable.cell), e.name)
+	}
+	if e.shortYear.cell != "" && in.opts.EarliestYear == 0 {
+		in.noticef(e.shortYear.place(), "dates such as %s in column %q are read as ending in a year from %d to %d (earliest_year overrides this)",
+			batch.Quote(e.shortYear.cell), e.name, defaultEarliestYear, defaultEarliestYear+99)
+	}
+	if odd := cmp.Or(e.odder, e.odd); t.kind == batch.Mixed && e.declared == "" && odd.cell != "" && !batch.IsPadded(odd.cell) {
+		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, batch.Quote(odd.cell), batch.Advice(e.name, odd.cell))
+	}
+}
+
+// HasQuotedNumbers reports whether the text in a column of JSON is all numbers, as far as it was sampled.
+func (in *Input) HasQuotedNumbers(column string) bool {
+	return in.types[batch.Fold(column)].quotedNumbers
+}
+
+type sighting struct {
+	file string
+	line int64
+	cell string
+}
+
+func (s *sighting) note(cell string, r *batch.Row) {
+	if s.cell == "" {
+		*s = sighting{r.Shape.File, r.Line, strings.Clone(cell)}
+	}
+}
+
+func (s sighting) place() string { return Place(s.file, s.line) }

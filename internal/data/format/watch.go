@@ -1,0 +1,91 @@
+package format
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+
+	"github.com/millrace/millrace/internal/base/fault"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A stamp is what the system says of a file. It changes when the file is
+// written, and also for harmless reasons, so it only tells when to look.
+type stamp struct{ size, modified, changed int64 }
+
+func stampOf(f *os.File) (stamp, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return stamp{}, err
+	}
+	return stamp{info.Size(), info.ModTime().UnixNano(), changeTime(info)}, nil
+}
+
+// A watchedFile is read from its start, and fails a Read once the bytes read
+// before are no longer those in the file. The file may grow.
+type watchedFile struct {
+	file *os.File
+	name string
+
+	read int64
+	sum  uint32 // of the bytes read
+	seen stamp
+	// compared is how much had been read at the last comparison, and suspect says that the stamp has changed since.
+	compared int64
+	suspect  bool
+}
+
+func watch(file inputFile) (*watchedFile, error) {
+	f, err := os.Open(file.path)
+	if err != nil {
+		return nil, err
+	}
+	seen, err := stampOf(f)
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return &watchedFile{file: f, name: file.name, seen: seen}, nil
+}
+
+func (w *watchedFile) Read(p []byte) (int, error) {
+	n, readErr := w.file.Read(p)
+	w.read += int64(n)
+	w.sum = crc32.Update(w.sum, castagnoli, p[:n])
+	if err := w.check(errors.Is(readErr, io.EOF)); err != nil {
+		return 0, err
+	}
+	return n, readErr
+}
+
+func (w *watchedFile) check(atEnd bool) error {
+	now, err := stampOf(w.file)
+	if err != nil {
+		return err
+	}
+	if now.size < w.seen.size {
+		return w.rewritten()
+	}
+	writtenInPlace := now != w.seen && now.size == w.seen.size
+	w.suspect = w.suspect || now != w.seen
+	w.seen = now
+	// To compare a growing file at each read would take quadratic time.
+	due := atEnd || writtenInPlace || w.read >= w.compared+w.compared/4
+	if !w.suspect || !due {
+		return nil
+	}
+	w.compared, w.suspect = w.read, false
+	again := crc32.New(castagnoli)
+	size, err := io.Copy(again, io.NewSectionReader(w.file, 0, w.read))
+	if err == nil && (size != w.read || again.Sum32() != w.sum) {
+		return w.rewritten()
+	}
+	return err
+}
+
+func (w *watchedFile) rewritten() error {
+	return fault.Stalef("put the original back and retry",
+		"%s was rewritten while it was being read, so going on would mix old rows and new", w.name)
+}

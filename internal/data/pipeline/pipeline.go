@@ -1,0 +1,114 @@
+// Package pipeline runs the stream step of a workflow file.
+//
+// A step is one straight stream of batches, each a chunk of the input. Its
+// stages are cut into segments at each one that keeps state. Within a segment
+// rows pass by direct calls; between segments they lie packed in the batch. The
+// first segment, which parses, runs on all cores. A batch has a lane for the
+// shared stages and one for each output, and carries its bad rows along, so
+// that one sink at the end sees everything in the order of the input.
+package pipeline
+
+import (
+	"context"
+	"io"
+
+	"github.com/millrace/millrace/internal/base/confine"
+	"github.com/millrace/millrace/internal/spec/secret"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+// Env is what a stream step needs from its surroundings. Every field may be left out.
+type Env struct {
+	// Dir is where relative paths start.
+	Dir string
+	// Fence confines the files that the step may use.
+	Fence *confine.Fence
+	// Store keeps the checkpoints. A step whose input cannot rewind leaves it alone.
+	Store stream.Store
+	// Stdin and Stdout stand for the path "-".
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Notify is told each guess about an input, and each warning, once. Calls never overlap.
+	Notify func(Notice)
+	// Progress is called as the step goes on, up to some thousand times a second.
+	// Calls never overlap.
+	Progress func(Progress)
+	// Hook gets the events of the step's stream. Their reports count rows, and
+	// list the source, the stages and the outputs as the config does.
+	Hook stream.Hook
+	// Call runs the action of a call stage and returns its output as JSON. It is
+	// called from many goroutines. An error marked by policy.Permanent is not retried.
+	Call func(context.Context, Call) ([]byte, error)
+	// Secrets keeps secrets out of bad rows, checkpoints and working files.
+	Secrets *secret.Sealer
+}
+
+// A Notice is a line for the user.
+type Notice struct {
+	Text string
+	// Warning marks something that may need mending, as against a detected setting.
+	Warning bool
+}
+
+// Progress says how far a step has come.
+type Progress struct {
+	// Rows is the number of rows read, those before a resume included.
+	Rows int64
+	// Done and Total are bytes of input. Total is 0 if it is not known.
+	Done, Total int64
+	// ResumedFrom is the number of rows that had been read at the checkpoint
+	// from which the step went on, or 0.
+	ResumedFrom int64
+}
+
+// A Call is one use of an action by a call stage.
+type Call struct {
+	Action string
+	// Params still holds its templates, which see Row as `row`. It may be nil.
+	Params *yamlnode.Node
+	// Row is a JSON object.
+	Row []byte
+	// Key is the row's idempotency key: the same after a retry or a crash.
+	Key string
+	// Repeated says that an earlier call for this row has failed.
+	Repeated bool
+	// Warn takes the action's warnings.
+	Warn func(text string)
+}
+
+// Result counts rows. Written is the sum over all sinks.
+type Result struct {
+	Read     int64 `json:"read"`
+	Written  int64 `json:"written"`
+	Rejected int64 `json:"rejected"`
+}
+
+// Check reports the mistakes in a step's config. Values that still hold a
+// template are checked by Run.
+func Check(config *yamlnode.Node, problems *yamlnode.Problems) { parse(config, problems) }
+
+// Run runs a step. The templates in config must have been filled, but for
+// those in the params of [Calls]. An error that another attempt would only
+// repeat, such as a bad row, is marked by policy.Permanent.
+func Run(ctx context.Context, config *yamlnode.Node, env Env) (Result, error) {
+	return run(ctx, config, env, tuning{})
+}
+
+func run(ctx context.Context, config *yamlnode.Node, env Env, tuned tuning) (Result, error) {
+	j, err := newJob(config, env)
+	if err != nil {
+		return Result{}, err
+	}
+	j.tuning = tuned
+	err = j.run(ctx)
+	return j.tally.Result, err
+}
+
+func newJob(config *yamlnode.Node, env Env) (*job, error) {
+	var problems yamlnode.Problems
+	j := &job{spec: parse(config, &problems), env: env, said: map[string]bool{}, databases: databases{}}
+	j.secrets = secretsOf(config, env.Secrets)
+	return j, policy.Permanent(problems.Err())
+}

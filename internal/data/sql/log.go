@@ -1,0 +1,229 @@
+package sql
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+const (
+	logTable   = "millrace_checkpoints"
+	logVersion = 1
+)
+
+var errTakenOver error = takenOverError{}
+
+// A takenOverError has a method by which the Temporal back end, which links no database, knows it.
+type takenOverError struct{}
+
+func (takenOverError) TakenOver() {}
+
+func (takenOverError) Error() string {
+	return "another run of this job has taken over its checkpoints in the database, so this one stops; jobs that are not the same need different names"
+}
+
+// A log is a job's rows in logTable. The one numbered 0 holds the format
+// version and a mark of the last holder to open it, whom alone Append serves.
+// The one numbered -1 names a table into which the job has inserted rows.
+// For those numbered -2, see [loadKey].
+type log struct {
+	session
+	job    string
+	holder []byte
+	seq    uint64
+	frames [][]byte
+	origin streamext.Origin // zero outside a workflow
+	// inserted is what the row numbered -1 held when the log was opened.
+	inserted string
+	// inserting is a table into which this holder has inserted rows.
+	inserting string
+}
+
+// OpenLog opens a job's log in the database, and cuts off any earlier holder.
+func OpenLog(ctx context.Context, handle *sql.DB, job string) (stream.Log, error) {
+	l, err := openLog(ctx, handle, job)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// InsertedInto returns a table into which the earlier attempts of a log's job have inserted rows, or "".
+func InsertedInto(opened stream.Log) string {
+	if l, ok := opened.(*log); ok {
+		return l.inserted
+	}
+	return ""
+}
+
+func openLog(ctx context.Context, handle *sql.DB, job string) (*log, error) {
+	db, err := connect(ctx, handle)
+	if err == nil {
+		err = db.refuseJournal(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &log{session: session{db: db}, job: job, holder: append([]byte{logVersion}, rand.Text()...), origin: streamext.OriginOf(ctx)}
+	if db.postgres {
+		l.endOtherTransactions(ctx)
+	}
+	if err := l.commit(ctx, func(conn *sql.Conn) error { return l.takeOver(ctx, conn) }); err != nil {
+		return nil, fmt.Errorf("opening the table %s, where the job keeps its checkpoints: %w", logTable, err)
+	}
+	l.onBegin = l.checkHolder
+	return l, nil
+}
+
+// lockKey names one of PostgreSQL's advisory locks.
+func lockKey(name string) (high, low int32) {
+	sum := sha256.Sum256([]byte("millrace " + name))
+	return int32(binary.BigEndian.Uint32(sum[:]) >> 1), int32(binary.BigEndian.Uint32(sum[4:]) >> 1)
+}
+
+// endOtherTransactions frees the rows that a stalled holder has locked. If the
+// role may not, that holder is still refused when it comes to commit.
+func (l *log) endOtherTransactions(ctx context.Context) {
+	high, low := lockKey("job " + l.job)
+	_, _ = l.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
+		WHERE locktype = 'advisory' AND classid::bigint = $1 AND objid::bigint = $2 AND objsubid = 2
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, high, low)
+}
+
+func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
+	table, blob := tableName{name: logTable}, "BLOB"
+	if l.db.postgres {
+		blob = "bytea"
+	}
+	err := l.db.ensureTable(ctx, conn, table, "job text NOT NULL, seq bigint NOT NULL, frame "+blob+" NOT NULL, PRIMARY KEY (job, seq)")
+	if err != nil {
+		return err
+	}
+	// The row is locked before the frames are read, so none is added meanwhile.
+	var before []byte
+	claim := "INSERT INTO " + logTable + " VALUES (?, 0, ?) ON CONFLICT (job, seq) DO UPDATE SET seq = 0 RETURNING frame"
+	if err := conn.QueryRowContext(ctx, l.db.bind(claim), l.job, l.holder).Scan(&before); err != nil {
+		return err
+	}
+	if len(before) == 0 || before[0] > logVersion {
+		return policy.Permanent(errors.New("the job's rows have a newer format than this program reads; resume it with a newer version of Millrace"))
+	}
+	if err := l.exec(ctx, conn, "UPDATE %s SET frame = ? WHERE job = ? AND seq = 0", l.holder, l.job); err != nil {
+		return err
+	}
+	rows, err := conn.QueryContext(ctx, l.db.bind("SELECT seq, frame FROM "+logTable+" WHERE job = ? AND seq <> 0 ORDER BY seq"), l.job)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var seq int64
+		var frame []byte
+		if err := rows.Scan(&seq, &frame); err != nil {
+			return err
+		}
+		if seq < 0 {
+			l.inserted = string(frame)
+		} else {
+			l.seq, l.frames = uint64(seq), append(l.frames, frame)
+		}
+	}
+	return rows.Err()
+}
+
+func (l *log) exec(ctx context.Context, conn *sql.Conn, statement string, args ...any) error {
+	_, err := conn.ExecContext(ctx, l.db.bind(fmt.Sprintf(statement, logTable)), args...)
+	return err
+}
+
+// checkHolder stops a replaced holder before it locks any row, and shows a later one whom to cut off.
+func (l *log) checkHolder(ctx context.Context, conn *sql.Conn) error {
+	if l.db.postgres {
+		high, low := lockKey("job " + l.job)
+		if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_xact_lock_shared($1, $2)", high, low); err != nil {
+			return err
+		}
+	}
+	return l.stillHeld(ctx, conn, "")
+}
+
+func (l *log) stillHeld(ctx context.Context, conn *sql.Conn, locking string) error {
+	var holder []byte
+	err := conn.QueryRowContext(ctx, l.db.bind("SELECT frame FROM "+logTable+" WHERE job = ? AND seq = 0"+locking), l.job).Scan(&holder)
+	if errors.Is(err, sql.ErrNoRows) || err == nil && !bytes.Equal(holder, l.holder) {
+		return errTakenOver
+	}
+	return err
+}
+
+// commitAsHolder commits the session's work and f's, unless the log has been taken over.
+func (l *log) commitAsHolder(ctx context.Context, f func(*sql.Conn) error) error {
+	return l.commit(ctx, func(conn *sql.Conn) error {
+		if l.db.postgres { // SQLite has had the whole file locked since checkHolder
+			if err := l.stillHeld(ctx, conn, " FOR UPDATE"); err != nil {
+				return err
+			}
+		}
+		return f(conn)
+	})
+}
+
+func (l *log) Frames(context.Context) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for _, frame := range l.frames {
+			if !yield(frame, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) error {
+	if seq <= l.seq {
+		return fmt.Errorf("the database already holds checkpoint %d, so %d is stale", l.seq, seq)
+	}
+	err := l.commitAsHolder(ctx, func(conn *sql.Conn) error {
+		if full {
+			if err := l.exec(ctx, conn, "DELETE FROM %s WHERE job = ? AND seq > 0", l.job); err != nil {
+				return err
+			}
+		}
+		return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, ?, ?)", l.job, int64(seq), append([]byte{}, frame...))
+	})
+	if err == nil {
+		l.seq = seq
+	}
+	return err
+}
+
+// Forget removes the job's rows.
+func (l *log) Forget(ctx context.Context) error {
+	return l.commitAsHolder(ctx, func(conn *sql.Conn) error { return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", l.job) })
+}
+
+func (l *log) noteInsert(ctx context.Context, conn *sql.Conn, table string) error {
+	l.inserting = table
+	if err := l.beginLoad(ctx, conn, table); err != nil {
+		return err
+	}
+	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -1, ?) ON CONFLICT DO NOTHING", l.job, []byte(table))
+}
+
+// InsertTable implements [streamext.Inserter].
+func (l *log) InsertTable() string { return cmp.Or(l.inserted, l.inserting) }
+
+func (l *log) Close() error {
+	l.close()
+	return nil
+}

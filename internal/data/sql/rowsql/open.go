@@ -1,0 +1,79 @@
+// Package rowsql opens the database that a workflow file names, and turns its
+// values into those of rows and back.
+package rowsql
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/stdlib"
+	"modernc.org/sqlite"
+
+	"github.com/millrace/millrace/internal/base/confine"
+	"github.com/millrace/millrace/policy"
+)
+
+const connectTimeout = 10 * time.Second
+
+// Open opens a postgres:// URL or the path of a SQLite file, which starts at
+// dir and is created only if create is set. No error repeats a password.
+func Open(database, dir string, fence *confine.Fence, create bool) (*sql.DB, error) {
+	switch {
+	case IsPostgres(database):
+		config, err := parsePostgres(database, fence)
+		if err != nil {
+			return nil, policy.Permanent(err)
+		}
+		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+		return stdlib.OpenDB(*config), nil
+	case strings.Contains(database, "://") || database == "" || strings.Contains(database, "password="):
+		return nil, policy.Permanent(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
+	}
+	path := Resolve(database, dir)
+	if err := fence.Check(path); err != nil {
+		return nil, err
+	}
+	needed := path
+	if create {
+		needed = filepath.Dir(path)
+	}
+	if _, err := os.Stat(needed); err != nil {
+		return nil, policy.Permanent(fmt.Errorf("cannot open the SQLite file %s; check its path: %w", database, err))
+	}
+	// As a URI, so that a ? or # in the path is no option.
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=foreign_keys(1)"}
+	connector, err := sqlite.NewConnector(uri.String())
+	if err != nil {
+		return nil, err
+	}
+	if fence != nil {
+		connector = fencedSQLite{connector, fence}
+	}
+	return sql.OpenDB(connector), nil
+}
+
+// IsPostgres reports whether a database is named by a PostgreSQL URL.
+func IsPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+// Resolve returns the same text for two spellings of one SQLite file's path.
+func Resolve(database, dir string) string {
+	if strings.Contains(database, "://") {
+		return database
+	}
+	if !filepath.IsAbs(database) {
+		database = filepath.Join(dir, database)
+	}
+	if absolute, err := filepath.Abs(database); err == nil {
+		return absolute
+	}
+	return database
+}

@@ -1,0 +1,291 @@
+// Package storage writes a job's output file exactly once.
+//
+// The bytes go to a hidden file beside the destination. A checkpoint records
+// its length, a resume cuts it back to that, and the end of the job renames it.
+// Until then the destination is not touched.
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/base/fsx"
+	"github.com/millrace/millrace/stream"
+)
+
+// A Target says where output goes.
+type Target struct {
+	// Path is "-" for Stdout. If it ends in .gz or .zst, the output is compressed.
+	Path string
+	// Dir is where a relative path starts.
+	Dir        string
+	Stdout     io.Writer
+	CreateDirs bool
+	// Numbered publishes a file at each checkpoint, out-000001.csv and so on for out.csv.
+	Numbered bool
+	// Trailer ends each file.
+	Trailer string
+	// Warn may be nil.
+	Warn func(text string)
+}
+
+// A File is an open [Target].
+type File struct {
+	target  Target
+	path    string // of the destination, past any symbolic link
+	owner   string // of its working files
+	durable bool
+	lock    *os.File
+
+	state state
+	// highestPart is the last number that any job has used, if files are numbered.
+	highestPart int64
+	inherited   bool // the current part is that of an earlier attempt
+	// out is the hidden file, or else a stream that is written as it is.
+	out      *os.File
+	stream   io.Writer
+	packer   packer
+	packing  bool // a compressed member is open
+	begun    bool
+	unsynced bool
+	flushed  int64 // how much the system has been asked to write out
+	// promised says that a checkpoint may refer to the hidden file.
+	promised bool
+}
+
+// Open locks the destination and discards what was written after resume.Saved.
+func Open(target Target, resume stream.Resume) (*File, error) {
+	f := &File{target: target, owner: ownerOf(resume), durable: resume.Durable, packer: packerFor(target.Path)}
+	if err := f.state.decode(resume.Saved); err != nil {
+		return nil, fmt.Errorf("cannot resume %s: %w", target.Path, err)
+	}
+	f.promised, f.begun = resume.Saved != nil, f.state.size > 0 && !f.state.complete
+	if err := f.open(); err != nil {
+		f.promised = true // whatever is there may be another's
+		f.Close()
+		return nil, f.explain(err)
+	}
+	return f, nil
+}
+
+func (f *File) open() (err error) {
+	if f.target.Path == "-" {
+		if f.stream = f.target.Stdout; f.stream == nil {
+			return errors.New(`there is no standard output here; give a path instead of "-"`)
+		}
+		return nil
+	}
+	f.path = f.target.Resolve()
+	switch info, err := os.Stat(f.path); {
+	case err == nil && info.IsDir(), os.IsPathSeparator(f.target.Path[len(f.target.Path)-1]):
+		return errors.New("it is a folder; name a file")
+	case err == nil && !info.Mode().IsRegular():
+		// A device or a pipe must not be renamed over.
+		if f.out, err = os.OpenFile(f.path, os.O_WRONLY, 0); err == nil {
+			f.stream = f.out
+		}
+		return err
+	}
+	if f.target.CreateDirs {
+		if err := os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
+			return err
+		}
+	}
+	if f.lock, err = fsx.OpenLocked(hidden(f.path, "lock"), 0o666); err != nil {
+		return err
+	}
+	f.sweep()
+	switch {
+	case f.target.Numbered: // each is complete at a checkpoint, or not yet begun
+		f.surveyParts()
+		return nil
+	case f.state.complete:
+		return nil
+	case f.state.size > 0:
+		return f.reopen()
+	}
+	return f.create()
+}
+
+func (f *File) create() (err error) {
+	mode := fs.FileMode(0o666)
+	info, statErr := os.Stat(f.destination())
+	if statErr == nil {
+		mode = info.Mode().Perm() | 0o200
+	}
+	os.Remove(f.partial())
+	if f.out, err = os.OpenFile(f.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
+		return err
+	}
+	if statErr == nil {
+		_ = f.out.Chmod(mode) // past the umask, where the file system has modes at all
+	}
+	f.flushed = 0
+	return nil
+}
+
+func (f *File) lost() error {
+	return fault.Stalef("", "the hidden file %s, which has the output up to the last checkpoint, is gone or cut short", f.partial())
+}
+
+func (f *File) reopen() (err error) {
+	if info, err := os.Stat(f.partial()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < f.state.size {
+		return f.lost()
+	}
+	if f.out, err = os.OpenFile(f.partial(), os.O_WRONLY, 0); err != nil {
+		return err
+	}
+	if err := f.out.Truncate(f.state.size); err != nil {
+		return err
+	}
+	f.flushed, err = f.out.Seek(f.state.size, io.SeekStart)
+	return err
+}
+
+// Empty reports whether nothing has been written to the current file.
+func (f *File) Empty() bool { return !f.begun }
+
+// Numbered reports whether files are published as the job goes.
+func (f *File) Numbered() bool { return f.target.Numbered && f.stream == nil }
+
+// Write appends data. It does not buffer.
+func (f *File) Write(data []byte) error { return f.explain(f.write(data)) }
+
+func (f *File) write(data []byte) error {
+	if f.out == nil && f.stream == nil {
+		if f.target.Numbered {
+			f.beginPart()
+		}
+		if err := f.create(); err != nil {
+			return err
+		}
+	}
+	f.begun, f.unsynced = true, true
+	if f.packer == nil {
+		_, err := rawFile{f}.Write(data)
+		return err
+	}
+	if !f.packing {
+		f.packing = true
+		f.packer.Reset(rawFile{f})
+	}
+	_, err := f.packer.Write(data)
+	return err
+}
+
+// rawFile takes the bytes that go to disk.
+type rawFile struct{ *File }
+
+func (f rawFile) Write(data []byte) (int, error) {
+	if f.stream != nil {
+		f.state.size += int64(len(data))
+		return f.stream.Write(data)
+	}
+	n, err := f.out.Write(data)
+	// Writing out early lets the disk work alongside the job, and leaves little for the next sync.
+	if f.state.size += int64(n); f.state.size-f.flushed >= 8<<20 {
+		startWriteback(f.out, f.flushed, f.state.size-f.flushed)
+		f.flushed = f.state.size
+	}
+	return n, err
+}
+
+// Prepare makes the output so far durable, and returns the token for a checkpoint.
+func (f *File) Prepare(final bool) ([]byte, error) {
+	if err := f.prepare(final); err != nil {
+		return nil, f.explain(err)
+	}
+	f.promised = f.promised || f.durable && (f.state.size > 0 || f.state.complete)
+	return f.state.encode(), nil
+}
+
+func (f *File) prepare(final bool) error {
+	ending := final
+	if f.Numbered() {
+		ending = f.begun
+	}
+	if !ending && !f.durable && f.stream == nil {
+		return nil
+	}
+	if ending && (f.target.Trailer != "" || !f.begun) {
+		if err := f.write([]byte(f.target.Trailer)); err != nil {
+			return err
+		}
+	}
+	if f.packing {
+		f.packing = false
+		if err := f.packer.Close(); err != nil {
+			return err
+		}
+	}
+	if f.stream != nil || !f.unsynced && !ending {
+		return nil
+	}
+	if err := f.out.Sync(); err != nil {
+		return err
+	}
+	if f.unsynced = false; f.durable && !f.promised {
+		if err := syncDir(filepath.Dir(f.path)); err != nil {
+			return err
+		}
+	}
+	if !ending {
+		return nil
+	}
+	out := f.out
+	f.out, f.begun, f.state.complete = nil, false, true
+	return out.Close()
+}
+
+// Commit gives a complete file its name. It does no harm to repeat it.
+func (f *File) Commit() error {
+	if !f.state.complete || f.state.published {
+		return nil
+	}
+	publish := f.publish
+	if f.target.Numbered {
+		publish = f.publishPart
+	}
+	err := publish()
+	if err == nil {
+		err = syncDir(filepath.Dir(f.path))
+	}
+	f.state.published = err == nil
+	return f.explain(err)
+}
+
+func (f *File) publish() error {
+	err := os.Rename(f.partial(), f.path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Either it was renamed before a crash, or it is lost.
+	if info, err := os.Stat(f.path); err != nil || info.Size() != f.state.size {
+		return f.lost()
+	}
+	return nil
+}
+
+// Close unlocks the destination, and removes the hidden file unless a resume needs it.
+func (f *File) Close() error {
+	if f.packing {
+		f.packer.Reset(io.Discard) // waits for the packer's goroutines
+	}
+	if f.out != nil {
+		f.out.Close()
+	}
+	if f.lock == nil {
+		return nil
+	}
+	if !f.promised {
+		os.Remove(f.partial())
+	}
+	err := unlock(f.lock)
+	f.lock = nil
+	return err
+}

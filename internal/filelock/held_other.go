@@ -1,7 +1,0 @@
-//go:build !unix && !windows
-
-package filelock
-
-import "errors"
-
-func held(uintptr) (bool, error) { return false, errors.ErrUnsupported }

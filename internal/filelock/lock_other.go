@@ -1,7 +1,0 @@
-//go:build !unix && !windows
-
-package filelock
-
-import "errors"
-
-func tryLock(uintptr) error { return errors.ErrUnsupported }

@@ -1,8 +1,0 @@
-//go:build !purego
-
-package rowfile
-
-// markBlocks is markWords with SSE2, which every amd64 processor has.
-//
-//go:noescape
-func markBlocks(marks []uint64, data []byte, a, b byte)

@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package rowfile
-
-func markBlocks(marks []uint64, data []byte, a, b byte) { markWords(marks, data, a, b) }

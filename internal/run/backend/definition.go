@@ -1,0 +1,134 @@
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// A Definition is a workflow. It must not change once Graph has been called.
+type Definition struct {
+	Name, Version string
+	Root          *core.Node
+	OnTimeout     core.Expiry
+	// MaxRuns limits the runs of this name that an engine has under way; 0 does not.
+	MaxRuns int
+	// Source is nil for a workflow written in Go.
+	Source []byte
+	// Accept, if set, checks an input and returns it as the run is to keep it,
+	// with defaults filled in. It is not applied to the input of a child run.
+	Accept func(input []byte) ([]byte, error)
+	// AcceptSignal, if set, may refuse a signal before it is recorded.
+	AcceptSignal func(name string, payload []byte) error
+	// MaskSecrets, if set, is called before a step in a process that may not have
+	// run the earlier ones, and so has not met the secrets that they read.
+	MaskSecrets func()
+	// SendsKeys, if set, reports whether the step with a full id sends rows under
+	// idempotency keys that a fresh retry changes.
+	SendsKeys func(step string) bool
+	// Mistakes holds what the front end found wrong. Graph reports it.
+	Mistakes error
+
+	once   sync.Once
+	frozen atomic.Bool
+	graph  *core.Graph
+	plan   journal.Plan
+	err    error
+}
+
+// NewRoot returns the root of a workflow with no steps or hooks.
+func NewRoot() *core.Node {
+	return &core.Node{Kind: core.Root, Lists: []*core.List{{}, {InOrder: true}, {InOrder: true}}}
+}
+
+// Graph checks the definition, once, and returns its linked graph.
+func (d *Definition) Graph() (*core.Graph, error) {
+	d.once.Do(func() {
+		d.frozen.Store(true)
+		if err := d.link(); err != nil {
+			d.err = fmt.Errorf("workflow %q: %w", d.Name, err)
+		}
+	})
+	return d.graph, d.err
+}
+
+func (d *Definition) link() (err error) {
+	switch {
+	case d.Mistakes != nil:
+		return d.Mistakes
+	case d.Name == "":
+		return errors.New("it needs a name")
+	}
+	if d.graph, err = core.NewGraph(d.Root, d.OnTimeout); err != nil {
+		return err
+	}
+	d.plan = journal.Plan{Workflow: d.Name, Version: d.Version, Shape: d.graph.Shape(), Source: d.Source}
+	d.plan.Hash = d.plan.Sum()
+	return nil
+}
+
+// Frozen reports whether Graph has been called.
+func (d *Definition) Frozen() bool { return d.frozen.Load() }
+
+// Plan returns what runs keep of the definition. Graph must have succeeded.
+func (d *Definition) Plan() *journal.Plan { return &d.plan }
+
+// A Func computes a JSON value, which the engine keeps. Nil stands for null.
+type Func func(Env) ([]byte, error)
+
+// Code is what a node does. The package comment says which kind uses what.
+type Code struct {
+	Run, Guard, Argument, Test Func
+
+	// Group names the limits that a Task is under.
+	Group string
+	// Discard, if set, is called before a fresh retry drops the checkpoints of
+	// a Task that did not finish. An error refuses the retry.
+	Discard func(Env) error
+	// Release, if set, removes what a Task of a pruned run has left outside the journal.
+	Release func(env Env, completed bool) error
+
+	// Child is called until the child run exists, and not again.
+	Child func(Env) (Child, error)
+	// Workflow is the child's definition, if that has no Source to load it from.
+	Workflow *Definition
+	// Result names the child's step whose output stands for the child's outputs.
+	Result string
+}
+
+var noCode Code
+
+// CodeOf returns a node's code, which is empty if it has none.
+func CodeOf(n *core.Node) *Code {
+	if code, ok := n.Code.(*Code); ok {
+		return code
+	}
+	return &noCode
+}
+
+// A Child is a run for a step to start.
+type Child struct {
+	Definition *Definition
+	Input      []byte
+	Labels     map[string]string // laid over the parent's
+}
+
+// Sealed hides a definition. It is the underlying type of workflow.Workflow.
+type Sealed struct{ definition *Definition }
+
+// Seal hides d.
+func Seal(d *Definition) *Sealed { return &Sealed{d} }
+
+// Definition returns what was sealed.
+func (s *Sealed) Definition() *Definition { return s.definition }
+
+// Outline returns a definition that has a stored plan's shape and no code.
+func Outline(plan *journal.Plan, graph *core.Graph) *Definition {
+	d := &Definition{Name: plan.Workflow, Version: plan.Version, Root: graph.Root, graph: graph, plan: *plan}
+	d.once.Do(func() { d.frozen.Store(true) })
+	return d
+}

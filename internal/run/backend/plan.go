@@ -1,0 +1,56 @@
+package backend
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// Rebuild returns the definition of a plan that has a source.
+func (c *Config) Rebuild(p *journal.Plan) (*Definition, error) {
+	if c.Load == nil {
+		return nil, fmt.Errorf("%w: %q is a file, and the engine was opened without the option that loads files", ErrMismatch, p.Workflow)
+	}
+	def, err := c.Load(p.Source)
+	if err == nil {
+		_, err = def.Graph()
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: its file no longer loads: %w", ErrMismatch, err)
+	case !bytes.Equal(def.Plan().Shape, p.Shape):
+		return nil, fmt.Errorf("%w: its file now gives other steps; finish the run with the version of the program that began it, or cancel it", ErrMismatch)
+	}
+	return def, nil
+}
+
+// Registered reports whether a workflow of that name is registered.
+func (c *Config) Registered(name string) bool {
+	return slices.ContainsFunc(c.Workflows, func(d *Definition) bool { return d.Name == name })
+}
+
+// Known returns the definition of a plan if it is the one offered or a registered one.
+func (c *Config) Known(hash journal.Hash, offer *Definition) *Definition {
+	if offer != nil {
+		if _, err := offer.Graph(); err == nil && offer.Plan().Hash == hash {
+			return offer
+		}
+	}
+	for _, def := range c.Workflows {
+		if def.Plan().Hash == hash {
+			return def
+		}
+	}
+	return nil
+}
+
+// Missing says why there is no code for a plan that has no source.
+func (c *Config) Missing(p *journal.Plan, offered bool) error {
+	if offered || c.Registered(p.Workflow) {
+		return fmt.Errorf("%w: the version or the steps of %q have changed; register the old workflow too (version %q), or cancel the run",
+			ErrMismatch, p.Workflow, p.Version)
+	}
+	return fmt.Errorf("%w: %q is written in Go, and only a program that registers it can run it", ErrMismatch, p.Workflow)
+}

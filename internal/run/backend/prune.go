@@ -1,0 +1,126 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// Prune removes the runs that finished before a time, and then what their steps
+// left outside the journal. In the other order, a run that was retried meanwhile
+// would find its checkpoints gone, and write its rows again.
+func (e *Engine) Prune(ctx context.Context, before core.Time) (int, error) {
+	found, err := e.findLeftovers(ctx, before)
+	if err != nil {
+		return 0, err
+	}
+	pruned, err := e.driver.Prune(ctx, before)
+	// A database that does not answer would cost its whole timeout again for each run.
+	unreachable := map[*core.Node]error{}
+	for _, id := range pruned {
+		for _, left := range found[id] {
+			err := unreachable[left.node]
+			if err == nil {
+				err = left.release()
+			}
+			if errors.Is(err, context.DeadlineExceeded) {
+				unreachable[left.node] = err
+			}
+			if err != nil {
+				e.config.Logger.WarnContext(ctx, "the run is pruned, but hidden files, millrace_new_ tables or rows of millrace_checkpoints "+
+					"that its step left may still be there: "+err.Error(), "run", left.run, "step", left.step)
+			}
+		}
+	}
+	return len(pruned), err
+}
+
+// A leftover is what one step may have left.
+type leftover struct {
+	run, step string
+	node      *core.Node
+	release   func() error
+}
+
+// findLeftovers looks through the runs that are about to be pruned, and files what it finds under the top run's id.
+func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[string][]leftover, error) {
+	if e.config.Load == nil { // only the steps of files can be released
+		return nil, nil
+	}
+	records, err := e.driver.List(ctx, journal.Query{Children: true})
+	if err != nil {
+		return nil, err
+	}
+	old := map[string]bool{}
+	for _, r := range records {
+		if r.Parent == "" && r.State.Finished() && r.Ended < before {
+			old[r.ID] = true
+		}
+	}
+	found := map[string][]leftover{}
+	tidy := map[journal.Hash]bool{} // the plans without a step to release
+	for _, r := range records {
+		top, _, _ := strings.Cut(r.ID, core.ChildMark)
+		if !old[top] || tidy[r.Plan] {
+			continue
+		}
+		snapshot, def, err := e.read(ctx, r.ID)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case errors.Is(err, journal.ErrNotFound):
+		case err != nil: // pruning is also how a damaged run is got rid of
+			found[top] = append(found[top], leftover{run: r.ID, release: func() error { return err }})
+		case def == nil || !mayLeave(def.Root):
+			tidy[r.Plan] = r.Plan != journal.Hash{}
+		default:
+			found[top] = append(found[top], leftoversOf(ctx, snapshot, def)...)
+		}
+	}
+	return found, nil
+}
+
+// read returns a run and, unless it is one of Go code, its definition.
+func (e *Engine) read(ctx context.Context, id string) (*Snapshot, *Definition, error) {
+	snapshot, err := e.driver.Run(id).Inspect(ctx)
+	if err != nil || snapshot.Source == nil {
+		return snapshot, nil, err
+	}
+	def, err := e.config.Load(snapshot.Source)
+	return snapshot, def, err
+}
+
+func mayLeave(n *core.Node) bool {
+	return CodeOf(n).Release != nil || slices.ContainsFunc(n.Lists, func(l *core.List) bool {
+		return slices.ContainsFunc(l.Nodes, mayLeave)
+	})
+}
+
+func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition) (found []leftover) {
+	run := &endedRun{Snapshot: snapshot, def: def}
+	for s := range snapshot.Run.All() {
+		node := NodeIn(def, s)
+		release := CodeOf(node).Release
+		if release == nil || s.Attempts() == 0 {
+			continue
+		}
+		env := &endedStep{lifetime: ctx, run: run, step: s}
+		found = append(found, leftover{snapshot.ID, s.ID(), node, func() error { return release(env, s.Phase() == core.Completed) }})
+	}
+	return found
+}
+
+// NodeIn finds a step's node in a definition of the same shape as its run.
+func NodeIn(def *Definition, s *core.Step) *core.Node {
+	parent := s.Parent()
+	if parent == nil {
+		return def.Root
+	}
+	place := s.Ref().Node
+	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool { return int(place) < len(l.Nodes) && l.Nodes[place] == s.Node })
+	return NodeIn(def, parent).Lists[list].Nodes[place]
+}

@@ -1,0 +1,17 @@
+package backend
+
+import "strings"
+
+// StepName gives all iterations of a loop one name, such as load.iter_N, which
+// keeps the number of a metric's series bounded.
+func StepName(id string) string {
+	const mark = ".iter_"
+	if !strings.Contains(id, mark) {
+		return id
+	}
+	parts := strings.Split(id, mark)
+	for i := 1; i < len(parts); i++ {
+		parts[i] = strings.TrimLeft(parts[i], "0123456789")
+	}
+	return strings.Join(parts, mark+"N")
+}

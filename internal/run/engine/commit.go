@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/millrace/millrace/internal/base/killpoint"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// A transition gathers the effects of inputs to a run until they are committed.
+type transition struct {
+	core.Effects
+	run    *run
+	write  journal.Write
+	alone  [1]*journal.Write
+	ends   bool
+	events []backend.Event // for observers
+	see    func(core.Event, *core.Step)
+}
+
+var transitions = sync.Pool{New: func() any {
+	t := new(transition)
+	t.alone[0] = &t.write
+	t.see = func(e core.Event, s *core.Step) {
+		t.events = append(t.events, backend.NewEvent(t.run.id, t.run.def.Name, &t.run.state, e, s))
+	}
+	return t
+}}
+
+// transition returns the one that is being gathered.
+func (r *run) transition() *transition {
+	if r.next == nil {
+		r.next = transitions.Get().(*transition)
+		r.next.run = r
+		r.begun++
+		if len(r.engine.config.Observers) > 0 {
+			r.next.Seen = r.next.see
+		}
+	}
+	return r.next
+}
+
+func (t *transition) recycle() {
+	const largest = 64 << 10
+	if cap(t.Frame) <= largest {
+		t.Reset()
+		clear(t.events)
+		t.run, t.write, t.events, t.Seen = nil, journal.Write{}, t.events[:0], nil
+		transitions.Put(t)
+	}
+}
+
+// flush sends what has been gathered on its way.
+func (r *run) flush() {
+	for r.next != nil && !r.flying {
+		switch w := &r.next.write; {
+		case len(r.next.Frame) == 0 && w.Consumed == 0 && !w.Release:
+			r.committed(r.seal(), nil)
+		case r.engine.writer == nil:
+			t := r.seal()
+			r.committed(t, r.engine.store.Commit(t.alone[:]))
+		default:
+			r.flying = true
+			r.engine.writer.add(r)
+		}
+	}
+}
+
+// seal closes the transition and describes it for the store.
+func (r *run) seal() *transition {
+	t := r.next
+	r.next, t.ends = nil, r.state.Ended()
+	w := &t.write
+	w.Lease, w.Frame, w.State = r.lease, t.Frame, r.state.State()
+	w.Release = t.ends
+	w.Moved = w.Moved || t.ends || w.State != r.stored
+	if t.ends {
+		_, w.Ended = r.state.Root().Times()
+	}
+	if t.finishesRun() {
+		if finishing := r.engine.config.Finishing; finishing != nil {
+			finishing(r.id, w.Ended)
+		}
+		killpoint.Reach(killpoint.Ending)
+	}
+	return t
+}
+
+// finishesRun reports whether a sealed transition has the last event of a run with no parent.
+func (t *transition) finishesRun() bool {
+	return t.ends && len(t.Frame) > 0 && t.write.State.Finished() && t.run.header.Parent == ""
+}
+
+func (r *run) committed(t *transition, err error) {
+	defer t.recycle()
+	switch {
+	case r.abandoned != nil:
+		return
+	case err != nil:
+		r.abandon(fault{fmt.Errorf("writing the journal: %w", err)})
+		return
+	case t.write.Err != nil:
+		r.abandon(t.write.Err)
+		return
+	}
+	if t.finishesRun() {
+		killpoint.Reach(killpoint.LastEvent)
+	}
+	r.done++
+	r.lease, r.stored = t.write.Lease, t.write.State
+	for _, event := range t.events {
+		for _, observe := range r.engine.config.Observers {
+			observe(event)
+		}
+	}
+	if !r.engine.closing.Load() {
+		r.carryOut(t.Commands)
+	}
+	notify(&r.wrote)
+	if t.ends {
+		r.ended, r.next = true, nil // what came since was refused, or is for the inbox
+		r.remove()
+		r.giveUp()
+	} else if t.write.Moved {
+		r.announce()
+	}
+}
+
+// The writer commits the transitions of all runs that have one, together.
+type writer struct {
+	store journal.Store
+	done  sync.WaitGroup
+
+	mu      sync.Mutex
+	arrived sync.Cond
+	waiting []*run
+	closed  bool
+}
+
+func newWriter(store journal.Store) *writer {
+	w := &writer{store: store}
+	w.arrived.L = &w.mu
+	w.done.Go(w.loop)
+	return w
+}
+
+func (w *writer) add(r *run) {
+	w.mu.Lock()
+	w.waiting = append(w.waiting, r)
+	w.mu.Unlock()
+	w.arrived.Signal()
+}
+
+// take swaps an empty list for the runs that are waiting. It returns none once closed.
+func (w *writer) take(empty []*run) []*run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.waiting) == 0 && !w.closed {
+		w.arrived.Wait()
+	}
+	runs := w.waiting
+	w.waiting = empty
+	return runs
+}
+
+func (w *writer) loop() {
+	var batch []*transition
+	var writes []*journal.Write
+	for runs := w.take(nil); len(runs) > 0; runs = w.take(runs[:0]) {
+		for _, r := range runs {
+			r.mu.Lock()
+			if r.next != nil { // or else it was abandoned
+				t := r.seal()
+				batch, writes = append(batch, t), append(writes, &t.write)
+			}
+			r.mu.Unlock()
+		}
+		err := w.store.Commit(writes)
+		for _, t := range batch {
+			r := t.run
+			r.mu.Lock()
+			r.flying = false
+			r.committed(t, err)
+			r.flush()
+			r.mu.Unlock()
+		}
+		clear(runs)
+		batch, writes = batch[:0], writes[:0]
+	}
+}
+
+// close returns when all that was added has been committed.
+func (w *writer) close() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.arrived.Signal()
+	w.done.Wait()
+}

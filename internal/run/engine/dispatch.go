@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace/millrace/hot"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/policy"
+)
+
+// A queue links jobs in order of arrival.
+type queue struct{ head, tail *job }
+
+func (q *queue) push(j *job) {
+	if q.head == nil {
+		q.head = j
+	} else {
+		q.tail.next = j
+	}
+	q.tail = j
+}
+
+func (q *queue) pop() *job {
+	j := q.head
+	if j != nil {
+		if q.head, j.next = j.next, nil; q.head == nil {
+			q.tail = nil
+		}
+	}
+	return j
+}
+
+// The dispatcher hands jobs to workers. It calls up one worker at a time, and
+// only while none is already on its way to the queue. Quick steps therefore
+// share a few goroutines, and each step that blocks soon has its own.
+type dispatcher struct {
+	pool    *hot.Pool
+	most    int
+	task    func()
+	groups  map[string]*group
+	seeking atomic.Int32 // workers that will look at the queue before they run anything
+	exits   atomic.Int32 // calls of Goexit that the pool has yet to report
+
+	mu      sync.Mutex
+	ready   queue
+	workers int
+	closed  bool
+}
+
+// A group holds its jobs back from the queue until its limits allow.
+type group struct {
+	waiting    queue
+	most, used int
+	rate       *policy.Limiter
+	timer      *time.Timer // while it waits for a turn that it has reserved
+	hasTurn    bool
+}
+
+func newDispatcher(config *backend.Config) *dispatcher {
+	const mostWorkers = 1 << 17
+	d := &dispatcher{most: min(config.MaxSteps, mostWorkers), groups: map[string]*group{}}
+	d.pool, d.task = hot.NewPool(d.most, hot.OnPanic(d.rethrow)), d.serve
+	for name, limits := range config.Groups {
+		d.groups[name] = &group{most: limits.Steps}
+		if limits.Starts > 0 {
+			d.groups[name].rate = policy.NewLimiter(limits.Starts, limits.Period)
+		}
+	}
+	return d
+}
+
+// rethrow keeps the pool from hiding a panic of the engine or of an observer.
+// Those of steps never reach it, but their calls of runtime.Goexit do.
+func (d *dispatcher) rethrow(p *hot.PanicError) {
+	if d.exits.Add(-1) < 0 {
+		panic(p)
+	}
+}
+
+func (d *dispatcher) add(jobs queue) {
+	if jobs.head == nil {
+		return
+	}
+	d.mu.Lock()
+	for j := jobs.pop(); j != nil; j = jobs.pop() {
+		if len(d.groups) > 0 && j.kind == core.Execute {
+			j.group = d.groups[backend.CodeOf(j.step.Node).Group]
+		}
+		if j.group == nil {
+			d.ready.push(j)
+		} else {
+			j.group.waiting.push(j)
+			d.admit(j.group)
+		}
+	}
+	d.unlock()
+}
+
+// unlock lets go of the lock, and calls up a worker if one is needed.
+func (d *dispatcher) unlock() {
+	needed := d.ready.head != nil && d.seeking.Load() == 0 && d.workers < d.most && !d.closed
+	if needed {
+		d.workers++
+		d.seeking.Add(1)
+	}
+	d.mu.Unlock()
+	if needed {
+		_ = d.pool.Submit(context.Background(), d.task) // it fails only once closed
+	}
+}
+
+func (d *dispatcher) admit(g *group) {
+	for g.waiting.head != nil && g.timer == nil && (g.most == 0 || g.used < g.most) && !d.closed {
+		if g.waiting.head.taken.Load() { // it was stopped
+			g.waiting.pop()
+			continue
+		}
+		if g.rate != nil && !g.hasTurn {
+			if delay := g.rate.Reserve(); delay > 0 {
+				g.timer = time.AfterFunc(delay, func() {
+					d.mu.Lock()
+					g.timer, g.hasTurn = nil, true
+					d.admit(g)
+					g.hasTurn = false
+					d.unlock()
+				})
+				return
+			}
+		}
+		g.hasTurn = false
+		g.used++
+		d.ready.push(g.waiting.pop())
+	}
+}
+
+// take returns the next job for a worker that has finished last, if any.
+func (d *dispatcher) take(last *job) *job {
+	d.mu.Lock()
+	defer d.unlock()
+	d.seeking.Add(-1)
+	for j := last; ; {
+		if j != nil && j.group != nil {
+			j.group.used--
+			d.admit(j.group)
+		}
+		if j = d.ready.pop(); j == nil {
+			d.workers--
+			return nil
+		}
+		if j.taken.CompareAndSwap(false, true) {
+			return j
+		}
+	}
+}
+
+func (d *dispatcher) serve() { d.work(nil, true) }
+
+// work runs jobs until there are none. If a step calls runtime.Goexit, the dying
+// goroutine keeps its place in the pool while a substitute works on.
+func (d *dispatcher) work(j *job, pooled bool) {
+	defer func() {
+		if j != nil && j.exited {
+			var substitute sync.WaitGroup
+			last := j
+			substitute.Go(func() { d.work(last, false) })
+			substitute.Wait()
+			if pooled {
+				d.exits.Add(1)
+			}
+		}
+	}()
+	for j = d.take(j); j != nil; j = d.take(j) {
+		j.execute()
+	}
+}
+
+// close waits for the jobs that have been taken.
+func (d *dispatcher) close() {
+	d.mu.Lock()
+	d.closed = true
+	for _, g := range d.groups {
+		if g.timer != nil {
+			g.timer.Stop()
+		}
+	}
+	d.mu.Unlock()
+	_ = d.pool.Close() // rethrow has had any panic
+}

@@ -1,0 +1,250 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// A handle reaches a run by its id: directly if this engine owns it, and
+// otherwise through the store.
+type handle struct {
+	engine *engine
+	id     string
+	def    *backend.Definition // if known
+	local  *run                // the one that it is part of, if any
+}
+
+func (h *handle) ID() string { return h.id }
+
+// owned returns the run, locked, if the engine has it or it is known to have
+// succeeded, after which nothing changes it.
+func (h *handle) owned() *run {
+	if r := h.local; r != nil {
+		r.mu.Lock()
+		if !r.gone || r.ended && r.stored == core.Succeeded {
+			return r
+		}
+		r.mu.Unlock()
+	}
+	for {
+		r := h.engine.lookup(h.id)
+		if r == nil {
+			return nil
+		}
+		r.mu.Lock()
+		tentative := r.tentative()
+		if !r.gone && !tentative {
+			return r
+		}
+		if r.mu.Unlock(); tentative {
+			return nil
+		}
+	}
+}
+
+func (h *handle) Inspect(ctx context.Context) (*backend.Snapshot, error) {
+	return h.engine.inspect(ctx, h.id)
+}
+
+func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
+	if err := h.engine.usable(ctx); err != nil {
+		return nil, err
+	}
+	return h.engine.store.Reports(ctx, h.id)
+}
+
+func (h *handle) Step(ctx context.Context, id string) (backend.Peer, error) {
+	if r := h.owned(); r != nil {
+		if r.ended {
+			defer r.mu.Unlock()
+			return backend.StepOf(&r.state, id)
+		}
+		r.mu.Unlock()
+	}
+	snapshot, err := h.Inspect(ctx)
+	if err != nil {
+		return backend.Peer{}, err
+	}
+	return backend.StepOf(snapshot.Run, id)
+}
+
+func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(backend.Event) bool) error {
+	e, wanted := h.engine, true
+	var state core.Run
+	for cursor := journal.Cursor(0); ; {
+		var wrote <-chan struct{} // taken before reading, so that no commit is missed
+		if r := h.owned(); r != nil {
+			if follow && r.active() {
+				wrote = listen(&r.wrote)
+			}
+			r.mu.Unlock()
+		}
+		if err := e.usable(ctx); err != nil {
+			return err
+		}
+		history, err := e.store.Read(ctx, h.id, cursor)
+		if err != nil {
+			return err
+		}
+		if cursor == 0 {
+			p, err := e.plan(ctx, history.Plan)
+			if err != nil {
+				return err
+			}
+			graph, _ := p.outline.Graph()
+			state.Init(graph)
+		}
+		cursor = history.Next
+		err = replay(&state, history.Frames, func(event core.Event, s *core.Step) {
+			wanted = wanted && (state.Seq() <= after || yield(backend.NewEvent(h.id, history.Workflow, &state, event, s)))
+		})
+		if !wanted {
+			return nil
+		}
+		if err != nil || !follow || state.Ended() {
+			return err
+		}
+		if err := e.pause(ctx, wrote); err != nil {
+			return err
+		}
+	}
+}
+
+func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
+	for {
+		var stranded error
+		if r := h.owned(); r != nil {
+			outcome, over, err := r.wait(ctx, orSuspended)
+			if r.stranded() {
+				stranded = r.abandoned
+			}
+			if r.mu.Unlock(); over || err != nil {
+				return outcome, err
+			}
+		}
+		if outcome, over, err := h.poll(ctx, orSuspended, stranded); over || err != nil {
+			return outcome, err
+		}
+	}
+}
+
+// wait returns with over unset if the run has left this engine's hands.
+func (r *run) wait(ctx context.Context, orSuspended bool) (_ backend.Outcome, over bool, _ error) {
+	for {
+		switch {
+		case r.ended:
+			return backend.OutcomeOf(&r.state), true, nil
+		case r.abandoned != nil:
+			return backend.Outcome{}, false, nil
+		case orSuspended && r.stored == core.Suspended:
+			return backend.Outcome{State: core.Suspended}, true, nil
+		}
+		if err := r.await(ctx, &r.moved); err != nil {
+			return backend.Outcome{}, false, err
+		}
+	}
+}
+
+// poll looks once at a run that this engine does not own, and takes over if it should.
+func (h *handle) poll(ctx context.Context, orSuspended bool, stranded error) (_ backend.Outcome, over bool, _ error) {
+	e := h.engine
+	if err := e.usable(ctx); err != nil {
+		return backend.Outcome{}, false, err
+	}
+	history, err := e.store.Read(ctx, h.id, journal.End)
+	switch {
+	case stranded != nil && (err != nil || history.Ended == 0):
+		return backend.Outcome{}, false, stranded
+	case err != nil:
+		return backend.Outcome{}, false, err
+	case history.Ended != 0:
+		snapshot, err := h.Inspect(ctx)
+		if err != nil {
+			return backend.Outcome{}, false, err
+		}
+		return backend.OutcomeOf(snapshot.Run), snapshot.Run.Ended(), nil
+	case h.orphaned(&history.Record):
+		if _, err := e.adopt(ctx, h.id, adoption{offer: h.def}); !errors.Is(err, journal.ErrOwned) {
+			return backend.Outcome{}, false, err
+		}
+	case orSuspended && history.State == core.Suspended:
+		if resting, err := backend.Resting(ctx, e, h.id); resting || err != nil {
+			return backend.Outcome{State: core.Suspended}, resting, err
+		}
+	}
+	return backend.Outcome{}, false, e.pause(ctx, nil)
+}
+
+// orphaned reports whether the run has no owner and is this engine's to resume unasked.
+func (h *handle) orphaned(r *journal.Record) bool {
+	return !r.Live && r.Ended == 0 && r.Parent == "" && (h.def != nil || h.engine.config.Registered(r.Workflow))
+}
+
+func (h *handle) Resume(ctx context.Context) error {
+	top, _, isChild := strings.Cut(h.id, core.ChildMark)
+	if isChild {
+		return h.engine.Run(top).Resume(ctx)
+	}
+	_, err := h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
+		return core.Input{Kind: core.Retry}, r.State() == core.Suspended
+	}})
+	return err
+}
+
+func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
+	snapshot, err := h.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	if err := how.Check(snapshot); err != nil {
+		return err
+	}
+	if how.Fresh {
+		if err := h.engine.discard(ctx, h.id, h.def); err != nil {
+			return err
+		}
+	}
+	_, err = h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
+		return core.Input{Kind: core.Retry, Fresh: how.Fresh, Name: how.Skip}, r.State() != core.Succeeded
+	}})
+	return err
+}
+
+// discard asks the unfinished steps of a run and its descendants whether their checkpoints may go.
+func (e *engine) discard(ctx context.Context, id string, offer *backend.Definition) error {
+	history, err := e.store.Read(ctx, id, 0)
+	if err != nil {
+		return err
+	}
+	r := &run{handle: handle{engine: e, id: id}, header: history.Header, ended: true}
+	if r.def, err = e.definition(ctx, history.Plan, offer, false); err != nil {
+		return err
+	}
+	if err := restore(&r.state, r.def, history.Frames); err != nil {
+		return err
+	}
+	for s := range r.state.All() {
+		switch code := backend.CodeOf(s.Node); {
+		case s.Attempts() == 0 || s.Phase() == core.Completed || s.Phase() == core.Skipped:
+		case s.Node.Kind == core.Child:
+			if err = e.discard(ctx, id+core.ChildMark+s.ID(), code.Workflow); errors.Is(err, journal.ErrNotFound) {
+				err = nil
+			}
+		case code.Discard != nil:
+			j := &job{run: r, step: s, attempt: int32(s.Attempts())}
+			j.begin(newLifetime(ctx))
+			err = code.Discard(j)
+			j.cancel()
+		}
+		if err != nil {
+			return fmt.Errorf("step %q: %w", s.ID(), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,248 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// reserve returns, locked, the engine's run with this id, or else a blank one
+// that it has put in its place. It waits for a first or last commit that is on
+// its way, and replaces a stranded run once its steps have returned.
+func (e *engine) reserve(ctx context.Context, id string, parent *job) (r *run, blank bool, err error) {
+	for {
+		e.mu.Lock()
+		if e.closing.Load() {
+			e.mu.Unlock()
+			return nil, false, backend.ErrClosed
+		}
+		if r = e.runs[id]; r == nil {
+			r = &run{handle: handle{engine: e, id: id}, parent: parent}
+			r.local = r
+			r.mu.Lock()
+			e.runs[id] = r
+			e.mu.Unlock()
+			return r, true, nil
+		}
+		e.mu.Unlock()
+		r.mu.Lock()
+		switch {
+		case r.gone:
+		case r.tentative(), r.active() && r.state.Ended():
+			err = r.await(ctx, &r.wrote)
+		case r.active():
+			return r, false, nil
+		case r.busy == 0:
+			r.remove()
+		default:
+			err = r.await(ctx, &r.moved)
+		}
+		if r.mu.Unlock(); err != nil {
+			return nil, false, err
+		}
+	}
+}
+
+func (e *engine) Start(ctx context.Context, start backend.Start) (backend.Handle, error) {
+	for {
+		r, err := e.create(ctx, start, nil)
+		switch {
+		case err == nil:
+			return &r.handle, nil
+		case !errors.Is(err, journal.ErrExists):
+			return nil, err
+		case start.ID == "": // chance has repeated itself
+			continue
+		}
+		if h, err := e.rejoin(ctx, start); !errors.Is(err, journal.ErrNotFound) { // or else it has just been pruned
+			return h, err
+		}
+	}
+}
+
+// create records a new run and its first steps in one commit.
+func (e *engine) create(ctx context.Context, start backend.Start, parent *job) (*run, error) {
+	if err := cmp.Or(ctx.Err(), backend.CheckSize("the input", start.Input)); err != nil {
+		return nil, err
+	}
+	graph, err := start.Definition.Graph()
+	if err != nil {
+		return nil, err
+	}
+	at := now()
+	if start.ID == "" {
+		start.ID = backend.NewID(at)
+	}
+	r, blank, err := e.reserve(ctx, start.ID, parent)
+	if err != nil {
+		return nil, err
+	}
+	defer r.mu.Unlock()
+	if !blank {
+		return nil, journal.ErrExists
+	}
+	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64()}
+	r.def, r.header = start.Definition, journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at}
+	if parent != nil {
+		r.header.Parent, in.Try = parent.run.id, int(parent.attempt)
+	}
+	r.state.Init(graph)
+	w := &r.transition().write
+	w.Header, w.Plan, w.Schedule = &r.header, r.def.Plan(), start.Schedule
+	r.tell(in)
+	r.enterGate(at)
+	return r, r.sync(ctx)
+}
+
+// rejoin answers a start whose id is taken.
+func (e *engine) rejoin(ctx context.Context, start backend.Start) (backend.Handle, error) {
+	first, err := e.inspect(ctx, start.ID)
+	if err != nil {
+		return nil, err
+	}
+	if err := start.Conflict(first); err != nil {
+		return nil, err
+	}
+	if !first.Run.Ended() {
+		if _, err := e.adopt(ctx, start.ID, adoption{offer: start.Definition}); err != nil && !errors.Is(err, journal.ErrOwned) {
+			return nil, fmt.Errorf("run %s: %w", start.ID, err)
+		}
+	}
+	return &handle{engine: e, id: start.ID, def: start.Definition}, nil
+}
+
+// An adoption says what to do with a stored run.
+type adoption struct {
+	offer  *backend.Definition // perhaps the run's own
+	parent *job
+	cancel bool
+	// afterCrash is set by load, if the last owner died.
+	afterCrash bool
+	// retry is asked about a run that has ended, and may be nil.
+	retry func(*core.Run) (core.Input, bool)
+}
+
+// adopt makes this engine the owner of a run and sets it going. For a run that
+// has ended and stays so, it returns one that only holds the state.
+func (e *engine) adopt(ctx context.Context, id string, a adoption) (*run, error) {
+	r, blank, err := e.reserve(ctx, id, a.parent)
+	if err != nil {
+		return nil, err
+	}
+	defer r.mu.Unlock()
+	switch {
+	case blank:
+		err = r.load(ctx, a)
+	case a.parent != nil && r.parent != a.parent: // it is being cancelled on its own
+		return nil, journal.ErrOwned
+	case a.cancel:
+		r.tell(core.Input{Kind: core.Cancel})
+	}
+	if err != nil {
+		r.abandoned = err
+		r.remove()
+		return nil, err
+	}
+	return r, r.sync(ctx)
+}
+
+// wanted reports whether the adoption would move the run as it stands.
+func (a adoption) wanted(state *core.Run) bool {
+	if !state.Ended() || a.cancel && !state.State().Finished() {
+		return true
+	}
+	if a.retry == nil || a.cancel {
+		return false
+	}
+	_, retry := a.retry(state)
+	return retry
+}
+
+func (r *run) load(ctx context.Context, a adoption) error {
+	e := r.engine
+	history, err := e.store.Read(ctx, r.id, 0)
+	if err != nil {
+		return err
+	}
+	def, mismatch := e.definition(ctx, history.Plan, a.offer, a.cancel)
+	if errors.Is(mismatch, backend.ErrMismatch) { // the run may need nothing, or be another's business
+		def, err = e.definition(ctx, history.Plan, a.offer, true)
+	} else {
+		err = mismatch
+	}
+	if err != nil {
+		return err
+	}
+	r.def, r.header = def, history.Header
+	if err := restore(&r.state, def, history.Frames); err != nil {
+		return err
+	}
+	switch {
+	case !a.wanted(&r.state):
+		r.ended, r.stored = true, r.state.State()
+		r.remove()
+		return nil
+	case mismatch != nil && history.Live:
+		return journal.ErrOwned
+	case mismatch != nil:
+		return mismatch
+	}
+	a.afterCrash = history.OwnerDied
+	if r.lease, err = e.store.Claim(ctx, r.id); err != nil {
+		return err
+	}
+	if history, err = e.store.Read(ctx, r.id, history.Next); err == nil { // the last owner may have gone on
+		err = replay(&r.state, history.Frames, nil)
+	}
+	if err != nil {
+		_ = e.store.Commit([]*journal.Write{{Lease: r.lease, Release: true}}) // failing that, Close releases it
+		return err
+	}
+	r.stored = history.State
+	r.takeUp(a, history.Inbox)
+	return nil
+}
+
+// takeUp brings a run that has just been claimed up to the present, in one transition.
+func (r *run) takeUp(a adoption, inbox []journal.Message) {
+	w := &r.transition().write
+	w.Release = r.state.Ended() // sealing decides, but this gets it written
+	if a.cancel {
+		r.tell(core.Input{Kind: core.Cancel}) // first, so that an outline starts nothing
+	} else if r.state.Ended() && a.retry != nil {
+		if in, retry := a.retry(&r.state); retry {
+			w.Fresh, w.Moved = in.Fresh, true
+			r.tell(in)
+		}
+	} else {
+		r.countCrash(a.afterCrash)
+	}
+	r.tell(core.Input{Kind: core.Recover})
+	if r.state.Ended() {
+		return
+	}
+	r.enterGate(0)
+	for _, m := range inbox {
+		r.deliver(m)
+	}
+	var overdue []*core.Step
+	at := now()
+	for s := range r.state.All() {
+		if s.Due() != 0 && s.Due() <= at {
+			overdue = append(overdue, s)
+		}
+	}
+	slices.SortStableFunc(overdue, func(a, b *core.Step) int { return cmp.Compare(a.Due(), b.Due()) })
+	for _, s := range overdue {
+		if s.Due() <= at { // an earlier one may have set it anew
+			r.tell(core.Input{Kind: core.Fire, Step: s.Ref(), Due: s.Due()})
+		}
+	}
+}

@@ -1,0 +1,121 @@
+// Package sqlite is the journal in a SQLite file.
+package sqlite
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+type store struct {
+	path    string
+	relaxed bool
+	owners  *owners
+
+	reading sync.Mutex
+	reader  *conn
+	writing chan struct{} // a lock that can be waited for with a context
+	writer  *conn
+	synced  bool   // the writer's present setting
+	sealed  []byte // room for a frame
+}
+
+// Open connects to a file that [Prepare] has passed.
+func Open(ctx context.Context, path string, relaxed bool) (journal.Store, error) {
+	resolved, err := filepath.EvalSymlinks(path) // all names of the file must lead to the same locks
+	if err != nil {
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	s := &store{path: path, relaxed: relaxed, owners: &owners{dir: resolved + "-owners"}, writing: make(chan struct{}, 1)}
+	if s.writer, err = connect(path, "rw"); err != nil {
+		return nil, explain(path, err)
+	}
+	if err = patiently(ctx, s.configure); err == nil {
+		s.reader, err = connect(path, "rw")
+	}
+	if err != nil {
+		return nil, errors.Join(explain(path, err), s.writer.close())
+	}
+	return s, nil
+}
+
+func (s *store) configure() error {
+	if _, err := identify(s.writer, s.path); err != nil {
+		return err
+	}
+	mode, err := s.writer.one("PRAGMA journal_mode = WAL")
+	if err != nil {
+		return err
+	}
+	if mode.text(0) != "wal" {
+		return fmt.Errorf("database %s cannot have a write-ahead log; put it on a local disk", s.path)
+	}
+	pragmas := "PRAGMA fullfsync = ON"
+	if s.relaxed { // its only syncs are those that empty the log, and its pages are small
+		pragmas += "; PRAGMA wal_autocheckpoint = 4096"
+	}
+	return errors.Join(s.writer.do(pragmas), s.setSynced(!s.relaxed))
+}
+
+// setSynced prepares its statement anew, because that is when this pragma acts.
+func (s *store) setSynced(synced bool) error {
+	pragma := "PRAGMA synchronous = NORMAL"
+	if synced {
+		pragma = "PRAGMA synchronous = FULL"
+	}
+	_, err := s.writer.Conn.(driver.ExecerContext).ExecContext(context.Background(), pragma, nil)
+	if err == nil {
+		s.synced = synced
+	}
+	return err
+}
+
+func (s *store) Instant() bool { return false }
+
+// read runs f in a transaction that sees one moment.
+func (s *store) read(ctx context.Context, f func(*conn) error) error {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if s.reader == nil {
+		return backend.ErrClosed
+	}
+	return explain(s.path, s.reader.transact(ctx, "BEGIN", func() error { return f(s.reader) }))
+}
+
+// write runs f in a transaction that has the write lock from its start.
+func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) error {
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.writer == nil {
+		return backend.ErrClosed
+	}
+	if synced != s.synced {
+		if err := s.setSynced(synced); err != nil {
+			return explain(s.path, err)
+		}
+	}
+	return explain(s.path, s.writer.transact(ctx, "BEGIN IMMEDIATE", func() error { return f(s.writer) }))
+}
+
+func (s *store) Close() error {
+	s.writing <- struct{}{}
+	defer func() { <-s.writing }()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if s.writer == nil {
+		return nil
+	}
+	err := errors.Join(s.reader.close(), s.writer.close())
+	s.reader, s.writer = nil, nil
+	return errors.Join(explain(s.path, err), s.owners.leave())
+}

@@ -1,0 +1,137 @@
+// Package action defines what an action is: a named function with declared
+// parameters, which a step of a workflow file or a table's call stage runs.
+package action
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/millrace/millrace/internal/base/suggest"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+)
+
+// Func runs an action. Its result is anything that encodes as JSON. An error
+// is retried, if the step asks for that, unless package policy marks it permanent.
+type Func func(ctx context.Context, call *Call) (any, error)
+
+// Action is one entry of the table of actions.
+type Action struct {
+	Name        string // "fs.read"
+	Description string // one sentence
+	Params      []Param
+	// Open lets parameters that Params does not list pass.
+	Open bool
+	// Output lists the keys of the result, so that a misspelt one is found on
+	// loading. Nil means that they are not known.
+	Output []string
+	// Mentions, if set, lists what the parameter "expression" reads of
+	// [Call.Variables]: each a name and, if one is written after it, a key. The
+	// steps among them are ordered before this one.
+	Mentions func(expression *yamlnode.Node) [][]string
+
+	// Prepare, if set, is called once for each step when a file is loaded, with
+	// templates not yet filled. It makes the checks that Params cannot express,
+	// and may compile what is constant and return a function to use instead of Run.
+	Prepare func(params *yamlnode.Node, problems *yamlnode.Problems) Func
+	Run     Func
+}
+
+// Type is what a parameter holds.
+type Type uint8
+
+// The types. Where text is wanted any scalar will do, and text that spells a
+// number or a truth value passes for one.
+const (
+	Any Type = iota
+	String
+	URL // text in which a value placed after the start is percent-encoded
+	Bool
+	Int
+	Number
+	Duration
+	List
+	Map
+)
+
+// Param declares a parameter.
+type Param struct {
+	Name        string
+	Type        Type
+	Description string
+	// Required parameters must be there; only one of type Any may be null.
+	Required bool
+	Choices  []string // if set, the only values allowed
+	Literal  bool     // may hold no template
+	// Schema, if set, describes the parameter to editors in place of Type.
+	Schema json.RawMessage
+}
+
+// Names lists the parameters' names.
+func (a *Action) Names() []string {
+	names := make([]string, len(a.Params))
+	for i, p := range a.Params {
+		names[i] = p.Name
+	}
+	return names
+}
+
+// Check records how params depart from the declaration. It is called on
+// loading, when it passes over templates, and again once they are filled.
+func (a *Action) Check(params *yamlnode.Node, problems *yamlnode.Problems) {
+	if params.IsTemplate() || !params.Absent() && !problems.Map(params, "params") {
+		return
+	}
+	if params == nil {
+		params = &yamlnode.Node{}
+	}
+	for _, f := range params.Fields {
+		if !a.Open && a.Param(f.Key) == nil {
+			problems.Add(f.Pos, "%s has no parameter %q%s", a.Name, f.Key, suggest.Tail(f.Key, a.Names()))
+		}
+	}
+	for i := range a.Params {
+		p := &a.Params[i]
+		value := params.Get(p.Name)
+		if p.Required && (value == nil || value.Kind == yamlnode.Null && p.Type != Any) {
+			problems.Add(params.Pos, "%s needs the parameter %q", a.Name, p.Name)
+		}
+		if p.Literal && value.HasTemplate() {
+			problems.Add(value.Pos, "%q of %s may hold no template; pass values through its other parameters", p.Name, a.Name)
+		}
+		p.check(value, problems)
+	}
+}
+
+// Param returns the declaration of a parameter, or nil.
+func (a *Action) Param(name string) *Param {
+	for i := range a.Params {
+		if a.Params[i].Name == name {
+			return &a.Params[i]
+		}
+	}
+	return nil
+}
+
+func (p *Param) check(value *yamlnode.Node, problems *yamlnode.Problems) {
+	if p.Choices != nil {
+		problems.Choice(value, p.Name, p.Choices...)
+		return
+	}
+	switch p.Type {
+	case String, URL:
+		problems.String(value, p.Name)
+	case Bool:
+		problems.Bool(value, p.Name)
+	case Int:
+		problems.Int(value, p.Name)
+	case Number:
+		problems.Float(value, p.Name)
+	case Duration:
+		problems.Duration(value, p.Name)
+	case List:
+		problems.List(value, p.Name)
+	case Map:
+		problems.Map(value, p.Name)
+	case Any:
+	}
+}

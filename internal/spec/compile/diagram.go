@@ -1,0 +1,98 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/internal/app/diagram"
+	"github.com/millrace/millrace/internal/spec/parse"
+	"github.com/millrace/millrace/workflow"
+)
+
+// Diagram describes the file for drawing.
+func (w *Workflow) Diagram() diagram.Graph {
+	steps := drawList(w.File.Steps, false)
+	for i, hook := range []*parse.List{w.File.OnComplete, w.File.OnError} {
+		for _, step := range drawList(hook, false) {
+			step.Detail += []string{", on_complete", ", on_error"}[i]
+			steps = append(steps, step)
+		}
+	}
+	return diagram.Graph{Title: w.File.Name, Steps: steps}
+}
+
+func drawList(l *parse.List, inOrder bool) []diagram.Step {
+	covers := map[string][]string{}
+	for _, s := range l.Steps {
+		covers[s.Fallback] = append(covers[s.Fallback], s.ID)
+	}
+	steps, previous := make([]diagram.Step, len(l.Steps)), ""
+	for i, s := range l.Steps {
+		steps[i] = diagram.Step{ID: s.ID, Detail: s.Detail(), After: slices.Concat(s.After, covers[s.ID])}
+		if covers[s.ID] != nil {
+			steps[i].Detail += ", fallback"
+		} else if inOrder {
+			if previous != "" {
+				steps[i].After = append(steps[i].After, previous)
+			}
+			previous = s.ID
+		}
+		for n, inner := range s.Lists {
+			label := map[string]string{parse.Condition: inner.Name, parse.Loop: "body", parse.Parallel: fmt.Sprint("branch_", n)}[s.Type]
+			steps[i].Groups = append(steps[i].Groups, diagram.Group{Label: label, Steps: drawList(inner, true)})
+		}
+	}
+	return steps
+}
+
+// mostIterations is how many iterations of one loop are drawn.
+const mostIterations = 10
+
+// RunDiagram describes a run for drawing.
+func (l *Loader) RunDiagram(status *workflow.Status) diagram.Graph {
+	d := runDrawing{children: map[string][]workflow.StepStatus{}}
+	if w, err := l.Restore(status.Source); err == nil { // a run of Go code has no file
+		d.file = w.File
+	}
+	for _, s := range status.Steps {
+		d.children[s.Parent] = append(d.children[s.Parent], s)
+	}
+	g := diagram.Graph{Title: fmt.Sprintf("%s %s: %s", status.Workflow, status.ID, status.State)}
+	for _, s := range d.children[""] {
+		g.Steps = append(g.Steps, d.step(s))
+	}
+	return g
+}
+
+type runDrawing struct {
+	file     *parse.File
+	children map[string][]workflow.StepStatus
+}
+
+func shortID(id string) string { return id[strings.LastIndexByte(id, '.')+1:] }
+
+func (d runDrawing) step(s workflow.StepStatus) diagram.Step {
+	step := diagram.Step{ID: shortID(s.ID), Detail: s.Type, Status: string(s.State)}
+	if d.file != nil {
+		if written := d.file.Find(s.ID); written != nil {
+			step.Detail = written.Detail()
+		}
+	}
+	for _, id := range s.After {
+		step.After = append(step.After, shortID(id))
+	}
+	for _, inner := range d.children[s.ID] {
+		label := strings.TrimSuffix(inner.ID[len(s.ID)+1:], "."+shortID(inner.ID))
+		if n := len(step.Groups); n == 0 || step.Groups[n-1].Label != label {
+			step.Groups = append(step.Groups, diagram.Group{Label: label})
+		}
+		group := &step.Groups[len(step.Groups)-1]
+		group.Steps = append(group.Steps, d.step(inner))
+	}
+	if all := len(step.Groups); all > mostIterations && strings.HasPrefix(step.Groups[0].Label, "iter_") {
+		step.Groups = step.Groups[all-mostIterations:]
+		step.Detail += fmt.Sprintf(", last %d of %d", mostIterations, all)
+	}
+	return step
+}

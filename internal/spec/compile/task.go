@@ -1,0 +1,141 @@
+package compile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/millrace/millrace/internal/data/pipeline"
+	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/parse"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+func (v *view) action() ([]byte, error) {
+	data, err := v.call(v.env, v.step.Call)
+	if err != nil {
+		return nil, err
+	}
+	return v.loader.sealer.SealJSON(data), nil // an action may come upon a secret anywhere
+}
+
+// params fills and checks a call's parameters. Trying again would not mend them.
+func (v *view) params(ctx context.Context, call *parse.Call) (*yamlnode.Node, error) {
+	params, err := call.Params.Fill(ctx, v.lookup)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	var problems yamlnode.Problems
+	call.Action.Check(params, &problems)
+	return params, policy.Permanent(problems.Err())
+}
+
+// call runs an action and returns its output, with any secrets in clear.
+func (v *view) call(ctx context.Context, call *parse.Call) ([]byte, error) {
+	params, err := v.params(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	result, err := call.Run(ctx, &action.Call{
+		Params: params, Dir: v.dir(), Fence: v.loader.fence, IdempotencyKey: v.idempotencyKey(),
+		Repeated: v.repeated(), Warn: v.warn,
+		Variables: func() (map[string]any, error) { return v.variables(call) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	data, err := yamlnode.EncodeJSON(result)
+	if err != nil {
+		return nil, policy.Permanent(fmt.Errorf("the output of %s cannot be written as JSON: %w", call.Action.Name, err))
+	}
+	return data, nil
+}
+
+// repeated reports whether the step, or the row's call, has failed before.
+func (v *view) repeated() bool {
+	_, attempt := v.env.Step()
+	return attempt > 1 || v.rowRepeated
+}
+
+func (v *view) warn(text string) {
+	if v.rowWarn != nil {
+		v.rowWarn(text)
+		return
+	}
+	_ = v.env.Warn(v.loader.masker.Text(text)) // a journal that refuses this refuses the step's result too
+}
+
+// perRow marks the context of an action in a call stage.
+type perRow struct{}
+
+func (v *view) callRow(ctx context.Context, c pipeline.Call) ([]byte, error) {
+	call := v.step.RowCall(c.Action, c.Params)
+	if call == nil {
+		return nil, policy.Permanent(fmt.Errorf("the call of %s came from a template; write call stages out in the file", c.Action))
+	}
+	row := *v
+	row.row, row.rowKey = sync.OnceValues(func() (any, error) { return yamlnode.DecodeJSON(c.Row) }), c.Key
+	row.rowRepeated, row.rowWarn = c.Repeated, c.Warn
+	data, err := row.call(context.WithValue(ctx, perRow{}, true), call)
+	return data, v.loader.masker.Error(err)
+}
+
+func (v *view) stream() ([]byte, error) {
+	config, err := v.step.Config.Fill(v.env, v.lookup)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	result, err := pipeline.Run(v.env, config, v.tableEnv())
+	switch {
+	case err == nil:
+		return yamlnode.EncodeJSON(result)
+	case pipeline.ReadsStdin(config): // another attempt would see only what is left
+		return nil, policy.Permanent(err)
+	}
+	return nil, err
+}
+
+// checkFresh refuses to drop a stream step's checkpoint if rows would then be inserted twice.
+func (v *view) checkFresh() error {
+	config, err := v.step.Config.Fill(v.env, v.lookup)
+	if err != nil {
+		return err // without its config, such as a secret URL, there is no telling
+	}
+	return pipeline.CheckFresh(v.env, config, v.tableEnv(), v.past())
+}
+
+func (v *view) tableEnv() pipeline.Env {
+	l, run := v.loader, v.env.Header().ID
+	id, _ := v.env.Step()
+	env := pipeline.Env{
+		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
+		Hook: v.streamHook(id), Fence: l.fence, Secrets: l.sealer,
+		Notify: func(n pipeline.Notice) {
+			if text := l.masker.Text(n.Text); n.Warning {
+				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too
+			} else {
+				l.config.Logger.InfoContext(v.env, text, "run", run, "step", id)
+			}
+		},
+	}
+	if report := l.config.Progress; report != nil {
+		env.Progress = func(p pipeline.Progress) { report(run, id, p) }
+	}
+	return env
+}
+
+func (v *view) streamHook(step string) stream.Hook {
+	watch, also := backend.Watch(v.env, "stream"), v.loader.config.StreamHook
+	if also == nil {
+		return watch
+	}
+	job := v.File.Name + "/" + backend.StepName(step)
+	return stream.HookFunc(func(ctx context.Context, e stream.Event) {
+		e.Job, e.Err = job, v.loader.masker.Error(e.Err)
+		watch.Observe(ctx, e)
+		also.Observe(ctx, e)
+	})
+}

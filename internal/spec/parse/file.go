@@ -1,0 +1,124 @@
+package parse
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/parse/inputs"
+	"github.com/millrace/millrace/internal/spec/template"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+)
+
+// Actions finds the actions that a file may use.
+type Actions interface {
+	// Find returns an action, or an error that suggests the nearest name.
+	Find(name string) (*action.Action, error)
+}
+
+var fileKeys = []string{
+	"name", "description", "metadata", "inputs", "input_schema", "steps", "outputs",
+	"timeout", "on_timeout", "on_complete", "on_error", "$schema",
+}
+
+type reader struct {
+	*yamlnode.Problems
+	file    *File
+	actions Actions
+}
+
+// Read reads a file, native or OPCODE's. The result is of use only if problems.Err() is nil.
+func Read(path string, data []byte, actions Actions, problems *yamlnode.Problems) *File {
+	root := yamlnode.Parse(path, data, problems)
+	if root == nil {
+		return nil
+	}
+	if root.Absent() {
+		problems.Add(root.Pos, `the file is empty; a workflow needs a list of "steps"`)
+		return nil
+	}
+	if root.Kind != yamlnode.Map {
+		problems.Add(root.Pos, `a workflow file is a map with a list of "steps", but this holds %s`, root.Describe())
+		return nil
+	}
+	f := &File{}
+	r := &reader{Problems: problems, file: f, actions: actions}
+	translated := isOPCODE(root)
+	if translated {
+		root, f.Dialect = r.translateOPCODE(root), opcodeDialect
+	}
+	r.header(path, root)
+	r.structure(root)
+	f.Walk(r.bind)
+	if translated {
+		f.Walk(finishOPCODE)
+	}
+	if outputs := root.Get("outputs"); r.Map(r.constant(outputs, "outputs"), "outputs") {
+		r.doubtOutputs(outputs)
+		f.Outputs = place{reader: r}.tree(outputs, nil)
+	}
+	r.order(f.Steps)
+	r.order(f.OnComplete)
+	r.order(f.OnError)
+	return f
+}
+
+func (r *reader) header(path string, root *yamlnode.Node) {
+	f := r.file
+	r.Map(root, "the workflow", fileKeys...)
+	if f.Name = r.String(r.constant(root.Get("name"), "name"), "name"); f.Name == "" {
+		f.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	}
+	f.Description = r.String(root.Get("description"), "description")
+	if r.Map(root.Get("metadata"), "metadata") {
+		f.Metadata = root.Get("metadata")
+	}
+	f.Inputs = inputs.Declare(r.constant(root.Get("inputs"), "inputs"), r.Problems)
+	if schema := r.constant(root.Get("input_schema"), "input_schema"); !schema.Absent() {
+		if !root.Get("inputs").Absent() {
+			r.Add(schema.Pos, `"inputs" and "input_schema" both describe the inputs; keep one`)
+		}
+		f.Inputs = inputs.Compile(schema, r.Problems)
+	}
+	f.Timeout = r.Duration(r.constant(root.Get("timeout"), "timeout"), "timeout")
+	onTimeout := r.constant(root.Get("on_timeout"), "on_timeout")
+	f.OnTimeout = r.Choice(onTimeout, "on_timeout", "fail", "cancel", "suspend")
+	if f.OnTimeout != "" && root.Get("timeout").Absent() {
+		r.Warn(onTimeout.Pos, `on_timeout has no effect without "timeout"`)
+	}
+}
+
+// structure reads the steps as far as is possible without knowing all their ids.
+func (r *reader) structure(root *yamlnode.Node) {
+	f := r.file
+	f.Steps = r.list(r.Require(root, "the workflow", "steps"), "steps", nil, false)
+	hook := func(name string) *List {
+		l := &List{byID: map[string]*Step{}}
+		n := r.constant(root.Get(name), name)
+		if !r.Map(n, name+", which is one step,") {
+			return l
+		}
+		if n.Get("id") == nil {
+			n = n.With("id", yamlnode.FromValue(name, n.Pos))
+		}
+		r.add(l, n)
+		if s := l.Steps[0]; f.Steps.byID[s.ID] != nil {
+			r.Add(s.Pos, "a step and a hook are both called %q; give each its own id", s.ID)
+		}
+		return l
+	}
+	f.OnComplete, f.OnError = hook("on_complete"), hook("on_error")
+}
+
+// constant returns n, or nil if it is a template, which it reports: the value
+// shapes the graph, and so is needed before the run starts.
+func (r *reader) constant(n *yamlnode.Node, what string) *yamlnode.Node {
+	if n.IsTemplate() {
+		r.Add(n.Pos, "%s cannot be a template; write the value itself", what)
+		return nil
+	}
+	return n
+}
+
+// mode is how [template.CompileTree] is told about each value.
+type mode = func(keys []string, n *yamlnode.Node) template.Mode
