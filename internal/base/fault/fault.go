@@ -9,15 +9,6 @@ import (
 	"strings"
 )
 
-// A Kind says what a caller can do about an error.
-type Kind uint8
-
-// The kinds.
-const (
-	// Stale means that a checkpoint no longer fits what it was made from. Another attempt would fail too.
-	Stale Kind = iota + 1
-)
-
 // An Error is a cause and the ways out of it.
 type Error struct {
 	Kind  Kind
@@ -26,7 +17,11 @@ type Error struct {
 	Cure string
 	// Otherwise is the last resort, which gives the work so far up.
 	Otherwise string
+	// Err is the error underneath, if there is one. Cause already tells of it.
+	Err error
 }
+
+func (e *Error) Unwrap() error { return e.Err }
 
 func (e *Error) Error() string {
 	var advice []string
