@@ -22,10 +22,10 @@ import (
 
 var validName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 
-// An ActionOption configures an [Action].
+// An ActionOption configures an [Action], a [Source] or a [Sink].
 type ActionOption func(*action.Action)
 
-// Describe gives an action the sentence that editors show.
+// Describe gives an action or a connector the sentence that editors show.
 func Describe(sentence string) ActionOption {
 	return func(a *action.Action) { a.Description = sentence }
 }
@@ -40,20 +40,10 @@ func Describe(sentence string) ActionOption {
 // An error from run is retried as the step asks, unless it is [policy.Permanent].
 func Action[P, O any](name string, run func(context.Context, P) (O, error), opts ...ActionOption) Option {
 	return func(c *compile.Config) error {
-		params := reflect.TypeFor[P]()
-		err := errors.Join(jsontype.Check(params), jsontype.Check(reflect.TypeFor[O]()))
-		switch {
-		case !validName.MatchString(name):
-			err = errors.New(`a name is made of letters, digits, "_", "-" and dots, as in shop.refund`)
-		case run == nil:
-			err = errors.New("its function is nil")
-		case params.Kind() != reflect.Struct && params.Kind() != reflect.Map:
-			err = fmt.Errorf("its parameters must be a struct or a map, not %s", params)
-		}
+		a, err := declare[P, O](name, run != nil, opts)
 		if err != nil {
 			return fmt.Errorf("action %q: %w", name, err)
 		}
-		a := &action.Action{Name: name, Params: fieldsOf(params), Open: params.Kind() == reflect.Map}
 		a.Output = (&action.Action{Params: fieldsOf(reflect.TypeFor[O]())}).Names()
 		if len(a.Output) == 0 {
 			a.Output = nil
@@ -65,25 +55,44 @@ func Action[P, O any](name string, run func(context.Context, P) (O, error), opts
 			}
 			return run(context.WithValue(ctx, callKey{}, Call{call.Dir, call.IdempotencyKey}), p)
 		}
-		for _, opt := range opts {
-			opt(a)
-		}
 		c.Actions = append(c.Actions, *a)
 		return nil
 	}
 }
 
-// A Call tells an action where it stands.
+// declare checks what a program gives for an action or a connector, whose keys are the fields of P and whose values are Vs.
+func declare[P, V any](name string, hasFunction bool, opts []ActionOption) (*action.Action, error) {
+	params := reflect.TypeFor[P]()
+	switch {
+	case !validName.MatchString(name):
+		return nil, errors.New(`a name is made of letters, digits, "_", "-" and dots, as in shop.refund`)
+	case !hasFunction:
+		return nil, errors.New("its function is nil")
+	case params.Kind() != reflect.Struct && params.Kind() != reflect.Map:
+		return nil, fmt.Errorf("its parameters must be a struct or a map, not %s", params)
+	}
+	if err := errors.Join(jsontype.Check(params), jsontype.Check(reflect.TypeFor[V]())); err != nil {
+		return nil, err
+	}
+	a := &action.Action{Name: name, Params: fieldsOf(params), Open: params.Kind() == reflect.Map}
+	for _, opt := range opts {
+		opt(a)
+	}
+	return a, nil
+}
+
+// A Call tells an action or a connector where it stands.
 type Call struct {
 	// Dir is where the run's relative paths start.
 	Dir string
 	// IdempotencyKey is the same for every attempt of a step, or of a row in a call stage.
+	// It is empty for a connector, which has [stream.Resume.Job].
 	IdempotencyKey string
 }
 
 type callKey struct{}
 
-// CallOf describes the call of an [Action] whose context is ctx.
+// CallOf describes the call of an [Action], a [Source] or a [Sink] whose context is ctx.
 func CallOf(ctx context.Context) Call {
 	call, _ := ctx.Value(callKey{}).(Call)
 	return call

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"strings"
 
+	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
@@ -106,4 +108,38 @@ func ExampleLoader_Restore() {
 	// Output:
 	// 1 first draft
 	// 2 second draft
+}
+
+func ExampleSource() {
+	// squares is a stream.Source[square], and its fields are the connector's settings.
+	loader, err := spec.NewLoader(spec.Stdio(nil, os.Stdout),
+		spec.Source("squares", func(_ context.Context, settings squares) (stream.Source[square], error) { return settings, nil }))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer loader.Close()
+	file, err := loader.Parse("squares.yaml", []byte(`
+steps:
+  - { id: list, type: stream, config: { from: { squares: { count: 3 } }, to: { jsonl: "-" } } }`))
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	ctx := context.Background()
+	engine, err := workflow.Open(ctx, workflow.Memory(), loader.EngineOption())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer engine.Close()
+	run, err := file.Start(ctx, engine, nil)
+	if err == nil {
+		err = run.Wait(ctx)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// {"n":1,"square":1}
+	// {"n":2,"square":4}
+	// {"n":3,"square":9}
 }

@@ -154,7 +154,17 @@ func (s surface) addFileFormat(t *testing.T, loader *compile.Loader) {
 	var schema object
 	must(0, json.Unmarshal(must(loader.Schema()), &schema))
 	s.addSchema("file workflow", schema)
-	for name, definition := range fields(schema["definitions"]) {
+	definitions := fields(schema["definitions"])
+	// Of stages and connectors the schema gives the names, and addStreamKeys what is within them.
+	for at, definition := range map[string]any{"stages[]": fields(definitions["stages"])["items"], "to[]": definitions["sink"]} {
+		for name := range fields(fields(definition)["properties"]) {
+			s.add("file stream.%s.%s", at, name)
+		}
+	}
+	for name, definition := range definitions {
+		if name == "stages" || name == "source" || name == "sink" {
+			continue
+		}
 		s.addSchema("file "+name, definition)
 	}
 	s.addStreamKeys(t, loader)
@@ -164,8 +174,8 @@ const strangeKey = "zzzzzzzzzzzz"
 
 var keysOffered = regexp.MustCompile(`unknown [\w ]+ "` + strangeKey + `"[^;\n]*; choose from (.*)`)
 
-// addStreamKeys finds the options of connectors and stages, which the schema leaves
-// open: it puts a strange key in each place, and notes those that the error offers.
+// addStreamKeys finds the options of connectors and stages that the parser
+// takes: it puts a strange key in each place, and notes those that the error offers.
 func (s surface) addStreamKeys(t *testing.T, loader *compile.Loader) {
 	type place struct{ name, around string }
 	places, described := []place{{"stream", "%s"}}, map[string]string{}

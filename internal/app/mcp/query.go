@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
@@ -54,7 +55,7 @@ var queryTool = tool{
 		"While the result has a next_cursor there may be more: repeat the call with it as filter.cursor.",
 	params: []action.Param{
 		{Name: "resource", Type: action.String, Required: true, Choices: []string{"workflows", "events", "templates"}, Description: "What to list."},
-		{Name: "filter", Type: action.Map, Schema: schemaOf(filterParams), Description: "Only what matches all of these."},
+		{Name: "filter", Type: action.Map, Schema: decl.PlainSchema(filterParams), Description: "Only what matches all of these."},
 	},
 	hints: reads,
 	run: func(ctx context.Context, c *call) (any, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -41,7 +42,7 @@ type call struct {
 func (s *Server) addTool(t tool) {
 	t.hints.Title = t.title
 	declared := &mcp.Tool{
-		Name: s.prefix + t.name, Title: t.title, Description: s.naming(t.description), InputSchema: schemaOf(t.params), Annotations: &t.hints,
+		Name: s.prefix + t.name, Title: t.title, Description: s.naming(t.description), InputSchema: decl.PlainSchema(t.params), Annotations: &t.hints,
 	}
 	s.protocol.AddTool(declared, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		result, err := s.use(ctx, t, request)
@@ -90,32 +91,6 @@ func failure(err error) *mcp.CallToolResult {
 func encode(value any) json.RawMessage {
 	data, _ := yamlnode.EncodeJSON(value)
 	return data
-}
-
-var jsonTypes = map[action.Type]string{
-	action.String: "string", action.URL: "string", action.Duration: "string", action.Bool: "boolean",
-	action.Int: "integer", action.Number: "number", action.List: "array", action.Map: "object",
-}
-
-func schemaOf(params []action.Param) json.RawMessage {
-	properties, required := &yamlnode.Node{Kind: yamlnode.Map}, []string{}
-	for _, p := range params {
-		schema := map[string]any{}
-		if p.Schema != nil {
-			_ = json.Unmarshal(p.Schema, &schema) // one that is no object admits anything
-		} else if p.Type != action.Any {
-			schema["type"] = jsonTypes[p.Type]
-		}
-		if schema["description"] = p.Description; p.Choices != nil {
-			schema["enum"] = p.Choices
-		}
-		if p.Required {
-			required = append(required, p.Name)
-		}
-		node, _ := yamlnode.FromJSON(encode(schema))
-		properties = properties.With(p.Name, node)
-	}
-	return encode(map[string]any{"type": "object", "properties": properties, "required": required})
 }
 
 // arguments is a map whose values have the types that were declared.

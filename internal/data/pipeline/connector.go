@@ -2,117 +2,98 @@ package pipeline
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/format"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
 
-// A connector parses the settings of one kind of source and sink.
-type connector struct {
-	source func(*parser, *yamlnode.Node) source
-	sink   func(*parser, *yamlnode.Node) sink
+// A Source is where a step, or a stage's second input, gets its rows.
+type Source interface {
+	// Open learns what it can without using any row up.
+	Open(ctx context.Context, j *Job, use Use) (Input, error)
 }
 
-var connectors = map[string]connector{
-	"csv":   fileConnector(format.CSV),
-	"jsonl": fileConnector(format.JSONL),
-	"json":  fileConnector(format.JSON),
-	"lines": fileConnector(format.Lines),
-
-	"sql": sqlConnector, "http": httpConnector, "kafka": kafkaConnector, "jetstream": jetstreamConnector,
+// A Use tells a source what it is opened for.
+type Use struct {
+	// Main is false for the second input of a stage, which is read whole at the start.
+	Main bool
+	// BatchBytes is about how long a batch should be, or 0 if the source may choose.
+	BatchBytes int
 }
 
-type source interface {
-	// open learns what it can without using any row up. Batches should be
-	// about batchBytes long, unless that is 0.
-	open(ctx context.Context, j *job, batchBytes int) (input, error)
-}
-
-// An input gives batches that hold either a chunk to parse or packed rows in the trunk lane.
-type input interface {
+// An Input gives batches that hold either a chunk to parse or rows. It may also have [op.Hints].
+type Input interface {
 	stream.Source[*Batch]
-	// sample returns the columns, or nil if they are not known.
-	sample() *batch.Shape
-	// digest changes when the input does. It is nil if the input cannot rewind.
-	digest() []byte
-	close()
+	// Sample returns the columns, or nil if they are not known.
+	Sample() *batch.Shape
+	// Digest changes when the input does, as far as its positions do not tell. It is nil if the input cannot rewind.
+	Digest() []byte
+	Close()
 }
 
-type sink interface {
-	// needsColumns reports whether all rows must fit one list of columns.
-	needsColumns() bool
-	// encoder returns, for one goroutine, what appends rows to a lane.
-	encoder(j *job, columns []string) encoder
-	open(ctx context.Context, j *job, o opening) (output, error)
+// A ContentInput is known by its content, so a resume can tell whether a second input is still the same.
+type ContentInput interface {
+	// End returns the position after the last row, once that has been read.
+	End() []byte
+	// Unchanged checks the input against an earlier End. If mayGrow, rows may have been added.
+	Unchanged(ctx context.Context, end []byte, mayGrow bool) error
+	// DigestV1 is what checkpoints of format 1 hold in place of End.
+	DigestV1() ([]byte, error)
 }
 
-// An opening is what a sink is told as it opens.
-type opening struct {
-	columns []string // nil if the first row decides
-	resume  stream.Resume
-	// refused takes back a row that was written, and then turned down by the
+// A Sink is where rows go. It may also be a [FileSink], a [LogKeeper] or a [Cleaner].
+type Sink interface {
+	Traits() Traits
+	// Encoder returns, for one goroutine, what appends rows to a lane.
+	Encoder(j *Job, columns []string) Encoder
+	Open(ctx context.Context, j *Job, at Opening) (Output, error)
+}
+
+// Traits are what a job must know of a sink before it starts.
+type Traits struct {
+	// NeedsColumns says that all rows must fit one list of columns.
+	NeedsColumns bool
+	// Slow says that each row, or batch of rows, waits for an answer.
+	Slow bool
+	// InsertsInto names a table in which rows would stand twice if the step started again.
+	InsertsInto string
+}
+
+// An Opening is what a sink is told as it opens.
+type Opening struct {
+	Number  int      // its place among the job's outputs
+	Columns []string // nil if the first row decides
+	Resume  stream.Resume
+	// Refused takes back a row that was written, and then turned down by the
 	// other side. It is nil for the output of bad rows.
-	refused func(badRow) error
+	Refused func(BadRow) error
 }
 
-type encoder interface {
+// An Encoder appends rows in the form that its sink's [Output] takes. After an error, dst is as it was.
+type Encoder interface {
 	Append(dst []byte, r *batch.Row) ([]byte, error)
 }
 
-// An output is a [stream.Writer] of encoded lanes.
-type output = stream.Writer[*lane]
+// An Output is a [stream.Writer] of encoded lanes.
+type Output = stream.Writer[*Lane]
 
-func connectorName(n *yamlnode.Node) string {
-	for name := range connectors {
-		if n.Get(name) != nil {
-			return name
-		}
-	}
-	return ""
+// A FileSink writes files. These commit last, and a job's working files lie beside the first.
+type FileSink interface {
+	Target(j *Job) storage.Target
+	// ExpectNoEnd has the sink publish as it goes, since the input never ends.
+	ExpectNoEnd(j *Job)
 }
 
-func (p *parser) source(n *yamlnode.Node, what string) source {
-	if c, settings := p.connector(n, what); settings != nil {
-		return c.source(p, settings)
-	}
-	return nil
+// A LogKeeper may keep the job's checkpoints, so that they commit together with its rows.
+type LogKeeper interface {
+	// Store returns nil if this one does not.
+	Store(ctx context.Context, j *Job) (stream.Store, error)
 }
 
-func (p *parser) sink(n *yamlnode.Node, what string, otherKeys ...string) sink {
-	if c, settings := p.connector(n, what, otherKeys...); settings != nil {
-		return c.sink(p, settings)
-	}
-	return nil
-}
-
-func (p *parser) connector(n *yamlnode.Node, what string, otherKeys ...string) (found connector, settings *yamlnode.Node) {
-	if n == nil || n.IsTemplate() {
-		return found, nil
-	}
-	count := 0
-	for _, field := range n.Fields {
-		if slices.Contains(otherKeys, field.Key) {
-			continue
-		}
-		count++
-		switch c, known := connectors[field.Key]; {
-		case slices.Contains(readOptions, field.Key) || slices.Contains(csvReadOptions, field.Key) || slices.Contains(csvWriteOptions, field.Key):
-			p.Add(field.Pos, "%s goes inside the connector, as in { csv: { path: a.csv, %[1]s: … } }", field.Key)
-		case !known:
-			p.Unknown(field.Pos, "connector", field.Key, slices.Sorted(maps.Keys(connectors)))
-		case settings != nil:
-			p.Add(field.Pos, "%s names one connector, not %s", what, strings.Join(n.Keys(), " and "))
-		default:
-			found, settings = c, field.Value
-		}
-	}
-	if count == 0 {
-		p.Add(n.Pos, "%s must name a connector, as in { csv: orders.csv }", what)
-	}
-	return found, settings
+// A Cleaner may leave something of an unfinished job where it writes.
+type Cleaner interface {
+	// Release removes that. Abandon does too, but refuses if a fresh start would write rows twice.
+	Release(ctx context.Context, j *Job, past Past) error
+	Abandon(ctx context.Context, j *Job, past Past) error
 }

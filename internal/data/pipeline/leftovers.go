@@ -2,15 +2,9 @@ package pipeline
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"io/fs"
-	"slices"
 
 	"github.com/millrace/millrace/internal/base/streamext"
-	sqlio "github.com/millrace/millrace/internal/data/sql"
-	"github.com/millrace/millrace/internal/data/storage"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
 // A Past names the jobs that a step has run, by which its leftovers are found.
@@ -20,59 +14,33 @@ type Past struct {
 	Jobs []string
 }
 
-// CheckFresh clears the way for running a failed step without its checkpoint.
+// Abandon clears the way for running a failed step without its checkpoint.
 // It refuses if rows that the step has inserted into a table would be there twice.
-func CheckFresh(ctx context.Context, config *yamlnode.Node, env Env, past Past) error {
-	return clearAway(ctx, config, env, past, sqlio.Leftovers.Abandon)
+func Abandon(ctx context.Context, plan *Plan, env Env, past Past) error {
+	j := newJob(plan, env)
+	return j.clearAway(past, func(c Cleaner) error { return c.Abandon(ctx, j, past) })
 }
 
 // Release removes what a step that will never run again has left outside the
 // journal: checkpoints and staging tables in its database, and hidden files.
-func Release(ctx context.Context, config *yamlnode.Node, env Env, past Past) error {
-	return clearAway(ctx, config, env, past, sqlio.Leftovers.Remove)
+func Release(ctx context.Context, plan *Plan, env Env, past Past) error {
+	j := newJob(plan, env)
+	return j.clearAway(past, func(c Cleaner) error { return c.Release(ctx, j, past) })
 }
 
-func clearAway(ctx context.Context, config *yamlnode.Node, env Env, past Past, fromDatabase func(sqlio.Leftovers, context.Context, *sql.DB) error) error {
-	j, err := newJob(config, env)
-	if err != nil {
-		return nil //nolint:nilerr // such a step never began
-	}
-	defer j.databases.close()
-	db, targets, err := j.exactTables(false)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if db != nil {
-		left := sqlio.Leftovers{Origin: past.Origin, Jobs: past.Jobs, Stage: ledgerName, Targets: targets}
-		if err := fromDatabase(left, ctx, db); err != nil {
+func (j *Job) clearAway(past Past, clean func(Cleaner) error) error {
+	defer j.closeShared()
+	for _, cleaner := range SinksOf[Cleaner](j.Plan) {
+		if err := clean(cleaner); err != nil {
 			return err
 		}
 	}
-	return j.discardFiles(past.Jobs)
-}
-
-func (j *job) discardFiles(jobs []string) error {
 	if j.checkOutputs() != nil {
 		return nil //nolint:nilerr // the step was not let near them either
 	}
-	errs := []error{j.scratchTarget().Discard(jobs)}
-	for _, target := range j.fileTargets() {
-		errs = append(errs, target.Discard(jobs))
+	errs := []error{j.workplace().Discard(past.Jobs)}
+	for _, target := range j.FileTargets() {
+		errs = append(errs, target.Discard(past.Jobs))
 	}
 	return errors.Join(errs...)
-}
-
-// scratchTarget is the output beside which working files lie: the first that is a file.
-func (j *job) scratchTarget() storage.Target {
-	if targets := j.fileTargets(); len(targets) > 0 {
-		return targets[0]
-	}
-	return storage.Target{Path: "-"}
-}
-
-// MayLeaveRows reports whether a step, even one that completes, may leave checkpoints in a database.
-func MayLeaveRows(config *yamlnode.Node) bool {
-	outputs := slices.Concat(entries(config.Get("to")), entries(config.Get("on_bad_row").Get("to")))
-	return config.Get("on_bad_row").IsTemplate() ||
-		slices.ContainsFunc(outputs, func(to *yamlnode.Node) bool { return to.IsTemplate() || to.Get("sql") != nil })
 }

@@ -3,28 +3,24 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 
-	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/stream"
 )
-
-// errEnough is how a limit, or the end of the job, stops the rows that are still to come.
-var errEnough = errors.New("no more rows are needed")
 
 // sequential adds a segment that starts with a stateful stage.
 func (s *segment) sequential(in stream.Stream[*Batch]) stream.Stream[*Batch] {
 	head := s.steps[0]
 	out := stream.Apply(in, func(_ context.Context, resume stream.Resume) (stream.Operator[*Batch, *Batch], error) {
-		if sorter, ok := head.stage.(*sorter); ok {
-			sorter.start(resume)
+		if sorter, ok := head.Stage.(*op.Sort); ok {
+			sorter.Start(s.job.workingFile(sorter, resume), s.job.Env.Secrets)
 		}
 		return newOperator(s), nil
-	}, s.name(head.name))
-	if _, ok := head.stage.(*limit); ok && s.to == trunk {
+	}, s.name(head.Name))
+	if head.IsLimit() && s.to == trunk {
 		return out.TakeWhile(func(b *Batch) bool { return !b.stop }, stream.Name(s.job.nameFor("stop")))
 	}
 	return out
@@ -33,11 +29,11 @@ func (s *segment) sequential(in stream.Stream[*Batch]) stream.Stream[*Batch] {
 // An operator runs a sequential segment.
 //
 // A sort or an aggregate gives all its rows after the end of input. It gives a
-// few for each batch of the [epilogue], so that checkpoints go on meanwhile. A
+// few for each batch of the [flushSource], so that checkpoints go on meanwhile. A
 // resume flushes it again, and passes over the rows that were given before.
 type operator struct {
 	*worker
-	state stateful
+	state op.Stateful
 	emit  func(*Batch) error
 
 	advance func() (error, bool) // goes on with the flush; nil until it starts
@@ -49,10 +45,10 @@ type operator struct {
 }
 
 func newOperator(s *segment) *operator {
-	o := &operator{worker: s.newWorker(), state: s.steps[0].stage.(stateful)}
+	o := &operator{worker: s.newWorker(), state: s.steps[0].Stage.(op.Stateful)}
 	write := o.tail()
 	rest := o.outlet(s.steps[0], o.bindSteps(s.steps[1:], func(r *batch.Row) error {
-		if err := write(r); err != nil || len(o.out.data) < batchBytes {
+		if err := write(r); err != nil || len(o.out.Data) < batchBytes {
 			return err
 		}
 		return o.handOn()
@@ -60,37 +56,41 @@ func newOperator(s *segment) *operator {
 	if givesRowsAtEnd(s.steps[0]) {
 		rest = o.paced(rest)
 	}
-	o.first = o.state.bind(rest)
+	o.first = o.state.Bind(rest)
 	return o
 }
 
-func givesRowsAtEnd(s step) bool {
-	switch s.stage.(type) {
-	case *sorter, *aggregate:
+func givesRowsAtEnd(s Step) bool {
+	switch s.Stage.(type) {
+	case *op.Sort, *op.Aggregate:
 		return true
 	}
 	return false
 }
 
-func (o *operator) paced(rest outlet) outlet {
-	return outlet{worker: o.worker, warn: rest.warn, passed: new(int64), onward: func(r *batch.Row) error {
+// paced passes over the rows given before a resume, and pauses the flush after each batch of the others.
+func (o *operator) paced(rest op.Outlet) op.Outlet {
+	onward := func(r *batch.Row) error {
 		if o.skip > 0 {
 			o.skip--
 			return o.ctx.Err()
 		}
-		if err := rest.next(r); err != nil {
+		if err := rest.Next(r); err != nil {
 			return err
 		}
-		if o.given++; o.given%o.job.pace == 0 && !o.pause() {
-			return errEnough
+		o.given++
+		if o.given%o.job.pace == 0 && !o.pause() {
+			return op.ErrEnough
 		}
 		return nil
-	}, reject: func(r *batch.Row, err error) error {
+	}
+	reject := func(r *batch.Row, err error) error {
 		if o.skip > 0 {
 			return nil
 		}
-		return rest.reject(r, err)
-	}}
+		return rest.Reject(r, err)
+	}
+	return op.Outlet{Onward: onward, Passed: new(int64), Reject: reject, Warn: rest.Warn, Worker: o.worker}
 }
 
 func (o *operator) Process(ctx context.Context, b *Batch, emit func(*Batch) error) error {
@@ -100,7 +100,7 @@ func (o *operator) Process(ctx context.Context, b *Batch, emit func(*Batch) erro
 		err = o.flushSome()
 		b.last = o.flushed
 	}
-	enough := errors.Is(err, errEnough)
+	enough := errors.Is(err, op.ErrEnough)
 	if err != nil && !enough {
 		return err
 	}
@@ -113,15 +113,15 @@ func (o *operator) Process(ctx context.Context, b *Batch, emit func(*Batch) erro
 
 func (o *operator) take(b *Batch) error {
 	switch state := o.state.(type) {
-	case *aggregate:
+	case *op.Aggregate:
 		for _, bad := range b.lane(o.from).bad {
 			o.out.keepBad(bad)
 		}
-		state.merge(b.lane(o.from).data)
+		state.Merge(b.lane(o.from).Data)
 		return nil
-	case *limit:
-		if state.left == 0 {
-			return errEnough // bad rows past a limit do not count either
+	case *op.Limit:
+		if state.Left == 0 {
+			return op.ErrEnough // bad rows past a limit do not count either
 		}
 	}
 	return o.feed(b)
@@ -135,7 +135,7 @@ func (o *operator) flushSome() error {
 		o.skip = o.given
 		o.advance, o.abandon = iter.Pull(func(yield func(error) bool) {
 			o.pause = func() bool { return yield(nil) }
-			if err := o.state.flush(); err != nil {
+			if err := o.state.Flush(); err != nil {
 				yield(err)
 			}
 		})
@@ -146,7 +146,8 @@ func (o *operator) flushSome() error {
 }
 
 func (o *operator) Flush(ctx context.Context, emit func(*Batch) error) error {
-	for o.ctx, o.emit = ctx, emit; !o.flushed; {
+	o.ctx, o.emit = ctx, emit
+	for !o.flushed {
 		if err := o.flushSome(); err != nil {
 			return err
 		}
@@ -159,34 +160,36 @@ func (o *operator) Flush(ctx context.Context, emit func(*Batch) error) error {
 
 // handOn emits what has been made so far in a batch of its own.
 func (o *operator) handOn() error {
-	b := newBatch()
+	b := NewBatch()
 	o.deliver(b)
 	return o.emit(b)
 }
 
 func (o *operator) Save(full bool) (_ []byte, err error) {
-	e := newState(o.steps[0].checksum)
+	e := newState(o.steps[0].Checksum)
 	e.WriteVarint(o.given)
-	if e.WriteBool(o.flushed); o.keepsRows() {
-		err = o.state.save(e, full)
+	e.WriteBool(o.flushed)
+	if o.keepsRows() {
+		err = o.state.Save(e, full)
 	}
-	return o.job.secrets.seal(e.Bytes()), errors.Join(err, e.Err())
+	return o.job.seal(sealedState, e.Bytes()), errors.Join(err, e.Err())
 }
 
 // keepsRows reports whether the stage's own state is still needed.
 func (o *operator) keepsRows() bool { return !o.flushed || !givesRowsAtEnd(o.steps[0]) }
 
 func (o *operator) Restore(saved []byte) error {
-	saved, err := o.job.secrets.open(saved)
+	saved, err := o.job.unseal(sealedState, saved)
 	if err != nil {
 		return err
 	}
-	d, err := openState(saved, o.steps[0].checksum, "the "+o.steps[0].name+" stage")
+	d, err := openState(saved, o.steps[0].Checksum, "the "+o.steps[0].Name+" stage")
 	if err != nil {
 		return err
 	}
-	if o.given, o.flushed = d.ReadVarint(), d.ReadBool(); o.keepsRows() {
-		if err := o.state.restore(d); err != nil {
+	o.given, o.flushed = d.ReadVarint(), d.ReadBool()
+	if o.keepsRows() {
+		if err := o.state.Restore(d); err != nil {
 			return err
 		}
 	}
@@ -201,29 +204,4 @@ func (o *operator) Close() error {
 		return closer.Close()
 	}
 	return nil
-}
-
-const stateVersion = 1
-
-func newState(checksum uint32) *codec.Encoder {
-	e := codec.NewEncoder(codec.Borsh, nil)
-	e.WriteUint8(stateVersion)
-	e.WriteUint32(checksum)
-	return e
-}
-
-// openState refuses state of another version, or that was made from something other than what.
-func openState(saved []byte, checksum uint32, what string) (*codec.Decoder, error) {
-	d := codec.NewDecoder(codec.Borsh, saved)
-	if version := d.ReadUint8(); version != stateVersion {
-		return nil, newerFormat(version, stateVersion)
-	}
-	if d.ReadUint32() != checksum {
-		return nil, changed(what)
-	}
-	return d, nil
-}
-
-func newerFormat(stored, known uint8) error {
-	return fmt.Errorf("the step's checkpoint has format %d, and this version of Millrace reads up to %d; upgrade it, or start afresh", stored, known)
 }

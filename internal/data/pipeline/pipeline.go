@@ -1,4 +1,4 @@
-// Package pipeline runs the stream step of a workflow file.
+// Package pipeline runs a stream step: a [Plan] of a source, stages and outputs.
 //
 // A step is one straight stream of batches, each a chunk of the input. Its
 // stages are cut into segments at each one that keeps state. Within a segment
@@ -13,9 +13,6 @@ import (
 	"io"
 
 	"github.com/millrace/millrace/internal/base/confine"
-	"github.com/millrace/millrace/internal/spec/secret"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
-	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -37,12 +34,13 @@ type Env struct {
 	Progress func(Progress)
 	// Hook gets the events of the step's stream. Their reports count rows, and
 	// list the source, the stages and the outputs as the config does.
-	Hook stream.Hook
-	// Call runs the action of a call stage and returns its output as JSON. It is
-	// called from many goroutines. An error marked by policy.Permanent is not retried.
-	Call func(context.Context, Call) ([]byte, error)
-	// Secrets keeps secrets out of bad rows, checkpoints and working files.
-	Secrets *secret.Sealer
+	Hook    stream.Hook
+	Secrets Secrets
+
+	// ChunkSize is the bytes of input in a batch, or 0 for the default, and RowByRow
+	// turns blocks off. Tests vary them, and neither may change a result.
+	ChunkSize int
+	RowByRow  bool
 }
 
 // A Notice is a line for the user.
@@ -63,21 +61,6 @@ type Progress struct {
 	ResumedFrom int64
 }
 
-// A Call is one use of an action by a call stage.
-type Call struct {
-	Action string
-	// Params still holds its templates, which see Row as `row`. It may be nil.
-	Params *yamlnode.Node
-	// Row is a JSON object.
-	Row []byte
-	// Key is the row's idempotency key: the same after a retry or a crash.
-	Key string
-	// Repeated says that an earlier call for this row has failed.
-	Repeated bool
-	// Warn takes the action's warnings.
-	Warn func(text string)
-}
-
 // Result counts rows. Written is the sum over all sinks.
 type Result struct {
 	Read     int64 `json:"read"`
@@ -85,30 +68,11 @@ type Result struct {
 	Rejected int64 `json:"rejected"`
 }
 
-// Check reports the mistakes in a step's config. Values that still hold a
-// template are checked by Run.
-func Check(config *yamlnode.Node, problems *yamlnode.Problems) { parse(config, problems) }
-
-// Run runs a step. The templates in config must have been filled, but for
-// those in the params of [Calls]. An error that another attempt would only
-// repeat, such as a bad row, is marked by policy.Permanent.
-func Run(ctx context.Context, config *yamlnode.Node, env Env) (Result, error) {
-	return run(ctx, config, env, tuning{})
-}
-
-func run(ctx context.Context, config *yamlnode.Node, env Env, tuned tuning) (Result, error) {
-	j, err := newJob(config, env)
-	if err != nil {
-		return Result{}, err
-	}
-	j.tuning = tuned
-	err = j.run(ctx)
+// Run runs a plan. An error that another attempt would only repeat, such as a
+// bad row, is marked by policy.Permanent.
+func Run(ctx context.Context, plan *Plan, env Env) (Result, error) {
+	j := newJob(plan, env)
+	defer j.closeShared()
+	err := j.run(ctx)
 	return j.tally.Result, err
-}
-
-func newJob(config *yamlnode.Node, env Env) (*job, error) {
-	var problems yamlnode.Problems
-	j := &job{spec: parse(config, &problems), env: env, said: map[string]bool{}, databases: databases{}}
-	j.secrets = secretsOf(config, env.Secrets)
-	return j, policy.Permanent(problems.Err())
 }

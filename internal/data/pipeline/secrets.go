@@ -1,85 +1,93 @@
 package pipeline
 
 import (
-	"slices"
+	"bytes"
+	"context"
 
-	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/spec/secret"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/spill"
+	"github.com/millrace/millrace/stream"
 )
 
-// sealedState stands where a stage's state has its version, and says that a sealed state follows.
-const sealedState = 0x80
-
-// secrets keeps secrets out of what a step stores besides its outputs. The zero value does nothing.
-type secrets struct {
-	sealer *secret.Sealer
-	// inRows hides those that the step may have put into a row. Bad rows are kept
-	// to be mended, so a cell that merely equals some other secret stays as it is.
-	inRows *secret.Masker
+// Secrets keeps secrets out of what a step stores besides its outputs. To delete
+// that later would not do: databases keep old bytes, and a failed run keeps its checkpoint.
+type Secrets interface {
+	spill.Sealer
+	// Seal returns a box with data in it, or nil if data holds no secret. Open undoes it.
+	Seal(data []byte) []byte
+	Open(box []byte) ([]byte, error)
+	Mask(BadRow) BadRow
 }
 
-func secretsOf(config *yamlnode.Node, sealer *secret.Sealer) secrets {
-	if sealer == nil {
-		return secrets{}
-	}
-	keepsResult := func(call *yamlnode.Node) bool { return !call.Get("into").Absent() }
-	if slices.ContainsFunc(Calls(config), keepsResult) { // an action may give any secret
-		return secrets{sealer, sealer.Masker()}
-	}
-	return secrets{sealer, sealer.Masker().Within(appendTexts(nil, config))}
-}
+const (
+	// sealedState stands where a stage's state has its version, and says that a box follows.
+	sealedState = "\x80"
+	// sealedPosition is longer, since a source's position may begin with any byte.
+	sealedPosition = "\x80sealed position\x00"
+)
 
-// appendTexts appends the texts of a config that can reach a row.
-func appendTexts(texts []byte, n *yamlnode.Node) []byte {
-	if n == nil {
-		return texts
+// seal returns data as a checkpoint may hold it: as it is, or in a box after a mark.
+func (j *Job) seal(mark string, data []byte) []byte {
+	if j.Env.Secrets == nil {
+		return data
 	}
-	texts = append(append(texts, n.Text...), 0)
-	for _, item := range n.Items {
-		texts = appendTexts(texts, item)
-	}
-	for _, field := range n.Fields {
-		value := field.Value
-		if field.Key == "sql" && value.Is(yamlnode.Map) {
-			value = value.With("database", &yamlnode.Node{Kind: yamlnode.Null})
-		}
-		texts = appendTexts(texts, value)
-	}
-	return texts
-}
-
-func (s secrets) maskBadRow(bad badRow) badRow {
-	if s.sealer == nil {
-		return bad
-	}
-	all := s.sealer.Masker()
-	bad.file, bad.reason = all.Text(bad.file), all.Message(bad.reason)
-	if bad.row.Kind == batch.Nested {
-		bad.row.S = string(s.inRows.JSON([]byte(bad.row.S)))
-	} else {
-		bad.row.S = s.inRows.Text(bad.row.S)
-	}
-	return bad
-}
-
-// seal returns a stage's state as a checkpoint may hold it. Deleting it later
-// would not do: databases keep old bytes, and a failed run keeps its checkpoint.
-func (s secrets) seal(state []byte) []byte {
-	if s.sealer == nil {
-		return state
-	}
-	box := s.sealer.Seal(state)
+	box := j.Env.Secrets.Seal(data)
 	if box == nil {
-		return state
+		return data
 	}
-	return append([]byte{sealedState}, box...)
+	return append([]byte(mark), box...)
 }
 
-// open undoes seal.
-func (s secrets) open(saved []byte) ([]byte, error) {
-	if s.sealer == nil || len(saved) == 0 || saved[0] != sealedState {
+func (j *Job) unseal(mark string, saved []byte) ([]byte, error) {
+	box, sealed := bytes.CutPrefix(saved, []byte(mark))
+	if !sealed || j.Env.Secrets == nil {
 		return saved, nil
 	}
-	return s.sealer.Open(saved[1:])
+	return j.Env.Secrets.Open(box)
+}
+
+// A sealingSource keeps secrets out of stored positions, such as a token that an API repeats in its cursor.
+type sealingSource struct {
+	stream.Source[*Batch]
+	job *Job
+}
+
+func (s sealingSource) Open(ctx context.Context, resume stream.Resume) (_ stream.Reader[*Batch], err error) {
+	resume.Saved, err = s.job.unseal(sealedPosition, resume.Saved)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := s.Source.Open(ctx, resume)
+	if err != nil || !resume.Durable {
+		return reader, err
+	}
+	return sealingReader{reader, s.job}, nil
+}
+
+type sealingReader struct {
+	stream.Reader[*Batch]
+	job *Job
+}
+
+// WholePosition is called for each position that is stored.
+func (r sealingReader) WholePosition(position []byte) []byte {
+	if bytes.HasPrefix(position, []byte(sealedPosition)) {
+		return position
+	}
+	return r.job.seal(sealedPosition, wholePosition(r.Reader, position))
+}
+
+func (r sealingReader) Ack(ctx context.Context, stored []byte) error {
+	position, err := r.job.unseal(sealedPosition, stored)
+	if err != nil {
+		return err
+	}
+	return r.Reader.Ack(ctx, position)
+}
+
+func wholePosition(reader stream.Reader[*Batch], position []byte) []byte {
+	if abbreviator, ok := reader.(streamext.Abbreviator); ok {
+		return abbreviator.WholePosition(position)
+	}
+	return position
 }

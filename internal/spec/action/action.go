@@ -4,9 +4,9 @@ package action
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/millrace/millrace/internal/base/suggest"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -34,36 +34,6 @@ type Action struct {
 	// and may compile what is constant and return a function to use instead of Run.
 	Prepare func(params *yamlnode.Node, problems *yamlnode.Problems) Func
 	Run     Func
-}
-
-// Type is what a parameter holds.
-type Type uint8
-
-// The types. Where text is wanted any scalar will do, and text that spells a
-// number or a truth value passes for one.
-const (
-	Any Type = iota
-	String
-	URL // text in which a value placed after the start is percent-encoded
-	Bool
-	Int
-	Number
-	Duration
-	List
-	Map
-)
-
-// Param declares a parameter.
-type Param struct {
-	Name        string
-	Type        Type
-	Description string
-	// Required parameters must be there; only one of type Any may be null.
-	Required bool
-	Choices  []string // if set, the only values allowed
-	Literal  bool     // may hold no template
-	// Schema, if set, describes the parameter to editors in place of Type.
-	Schema json.RawMessage
 }
 
 // Names lists the parameters' names.
@@ -98,7 +68,7 @@ func (a *Action) Check(params *yamlnode.Node, problems *yamlnode.Problems) {
 		if p.Literal && value.HasTemplate() {
 			problems.Add(value.Pos, "%q of %s may hold no template; pass values through its other parameters", p.Name, a.Name)
 		}
-		p.check(value, problems)
+		p.Check(value, problems)
 	}
 }
 
@@ -112,26 +82,18 @@ func (a *Action) Param(name string) *Param {
 	return nil
 }
 
-func (p *Param) check(value *yamlnode.Node, problems *yamlnode.Problems) {
-	if p.Choices != nil {
-		problems.Choice(value, p.Name, p.Choices...)
-		return
-	}
-	switch p.Type {
-	case String, URL:
-		problems.String(value, p.Name)
-	case Bool:
-		problems.Bool(value, p.Name)
-	case Int:
-		problems.Int(value, p.Name)
-	case Number:
-		problems.Float(value, p.Name)
-	case Duration:
-		problems.Duration(value, p.Name)
-	case List:
-		problems.List(value, p.Name)
-	case Map:
-		problems.Map(value, p.Name)
-	case Any:
-	}
-}
+// ALIASES
+type Param = decl.Key
+type Type = decl.Type
+
+const (
+	Any      = decl.Any
+	String   = decl.String
+	URL      = decl.URL
+	Bool     = decl.Bool
+	Int      = decl.Int
+	Number   = decl.Number
+	Duration = decl.Duration
+	List     = decl.List
+	Map      = decl.Map
+)

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/spec/parse"
@@ -40,7 +39,7 @@ func (w *Workflow) define(source []byte) error {
 
 func (w *Workflow) sendsKeys(step string) bool {
 	s := w.File.Find(step)
-	return s != nil && s.Type == parse.Stream && pipeline.SendsKeys(s.RawConfig())
+	return s != nil && s.Type == parse.Stream && w.loader.connectors.SendsKeys(s.RawConfig())
 }
 
 var secretName = regexp.MustCompile(`\bsecrets(?:\.|\[\W+)(\w+)`)

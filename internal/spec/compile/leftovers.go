@@ -3,6 +3,7 @@ package compile
 import (
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/spec/step"
 )
 
 // streamStore is the name of a stream step's checkpoints in the journal.
@@ -15,12 +16,13 @@ func (v *view) past() pipeline.Past {
 
 // release is [backend.Code.Release] for a stream step.
 func (v *view) release(completed bool) error {
-	if completed && !pipeline.MayLeaveRows(v.step.RawConfig()) { // so no secret need be read
+	if completed && !v.loader.connectors.MayLeaveCheckpoints(v.step.RawConfig()) { // so no secret need be read
 		return nil
 	}
 	config, err := v.step.Config.Fill(v.env, v.lookup)
 	if err != nil {
 		return err
 	}
-	return pipeline.Release(v.env, config, pipeline.Env{Dir: v.dir(), Fence: v.loader.fence}, v.past())
+	env := step.Env{Env: pipeline.Env{Dir: v.dir(), Fence: v.loader.fence}, Connectors: v.loader.connectors}
+	return step.Release(v.env, config, env, v.past())
 }

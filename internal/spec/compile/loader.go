@@ -27,13 +27,15 @@ import (
 	"github.com/millrace/millrace/internal/spec/action/mcptools"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/secret"
+	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/stream"
 )
 
 // Config describes a loader's surroundings. Every field may be left out.
 type Config struct {
-	Actions []action.Action // besides the built-in ones
+	Actions    []action.Action // besides the built-in ones
+	Connectors step.Connectors // likewise
 	// Vault holds the secrets; by default only those of the environment.
 	Vault *secret.Vault
 	// Secret, if set, is asked in place of Vault.
@@ -51,12 +53,13 @@ type Config struct {
 
 // Loader reads workflow files. It is safe for concurrent use.
 type Loader struct {
-	config  Config
-	actions map[string]*action.Action
-	servers *mcptools.Servers
-	masker  *secret.Masker
-	sealer  *secret.Sealer
-	fence   *confine.Fence
+	config     Config
+	actions    map[string]*action.Action
+	connectors step.Connectors
+	servers    *mcptools.Servers
+	masker     *secret.Masker
+	sealer     *secret.Sealer
+	fence      *confine.Fence
 
 	mu     sync.Mutex
 	loaded map[source]*Workflow
@@ -85,7 +88,10 @@ func New(config Config) (*Loader, error) {
 	if config.Limits.shellRefusal() != nil {
 		delete(l.actions, shellAction)
 	}
-	var err error
+	err := l.addConnectors(config.Connectors)
+	if err != nil {
+		return nil, err
+	}
 	if l.fence, err = config.fence(); err != nil {
 		return nil, err
 	}
@@ -104,7 +110,7 @@ func (l *Loader) secret(name string) (string, error) {
 	return value, err
 }
 
-// Find implements [parse.Actions].
+// Find implements [parse.Catalog].
 func (l *Loader) Find(name string) (*action.Action, error) {
 	if a := l.actions[name]; a != nil {
 		return a, nil
@@ -126,7 +132,7 @@ func (l *Loader) Find(name string) (*action.Action, error) {
 
 // Schema returns the JSON Schema of the files that this loader reads.
 func (l *Loader) Schema() ([]byte, error) {
-	return parse.Schema(l.Actions())
+	return parse.Schema(l.Actions(), l.connectors)
 }
 
 // Configure lets an engine resume runs of files, and logs their warnings.

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/parse"
+	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
@@ -71,7 +72,7 @@ func (v *view) warn(text string) {
 // perRow marks the context of an action in a call stage.
 type perRow struct{}
 
-func (v *view) callRow(ctx context.Context, c pipeline.Call) ([]byte, error) {
+func (v *view) callRow(ctx context.Context, c step.Call) ([]byte, error) {
 	call := v.step.RowCall(c.Action, c.Params)
 	if call == nil {
 		return nil, policy.Permanent(fmt.Errorf("the call of %s came from a template; write call stages out in the file", c.Action))
@@ -88,11 +89,11 @@ func (v *view) stream() ([]byte, error) {
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	result, err := pipeline.Run(v.env, config, v.tableEnv())
+	result, err := step.Run(v.env, config, v.streamEnv())
 	switch {
 	case err == nil:
 		return yamlnode.EncodeJSON(result)
-	case pipeline.ReadsStdin(config): // another attempt would see only what is left
+	case v.loader.connectors.ReadsStdin(config): // another attempt would see only what is left
 		return nil, policy.Permanent(err)
 	}
 	return nil, err
@@ -104,15 +105,15 @@ func (v *view) checkFresh() error {
 	if err != nil {
 		return err // without its config, such as a secret URL, there is no telling
 	}
-	return pipeline.CheckFresh(v.env, config, v.tableEnv(), v.past())
+	return step.Abandon(v.env, config, v.streamEnv(), v.past())
 }
 
-func (v *view) tableEnv() pipeline.Env {
+func (v *view) streamEnv() step.Env {
 	l, run := v.loader, v.env.Header().ID
 	id, _ := v.env.Step()
 	env := pipeline.Env{
-		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout, Call: v.callRow,
-		Hook: v.streamHook(id), Fence: l.fence, Secrets: l.sealer,
+		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout,
+		Hook: v.streamHook(id), Fence: l.fence,
 		Notify: func(n pipeline.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too
@@ -124,15 +125,15 @@ func (v *view) tableEnv() pipeline.Env {
 	if report := l.config.Progress; report != nil {
 		env.Progress = func(p pipeline.Progress) { report(run, id, p) }
 	}
-	return env
+	return step.Env{Env: env, Connectors: l.connectors, Call: v.callRow, Sealer: l.sealer}
 }
 
-func (v *view) streamHook(step string) stream.Hook {
+func (v *view) streamHook(id string) stream.Hook {
 	watch, also := backend.Watch(v.env, "stream"), v.loader.config.StreamHook
 	if also == nil {
 		return watch
 	}
-	job := v.File.Name + "/" + backend.StepName(step)
+	job := v.File.Name + "/" + backend.StepName(id)
 	return stream.HookFunc(func(ctx context.Context, e stream.Event) {
 		e.Job, e.Err = job, v.loader.masker.Error(e.Err)
 		watch.Observe(ctx, e)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/base/suggest"
-	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/template"
@@ -108,10 +107,10 @@ func (w *Workflow) Stdio(ctx context.Context, inputs map[string]any) (readers, w
 		if err != nil {
 			config = s.RawConfig()
 		}
-		if pipeline.ReadsStdin(config) {
+		if w.loader.connectors.ReadsStdin(config) {
 			readers = append(readers, s)
 		}
-		if pipeline.WritesStdout(config) {
+		if w.loader.connectors.WritesStdout(config) {
 			writers = append(writers, s)
 		}
 	})

@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/suggest"
-	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
+	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/template"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
@@ -52,7 +53,7 @@ func (r *reader) call(name *yamlnode.Node) *Call {
 	if name = r.constant(name, "action"); name.Absent() {
 		return nil
 	}
-	a, err := r.actions.Find(r.String(name, "action"))
+	a, err := r.catalog.Find(r.String(name, "action"))
 	if err != nil {
 		r.Add(name.Pos, "%v", err)
 		return nil
@@ -80,8 +81,11 @@ func (p place) params(call *Call, params *yamlnode.Node, at yamlnode.Pos) {
 		if keys[0] == "expression" && strings.HasSuffix(a.Name, ".eval") {
 			return template.Code
 		}
-		if param := a.Param(keys[0]); param != nil && param.Type == action.URL || isDatabaseURL(keys[0], n) {
-			return p.urlMode()
+		if keys[0] == "database" { // a custom action's too
+			return p.modeOf(decl.Database, n)
+		}
+		if param := a.Param(keys[0]); param != nil {
+			return p.modeOf(param.Type, n)
 		}
 		return template.Plain
 	})
@@ -117,25 +121,28 @@ func (p place) checkVariable(path template.Path, params *yamlnode.Node) error {
 	return fmt.Errorf("unknown name %q in the expression%s", name, suggest.Tail(name, slices.Concat(inputs.Names(), []string{"data"}, roots)))
 }
 
-func (p place) urlMode() template.Mode {
-	if p.file.Dialect.RawURLs {
-		return template.Plain
+// modeOf says how the templates in a value of a declared type are filled.
+func (p place) modeOf(t decl.Type, n *yamlnode.Node) template.Mode {
+	isURL := t == decl.URL || t == decl.Database && strings.Contains(n.Text, "://")
+	switch {
+	case t == decl.PerRow:
+		return template.Leave
+	case t == decl.Code:
+		return template.Code
+	case isURL && !p.file.Dialect.RawURLs:
+		return template.URL
 	}
-	return template.URL
-}
-
-func isDatabaseURL(key string, n *yamlnode.Node) bool {
-	return key == "database" && strings.Contains(n.Text, "://")
+	return template.Plain
 }
 
 func (p place) stream(config *yamlnode.Node) {
-	pipeline.Check(config, p.Problems)
-	perRow, leave := p, map[*yamlnode.Node]bool{}
+	connectors := p.catalog.Connectors()
+	connectors.Check(config, p.Problems)
+	perRow := p
 	perRow.row = true
 	p.step.rowCalls = map[rowCallKey]*Call{}
-	for _, stage := range pipeline.Calls(config) {
+	for _, stage := range step.Calls(config) {
 		name, params := stage.Get("action"), stage.Get("params")
-		leave[params] = true
 		call := p.call(name)
 		switch {
 		case call == nil:
@@ -146,24 +153,9 @@ func (p place) stream(config *yamlnode.Node) {
 			p.step.rowCalls[keyOf(name.Text, params)] = call
 		}
 	}
-	p.step.Config = p.tree(config, func(keys []string, n *yamlnode.Node) template.Mode {
-		last := func(back int) string {
-			if back >= len(keys) {
-				return ""
-			}
-			return keys[len(keys)-1-back]
-		}
-		switch {
-		case leave[n]:
-			return template.Leave
-		case last(1) == "set", last(1) == "check", last(1) == "values", last(0) == "filter", last(0) == "jq",
-			last(1) == "http" && (last(0) == "next" || last(0) == "items"):
-			return template.Code
-		case last(0) == "url", last(0) == "http", isDatabaseURL(last(0), n):
-			return p.urlMode()
-		}
-		return template.Plain
-	})
+	modes := map[*yamlnode.Node]template.Mode{}
+	connectors.Walk(config, func(t decl.Type, n *yamlnode.Node) { modes[n] = max(modes[n], p.modeOf(t, n)) })
+	p.step.Config = p.tree(config, func(_ []string, n *yamlnode.Node) template.Mode { return modes[n] })
 }
 
 func (p place) reasoning(config *yamlnode.Node) {

@@ -6,14 +6,16 @@ import (
 
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/parse/inputs"
+	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/template"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-// Actions finds the actions that a file may use.
-type Actions interface {
+// Catalog finds the actions that a file may use.
+type Catalog interface {
 	// Find returns an action, or an error that suggests the nearest name.
 	Find(name string) (*action.Action, error)
+	Connectors() step.Connectors
 }
 
 var fileKeys = []string{
@@ -24,11 +26,11 @@ var fileKeys = []string{
 type reader struct {
 	*yamlnode.Problems
 	file    *File
-	actions Actions
+	catalog Catalog
 }
 
 // Read reads a file, native or OPCODE's. The result is of use only if problems.Err() is nil.
-func Read(path string, data []byte, actions Actions, problems *yamlnode.Problems) *File {
+func Read(path string, data []byte, catalog Catalog, problems *yamlnode.Problems) *File {
 	root := yamlnode.Parse(path, data, problems)
 	if root == nil {
 		return nil
@@ -42,7 +44,7 @@ func Read(path string, data []byte, actions Actions, problems *yamlnode.Problems
 		return nil
 	}
 	f := &File{}
-	r := &reader{Problems: problems, file: f, actions: actions}
+	r := &reader{Problems: problems, file: f, catalog: catalog}
 	translated := isOPCODE(root)
 	if translated {
 		root, f.Dialect = r.translateOPCODE(root), opcodeDialect

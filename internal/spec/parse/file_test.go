@@ -10,6 +10,8 @@ import (
 
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/connector/file"
+	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -22,6 +24,8 @@ func (t actionTable) Find(name string) (*action.Action, error) {
 	}
 	return nil, fmt.Errorf("unknown action %q%s", name, suggest.Tail(name, slices.Sorted(maps.Keys(t))))
 }
+
+func (actionTable) Connectors() step.Connectors { return file.Connectors() }
 
 var testActions = actionTable{
 	"noop": {Name: "noop", Open: true},

@@ -78,7 +78,7 @@ func (r *reader) opcodeStep(step *yamlnode.Node) *yamlnode.Node {
 }
 
 func (r *reader) opcodeParams(name, params *yamlnode.Node) *yamlnode.Node {
-	a, err := r.actions.Find(name.Text)
+	a, err := r.catalog.Find(name.Text)
 	if params.Absent() {
 		params = &yamlnode.Node{Kind: yamlnode.Map, Pos: name.Pos}
 	}

@@ -5,14 +5,17 @@ import (
 	"maps"
 
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
+	"github.com/millrace/millrace/internal/spec/step"
 )
 
 type object = map[string]any
 
 // Schema returns a JSON Schema of the native format, for editors. It is made
-// from the lists of keys that the reader checks against, and from the actions.
+// from the lists of keys that the reader checks against, and from the declarations
+// of actions, stages and connectors.
 // It admits every valid file; only [Read] finds every mistake.
-func Schema(actions []*action.Action) ([]byte, error) {
+func Schema(actions []*action.Action, connectors step.Connectors) ([]byte, error) {
 	var names []string
 	var cases []any
 	for _, a := range actions {
@@ -30,17 +33,20 @@ func Schema(actions []*action.Action) ([]byte, error) {
 	}
 	fields := maps.Clone(stepFields)
 	fields["action"] = object{"description": "The action to run.", "anyOf": []any{object{"enum": names}, object{"type": "string"}}}
-	step := closed(stepKeys, fields)
-	step["allOf"] = cases
+	oneStep := closed(stepKeys, fields)
+	oneStep["allOf"] = cases
 
 	schema := closed(fileKeys, fileFields)
 	schema["$schema"], schema["title"] = "http://json-schema.org/draft-07/schema#", "Millrace workflow"
 	schema["required"] = []string{"steps"}
 	schema["definitions"] = object{
-		"step":     step,
+		"step":     oneStep,
 		"steps":    object{"type": "array", "minItems": 1, "items": object{"allOf": []any{ref("step"), object{"required": []string{"id"}}}}},
 		"template": object{"type": "string", "pattern": `\$\{\{`},
 		"stream":   streamSchema(),
+		"stages":   stagesSchema(),
+		"source":   connectorSchema(connectors.Keys(step.From)),
+		"sink":     connectorSchema(connectors.Keys(step.To)),
 	}
 	return json.MarshalIndent(schema, "", "  ")
 }
@@ -84,62 +90,6 @@ var (
 	anyMap   = object{"type": "object"}
 )
 
-func paramsSchema(a *action.Action) object {
-	properties, required := object{}, []string{}
-	for _, p := range a.Params {
-		schema := map[action.Type]object{
-			action.String: scalar, action.URL: scalar, action.Duration: duration,
-			action.Bool: orTemplate(object{"type": "boolean"}), action.Int: orTemplate(object{"type": "integer"}),
-			action.Number: orTemplate(object{"type": "number"}), action.List: orTemplate(object{"type": "array"}),
-			action.Map: orTemplate(anyMap),
-		}[p.Type]
-		if p.Choices != nil {
-			schema = orTemplate(enum(p.Choices...))
-		}
-		if p.Schema != nil {
-			schema = object{"anyOf": []any{p.Schema, ref("template")}}
-		}
-		if properties[p.Name] = about(p.Description, schema); p.Required {
-			required = append(required, p.Name)
-		}
-	}
-	return object{
-		"description": a.Description, "type": []string{"object", "string", "null"},
-		"properties": properties, "required": required, "additionalProperties": a.Open,
-	}
-}
-
-func streamSchema() object {
-	open := func(keys map[string]string) object {
-		properties := object{}
-		for key, description := range keys {
-			properties[key] = object{"description": description}
-		}
-		return object{"properties": properties}
-	}
-	connector := open(map[string]string{
-		"csv": "A CSV file.", "jsonl": "A JSON Lines file.", "json": "A file that holds a JSON array.", "lines": "A text file.",
-		"sql": "A database table or query.", "http": "A web API.", "kafka": "A Kafka topic.", "jetstream": "A JetStream stream.",
-	})
-	stage := open(map[string]string{
-		"filter": "Keep the rows for which an expression is true.", "check": "Reason → expression; a row that fails is a bad row.",
-		"set": "Column → expression.", "select": "Keep these columns.", "drop": "Remove these columns.", "rename": "Old name → new.",
-		"dedupe": "Keep the first row for each value of these columns.", "aggregate": "One row for each group.",
-		"lookup": "Join with a second source.", "sort": "Columns; a leading - sorts downwards.", "limit": "Keep this many rows.",
-		"explode": "One row for each item of a column.", "jq": "A jq program.", "call": "Run an action for each row.",
-	})
-	schema := open(map[string]string{
-		"on_bad_row": "fail, skip, or { to: … }.", "max_bad_rows": "A count or a percentage.", "checkpoint_every": "The time between checkpoints.",
-	})
-	maps.Copy(schema["properties"].(object), object{ //nolint:forcetypeassert // made by open
-		"from":   about("Where rows come from.", connector),
-		"stages": about("What is done to each row, in order.", object{"items": stage}),
-		"to":     about("Where rows go: one connector or a list.", object{"allOf": []any{connector}, "items": connector}),
-	})
-	schema["type"], schema["required"] = "object", []string{"from"}
-	return schema
-}
-
 var fileFields = map[string]object{
 	"$schema":      about("The address of this schema, for editors.", scalar),
 	"name":         about("The workflow's name; by default the file's.", scalar),
@@ -163,13 +113,7 @@ var stepFields = map[string]object{
 	"depends_on": about("The ids of siblings that must be done first.", object{"type": []string{"array", "string"}}),
 	"condition":  about("A CEL expression; false skips the step.", scalar),
 	"timeout":    about("The limit on each attempt.", duration),
-	"retry": about("How often to try again.", closed(retryKeys, map[string]object{
-		"max":       about("The number of extra attempts.", count),
-		"backoff":   about("How the delay grows.", enum("none", "constant", "linear", "exponential")),
-		"delay":     about("The wait before the second attempt.", duration),
-		"max_delay": about("The longest wait.", duration),
-		"jitter":    about("The share of a wait, 0 to 1, that may be taken off at random.", scalar),
-	})),
+	"retry":      about(decl.Retry.Description, closed(decl.NamesOf(decl.Retry.Keys), constantFields(decl.Retry.Keys))),
 	"on_error": about("What to do once the step has failed for good.", object{"anyOf": []any{strategies, closed(onErrorKeys, map[string]object{
 		"strategy":      about("Fail the run, count the step as skipped, or run another in its place.", strategies),
 		"fallback_step": about("The id of the sibling to run in its place.", scalar),

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"regexp"
 
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
-	"github.com/millrace/millrace/policy"
 )
 
 var (
 	stepKeys    = []string{"id", "type", "action", "params", "config", "depends_on", "condition", "timeout", "retry", "on_error"}
 	stepTypes   = []string{Action, Stream, Condition, Loop, Parallel, Wait, Reasoning}
-	retryKeys   = []string{"max", "backoff", "delay", "max_delay", "jitter"}
 	onErrorKeys = []string{"strategy", "fallback_step"}
 	configKeys  = map[string][]string{
 		Condition: {"expression", "branches", "default"},
@@ -66,31 +65,10 @@ func (r *reader) add(l *List, n *yamlnode.Node) {
 }
 
 func (r *reader) retry(s *Step, n *yamlnode.Node) {
-	if !r.Map(n, "retry", retryKeys...) {
-		return
+	for _, key := range n.Keys() {
+		r.constant(n.Get(key), key)
 	}
-	get := func(key string) *yamlnode.Node { return r.constant(n.Get(key), key) }
-	r.Require(n, "retry", "max")
-	s.Retry = policy.Retry{
-		Attempts: 1 + min(r.Count(get("max"), "max", 0), 1<<30),
-		Delay:    r.Duration(get("delay"), "delay"),
-		MaxDelay: r.Duration(get("max_delay"), "max_delay"),
-	}
-	if backoff := r.Choice(get("backoff"), "backoff", "none", "constant", "linear", "exponential"); backoff != "" {
-		_ = s.Retry.Backoff.UnmarshalText([]byte(backoff)) // Choice has checked it
-	}
-	if delay := get("delay"); !delay.Absent() && s.Retry.Delay == 0 {
-		s.Retry.Backoff = policy.None
-	}
-	switch jitter := get("jitter"); {
-	case !jitter.Is(yamlnode.Bool):
-		s.Retry.Jitter = r.Float(jitter, "jitter")
-	case jitter.Text == "true":
-		s.Retry.Jitter = 0.5
-	}
-	if err := s.Retry.Validate(); err != nil {
-		r.Add(n.Pos, "%v", err)
-	}
+	s.Retry = decl.ReadRetry(n, r.Problems)
 }
 
 func (r *reader) onError(s *Step, n *yamlnode.Node) {

@@ -89,5 +89,5 @@ func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
 }
 
 func args(call *action.Call) []any {
-	return rowsql.Arguments(call.Params.Get("args"), call.String("database", ""))
+	return Arguments(call.Params.Get("args"), call.String("database", ""))
 }

@@ -1,0 +1,90 @@
+package op
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/expr"
+)
+
+// A Planner helps a stage to check its columns before any row is read.
+type Planner struct {
+	Warn func(text string)
+	// Sample has the columns of the step's input, or is nil. Hints is nil unless the input has some.
+	Sample *batch.Shape
+	Hints  Hints
+	// Others are the step's other stages.
+	Others []Stage
+	// Table is the stage's second input, if it has one.
+	Table Table
+}
+
+// Hints tell how an input has read a column, so that a stage can warn of a likely mistake.
+type Hints interface {
+	// DeclaresText reports whether an empty cell of the column is "" rather than null.
+	DeclaresText(column string) bool
+	// HasQuotedNumbers reports whether its text is all numbers.
+	HasQuotedNumbers(column string) bool
+}
+
+// A Table is an input that a stage reads whole.
+type Table interface {
+	// Sample returns the columns, or nil if they are not known.
+	Sample() *batch.Shape
+	// Each fails at a bad row.
+	Each(visit Emit) error
+}
+
+func (p *Planner) warnf(format string, args ...any) { p.Warn(fmt.Sprintf(format, args...)) }
+
+// need checks that columns exist. Where rows may differ, it can only warn.
+func (p *Planner) need(in *batch.Shape, names ...string) error {
+	if in == nil {
+		return nil
+	}
+	for _, name := range names {
+		slot, err := in.Find(name)
+		if err != nil {
+			return err
+		}
+		if slot < 0 {
+			p.warnf("among the first rows, %s", in.Lacks(name))
+		}
+	}
+	return nil
+}
+
+func (p *Planner) needFor(in *batch.Shape, e *expr.Expr) error {
+	for _, name := range e.Empties {
+		if p.Hints != nil && p.Sample != nil && p.Sample.Index(name) >= 0 && !p.Hints.DeclaresText(name) {
+			p.warnf(`an empty cell of %q is null, which is not ""; compare it with nil, or set types: {%s: string}`, name, name)
+		}
+	}
+	p.wantNumbers(e.Paired...)
+	return p.need(in, e.Columns...)
+}
+
+// wantNumbers warns of columns that look like numbers, and will be added or ordered as text.
+func (p *Planner) wantNumbers(names ...string) {
+	for _, name := range names {
+		if p.Hints != nil && p.Hints.HasQuotedNumbers(name) && !p.computed(name) {
+			p.warnf(`%q holds numbers in quotes, which are text, so "9" comes after "10" and + joins them; `+
+				`set types: {%s: float}, or types: {%[2]s: string} if they are text`, name, name)
+		}
+	}
+}
+
+// computed reports whether another stage may have replaced a column of the input.
+func (p *Planner) computed(name string) bool {
+	return slices.ContainsFunc(p.Others, func(other Stage) bool {
+		made := new(batch.Shape)
+		switch s := other.(type) {
+		case Set:
+			made.Names = s.Names
+		case *Aggregate:
+			made.Names = s.shape.Names[len(s.by):]
+		}
+		return made.Index(name) >= 0
+	})
+}

@@ -1,0 +1,50 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+// plainError drops the names of the stream's stages, which mean nothing to a user.
+func plainError(err error) error {
+	if failed, ok := errors.AsType[*stream.StageError](err); ok {
+		return failed.Err
+	}
+	return err
+}
+
+// explain adds what a failure leaves behind, and how to go on.
+func (j *Job) explain(ctx context.Context, err error) error {
+	table := j.insertedInto()
+	if stale := fault.Find(err, fault.Stale); stale != nil {
+		advised := *stale
+		advised.Otherwise = "start the step afresh with retry --fresh"
+		if table != "" { // that would be refused
+			advised.Otherwise = fmt.Sprintf("delete the rows that this run has inserted into the table %q and start a new run", table)
+		}
+		return policy.Permanent(&advised)
+	}
+	if ctx.Err() != nil || table == "" {
+		return err
+	}
+	return fmt.Errorf("%w. Earlier rows are in the table %q already: retry goes on after them, and a new run would insert them again. "+
+		"A change to the workflow file takes a new run, so delete those rows first, or drop the table if this run made it", err, table)
+}
+
+// insertedInto returns a table that has rows of this step, which starting afresh would insert again, or "".
+func (j *Job) insertedInto() string {
+	if j.HasInserted() || !j.published {
+		return j.insertedBefore
+	}
+	for _, sink := range j.Sinks() {
+		if table := sink.Traits().InsertsInto; table != "" {
+			return table
+		}
+	}
+	return ""
+}

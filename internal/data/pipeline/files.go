@@ -1,0 +1,39 @@
+package pipeline
+
+import (
+	"github.com/millrace/millrace/internal/data/op"
+	"github.com/millrace/millrace/internal/data/storage"
+	"github.com/millrace/millrace/stream"
+)
+
+// FileTargets lists the outputs that have a path.
+func (j *Job) FileTargets() (targets []storage.Target) {
+	for _, sink := range SinksOf[FileSink](j.Plan) {
+		if target := sink.Target(j); target.Path != "-" {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// checkOutputs comes before all else, since working files lie beside them.
+func (j *Job) checkOutputs() error {
+	for _, target := range j.FileTargets() {
+		if _, err := j.Env.Fence.Path(j.Env.Dir, target.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// workplace is the output beside which working files lie: the first that is a file.
+func (j *Job) workplace() storage.Target {
+	if targets := j.FileTargets(); len(targets) > 0 {
+		return targets[0]
+	}
+	return storage.Target{Path: "-"}
+}
+
+func (j *Job) workingFile(stage op.Stage, resume stream.Resume) string {
+	return j.workplace().Scratch(resume, j.workingNames[stage])
+}

@@ -1,0 +1,75 @@
+// Package file declares a connector for each format of file.
+package file
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/pipeline"
+	"github.com/millrace/millrace/internal/data/storage"
+	"github.com/millrace/millrace/internal/spec/decl"
+	"github.com/millrace/millrace/internal/spec/step"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+)
+
+// A fileFormat declares a format: its keys beside those that all files have, and how they are read.
+type fileFormat struct {
+	format      format.Format
+	description string
+	oneColumn   bool
+
+	sourceKeys  []decl.Key
+	readOptions func(*step.Parser, *yamlnode.Node, *format.ReadOptions)
+
+	sinkKeys     []decl.Key
+	writeOptions func(*step.Parser, *yamlnode.Node) format.WriteOptions
+}
+
+var formats = []fileFormat{
+	csvFormat,
+	{format: format.JSONL, description: "A JSON Lines file."},
+	{format: format.JSON, description: "A file that holds a JSON array."},
+	{format: format.Lines, description: "A text file.", oneColumn: true},
+}
+
+// Connectors returns one for each format.
+func Connectors() (all step.Connectors) {
+	for _, f := range formats {
+		all = append(all, step.Connector{
+			Name: f.name(), Description: f.description, Short: "path", Stdio: true, OneColumn: f.oneColumn,
+			SourceKeys: slices.Concat(sourceKeys, f.sourceKeys), Source: f.source,
+			SinkKeys: slices.Concat(sinkKeys, f.sinkKeys), Sink: f.sink,
+		})
+	}
+	return all
+}
+
+func (f fileFormat) name() string { return string(f.format) }
+
+func (f fileFormat) source(p *step.Parser, n *yamlnode.Node) pipeline.Source {
+	s := &fileSource{format: f.format, path: readPath(p, f.name(), n), options: readOptions(p, n)}
+	if f.readOptions != nil {
+		f.readOptions(p, n, &s.options)
+	}
+	if s.path == "-" && p.Claim("standard input") {
+		p.Add(n.Pos, "standard input can be read only once; put one of the two inputs in a file")
+	}
+	if err := s.options.Validate(); err != nil {
+		p.Add(n.Pos, "%v", err)
+	}
+	return s
+}
+
+func (f fileFormat) sink(p *step.Parser, n *yamlnode.Node) pipeline.Sink {
+	s := &fileSink{format: f.format, target: storage.Target{
+		Path: readPath(p, f.name(), n), CreateDirs: p.Flag(n, "create_dirs", false), Numbered: p.Flag(n, "numbered", false),
+	}}
+	if f.writeOptions != nil {
+		s.options = f.writeOptions(p, n)
+	}
+	if s.target.Path != "" && p.Claim("file "+filepath.Clean(s.target.Path)) {
+		p.Add(n.Pos, "two outputs of this step write %q; give each its own path", s.target.Path)
+	}
+	return s
+}

@@ -1,0 +1,132 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/pipeline"
+	sqlio "github.com/millrace/millrace/internal/data/sql"
+	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/spec/action/database"
+	"github.com/millrace/millrace/internal/spec/step"
+	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
+)
+
+type sqlSource struct {
+	database, table string
+	query           sqlio.Query
+}
+
+func parseSource(p *step.Parser, n *yamlnode.Node) pipeline.Source {
+	s := &sqlSource{database: p.Filled(n, "database"), table: p.Text(n, "table")}
+	s.query.SQL, s.query.Key = p.Text(n, "query"), keyOf(p, n)
+	switch table, query := n.Get("table"), n.Get("query"); {
+	case !n.Is(yamlnode.Map):
+	case table.Absent() == query.Absent():
+		p.Add(n.Pos, "sql reads either a table or a query; give one of the two")
+	case query.HasTemplate():
+		p.Add(query.Pos, "a query holds no template, as a value could then change its meaning; write $1 and put the value in args")
+	case query.Absent() && !n.Get("args").Absent():
+		p.Add(n.Get("args").Pos, "args fills the placeholders of a query, and a table has none")
+	}
+	s.query.Args = database.Arguments(n.Get("args"), s.database)
+	return s
+}
+
+func (s *sqlSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use) (pipeline.Input, error) {
+	db, err := open(j, s.database, false)
+	if err != nil {
+		return nil, err
+	}
+	in := &sqlInput{db: db, query: s.query, batchRows: max(cmp.Or(use.BatchBytes, 64<<10)/pipeline.UsualRow, 1)}
+	if s.table != "" {
+		in.query.SQL = sqlio.SelectAll(db, s.table)
+	}
+	if use.Main {
+		j.UseOneWorker()
+		in.oneWay = s.query.Key == nil
+		if in.oneWay {
+			if err := s.allowNoKey(j); err != nil {
+				return nil, policy.Permanent(err)
+			}
+		}
+	}
+	columns, err := sqlio.Describe(ctx, db, in.query)
+	if err != nil && s.table != "" {
+		err = fmt.Errorf("reading the table %q: %w", s.table, err)
+	}
+	in.shape = &batch.Shape{Names: sqlio.Names(columns), File: cmp.Or(s.table, "the query"), Fixed: true}
+	return in, err
+}
+
+// allowNoKey refuses the outputs that a source which starts again from its first row would harm.
+func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
+	const cure = "give it a key: the columns that tell its rows apart"
+	for _, to := range pipeline.SinksOf[*sqlSink](j.Plan) {
+		switch {
+		case to.insertsOnce():
+			return fmt.Errorf("after a crash the sql source would start again, and %q would get rows twice; %s", to.Table, cure)
+		case !rowsql.IsPostgres(s.database) && rowsql.Resolve(s.database, j.Env.Dir) == rowsql.Resolve(to.database, j.Env.Dir):
+			return errors.New("the sql source would lock the SQLite file that the step writes to; " + cure)
+		}
+	}
+	j.Say("the sql source has no key, so after a crash the step starts again from its first row", false)
+	return nil
+}
+
+type sqlInput struct {
+	db        *sql.DB
+	query     sqlio.Query
+	shape     *batch.Shape
+	batchRows int
+	oneWay    bool
+}
+
+func (in *sqlInput) Sample() *batch.Shape { return in.shape }
+func (in *sqlInput) Close()               {}
+
+func (in *sqlInput) Digest() []byte {
+	if in.oneWay {
+		return nil
+	}
+	return in.query.Digest()
+}
+
+func (in *sqlInput) Open(ctx context.Context, resume stream.Resume) (stream.Reader[*pipeline.Batch], error) {
+	reader, err := sqlio.OpenReader(ctx, in.db, in.query, resume, func(columns []*sql.ColumnType) (d sqlio.Decoder[[]batch.Value], _ error) {
+		if !slices.Equal(sqlio.Names(columns), in.shape.Names) {
+			return d, errors.New("the query's columns changed as the step began; run it again")
+		}
+		return rowsql.NewDecoder(columns)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &sqlReader{reader, in.shape, make([][]batch.Value, in.batchRows)}, nil
+}
+
+type sqlReader struct {
+	*sqlio.Reader[[]batch.Value]
+	shape *batch.Shape
+	buf   [][]batch.Value
+}
+
+func (r *sqlReader) Read(ctx context.Context, out []*pipeline.Batch) (int, []byte, error) {
+	n, position, err := r.Reader.Read(ctx, r.buf)
+	if n == 0 {
+		return 0, position, err
+	}
+	b := pipeline.NewBatch()
+	out[0] = b
+	for _, values := range r.buf[:n] {
+		b.Add(&batch.Row{Shape: r.shape, Values: values})
+	}
+	return 1, position, err
+}
