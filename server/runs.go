@@ -121,7 +121,7 @@ func (s *Server) drawRun(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	return replyDrawing(w, r, s.service.Loader.RunDiagram(status))
+	return replyDrawing(w, r, s.service.RunDiagram(status))
 }
 
 func (s *Server) listDecisions(w http.ResponseWriter, r *request) error {

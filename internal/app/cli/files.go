@@ -86,13 +86,13 @@ func (a *app) graphOf(ctx context.Context, name string) (diagram.Graph, error) {
 		if err != nil {
 			return diagram.Graph{}, err
 		}
-		return w.Diagram(), nil
+		return diagram.OfFile(w.File), nil
 	}
 	_, status, err := a.findRun(ctx, name)
 	if err != nil {
 		return diagram.Graph{}, err
 	}
-	return a.loader.RunDiagram(status), nil
+	return a.service().RunDiagram(status), nil
 }
 
 func (a *app) defineCommand() *cobra.Command {

@@ -281,7 +281,7 @@ func (l *launch) plan(ctx context.Context) error {
 			verdict = fmt.Sprintf("This would only report run %s, which is %s.", old.ID, old.State)
 		}
 	}
-	text := diagram.Text(l.file.Diagram())
+	text := diagram.Text(diagram.OfFile(l.file.File))
 	for _, name := range slices.Sorted(maps.Keys(l.inputs)) {
 		text += fmt.Sprintf("input %s: %s\n", name, yamlnode.FromValue(l.inputs[name], yamlnode.Pos{}).AppendJSON(nil))
 	}

@@ -8,6 +8,11 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
+// service returns what steers the runs of the open engine.
+func (a *app) service() *service.Service {
+	return &service.Service{Engine: a.engine, Loader: a.loader}
+}
+
 // openService opens the database for a command that works on stored workflows, in the current directory.
 func (a *app) openService(ctx context.Context, opts ...workflow.EngineOption) (*service.Service, error) {
 	a.serving = true

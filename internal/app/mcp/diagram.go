@@ -54,7 +54,7 @@ func (c *call) graph(ctx context.Context) (g diagram.Graph, err error) {
 		if err != nil {
 			return g, err
 		}
-		if g = c.service.Loader.RunDiagram(status); !c.args.Bool("include_status", true) {
+		if g = c.service.RunDiagram(status); !c.args.Bool("include_status", true) {
 			g.Title = status.Workflow
 			clearStatus(g.Steps)
 		}

@@ -39,13 +39,22 @@ func (w *Workflow) Description() string {
 // Diagram describes the workflow for drawing.
 func (w *Workflow) Diagram() diagram.Graph {
 	if w.File != nil {
-		return w.File.Diagram()
+		return diagram.OfFile(w.File.File)
 	}
 	g := diagram.Graph{Title: w.Name}
 	for _, n := range w.registered.Root.Lists[core.MainList].Nodes {
 		g.Steps = append(g.Steps, diagram.Step{ID: n.ID, Detail: n.Kind.String(), After: n.After})
 	}
 	return g
+}
+
+// RunDiagram describes a run for drawing.
+func (s *Service) RunDiagram(status *workflow.Status) diagram.Graph {
+	w, err := s.Loader.Restore(status.Source)
+	if err != nil { // a run of Go code has no file
+		return diagram.OfRun(status, nil)
+	}
+	return diagram.OfRun(status, w.File)
 }
 
 func (s *Service) restore(stored workflow.Stored, latest int) *Workflow {

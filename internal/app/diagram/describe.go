@@ -1,35 +1,34 @@
-package compile
+package diagram
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/app/diagram"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/workflow"
 )
 
-// Diagram describes the file for drawing.
-func (w *Workflow) Diagram() diagram.Graph {
-	steps := drawList(w.File.Steps, false)
-	for i, hook := range []*parse.List{w.File.OnComplete, w.File.OnError} {
+// OfFile describes a workflow file for drawing.
+func OfFile(file *parse.File) Graph {
+	steps := drawList(file.Steps, false)
+	for i, hook := range []*parse.List{file.OnComplete, file.OnError} {
 		for _, step := range drawList(hook, false) {
 			step.Detail += []string{", on_complete", ", on_error"}[i]
 			steps = append(steps, step)
 		}
 	}
-	return diagram.Graph{Title: w.File.Name, Steps: steps}
+	return Graph{Title: file.Name, Steps: steps}
 }
 
-func drawList(l *parse.List, inOrder bool) []diagram.Step {
+func drawList(l *parse.List, inOrder bool) []Step {
 	covers := map[string][]string{}
 	for _, s := range l.Steps {
 		covers[s.Fallback] = append(covers[s.Fallback], s.ID)
 	}
-	steps, previous := make([]diagram.Step, len(l.Steps)), ""
+	steps, previous := make([]Step, len(l.Steps)), ""
 	for i, s := range l.Steps {
-		steps[i] = diagram.Step{ID: s.ID, Detail: s.Detail(), After: slices.Concat(s.After, covers[s.ID])}
+		steps[i] = Step{ID: s.ID, Detail: s.Detail(), After: slices.Concat(s.After, covers[s.ID])}
 		if covers[s.ID] != nil {
 			steps[i].Detail += ", fallback"
 		} else if inOrder {
@@ -40,7 +39,7 @@ func drawList(l *parse.List, inOrder bool) []diagram.Step {
 		}
 		for n, inner := range s.Lists {
 			label := map[string]string{parse.Condition: inner.Name, parse.Loop: "body", parse.Parallel: fmt.Sprint("branch_", n)}[s.Type]
-			steps[i].Groups = append(steps[i].Groups, diagram.Group{Label: label, Steps: drawList(inner, true)})
+			steps[i].Groups = append(steps[i].Groups, Group{Label: label, Steps: drawList(inner, true)})
 		}
 	}
 	return steps
@@ -49,16 +48,13 @@ func drawList(l *parse.List, inOrder bool) []diagram.Step {
 // mostIterations is how many iterations of one loop are drawn.
 const mostIterations = 10
 
-// RunDiagram describes a run for drawing.
-func (l *Loader) RunDiagram(status *workflow.Status) diagram.Graph {
-	d := runDrawing{children: map[string][]workflow.StepStatus{}}
-	if w, err := l.Restore(status.Source); err == nil { // a run of Go code has no file
-		d.file = w.File
-	}
+// OfRun describes a run for drawing. For a run of Go code, file is nil.
+func OfRun(status *workflow.Status, file *parse.File) Graph {
+	d := runDrawing{file: file, children: map[string][]workflow.StepStatus{}}
 	for _, s := range status.Steps {
 		d.children[s.Parent] = append(d.children[s.Parent], s)
 	}
-	g := diagram.Graph{Title: fmt.Sprintf("%s %s: %s", status.Workflow, status.ID, status.State)}
+	g := Graph{Title: fmt.Sprintf("%s %s: %s", status.Workflow, status.ID, status.State)}
 	for _, s := range d.children[""] {
 		g.Steps = append(g.Steps, d.step(s))
 	}
@@ -72,8 +68,8 @@ type runDrawing struct {
 
 func shortID(id string) string { return id[strings.LastIndexByte(id, '.')+1:] }
 
-func (d runDrawing) step(s workflow.StepStatus) diagram.Step {
-	step := diagram.Step{ID: shortID(s.ID), Detail: s.Type, Status: string(s.State)}
+func (d runDrawing) step(s workflow.StepStatus) Step {
+	step := Step{ID: shortID(s.ID), Detail: s.Type, Status: string(s.State)}
 	if d.file != nil {
 		if written := d.file.Find(s.ID); written != nil {
 			step.Detail = written.Detail()
@@ -85,7 +81,7 @@ func (d runDrawing) step(s workflow.StepStatus) diagram.Step {
 	for _, inner := range d.children[s.ID] {
 		label := strings.TrimSuffix(inner.ID[len(s.ID)+1:], "."+shortID(inner.ID))
 		if n := len(step.Groups); n == 0 || step.Groups[n-1].Label != label {
-			step.Groups = append(step.Groups, diagram.Group{Label: label})
+			step.Groups = append(step.Groups, Group{Label: label})
 		}
 		group := &step.Groups[len(step.Groups)-1]
 		group.Steps = append(group.Steps, d.step(inner))
