@@ -11,13 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/app/webui"
 )
 
-const (
-	shortestToken = 16
-	sessionAge    = 30 * 24 * 60 * 60 // seconds
-)
+const sessionAge = 30 * 24 * 60 * 60 // seconds
 
 // A guard decides who gets in.
 type guard struct {
@@ -33,8 +31,8 @@ type digest [sha256.Size]byte
 func digestOf(purpose, text string) digest { return sha256.Sum256([]byte(purpose + "\x00" + text)) }
 
 func newGuard(token string, hosts []string) (*guard, error) {
-	if len(token) < shortestToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("the token needs at least %d ASCII characters, and no spaces", shortestToken)
+	if !service.ValidToken(token) {
+		return nil, fmt.Errorf("the token needs at least %d ASCII characters, and no spaces", service.ShortestToken)
 	}
 	name, session := digestOf("cookie", token), digestOf("session", token)
 	g := &guard{token: digestOf("token", token), cookie: "millrace_" + hex.EncodeToString(name[:4]), session: hex.EncodeToString(session[:])}

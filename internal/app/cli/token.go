@@ -7,13 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
-)
 
-// validToken is what server.New asks for, whose error could not name the file.
-var validToken = regexp.MustCompile(`^[!-~]{16,}$`)
+	"github.com/millrace/millrace/internal/app/service"
+)
 
 // loadToken returns the server's token, which it makes if there is none.
 func loadToken(path string) (string, error) {
@@ -31,8 +29,9 @@ func loadToken(path string) (string, error) {
 	}
 	data, err := os.ReadFile(path)
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-	if err == nil && !validToken.MatchString(token) {
-		err = fmt.Errorf("%s must hold just a token of at least 16 ASCII characters without spaces, saved as UTF-8; delete it to get a new one", path)
+	if err == nil && !service.ValidToken(token) { // the error of server.New could not name the file
+		err = fmt.Errorf("%s must hold just a token of at least %d ASCII characters without spaces, saved as UTF-8; "+
+			"delete it to get a new one", path, service.ShortestToken)
 	}
 	return token, err
 }
