@@ -84,6 +84,10 @@ func (g *guard) knowsHost(hostPort string) bool {
 	return err == nil || host == "localhost" || slices.Contains(g.hosts, host)
 }
 
+func onlyReads(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead
+}
+
 // isCrossSite counts another port of the same host as another site.
 func isCrossSite(r *http.Request) bool {
 	if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
-	"github.com/millrace/millrace/internal/app/schedule"
-	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -46,49 +44,49 @@ func badRequest(format string, args ...any) error {
 
 var errClosing = refuse(http.StatusServiceUnavailable, "the server is shutting down; its runs go on when it is back")
 
-var statuses = map[int][]error{
-	http.StatusNotFound:              {workflow.ErrNotFound},
-	http.StatusRequestEntityTooLarge: {workflow.ErrTooLarge},
-	http.StatusInternalServerError:   {journal.ErrStorage, workflow.ErrDamaged, workflow.ErrNewer},
-	http.StatusServiceUnavailable:    {workflow.ErrClosed, journal.ErrFenced, context.Canceled, context.DeadlineExceeded},
-	http.StatusConflict: {
-		workflow.ErrConflict, workflow.ErrOwned, workflow.ErrFinished, workflow.ErrMismatch, journal.ErrAnswered, schedule.ErrTaken, service.ErrState,
-	},
-}
+// statusByError and statusByKind give the status of an error. If several fit, the highest counts.
+var (
+	statusByError = map[error]int{
+		workflow.ErrNotFound:     http.StatusNotFound,
+		workflow.ErrConflict:     http.StatusConflict,
+		workflow.ErrOwned:        http.StatusConflict,
+		workflow.ErrFinished:     http.StatusConflict,
+		workflow.ErrMismatch:     http.StatusConflict,
+		journal.ErrAnswered:      http.StatusConflict,
+		workflow.ErrTooLarge:     http.StatusRequestEntityTooLarge,
+		journal.ErrStorage:       http.StatusInternalServerError,
+		workflow.ErrDamaged:      http.StatusInternalServerError,
+		workflow.ErrNewer:        http.StatusInternalServerError,
+		workflow.ErrClosed:       http.StatusServiceUnavailable,
+		journal.ErrFenced:        http.StatusServiceUnavailable,
+		context.Canceled:         http.StatusServiceUnavailable,
+		context.DeadlineExceeded: http.StatusServiceUnavailable,
+	}
+	statusByKind = map[fault.Kind]int{
+		fault.Invalid:  http.StatusBadRequest,
+		fault.Conflict: http.StatusConflict,
+	}
+)
 
-// statusOf returns 0 for an error of no known kind.
+// statusOf takes an error that nobody has classed for a failure of the server.
 func statusOf(err error) int {
 	if stated, ok := errors.AsType[refusal](err); ok {
 		return stated.status
 	}
-	worst := 0
-	for status, kinds := range statuses {
-		if slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
-			worst = max(worst, status)
+	highest := statusByKind[fault.KindOf(err)]
+	for known, status := range statusByError {
+		if errors.Is(err, known) {
+			highest = max(highest, status)
 		}
 	}
-	return worst
+	return cmp.Or(highest, http.StatusInternalServerError)
 }
 
-// blame gives every error a status, and logs the server's own faults. The
-// engine's refusals have no kind, but neither have the failures of every back
-// end. So it is a refusal if a change was asked for, and the journal answers.
-func (s *Server) blame(r *http.Request, err error) error {
-	status := statusOf(err)
-	if status == 0 {
-		status = http.StatusInternalServerError
-		if !onlyReads(r) && s.readJournal(r.Context()) == nil {
-			status = http.StatusBadRequest
-		}
-	}
-	if status == http.StatusInternalServerError && r.Context().Err() == nil {
+// logFailure logs an error if it is the server's own.
+func (s *Server) logFailure(r *http.Request, err error) {
+	if statusOf(err) == http.StatusInternalServerError && r.Context().Err() == nil {
 		s.service.Logger().Error("a request has failed", "route", r.Pattern, "error", err)
 	}
-	return refusal{status, err}
-}
-
-func onlyReads(r *http.Request) bool {
-	return r.Method == http.MethodGet || r.Method == http.MethodHead
 }
 
 type failure struct {
@@ -102,5 +100,5 @@ func failureOf(err error) map[string]failure {
 }
 
 func fail(w http.ResponseWriter, err error) {
-	_ = reply(w, cmp.Or(statusOf(err), http.StatusInternalServerError), failureOf(err)) // text and numbers always encode
+	_ = reply(w, statusOf(err), failureOf(err)) // text and numbers always encode
 }

@@ -15,7 +15,8 @@ import (
 // A remoteStore fails with errors of no known kind while it is down.
 type remoteStore struct {
 	journal.Store
-	down atomic.Bool
+	down     atomic.Bool
+	readOnly atomic.Bool
 }
 
 func unlessDown[T any](s *remoteStore, value T, err error) (T, error) {
@@ -40,6 +41,13 @@ func (s *remoteStore) Definitions(ctx context.Context, name string) ([]journal.S
 	return unlessDown(s, stored, err)
 }
 
+func (s *remoteStore) Define(ctx context.Context, d journal.Stored) (int, error) {
+	if s.readOnly.Load() {
+		return 0, errors.New("this replica takes no writes")
+	}
+	return s.Store.Define(ctx, d)
+}
+
 func TestAFaultOfTheBackEndIsNotBlamedOnTheClient(t *testing.T) {
 	store := &remoteStore{Store: journal.NewMemory().Connect()}
 	backend := engine.Backend(func(context.Context) (journal.Store, error) { return store, nil })
@@ -48,7 +56,11 @@ func TestAFaultOfTheBackEndIsNotBlamedOnTheClient(t *testing.T) {
 	r.serve()
 	r.define(quick)
 
+	store.readOnly.Store(true)
+	r.do(500, "POST workflows", `{"name": "a", "definition": "steps: [{id: a, action: crypto.uuid}]"}`).has("takes no writes")
+
 	store.down.Store(true)
+	r.do(400, "POST workflows", `{"name": "a/b"}`).has("cannot be a workflow's name")
 	for line, body := range map[string]string{"GET runs": "", "GET workflows": "", "POST runs": `{"workflow": "quick"}`, "POST runs/a/cancel": ""} {
 		r.do(500, line, body).has("connection refused")
 	}

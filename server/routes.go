@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	_ "embed"
 	"encoding/json"
 	"net/http"
@@ -63,7 +62,8 @@ func (s *Server) newMux() *http.ServeMux {
 				err = route.serve(s, w, req)
 			}
 			if err != nil {
-				fail(w, s.blame(r, err))
+				s.logFailure(r, err)
+				fail(w, err)
 			}
 		})
 	}
@@ -87,13 +87,9 @@ func (s *Server) newMux() *http.ServeMux {
 	return mux
 }
 
-func (s *Server) readJournal(ctx context.Context) error {
-	_, err := s.service.Engine.Runs(ctx, workflow.Filter{Limit: 1})
-	return err
-}
-
 func (s *Server) health(w http.ResponseWriter, r *request) error {
-	if s.readJournal(r.Context()) != nil { // anyone may ask, so the cause stays here
+	_, err := s.service.Runs(r.Context(), workflow.Filter{Limit: 1})
+	if err != nil { // anyone may ask, so the cause stays here
 		return refuse(http.StatusServiceUnavailable, "the journal cannot be read")
 	}
 	return reply(w, http.StatusOK, map[string]string{"status": "ok"})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/engine"
@@ -73,7 +74,7 @@ func (e *Engine) Start(ctx context.Context, name string, input json.RawMessage, 
 		data, err = def.Accept(data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the input of workflow %q: %w", name, err)
+		return nil, fault.Invalid.Errorf("the input of workflow %q: %w", name, err)
 	}
 	return e.start(ctx, backend.Start{Definition: def, Input: data}, opts)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 )
@@ -62,10 +63,10 @@ func (r *Run) Wait(ctx context.Context, opts ...WaitOption) error {
 // the engine that next resumes the run.
 func (r *Run) Signal(ctx context.Context, name string, payload any) error {
 	data, err := encode(payload)
-	if err == nil {
-		err = r.handle.Send(ctx, core.Signal, name, data)
+	if err != nil {
+		return r.describe(fault.Invalid.Mark(err))
 	}
-	return r.describe(err)
+	return r.describe(r.handle.Send(ctx, core.Signal, name, data))
 }
 
 // Decide answers the decision that [PendingDecision.Step] names, and is recorded
@@ -80,10 +81,10 @@ func (r *Run) Decide(ctx context.Context, step string, answer Answer) error {
 	}
 	answer.TimedOut = false
 	data, err := encode(answer)
-	if err == nil {
-		err = r.handle.Send(ctx, core.Decide, step, data)
+	if err != nil {
+		return r.describe(fault.Invalid.Mark(err))
 	}
-	return r.describe(err)
+	return r.describe(r.handle.Send(ctx, core.Decide, step, data))
 }
 
 func (r *Run) child(step string) *Run { return r.engine.Run(r.ID() + core.ChildMark + step) }
@@ -130,7 +131,7 @@ func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
 // cancelled, Skip is a [Run.Retry] without that step.
 func (r *Run) Skip(ctx context.Context, step string) error {
 	if step == "" {
-		return r.describe(errors.New("name the step to skip"))
+		return r.describe(fault.Invalid.Errorf("name the step to skip"))
 	}
 	snapshot, err := r.handle.Inspect(ctx)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 )
@@ -106,7 +107,7 @@ func (w *Workflow[I]) Start(ctx context.Context, engine *Engine, input I, opts .
 		data, err = def.Accept(data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the input of workflow %q: %w", def.Name, err)
+		return nil, fault.Invalid.Errorf("the input of workflow %q: %w", def.Name, err)
 	}
 	return engine.start(ctx, backend.Start{Definition: def, Input: data}, opts)
 }
@@ -123,7 +124,7 @@ func ID(id string) StartOption {
 		s.ID = id
 		if strings.Trim(id, ".") == "" || len(id) > maxIDLength || !utf8.ValidString(id) ||
 			strings.Contains(id, core.ChildMark) || strings.ContainsFunc(id, unicode.IsControl) {
-			return fmt.Errorf("%.40q cannot be a run's id; use 1 to %d bytes of text, more than dots, without %q or control characters", id, maxIDLength, core.ChildMark)
+			return fault.Invalid.Errorf("%.40q cannot be a run's id; use 1 to %d bytes of text, more than dots, without %q or control characters", id, maxIDLength, core.ChildMark)
 		}
 		return nil
 	}

@@ -3,7 +3,6 @@ package temporal
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
@@ -58,7 +58,7 @@ func checkRoom(all map[string][]journal.Stored) error {
 	if count < mostVersions && size < mostBytes {
 		return nil
 	}
-	return fmt.Errorf("a task queue stores at most %d versions of workflows, or %d MiB; use another queue", mostVersions, mostBytes>>20)
+	return fault.Invalid.Errorf("a task queue stores at most %d versions of workflows, or %d MiB; use another queue", mostVersions, mostBytes>>20)
 }
 
 func (d *driver) Definitions(ctx context.Context, name string) ([]journal.Stored, error) {

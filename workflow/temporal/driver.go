@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -155,7 +156,7 @@ func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error
 		return nil, err
 	}
 	if len(workflowID(d.queue, start.ID)) > longestID || len(start.Definition.Name) > longestID {
-		return nil, fmt.Errorf("the name or id of run %.60q is above Temporal's limit of %d bytes; use shorter ones, or nest less deeply", start.ID, longestID)
+		return nil, fault.Invalid.Errorf("the name or id of run %.60q is above Temporal's limit of %d bytes; use shorter ones, or nest less deeply", start.ID, longestID)
 	}
 	d.learn(start.Definition)
 	l := &launch{

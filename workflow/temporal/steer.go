@@ -196,7 +196,7 @@ func (d *driver) discard(ctx context.Context, r *reader) error {
 			}
 		case v.def != nil:
 			if e := d.newEnv(ctx, v, s.Ref()); backend.CodeOf(e.node).Discard != nil {
-				err = backend.CodeOf(e.node).Discard(e)
+				err = backend.Discard(backend.CodeOf(e.node), e)
 			}
 		}
 		if err != nil {

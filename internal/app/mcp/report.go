@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -16,7 +16,7 @@ type report struct {
 	Template    string          `json:"template_name"`
 	Status      string          `json:"status"`
 	Output      json.RawMessage `json:"output,omitempty"`
-	Error       *fault          `json:"error,omitempty"`
+	Error       *errorReport    `json:"error,omitempty"`
 	StartedAt   time.Time       `json:"started_at"`
 	CompletedAt time.Time       `json:"completed_at,omitzero"`
 
@@ -30,7 +30,7 @@ type report struct {
 	NextStepsFrom int             `json:"next_steps_from,omitempty"`
 }
 
-type fault struct {
+type errorReport struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	StepID  string `json:"step_id,omitempty"`
@@ -40,7 +40,7 @@ type step struct {
 	StepID      string          `json:"step_id"`
 	Status      workflow.State  `json:"status"`
 	Output      json.RawMessage `json:"output,omitempty"`
-	Error       *fault          `json:"error,omitempty"`
+	Error       *errorReport    `json:"error,omitempty"`
 	RetryCount  int             `json:"retry_count"`
 	StartedAt   time.Time       `json:"started_at,omitzero"`
 	CompletedAt time.Time       `json:"completed_at,omitzero"`
@@ -81,7 +81,7 @@ func statusName(state workflow.State) string {
 
 func reportOf(s *workflow.Status, stepsFrom int) *report {
 	r := &report{
-		WorkflowID: s.ID, Template: s.Workflow, Status: statusName(s.State), Output: clip(s.Outputs, partOutput), Error: faultOf(s),
+		WorkflowID: s.ID, Template: s.Workflow, Status: statusName(s.State), Output: clip(s.Outputs, partOutput), Error: errorReportOf(s),
 		StartedAt: s.Started, CompletedAt: s.Ended, Steps: map[string]step{}, StepsTotal: len(s.Steps),
 	}
 	r.Decisions, r.DecisionsLeftOut = firstPage(s.Decisions, func(d workflow.PendingDecision) decision { return decisionOf(s.ID, d) })
@@ -100,15 +100,15 @@ func reportOf(s *workflow.Status, stepsFrom int) *report {
 	return r
 }
 
-func faultOf(s *workflow.Status) *fault {
+func errorReportOf(s *workflow.Status) *errorReport {
 	if s.Error == nil {
 		return nil
 	}
-	f := &fault{Code: "EXECUTION_ERROR", Message: clipText(s.Error.Message, partError), StepID: s.Error.Step}
+	f := &errorReport{Code: "EXECUTION_ERROR", Message: clipText(s.Error.Message, partError), StepID: s.Error.Step}
 	switch {
 	case s.State == workflow.Cancelled:
 		f.Code = "CANCELLED"
-	case strings.HasPrefix(strings.TrimPrefix(f.Message, "the run "), "timed out after "):
+	case service.TimedOut(s.Error):
 		f.Code = "TIMEOUT_ERROR"
 	case f.StepID != "":
 		f.Code = "STEP_FAILED"
@@ -125,7 +125,7 @@ func stepOf(s workflow.StepStatus) step {
 		StartedAt: s.Started, CompletedAt: s.Ended, DueAt: s.Due, Child: s.Child,
 	}
 	if s.Error != "" {
-		shown.Error = &fault{"STEP_FAILED", clipText(s.Error, partStepError+s.ID), s.ID}
+		shown.Error = &errorReport{"STEP_FAILED", clipText(s.Error, partStepError+s.ID), s.ID}
 	}
 	if !s.Started.IsZero() && !s.Ended.IsZero() {
 		shown.DurationMS = s.Ended.Sub(s.Started).Milliseconds()
@@ -135,7 +135,7 @@ func stepOf(s workflow.StepStatus) step {
 
 func decisionOf(run string, d workflow.PendingDecision) decision {
 	shown := decision{
-		ID: run + core.ChildMark + d.Step, WorkflowID: run, StepID: d.Step, Status: "pending", Options: clip(encode(d.Options), partDecision+d.Step),
+		ID: run + service.ChildMark + d.Step, WorkflowID: run, StepID: d.Step, Status: "pending", Options: clip(encode(d.Options), partDecision+d.Step),
 		TargetAgent: d.TargetAgent, Fallback: d.Fallback, TimeoutAt: d.Deadline,
 	}
 	shown.Context.Prompt, shown.Context.Data = clipText(d.Prompt, partDecision+d.Step), clip(d.Data, partDecision+d.Step)
@@ -144,5 +144,5 @@ func decisionOf(run string, d workflow.PendingDecision) decision {
 
 // pathOf names a waiting step from an ancestor run, as a pending decision's is named.
 func pathOf(ancestor string, p workflow.PendingSignal) string {
-	return strings.TrimPrefix(p.Run+core.ChildMark+p.Step, ancestor+core.ChildMark)
+	return strings.TrimPrefix(p.Run+service.ChildMark+p.Step, ancestor+service.ChildMark)
 }

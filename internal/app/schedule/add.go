@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -31,7 +32,7 @@ func (s *Scheduler) Add(ctx context.Context, spec Spec) (Schedule, error) {
 	case s.timetable == nil:
 		return Schedule{}, errNoTimetable
 	case spec.Workflow == "":
-		return Schedule{}, errors.New(`a schedule needs a "workflow", the name of one that is defined`)
+		return Schedule{}, fault.Invalid.Errorf(`a schedule needs a "workflow", the name of one that is defined`)
 	}
 	w, err := s.service.Workflow(ctx, spec.Workflow, 0)
 	if err != nil {
@@ -59,7 +60,7 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 		err = s.checkInputs(ctx, e.Spec, file)
 	}
 	if err != nil {
-		return Schedule{}, err
+		return Schedule{}, fault.Invalid.Mark(err)
 	}
 	for {
 		old, err := s.find(ctx, e.Name)
@@ -74,7 +75,7 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 		case err != nil:
 			return Schedule{}, err
 		case old.Dir != e.Dir || !reflect.DeepEqual(old.Spec, e.Spec):
-			return Schedule{}, fmt.Errorf("schedule %q: %w by one that runs %s at %q (%s, catch-up %s, overlap %s) in %s with the inputs %.200s; remove that first, or choose another name",
+			return Schedule{}, fault.Conflict.Errorf("schedule %q: %w by one that runs %s at %q (%s, catch-up %s, overlap %s) in %s with the inputs %.200s; remove that first, or choose another name",
 				e.Name, ErrTaken, old.Workflow, old.Cron, old.TZ, old.CatchUp, old.Overlap, old.Dir, old.Inputs)
 		default:
 			return old.view(s.now()), define()

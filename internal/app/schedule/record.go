@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -70,7 +71,7 @@ func decode(stored journal.Schedule) (entry, error) {
 		return e, fmt.Errorf("schedule %q cannot be read: %w; remove it and add it again", stored.Name, workflow.ErrDamaged)
 	}
 	if err := e.compile(); err != nil {
-		return e, fmt.Errorf("schedule %q cannot be used here: %w", stored.Name, err)
+		return e, fault.Invalid.Errorf("schedule %q cannot be used here: %w", stored.Name, err)
 	}
 	return e, nil
 }

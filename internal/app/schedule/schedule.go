@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -18,7 +19,7 @@ import (
 // ErrTaken means that a different schedule has the name.
 var ErrTaken = errors.New("the name is taken")
 
-var errNoTimetable = errors.New("this back end keeps no schedules; use a SQLite database, or the back end's own scheduler")
+var errNoTimetable = fault.Invalid.Errorf("this back end keeps no schedules; use a SQLite database, or the back end's own scheduler")
 
 // A Spec is a schedule as a user gives it. Its JSON is also part of the stored format.
 type Spec struct {

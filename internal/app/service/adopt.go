@@ -3,9 +3,9 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -93,7 +93,7 @@ func (s *Service) MayGoOn(ctx context.Context, status *workflow.Status) error {
 		return nil //nolint:nilerr // it is Go code, or the engine says what is wrong
 	}
 	if steps := w.UnfinishedStdio(ctx, status); len(steps) > 0 {
-		return stateError{fmt.Errorf("step %q uses standard input or output, so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)}
+		return fault.Conflict.Errorf("step %q uses standard input or output, so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/app/diagram"
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
@@ -101,7 +102,7 @@ func (s *Service) Workflow(ctx context.Context, name string, version int) (*Work
 	}
 	w := s.restore(versions[cmp.Or(version, len(versions))-1], len(versions))
 	if w.Problem != nil {
-		return nil, stateError{fmt.Errorf("version %d of workflow %q cannot be used here:\n%w", w.Version, name, w.Problem)}
+		return nil, fault.Conflict.Errorf("version %d of workflow %q cannot be used here:\n%w", w.Version, name, w.Problem)
 	}
 	return w, nil
 }

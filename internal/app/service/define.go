@@ -6,12 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -37,23 +37,23 @@ const unnamed = "definition"
 // Check compiles a draft. The mistakes in its file come back as a [yamlnode.Error].
 func (s *Service) Check(d Draft) (*compile.Workflow, error) {
 	if !namesAFile(d.Name) {
-		return nil, fmt.Errorf("%.40q cannot be a workflow's name; use up to 200 bytes without slashes or control characters", d.Name)
+		return nil, fault.Invalid.Errorf("%.40q cannot be a workflow's name; use up to 200 bytes without slashes or control characters", d.Name)
 	}
 	path := filepath.Join(s.Dir, cmp.Or(d.Name, unnamed)+".yaml")
 	text, err := d.text(filepath.Base(path))
 	if err != nil {
-		return nil, err
+		return nil, fault.Invalid.Mark(err)
 	}
 	w, err := s.Loader.Parse(path, text)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, fault.Invalid.Mark(err)
 	case d.Name != "" && w.File.Name != d.Name:
-		return nil, fmt.Errorf("the name is %q, but the definition calls itself %q; use one of them", d.Name, w.File.Name)
+		return nil, fault.Invalid.Errorf("the name is %q, but the definition calls itself %q; use one of them", d.Name, w.File.Name)
 	case strings.Trim(w.File.Name, ". ") == "": // no URL could lead to it
-		return nil, fmt.Errorf("%q cannot be a workflow's name; use more than dots and spaces", w.File.Name)
+		return nil, fault.Invalid.Errorf("%q cannot be a workflow's name; use more than dots and spaces", w.File.Name)
 	case s.registered(w.File.Name) != nil:
-		return nil, stateError{fmt.Errorf("the name %q belongs to a workflow of the server's program; choose another", w.File.Name)}
+		return nil, fault.Conflict.Errorf("the name %q belongs to a workflow of the server's program; choose another", w.File.Name)
 	}
 	return w, nil
 }
@@ -104,7 +104,7 @@ func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
 	case err != nil:
 		return nil, err
 	case d.Name == "" && yamlnode.Parse("", []byte(w.Text()), new(yamlnode.Problems)).Get("name").Absent():
-		return nil, errors.New(`the workflow needs a name; give "name", or put one into the file`)
+		return nil, fault.Invalid.Errorf(`the workflow needs a name; give "name", or put one into the file`)
 	case d.Name == "" && namesAFile(w.File.Name): // the path is stored too, and must not make a version of its own
 		d.Name = w.File.Name
 		return s.Define(ctx, d)

@@ -11,18 +11,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/workflow"
 )
-
-// ErrState is matched by the refusals that are due to the state of a run or
-// of the catalogue, and not to what was asked.
-var ErrState = errors.New("the present state does not allow it")
-
-type stateError struct{ error }
-
-func (e stateError) Unwrap() []error { return []error{e.error, ErrState} }
 
 // AgentLabel is the label that names the agent which started a run.
 const AgentLabel = "agent_id"
@@ -59,7 +52,7 @@ func (s *Service) Start(ctx context.Context, l Launch, opts ...workflow.StartOpt
 	all := []workflow.StartOption{workflow.Label(compile.DirLabel, s.Dir), workflow.Label(compile.TimeLabel, time.Now().Format(time.RFC3339))}
 	for name, value := range l.Labels {
 		if name == compile.DirLabel || name == compile.TimeLabel {
-			return nil, fmt.Errorf("the label %q is set by the server; choose another name", name)
+			return nil, fault.Invalid.Errorf("the label %q is set by the server; choose another name", name)
 		}
 		all = append(all, workflow.Label(name, value))
 	}

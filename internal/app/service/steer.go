@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/workflow"
@@ -20,7 +21,7 @@ func (s *Service) Signal(ctx context.Context, run *workflow.Run, name string, pa
 	}
 	if w, err := s.Loader.Restore(status.Source); err == nil { // a run of Go code has no file
 		if err := w.AcceptSignal(name, payload); err != nil {
-			return err
+			return fault.Invalid.Mark(err)
 		}
 	}
 	return run.Signal(ctx, name, payload)
@@ -45,7 +46,7 @@ func (s *Service) Retry(ctx context.Context, run *workflow.Run, fresh bool) (war
 		}
 	}
 	if err = run.Retry(ctx, opts...); err != nil && (status.Ended.IsZero() || status.State == workflow.Completed) {
-		return nil, stateError{err}
+		return nil, fault.Conflict.Mark(err)
 	}
 	return warnings, err
 }
@@ -60,7 +61,7 @@ func (s *Service) Decide(ctx context.Context, run *workflow.Run, step string, an
 		run, step = s.Engine.Run(run.ID()+core.ChildMark+step[:i]), step[i+len(core.ChildMark):]
 	}
 	if status, err := run.Status(ctx); err == nil && status.Step(step).Type == core.Decision.String() && status.Step(step).State.Finished() {
-		return stateError{refusal}
+		return fault.Conflict.Mark(refusal)
 	}
 	return refusal
 }

@@ -41,9 +41,9 @@ func Call(env Env, node *core.Node, phase core.Phase) ([]byte, error) {
 	case node.Timeout == 0 || !errors.Is(env.Err(), context.DeadlineExceeded):
 		return nil, err
 	case err == context.DeadlineExceeded: //nolint:errorlint // only the bare error has nothing to add
-		return nil, fmt.Errorf("timed out after %v", node.Timeout)
+		return nil, errors.New(core.TimedOut(node.Timeout))
 	}
-	return nil, fmt.Errorf("timed out after %v: %w", node.Timeout, err)
+	return nil, fmt.Errorf("%s: %w", core.TimedOut(node.Timeout), err)
 }
 
 var errGoexit = errors.New("the step called runtime.Goexit")

@@ -2,10 +2,10 @@ package backend
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -50,7 +50,7 @@ func (d *Definition) Graph() (*core.Graph, error) {
 	d.once.Do(func() {
 		d.frozen.Store(true)
 		if err := d.link(); err != nil {
-			d.err = fmt.Errorf("workflow %q: %w", d.Name, err)
+			d.err = fault.Invalid.Errorf("workflow %q: %w", d.Name, err)
 		}
 	})
 	return d.graph, d.err

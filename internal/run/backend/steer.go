@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/core"
 )
 
@@ -35,13 +36,13 @@ func (s *Start) Conflict(first *Snapshot) error {
 // Check says why a run cannot be retried in this way.
 func (how Retry) Check(s *Snapshot) error {
 	if top, _, isChild := strings.Cut(s.ID, core.ChildMark); isChild {
-		return fmt.Errorf("it is a child run; retry run %s, which takes it along", top)
+		return fault.Invalid.Errorf("it is a child run; retry run %s, which takes it along", top)
 	}
 	if state := s.Run.State(); !s.Run.Ended() || state == core.Succeeded {
-		return fmt.Errorf("it is %s, and only a failed or cancelled run can be retried", state)
+		return fault.Invalid.Errorf("it is %s, and only a failed or cancelled run can be retried", state)
 	}
 	if _, err := s.Run.Skippable(how.Skip); how.Skip != "" && err != nil {
-		return err
+		return fault.Invalid.Mark(err)
 	}
 	return nil
 }
@@ -51,8 +52,11 @@ func Accept(def *Definition, in core.Input) error {
 	if in.Kind != core.Signal || def == nil || def.AcceptSignal == nil {
 		return nil
 	}
-	return def.AcceptSignal(in.Name, in.Data)
+	return fault.Invalid.Mark(def.AcceptSignal(in.Name, in.Data))
 }
+
+// Discard asks a step to give its checkpoints up. Its error refuses the fresh retry.
+func Discard(code *Code, env Env) error { return fault.Invalid.Mark(code.Discard(env)) }
 
 // Refused is the warning for a message whose sender is no longer there to get the error.
 func Refused(why error) core.Input {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
+
+	"github.com/millrace/millrace/internal/base/fault"
 )
 
 // InputKind says what an input reports or asks.
@@ -119,13 +120,13 @@ func (r *Run) take(in *Input, s *Step) error {
 	case Signal:
 		r.signal(in.Name, in.Data, cmp.Or(in.Sent, in.At))
 	case Decide:
-		return r.decide(in.Name, in.Data, cmp.Or(in.Sent, in.At))
+		return fault.Invalid.Mark(r.decide(in.Name, in.Data, cmp.Or(in.Sent, in.At)))
 	case Cancel:
 		r.cancel()
 	case GiveUp:
 		r.giveUp(s, in.Name)
 	case Skip:
-		return r.skip(in.Name)
+		return fault.Invalid.Mark(r.skip(in.Name))
 	case Start:
 		r.emit(s, Event{Kind: RunStarted, Data: in.Data, N: int64(in.Nonce)}) // the same 64 bits
 		r.noteTry(in.Try)
@@ -134,7 +135,7 @@ func (r *Run) take(in *Input, s *Step) error {
 			r.start(s)
 		}
 	case Retry:
-		return r.retry(in)
+		return fault.Invalid.Mark(r.retry(in))
 	case Recover:
 		r.recover()
 	case Return:
@@ -210,8 +211,6 @@ func (r *Run) recover() {
 }
 
 var errCutOff = errors.New("cut off")
-
-func timedOut(after time.Duration) string { return "timed out after " + after.String() }
 
 func number(b bool) int64 {
 	if b {

@@ -94,7 +94,7 @@ func (r *Run) giveUp(s *Step, reason string) {
 
 func (r *Run) expire() {
 	verdict := [...]State{ExpireFail: Broken, ExpireCancel: Aborted, ExpireSuspend: Suspended}[r.graph.OnTimeout]
-	r.end(verdict, "the run "+timedOut(r.root.Node.Timeout), nil)
+	r.end(verdict, runTimedOut(r.root.Node.Timeout), nil)
 }
 
 func (r *Run) retry(in *Input) error {

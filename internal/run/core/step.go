@@ -135,9 +135,9 @@ func (r *Run) fire(s *Step) {
 	case kind == Decision && s.Question().Fallback != "":
 		r.settle(s, Event{Kind: StepCompleted, Data: encode(Answer{Choice: s.Question().Fallback, TimedOut: true})})
 	case kind == Sleep, kind == Await, kind == Decision:
-		r.attemptFailed(s, errors.New(timedOut(s.Node.Timeout)))
+		r.attemptFailed(s, errors.New(TimedOut(s.Node.Timeout)))
 	default:
-		r.interrupt(s, timedOut(s.Node.Timeout))
+		r.interrupt(s, TimedOut(s.Node.Timeout))
 	}
 }
 

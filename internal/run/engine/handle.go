@@ -239,7 +239,7 @@ func (e *engine) discard(ctx context.Context, id string, offer *backend.Definiti
 		case code.Discard != nil:
 			j := &job{run: r, step: s, attempt: int32(s.Attempts())}
 			j.begin(newLifetime(ctx))
-			err = code.Discard(j)
+			err = backend.Discard(code, j)
 			j.cancel()
 		}
 		if err != nil {
