@@ -85,5 +85,5 @@ func (s *Server) resume(ctx context.Context, run *workflow.Run, _ struct{}) erro
 }
 
 func (s *Server) cancel(ctx context.Context, run *workflow.Run, _ struct{}) error {
-	return run.Cancel(ctx)
+	return s.service.Cancel(ctx, run)
 }

@@ -5,25 +5,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/base/suggest"
-	"github.com/millrace/millrace/internal/run/journal"
-	journaldb "github.com/millrace/millrace/internal/run/journal/sqlite"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/spec/secret"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
-	"github.com/millrace/millrace/workflow/sqlite"
 )
 
 const defaultDB = ".millrace/millrace.db"
 
-// app holds the global flags, and what a command has opened so far.
+// An app is one use of the command: its global flags, and what it has opened so far.
+//
+// The console, the loader and the engine are opened on first use, each needing the one before, and close
+// releases them all. Commands read from the engine, and start and steer runs through [app.service].
 type app struct {
 	db, settings         string
 	json, quiet, verbose bool
@@ -52,11 +52,6 @@ func (a *app) database() string { return cmp.Or(a.db, os.Getenv("MILLRACE_DB"), 
 
 // beside returns the path of a file in the database's folder.
 func (a *app) beside(name string) string { return filepath.Join(filepath.Dir(a.database()), name) }
-
-func (a *app) hasDatabase() bool {
-	_, err := os.Stat(a.database())
-	return !errors.Is(err, fs.ErrNotExist)
-}
 
 func (a *app) openConsole() *console {
 	if a.console == nil {
@@ -124,19 +119,11 @@ func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.Engi
 	if err != nil || a.engine != nil {
 		return a.engine, err
 	}
-	backend := workflow.Memory()
-	if a.onCluster() {
-		if backend, err = a.cluster.connect(ctx, slog.New(a.console)); err != nil {
-			return nil, err
-		}
-	} else if create || a.hasDatabase() {
-		if backend, err = a.openDatabase(); err != nil {
-			return nil, err
-		}
-		if !a.serving {
-			opts = append(opts, a.unreported.configure)
-		}
+	backend, own, err := a.backEnd().connect(ctx, create)
+	if err != nil {
+		return nil, err
 	}
+	opts = append(opts, own...)
 	opts = append(opts, loader.Configure, workflow.Logger(slog.New(a.console)))
 	if !a.serving || a.verbose {
 		opts = append(opts, workflow.Observe(a.console.observe))
@@ -145,22 +132,9 @@ func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.Engi
 	return a.engine, err
 }
 
-func (a *app) openDatabase() (*workflow.Backend, error) {
-	existed := a.hasDatabase()
-	backend, err := sqlite.Open(a.database())
-	if existed && errors.Is(err, journal.ErrStorage) { // with another, its unfinished runs would start anew
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("%w\nName another database with --db or MILLRACE_DB", err)
-	}
-	resolved, err := filepath.EvalSymlinks(a.database()) // all names of the file must lead to the same marks
-	a.unreported.dir = resolved + "-unreported"
-	return backend, err
-}
-
 // checkPaths refuses a URL in place of a file, before anything is made beside it or a message repeats it.
 func (a *app) checkPaths() error {
-	if err := journaldb.CheckPath(a.database()); err != nil {
+	if err := service.CheckPath(a.database()); err != nil {
 		source := "--db"
 		if a.db == "" {
 			source = "MILLRACE_DB"
@@ -168,7 +142,7 @@ func (a *app) checkPaths() error {
 		return fmt.Errorf("%s: %w. To load rows into PostgreSQL, name it in a step's sql output; "+
 			"to keep runs on a server, use --temporal", source, err)
 	}
-	if journaldb.CheckPath(a.settings) != nil {
+	if service.CheckPath(a.settings) != nil {
 		return errors.New("--settings takes the path of a file, not a URL or a connection string")
 	}
 	return nil
@@ -184,7 +158,7 @@ func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.
 	if !errors.Is(err, workflow.ErrNotFound) {
 		return engine.Run(id), status, err
 	}
-	if !a.onCluster() && !a.hasDatabase() {
+	if !a.backEnd().exists() {
 		return nil, nil, fmt.Errorf("there is no run %q, since there is no database at %s; go to the directory where it was started, or use --db", id, a.database())
 	}
 	recent, err := engine.Runs(ctx, workflow.Filter{Limit: 1000})
@@ -195,7 +169,7 @@ func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.
 	for i, r := range recent {
 		ids[i] = r.ID
 	}
-	hint := "`millrace runs` lists those in " + a.place()
+	hint := "`millrace runs` lists those in " + a.backEnd().place()
 	if near := suggest.Nearest(id, ids); near != "" {
 		hint = fmt.Sprintf("did you mean %q?", near)
 	}

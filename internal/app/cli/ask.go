@@ -111,9 +111,9 @@ func (a *app) converse(ctx context.Context, run *workflow.Run) {
 		case err != nil:
 			return
 		case len(status.Decisions) > 0:
-			err = c.askDecision(ctx, run, status.Decisions[0])
+			err = a.askDecision(ctx, run, status.Decisions[0])
 		case len(status.Signals) > 0:
-			err = c.askSignal(ctx, a.engine.Run(status.Signals[0].Run), status.Signals[0])
+			err = a.askSignal(ctx, a.engine.Run(status.Signals[0].Run), status.Signals[0])
 		default:
 			select {
 			case <-c.changed:
@@ -137,8 +137,8 @@ func (c *console) answerTo(ctx context.Context, question string) (string, error)
 	return line, err
 }
 
-func (c *console) askDecision(ctx context.Context, run *workflow.Run, d workflow.PendingDecision) error {
-	line, err := c.answerTo(ctx, "\n"+describeDecision(d)+"Your answer (Ctrl-D to answer later): ")
+func (a *app) askDecision(ctx context.Context, run *workflow.Run, d workflow.PendingDecision) error {
+	line, err := a.console.answerTo(ctx, "\n"+describeDecision(d)+"Your answer (Ctrl-D to answer later): ")
 	if err != nil || line == "" {
 		return err
 	}
@@ -146,11 +146,11 @@ func (c *console) askDecision(ctx context.Context, run *workflow.Run, d workflow
 	if n, err := strconv.Atoi(line); err == nil && !isID && n >= 1 && n <= len(d.Options) {
 		line = d.Options[n-1].ID
 	}
-	return run.Decide(ctx, d.Step, workflow.Answer{Choice: line, DecidedBy: userName()})
+	return a.service().Decide(ctx, run, d.Step, workflow.Answer{Choice: line, DecidedBy: userName()})
 }
 
-func (c *console) askSignal(ctx context.Context, run *workflow.Run, s workflow.PendingSignal) error {
-	line, err := c.answerTo(ctx, fmt.Sprintf("\n%s waits for the signal %q.\nIts payload as JSON, such as {} (Ctrl-D to send it later): ", s.Step, s.Name))
+func (a *app) askSignal(ctx context.Context, run *workflow.Run, s workflow.PendingSignal) error {
+	line, err := a.console.answerTo(ctx, fmt.Sprintf("\n%s waits for the signal %q.\nIts payload as JSON, such as {} (Ctrl-D to send it later): ", s.Step, s.Name))
 	if err != nil || line == "" {
 		return err
 	}
@@ -158,7 +158,7 @@ func (c *console) askSignal(ctx context.Context, run *workflow.Run, s workflow.P
 	if err != nil {
 		return err
 	}
-	return run.Signal(ctx, s.Name, payload)
+	return a.service().Signal(ctx, run, s.Name, payload)
 }
 
 func describeDecision(d workflow.PendingDecision) string {

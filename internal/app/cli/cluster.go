@@ -41,16 +41,6 @@ type cluster struct {
 	seen   int64 // the last event of the followed run that needs no showing
 }
 
-func (a *app) onCluster() bool { return a.cluster.address != "" }
-
-// place names where the runs are kept.
-func (a *app) place() string {
-	if a.onCluster() {
-		return fmt.Sprintf("the task queue %q at %s", a.cluster.queue, a.cluster.address)
-	}
-	return a.database()
-}
-
 // clusterFlags gives a command --temporal and the flags that go with it, which only worker lists.
 func (a *app) clusterFlags(cmd *cobra.Command) *cobra.Command {
 	c, flags := &a.cluster, pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -152,8 +142,6 @@ func (c *cluster) connect(ctx context.Context, logger *slog.Logger) (*workflow.B
 	}
 	return temporal.Connect(c.client, c.queue, opts...)
 }
-
-var errStdioOnCluster = errors.New("on Temporal, steps run on workers, which have no standard input or output; name a file, or leave --temporal out")
 
 // sdkLogger leaves the SDK's routine lines to --verbose.
 type sdkLogger struct{ *slog.Logger }

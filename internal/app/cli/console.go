@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
-	"github.com/millrace/millrace/internal/data/pipeline"
-	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -74,8 +74,8 @@ func (c *console) note(format string, args ...any) {
 
 // stepName puts the path of a child run before a step's id.
 func stepName(run, step string) string {
-	if _, path, nested := strings.Cut(run, core.ChildMark); nested {
-		return path + core.ChildMark + step
+	if _, path, nested := strings.Cut(run, service.ChildMark); nested {
+		return path + service.ChildMark + step
 	}
 	return step
 }
@@ -87,7 +87,7 @@ var (
 
 func (c *console) observe(e workflow.Event) {
 	if e.Step == "" {
-		if e.Kind == workflow.RunStarted && !strings.Contains(e.Run, core.ChildMark) {
+		if e.Kind == workflow.RunStarted && !strings.Contains(e.Run, service.ChildMark) {
 			c.note("run %s started", e.Run)
 		}
 		return
@@ -136,7 +136,7 @@ func (c *console) ended(name string, e workflow.Event) {
 
 // counts describes the output of a stream step, and no other.
 func counts(output []byte) string {
-	var r pipeline.Result
+	var r compile.StreamResult
 	if !strings.HasPrefix(string(output[:min(len(output), 8)]), `{"read":`) || json.Unmarshal(output, &r) != nil {
 		return ""
 	}
@@ -147,7 +147,7 @@ func counts(output []byte) string {
 	return text
 }
 
-func (c *console) progress(run, step string, p pipeline.Progress) {
+func (c *console) progress(run, step string, p compile.Progress) {
 	if c.quiet {
 		return
 	}

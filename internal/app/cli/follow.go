@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/millrace/millrace/internal/app/cli/live"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/spec/parse"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -23,8 +21,10 @@ import (
 // returns those that read.
 func (a *app) claimStdio(ctx context.Context, w *compile.Workflow, inputs map[string]any) ([]*parse.Step, error) {
 	readers, writers := w.Stdio(ctx, inputs)
-	if users := slices.Concat(readers, writers); len(users) > 0 && a.onCluster() {
-		return nil, fmt.Errorf("step %q: %w", users[0].ID, errStdioOnCluster)
+	if users := slices.Concat(readers, writers); len(users) > 0 {
+		if err := a.backEnd().checkStdio(); err != nil {
+			return nil, fmt.Errorf("step %q: %w", users[0].ID, err)
+		}
 	}
 	if len(writers) > 0 && a.json {
 		return nil, fmt.Errorf("step %q writes rows to standard output, where --json would print too; leave --json out, and use `millrace show --json` afterwards", writers[0].ID)
@@ -32,32 +32,6 @@ func (a *app) claimStdio(ctx context.Context, w *compile.Workflow, inputs map[st
 	a.rowsOnStdout = len(writers) > 0
 	a.rowsOnStdin = len(readers) > 0
 	return readers, nil
-}
-
-// mayGoOn checks that this process can take a run on.
-func (a *app) mayGoOn(ctx context.Context, status *workflow.Status) error {
-	if a.onCluster() { // its workers do that
-		return a.passOverEvents(ctx, status.ID)
-	}
-	if status.Source == nil {
-		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it", status.ID, status.Workflow)
-	}
-	w, err := a.loader.Restore(status.Source)
-	if err != nil {
-		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
-	}
-	if now, err := a.loader.Load(w.Path); err == nil && !now.Is(status.Source) {
-		a.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with", w.Path, status.ID)
-	}
-	input, _ := yamlnode.DecodeJSON(status.Input)
-	inputs, _ := input.(map[string]any)
-	readers, err := a.claimStdio(ctx, w, inputs)
-	for _, s := range status.Steps {
-		if s.Attempts > 0 && s.State != workflow.Completed && s.State != workflow.Skipped && slices.Contains(readers, w.File.Find(s.ID)) {
-			return fmt.Errorf("step %q was reading standard input, which cannot be read again; start anew with `millrace run`", s.ID)
-		}
-	}
-	return err
 }
 
 func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
@@ -68,15 +42,18 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 		} else {
 			a.console.note("run %s has finished already, and is not run again", status.ID)
 		}
-		a.cluster.seen = math.MaxInt64
+		a.backEnd().hideEvents()
 		return nil
 	}
-	if err := a.mayGoOn(ctx, status); err != nil {
+	if err := a.backEnd().prepareToResume(ctx, status); err != nil {
 		return err
 	}
 	a.console.note("resuming run %s", status.ID)
-	err := despiteSignal(ctx, run.Resume)
-	if errors.Is(err, workflow.ErrOwned) {
+	err := despiteSignal(ctx, func(ctx context.Context) error { return a.service().Resume(ctx, run) })
+	switch {
+	case errors.Is(err, workflow.ErrFinished): // just now, so what is left is to report it
+		return nil
+	case errors.Is(err, workflow.ErrOwned):
 		return fmt.Errorf("run %s is live in another process; wait for it, or stop it with `%s`", status.ID, a.command("cancel", status.ID))
 	}
 	return err
@@ -84,9 +61,8 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 
 // wait blocks until the run ends, or is suspended with nobody here to ask.
 func (a *app) wait(ctx context.Context, run *workflow.Run) error {
-	if a.onCluster() {
-		defer a.relay(ctx, run)()
-	}
+	stopWatching := a.backEnd().watch(ctx, run)
+	defer stopWatching()
 	if a.console.interactive && !a.rowsOnStdin {
 		asking, stop := context.WithCancel(ctx)
 		go func() {
@@ -105,7 +81,7 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	if _, atRest := errors.AsType[*workflow.RunError](err); err != nil && !atRest && ctx.Err() == nil {
 		return exit{exitFailed, fmt.Errorf("%w\nOnce that is mended, go on with `%s`", err, a.command("resume", run.ID()))}
 	}
-	status, err := a.lastStatus(ctx, run)
+	status, err := a.backEnd().lastStatus(context.WithoutCancel(ctx), run)
 	if err != nil {
 		return exit{exitFailed, err}
 	}
@@ -113,7 +89,6 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	if err := a.close(); err != nil {
 		return exit{exitFailed, err}
 	}
-	status.Live = status.Live && a.onCluster()
 	if a.json {
 		err = a.printJSON(viewOf(status))
 	} else if status.State == workflow.Completed {
@@ -135,29 +110,10 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 		return exit{exitFailed, fmt.Errorf("%s\n%s", failure, a.nextSteps(status))}
 	case ctx.Err() != nil && a.rowsOnStdin:
 		return exit{exitInterrupted, errors.New("interrupted. A step that was reading standard input cannot be resumed; repeating the command starts anew")}
-	case ctx.Err() != nil && a.onCluster():
-		return exit{exitInterrupted, fmt.Errorf("interrupted. The workers go on with the run; follow it with `%s`, or stop it with `%s`",
-			a.command("resume", status.ID), a.command("cancel", status.ID))}
 	case ctx.Err() != nil:
-		return exit{exitInterrupted, fmt.Errorf("interrupted. Repeat the command to go on, or use `%s`", a.command("resume", status.ID))}
+		return exit{exitInterrupted, errors.New("interrupted. " + a.backEnd().afterInterrupt(status.ID))}
 	}
 	return exit{exitSuspended, fmt.Errorf("run %s is suspended\n%s", status.ID, a.nextSteps(status))}
-}
-
-// lastStatus returns a status that this process will not change any more. Closing
-// the engine records the steps that still succeed, which may finish the run.
-func (a *app) lastStatus(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
-	ctx = context.WithoutCancel(ctx)
-	status, err := run.Status(ctx)
-	if err != nil || status.State.Finished() || a.onCluster() {
-		return status, err
-	}
-	if err := a.engine.Close(); err != nil {
-		return nil, err
-	}
-	a.engine = nil
-	_, status, err = a.findRun(ctx, run.ID())
-	return status, err
 }
 
 // despiteSignal calls f, which sets a run going, and gives it some time to return

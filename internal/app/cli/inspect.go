@@ -51,7 +51,7 @@ func (a *app) runsCommand() *cobra.Command {
 			}
 			if len(runs) == 0 {
 				rows = nil
-				a.console.note("no such runs in %s", a.place())
+				a.console.note("no such runs in %s", a.backEnd().place())
 			} else if len(runs) == filter.Limit {
 				a.console.note("these are the newest %d; --limit 0 lists all", filter.Limit)
 			}

@@ -11,65 +11,56 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
-	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 
 // relayEvery is how often a terminal gets what a run's own events do not tell.
 const relayEvery = 2 * time.Second
 
-// relay shows a run that workers are running, until stop is called.
-func (a *app) relay(ctx context.Context, run *workflow.Run) (stop func()) {
+// watch shows a run that workers are running, until stop is called.
+func (b clusterBackEnd) watch(ctx context.Context, run *workflow.Run) (stop func()) {
 	following, cancel := context.WithCancel(ctx)
 	var all sync.WaitGroup
-	all.Go(func() { a.warnOfNoWorker(following) })
-	all.Go(func() { a.showEvents(following, run, workflow.Follow()) })
+	all.Go(func() { b.warnOfNoWorker(following) })
+	all.Go(func() { b.showEvents(following, run, workflow.Follow()) })
 	if isTerminal(os.Stderr) {
-		all.Go(func() { a.poll(following, run) })
+		all.Go(func() { b.poll(following, run) })
 	}
 	return func() {
 		cancel()
 		all.Wait()
-		a.showEvents(ctx, run)
+		b.showEvents(ctx, run)
 	}
 }
 
-func (a *app) warnOfNoWorker(ctx context.Context) {
+func (b clusterBackEnd) warnOfNoWorker(ctx context.Context) {
 	select {
 	case <-time.After(relayEvery): // one may be starting
 	case <-ctx.Done():
 		return
 	}
-	queue, err := a.cluster.client.DescribeTaskQueue(ctx, a.cluster.queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+	queue, err := b.cluster.client.DescribeTaskQueue(ctx, b.cluster.queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	if err == nil && len(queue.GetPollers()) == 0 {
-		a.console.display.Printf("warning: the run waits for a worker; start one with `%s`", a.command("worker"))
+		b.console.display.Printf("warning: the run waits for a worker; start one with `%s`", b.command("worker"))
 	}
 }
 
 // showEvents drops errors, which the wait for the run meets too.
-func (a *app) showEvents(ctx context.Context, run *workflow.Run, opts ...workflow.EventsOption) {
-	for e, err := range run.Events(ctx, append(opts, workflow.Since(a.cluster.seen))...) {
+func (b clusterBackEnd) showEvents(ctx context.Context, run *workflow.Run, opts ...workflow.EventsOption) {
+	for e, err := range run.Events(ctx, append(opts, workflow.Since(b.cluster.seen))...) {
 		if err != nil {
 			return
 		}
-		if a.cluster.seen = e.Seq; e.Kind == workflow.Warning {
-			a.console.display.Printf("%s", strings.TrimPrefix(e.Step+": warning: "+e.Text, ": "))
+		if b.cluster.seen = e.Seq; e.Kind == workflow.Warning {
+			b.console.display.Printf("%s", strings.TrimPrefix(e.Step+": warning: "+e.Text, ": "))
 		}
-		a.console.observe(e)
+		b.console.observe(e)
 	}
-}
-
-// passOverEvents keeps relay from showing what happened before this command.
-func (a *app) passOverEvents(ctx context.Context, id string) error {
-	events, err := eventsOf(ctx, a.engine.Run(id))
-	if len(events) > 0 {
-		a.cluster.seen = events[len(events)-1].Seq
-	}
-	return err
 }
 
 // poll brings the progress of streams, and the questions of child runs.
-func (a *app) poll(ctx context.Context, run *workflow.Run) {
+func (b clusterBackEnd) poll(ctx context.Context, run *workflow.Run) {
 	var asked string
 	for {
 		select {
@@ -87,11 +78,11 @@ func (a *app) poll(ctx context.Context, run *workflow.Run) {
 			if len(s.Stages) > 0 {
 				progress.Done, progress.Total = s.Stages[0].Done, s.Stages[0].Total
 			}
-			a.console.display.Advance(s.Step, progress)
+			b.console.display.Advance(s.Step, progress)
 		}
 		open := ""
 		for _, d := range status.Decisions {
-			if strings.Contains(d.Step, core.ChildMark) {
+			if strings.Contains(d.Step, service.ChildMark) {
 				open += d.Step + "\n"
 			}
 		}
@@ -102,7 +93,7 @@ func (a *app) poll(ctx context.Context, run *workflow.Run) {
 		}
 		if open != asked {
 			asked = open
-			a.console.questionsChanged()
+			b.console.questionsChanged()
 		}
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/app/diagram"
-	"github.com/millrace/millrace/internal/base/fsx"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -155,11 +154,7 @@ func (l *launch) earlier(ctx context.Context) (*workflow.Status, error) {
 		if l.key == "" {
 			return nil, nil
 		}
-		filter := workflow.Filter{Key: l.key, Limit: 1}
-		if l.onCluster() { // where it takes a scan to find a key
-			filter.Workflow, filter.States = l.file.File.Name, []workflow.State{workflow.Running, workflow.Suspended}
-		}
-		newest, err := l.engine.Runs(ctx, filter)
+		newest, err := l.engine.Runs(ctx, l.backEnd().newestByKey(l.file.File.Name, l.key))
 		if err != nil || len(newest) == 0 {
 			return nil, err
 		}
@@ -200,7 +195,7 @@ func (l *launch) mayResume(old *workflow.Status) error {
 	switch {
 	case l.fresh:
 		return fmt.Errorf("the id %q is taken, so --fresh cannot use it; choose another, or leave --id out", old.ID)
-	case old.Live && !l.onCluster():
+	case l.backEnd().heldByAnother(old.RunInfo):
 		return fmt.Errorf("run %s is live in another process. Wait for it; if that process has to be stopped, go on with `%s`. To start a second run, %s", old.ID, resume, anew)
 	case !l.file.Is(old.Source) && old.State.Finished():
 		return fmt.Errorf("the id %q belongs to a run of another file, or of this one before it was edited; choose another", old.ID)
@@ -214,7 +209,7 @@ func (l *launch) mayResume(old *workflow.Status) error {
 
 // begin starts a run or takes over the earlier one.
 func (l *launch) begin(ctx context.Context) (*workflow.Run, error) {
-	unlock, err := l.lockStarts(ctx)
+	unlock, err := l.backEnd().lockStarts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -229,36 +224,18 @@ func (l *launch) begin(ctx context.Context) (*workflow.Run, error) {
 		}
 		run := l.engine.Run(old.ID)
 		return run, l.resume(ctx, run, old)
-	case old != nil && (!old.Live || l.onCluster() && old.State == workflow.Suspended):
-		if err := l.engine.Run(old.ID).Cancel(ctx); err != nil {
+	case old != nil && l.backEnd().idle(old.RunInfo):
+		if err := l.service().Cancel(ctx, l.engine.Run(old.ID)); err != nil {
 			return nil, err
 		}
 		l.console.note("cancelled the unfinished run %s", old.ID)
 	}
 	var run *workflow.Run
 	err = despiteSignal(ctx, func(ctx context.Context) (err error) {
-		run, err = l.file.Start(ctx, l.engine, l.inputs, l.opts...)
+		run, err = l.service().StartFile(ctx, l.file, l.inputs, l.opts...)
 		return err
 	})
 	return run, err
-}
-
-// lockStarts keeps two commands from both finding that there is no earlier run.
-func (l *launch) lockStarts(ctx context.Context) (unlock func(), err error) {
-	if l.onCluster() { // they may be on different machines, so only --id can
-		return func() {}, nil
-	}
-	for {
-		lock, err := fsx.OpenLocked(l.database()+"-start", 0o666)
-		if !errors.Is(err, fsx.ErrLocked) {
-			return func() { lock.Close() }, err
-		}
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
 }
 
 func (l *launch) plan(ctx context.Context) error {

@@ -10,7 +10,7 @@ import (
 
 // service returns what steers the runs of the open engine.
 func (a *app) service() *service.Service {
-	return &service.Service{Engine: a.engine, Loader: a.loader}
+	return &service.Service{Engine: a.engine, Loader: a.loader, HasStdio: !a.serving}
 }
 
 // openService opens the database for a command that works on stored workflows, in the current directory.
@@ -20,9 +20,10 @@ func (a *app) openService(ctx context.Context, opts ...workflow.EngineOption) (*
 	if err != nil {
 		return nil, err
 	}
-	engine, err := a.openEngine(ctx, true, opts...)
-	if err != nil {
+	if _, err := a.openEngine(ctx, true, opts...); err != nil {
 		return nil, err
 	}
-	return &service.Service{Engine: engine, Loader: a.loader, Dir: dir}, nil
+	opened := a.service()
+	opened.Dir = dir
+	return opened, nil
 }

@@ -9,8 +9,11 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
+// A runAction is what a command does with the run that its first argument names.
+type runAction func(ctx context.Context, run *workflow.Run, status *workflow.Status, rest []string) error
+
 // onRun gives cmd a run as its first argument.
-func (a *app) onRun(cmd *cobra.Command, do func(ctx context.Context, run *workflow.Run, status *workflow.Status, rest []string) error) *cobra.Command {
+func (a *app) onRun(cmd *cobra.Command, do runAction) *cobra.Command {
 	cmd.ValidArgsFunction = a.completeRuns
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		run, status, err := a.findRun(cmd.Context(), args[0])
@@ -47,7 +50,7 @@ func (a *app) completedUnreported(status *workflow.Status) bool {
 
 // retry takes a run that has ended on by calling again, and follows it.
 func (a *app) retry(ctx context.Context, run *workflow.Run, status *workflow.Status, again func(context.Context) error) error {
-	if err := a.mayGoOn(ctx, status); err != nil {
+	if err := a.backEnd().prepareToResume(ctx, status); err != nil {
 		return err
 	}
 	if err := despiteSignal(ctx, again); err != nil {
@@ -73,11 +76,10 @@ its receiver cannot tell the rows that it already has.`,
 		if !status.State.Finished() {
 			return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`", status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
 		}
-		var opts []workflow.RetryOption
-		if fresh {
-			opts = append(opts, workflow.Fresh())
-		}
-		return a.retry(ctx, run, status, func(ctx context.Context) error { return run.Retry(ctx, opts...) })
+		return a.retry(ctx, run, status, func(ctx context.Context) error {
+			_, err := a.service().Retry(ctx, run, fresh) // the log has shown its warnings
+			return err
+		})
 	})
 	cmd.Flags().BoolVar(&fresh, "fresh", false,
 		"start the failed step from its first row; rows that it sends again get new idempotency keys")
@@ -101,7 +103,7 @@ func (a *app) decideCommand() *cobra.Command {
 				return err
 			}
 		}
-		return a.recorded(status, "decision", run.Decide(ctx, args[0], answer))
+		return a.recorded(status, "decision", a.service().Decide(ctx, run, args[0], answer))
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&answer.DecidedBy, "as", "", "the `name` of who decides (default your user name)")
@@ -119,12 +121,7 @@ func (a *app) signalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if w, err := a.loader.Restore(status.Source); err == nil { // a run of Go code has no file
-			if err := w.AcceptSignal(args[0], payload); err != nil {
-				return err
-			}
-		}
-		return a.recorded(status, "signal", run.Signal(ctx, args[0], payload))
+		return a.recorded(status, "signal", a.service().Signal(ctx, run, args[0], payload))
 	})
 }
 
@@ -138,10 +135,11 @@ failed or been cancelled is retried without the step.`,
 		if a.completedUnreported(status) && status.Step(args[0]).State == workflow.Skipped {
 			return a.resumeAndFollow(ctx, run, status)
 		}
+		skip := func(ctx context.Context) error { return a.service().Skip(ctx, run, args[0]) }
 		if status.Error == nil {
-			return a.recorded(status, "skip", run.Skip(ctx, args[0]))
+			return a.recorded(status, "skip", skip(ctx))
 		}
-		return a.retry(ctx, run, status, func(ctx context.Context) error { return run.Skip(ctx, args[0]) })
+		return a.retry(ctx, run, status, skip)
 	})
 }
 
@@ -149,7 +147,7 @@ func (a *app) cancelCommand() *cobra.Command {
 	return a.onRun(&cobra.Command{
 		Use: "cancel RUN", Short: "Cancel a run and its child runs", Args: takes(1, 1), Example: "  millrace cancel nightly-1",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
-		return a.recorded(status, "cancellation", run.Cancel(ctx))
+		return a.recorded(status, "cancellation", a.service().Cancel(ctx, run))
 	})
 }
 

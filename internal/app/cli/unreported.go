@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/base/fsx"
-	"github.com/millrace/millrace/internal/run/core"
-
-	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -36,19 +33,13 @@ func (u *unreported) path(id string, ended time.Time) string {
 
 func markPrefix(id string) string { return fmt.Sprintf("%.12x-", sha256.Sum256([]byte(id))) }
 
-// configure is an option of the engine.
-func (u *unreported) configure(config *backend.Config) error {
-	config.Finishing = u.mark
-	return nil
-}
-
 // mark passes over errors: a run is better finished without its mark than not at all.
-func (u *unreported) mark(id string, ended core.Time) {
+func (u *unreported) mark(id string, ended time.Time) {
 	if err := os.MkdirAll(u.dir, 0o777); err != nil {
 		return
 	}
 	u.removeEarlier(id)
-	file, err := fsx.OpenLocked(u.path(id, ended.Std()), 0o666)
+	file, err := fsx.OpenLocked(u.path(id, ended), 0o666)
 	if err != nil {
 		return
 	}

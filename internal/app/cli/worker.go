@@ -21,7 +21,7 @@ secrets. Whoever can start a workflow on the task queue can run commands as you.
 		Example: "  millrace worker --temporal localhost:7233 --checkpoints /shared/checkpoints",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
-			case !a.onCluster():
+			case a.cluster.address == "":
 				return errors.New("a worker needs a cluster; add --temporal ADDRESS, such as localhost:7233")
 			case maxSteps < 1:
 				return fmt.Errorf("--max-steps takes 1 or more, not %d", maxSteps)
@@ -43,7 +43,7 @@ func (a *app) work(ctx context.Context, maxSteps int) error {
 	if _, err := a.openEngine(ctx, true, workflow.MaxSteps(maxSteps)); err != nil {
 		return err
 	}
-	if err := a.answer(map[string]string{"temporal": a.cluster.address, "task_queue": a.cluster.queue}, "Working for "+a.place()+"\n"); err != nil {
+	if err := a.answer(map[string]string{"temporal": a.cluster.address, "task_queue": a.cluster.queue}, "Working for "+a.backEnd().place()+"\n"); err != nil {
 		return err
 	}
 	select {

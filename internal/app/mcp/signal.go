@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/base/suggest"
-	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -95,7 +95,7 @@ func (c *call) steer(ctx context.Context, kind string, run *workflow.Run, status
 	case "skip":
 		return nil, c.skip(ctx, run, status)
 	}
-	return nil, run.Cancel(ctx)
+	return nil, c.service.Cancel(ctx, run)
 }
 
 // takeOver resumes a run that had no owner, which would otherwise look suspended until it is adopted.
@@ -103,19 +103,7 @@ func (c *call) takeOver(ctx context.Context, before *workflow.Status) error {
 	if before.Live || !before.Ended.IsZero() { // a retry has resumed it
 		return nil
 	}
-	top, _, _ := strings.Cut(before.ID, core.ChildMark)
-	run := c.service.Engine.Run(top)
-	status, err := run.Status(ctx)
-	if err != nil || !status.Ended.IsZero() {
-		return err
-	}
-	if err := c.service.MayGoOn(ctx, status); err != nil {
-		return err
-	}
-	if err := run.Resume(ctx); !errors.Is(err, workflow.ErrOwned) {
-		return err
-	}
-	return nil
+	return c.service.TakeOver(ctx, before.ID)
 }
 
 // waitingStep returns step_id, or without one the only step that is waiting.
@@ -144,8 +132,8 @@ func (c *call) decide(ctx context.Context, run *workflow.Run, status *workflow.S
 	if err != nil {
 		return err
 	}
-	err = run.Decide(ctx, step, answer)
-	inChild := func(id string) bool { return strings.Contains(id, core.ChildMark) }
+	err = c.service.Decide(ctx, run, step, answer)
+	inChild := func(id string) bool { return strings.Contains(id, service.ChildMark) }
 	if err != nil && slices.ContainsFunc(asking, inChild) && !slices.Contains(asking, step) { // the engine names only the run's own
 		return fmt.Errorf("%w; decisions are pending at: %s", err, shorten(strings.Join(asking, ", ")))
 	}
@@ -235,7 +223,7 @@ func (c *call) skip(ctx context.Context, run *workflow.Run, status *workflow.Sta
 	if id == "" {
 		return errors.New("skip needs the step's full id as step_id")
 	}
-	if child, inner, nested := strings.Cut(id, core.ChildMark); nested && status.Step(child).Child != "" {
+	if child, inner, nested := strings.Cut(id, service.ChildMark); nested && status.Step(child).Child != "" {
 		run, id = c.service.Engine.Run(status.Step(child).Child), inner
 	}
 	return c.service.Skip(ctx, run, id)

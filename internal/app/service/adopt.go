@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/base/fault"
@@ -32,6 +33,7 @@ func (s *Service) Adopt(ctx context.Context) {
 	}
 }
 
+// A refusal records why a run could not be resumed, so that the log says it once.
 type refusal struct {
 	at  time.Time
 	why string
@@ -57,7 +59,8 @@ func (s *Service) adoptOrphans(ctx context.Context, before map[string]refusal) m
 			refused[info.ID] = last
 			continue
 		}
-		switch err := s.adopt(ctx, info); {
+		err := s.adopt(ctx, info)
+		switch {
 		case err == nil, errors.Is(err, workflow.ErrOwned), errors.Is(err, workflow.ErrNotFound), ctx.Err() != nil:
 		default:
 			refused[info.ID] = refusal{time.Now(), err.Error()}
@@ -80,14 +83,34 @@ func (s *Service) adopt(ctx context.Context, info workflow.RunInfo) error {
 	case status.Source == nil && s.registered(info.Workflow) == nil:
 		return errOtherProgram
 	}
-	if err := s.MayGoOn(ctx, status); err != nil {
+	if err := s.mayGoOn(ctx, status); err != nil {
 		return err
 	}
 	return run.Resume(ctx)
 }
 
-// MayGoOn refuses a run whose rows pass through the terminal of the command that began it.
-func (s *Service) MayGoOn(ctx context.Context, status *workflow.Status) error {
+// TakeOver resumes the run with this id, or the one that it descends from, unless that has ended or has an owner.
+func (s *Service) TakeOver(ctx context.Context, id string) error {
+	top, _, _ := strings.Cut(id, ChildMark)
+	run := s.Engine.Run(top)
+	status, err := run.Status(ctx)
+	if err != nil || !status.Ended.IsZero() {
+		return err
+	}
+	if err := s.mayGoOn(ctx, status); err != nil {
+		return err
+	}
+	if err := run.Resume(ctx); !errors.Is(err, workflow.ErrOwned) {
+		return err
+	}
+	return nil
+}
+
+// mayGoOn refuses a run whose rows pass through the terminal of the command that began it.
+func (s *Service) mayGoOn(ctx context.Context, status *workflow.Status) error {
+	if s.HasStdio {
+		return nil
+	}
 	w, err := s.Loader.Restore(status.Source)
 	if err != nil {
 		return nil //nolint:nilerr // it is Go code, or the engine says what is wrong

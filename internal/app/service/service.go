@@ -1,6 +1,6 @@
-// Package service holds what the HTTP API, the MCP tools and the scheduler have
-// in common: finding and defining workflows by name, starting them, and taking
-// over the runs that no process owns.
+// Package service holds what the commands, the HTTP API, the MCP tools and the
+// scheduler have in common: finding and defining workflows by name, starting and
+// steering runs, and taking over those that no process owns.
 package service
 
 import (
@@ -20,12 +20,17 @@ import (
 // AgentLabel is the label that names the agent which started a run.
 const AgentLabel = "agent_id"
 
-// Service is safe for concurrent use. It closes neither the engine nor the loader.
+// A Service carries out what a user asks of an engine, by whichever way the request came.
+//
+// It keeps no state of its own, is safe for concurrent use, and closes neither the engine
+// nor the loader. A refusal matches an error of package workflow, or has a [fault.Kind].
 type Service struct {
 	Engine *workflow.Engine
 	Loader *compile.Loader
 	// Dir is absolute. Relative paths start there, in runs and in defined workflows.
 	Dir string
+	// HasStdio says that steps may use this process's standard input and output, as under `millrace run`.
+	HasStdio bool
 }
 
 func (s *Service) config() *backend.Config { return (*backend.Engine)(s.Engine).Config() }
@@ -63,6 +68,13 @@ func (s *Service) Start(ctx context.Context, l Launch, opts ...workflow.StartOpt
 		return s.Engine.Start(ctx, w.Name, l.Inputs, all...)
 	}
 	return w.File.Public().Start(ctx, s.Engine, l.Inputs, all...)
+}
+
+// StartFile starts a file that need not be stored, in the current directory.
+func (s *Service) StartFile(
+	ctx context.Context, file *compile.Workflow, inputs map[string]any, opts ...workflow.StartOption,
+) (*workflow.Run, error) {
+	return file.Start(ctx, s.Engine, inputs, opts...)
 }
 
 // Runs is [workflow.Engine.Runs], except that a page after a run that is not

@@ -60,7 +60,11 @@ func (s *Service) Decide(ctx context.Context, run *workflow.Run, step string, an
 	if i := strings.LastIndex(step, core.ChildMark); i >= 0 {
 		run, step = s.Engine.Run(run.ID()+core.ChildMark+step[:i]), step[i+len(core.ChildMark):]
 	}
-	if status, err := run.Status(ctx); err == nil && status.Step(step).Type == core.Decision.String() && status.Step(step).State.Finished() {
+	status, err := run.Status(ctx)
+	if err != nil {
+		return refusal
+	}
+	if asked := status.Step(step); asked.Type == core.Decision.String() && asked.State.Finished() {
 		return fault.Conflict.Mark(refusal)
 	}
 	return refusal
@@ -80,16 +84,21 @@ func (s *Service) Resume(ctx context.Context, run *workflow.Run) error {
 
 // Skip is [workflow.Run.Skip], which takes a run on here if it has ended.
 func (s *Service) Skip(ctx context.Context, run *workflow.Run, step string) error {
-	if status, err := s.mayTake(ctx, run); err != nil && (status == nil || !status.Ended.IsZero()) {
+	status, err := s.mayTake(ctx, run)
+	if err != nil && (status == nil || !status.Ended.IsZero()) {
 		return err
 	}
 	return run.Skip(ctx, step)
 }
 
+// Cancel is [workflow.Run.Cancel], which any process may ask for.
+func (s *Service) Cancel(ctx context.Context, run *workflow.Run) error { return run.Cancel(ctx) }
+
+// mayTake returns a run's status, if it can be read, and the reason why the run cannot go on here, if there is one.
 func (s *Service) mayTake(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
 	status, err := run.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return status, s.MayGoOn(ctx, status)
+	return status, s.mayGoOn(ctx, status)
 }
