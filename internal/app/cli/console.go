@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"regexp"
 	"strings"
@@ -161,36 +159,3 @@ func (c *console) progress(run, step string, p compile.Progress) {
 }
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
-
-func (c *console) Enabled(_ context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn || !c.quiet && (level >= slog.LevelInfo || c.verbose)
-}
-
-func (c *console) Handle(_ context.Context, r slog.Record) error {
-	var run, step string
-	line := r.Message
-	r.Attrs(func(attr slog.Attr) bool {
-		switch attr.Key {
-		case "run":
-			run = attr.Value.String()
-		case "step":
-			step = attr.Value.String()
-		default:
-			line += " " + attr.String()
-		}
-		return true
-	})
-	if r.Level >= slog.LevelError {
-		line = "error: " + line
-	} else if r.Level >= slog.LevelWarn {
-		line = "warning: " + line
-	}
-	if step != "" {
-		line = stepName(run, step) + ": " + line
-	}
-	c.display.Printf("%s", line)
-	return nil
-}
-
-func (c *console) WithAttrs([]slog.Attr) slog.Handler { return c }
-func (c *console) WithGroup(string) slog.Handler      { return c }

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
@@ -128,77 +125,4 @@ func despiteSignal(ctx context.Context, f func(context.Context) error) error {
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	defer stop()
 	return f(patient)
-}
-
-// describeFailure says why a run has failed, if it has, and where its file has the step.
-func (a *app) describeFailure(status *workflow.Status) string {
-	if status.State != workflow.Failed {
-		return ""
-	}
-	e := status.Error
-	if w, err := a.loader.Restore(status.Source); err == nil {
-		if s := w.File.Find(e.Step); s != nil {
-			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, e.Message)
-		}
-	}
-	return e.Error()
-}
-
-func (a *app) printOutputs(status *workflow.Status) error {
-	text := describeOutputs(status.Outputs, "")
-	switch {
-	case a.rowsOnStdout:
-		fmt.Fprint(os.Stderr, live.Printable(text))
-		return nil
-	case isTerminal(os.Stdout):
-		text = live.Printable(text)
-	}
-	return a.print(text)
-}
-
-// describeOutputs gives a line for each key of a JSON map. Text is not quoted.
-func describeOutputs(outputs []byte, indent string) string {
-	var out strings.Builder
-	decoder := json.NewDecoder(bytes.NewReader(outputs))
-	if start, _ := decoder.Token(); start != json.Delim('{') {
-		return ""
-	}
-	for decoder.More() {
-		var value json.RawMessage
-		key, _ := decoder.Token()
-		if decoder.Decode(&value) != nil {
-			break // the journal holds valid JSON
-		}
-		text := string(value)
-		if value[0] == '"' {
-			_ = json.Unmarshal(value, &text) // likewise
-		}
-		fmt.Fprintf(&out, "%s%s: %s\n", indent, key, text)
-	}
-	return out.String()
-}
-
-// nextSteps says what a run waits for, and which commands move it.
-func (a *app) nextSteps(status *workflow.Status) string {
-	var out strings.Builder
-	for _, d := range status.Decisions {
-		fmt.Fprintf(&out, "%sAnswer with `%s`\n", describeDecision(d), a.command("decide", status.ID, d.Step, "CHOICE"))
-	}
-	for _, s := range status.Signals {
-		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n", stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
-	}
-	switch {
-	case status.State == workflow.Failed && status.Source == nil:
-		out.WriteString("Its steps are Go code. Once the cause is mended, that program can go on with Run.Retry")
-	case status.State == workflow.Failed && a.rowsOnStdin:
-		out.WriteString("Once the cause is mended, run the file again")
-	case status.State == workflow.Failed:
-		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`. Running the file again repeats every step", a.command("retry", status.ID))
-	case status.State.Finished() || status.Live || status.Source == nil:
-	case status.Error != nil:
-		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))
-	default:
-		fmt.Fprintf(&out, "Go on with `%s`", a.command("resume", status.ID))
-	}
-	return strings.TrimSuffix(out.String(), "\n")
 }

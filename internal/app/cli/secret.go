@@ -6,11 +6,8 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
 // maxSecret is the most bytes that `secret set` reads.
@@ -70,28 +67,4 @@ func (a *app) secretValue(ctx context.Context, args []string) (string, error) {
 		return "", fmt.Errorf("the value is larger than the limit of %d MiB", maxSecret>>20)
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), err
-}
-
-func (a *app) pruneCommand() *cobra.Command {
-	var age string
-	cmd := &cobra.Command{
-		Use: "prune", Short: "Delete old finished runs", Example: "  millrace prune --older-than 7d", Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			d, err := yamlnode.ParseDuration(age)
-			if err != nil {
-				return fmt.Errorf("--older-than: %w", err)
-			}
-			engine, err := a.openEngine(cmd.Context(), false)
-			if err != nil {
-				return err
-			}
-			n, err := engine.Prune(cmd.Context(), time.Now().Add(-d))
-			if err != nil {
-				return exit{exitFailed, err}
-			}
-			return a.answer(map[string]int{"pruned": n}, fmt.Sprintf("runs deleted: %d\n", n))
-		},
-	}
-	cmd.Flags().StringVar(&age, "older-than", "30d", "the `age` since a run finished; 0 for all that have")
-	return cmd
 }
