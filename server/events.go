@@ -20,7 +20,8 @@ func (s *Server) events(w http.ResponseWriter, r *request) error {
 	if last := r.Header.Get("Last-Event-ID"); last != "" {
 		r.query.Set("after", last)
 	}
-	after, limit := int64(r.count("after", 0, 0, math.MaxInt)), r.count("limit", maxPage, 1, maxPage)
+	after := int64(r.count("after", 0, 0, math.MaxInt))
+	limit := r.count("limit", maxPage, 1, maxPage)
 	switch {
 	case r.err != nil:
 		return r.err
@@ -51,7 +52,8 @@ func (s *Server) follow(w http.ResponseWriter, r *request, after int64) error {
 		defer func() { <-s.followers }()
 	default:
 		w.Header().Set("Retry-After", "5")
-		return refuse(http.StatusServiceUnavailable, "%d event streams are open, which is the limit; close some, or ask for pages of events", maxFollowers)
+		return refuse(http.StatusServiceUnavailable,
+			"%d event streams are open, which is the limit; close some, or ask for pages of events", maxFollowers)
 	}
 	run := s.runOf(r)
 	for _, err := range run.Events(r.Context()) { // while an error can still have its status

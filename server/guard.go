@@ -17,7 +17,9 @@ import (
 
 const sessionAge = 30 * 24 * 60 * 60 // seconds
 
-// A guard decides who gets in.
+// A guard decides which requests get in: those for a known host that carry the token or the cookie.
+//
+// It never changes, and compares secrets in constant time. Only /health needs neither.
 type guard struct {
 	token digest
 	hosts []string
@@ -35,10 +37,14 @@ func newGuard(token string, hosts []string) (*guard, error) {
 		return nil, fmt.Errorf("the token needs at least %d ASCII characters, and no spaces", service.ShortestToken)
 	}
 	name, session := digestOf("cookie", token), digestOf("session", token)
-	g := &guard{token: digestOf("token", token), cookie: "millrace_" + hex.EncodeToString(name[:4]), session: hex.EncodeToString(session[:])}
+	g := &guard{
+		token: digestOf("token", token), cookie: "millrace_" + hex.EncodeToString(name[:4]),
+		session: hex.EncodeToString(session[:]),
+	}
 	for _, host := range hosts {
 		if host == "" || strings.ContainsAny(host, ":/*") {
-			return nil, fmt.Errorf("%q is not a host's name; give one such as jobs.example.com, without a scheme, port or wildcard", host)
+			return nil, fmt.Errorf("%q is not a host's name; "+
+				"give one such as jobs.example.com, without a scheme, port or wildcard", host)
 		}
 		g.hosts = append(g.hosts, strings.ToLower(host))
 	}
@@ -56,7 +62,8 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
 	isPage := r.URL.Path == "/" && r.Method == http.MethodGet
 	switch {
 	case !g.knowsHost(r.Host):
-		fail(w, refuse(http.StatusForbidden, "this server does not answer to the host %.100q; allow the name with --host, or server.Hosts in Go", r.Host))
+		fail(w, refuse(http.StatusForbidden,
+			"this server does not answer to the host %.100q; allow the name with --host, or server.Hosts in Go", r.Host))
 	case !isPage && isCrossSite(r):
 		fail(w, refuse(http.StatusForbidden, "requests from the pages of other sites are refused"))
 	case isPage && r.URL.Query().Has("token"):
@@ -68,10 +75,12 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) bool {
 		if isPage {
 			webui.SignIn(w, r, http.StatusUnauthorized)
 		} else {
-			fail(w, refuse(http.StatusUnauthorized, "the token is missing or wrong; send it as the header Authorization: Bearer TOKEN"))
+			fail(w, refuse(http.StatusUnauthorized,
+				"the token is missing or wrong; send it as the header Authorization: Bearer TOKEN"))
 		}
 	case !onlyReads(r) && r.Header.Get("Origin") == "":
-		fail(w, refuse(http.StatusForbidden, "a change that is signed by the cookie must come from the server's own page; programs send the token"))
+		fail(w, refuse(http.StatusForbidden,
+			"a change that is signed by the cookie must come from the server's own page; programs send the token"))
 	default:
 		return true
 	}

@@ -41,7 +41,8 @@ func (p *pacedWriter) takeBody(r *http.Request) error {
 		case err != nil:
 			return badRequest("the body did not arrive whole within %v: %v", patience, err)
 		case len(body) > maxBody:
-			return refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB; put the data into a file or a table and pass its name", maxBody>>20)
+			return refuse(http.StatusRequestEntityTooLarge,
+				"the body is larger than %d MiB; put the data into a file or a table and pass its name", maxBody>>20)
 		case !utf8.Valid(body): // a JSON decoder would replace those characters without a word
 			return badRequest("the body is not UTF-8; send it in that encoding, and uncompressed")
 		}

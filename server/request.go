@@ -88,7 +88,8 @@ func bodyOf[T any](r *request) (body T, err error) {
 		return body, r.err
 	}
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		return body, refuse(http.StatusUnsupportedMediaType, "the body must be JSON, with the header Content-Type: application/json")
+		return body, refuse(http.StatusUnsupportedMediaType,
+			"the body must be JSON, with the header Content-Type: application/json")
 	}
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
@@ -96,9 +97,11 @@ func bodyOf[T any](r *request) (body T, err error) {
 	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case isWrongType && fieldsOf[T]()[wrong.Field] == reflect.Map && wrong.Type.Kind() != reflect.Map:
-		return body, badRequest("each of the %s must be %s, not a JSON %s", wrong.Field, describeType(wrong.Type), wrong.Value)
+		return body, badRequest("each of the %s must be %s, not a JSON %s",
+			wrong.Field, describeType(wrong.Type), wrong.Value)
 	case isWrongType:
-		return body, badRequest("%s must be %s, not a JSON %s", cmp.Or(wrong.Field, "the body"), describeType(wrong.Type), wrong.Value)
+		return body, badRequest("%s must be %s, not a JSON %s",
+			cmp.Or(wrong.Field, "the body"), describeType(wrong.Type), wrong.Value)
 	case err != nil:
 		return body, badRequest("the body: %s", explainJSON(err, slices.Sorted(maps.Keys(fieldsOf[T]()))))
 	}
@@ -129,5 +132,14 @@ func explainJSON(err error, fields []string) string {
 }
 
 func describeType(t reflect.Type) string {
-	return cmp.Or(map[reflect.Kind]string{reflect.String: "a string", reflect.Int: "a whole number", reflect.Bool: "true or false"}[t.Kind()], "an object")
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Bool:
+		return "true or false"
+	default:
+		return "an object"
+	}
 }

@@ -14,6 +14,7 @@ import (
 
 const api = "/api/v1"
 
+// A route is one method on one path of the API. Its function writes nothing if it returns an error.
 type route struct {
 	method, path string
 	query        []string // the parameters that it takes
@@ -30,7 +31,10 @@ var routes = []route{
 	{"GET", api + "/workflows/{name}", []string{"version"}, (*Server).showWorkflow},
 	{"GET", api + "/workflows/{name}/graph", []string{"version", "format"}, (*Server).drawWorkflow},
 
-	{"GET", api + "/runs", []string{"workflow", "status", "label", "since", "children", "before", "limit"}, (*Server).listRuns},
+	{
+		"GET", api + "/runs",
+		[]string{"workflow", "status", "label", "since", "children", "before", "limit"}, (*Server).listRuns,
+	},
 	{"POST", api + "/runs", []string{"wait"}, (*Server).start},
 	{"GET", api + "/runs/{id}", []string{"steps_from", "steps_limit"}, (*Server).showRun},
 	{"GET", api + "/runs/{id}/events", []string{"after", "limit"}, (*Server).events},
@@ -70,11 +74,13 @@ func (s *Server) newMux() *http.ServeMux {
 	for path, allowed := range methods {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
-			fail(w, refuse(http.StatusMethodNotAllowed, "%s takes %s, not %s", path, strings.Join(allowed, " or "), r.Method))
+			fail(w, refuse(http.StatusMethodNotAllowed, "%s takes %s, not %s",
+				path, strings.Join(allowed, " or "), r.Method))
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		fail(w, refuse(http.StatusNotFound, "there is nothing at %.100q; %s/openapi.json lists the routes", r.URL.Path, api))
+		fail(w,
+			refuse(http.StatusNotFound, "there is nothing at %.100q; %s/openapi.json lists the routes", r.URL.Path, api))
 	})
 	pages := webui.Handler()
 	mux.Handle("GET /{$}", pages)

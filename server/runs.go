@@ -17,7 +17,9 @@ const (
 	maxStepsPage = 10_000
 )
 
-var runStates = []workflow.State{workflow.Running, workflow.Suspended, workflow.Completed, workflow.Failed, workflow.Cancelled}
+var runStates = []workflow.State{
+	workflow.Running, workflow.Suspended, workflow.Completed, workflow.Failed, workflow.Cancelled,
+}
 
 type runID struct {
 	ID string `json:"id"`
@@ -28,7 +30,8 @@ func (s *Server) runOf(r *request) *workflow.Run { return s.service.Engine.Run(r
 func (s *Server) listRuns(w http.ResponseWriter, r *request) error {
 	limit := r.count("limit", usualPage, 1, maxPage)
 	filter := workflow.Filter{
-		Workflow: r.query.Get("workflow"), Since: r.time("since"), Children: r.flag("children"), Before: r.query.Get("before"),
+		Workflow: r.query.Get("workflow"), Since: r.time("since"),
+		Children: r.flag("children"), Before: r.query.Get("before"),
 		Labels: map[string]string{}, Limit: limit + 1, // to know whether there are more
 	}
 	for state := range strings.FieldsFuncSeq(strings.Join(r.query["status"], ","), func(c rune) bool { return c == ',' }) {
@@ -39,7 +42,8 @@ func (s *Server) listRuns(w http.ResponseWriter, r *request) error {
 	}
 	for _, label := range r.query["label"] {
 		name, value, ok := strings.Cut(label, "=")
-		if filter.Labels[name] = value; !ok {
+		filter.Labels[name] = value
+		if !ok {
 			r.mistake("label", "name=value", label)
 		}
 	}
@@ -79,7 +83,9 @@ func (s *Server) start(w http.ResponseWriter, r *request) error {
 	if body.ID != nil { // an empty one is refused, as it would run the work twice
 		opts = append(opts, workflow.ID(*body.ID))
 	}
-	run, err := s.service.Start(r.Context(), service.Launch{Workflow: body.Workflow, Version: body.Version, Inputs: body.Inputs, Labels: body.Labels}, opts...)
+	run, err := s.service.Start(r.Context(), service.Launch{
+		Workflow: body.Workflow, Version: body.Version, Inputs: body.Inputs, Labels: body.Labels,
+	}, opts...)
 	if err != nil {
 		return err
 	}
@@ -100,7 +106,8 @@ func (s *Server) showRun(w http.ResponseWriter, r *request) error {
 }
 
 func replyStatus(w http.ResponseWriter, r *request, run *workflow.Run) error {
-	from, limit := r.count("steps_from", 0, 0, math.MaxInt32), r.count("steps_limit", maxPage, 0, maxStepsPage)
+	from := r.count("steps_from", 0, 0, math.MaxInt32)
+	limit := r.count("steps_limit", maxPage, 0, maxStepsPage)
 	if r.err != nil {
 		return r.err
 	}

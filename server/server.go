@@ -37,7 +37,7 @@ type Server struct {
 	scheduler *schedule.Scheduler
 	mcp       *mcp.Server
 	mux       *http.ServeMux
-	board     board
+	jobs      jobList
 	followers chan struct{} // a place for each open event stream
 
 	life       context.Context
@@ -62,11 +62,13 @@ func New(engine *workflow.Engine, loader *spec.Loader, token string, opts ...Opt
 	if err != nil {
 		return nil, err
 	}
-	if s.guard, err = newGuard(token, s.hosts); err != nil {
+	s.guard, err = newGuard(token, s.hosts)
+	if err != nil {
 		return nil, err
 	}
 	s.service = &service.Service{Engine: engine, Loader: (*compile.Loader)(loader), Dir: dir}
-	if s.mcp, err = mcp.New(s.service, s.toolPrefix); err != nil {
+	s.mcp, err = mcp.New(s.service, s.toolPrefix)
+	if err != nil {
 		return nil, err
 	}
 	s.scheduler, s.mux = schedule.New(s.service), s.newMux()

@@ -9,7 +9,9 @@ import (
 )
 
 // steering makes a route of something that is done to a run.
-func steering[Body any](do func(*Server, context.Context, *workflow.Run, Body) error) func(*Server, http.ResponseWriter, *request) error {
+func steering[Body any](
+	do func(*Server, context.Context, *workflow.Run, Body) error,
+) func(*Server, http.ResponseWriter, *request) error {
 	return func(s *Server, w http.ResponseWriter, r *request) error {
 		body, err := bodyOf[Body](r)
 		if err != nil {
@@ -47,7 +49,9 @@ func (s *Server) decide(ctx context.Context, run *workflow.Run, body decideBody)
 	if body.Step == "" {
 		return badRequest(`name the step that asks, as in {"step": "review", "choice": "approve"}`)
 	}
-	return s.service.Decide(ctx, run, body.Step, workflow.Answer{Choice: body.Choice, Reasoning: body.Reasoning, Data: body.Data, DecidedBy: body.DecidedBy})
+	return s.service.Decide(ctx, run, body.Step, workflow.Answer{
+		Choice: body.Choice, Reasoning: body.Reasoning, Data: body.Data, DecidedBy: body.DecidedBy,
+	})
 }
 
 type skipBody struct {

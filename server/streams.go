@@ -11,17 +11,17 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
-// mostEnded is how many jobs stay on the board after their end.
+// mostEnded is how many jobs stay in the list after their end.
 const mostEnded = 100
 
-// A board holds the latest news of the jobs that run outside any workflow, newest first.
-type board struct {
+// A jobList holds the latest status of the jobs that run outside any workflow, newest first.
+type jobList struct {
 	mu   sync.Mutex
-	jobs []posting
+	jobs []jobStatus
 }
 
-// A posting carries the job's error, since it has no step to tell of one.
-type posting struct {
+// A jobStatus carries the job's error, since it has no step to tell of one.
+type jobStatus struct {
 	workflow.StreamStatus
 	Error string `json:"error,omitempty"`
 }
@@ -34,25 +34,27 @@ func (s *Server) Observe(_ context.Context, e stream.Event) {
 	if e.Stage != "" {
 		return
 	}
-	job := posting{StreamStatus: workflow.StreamStatus{Name: e.Job, State: workflow.Running, Updated: time.Now(), Report: e.Report}}
+	job := jobStatus{
+		StreamStatus: workflow.StreamStatus{Name: e.Job, State: workflow.Running, Updated: time.Now(), Report: e.Report},
+	}
 	if e.Err != nil {
 		job.State, job.Error = workflow.Failed, e.Err.Error()
 	} else if e.Kind == stream.EventEnded {
 		job.State = workflow.Completed
 	}
-	s.board.post(job)
+	s.jobs.update(job)
 }
 
-func (b *board) post(job posting) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if i := slices.IndexFunc(b.jobs, func(old posting) bool { return old.Name == job.Name }); i >= 0 {
-		b.jobs[i] = job
+func (l *jobList) update(job jobStatus) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.IndexFunc(l.jobs, func(old jobStatus) bool { return old.Name == job.Name }); i >= 0 {
+		l.jobs[i] = job
 	} else {
-		b.jobs = slices.Insert(b.jobs, 0, job)
+		l.jobs = slices.Insert(l.jobs, 0, job)
 	}
 	ended := 0
-	b.jobs = slices.DeleteFunc(b.jobs, func(old posting) bool {
+	l.jobs = slices.DeleteFunc(l.jobs, func(old jobStatus) bool {
 		if old.State.Finished() {
 			ended++
 		}
@@ -60,14 +62,14 @@ func (b *board) post(job posting) {
 	})
 }
 
-func (b *board) all() []posting {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return append([]posting{}, b.jobs...)
+func (l *jobList) all() []jobStatus {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return append([]jobStatus{}, l.jobs...)
 }
 
 func (s *Server) listStreams(w http.ResponseWriter, _ *request) error {
-	return replyStreams(w, s.board.all())
+	return replyStreams(w, s.jobs.all())
 }
 
 func (s *Server) runStreams(w http.ResponseWriter, r *request) error {

@@ -31,7 +31,9 @@ type workflowDetail struct {
 }
 
 func entryOf(w *service.Workflow) workflowEntry {
-	entry := workflowEntry{Name: w.Name, Version: w.Version, Latest: w.Latest, Description: w.Description(), Defined: w.Defined, By: w.By}
+	entry := workflowEntry{
+		Name: w.Name, Version: w.Version, Latest: w.Latest, Description: w.Description(), Defined: w.Defined, By: w.By,
+	}
 	if w.Problem != nil {
 		entry.Problem = w.Problem.Error()
 	}

@@ -16,15 +16,18 @@ func keep[C prometheus.Collector](f *factory, c C) C {
 }
 
 func (f *factory) counter(name, help string, labels ...string) *prometheus.CounterVec {
-	return keep(f, prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: f.labels}, labels))
+	opts := prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: f.labels}
+	return keep(f, prometheus.NewCounterVec(opts, labels))
 }
 
 func (f *factory) gauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	return keep(f, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help, ConstLabels: f.labels}, labels))
+	opts := prometheus.GaugeOpts{Name: prefix + name, Help: help, ConstLabels: f.labels}
+	return keep(f, prometheus.NewGaugeVec(opts, labels))
 }
 
 // histogram spans a millisecond to a day, as steps do.
 func (f *factory) histogram(name, help string, labels ...string) *prometheus.HistogramVec {
 	buckets := []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300, 1800, 7200, 86400}
-	return keep(f, prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, ConstLabels: f.labels, Buckets: buckets}, labels))
+	opts := prometheus.HistogramOpts{Name: prefix + name, Help: help, ConstLabels: f.labels, Buckets: buckets}
+	return keep(f, prometheus.NewHistogramVec(opts, labels))
 }

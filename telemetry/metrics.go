@@ -50,14 +50,16 @@ func NewMetrics(opts ...MetricsOption) *Metrics {
 	}
 	f := &factory{labels: settings.labels}
 	m := &Metrics{
-		runsStarted:   f.counter("runs_started_total", "Runs started or retried.", "workflow"),
-		runsEnded:     f.counter("runs_ended_total", "Runs ended.", "workflow", "status"),
-		runSeconds:    f.histogram("run_duration_seconds", "Time from the start of a run to its end.", "workflow"),
-		stepsEnded:    f.counter("steps_ended_total", "Steps ended.", "workflow", "step", "status"),
-		stepRetries:   f.counter("step_retries_total", "Failed attempts that are followed by another.", "workflow", "step"),
-		stepSeconds:   f.histogram("step_duration_seconds", "Time from the first attempt of a step to its end.", "workflow", "step"),
+		runsStarted: f.counter("runs_started_total", "Runs started or retried.", "workflow"),
+		runsEnded:   f.counter("runs_ended_total", "Runs ended.", "workflow", "status"),
+		runSeconds:  f.histogram("run_duration_seconds", "Time from the start of a run to its end.", "workflow"),
+		stepsEnded:  f.counter("steps_ended_total", "Steps ended.", "workflow", "step", "status"),
+		stepRetries: f.counter("step_retries_total", "Failed attempts that are followed by another.", "workflow", "step"),
+		stepSeconds: f.histogram("step_duration_seconds",
+			"Time from the first attempt of a step to its end.", "workflow", "step"),
 		streamMetrics: newStreamMetrics(f),
-		unfinished:    prometheus.NewDesc(prefix+"runs_unfinished", "Runs that have not ended.", []string{"workflow", "status"}, f.labels),
+		unfinished: prometheus.NewDesc(prefix+"runs_unfinished",
+			"Runs that have not ended.", []string{"workflow", "status"}, f.labels),
 	}
 	m.all = f.made
 
@@ -66,7 +68,8 @@ func NewMetrics(opts ...MetricsOption) *Metrics {
 	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 	if err := registry.Register(m); err != nil {
 		m.handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "a name or value given to telemetry.Label is not valid: "+err.Error(), http.StatusInternalServerError)
+			http.Error(w,
+				"a name or value given to telemetry.Label is not valid: "+err.Error(), http.StatusInternalServerError)
 		})
 	}
 	return m
@@ -124,7 +127,8 @@ const listTimeout = 5 * time.Second
 func (m *Metrics) collectUnfinished(engine *workflow.Engine, to chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), listTimeout)
 	defer cancel()
-	runs, err := engine.Runs(ctx, workflow.Filter{States: []workflow.State{workflow.Running, workflow.Suspended}, Children: true})
+	runs, err := engine.Runs(ctx,
+		workflow.Filter{States: []workflow.State{workflow.Running, workflow.Suspended}, Children: true})
 	if err != nil {
 		to <- prometheus.NewInvalidMetric(m.unfinished, err)
 		return

@@ -17,15 +17,17 @@ type streamMetrics struct {
 // The label is "stream", because Prometheus keeps "job" for the target of a scrape.
 func newStreamMetrics(f *factory) streamMetrics {
 	return streamMetrics{
-		jobsRunning:    f.gauge("streams_running", "Stream jobs under way.", "stream"),
-		jobsEnded:      f.counter("streams_ended_total", "Stream jobs ended.", "stream", "status"),
-		items:          f.counter("stream_items_total", "Items read, written, rejected or dropped.", "stream", "outcome"),
-		checkpoints:    f.counter("stream_checkpoints_total", "Checkpoints stored.", "stream"),
-		lastCheckpoint: f.gauge("stream_last_checkpoint_timestamp_seconds", "When the last checkpoint was stored.", "stream"),
-		stageItems:     f.counter("stage_items_total", "Items that went into or out of a stage.", "stream", "stage", "direction"),
-		stageErrors:    f.counter("stage_errors_total", "Failed calls of a stage, retried ones included.", "stream", "stage"),
-		buffered:       f.gauge("stage_buffered_items", "Items waiting before a stage.", "stream", "stage"),
-		latency:        f.gauge("stage_latency_seconds", "Sampled time of a stage's function.", "stream", "stage", "quantile"),
+		jobsRunning: f.gauge("streams_running", "Stream jobs under way.", "stream"),
+		jobsEnded:   f.counter("streams_ended_total", "Stream jobs ended.", "stream", "status"),
+		items:       f.counter("stream_items_total", "Items read, written, rejected or dropped.", "stream", "outcome"),
+		checkpoints: f.counter("stream_checkpoints_total", "Checkpoints stored.", "stream"),
+		lastCheckpoint: f.gauge("stream_last_checkpoint_timestamp_seconds",
+			"When the last checkpoint was stored.", "stream"),
+		stageItems: f.counter("stage_items_total",
+			"Items that went into or out of a stage.", "stream", "stage", "direction"),
+		stageErrors: f.counter("stage_errors_total", "Failed calls of a stage, retried ones included.", "stream", "stage"),
+		buffered:    f.gauge("stage_buffered_items", "Items waiting before a stage.", "stream", "stage"),
+		latency:     f.gauge("stage_latency_seconds", "Sampled time of a stage's function.", "stream", "stage", "quantile"),
 	}
 }
 

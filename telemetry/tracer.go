@@ -37,6 +37,7 @@ type Tracer struct {
 	runs map[string]*runSpans
 }
 
+// runSpans holds the open spans of one run.
 type runSpans struct {
 	run   trace.Span
 	steps map[string]trace.Span // those under way
@@ -44,7 +45,9 @@ type runSpans struct {
 
 // NewTracer returns a tracer that gives its spans to provider.
 func NewTracer(provider trace.TracerProvider, opts ...trace.TracerOption) *Tracer {
-	return &Tracer{tracer: provider.Tracer("github.com/millrace/millrace/telemetry", opts...), runs: map[string]*runSpans{}}
+	return &Tracer{
+		tracer: provider.Tracer("github.com/millrace/millrace/telemetry", opts...), runs: map[string]*runSpans{},
+	}
 }
 
 // EngineOption has an engine trace the runs that it owns.
@@ -96,7 +99,8 @@ func (t *Tracer) observe(e workflow.Event) {
 		}
 		r.endStep(e.Step, e.Time, string(e.State), e.Text)
 	default:
-		r.innermost(e.Step).AddEvent(string(e.Kind), trace.WithTimestamp(e.Time), trace.WithAttributes(attribute.String("millrace.text", e.Text)))
+		r.innermost(e.Step).AddEvent(string(e.Kind),
+			trace.WithTimestamp(e.Time), trace.WithAttributes(attribute.String("millrace.text", e.Text)))
 	}
 }
 
@@ -115,7 +119,8 @@ func (t *Tracer) beginRun(e *workflow.Event) *runSpans {
 func (t *Tracer) beginStep(r *runSpans, e *workflow.Event, at time.Time) {
 	ctx := trace.ContextWithSpan(context.Background(), r.innermost(e.Step))
 	_, r.steps[e.Step] = t.tracer.Start(ctx, stepName(e.Step), trace.WithTimestamp(at), trace.WithAttributes(
-		runKey.String(e.Run), workflowKey.String(e.Workflow), stepKey.String(e.Step), typeKey.String(e.Type), attemptKey.Int(e.Attempt)))
+		runKey.String(e.Run), workflowKey.String(e.Workflow),
+		stepKey.String(e.Step), typeKey.String(e.Type), attemptKey.Int(e.Attempt)))
 }
 
 // innermost returns the span of a step, or else of the nearest thing around it that has one.

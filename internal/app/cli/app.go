@@ -86,7 +86,8 @@ func (a *app) openLoader(ctx context.Context) (_ *compile.Loader, err error) {
 	}
 	c := a.openConsole()
 	config := compile.Config{
-		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")), Logger: slog.New(c), Limits: a.fileLimits(),
+		Vault: a.openVault(ctx), Settings: cmp.Or(a.settings, a.beside("settings.yaml")),
+		Logger: slog.New(c), Limits: a.fileLimits(),
 		StreamHook: a.streamHook,
 	}
 	if !a.serving {
@@ -159,7 +160,8 @@ func (a *app) findRun(ctx context.Context, id string) (*workflow.Run, *workflow.
 		return engine.Run(id), status, err
 	}
 	if !a.backEnd().exists() {
-		return nil, nil, fmt.Errorf("there is no run %q, since there is no database at %s; go to the directory where it was started, or use --db", id, a.database())
+		return nil, nil, fmt.Errorf("there is no run %q, since there is no database at %s; "+
+			"go to the directory where it was started, or use --db", id, a.database())
 	}
 	recent, err := engine.Runs(ctx, workflow.Filter{Limit: 1000})
 	if err != nil {

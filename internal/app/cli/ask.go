@@ -15,8 +15,8 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
-// converse asks for the run's decisions and signals until ctx or the keyboard's input ends.
-func (a *app) converse(ctx context.Context, run *workflow.Run) {
+// askQuestions asks for the run's decisions and signals until ctx or the keyboard's input ends.
+func (a *app) askQuestions(ctx context.Context, run *workflow.Run) {
 	c := a.console
 	for ctx.Err() == nil {
 		select {
@@ -39,7 +39,7 @@ func (a *app) converse(ctx context.Context, run *workflow.Run) {
 		}
 		if errors.Is(err, io.EOF) {
 			return
-		} else if err != nil && ctx.Err() == nil && !errors.Is(err, errOvertaken) {
+		} else if err != nil && ctx.Err() == nil && !errors.Is(err, errQuestionsChanged) {
 			c.display.Printf("%v", err)
 		}
 	}
@@ -48,7 +48,7 @@ func (a *app) converse(ctx context.Context, run *workflow.Run) {
 // answerTo is ask for a run's question. Once the terminal cannot be read, the error is io.EOF.
 func (c *console) answerTo(ctx context.Context, question string) (string, error) {
 	line, err := c.ask(ctx, question)
-	if err != nil && !errors.Is(err, errOvertaken) {
+	if err != nil && !errors.Is(err, errQuestionsChanged) {
 		err = io.EOF
 	}
 	return line, err
@@ -67,7 +67,8 @@ func (a *app) askDecision(ctx context.Context, run *workflow.Run, d workflow.Pen
 }
 
 func (a *app) askSignal(ctx context.Context, run *workflow.Run, s workflow.PendingSignal) error {
-	line, err := a.console.answerTo(ctx, fmt.Sprintf("\n%s waits for the signal %q.\nIts payload as JSON, such as {} (Ctrl-D to send it later): ", s.Step, s.Name))
+	line, err := a.console.answerTo(ctx, fmt.Sprintf("\n%s waits for the signal %q.\n"+
+		"Its payload as JSON, such as {} (Ctrl-D to send it later): ", s.Step, s.Name))
 	if err != nil || line == "" {
 		return err
 	}

@@ -41,7 +41,8 @@ func (clusterBackEnd) idle(run workflow.RunInfo) bool {
 }
 
 func (clusterBackEnd) checkStdio() error {
-	return errors.New("on Temporal, steps run on workers, which have no standard input or output; name a file, or leave --temporal out")
+	return errors.New("on Temporal, steps run on workers, which have no standard input or output; " +
+		"name a file, or leave --temporal out")
 }
 
 // prepareToResume leaves the checks to the workers. It keeps watch from showing what happened before this command.

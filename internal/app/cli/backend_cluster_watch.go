@@ -52,7 +52,8 @@ func (b clusterBackEnd) showEvents(ctx context.Context, run *workflow.Run, opts 
 		if err != nil {
 			return
 		}
-		if b.cluster.seen = e.Seq; e.Kind == workflow.Warning {
+		b.cluster.seen = e.Seq
+		if e.Kind == workflow.Warning {
 			b.console.display.Printf("%s", strings.TrimPrefix(e.Step+": warning: "+e.Text, ": "))
 		}
 		b.console.observe(e)

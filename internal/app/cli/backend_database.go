@@ -79,14 +79,16 @@ func (databaseBackEnd) checkStdio() error { return nil }
 
 func (b databaseBackEnd) prepareToResume(ctx context.Context, status *workflow.Status) error {
 	if status.Source == nil {
-		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it", status.ID, status.Workflow)
+		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it",
+			status.ID, status.Workflow)
 	}
 	w, err := b.loader.Restore(status.Source)
 	if err != nil {
 		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
 	}
 	if now, err := b.loader.Load(w.Path); err == nil && !now.Is(status.Source) {
-		b.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with", w.Path, status.ID)
+		b.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with",
+			w.Path, status.ID)
 	}
 	input, _ := yamlnode.DecodeJSON(status.Input)
 	inputs, _ := input.(map[string]any)
@@ -94,15 +96,16 @@ func (b databaseBackEnd) prepareToResume(ctx context.Context, status *workflow.S
 	for _, s := range status.Steps {
 		cutShort := s.Attempts > 0 && s.State != workflow.Completed && s.State != workflow.Skipped
 		if cutShort && slices.Contains(readers, w.File.Find(s.ID)) {
-			return fmt.Errorf("step %q was reading standard input, which cannot be read again; start anew with `millrace run`", s.ID)
+			return fmt.Errorf("step %q was reading standard input, which cannot be read again; "+
+				"start anew with `millrace run`", s.ID)
 		}
 	}
 	return err
 }
 
-// hideEvents and watch have nothing to do, since the engine tells the console of each event as it happens.
 func (databaseBackEnd) hideEvents() {}
 
+// watch has nothing to do, since the engine tells the console of each event as it happens.
 func (databaseBackEnd) watch(context.Context, *workflow.Run) (stop func()) { return func() {} }
 
 // lastStatus closes the engine of an unfinished run first. That records the steps

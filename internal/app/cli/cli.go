@@ -174,7 +174,8 @@ func (a *app) printJSON(value any) error {
 }
 
 func (a *app) print(text string) error {
-	if a.printed = true; text == "" {
+	a.printed = true
+	if text == "" {
 		return nil
 	}
 	if _, err := os.Stdout.WriteString(text); err != nil {

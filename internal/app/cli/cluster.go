@@ -45,11 +45,13 @@ type cluster struct {
 func (a *app) clusterFlags(cmd *cobra.Command) *cobra.Command {
 	c, flags := &a.cluster, pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringVar(&c.namespace, "namespace", "", "Temporal's `namespace` (default $TEMPORAL_NAMESPACE, or default)")
-	flags.StringVar(&c.queue, "task-queue", "", "the task queue's `name` (default $TEMPORAL_TASK_QUEUE, or "+defaultQueue+")")
+	flags.StringVar(&c.queue, "task-queue", "",
+		"the task queue's `name` (default $TEMPORAL_TASK_QUEUE, or "+defaultQueue+")")
 	flags.StringVar(&c.apiKey, "api-key", "", "the API `key`; $TEMPORAL_API_KEY keeps it out of the process list")
 	flags.BoolVar(&c.tls, "tls", false, "use TLS, as an API key or a certificate implies (default $TEMPORAL_TLS)")
 	flags.StringVar(&c.ca, "tls-ca", "", "the `file` of the server's authority (default $TEMPORAL_TLS_SERVER_CA_CERT_PATH)")
-	flags.StringVar(&c.cert, "tls-cert", "", "the `file` of the client's certificate (default $TEMPORAL_TLS_CLIENT_CERT_PATH)")
+	flags.StringVar(&c.cert, "tls-cert", "",
+		"the `file` of the client's certificate (default $TEMPORAL_TLS_CLIENT_CERT_PATH)")
 	flags.StringVar(&c.key, "tls-key", "", "the `file` of that certificate's key (default $TEMPORAL_TLS_CLIENT_KEY_PATH)")
 	usage := "the `address` of a Temporal cluster, as host:port"
 	if cmd.Name() != "worker" {
@@ -59,11 +61,14 @@ func (a *app) clusterFlags(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&c.address, "temporal", "", usage)
 	switch cmd.Name() {
 	case "worker":
-		flags.StringVar(&c.checkpoints, "checkpoints", "", "a `folder` that all workers share, for streams that write to no SQL table")
+		flags.StringVar(&c.checkpoints, "checkpoints", "",
+			"a `folder` that all workers share, for streams that write to no SQL table")
 	case "prune":
-		flags.StringVar(&c.checkpoints, "checkpoints", "", "with --temporal, the workers' `folder`, from which the runs' checkpoints go too")
+		flags.StringVar(&c.checkpoints, "checkpoints", "",
+			"with --temporal, the workers' `folder`, from which the runs' checkpoints go too")
 	case "run":
-		flags.DurationVar(&c.heartbeat, "heartbeat-timeout", 30*time.Second, "with --temporal, the `time` after which a silent worker's steps go to another")
+		flags.DurationVar(&c.heartbeat, "heartbeat-timeout", 30*time.Second,
+			"with --temporal, the `time` after which a silent worker's steps go to another")
 	}
 	cmd.Flags().AddFlagSet(flags)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return c.check(flags) }
@@ -97,7 +102,9 @@ func (c *cluster) options() (client.Options, error) {
 	for _, name := range []string{"TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH"} {
 		os.Unsetenv(name) // or shell steps would inherit them
 	}
-	profile.Address, profile.Namespace, profile.APIKey = c.address, cmp.Or(c.namespace, profile.Namespace), cmp.Or(c.apiKey, profile.APIKey)
+	profile.Address = c.address
+	profile.Namespace = cmp.Or(c.namespace, profile.Namespace)
+	profile.APIKey = cmp.Or(c.apiKey, profile.APIKey)
 	if c.tls || c.plain || c.ca+c.cert+c.key != "" {
 		tls := cmp.Or(profile.TLS, new(envconfig.ClientConfigTLS))
 		profile.TLS, tls.Disabled = tls, c.plain
@@ -122,13 +129,17 @@ func (c *cluster) connect(ctx context.Context, logger *slog.Logger) (*workflow.B
 	options.Logger = sdkLogger{logger}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if c.client, err = client.DialContext(ctx, options); err != nil {
-		return nil, fmt.Errorf("cannot use Temporal at %s: %w\nCheck the address, which is host:port, and whether the server wants --tls or an API key", c.address, err)
+	c.client, err = client.DialContext(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use Temporal at %s: %w\n"+
+			"Check the address, which is host:port, and whether the server wants --tls or an API key", c.address, err)
 	}
 	namespace := cmp.Or(options.Namespace, client.DefaultNamespace)
-	_, err = c.client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: namespace})
+	_, err = c.client.WorkflowService().DescribeNamespace(ctx,
+		&workflowservice.DescribeNamespaceRequest{Namespace: namespace})
 	if _, absent := errors.AsType[*serviceerror.NamespaceNotFound](err); absent { // a key may lack the right to ask
-		return nil, fmt.Errorf("the Temporal server at %s has no namespace %q; check --namespace, or make it with `temporal operator namespace create`", c.address, namespace)
+		return nil, fmt.Errorf("the Temporal server at %s has no namespace %q; "+
+			"check --namespace, or make it with `temporal operator namespace create`", c.address, namespace)
 	}
 	opts := []temporal.Option{temporal.HeartbeatTimeout(c.heartbeat)}
 	if c.worker {

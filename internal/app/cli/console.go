@@ -59,7 +59,8 @@ func (c *console) stdout() io.Writer {
 type betweenFrames struct{ display *live.Display }
 
 func (w betweenFrames) Write(p []byte) (int, error) {
-	defer w.display.Pause()()
+	resume := w.display.Pause()
+	defer resume()
 	return os.Stdout.Write(p)
 }
 

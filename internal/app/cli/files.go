@@ -46,7 +46,8 @@ func (a *app) validateCommand() *cobra.Command {
 				for _, p := range problems {
 					a.console.display.Printf("%v", p)
 				}
-				verdicts, valid = append(verdicts, verdict{path, !invalid, append([]yamlnode.Problem{}, problems...)}), valid && !invalid
+				verdicts = append(verdicts, verdict{path, !invalid, append([]yamlnode.Problem{}, problems...)})
+				valid = valid && !invalid
 			}
 			if err := a.answer(map[string]any{"valid": valid, "files": verdicts}, text); err != nil || valid {
 				return err
@@ -75,7 +76,9 @@ func (a *app) graphCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", strings.Join(diagram.Formats(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(diagram.Formats(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("format",
+		cobra.FixedCompletions(diagram.Formats(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -130,7 +133,8 @@ func (a *app) define(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return a.answer(map[string]any{"name": w.File.Name, "version": version}, fmt.Sprintf("%s is stored as version %d\n", w.File.Name, version))
+	return a.answer(map[string]any{"name": w.File.Name, "version": version},
+		fmt.Sprintf("%s is stored as version %d\n", w.File.Name, version))
 }
 
 func (a *app) listDefinitions(ctx context.Context) error {

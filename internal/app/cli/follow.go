@@ -24,7 +24,8 @@ func (a *app) claimStdio(ctx context.Context, w *compile.Workflow, inputs map[st
 		}
 	}
 	if len(writers) > 0 && a.json {
-		return nil, fmt.Errorf("step %q writes rows to standard output, where --json would print too; leave --json out, and use `millrace show --json` afterwards", writers[0].ID)
+		return nil, fmt.Errorf("step %q writes rows to standard output, where --json would print too; "+
+			"leave --json out, and use `millrace show --json` afterwards", writers[0].ID)
 	}
 	a.rowsOnStdout = len(writers) > 0
 	a.rowsOnStdin = len(readers) > 0
@@ -51,7 +52,8 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 	case errors.Is(err, workflow.ErrFinished): // just now, so what is left is to report it
 		return nil
 	case errors.Is(err, workflow.ErrOwned):
-		return fmt.Errorf("run %s is live in another process; wait for it, or stop it with `%s`", status.ID, a.command("cancel", status.ID))
+		return fmt.Errorf("run %s is live in another process; wait for it, or stop it with `%s`",
+			status.ID, a.command("cancel", status.ID))
 	}
 	return err
 }
@@ -66,7 +68,7 @@ func (a *app) wait(ctx context.Context, run *workflow.Run) error {
 			defer stop()
 			_ = run.Wait(asking) // the wait below reports it
 		}()
-		a.converse(asking, run)
+		a.askQuestions(asking, run)
 		stop()
 	}
 	return run.Wait(ctx, workflow.UntilSuspended())
@@ -106,7 +108,11 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	case status.State == workflow.Failed:
 		return exit{exitFailed, fmt.Errorf("%s\n%s", failure, a.nextSteps(status))}
 	case ctx.Err() != nil && a.rowsOnStdin:
-		return exit{exitInterrupted, errors.New("interrupted. A step that was reading standard input cannot be resumed; repeating the command starts anew")}
+		return exit{
+			exitInterrupted,
+			errors.New("interrupted. A step that was reading standard input cannot be resumed; " +
+				"repeating the command starts anew"),
+		}
 	case ctx.Err() != nil:
 		return exit{exitInterrupted, errors.New("interrupted. " + a.backEnd().afterInterrupt(status.ID))}
 	}

@@ -24,7 +24,8 @@ func (a *app) runsCommand() *cobra.Command {
 		states []string
 	)
 	cmd := &cobra.Command{
-		Use: "runs", Short: "List runs, newest first", Example: "  millrace runs --status failed,suspended", Args: takes(0, 0),
+		Use: "runs", Short: "List runs, newest first",
+		Example: "  millrace runs --status failed,suspended", Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if filter.Limit < 0 {
 				return fmt.Errorf("--limit takes a count, or 0 for all, not %d", filter.Limit)
@@ -108,8 +109,9 @@ func brief(text string) string {
 func (a *app) showCommand() *cobra.Command {
 	var withEvents bool
 	cmd := &cobra.Command{
-		Use: "show RUN", Short: "Show a run's steps, outputs and open questions", Example: "  millrace show nightly-1 --events",
-		Args: takes(1, 1), ValidArgsFunction: a.completeRuns,
+		Use: "show RUN", Short: "Show a run's steps, outputs and open questions",
+		Example: "  millrace show nightly-1 --events",
+		Args:    takes(1, 1), ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, status, err := a.findRun(cmd.Context(), args[0])
 			if err != nil {
@@ -123,7 +125,8 @@ func (a *app) showCommand() *cobra.Command {
 			view.Streams = underWay(status, streams)
 			text := a.describeRun(status, view.Streams)
 			if withEvents {
-				if view.Events, err = eventsOf(cmd.Context(), run); err != nil {
+				view.Events, err = eventsOf(cmd.Context(), run)
+				if err != nil {
 					return err
 				}
 				text += "\n" + describeEvents(view.Events)
@@ -143,20 +146,25 @@ func underWay(status *workflow.Status, streams []workflow.StreamStatus) []workfl
 }
 
 func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStatus) string {
-	text := fmt.Sprintf("run %s of %s: %s\nstarted %s\n", status.ID, status.Workflow, stateOf(status.RunInfo), clock(status.Started))
+	text := fmt.Sprintf("run %s of %s: %s\nstarted %s\n",
+		status.ID, status.Workflow, stateOf(status.RunInfo), clock(status.Started))
 	if inputs := describeOutputs(status.Input, "  "); inputs != "" {
 		text += "inputs:\n" + inputs
 	}
 	rows := [][]string{{"STEP", "STATUS", "ATTEMPTS", "TOOK", "OUTPUT OR ERROR"}}
 	for _, s := range status.Steps {
-		rows = append(rows, []string{s.ID, string(s.State), fmt.Sprint(s.Attempts), took(s.Started, s.Ended), brief(cmp.Or(string(s.Output), s.Error))})
+		rows = append(rows, []string{
+			s.ID, string(s.State), fmt.Sprint(s.Attempts),
+			took(s.Started, s.Ended), brief(cmp.Or(string(s.Output), s.Error)),
+		})
 	}
 	text += "\n" + columns(rows)
 	if len(streams) > 0 {
 		text += "\n"
 	}
 	for _, s := range streams {
-		text += fmt.Sprintf("%s: %s rows read, %s written, as of %s\n", s.Step, live.Count(s.Read), live.Count(s.Written), clock(s.Updated))
+		text += fmt.Sprintf("%s: %s rows read, %s written, as of %s\n",
+			s.Step, live.Count(s.Read), live.Count(s.Written), clock(s.Updated))
 	}
 	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
 		text += "\noutputs:\n" + outputs
@@ -184,7 +192,8 @@ func describeEvents(events []workflow.Event) string {
 	rows := [][]string{{"TIME", "EVENT", "STEP", "DETAIL"}}
 	for _, e := range events {
 		detail := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s", e.State, e.Text, e.Data)), " ")
-		rows = append(rows, []string{e.Time.Local().Format("2006-01-02 15:04:05.000"), string(e.Kind), e.Step, brief(detail)})
+		rows = append(rows,
+			[]string{e.Time.Local().Format("2006-01-02 15:04:05.000"), string(e.Kind), e.Step, brief(detail)})
 	}
 	return columns(rows)
 }

@@ -27,10 +27,10 @@ type typed struct {
 	err  error
 }
 
-var errOvertaken = errors.New("the question may have been settled elsewhere")
+var errQuestionsChanged = errors.New("the question may have been settled elsewhere")
 
 // next waits for a line. The caller holds mu.
-func (k *keyboard) next(ctx context.Context, read func() (string, error), overtaken <-chan struct{}) (string, error) {
+func (k *keyboard) next(ctx context.Context, read func() (string, error), changed <-chan struct{}) (string, error) {
 	if k.pending == nil {
 		pending := make(chan typed, 1)
 		k.pending = pending
@@ -43,8 +43,8 @@ func (k *keyboard) next(ctx context.Context, read func() (string, error), overta
 	case t := <-k.pending:
 		k.pending = nil
 		return t.line, t.err
-	case <-overtaken:
-		return "", errOvertaken
+	case <-changed:
+		return "", errQuestionsChanged
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
@@ -61,7 +61,8 @@ func (k *keyboard) line() (string, error) {
 func (c *console) ask(ctx context.Context, question string) (string, error) {
 	c.keyboard.mu.Lock()
 	defer c.keyboard.mu.Unlock()
-	defer c.display.Pause()()
+	resume := c.display.Pause()
+	defer resume()
 	fmt.Fprint(os.Stderr, live.Printable(question))
 	line, err := c.keyboard.next(ctx, c.keyboard.line, c.changed)
 	if err != nil {
@@ -73,7 +74,8 @@ func (c *console) ask(ctx context.Context, question string) (string, error) {
 func (c *console) askHidden(ctx context.Context, question string) (string, error) {
 	c.keyboard.mu.Lock()
 	defer c.keyboard.mu.Unlock()
-	defer c.display.Pause()()
+	resume := c.display.Pause()
+	defer resume()
 	if c.keyboard.pending != nil { // that read shows what is typed
 		fmt.Fprint(os.Stderr, "Press Enter to go on. ")
 		if _, err := c.keyboard.next(ctx, nil, nil); err != nil {

@@ -11,7 +11,8 @@ import (
 // limitFlags lets an operator restrict the files that a service runs.
 func (a *app) limitFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.limits.NoShell, "no-shell", false, "refuse shell.exec")
-	cmd.Flags().StringArrayVar(&a.limits.Folders, "allow-dir", nil, "confine files to this `folder`, and refuse shell.exec; may be repeated")
+	cmd.Flags().StringArrayVar(&a.limits.Folders, "allow-dir", nil,
+		"confine files to this `folder`, and refuse shell.exec; may be repeated")
 }
 
 // fileLimits keeps confined workflows from the journal, the vault, the settings and the token.

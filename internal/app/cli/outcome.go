@@ -66,7 +66,8 @@ func (a *app) nextSteps(status *workflow.Status) string {
 		fmt.Fprintf(&out, "%sAnswer with `%s`\n", describeDecision(d), a.command("decide", status.ID, d.Step, "CHOICE"))
 	}
 	for _, s := range status.Signals {
-		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n", stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
+		fmt.Fprintf(&out, "%s waits for a signal. Send it with `%s`\n",
+			stepName(s.Run, s.Step), a.command("signal", s.Run, s.Name))
 	}
 	switch {
 	case status.State == workflow.Failed && status.Source == nil:
@@ -74,7 +75,8 @@ func (a *app) nextSteps(status *workflow.Status) string {
 	case status.State == workflow.Failed && a.rowsOnStdin:
 		out.WriteString("Once the cause is mended, run the file again")
 	case status.State == workflow.Failed:
-		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`. Running the file again repeats every step", a.command("retry", status.ID))
+		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`. "+
+			"Running the file again repeats every step", a.command("retry", status.ID))
 	case status.State.Finished() || status.Live || status.Source == nil:
 	case status.Error != nil:
 		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))

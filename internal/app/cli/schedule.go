@@ -70,11 +70,13 @@ version, in the current directory. Adding the same schedule again is no error.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&spec.Cron, "cron", "", "the slots, as an `expression`: [second] minute hour day month weekday, @daily, @every 10m")
+	flags.StringVar(&spec.Cron, "cron", "",
+		"the slots, as an `expression`: [second] minute hour day month weekday, @daily, @every 10m")
 	flags.StringVar(&spec.Name, "name", "", "the schedule's `name` (default: the workflow's)")
 	flags.StringVar(&spec.TZ, "tz", "", "the time `zone`, such as America/New_York (default: the local one)")
 	flags.StringVar(&spec.CatchUp, "catch-up", "none", "which missed slots run: `none|last|all`")
-	flags.StringVar(&spec.Overlap, "overlap", "skip", "what a slot does while the run before it is unfinished: `skip|queue`")
+	flags.StringVar(&spec.Overlap, "overlap", "skip",
+		"what a slot does while the run before it is unfinished: `skip|queue`")
 	flags.StringArrayVarP(&inputs, "input", "i", nil, "an input, as `name=value`; lists and maps are JSON")
 	_ = cmd.MarkFlagRequired("cron") // the flags exist
 	_ = cmd.RegisterFlagCompletionFunc("input", a.completeInputs)
@@ -90,7 +92,8 @@ func (a *app) addSchedule(ctx context.Context, path string, spec schedule.Spec, 
 	if err != nil {
 		return err
 	}
-	if spec.Inputs, err = yamlnode.EncodeJSON(given); err != nil {
+	spec.Inputs, err = yamlnode.EncodeJSON(given)
+	if err != nil {
 		return err
 	}
 	scheduler, err := a.openScheduler(ctx, true)

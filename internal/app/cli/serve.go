@@ -25,15 +25,15 @@ const (
 	shutdownGrace = 5 * time.Second
 )
 
-// serving is one use of the serve command.
-type serving struct {
+// A serveCall is one use of the serve command.
+type serveCall struct {
 	*app
 	address, toolPrefix string
 	hosts               []string
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	s := &serving{app: a}
+	s := &serveCall{app: a}
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Serve the web pages, the HTTP API and MCP, and fire the schedules", Args: takes(0, 0),
 		Long: `Serve the web pages, the HTTP API and MCP, fire the schedules, and go on with
@@ -51,7 +51,7 @@ run commands as you.`,
 	return cmd
 }
 
-func (s *serving) serve(ctx context.Context) error {
+func (s *serveCall) serve(ctx context.Context) error {
 	if s.address == "" { // as from an unset variable, which would open every interface
 		return errors.New("--listen is empty; give an address such as " + defaultAddress)
 	}
@@ -92,7 +92,7 @@ func (s *serving) serve(ctx context.Context) error {
 	return nil
 }
 
-func (s *serving) open(ctx context.Context, token string) (*server.Server, error) {
+func (s *serveCall) open(ctx context.Context, token string) (*server.Server, error) {
 	opts, err := s.tracing(ctx)
 	if err != nil {
 		return nil, err
@@ -111,9 +111,10 @@ func (s *serving) open(ctx context.Context, token string) (*server.Server, error
 		server.Hosts(s.hosts...), server.ToolPrefix(s.toolPrefix), server.Metrics(metrics))
 }
 
-func (s *serving) announce(at *net.TCPAddr, token string) error {
+func (s *serveCall) announce(at *net.TCPAddr, token string) error {
 	if !at.IP.IsLoopback() {
-		s.console.display.Printf("warning: %s can be reached from other machines, and the token would travel unencrypted; put a TLS proxy before it", at)
+		s.console.display.Printf("warning: %s can be reached from other machines, "+
+			"and the token would travel unencrypted; put a TLS proxy before it", at)
 	}
 	if at.IP.IsUnspecified() {
 		at = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: at.Port}

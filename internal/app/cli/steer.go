@@ -12,8 +12,8 @@ import (
 // A runAction is what a command does with the run that its first argument names.
 type runAction func(ctx context.Context, run *workflow.Run, status *workflow.Status, rest []string) error
 
-// onRun gives cmd a run as its first argument.
-func (a *app) onRun(cmd *cobra.Command, do runAction) *cobra.Command {
+// withRun gives cmd a run as its first argument.
+func (a *app) withRun(cmd *cobra.Command, do runAction) *cobra.Command {
 	cmd.ValidArgsFunction = a.completeRuns
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		run, status, err := a.findRun(cmd.Context(), args[0])
@@ -26,7 +26,7 @@ func (a *app) onRun(cmd *cobra.Command, do runAction) *cobra.Command {
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.onRun(&cobra.Command{
+	return a.withRun(&cobra.Command{
 		Use: "resume RUN", Short: "Go on with an interrupted or suspended run", Args: takes(1, 1),
 		Long:    "Go on with an interrupted or suspended run, with the file and the directory that it began with.",
 		Example: "  millrace resume nightly-1",
@@ -49,7 +49,9 @@ func (a *app) completedUnreported(status *workflow.Status) bool {
 }
 
 // retry takes a run that has ended on by calling again, and follows it.
-func (a *app) retry(ctx context.Context, run *workflow.Run, status *workflow.Status, again func(context.Context) error) error {
+func (a *app) retry(
+	ctx context.Context, run *workflow.Run, status *workflow.Status, again func(context.Context) error,
+) error {
 	if err := a.backEnd().prepareToResume(ctx, status); err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func (a *app) retry(ctx context.Context, run *workflow.Run, status *workflow.Sta
 
 func (a *app) retryCommand() *cobra.Command {
 	var fresh bool
-	cmd := a.onRun(&cobra.Command{
+	cmd := a.withRun(&cobra.Command{
 		Use: "retry RUN", Short: "Go on with a failed or cancelled run, from the failed step", Args: takes(1, 1),
 		Long: `Go on with a failed or cancelled run, from the failed step and its checkpoint.
 
@@ -74,7 +76,8 @@ its receiver cannot tell the rows that it already has.`,
 			return a.resumeAndFollow(ctx, run, status)
 		}
 		if !status.State.Finished() {
-			return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`", status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
+			return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`",
+				status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
 		}
 		return a.retry(ctx, run, status, func(ctx context.Context) error {
 			_, err := a.service().Retry(ctx, run, fresh) // the log has shown its warnings
@@ -91,15 +94,17 @@ func (a *app) decideCommand() *cobra.Command {
 		answer workflow.Answer
 		data   string
 	)
-	cmd := a.onRun(&cobra.Command{
+	cmd := a.withRun(&cobra.Command{
 		Use: "decide RUN STEP CHOICE", Short: "Answer a decision", Args: takes(3, 3),
 		Example: "  millrace decide refunds-1 review approve --reason 'checked the list'",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) (err error) {
-		if answer.Choice = args[1]; answer.DecidedBy == "" {
+		answer.Choice = args[1]
+		if answer.DecidedBy == "" {
 			answer.DecidedBy = userName()
 		}
 		if data != "" {
-			if answer.Data, err = jsonArgument("--data", data); err != nil {
+			answer.Data, err = jsonArgument("--data", data)
+			if err != nil {
 				return err
 			}
 		}
@@ -113,7 +118,7 @@ func (a *app) decideCommand() *cobra.Command {
 }
 
 func (a *app) signalCommand() *cobra.Command {
-	return a.onRun(&cobra.Command{
+	return a.withRun(&cobra.Command{
 		Use: "signal RUN NAME [JSON]", Short: "Send a signal to a run", Args: takes(2, 3),
 		Example: `  millrace signal import-1 uploaded '{"file": "march.csv"}'`,
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) error {
@@ -126,7 +131,7 @@ func (a *app) signalCommand() *cobra.Command {
 }
 
 func (a *app) skipCommand() *cobra.Command {
-	return a.onRun(&cobra.Command{
+	return a.withRun(&cobra.Command{
 		Use: "skip RUN STEP", Short: "Give a step up, and go on without it", Args: takes(2, 2),
 		Long: `Give a step up, so that its dependants go on without its output. A run that has
 failed or been cancelled is retried without the step.`,
@@ -144,8 +149,9 @@ failed or been cancelled is retried without the step.`,
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	return a.onRun(&cobra.Command{
-		Use: "cancel RUN", Short: "Cancel a run and its child runs", Args: takes(1, 1), Example: "  millrace cancel nightly-1",
+	return a.withRun(&cobra.Command{
+		Use: "cancel RUN", Short: "Cancel a run and its child runs",
+		Args: takes(1, 1), Example: "  millrace cancel nightly-1",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
 		return a.recorded(status, "cancellation", a.service().Cancel(ctx, run))
 	})
@@ -160,5 +166,6 @@ func (a *app) recorded(status *workflow.Status, what string, err error) error {
 	if !status.Live && what != "cancellation" && status.Source != nil {
 		a.console.note("no process is running it; go on with `%s`", a.command("resume", status.ID))
 	}
-	return a.answer(map[string]string{"id": status.ID, "recorded": what}, fmt.Sprintf("recorded the %s for run %s\n", what, status.ID))
+	return a.answer(map[string]string{"id": status.ID, "recorded": what},
+		fmt.Sprintf("recorded the %s for run %s\n", what, status.ID))
 }

@@ -17,7 +17,8 @@ import (
 func loadToken(path string) (string, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createToken(path); err == nil {
+		err = createToken(path)
+		if err == nil {
 			info, err = os.Stat(path)
 		}
 	}
@@ -25,7 +26,8 @@ func loadToken(path string) (string, error) {
 		return "", fmt.Errorf("the server's token: %w", err)
 	}
 	if runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		return "", fmt.Errorf("other users can open %s, whose token lets them run commands as you; delete it to get a new one, or run `chmod 600` on it", path)
+		return "", fmt.Errorf("other users can open %s, whose token lets them run commands as you; "+
+			"delete it to get a new one, or run `chmod 600` on it", path)
 	}
 	data, err := os.ReadFile(path)
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))

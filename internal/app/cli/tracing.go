@@ -22,11 +22,13 @@ func (a *app) tracing(ctx context.Context) ([]workflow.EngineOption, error) {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 	}
 	c := a.openConsole()
-	if setting("ENDPOINT") == "" || os.Getenv("OTEL_SDK_DISABLED") == "true" || os.Getenv("OTEL_TRACES_EXPORTER") == "none" {
+	if setting("ENDPOINT") == "" || os.Getenv("OTEL_SDK_DISABLED") == "true" ||
+		os.Getenv("OTEL_TRACES_EXPORTER") == "none" {
 		return nil, nil
 	}
 	if setting("PROTOCOL") == "grpc" {
-		c.display.Printf("warning: no spans are sent, as OTEL_EXPORTER_OTLP_PROTOCOL is grpc; use http/protobuf and the collector's HTTP port")
+		c.display.Printf("warning: no spans are sent, as OTEL_EXPORTER_OTLP_PROTOCOL is grpc; " +
+			"use http/protobuf and the collector's HTTP port")
 		return nil, nil
 	}
 	exporter, err := otlptracehttp.New(ctx)
@@ -34,7 +36,8 @@ func (a *app) tracing(ctx context.Context) ([]workflow.EngineOption, error) {
 		return nil, fmt.Errorf("the OTEL_EXPORTER_OTLP variables: %w", err)
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { c.display.Printf("warning: sending spans: %v", err) }))
-	named, _ := resource.Merge(resource.NewSchemaless(attribute.String("service.name", "millrace")), resource.Environment()) // neither has a schema
+	// neither has a schema
+	named, _ := resource.Merge(resource.NewSchemaless(attribute.String("service.name", "millrace")), resource.Environment())
 	provider := trace.NewTracerProvider(trace.WithBatcher(exporter), trace.WithResource(named))
 	tracer := telemetry.NewTracer(provider)
 	a.flushSpans = func() {

@@ -19,7 +19,9 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Example: "  millrace version --json", Args: takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			build := map[string]string{"version": versionText(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}
+			build := map[string]string{
+				"version": versionText(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH,
+			}
 			return a.answer(build, "millrace version "+versionText()+"\n")
 		},
 	}

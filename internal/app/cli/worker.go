@@ -43,12 +43,17 @@ func (a *app) work(ctx context.Context, maxSteps int) error {
 	if _, err := a.openEngine(ctx, true, workflow.MaxSteps(maxSteps)); err != nil {
 		return err
 	}
-	if err := a.answer(map[string]string{"temporal": a.cluster.address, "task_queue": a.cluster.queue}, "Working for "+a.backEnd().place()+"\n"); err != nil {
+	where := map[string]string{"temporal": a.cluster.address, "task_queue": a.cluster.queue}
+	if err := a.answer(where, "Working for "+a.backEnd().place()+"\n"); err != nil {
 		return err
 	}
 	select {
 	case err := <-a.cluster.stopped:
-		return exit{exitFailed, fmt.Errorf("%w\nCheck that the namespace exists and that the server supports this version, and start the worker again", err)}
+		return exit{
+			exitFailed,
+			fmt.Errorf("%w\nCheck that the namespace exists and that the server supports this version, "+
+				"and start the worker again", err),
+		}
 	case <-ctx.Done():
 		a.console.note("stopping; unfinished steps go to other workers")
 		return nil

@@ -38,7 +38,15 @@ func drawList(l *parse.List, inOrder bool) []Step {
 			previous = s.ID
 		}
 		for n, inner := range s.Lists {
-			label := map[string]string{parse.Condition: inner.Name, parse.Loop: "body", parse.Parallel: fmt.Sprint("branch_", n)}[s.Type]
+			var label string
+			switch s.Type {
+			case parse.Condition:
+				label = inner.Name
+			case parse.Loop:
+				label = "body"
+			case parse.Parallel:
+				label = fmt.Sprint("branch_", n)
+			}
 			steps[i].Groups = append(steps[i].Groups, Group{Label: label, Steps: drawList(inner, true)})
 		}
 	}

@@ -25,7 +25,8 @@ func PNG(g Graph) ([]byte, error) {
 	root := layOut("", g.Steps)
 	size := point{root.size.x + 2*padding, root.size.y + 2*padding}
 	if max(size.x, size.y) > maxSide || size.x*size.y > maxPixels {
-		return nil, fmt.Errorf("the image would be %d by %d pixels, which is too large to read; use a format that is text", size.x, size.y)
+		return nil, fmt.Errorf("the image would be %d by %d pixels, which is too large to read; "+
+			"use a format that is text", size.x, size.y)
 	}
 	b := bitmap{scale: 1}
 	if max(size.x, size.y) <= 1000 { // sharper, while it costs little
@@ -35,7 +36,8 @@ func PNG(g Graph) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.face, err = opentype.NewFace(mono, &opentype.FaceOptions{Size: float64(13 * b.scale), DPI: 72}); err != nil {
+	b.face, err = opentype.NewFace(mono, &opentype.FaceOptions{Size: float64(13 * b.scale), DPI: 72})
+	if err != nil {
 		return nil, err
 	}
 	b.image = image.NewRGBA(image.Rect(0, 0, size.x*b.scale, size.y*b.scale))
@@ -99,7 +101,8 @@ func (b *bitmap) polygon(corners ...spot) {
 func (b *bitmap) stroke(from, to spot) {
 	if length := math.Hypot(to.x-from.x, to.y-from.y); length > 0 {
 		dx, dy := (to.y-from.y)/length/2, (from.x-to.x)/length/2
-		b.polygon(spot{from.x + dx, from.y + dy}, spot{to.x + dx, to.y + dy}, spot{to.x - dx, to.y - dy}, spot{from.x - dx, from.y - dy})
+		b.polygon(spot{from.x + dx, from.y + dy},
+			spot{to.x + dx, to.y + dy}, spot{to.x - dx, to.y - dy}, spot{from.x - dx, from.y - dy})
 	}
 }
 
@@ -130,7 +133,8 @@ func (b *bitmap) edge(start, end spot, pointed bool) {
 		b.stroke(last, next)
 		last = next
 	}
-	if b.stroke(last, end); pointed {
+	b.stroke(last, end)
+	if pointed {
 		b.polygon(end, spot{end.x - 4, end.y - arrow}, spot{end.x + 4, end.y - arrow})
 	}
 }

@@ -17,7 +17,8 @@ func SVG(g Graph) string {
 	root := layOut("", g.Steps)
 	size := point{root.size.x + 2*padding, root.size.y + 2*padding}
 	var c canvas
-	c.line(`<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="ui-monospace, Menlo, Consolas, monospace" font-size="13">`, size.x, size.y)
+	c.line(`<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+		`font-family="ui-monospace, Menlo, Consolas, monospace" font-size="13">`, size.x, size.y)
 	c.line(`<title>%s</title>`, escaped(cmp.Or(g.Title, "workflow")))
 	c.rect("paper", point{}, size, plain.fill, "none")
 	c.panel(root, point{padding, padding}, "")
@@ -32,12 +33,14 @@ type canvas struct{ strings.Builder }
 func (c *canvas) line(format string, args ...any) { fmt.Fprintf(c, format+"\n", args...) }
 
 func (c *canvas) rect(class string, at, size point, fill, stroke string) {
-	c.line(`<rect class="%s" x="%d" y="%d" width="%d" height="%d" rx="6" fill="%s" stroke="%s"/>`, class, at.x, at.y, size.x, size.y, fill, stroke)
+	c.line(`<rect class="%s" x="%d" y="%d" width="%d" height="%d" rx="6" fill="%s" stroke="%s"/>`,
+		class, at.x, at.y, size.x, size.y, fill, stroke)
 }
 
 func (c *canvas) text(class string, at point, colour, text string) {
 	if text != "" {
-		c.line(`<text class="%s" x="%d" y="%d" text-anchor="middle" fill="%s">%s</text>`, class, at.x, at.y, colour, html.EscapeString(shortened(text)))
+		c.line(`<text class="%s" x="%d" y="%d" text-anchor="middle" fill="%s">%s</text>`,
+			class, at.x, at.y, colour, html.EscapeString(shortened(text)))
 	}
 }
 

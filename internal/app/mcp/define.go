@@ -18,11 +18,15 @@ var draftParams = []action.Param{
 	{Name: "name", Type: action.String, Description: "The template's name, unless the definition has one."},
 	{
 		Name: "definition", Required: true, Schema: json.RawMessage(`{"anyOf": [{"type": "object"}, {"type": "string"}]}`),
-		Description: "A workflow file, as YAML text or as an object. An object with no name, outputs or typed inputs is read as an OPCODE " +
+		Description: "A workflow file, as YAML text or as an object. " +
+			"An object with no name, outputs or typed inputs is read as an OPCODE " +
 			"definition, in which a failed command or HTTP status does not fail its step.",
 	},
 	{Name: "description", Type: action.String, Description: "What the workflow is for."},
-	{Name: "input_schema", Type: action.Map, Description: "A JSON Schema of the params, in place of the definition's inputs."},
+	{
+		Name: "input_schema", Type: action.Map,
+		Description: "A JSON Schema of the params, in place of the definition's inputs.",
+	},
 	{Name: "agent_id", Type: action.String, Description: "Your name, kept with the version."},
 	{Name: "output_schema", Type: action.Map, Description: "Ignored; accepted for OPCODE's clients."},
 	{Name: "triggers", Type: action.Map, Description: "Ignored; accepted for OPCODE's clients."},
@@ -46,7 +50,8 @@ outputs:
 
 var defineTool = tool{
 	name: "define", title: "Define a workflow",
-	description: "Stores a workflow as the next version (v1, v2, …) of a template, to be started with {run}. Storing the latest one again adds no version. " +
+	description: "Stores a workflow as the next version (v1, v2, …) of a template, to be started with {run}. " +
+		"Storing the latest one again adds no version. " +
 		"The resources millrace://format and millrace://actions describe definitions. An example:\n\n" + exampleFile,
 	params: draftParams,
 	hints:  mcp.ToolAnnotations{IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},
@@ -68,8 +73,9 @@ var defineTool = tool{
 
 var validateTool = tool{
 	name: "validate", title: "Check a workflow",
-	description: "Checks a definition as {define} would, and neither stores nor runs it. Returns valid, and the problems with their lines.",
-	params:      draftParams, hints: reads,
+	description: "Checks a definition as {define} would, and neither stores nor runs it. " +
+		"Returns valid, and the problems with their lines.",
+	params: draftParams, hints: reads,
 	run: func(_ context.Context, c *call) (any, error) {
 		draft := c.draft()
 		w, err := c.service.Check(draft)
@@ -96,10 +102,13 @@ func (c *call) draft() service.Draft {
 // ignored warns of the arguments that only OPCODE keeps.
 func (c *call) ignored() (warnings []yamlnode.Problem) {
 	if c.args.json("output_schema") != nil {
-		warnings = append(warnings, yamlnode.Problem{Warning: true, Message: "output_schema is ignored; check a result with an assert.schema step"})
+		warnings = append(warnings, yamlnode.Problem{
+			Warning: true, Message: "output_schema is ignored; check a result with an assert.schema step",
+		})
 	}
 	if c.args.json("triggers") != nil {
-		warnings = append(warnings, yamlnode.Problem{Warning: true, Message: "triggers is ignored; add a schedule with `millrace schedule add`"})
+		warnings = append(warnings,
+			yamlnode.Problem{Warning: true, Message: "triggers is ignored; add a schedule with `millrace schedule add`"})
 	}
 	return warnings
 }
@@ -129,7 +138,8 @@ func locate(draft service.Draft, all []yamlnode.Problem) *findings {
 	root := draft.Tree()
 	for _, p := range all[:len(all)-found.LeftOut] {
 		path, _ := pathTo(root, p.Pos)
-		found.Problems = append(found.Problems, problem{p.Line, p.Column, strings.TrimPrefix(path, "."), shorten(p.Message), p.Warning})
+		found.Problems = append(found.Problems,
+			problem{p.Line, p.Column, strings.TrimPrefix(path, "."), shorten(p.Message), p.Warning})
 	}
 	return found
 }
@@ -159,7 +169,8 @@ func (f *findings) Error() string {
 	for _, p := range f.Problems {
 		b.WriteString("\n")
 		if p.Line > 0 {
-			fmt.Fprintf(&b, "%s: ", strings.TrimSuffix(fmt.Sprintf("line %d, column %d, at %s", p.Line, p.Column, p.Path), ", at "))
+			fmt.Fprintf(&b, "%s: ",
+				strings.TrimSuffix(fmt.Sprintf("line %d, column %d, at %s", p.Line, p.Column, p.Path), ", at "))
 		}
 		b.WriteString(yamlnode.Problem{Message: p.Message, Warning: p.Warning}.Error())
 	}

@@ -15,15 +15,20 @@ const maxDrawing = 256 << 10
 
 var diagramTool = tool{
 	name: "diagram", title: "Draw a workflow",
-	description: "Draws the steps of a template or of a run: as a tree of text (ascii), as Mermaid source, or as a PNG image.",
+	description: "Draws the steps of a template or of a run: " +
+		"as a tree of text (ascii), as Mermaid source, or as a PNG image.",
 	params: []action.Param{
 		{Name: "template_name", Type: action.String, Description: "The template to draw."},
 		versionParam,
 		{Name: "workflow_id", Type: action.String, Description: "The run to draw, in place of a template."},
-		{Name: "format", Type: action.String, Choices: []string{"ascii", "mermaid", "image"}, Description: "By default ascii."},
 		{
-			Name: "include_status", Type: action.Bool, Description: "Whether a run's steps show their status; by default true.",
-			Schema: []byte(`{"anyOf": [{"type": "boolean"}, {"type": "string"}]}`), // OPCODE declares it as text
+			Name: "format", Type: action.String,
+			Choices: []string{"ascii", "mermaid", "image"}, Description: "By default ascii.",
+		},
+		{
+			Name: "include_status", Type: action.Bool,
+			Description: "Whether a run's steps show their status; by default true.",
+			Schema:      []byte(`{"anyOf": [{"type": "boolean"}, {"type": "string"}]}`), // OPCODE declares it as text
 		},
 	},
 	hints: reads,
@@ -36,15 +41,20 @@ var diagramTool = tool{
 		switch format {
 		case "image":
 			image, err := diagram.PNG(g) // no structured content, which some clients show in place of the rest
-			return &mcp.CallToolResult{Content: append([]mcp.Content{&mcp.ImageContent{Data: image, MIMEType: "image/png"}}, text(g.Title)...)}, err
+			return &mcp.CallToolResult{
+				Content: append([]mcp.Content{&mcp.ImageContent{Data: image, MIMEType: "image/png"}}, text(g.Title)...),
+			}, err
 		case "mermaid":
 			draw = diagram.Mermaid
 		}
 		drawing := draw(g)
 		if len(drawing) > maxDrawing {
-			return nil, fmt.Errorf("the drawing takes %d bytes, and the limit is %d; draw it with `millrace graph`", len(drawing), maxDrawing)
+			return nil, fmt.Errorf("the drawing takes %d bytes, and the limit is %d; draw it with `millrace graph`",
+				len(drawing), maxDrawing)
 		}
-		return &mcp.CallToolResult{Content: text(drawing), StructuredContent: map[string]string{"format": format, "diagram": drawing}}, nil
+		return &mcp.CallToolResult{
+			Content: text(drawing), StructuredContent: map[string]string{"format": format, "diagram": drawing},
+		}, nil
 	},
 }
 
@@ -54,7 +64,8 @@ func (c *call) graph(ctx context.Context) (g diagram.Graph, err error) {
 		if err != nil {
 			return g, err
 		}
-		if g = c.service.RunDiagram(status); !c.args.Bool("include_status", true) {
+		g = c.service.RunDiagram(status)
+		if !c.args.Bool("include_status", true) {
 			g.Title = status.Workflow
 			clearStatus(g.Steps)
 		}

@@ -12,6 +12,7 @@ import (
 
 const usualEvents = 100
 
+// An event is one of a run's events in OPCODE's words.
 type event struct {
 	WorkflowID string          `json:"workflow_id"`
 	Sequence   int64           `json:"sequence"`
@@ -37,13 +38,15 @@ func translate(e workflow.Event) (names [2]string, payload json.RawMessage) {
 	case workflow.RunRetried:
 		names[0] = "workflow_resumed"
 	case workflow.RunEnded:
-		if names[0] = "workflow_" + string(e.State); e.State == workflow.Suspended {
+		names[0] = "workflow_" + string(e.State)
+		if e.State == workflow.Suspended {
 			names = [2]string{"workflow_timed_out", names[0]}
 		}
 	case workflow.StepStarted:
 		names[1] = alsoStarted[e.Type]
 	case workflow.StepEnded:
-		if names[0] = "step_" + string(e.State); e.State == workflow.Completed && alsoCompleted[e.Type] != "" {
+		names[0] = "step_" + string(e.State)
+		if e.State == workflow.Completed && alsoCompleted[e.Type] != "" {
 			names = [2]string{alsoCompleted[e.Type], names[0]}
 		}
 	case workflow.StepRecovering:
@@ -53,7 +56,8 @@ func translate(e workflow.Event) (names [2]string, payload json.RawMessage) {
 	case workflow.SignalReceived:
 		payload = encode(map[string]any{"signal": e.Text, "payload": orNull(e.Data)})
 	case workflow.ContextSet:
-		names[0], payload = "variable_set", encode(map[string]any{"key": e.Text, "value": orNull(e.Data)})
+		names[0] = "variable_set"
+		payload = encode(map[string]any{"key": e.Text, "value": orNull(e.Data)})
 	case workflow.Emitted:
 		names[0] = e.Text
 	case workflow.Warning:
@@ -102,7 +106,9 @@ func (f eventFilter) matches(e event) bool {
 }
 
 // addEvents fills a page. If some did not fit, next is the `after` that gives them.
-func addEvents(ctx context.Context, p *page[event], run *workflow.Run, after int64, filter eventFilter) (next int64, more bool, err error) {
+func addEvents(
+	ctx context.Context, p *page[event], run *workflow.Run, after int64, filter eventFilter,
+) (next int64, more bool, err error) {
 	for e, err := range eventsOf(ctx, run, after) {
 		if err != nil {
 			return 0, false, err
@@ -110,7 +116,8 @@ func addEvents(ctx context.Context, p *page[event], run *workflow.Run, after int
 		if !filter.matches(e) {
 			continue
 		}
-		if e.Payload = clip(e.Payload, fmt.Sprint(partEvent, e.Sequence)); !p.add(e) {
+		e.Payload = clip(e.Payload, fmt.Sprint(partEvent, e.Sequence))
+		if !p.add(e) {
 			return e.Sequence - 1, true, nil
 		}
 	}

@@ -62,22 +62,26 @@ func (s *Server) whileOpen(serve http.HandlerFunc) http.Handler {
 func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(s.open, cancel)()
+	release := context.AfterFunc(s.open, cancel)
+	defer release()
 	id := rand.Text()
-	this := &session{idle: time.AfterFunc(maxIdle, cancel), ready: make(chan struct{})}
-	defer this.idle.Stop()
-	this.transport = &mcp.SSEServerTransport{Endpoint: requestedPath(r) + "?sessionid=" + id, Response: w, MaxRequestBodyBytes: -1}
-	if !s.sessions.add(id, this) {
+	current := &session{idle: time.AfterFunc(maxIdle, cancel), ready: make(chan struct{})}
+	defer current.idle.Stop()
+	current.transport = &mcp.SSEServerTransport{
+		Endpoint: requestedPath(r) + "?sessionid=" + id, Response: w, MaxRequestBodyBytes: -1,
+	}
+	if !s.sessions.add(id, current) {
 		w.Header().Set("Retry-After", "10")
-		http.Error(w, fmt.Sprintf("%d sessions are open; close one, or use the streamable transport", maxSessions), http.StatusServiceUnavailable)
+		http.Error(w, fmt.Sprintf("%d sessions are open; close one, or use the streamable transport",
+			maxSessions), http.StatusServiceUnavailable)
 		return
 	}
 	defer s.sessions.remove(id)
 
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
-	connected, err := s.protocol.Connect(context.WithValue(withClient(ctx), sessionKey{}, this), this.transport, nil)
-	close(this.ready)
+	connected, err := s.protocol.Connect(context.WithValue(withClient(ctx), sessionKey{}, current), current.transport, nil)
+	close(current.ready)
 	if err != nil {
 		return // the first event could not be written, so the client has gone
 	}
@@ -141,13 +145,15 @@ type session struct {
 func (s *session) addCalls(n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls += n; s.calls == 0 {
+	s.calls += n
+	if s.calls == 0 {
 		s.idle.Reset(maxIdle)
 	} else {
 		s.idle.Stop()
 	}
 }
 
+// A sessionTable holds the open sessions of the SSE transport, at most maxSessions.
 type sessionTable struct {
 	mu   sync.Mutex
 	byID map[string]*session

@@ -31,7 +31,10 @@ var filterParams = []action.Param{
 	{Name: "agent_id", Type: action.String, Description: "Who started the run, or defined the template."},
 	{Name: "name", Type: action.String, Description: "The template's name."},
 	{Name: "workflow_id", Type: action.String, Description: "Workflows and events: the run's id."},
-	{Name: "event_type", Type: action.String, Description: "Events: such as step_failed, decision_requested, or a name given to workflow.emit."},
+	{
+		Name: "event_type", Type: action.String,
+		Description: "Events: such as step_failed, decision_requested, or a name given to workflow.emit.",
+	},
 	{Name: "step_id", Type: action.String, Description: "Events: the step's full id."},
 	{Name: "since", Type: action.String, Description: "A time such as 2026-01-31T09:00:00Z."},
 	{Name: "limit", Type: action.Int, Description: "By default 50, or 100 events; at most 200."},
@@ -50,18 +53,23 @@ var listings = map[string]struct {
 
 var queryTool = tool{
 	name: "query", title: "List runs, events or templates",
-	description: "Lists workflows (runs, newest first), events (of one run, or of one type in all runs) or templates (with the schemas of their params; " +
+	description: "Lists workflows (runs, newest first), events (of one run, " +
+		"or of one type in all runs) or templates (with the schemas of their params; " +
 		"given a name, also their definitions). The list is under the resource's name. " +
 		"While the result has a next_cursor there may be more: repeat the call with it as filter.cursor.",
 	params: []action.Param{
-		{Name: "resource", Type: action.String, Required: true, Choices: []string{"workflows", "events", "templates"}, Description: "What to list."},
+		{
+			Name: "resource", Type: action.String, Required: true,
+			Choices: []string{"workflows", "events", "templates"}, Description: "What to list.",
+		},
 		{Name: "filter", Type: action.Map, Schema: decl.PlainSchema(filterParams), Description: "Only what matches all of these."},
 	},
 	hints: reads,
 	run: func(ctx context.Context, c *call) (any, error) {
 		resource := c.args.text("resource")
 		listing := listings[resource]
-		params := slices.DeleteFunc(slices.Clone(filterParams), func(p action.Param) bool { return slices.Contains(listing.without, p.Name) })
+		params := slices.DeleteFunc(slices.Clone(filterParams),
+			func(p action.Param) bool { return slices.Contains(listing.without, p.Name) })
 		filter, err := check("the filter for "+resource, params, c.args.Params.Get("filter"))
 		if err != nil {
 			return nil, err
@@ -71,7 +79,8 @@ var queryTool = tool{
 			return nil, errors.New("limit must be at least 1")
 		}
 		if since := filter.text("since"); since != "" {
-			if q.since, err = time.Parse(time.RFC3339, since); err != nil {
+			q.since, err = time.Parse(time.RFC3339, since)
+			if err != nil {
 				return nil, fmt.Errorf("since must be a time such as 2026-01-31T09:00:00Z, not %.40q", since)
 			}
 		}
@@ -84,6 +93,7 @@ var queryTool = tool{
 	},
 }
 
+// A query is one call of the query tool, with its filter read.
 type query struct {
 	*call
 	filter arguments
@@ -104,7 +114,8 @@ func (q query) runs(ctx context.Context, filter workflow.Filter) ([]workflow.Run
 		return q.service.Runs(ctx, filter)
 	}
 	s, err := q.inspect(ctx, q.service.Engine.Run(id))
-	if err != nil || filter.Before != "" || s.Started.Before(filter.Since) || filter.States != nil && !slices.Contains(filter.States, s.State) ||
+	if err != nil || filter.Before != "" || s.Started.Before(filter.Since) ||
+		filter.States != nil && !slices.Contains(filter.States, s.State) ||
 		filter.Workflow != "" && filter.Workflow != s.Workflow || agent != "" && agent != s.Labels[service.AgentLabel] {
 		return nil, err
 	}
@@ -140,7 +151,10 @@ func listRuns(ctx context.Context, q query) (items any, next string, err error) 
 		runs, next = runs[:q.limit], runs[q.limit-1].ID
 	}
 	for _, r := range runs {
-		entry := runEntry{r.ID, r.Workflow, r.Workflow, "", statusName(r.State), r.Labels[service.AgentLabel], r.Parent, r.Started, r.Ended}
+		entry := runEntry{
+			r.ID, r.Workflow, r.Workflow, "", statusName(r.State),
+			r.Labels[service.AgentLabel], r.Parent, r.Started, r.Ended,
+		}
 		if r.Parent == "" { // a child has its parent's labels
 			entry.Version = r.Labels[versionLabel]
 		}
@@ -213,7 +227,8 @@ func listTemplates(ctx context.Context, q query) (items any, next string, err er
 		}
 		versions := []workflow.Stored{latest.Stored}
 		if latest.Version > 1 {
-			if versions, err = q.service.Engine.Definitions(ctx, latest.Name); err != nil {
+			versions, err = q.service.Engine.Definitions(ctx, latest.Name)
+			if err != nil {
 				return nil, "", err
 			}
 		}
@@ -221,7 +236,8 @@ func listTemplates(ctx context.Context, q query) (items any, next string, err er
 			if agent != "" && agent != stored.By || stored.Defined.Before(q.since) {
 				continue
 			}
-			if matches++; matches > skip && !p.add(q.templateEntry(stored, name != "")) {
+			matches++
+			if matches > skip && !p.add(q.templateEntry(stored, name != "")) {
 				return p.items, strconv.Itoa(matches - 1), nil
 			}
 		}
@@ -230,7 +246,9 @@ func listTemplates(ctx context.Context, q query) (items any, next string, err er
 }
 
 func (q query) templateEntry(stored workflow.Stored, withDefinition bool) templateEntry {
-	entry := templateEntry{Name: stored.Name, Version: versionName(stored.Version), AgentID: stored.By, CreatedAt: stored.Defined}
+	entry := templateEntry{
+		Name: stored.Name, Version: versionName(stored.Version), AgentID: stored.By, CreatedAt: stored.Defined,
+	}
 	w, err := q.service.Loader.Restore(stored.Source)
 	if err != nil {
 		if stored.Version > 0 { // the others are Go code
@@ -238,7 +256,8 @@ func (q query) templateEntry(stored workflow.Stored, withDefinition bool) templa
 		}
 		return entry
 	}
-	entry.Description, entry.InputSchema = shorten(w.File.Description), w.File.Inputs.JSON()
+	entry.Description = shorten(w.File.Description)
+	entry.InputSchema = w.File.Inputs.JSON()
 	if withDefinition {
 		entry.Definition = yamlnode.Parse("", []byte(w.Text()), new(yamlnode.Problems))
 		if inner := entry.Definition.Get("definition"); inner != nil {

@@ -81,15 +81,19 @@ func statusName(state workflow.State) string {
 
 func reportOf(s *workflow.Status, stepsFrom int) *report {
 	r := &report{
-		WorkflowID: s.ID, Template: s.Workflow, Status: statusName(s.State), Output: clip(s.Outputs, partOutput), Error: errorReportOf(s),
+		WorkflowID: s.ID, Template: s.Workflow, Status: statusName(s.State),
+		Output: clip(s.Outputs, partOutput), Error: errorReportOf(s),
 		StartedAt: s.Started, CompletedAt: s.Ended, Steps: map[string]step{}, StepsTotal: len(s.Steps),
 	}
-	r.Decisions, r.DecisionsLeftOut = firstPage(s.Decisions, func(d workflow.PendingDecision) decision { return decisionOf(s.ID, d) })
-	r.Signals, r.SignalsLeftOut = firstPage(s.Signals, func(p workflow.PendingSignal) awaited { return awaited{pathOf(s.ID, p), p.Name} })
+	r.Decisions, r.DecisionsLeftOut = firstPage(s.Decisions,
+		func(d workflow.PendingDecision) decision { return decisionOf(s.ID, d) })
+	r.Signals, r.SignalsLeftOut = firstPage(s.Signals,
+		func(p workflow.PendingSignal) awaited { return awaited{pathOf(s.ID, p), p.Name} })
 
 	steps := slices.Clone(s.Steps)
 	// A long loop must not push the steps after it off the first page.
-	slices.SortStableFunc(steps, func(a, b workflow.StepStatus) int { return min(len(a.Parent), 1) - min(len(b.Parent), 1) })
+	nested := func(s workflow.StepStatus) int { return min(len(s.Parent), 1) }
+	slices.SortStableFunc(steps, func(a, b workflow.StepStatus) int { return nested(a) - nested(b) })
 	shown, leftOut := firstPage(steps[min(stepsFrom, len(steps)):], stepOf)
 	for _, step := range shown {
 		r.Steps[step.StepID] = step
@@ -135,10 +139,12 @@ func stepOf(s workflow.StepStatus) step {
 
 func decisionOf(run string, d workflow.PendingDecision) decision {
 	shown := decision{
-		ID: run + service.ChildMark + d.Step, WorkflowID: run, StepID: d.Step, Status: "pending", Options: clip(encode(d.Options), partDecision+d.Step),
+		ID: run + service.ChildMark + d.Step, WorkflowID: run, StepID: d.Step,
+		Status: "pending", Options: clip(encode(d.Options), partDecision+d.Step),
 		TargetAgent: d.TargetAgent, Fallback: d.Fallback, TimeoutAt: d.Deadline,
 	}
-	shown.Context.Prompt, shown.Context.Data = clipText(d.Prompt, partDecision+d.Step), clip(d.Data, partDecision+d.Step)
+	shown.Context.Prompt = clipText(d.Prompt, partDecision+d.Step)
+	shown.Context.Data = clip(d.Data, partDecision+d.Step)
 	return shown
 }
 

@@ -24,7 +24,8 @@ const (
 
 var runTool = tool{
 	name: "run", title: "Run a workflow",
-	description: "Starts a template, and returns when the run ends or suspends: its workflow_id, status, output, error and steps. " +
+	description: "Starts a template, and returns when the run ends or suspends: " +
+		"its workflow_id, status, output, error and steps. " +
 		"If it is suspended, answer its pending_decisions or pending_signals with {signal}. " +
 		"The run goes on if the call is cancelled. For a long one, set wait and follow it with {status}.",
 	params: []action.Param{
@@ -32,8 +33,14 @@ var runTool = tool{
 		versionParam,
 		{Name: "params", Type: action.Map, Description: "The workflow's inputs."},
 		{Name: "agent_id", Type: action.String, Description: "Your name, by which you can find your runs."},
-		{Name: "workflow_id", Type: action.String, Description: "An id of your choice. Repeating the call with it joins the first run, and starts no other."},
-		{Name: "wait", Type: action.Duration, Description: "The longest to wait, such as 30s or 0s; by default there is no limit."},
+		{
+			Name: "workflow_id", Type: action.String,
+			Description: "An id of your choice. Repeating the call with it joins the first run, and starts no other.",
+		},
+		{
+			Name: "wait", Type: action.Duration,
+			Description: "The longest to wait, such as 30s or 0s; by default there is no limit.",
+		},
 	},
 	hints: executes,
 	run: func(ctx context.Context, c *call) (any, error) {
@@ -62,8 +69,12 @@ func (c *call) start(ctx context.Context) (*workflow.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch := service.Launch{Workflow: w.Name, Version: w.Version, ID: c.args.text("workflow_id"), Inputs: c.args.json("params"), Labels: map[string]string{}}
-	for label, value := range map[string]string{service.AgentLabel: c.args.text("agent_id"), versionLabel: versionName(w.Version)} {
+	launch := service.Launch{
+		Workflow: w.Name, Version: w.Version, ID: c.args.text("workflow_id"),
+		Inputs: c.args.json("params"), Labels: map[string]string{},
+	}
+	labels := map[string]string{service.AgentLabel: c.args.text("agent_id"), versionLabel: versionName(w.Version)}
+	for label, value := range labels {
 		if value != "" {
 			launch.Labels[label] = value
 		}
@@ -72,7 +83,9 @@ func (c *call) start(ctx context.Context) (*workflow.Run, error) {
 }
 
 // await returns the run's status once it has ended or the argument `wait` has passed.
-func (c *call) await(ctx context.Context, run *workflow.Run, usually time.Duration, opts ...workflow.WaitOption) (*workflow.Status, error) {
+func (c *call) await(
+	ctx context.Context, run *workflow.Run, usually time.Duration, opts ...workflow.WaitOption,
+) (*workflow.Status, error) {
 	var err error
 	if patience := c.args.Duration("wait", usually); patience > 0 {
 		err = c.wait(ctx, run, patience, opts)
@@ -122,7 +135,8 @@ func (c *call) inspect(ctx context.Context, run *workflow.Run) (*workflow.Status
 // explain adds the cure to the error about a run that does not exist.
 func (c *call) explain(err error) error {
 	if errors.Is(err, workflow.ErrNotFound) {
-		return fmt.Errorf("%w; %s", err, c.naming(`workflow_id is what {run} returned, and {query} with resource "workflows" lists them`))
+		return fmt.Errorf("%w; %s",
+			err, c.withToolNames(`workflow_id is what {run} returned, and {query} with resource "workflows" lists them`))
 	}
 	return err
 }

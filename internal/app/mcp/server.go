@@ -15,7 +15,9 @@ import (
 	"github.com/millrace/millrace/internal/app/service"
 )
 
-// A Server serves any number of clients, over any mix of transports.
+// A Server offers a service to agents, as tools and resources.
+//
+// It serves any number of clients, over any mix of transports. The end of a call or a client never ends a run.
 type Server struct {
 	service  *service.Service
 	prefix   string
@@ -32,12 +34,14 @@ var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,120}$`)
 // New makes a server whose tools' names begin with toolPrefix.
 func New(s *service.Service, toolPrefix string) (*Server, error) {
 	if !validPrefix.MatchString(toolPrefix) {
-		return nil, fmt.Errorf("%.40q cannot begin a tool's name; use up to 120 letters, digits, dots, hyphens and underscores", toolPrefix)
+		return nil, fmt.Errorf("%.40q cannot begin a tool's name; "+
+			"use up to 120 letters, digits, dots, hyphens and underscores", toolPrefix)
 	}
 	server := &Server{service: s, prefix: toolPrefix, sessions: sessionTable{byID: map[string]*session{}}}
 	server.open, server.close = context.WithCancel(context.Background())
-	server.protocol = mcp.NewServer(&mcp.Implementation{Name: "millrace", Title: "Millrace", Version: version()}, &mcp.ServerOptions{
-		Instructions: server.naming(instructions),
+	about := &mcp.Implementation{Name: "millrace", Title: "Millrace", Version: version()}
+	server.protocol = mcp.NewServer(about, &mcp.ServerOptions{
+		Instructions: server.withToolNames(instructions),
 		// The lists never change, so no client need hold a stream open to hear of it.
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
@@ -49,15 +53,18 @@ func New(s *service.Service, toolPrefix string) (*Server, error) {
 	return server, nil
 }
 
-const instructions = `Millrace runs durable workflows: graphs of steps that call HTTP APIs, run commands, process tables and wait for decisions.
-Read the resources millrace://format and millrace://actions before you write one. Check it with {validate}, store it once with {define}, then {run} it as often as you need.
-A stored workflow is a template; a workflow_id names one run of it. A suspended run lists its pending_decisions and pending_signals: answer them with {signal}.
-Runs outlive calls and restarts. {query} finds them, and {status} reads one.`
+const instructions = "Millrace runs durable workflows: " +
+	"graphs of steps that call HTTP APIs, run commands, process tables and wait for decisions.\n" +
+	"Read the resources millrace://format and millrace://actions before you write one. " +
+	"Check it with {validate}, store it once with {define}, then {run} it as often as you need.\n" +
+	"A stored workflow is a template; a workflow_id names one run of it. " +
+	"A suspended run lists its pending_decisions and pending_signals: answer them with {signal}.\n" +
+	"Runs outlive calls and restarts. {query} finds them, and {status} reads one."
 
 var toolMention = regexp.MustCompile(`\{(define|validate|run|status|signal|query|diagram)\}`)
 
-// naming replaces each {tool} in a text of this package with the name that clients know.
-func (s *Server) naming(text string) string {
+// withToolNames replaces each {tool} in a text of this package with the name that clients know.
+func (s *Server) withToolNames(text string) string {
 	return toolMention.ReplaceAllString(text, "`"+s.prefix+"$1`")
 }
 
@@ -72,7 +79,8 @@ func version() string {
 func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.open, cancel)()
+	release := context.AfterFunc(s.open, cancel)
+	defer release()
 	return s.protocol.Run(withClient(ctx), &mcp.IOTransport{Reader: in, Writer: out})
 }
 
@@ -96,13 +104,15 @@ func (s *Server) endWithClient(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.open, cancel)()
+		release := context.AfterFunc(s.open, cancel)
+		defer release()
 		if client, ok := ctx.Value(clientKey{}).(context.Context); ok {
-			defer context.AfterFunc(client, cancel)()
+			releaseClient := context.AfterFunc(client, cancel)
+			defer releaseClient()
 		}
-		if this, ok := ctx.Value(sessionKey{}).(*session); ok {
-			this.addCalls(1)
-			defer this.addCalls(-1)
+		if current, ok := ctx.Value(sessionKey{}).(*session); ok {
+			current.addCalls(1)
+			defer current.addCalls(-1)
 		}
 		return next(ctx, method, req)
 	}

@@ -21,17 +21,26 @@ const signalPatience = 30 * time.Second
 
 var signalTool = tool{
 	name: "signal", title: "Steer a run",
-	description: "Steers a run, and returns it as {run} does once it ends or suspends again. If it is still active after the wait, follow it with {status}.\n" +
+	description: "Steers a run, and returns it as {run} does once it ends or suspends again. " +
+		"If it is still active after the wait, follow it with {status}.\n" +
 		"decision: answers a pending decision; payload is {choice, data?}.\n" +
 		"data: gives payload to a step that waits for a signal, now or later.\n" +
 		"cancel: stops the run.\n" +
-		"retry: takes a failed, cancelled or timed-out run on from its unfinished steps; payload {fresh: true} drops their checkpoints, " +
+		"retry: takes a failed, cancelled or timed-out run on from its unfinished steps; " +
+		"payload {fresh: true} drops their checkpoints, " +
 		"so calls and HTTP outputs send every row again under a new idempotency key.\n" +
 		"skip: gives up a step, even one that has failed the run, so that the others go on.",
 	params: []action.Param{
 		runParam,
-		{Name: "signal_type", Type: action.String, Required: true, Choices: []string{"decision", "data", "cancel", "retry", "skip"}, Description: "What to do."},
-		{Name: "step_id", Type: action.String, Description: "The step's full id, or for data a signal's name. Decision and data need none if only one step is waiting."},
+		{
+			Name: "signal_type", Type: action.String, Required: true,
+			Choices: []string{"decision", "data", "cancel", "retry", "skip"}, Description: "What to do.",
+		},
+		{
+			Name: "step_id", Type: action.String,
+			Description: "The step's full id, or for data a signal's name. " +
+				"Decision and data need none if only one step is waiting.",
+		},
 		{Name: "payload", Schema: json.RawMessage(`{"type": "object"}`), Description: "Depends on signal_type."},
 		{Name: "reasoning", Type: action.String, Description: "Why you decided so; kept with a decision."},
 		{Name: "agent_id", Type: action.String, Description: "Your name; kept with a decision."},
@@ -39,14 +48,16 @@ var signalTool = tool{
 	},
 	hints: executes,
 	run: func(ctx context.Context, c *call) (any, error) {
-		run, kind := c.service.Engine.Run(c.args.text("workflow_id")), c.args.text("signal_type")
+		run := c.service.Engine.Run(c.args.text("workflow_id"))
+		kind := c.args.text("signal_type")
 		status, err := c.inspect(ctx, run)
 		if err != nil {
 			return nil, err
 		}
 		warnings, err := c.steer(ctx, kind, run, status)
 		if err != nil {
-			if timedOut := status.State == workflow.Suspended && !status.Ended.IsZero(); timedOut && (kind == "decision" || kind == "data") {
+			timedOut := status.State == workflow.Suspended && !status.Ended.IsZero()
+			if timedOut && (kind == "decision" || kind == "data") {
 				err = fmt.Errorf("%w; its timeout has suspended the run, so send a retry signal first", err)
 			}
 			return nil, err
@@ -84,7 +95,9 @@ type signalResult struct {
 	*report
 }
 
-func (c *call) steer(ctx context.Context, kind string, run *workflow.Run, status *workflow.Status) (warnings []string, _ error) {
+func (c *call) steer(
+	ctx context.Context, kind string, run *workflow.Run, status *workflow.Status,
+) (warnings []string, _ error) {
 	switch kind {
 	case "decision":
 		return nil, c.decide(ctx, run, status)
@@ -114,9 +127,11 @@ func (c *call) waitingStep(status *workflow.Status, what string, waiting []strin
 	case len(waiting) == 1:
 		return waiting[0], nil
 	case len(waiting) == 0:
-		return "", fmt.Errorf("run %s is %s, and no step of it is waiting for %s", status.ID, statusName(status.State), what)
+		return "", fmt.Errorf("run %s is %s, and no step of it is waiting for %s",
+			status.ID, statusName(status.State), what)
 	}
-	return "", fmt.Errorf("%d steps are waiting for %s; give one as step_id: %s", len(waiting), what, shorten(strings.Join(waiting, ", ")))
+	return "", fmt.Errorf("%d steps are waiting for %s; give one as step_id: %s",
+		len(waiting), what, shorten(strings.Join(waiting, ", ")))
 }
 
 func (c *call) decide(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
@@ -134,7 +149,8 @@ func (c *call) decide(ctx context.Context, run *workflow.Run, status *workflow.S
 	}
 	err = c.service.Decide(ctx, run, step, answer)
 	inChild := func(id string) bool { return strings.Contains(id, service.ChildMark) }
-	if err != nil && slices.ContainsFunc(asking, inChild) && !slices.Contains(asking, step) { // the engine names only the run's own
+	// the engine names only the run's own
+	if err != nil && slices.ContainsFunc(asking, inChild) && !slices.Contains(asking, step) {
 		return fmt.Errorf("%w; decisions are pending at: %s", err, shorten(strings.Join(asking, ", ")))
 	}
 	return err
@@ -144,7 +160,8 @@ func (c *call) answer() (workflow.Answer, error) {
 	payload := c.args.Params.Get("payload")
 	choice, data := payload.Get("choice"), payload.Get("data")
 	if !choice.Is(yamlnode.String) && !choice.Is(yamlnode.Number) && !choice.Is(yamlnode.Bool) {
-		return workflow.Answer{}, errors.New(`a decision needs a payload such as {"choice": "approve"}, with the id of an option, or any text if there are no options`)
+		return workflow.Answer{}, errors.New(`a decision needs a payload such as {"choice": "approve"}, ` +
+			`with the id of an option, or any text if there are no options`)
 	}
 	answer := workflow.Answer{Choice: choice.Text, Reasoning: c.args.text("reasoning"), DecidedBy: c.args.text("agent_id")}
 	others := payload.With("choice", nil).With("data", nil)
@@ -153,7 +170,8 @@ func (c *call) answer() (workflow.Answer, error) {
 	}
 	switch {
 	case len(others.Fields) > 0 && !data.Absent():
-		return answer, fmt.Errorf("the payload of a decision has choice and data; move %.40q into data", others.Fields[0].Key)
+		return answer, fmt.Errorf("the payload of a decision has choice and data; move %.40q into data",
+			others.Fields[0].Key)
 	case len(others.Fields) > 0: // OPCODE takes any key, and none should be lost
 		answer.Data = others.AppendJSON(nil)
 	case !data.Absent():
@@ -173,7 +191,8 @@ func (c *call) send(ctx context.Context, run *workflow.Run, status *workflow.Sta
 	}
 	i := slices.Index(waiting, name)
 	if i < 0 {
-		if name, err = c.signalOf(status, name); err != nil {
+		name, err = c.signalOf(status, name)
+		if err != nil {
 			return err
 		}
 		i = slices.IndexFunc(status.Signals, func(p workflow.PendingSignal) bool { return p.Name == name })
@@ -212,7 +231,8 @@ func (c *call) retry(ctx context.Context, run *workflow.Run, status *workflow.St
 		if state := status.Step(id).State; state == "" {
 			return nil, unknownStep(status, id)
 		} else if state == workflow.Completed || state == workflow.Skipped {
-			return nil, fmt.Errorf("step %q is %s, and never runs again; leave step_id out to retry the unfinished steps", id, state)
+			return nil, fmt.Errorf("step %q is %s, and never runs again; "+
+				"leave step_id out to retry the unfinished steps", id, state)
 		}
 	}
 	return c.service.Retry(ctx, run, fresh)

@@ -20,14 +20,21 @@ var runParam = action.Param{Name: "workflow_id", Type: action.String, Required: 
 
 var statusTool = tool{
 	name: "status", title: "Read a run",
-	description: "Returns a run's status (active, suspended, completed, failed or cancelled), output, error, steps, pending_decisions, context and events. " +
+	description: "Returns a run's status (active, suspended, completed, failed or cancelled), " +
+		"output, error, steps, pending_decisions, context and events. " +
 		"If there are more steps or events, next_steps_from or next_events_after says how to ask for them. " +
 		"A value above 32 KiB is marked as truncated and names the part that holds it.",
 	params: []action.Param{
 		runParam,
-		{Name: "wait", Type: action.Duration, Description: "First wait up to this long, such as 30s, for the run to end or suspend."},
+		{
+			Name: "wait", Type: action.Duration,
+			Description: "First wait up to this long, such as 30s, for the run to end or suspend.",
+		},
 		{Name: "steps_from", Type: action.Int, Description: "The next_steps_from of the last result."},
-		{Name: "events_after", Type: action.Int, Description: "The next_events_after of the last result, or the sequence of an event."},
+		{
+			Name: "events_after", Type: action.Int,
+			Description: "The next_events_after of the last result, or the sequence of an event.",
+		},
 		{Name: "part", Type: action.String, Description: "Return only this truncated value, as pieces of its JSON text."},
 		{Name: "offset", Type: action.Int, Description: "With part: the next_offset of the last piece."},
 	},
@@ -45,6 +52,7 @@ var statusTool = tool{
 	},
 }
 
+// A fullReport is the result of the status tool: a report with the run's inputs, context, streams and events.
 type fullReport struct {
 	*report
 	Params  json.RawMessage `json:"input_params,omitempty"`
@@ -66,9 +74,11 @@ func (c *call) fullReport(ctx context.Context, run *workflow.Run, status *workfl
 		return nil, err
 	}
 	r := &fullReport{report: reportOf(status, int(stepsFrom)), Params: clip(status.Input, partParams)}
-	r.Context.AgentID, r.Context.Notes = status.Labels[service.AgentLabel], clip(status.Context["agent_notes"], partContext)
+	r.Context.AgentID = status.Labels[service.AgentLabel]
+	r.Context.Notes = clip(status.Context["agent_notes"], partContext)
 	values := maps.Clone(status.Context)
-	if delete(values, "agent_notes"); len(values) > 0 {
+	delete(values, "agent_notes")
+	if len(values) > 0 {
 		r.Context.Data = clip(encode(values), partContext)
 	}
 	streams, err := run.Streams(ctx)
@@ -104,7 +114,8 @@ func (c *call) piece(ctx context.Context, run *workflow.Run, status *workflow.St
 	case len(whole) == 0:
 		return nil, fmt.Errorf("run %s has no part %.200q; use the one that a truncated value names", run.ID(), name)
 	case offset < 0 || offset >= int64(len(whole)) || !utf8.RuneStart(whole[offset]):
-		return nil, fmt.Errorf("no piece of these %d bytes begins at %d; start at 0 and follow next_offset", len(whole), offset)
+		return nil, fmt.Errorf("no piece of these %d bytes begins at %d; start at 0 and follow next_offset",
+			len(whole), offset)
 	}
 	text := head(whole[offset:], maxPageBytes)
 	piece := map[string]any{"workflow_id": run.ID(), "part": name, "bytes": len(whole), "text": string(text)}

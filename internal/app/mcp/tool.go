@@ -27,7 +27,9 @@ type tool struct {
 }
 
 var (
-	reads = mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)}
+	reads = mcp.ToolAnnotations{
+		ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false),
+	}
 	// A workflow's steps can do anything.
 	executes = mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(true)}
 )
@@ -42,7 +44,8 @@ type call struct {
 func (s *Server) addTool(t tool) {
 	t.hints.Title = t.title
 	declared := &mcp.Tool{
-		Name: s.prefix + t.name, Title: t.title, Description: s.naming(t.description), InputSchema: decl.PlainSchema(t.params), Annotations: &t.hints,
+		Name: s.prefix + t.name, Title: t.title, Description: s.withToolNames(t.description),
+		InputSchema: decl.PlainSchema(t.params), Annotations: &t.hints,
 	}
 	s.protocol.AddTool(declared, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		result, err := s.use(ctx, t, request)
@@ -61,7 +64,8 @@ func (s *Server) use(ctx context.Context, t tool, request *mcp.CallToolRequest) 
 	}()
 	var given *yamlnode.Node
 	if raw := request.Params.Arguments; len(raw) > 0 {
-		if given, err = yamlnode.FromJSON(raw); err != nil {
+		given, err = yamlnode.FromJSON(raw)
+		if err != nil {
 			return nil, fmt.Errorf("the arguments cannot be read: %w", err)
 		}
 	}
@@ -84,7 +88,9 @@ func failure(err error) *mcp.CallToolResult {
 	if invalid, ok := errors.AsType[*findings](err); ok {
 		detail["problems"] = invalid.Problems
 	}
-	return &mcp.CallToolResult{IsError: true, Content: text(err.Error()), StructuredContent: map[string]any{"error": detail}}
+	return &mcp.CallToolResult{
+		IsError: true, Content: text(err.Error()), StructuredContent: map[string]any{"error": detail},
+	}
 }
 
 // encode is for values that always encode: ours, and JSON that has been checked.
@@ -103,7 +109,8 @@ func check(owner string, params []action.Param, given *yamlnode.Node) (arguments
 		return arguments{}, fmt.Errorf("%s takes an object, not %s", owner, given.Describe())
 	}
 	for _, f := range given.Fields {
-		if f.Value.Data = true; f.Value.Is(yamlnode.String) && f.Value.Text == "" { // agents send "" for what they leave out
+		f.Value.Data = true
+		if f.Value.Is(yamlnode.String) && f.Value.Text == "" { // agents send "" for what they leave out
 			given = given.With(f.Key, nil)
 		}
 	}

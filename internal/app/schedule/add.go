@@ -66,7 +66,8 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 		old, err := s.find(ctx, e.Name)
 		switch {
 		case errors.Is(err, workflow.ErrNotFound):
-			if err = define(); err == nil {
+			err = define()
+			if err == nil {
 				err = s.save(ctx, e)
 			}
 			if !errors.Is(err, journal.ErrChanged) {
@@ -75,7 +76,9 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 		case err != nil:
 			return Schedule{}, err
 		case old.Dir != e.Dir || !reflect.DeepEqual(old.Spec, e.Spec):
-			return Schedule{}, fault.Conflict.Errorf("schedule %q: %w by one that runs %s at %q (%s, catch-up %s, overlap %s) in %s with the inputs %.200s; remove that first, or choose another name",
+			return Schedule{}, fault.Conflict.Errorf("schedule %q: %w by one that runs %s at %q "+
+				"(%s, catch-up %s, overlap %s) in %s with the inputs %.200s; "+
+				"remove that first, or choose another name",
 				e.Name, ErrTaken, old.Workflow, old.Cron, old.TZ, old.CatchUp, old.Overlap, old.Dir, old.Inputs)
 		default:
 			return old.view(s.now()), define()
@@ -86,16 +89,19 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 // newEntry fills in the defaults, and spells equal schedules alike.
 func (s *Scheduler) newEntry(spec Spec) (e entry, err error) {
 	spec.Name, spec.TZ = cmp.Or(spec.Name, spec.Workflow), cmp.Or(spec.TZ, "Local")
-	spec.CatchUp, spec.Overlap = cmp.Or(spec.CatchUp, catchUpNone), cmp.Or(spec.Overlap, overlapSkip)
+	spec.CatchUp = cmp.Or(spec.CatchUp, catchUpNone)
+	spec.Overlap = cmp.Or(spec.Overlap, overlapSkip)
 	spec.Cron = strings.Join(strings.Fields(spec.Cron), " ")
 	if spec.TZ == "Local" {
 		spec.TZ = localZone()
 	}
 	if name := spec.Name; len(name) > maxName || strings.Trim(name, ". ") == "" || !utf8.ValidString(name) ||
 		strings.ContainsAny(name, `/\`+core.ChildMark) || strings.ContainsFunc(name, unicode.IsControl) {
-		return e, fmt.Errorf("%.40q cannot be a schedule's name; give one of up to %d bytes that is more than dots and spaces, without slashes, %q or control characters", name, maxName, core.ChildMark)
+		return e, fmt.Errorf("%.40q cannot be a schedule's name; give one of up to %d bytes that is more "+
+			"than dots and spaces, without slashes, %q or control characters", name, maxName, core.ChildMark)
 	}
-	if spec.Inputs, err = canonical(spec.Inputs); err != nil {
+	spec.Inputs, err = canonical(spec.Inputs)
+	if err != nil {
 		return e, fmt.Errorf("the inputs are not JSON: %w", err)
 	}
 	now := s.now().UTC().Truncate(time.Second)
@@ -142,7 +148,8 @@ func (s *Scheduler) checkInputs(ctx context.Context, spec Spec, file *compile.Wo
 		return unfit(err)
 	}
 	if steps := slices.Concat(file.Stdio(ctx, inputs)); len(steps) > 0 {
-		return fmt.Errorf("step %q uses standard input or output, which a scheduled run does not have; give it a file", steps[0].ID)
+		return fmt.Errorf("step %q uses standard input or output, which a scheduled run does not have; give it a file",
+			steps[0].ID)
 	}
 	return nil
 }

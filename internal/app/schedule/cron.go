@@ -20,7 +20,8 @@ type calendar interface {
 	next(t time.Time) time.Time
 }
 
-var parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
+var parser = cron.NewParser(
+	cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
 
 // parseCalendar reads a cron expression. `@every` counts from origin.
 func parseCalendar(expr string, zone *time.Location, origin time.Time) (calendar, error) {
@@ -33,7 +34,8 @@ func parseCalendar(expr string, zone *time.Location, origin time.Time) (calendar
 	case words[0] == "@every":
 		period, err := yamlnode.ParseDuration(strings.Join(words[1:], ""))
 		if err != nil || period == 0 || period%time.Second != 0 {
-			return nil, fmt.Errorf("%.80q needs a period of whole seconds, as in @every 30s, @every 1h30m or @every 7d", expr)
+			return nil, fmt.Errorf("%.80q needs a period of whole seconds, as in @every 30s, @every 1h30m or @every 7d",
+				expr)
 		}
 		return interval{origin.Unix(), int64(period / time.Second)}, nil
 	case len(words) >= 5:
@@ -42,12 +44,15 @@ func parseCalendar(expr string, zone *time.Location, origin time.Time) (calendar
 	parsed, err := parser.Parse(strings.Join(words, " "))
 	fields, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
-		return nil, fmt.Errorf(`%.80q is not a cron expression: %.200s. Write minute, hour, day, month and weekday, as in "30 2 * * *", or @hourly, @daily or @every 10m`, expr, fmt.Sprint(err))
+		return nil, fmt.Errorf(`%.80q is not a cron expression: %.200s. Write minute, hour, day, `+
+			`month and weekday, as in "30 2 * * *", or @hourly, @daily or @every 10m`, expr, fmt.Sprint(err))
 	}
 	fields.Location = time.UTC
 	c := wallClock{fields, zone}
-	if min(fields.Second, fields.Minute, fields.Hour, fields.Dom, fields.Month, fields.Dow) == 0 || c.next(origin).IsZero() {
-		return nil, fmt.Errorf("the cron expression %.80q never fires; look for an empty field, or a day that its months do not have", expr)
+	if min(fields.Second, fields.Minute, fields.Hour, fields.Dom, fields.Month, fields.Dow) == 0 ||
+		c.next(origin).IsZero() {
+		return nil, fmt.Errorf("the cron expression %.80q never fires; "+
+			"look for an empty field, or a day that its months do not have", expr)
 	}
 	return c, nil
 }

@@ -77,10 +77,12 @@ func (l *loop) pass(ctx context.Context) {
 	known := make(map[string]*watched, len(all))
 	for _, stored := range all {
 		w := cmp.Or(l.known[stored.Name], &watched{})
-		if known[stored.Name] = w; w.revision != stored.Revision {
+		known[stored.Name] = w
+		if w.revision != stored.Revision {
 			w.entry, w.unusable = decode(stored)
 		}
-		if err = w.unusable; err == nil {
+		err = w.unusable
+		if err == nil {
 			err = l.advance(ctx, w.entry)
 		}
 		l.report(ctx, stored.Name, w, err)
@@ -128,7 +130,8 @@ func (l *loop) advance(ctx context.Context, e entry) error {
 	switch {
 	case unfinished == "" && len(e.Waiting) > 0:
 		e.take()
-		if err = l.start(ctx, e); err != nil {
+		err = l.start(ctx, e)
+		if err != nil {
 			err = fmt.Errorf("the slot of %s could not start: %w", e.stamp(e.LastAt), err)
 		}
 	case due:
@@ -173,7 +176,9 @@ func (l *loop) start(ctx context.Context, e entry) error {
 	}
 	run, err := l.service.Start(ctx,
 		service.Launch{Workflow: e.Workflow, ID: e.LastRun, Inputs: e.Inputs, Labels: map[string]string{label: e.Name}},
-		workflow.Key(runKey(e.Name)), workflow.Label(compile.DirLabel, e.Dir), workflow.Label(compile.TimeLabel, e.stamp(e.LastAt)),
+		workflow.Key(runKey(e.Name)),
+		workflow.Label(compile.DirLabel, e.Dir),
+		workflow.Label(compile.TimeLabel, e.stamp(e.LastAt)),
 		func(start *backend.Start) error {
 			start.Schedule = &stored
 			return nil

@@ -46,7 +46,8 @@ func (e *entry) admit(now time.Time, unfinished string) (dropped []string) {
 	case e.CatchUp == catchUpNone && late:
 		return e.drop(nil, "the slots from %s to %s were missed, and catch-up is none", e.stamp(first), e.stamp(newest))
 	case e.CatchUp != catchUpAll && more:
-		dropped = e.drop(nil, "the slots from %s and before %s were missed, and catch-up is %s", e.stamp(first), e.stamp(newest), e.CatchUp)
+		dropped = e.drop(nil, "the slots from %s and before %s were missed, and catch-up is %s",
+			e.stamp(first), e.stamp(newest), e.CatchUp)
 	}
 	// Overlap is for slots that are on time, and making up for an outage must not cost new ones.
 	makingUp := missed && e.CatchUp != catchUpNone || !e.Backlog.IsZero() && !e.LastAt.After(e.Backlog)
@@ -64,7 +65,8 @@ func (e *entry) admit(now time.Time, unfinished string) (dropped []string) {
 	e.Waiting = slices.Concat(e.Waiting, slots)
 	if excess := len(e.Waiting) - maxWaiting; excess > 0 || more && e.CatchUp == catchUpAll {
 		e.Waiting = e.Waiting[excess:]
-		dropped = e.drop(dropped, "the slots before %s that had not run were dropped, as at most %d can wait", e.stamp(e.Waiting[0]), maxWaiting)
+		dropped = e.drop(dropped, "the slots before %s that had not run were dropped, as at most %d can wait",
+			e.stamp(e.Waiting[0]), maxWaiting)
 	}
 	return dropped
 }
@@ -85,7 +87,8 @@ func (e *entry) take() {
 
 // setPaused keeps what was to be caught up before a pause, and forgets the pause itself.
 func (e *entry) setPaused(paused bool, now time.Time) {
-	switch e.Paused = paused; {
+	e.Paused = paused
+	switch {
 	case !paused:
 		e.Seen = later(e.Seen, now.UTC())
 	case e.CatchUp != catchUpNone:

@@ -55,7 +55,8 @@ func (e *entry) compile() (err error) {
 	case e.Overlap != overlapSkip && e.Overlap != overlapQueue:
 		return fmt.Errorf("overlap must be skip or queue, not %.40q", e.Overlap)
 	}
-	if e.zone, err = loadZone(e.TZ); err == nil {
+	e.zone, err = loadZone(e.TZ)
+	if err == nil {
 		e.calendar, err = parseCalendar(e.Cron, e.zone, e.CreatedAt)
 	}
 	return err

@@ -19,7 +19,8 @@ import (
 // ErrTaken means that a different schedule has the name.
 var ErrTaken = errors.New("the name is taken")
 
-var errNoTimetable = fault.Invalid.Errorf("this back end keeps no schedules; use a SQLite database, or the back end's own scheduler")
+var errNoTimetable = fault.Invalid.Errorf("this back end keeps no schedules; " +
+	"use a SQLite database, or the back end's own scheduler")
 
 // A Spec is a schedule as a user gives it. Its JSON is also part of the stored format.
 type Spec struct {
@@ -46,7 +47,10 @@ type Schedule struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// A Scheduler is safe for concurrent use.
+// A Scheduler adds, lists and fires the schedules of one database.
+//
+// All its state is in the database, and each write names the revision that it replaces. So it is safe for
+// concurrent use, and several servers together start each slot once.
 type Scheduler struct {
 	service   *service.Service
 	timetable journal.Timetable // nil if the back end keeps no schedules
@@ -90,7 +94,8 @@ func (s *Scheduler) find(ctx context.Context, name string) (entry, error) {
 	}
 	names := make([]string, len(all))
 	for i, stored := range all {
-		if names[i] = stored.Name; stored.Name == name {
+		names[i] = stored.Name
+		if stored.Name == name {
 			return decode(stored)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, fmt.Errorf("the time zone %.80q is not known; use a name such as Europe/Berlin, America/New_York or UTC", name)
+		return nil, fmt.Errorf("the time zone %.80q is not known; "+
+			"use a name such as Europe/Berlin, America/New_York or UTC", name)
 	}
 	return zone, nil
 }
@@ -25,7 +26,8 @@ func localZone() string {
 		return "UTC"
 	case !set || name == "/etc/localtime":
 		var err error
-		if name, err = os.Readlink("/etc/localtime"); err != nil {
+		name, err = os.Readlink("/etc/localtime")
+		if err != nil {
 			text, _ := os.ReadFile("/etc/timezone") // few systems have it
 			name = strings.TrimSpace(string(text))
 		}

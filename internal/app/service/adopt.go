@@ -116,7 +116,8 @@ func (s *Service) mayGoOn(ctx context.Context, status *workflow.Status) error {
 		return nil //nolint:nilerr // it is Go code, or the engine says what is wrong
 	}
 	if steps := w.UnfinishedStdio(ctx, status); len(steps) > 0 {
-		return fault.Conflict.Errorf("step %q uses standard input or output, so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)
+		return fault.Conflict.Errorf("step %q uses standard input or output, "+
+			"so only `millrace run` or `millrace resume` can go on with it", steps[0].ID)
 	}
 	return nil
 }

@@ -98,7 +98,8 @@ func (s *Service) Workflow(ctx context.Context, name string, version int) (*Work
 	case name == "" || len(versions) == 0:
 		return nil, s.unknown(ctx, name)
 	case version < 0 || version > len(versions):
-		return nil, fmt.Errorf("version %d of workflow %q: %w; the latest is %d", version, name, workflow.ErrNotFound, len(versions))
+		return nil, fmt.Errorf("version %d of workflow %q: %w; the latest is %d",
+			version, name, workflow.ErrNotFound, len(versions))
 	}
 	w := s.restore(versions[cmp.Or(version, len(versions))-1], len(versions))
 	if w.Problem != nil {

@@ -37,7 +37,8 @@ const unnamed = "definition"
 // Check compiles a draft. The mistakes in its file come back as a [yamlnode.Error].
 func (s *Service) Check(d Draft) (*compile.Workflow, error) {
 	if !namesAFile(d.Name) {
-		return nil, fault.Invalid.Errorf("%.40q cannot be a workflow's name; use up to 200 bytes without slashes or control characters", d.Name)
+		return nil, fault.Invalid.Errorf("%.40q cannot be a workflow's name; "+
+			"use up to 200 bytes without slashes or control characters", d.Name)
 	}
 	path := filepath.Join(s.Dir, cmp.Or(d.Name, unnamed)+".yaml")
 	text, err := d.text(filepath.Base(path))
@@ -49,11 +50,13 @@ func (s *Service) Check(d Draft) (*compile.Workflow, error) {
 	case err != nil:
 		return nil, fault.Invalid.Mark(err)
 	case d.Name != "" && w.File.Name != d.Name:
-		return nil, fault.Invalid.Errorf("the name is %q, but the definition calls itself %q; use one of them", d.Name, w.File.Name)
+		return nil, fault.Invalid.Errorf("the name is %q, but the definition calls itself %q; use one of them",
+			d.Name, w.File.Name)
 	case strings.Trim(w.File.Name, ". ") == "": // no URL could lead to it
 		return nil, fault.Invalid.Errorf("%q cannot be a workflow's name; use more than dots and spaces", w.File.Name)
 	case s.registered(w.File.Name) != nil:
-		return nil, fault.Conflict.Errorf("the name %q belongs to a workflow of the server's program; choose another", w.File.Name)
+		return nil, fault.Conflict.Errorf("the name %q belongs to a workflow of the server's program; choose another",
+			w.File.Name)
 	}
 	return w, nil
 }
@@ -72,7 +75,8 @@ func (d Draft) text(file string) ([]byte, error) {
 	case err == nil && root.Is(yamlnode.String):
 		var problems yamlnode.Problems
 		text := []byte(root.Text)
-		if root = yamlnode.Parse(file, text, &problems); problems.Err() != nil || !root.Is(yamlnode.Map) {
+		root = yamlnode.Parse(file, text, &problems)
+		if problems.Err() != nil || !root.Is(yamlnode.Map) {
 			return text, nil // the loader reports it
 		}
 	case err != nil || !root.Is(yamlnode.Map):
@@ -93,8 +97,9 @@ func (d Draft) text(file string) ([]byte, error) {
 
 func isWholeFile(root *yamlnode.Node) bool {
 	inputs := root.Get("inputs")
-	return slices.ContainsFunc([]string{"name", "outputs", "definition"}, func(key string) bool { return root.Get(key) != nil }) ||
-		slices.ContainsFunc(inputs.Keys(), func(name string) bool { return inputs.Get(name).Get("type") != nil })
+	has := func(key string) bool { return root.Get(key) != nil }
+	typed := func(name string) bool { return inputs.Get(name).Get("type") != nil }
+	return has("name") || has("outputs") || has("definition") || slices.ContainsFunc(inputs.Keys(), typed)
 }
 
 // Define stores a draft as the next version of its name, unless it is the latest already.

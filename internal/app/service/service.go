@@ -54,7 +54,9 @@ func (s *Service) Start(ctx context.Context, l Launch, opts ...workflow.StartOpt
 	if err != nil {
 		return nil, err
 	}
-	all := []workflow.StartOption{workflow.Label(compile.DirLabel, s.Dir), workflow.Label(compile.TimeLabel, time.Now().Format(time.RFC3339))}
+	all := []workflow.StartOption{
+		workflow.Label(compile.DirLabel, s.Dir), workflow.Label(compile.TimeLabel, time.Now().Format(time.RFC3339)),
+	}
 	for name, value := range l.Labels {
 		if name == compile.DirLabel || name == compile.TimeLabel {
 			return nil, fault.Invalid.Errorf("the label %q is set by the server; choose another name", name)
@@ -64,7 +66,8 @@ func (s *Service) Start(ctx context.Context, l Launch, opts ...workflow.StartOpt
 	if l.ID != "" {
 		all = append(all, workflow.ID(l.ID))
 	}
-	if all = append(all, opts...); w.File == nil {
+	all = append(all, opts...)
+	if w.File == nil {
 		return s.Engine.Start(ctx, w.Name, l.Inputs, all...)
 	}
 	return w.File.Public().Start(ctx, s.Engine, l.Inputs, all...)

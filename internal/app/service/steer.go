@@ -45,7 +45,8 @@ func (s *Service) Retry(ctx context.Context, run *workflow.Run, fresh bool) (war
 			warnings = append(warnings, fmt.Sprintf("step %q of run %s: %s", repeat.Step, repeat.Run, repeat.Warning))
 		}
 	}
-	if err = run.Retry(ctx, opts...); err != nil && (status.Ended.IsZero() || status.State == workflow.Completed) {
+	err = run.Retry(ctx, opts...)
+	if err != nil && (status.Ended.IsZero() || status.State == workflow.Completed) {
 		return nil, fault.Conflict.Mark(err)
 	}
 	return warnings, err
@@ -58,7 +59,8 @@ func (s *Service) Decide(ctx context.Context, run *workflow.Run, step string, an
 		return nil
 	}
 	if i := strings.LastIndex(step, core.ChildMark); i >= 0 {
-		run, step = s.Engine.Run(run.ID()+core.ChildMark+step[:i]), step[i+len(core.ChildMark):]
+		run = s.Engine.Run(run.ID() + core.ChildMark + step[:i])
+		step = step[i+len(core.ChildMark):]
 	}
 	status, err := run.Status(ctx)
 	if err != nil {
@@ -77,7 +79,8 @@ func (s *Service) Resume(ctx context.Context, run *workflow.Run) error {
 	case err != nil:
 		return err
 	case status.State.Finished():
-		return fmt.Errorf("run %s: %w: it is %s, and only an interrupted or suspended run can be resumed", run.ID(), workflow.ErrFinished, status.State)
+		return fmt.Errorf("run %s: %w: it is %s, and only an interrupted or suspended run can be resumed",
+			run.ID(), workflow.ErrFinished, status.State)
 	}
 	return run.Resume(ctx)
 }

@@ -24,7 +24,9 @@ type Progress struct {
 	Done, Total int64 // bytes; Total is 0 if it is not known
 }
 
-// Display is safe for concurrent use.
+// A Display shows the steps under way at the bottom of a terminal, and lines of text above them.
+//
+// It is safe for concurrent use. While it is paused it writes nothing, and holds the lines back.
 type Display struct {
 	out   io.Writer
 	width func() int // nil unless out is a terminal
@@ -38,6 +40,7 @@ type Display struct {
 	held   []string
 }
 
+// A task is a step that the display shows as under way.
 type task struct {
 	id, note string
 	began    time.Time
