@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/internal/base/jsontype"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -98,7 +99,7 @@ func CallOf(ctx context.Context) Call {
 	return call
 }
 
-func fieldsOf(t reflect.Type) (params []action.Param) {
+func fieldsOf(t reflect.Type) (params []decl.Key) {
 	if t.Kind() != reflect.Struct || encodesItself(t) {
 		return nil
 	}
@@ -113,10 +114,10 @@ func fieldsOf(t reflect.Type) (params []action.Param) {
 		case field.Anonymous && name == "" && inner.Kind() == reflect.Struct && inner != t:
 			params = append(params, fieldsOf(inner)...)
 		case field.IsExported() && tag != "-":
-			p := action.Param{Name: cmp.Or(name, field.Name), Description: field.Tag.Get("description"), Type: typeOf(inner)}
+			p := decl.Key{Name: cmp.Or(name, field.Name), Description: field.Tag.Get("description"), Type: typeOf(inner)}
 			p.Required = !pointer && !strings.Contains(options, "omit")
 			if strings.Contains(options, "string") {
-				p.Type = action.String
+				p.Type = decl.String
 			}
 			params = append(params, p)
 		}
@@ -132,26 +133,26 @@ func encodesItself(t reflect.Type) bool {
 	return false
 }
 
-func typeOf(t reflect.Type) action.Type {
+func typeOf(t reflect.Type) decl.Type {
 	switch zero, kind := reflect.Zero(t), t.Kind(); {
 	case t == reflect.TypeFor[time.Duration]():
-		return action.Duration
+		return decl.Duration
 	case encodesItself(t):
-		return action.Any
+		return decl.Any
 	case kind == reflect.String:
-		return action.String
+		return decl.String
 	case kind == reflect.Bool:
-		return action.Bool
+		return decl.Bool
 	case zero.CanInt():
-		return action.Int
+		return decl.Int
 	case zero.CanFloat(), zero.CanUint():
-		return action.Number
+		return decl.Number
 	case kind == reflect.Slice, kind == reflect.Array:
-		return action.List
+		return decl.List
 	case kind == reflect.Map, kind == reflect.Struct:
-		return action.Map
+		return decl.Map
 	}
-	return action.Any
+	return decl.Any
 }
 
 // decodeParams converts scalars as the built-in actions do, and then decodes.
@@ -164,15 +165,15 @@ func decodeParams[P any](a *action.Action, call *action.Call, into *P) error {
 		}
 		var value any
 		switch p.Type {
-		case action.String:
+		case decl.String:
 			value = n.Text
-		case action.Bool:
+		case decl.Bool:
 			value = call.Bool(p.Name, false)
-		case action.Int:
+		case decl.Int:
 			value = call.Int(p.Name, 0)
-		case action.Duration:
+		case decl.Duration:
 			value = int64(call.Duration(p.Name, 0))
-		case action.Number:
+		case decl.Number:
 			if value = json.Number(n.Text); !yamlnode.IsNumber(n.Text) {
 				value = new(yamlnode.Problems).Float(n, p.Name)
 			}

@@ -10,26 +10,26 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/millrace/millrace/internal/app/service"
-	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-var draftParams = []action.Param{
-	{Name: "name", Type: action.String, Description: "The template's name, unless the definition has one."},
+var draftParams = []decl.Key{
+	{Name: "name", Type: decl.String, Description: "The template's name, unless the definition has one."},
 	{
 		Name: "definition", Required: true, Schema: json.RawMessage(`{"anyOf": [{"type": "object"}, {"type": "string"}]}`),
 		Description: "A workflow file, as YAML text or as an object. " +
 			"An object with no name, outputs or typed inputs is read as an OPCODE " +
 			"definition, in which a failed command or HTTP status does not fail its step.",
 	},
-	{Name: "description", Type: action.String, Description: "What the workflow is for."},
+	{Name: "description", Type: decl.String, Description: "What the workflow is for."},
 	{
-		Name: "input_schema", Type: action.Map,
+		Name: "input_schema", Type: decl.Map,
 		Description: "A JSON Schema of the params, in place of the definition's inputs.",
 	},
-	{Name: "agent_id", Type: action.String, Description: "Your name, kept with the version."},
-	{Name: "output_schema", Type: action.Map, Description: "Ignored; accepted for OPCODE's clients."},
-	{Name: "triggers", Type: action.Map, Description: "Ignored; accepted for OPCODE's clients."},
+	{Name: "agent_id", Type: decl.String, Description: "Your name, kept with the version."},
+	{Name: "output_schema", Type: decl.Map, Description: "Ignored; accepted for OPCODE's clients."},
+	{Name: "triggers", Type: decl.Map, Description: "Ignored; accepted for OPCODE's clients."},
 }
 
 const exampleFile = `name: greet

@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/millrace/millrace/internal/app/diagram"
-	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 )
 
 const maxDrawing = 256 << 10
@@ -17,16 +17,16 @@ var diagramTool = tool{
 	name: "diagram", title: "Draw a workflow",
 	description: "Draws the steps of a template or of a run: " +
 		"as a tree of text (ascii), as Mermaid source, or as a PNG image.",
-	params: []action.Param{
-		{Name: "template_name", Type: action.String, Description: "The template to draw."},
+	params: []decl.Key{
+		{Name: "template_name", Type: decl.String, Description: "The template to draw."},
 		versionParam,
-		{Name: "workflow_id", Type: action.String, Description: "The run to draw, in place of a template."},
+		{Name: "workflow_id", Type: decl.String, Description: "The run to draw, in place of a template."},
 		{
-			Name: "format", Type: action.String,
+			Name: "format", Type: decl.String,
 			Choices: []string{"ascii", "mermaid", "image"}, Description: "By default ascii.",
 		},
 		{
-			Name: "include_status", Type: action.Bool,
+			Name: "include_status", Type: decl.Bool,
 			Description: "Whether a run's steps show their status; by default true.",
 			Schema:      []byte(`{"anyOf": [{"type": "boolean"}, {"type": "string"}]}`), // OPCODE declares it as text
 		},

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/app/service"
-	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -23,22 +22,22 @@ const (
 	maxSearched = 200
 )
 
-var filterParams = []action.Param{
+var filterParams = []decl.Key{
 	{
-		Name: "status", Type: action.String, Description: "Workflows: their status.",
+		Name: "status", Type: decl.String, Description: "Workflows: their status.",
 		Choices: []string{active, "running", "pending", "suspended", "completed", "failed", "cancelled"},
 	},
-	{Name: "agent_id", Type: action.String, Description: "Who started the run, or defined the template."},
-	{Name: "name", Type: action.String, Description: "The template's name."},
-	{Name: "workflow_id", Type: action.String, Description: "Workflows and events: the run's id."},
+	{Name: "agent_id", Type: decl.String, Description: "Who started the run, or defined the template."},
+	{Name: "name", Type: decl.String, Description: "The template's name."},
+	{Name: "workflow_id", Type: decl.String, Description: "Workflows and events: the run's id."},
 	{
-		Name: "event_type", Type: action.String,
+		Name: "event_type", Type: decl.String,
 		Description: "Events: such as step_failed, decision_requested, or a name given to workflow.emit.",
 	},
-	{Name: "step_id", Type: action.String, Description: "Events: the step's full id."},
-	{Name: "since", Type: action.String, Description: "A time such as 2026-01-31T09:00:00Z."},
-	{Name: "limit", Type: action.Int, Description: "By default 50, or 100 events; at most 200."},
-	{Name: "cursor", Type: action.String, Description: "The next_cursor of the last result."},
+	{Name: "step_id", Type: decl.String, Description: "Events: the step's full id."},
+	{Name: "since", Type: decl.String, Description: "A time such as 2026-01-31T09:00:00Z."},
+	{Name: "limit", Type: decl.Int, Description: "By default 50, or 100 events; at most 200."},
+	{Name: "cursor", Type: decl.String, Description: "The next_cursor of the last result."},
 }
 
 var listings = map[string]struct {
@@ -57,19 +56,19 @@ var queryTool = tool{
 		"or of one type in all runs) or templates (with the schemas of their params; " +
 		"given a name, also their definitions). The list is under the resource's name. " +
 		"While the result has a next_cursor there may be more: repeat the call with it as filter.cursor.",
-	params: []action.Param{
+	params: []decl.Key{
 		{
-			Name: "resource", Type: action.String, Required: true,
+			Name: "resource", Type: decl.String, Required: true,
 			Choices: []string{"workflows", "events", "templates"}, Description: "What to list.",
 		},
-		{Name: "filter", Type: action.Map, Schema: decl.PlainSchema(filterParams), Description: "Only what matches all of these."},
+		{Name: "filter", Type: decl.Map, Schema: decl.PlainSchema(filterParams), Description: "Only what matches all of these."},
 	},
 	hints: reads,
 	run: func(ctx context.Context, c *call) (any, error) {
 		resource := c.args.text("resource")
 		listing := listings[resource]
 		params := slices.DeleteFunc(slices.Clone(filterParams),
-			func(p action.Param) bool { return slices.Contains(listing.without, p.Name) })
+			func(p decl.Key) bool { return slices.Contains(listing.without, p.Name) })
 		filter, err := check("the filter for "+resource, params, c.args.Params.Get("filter"))
 		if err != nil {
 			return nil, err

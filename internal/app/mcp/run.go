@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/millrace/millrace/internal/app/service"
-	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -28,17 +28,17 @@ var runTool = tool{
 		"its workflow_id, status, output, error and steps. " +
 		"If it is suspended, answer its pending_decisions or pending_signals with {signal}. " +
 		"The run goes on if the call is cancelled. For a long one, set wait and follow it with {status}.",
-	params: []action.Param{
-		{Name: "template_name", Type: action.String, Required: true, Description: "The name that it was defined under."},
+	params: []decl.Key{
+		{Name: "template_name", Type: decl.String, Required: true, Description: "The name that it was defined under."},
 		versionParam,
-		{Name: "params", Type: action.Map, Description: "The workflow's inputs."},
-		{Name: "agent_id", Type: action.String, Description: "Your name, by which you can find your runs."},
+		{Name: "params", Type: decl.Map, Description: "The workflow's inputs."},
+		{Name: "agent_id", Type: decl.String, Description: "Your name, by which you can find your runs."},
 		{
-			Name: "workflow_id", Type: action.String,
+			Name: "workflow_id", Type: decl.String,
 			Description: "An id of your choice. Repeating the call with it joins the first run, and starts no other.",
 		},
 		{
-			Name: "wait", Type: action.Duration,
+			Name: "wait", Type: decl.Duration,
 			Description: "The longest to wait, such as 30s or 0s; by default there is no limit.",
 		},
 	},

@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/base/suggest"
-	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
@@ -30,21 +30,21 @@ var signalTool = tool{
 		"payload {fresh: true} drops their checkpoints, " +
 		"so calls and HTTP outputs send every row again under a new idempotency key.\n" +
 		"skip: gives up a step, even one that has failed the run, so that the others go on.",
-	params: []action.Param{
+	params: []decl.Key{
 		runParam,
 		{
-			Name: "signal_type", Type: action.String, Required: true,
+			Name: "signal_type", Type: decl.String, Required: true,
 			Choices: []string{"decision", "data", "cancel", "retry", "skip"}, Description: "What to do.",
 		},
 		{
-			Name: "step_id", Type: action.String,
+			Name: "step_id", Type: decl.String,
 			Description: "The step's full id, or for data a signal's name. " +
 				"Decision and data need none if only one step is waiting.",
 		},
 		{Name: "payload", Schema: json.RawMessage(`{"type": "object"}`), Description: "Depends on signal_type."},
-		{Name: "reasoning", Type: action.String, Description: "Why you decided so; kept with a decision."},
-		{Name: "agent_id", Type: action.String, Description: "Your name; kept with a decision."},
-		{Name: "wait", Type: action.Duration, Description: "The longest to wait for the outcome; by default 30s."},
+		{Name: "reasoning", Type: decl.String, Description: "Why you decided so; kept with a decision."},
+		{Name: "agent_id", Type: decl.String, Description: "Your name; kept with a decision."},
+		{Name: "wait", Type: decl.Duration, Description: "The longest to wait for the outcome; by default 30s."},
 	},
 	hints: executes,
 	run: func(ctx context.Context, c *call) (any, error) {

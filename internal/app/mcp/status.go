@@ -12,11 +12,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/app/service"
-	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/workflow"
 )
 
-var runParam = action.Param{Name: "workflow_id", Type: action.String, Required: true, Description: "The run's id."}
+var runParam = decl.Key{Name: "workflow_id", Type: decl.String, Required: true, Description: "The run's id."}
 
 var statusTool = tool{
 	name: "status", title: "Read a run",
@@ -24,19 +24,19 @@ var statusTool = tool{
 		"output, error, steps, pending_decisions, context and events. " +
 		"If there are more steps or events, next_steps_from or next_events_after says how to ask for them. " +
 		"A value above 32 KiB is marked as truncated and names the part that holds it.",
-	params: []action.Param{
+	params: []decl.Key{
 		runParam,
 		{
-			Name: "wait", Type: action.Duration,
+			Name: "wait", Type: decl.Duration,
 			Description: "First wait up to this long, such as 30s, for the run to end or suspend.",
 		},
-		{Name: "steps_from", Type: action.Int, Description: "The next_steps_from of the last result."},
+		{Name: "steps_from", Type: decl.Int, Description: "The next_steps_from of the last result."},
 		{
-			Name: "events_after", Type: action.Int,
+			Name: "events_after", Type: decl.Int,
 			Description: "The next_events_after of the last result, or the sequence of an event.",
 		},
-		{Name: "part", Type: action.String, Description: "Return only this truncated value, as pieces of its JSON text."},
-		{Name: "offset", Type: action.Int, Description: "With part: the next_offset of the last piece."},
+		{Name: "part", Type: decl.String, Description: "Return only this truncated value, as pieces of its JSON text."},
+		{Name: "offset", Type: decl.Int, Description: "With part: the next_offset of the last piece."},
 	},
 	hints: reads,
 	run: func(ctx context.Context, c *call) (any, error) {

@@ -20,7 +20,7 @@ import (
 // pass them through float64, and its messages would not name the nearest key.
 type tool struct {
 	name, title, description string
-	params                   []action.Param
+	params                   []decl.Key
 	hints                    mcp.ToolAnnotations
 	// run returns an object, or a whole *mcp.CallToolResult.
 	run func(context.Context, *call) (any, error)
@@ -102,7 +102,7 @@ func encode(value any) json.RawMessage {
 // arguments is a map whose values have the types that were declared.
 type arguments struct{ action.Call }
 
-func check(owner string, params []action.Param, given *yamlnode.Node) (arguments, error) {
+func check(owner string, params []decl.Key, given *yamlnode.Node) (arguments, error) {
 	if given.Absent() {
 		given = &yamlnode.Node{Kind: yamlnode.Map}
 	} else if !given.Is(yamlnode.Map) {
@@ -141,7 +141,7 @@ func (a arguments) count(name string) (int64, error) {
 	return n, nil
 }
 
-var versionParam = action.Param{Name: "version", Type: action.String, Description: "Such as v2; by default the latest."}
+var versionParam = decl.Key{Name: "version", Type: decl.String, Description: "Such as v2; by default the latest."}
 
 // version returns 0 for the latest.
 func (a arguments) version() (int, error) {

@@ -18,7 +18,7 @@ type Func func(ctx context.Context, call *Call) (any, error)
 type Action struct {
 	Name        string // "fs.read"
 	Description string // one sentence
-	Params      []Param
+	Params      []decl.Key
 	// Open lets parameters that Params does not list pass.
 	Open bool
 	// Output lists the keys of the result, so that a misspelt one is found on
@@ -37,13 +37,7 @@ type Action struct {
 }
 
 // Names lists the parameters' names.
-func (a *Action) Names() []string {
-	names := make([]string, len(a.Params))
-	for i, p := range a.Params {
-		names[i] = p.Name
-	}
-	return names
-}
+func (a *Action) Names() []string { return decl.NamesOf(a.Params) }
 
 // Check records how params depart from the declaration. It is called on
 // loading, when it passes over templates, and again once they are filled.
@@ -62,7 +56,7 @@ func (a *Action) Check(params *yamlnode.Node, problems *yamlnode.Problems) {
 	for i := range a.Params {
 		p := &a.Params[i]
 		value := params.Get(p.Name)
-		if p.Required && (value == nil || value.Kind == yamlnode.Null && p.Type != Any) {
+		if p.Required && (value == nil || value.Kind == yamlnode.Null && p.Type != decl.Any) {
 			problems.Add(params.Pos, "%s needs the parameter %q", a.Name, p.Name)
 		}
 		if p.Literal && value.HasTemplate() {
@@ -73,7 +67,7 @@ func (a *Action) Check(params *yamlnode.Node, problems *yamlnode.Problems) {
 }
 
 // Param returns the declaration of a parameter, or nil.
-func (a *Action) Param(name string) *Param {
+func (a *Action) Param(name string) *decl.Key {
 	for i := range a.Params {
 		if a.Params[i].Name == name {
 			return &a.Params[i]
@@ -81,19 +75,3 @@ func (a *Action) Param(name string) *Param {
 	}
 	return nil
 }
-
-// ALIASES
-type Param = decl.Key
-type Type = decl.Type
-
-const (
-	Any      = decl.Any
-	String   = decl.String
-	URL      = decl.URL
-	Bool     = decl.Bool
-	Int      = decl.Int
-	Number   = decl.Number
-	Duration = decl.Duration
-	List     = decl.List
-	Map      = decl.Map
-)

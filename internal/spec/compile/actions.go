@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -18,35 +19,35 @@ var levels = map[string]slog.Level{
 
 // workflowActions returns the actions that work on the run itself.
 func (l *Loader) workflowActions() []action.Action {
-	message := action.Param{Name: "message", Type: action.String, Required: true, Description: "The text."}
-	data := action.Param{Name: "data", Description: "Any value to go with it."}
+	message := decl.Key{Name: "message", Type: decl.String, Required: true, Description: "The text."}
+	data := decl.Key{Name: "data", Description: "Any value to go with it."}
 	return []action.Action{runAction, {
 		Name: "workflow.log", Description: "Writes a line to the log and to the run's events.",
-		Params: []action.Param{message, data, {
-			Name: "level", Type: action.String, Choices: []string{"debug", "info", "warn", "warning", "error"}, Description: "By default info.",
+		Params: []decl.Key{message, data, {
+			Name: "level", Type: decl.String, Choices: []string{"debug", "info", "warn", "warning", "error"}, Description: "By default info.",
 		}},
 		Output: []string{"logged"}, Run: l.announce("log", "logged"),
 	}, {
 		Name: "workflow.notify", Description: "Tells whoever watches the run, as an event called notification.",
-		Params: []action.Param{message, data}, Output: []string{"notified"}, Run: l.announce("notification", "notified"),
+		Params: []decl.Key{message, data}, Output: []string{"notified"}, Run: l.announce("notification", "notified"),
 	}, {
 		Name: "workflow.emit", Description: "Adds an event of your own to the run.",
-		Params: []action.Param{
-			{Name: "event_type", Type: action.String, Description: "The event's name; by default event."},
+		Params: []decl.Key{
+			{Name: "event_type", Type: decl.String, Description: "The event's name; by default event."},
 			{Name: "payload", Description: "Any value."},
 		},
 		Output: []string{"emitted"}, Run: l.emit,
 	}, {
 		Name: "workflow.fail", Description: "Fails the step, without retries.",
-		Params: []action.Param{{Name: "reason", Type: action.String, Required: true, Description: "The error's message."}},
+		Params: []decl.Key{{Name: "reason", Type: decl.String, Required: true, Description: "The error's message."}},
 		Run: func(_ context.Context, call *action.Call) (any, error) {
 			return nil, policy.Permanent(errors.New(call.String("reason", "")))
 		},
 	}, {
 		Name: "workflow.context", Description: "Reads or changes the values that templates see as context.",
-		Params: []action.Param{
-			{Name: "action", Type: action.String, Required: true, Choices: []string{"read", "update"}, Description: "What to do."},
-			{Name: "data", Type: action.Map, Description: "The keys to set; others stay."},
+		Params: []decl.Key{
+			{Name: "action", Type: decl.String, Required: true, Choices: []string{"read", "update"}, Description: "What to do."},
+			{Name: "data", Type: decl.Map, Description: "The keys to set; others stay."},
 			{Name: "agent_notes", Description: "Kept as context.agent_notes."},
 		},
 		Output: []string{"context"}, Prepare: checkContext, Run: l.context,

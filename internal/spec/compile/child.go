@@ -7,6 +7,7 @@ import (
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
@@ -18,11 +19,11 @@ const maxGenerations = 32
 // runAction only declares parameters: its steps compile to child nodes.
 var runAction = action.Action{
 	Name: parse.RunAction, Description: "Runs another workflow, and gives its outputs.",
-	Params: []action.Param{
-		{Name: "template_name", Type: action.String, Description: "The name of a stored workflow."},
-		{Name: "version", Type: action.String, Description: "Its version; by default the latest."},
-		{Name: "file", Type: action.String, Description: "A workflow file, in place of template_name."},
-		{Name: "params", Type: action.Map, Description: "The child's inputs."},
+	Params: []decl.Key{
+		{Name: "template_name", Type: decl.String, Description: "The name of a stored workflow."},
+		{Name: "version", Type: decl.String, Description: "Its version; by default the latest."},
+		{Name: "file", Type: decl.String, Description: "A workflow file, in place of template_name."},
+		{Name: "params", Type: decl.Map, Description: "The child's inputs."},
 	},
 	Prepare: func(params *yamlnode.Node, problems *yamlnode.Problems) action.Func {
 		readChild(params, problems)

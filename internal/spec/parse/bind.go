@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/suggest"
-	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/template"
@@ -71,7 +70,7 @@ func (p place) params(call *Call, params *yamlnode.Node, at yamlnode.Pos) {
 		if run := a.Prepare(params, p.Problems); run != nil {
 			call.Run = run
 		}
-	} else if slices.ContainsFunc(a.Params, func(p action.Param) bool { return p.Literal }) {
+	} else if slices.ContainsFunc(a.Params, func(p decl.Key) bool { return p.Literal }) {
 		p.constant(params, "the params of "+a.Name)
 	}
 	call.Params = p.tree(params, func(keys []string, n *yamlnode.Node) template.Mode {

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/connector/file"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
@@ -29,11 +30,11 @@ func (actionTable) Connectors() step.Connectors { return file.Connectors() }
 
 var testActions = actionTable{
 	"noop": {Name: "noop", Open: true},
-	"http.get": {Name: "http.get", Output: []string{"body", "status_code"}, Params: []action.Param{
-		{Name: "url", Type: action.URL, Required: true}, {Name: "fail_on_error_status", Type: action.Bool},
+	"http.get": {Name: "http.get", Output: []string{"body", "status_code"}, Params: []decl.Key{
+		{Name: "url", Type: decl.URL, Required: true}, {Name: "fail_on_error_status", Type: decl.Bool},
 	}},
-	"shell.exec": {Name: "shell.exec", Params: []action.Param{{Name: "command"}, {Name: "cwd"}, {Name: "fail_on_error_exit"}}},
-	"expr.eval":  {Name: "expr.eval", Mentions: onePath, Params: []action.Param{{Name: "expression", Type: action.String}}},
+	"shell.exec": {Name: "shell.exec", Params: []decl.Key{{Name: "command"}, {Name: "cwd"}, {Name: "fail_on_error_exit"}}},
+	"expr.eval":  {Name: "expr.eval", Mentions: onePath, Params: []decl.Key{{Name: "expression", Type: decl.String}}},
 	RunAction:    {Name: RunAction, Open: true},
 }
 

@@ -73,4 +73,3 @@ func TestCheckpointOfVersion1Resumes(t *testing.T) {
 		wantText(t, resumed.read(name), calm.read(name))
 	}
 }
-

@@ -12,30 +12,31 @@ import (
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
 
 // Actions returns the assert.* actions.
 func Actions() []action.Action {
-	need := func(name string, holds action.Type, description string) action.Param {
-		return action.Param{Name: name, Type: holds, Required: true, Description: description}
+	need := func(name string, holds decl.Type, description string) decl.Key {
+		return decl.Key{Name: name, Type: holds, Required: true, Description: description}
 	}
-	define := func(name, description string, first, second action.Param) action.Action {
-		message := action.Param{Name: "message", Type: action.String, Description: "What to say if it fails."}
-		return action.Action{Name: name, Description: description, Params: []action.Param{first, second, message}, Output: []string{"pass"}}
+	define := func(name, description string, first, second decl.Key) action.Action {
+		message := decl.Key{Name: "message", Type: decl.String, Description: "What to say if it fails."}
+		return action.Action{Name: name, Description: description, Params: []decl.Key{first, second, message}, Output: []string{"pass"}}
 	}
 	equality := define("assert.equals", "Fails unless two values are equal.",
-		need("expected", action.Any, "What it should be."), need("actual", action.Any, "What it is."))
+		need("expected", decl.Any, "What it should be."), need("actual", decl.Any, "What it is."))
 	equality.Run = equals
 	containment := define("assert.contains", "Fails unless text has a part, a list an item, or a map a key.",
-		need("haystack", action.Any, "Text, a list or a map."), need("needle", action.Any, "What to look for."))
+		need("haystack", decl.Any, "Text, a list or a map."), need("needle", decl.Any, "What to look for."))
 	containment.Run = contains
 	matching := define("assert.matches", "Fails unless text matches a regular expression.",
-		need("value", action.String, "The text."), need("pattern", action.String, "A regular expression in RE2's syntax."))
+		need("value", decl.String, "The text."), need("pattern", decl.String, "A regular expression in RE2's syntax."))
 	matching.Output = []string{"pass", "matches"}
 	fitting := define("assert.schema", "Fails unless a value fits a JSON Schema.",
-		need("data", action.Any, "The value."), need("schema", action.Map, "The JSON Schema."))
+		need("data", decl.Any, "The value."), need("schema", decl.Map, "The JSON Schema."))
 	return []action.Action{
 		equality, containment,
 		params.Compiled(matching, "pattern", compilePattern, matches),

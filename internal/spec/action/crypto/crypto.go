@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
+	"github.com/millrace/millrace/internal/spec/decl"
 )
 
 var algorithms = map[string]func() hash.Hash{
@@ -23,21 +24,21 @@ var algorithms = map[string]func() hash.Hash{
 
 // Actions returns the crypto.* actions.
 func Actions() []action.Action {
-	data := action.Param{Name: "data", Required: true, Description: "Text, or any other value as JSON."}
-	key := action.Param{Name: "key", Type: action.String, Required: true, Description: "The shared secret."}
-	algorithm := action.Param{
-		Name: "algorithm", Type: action.String, Description: "sha256 by default.",
+	data := decl.Key{Name: "data", Required: true, Description: "Text, or any other value as JSON."}
+	key := decl.Key{Name: "key", Type: decl.String, Required: true, Description: "The shared secret."}
+	algorithm := decl.Key{
+		Name: "algorithm", Type: decl.String, Description: "sha256 by default.",
 		Choices: []string{"sha256", "sha384", "sha512", "sha1", "md5"},
 	}
 	return []action.Action{
 		{
 			Name: "crypto.hash", Description: "Computes a digest, in hex.",
-			Params: []action.Param{data, algorithm}, Output: []string{"hash", "algorithm"},
+			Params: []decl.Key{data, algorithm}, Output: []string{"hash", "algorithm"},
 			Run: digest("hash", func(_ *action.Call, algorithm func() hash.Hash) hash.Hash { return algorithm() }),
 		},
 		{
 			Name: "crypto.hmac", Description: "Computes a keyed digest, in hex.",
-			Params: []action.Param{data, key, algorithm}, Output: []string{"hmac", "algorithm"},
+			Params: []decl.Key{data, key, algorithm}, Output: []string{"hmac", "algorithm"},
 			Run: digest("hmac", func(call *action.Call, algorithm func() hash.Hash) hash.Hash {
 				return hmac.New(algorithm, []byte(call.String("key", "")))
 			}),

@@ -12,15 +12,16 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/policy"
 )
 
 // Actions returns the sql.* actions.
 func Actions() []action.Action {
-	common := []action.Param{
-		{Name: "database", Type: action.String, Required: true, Description: "A postgres:// URL or the path of a SQLite file."},
-		{Name: "sql", Type: action.String, Required: true, Literal: true, Description: "The statement, with $1, $2 and so on for values."},
-		{Name: "args", Type: action.List, Description: "The values of the placeholders. A list or a map is passed as JSON."},
+	common := []decl.Key{
+		{Name: "database", Type: decl.String, Required: true, Description: "A postgres:// URL or the path of a SQLite file."},
+		{Name: "sql", Type: decl.String, Required: true, Literal: true, Description: "The statement, with $1, $2 and so on for values."},
+		{Name: "args", Type: decl.List, Description: "The values of the placeholders. A list or a map is passed as JSON."},
 	}
 	p := &pools{open: map[string]*pool{}}
 	return []action.Action{

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -32,8 +33,8 @@ func Actions() []action.Action {
 	define := func(name, language, data string, mentions func(*yamlnode.Node) [][]string) action.Action {
 		return action.Action{
 			Name: name, Description: "Evaluates an expression in " + language + ".",
-			Params: []action.Param{
-				{Name: "expression", Type: action.String, Required: true, Description: "In " + language + "."},
+			Params: []decl.Key{
+				{Name: "expression", Type: decl.String, Required: true, Description: "In " + language + "."},
 				{Name: "data", Description: data},
 			},
 			Output: []string{"result"}, Mentions: mentions,

@@ -12,34 +12,35 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
 // Actions returns the fs.* actions.
 func Actions() []action.Action {
-	path := action.Param{Name: "path", Type: action.String, Required: true, Description: "The file or folder."}
-	createDirs := action.Param{Name: "create_dirs", Type: action.Bool, Description: "Make missing folders."}
-	recursive := action.Param{Name: "recursive", Type: action.Bool, Description: "Also all that is inside."}
-	reading := []action.Param{
+	path := decl.Key{Name: "path", Type: decl.String, Required: true, Description: "The file or folder."}
+	createDirs := decl.Key{Name: "create_dirs", Type: decl.Bool, Description: "Make missing folders."}
+	recursive := decl.Key{Name: "recursive", Type: decl.Bool, Description: "Also all that is inside."}
+	reading := []decl.Key{
 		path,
-		{Name: "encoding", Type: action.String, Choices: []string{"text", "base64", "auto"}, Description: "By default auto: text if it is UTF-8, or else base64."},
+		{Name: "encoding", Type: decl.String, Choices: []string{"text", "base64", "auto"}, Description: "By default auto: text if it is UTF-8, or else base64."},
 		payload.MaxOutput,
 	}
-	writing := []action.Param{
+	writing := []decl.Key{
 		path,
 		{Name: "content", Required: true, Description: "Text, or any other value as JSON."},
-		{Name: "encoding", Type: action.String, Choices: []string{"text", "base64"}, Description: "With base64, content is decoded first."},
+		{Name: "encoding", Type: decl.String, Choices: []string{"text", "base64"}, Description: "With base64, content is decoded first."},
 		createDirs,
-		{Name: "mode", Type: action.String, Description: "Permissions in octal, such as 0600."},
+		{Name: "mode", Type: decl.String, Description: "Permissions in octal, such as 0600."},
 	}
-	moving := []action.Param{
-		{Name: "src", Type: action.String, Required: true, Description: "The file or folder."},
-		{Name: "dst", Type: action.String, Required: true, Description: "Its new path, or for a file a folder to put it in."},
+	moving := []decl.Key{
+		{Name: "src", Type: decl.String, Required: true, Description: "The file or folder."},
+		{Name: "dst", Type: decl.String, Required: true, Description: "Its new path, or for a file a folder to put it in."},
 		createDirs,
 	}
-	listing := []action.Param{path, {Name: "pattern", Type: action.String, Description: "Only names that match, such as *.csv."}, recursive}
+	listing := []decl.Key{path, {Name: "pattern", Type: decl.String, Description: "Only names that match, such as *.csv."}, recursive}
 	written, moved := []string{"path", "size"}, []string{"src", "dst", "size", "is_dir"}
-	define := func(name, description string, parameters []action.Param, output ...string) action.Action {
+	define := func(name, description string, parameters []decl.Key, output ...string) action.Action {
 		return action.Action{Name: name, Description: description, Params: parameters, Output: output}
 	}
 	return []action.Action{
@@ -49,8 +50,8 @@ func Actions() []action.Action {
 		params.Decoded(define("fs.copy", "Copies a file or a folder.", moving, moved...), decode, transfer(copyTree)),
 		params.Decoded(define("fs.move", "Moves a file or a folder.", moving, moved...), decode, transfer(move)),
 		params.Decoded(define("fs.list", "Lists a folder.", listing, "path", "entries"), decode, list),
-		params.Decoded(define("fs.stat", "Describes a file or a folder.", []action.Param{path}, "path", "size", "modified_at", "is_dir", "permissions"), decode, stat),
-		params.Decoded(define("fs.delete", "Deletes a file or a folder.", []action.Param{path, recursive}, "path", "deleted"), decode, remove),
+		params.Decoded(define("fs.stat", "Describes a file or a folder.", []decl.Key{path}, "path", "size", "modified_at", "is_dir", "permissions"), decode, stat),
+		params.Decoded(define("fs.delete", "Deletes a file or a folder.", []decl.Key{path, recursive}, "path", "deleted"), decode, remove),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -55,7 +56,7 @@ func declare(a *action.Action, schema *yamlnode.Node) {
 	var ignored yamlnode.Problems
 	required := ignored.Strings(schema.Get("required"), "required")
 	for _, f := range params.Fields(schema.Get("properties")) {
-		a.Params = append(a.Params, action.Param{
+		a.Params = append(a.Params, decl.Key{
 			Name: f.Key, Required: slices.Contains(required, f.Key),
 			Description: ignored.String(f.Value.Get("description"), "description"),
 		})

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
 	"github.com/millrace/millrace/internal/spec/action/internal/proc"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -18,17 +19,17 @@ import (
 func Actions() []action.Action {
 	return []action.Action{params.Decoded(action.Action{
 		Name: "shell.exec", Description: "Runs a program, or with shell: true a script.",
-		Params: []action.Param{
-			{Name: "command", Type: action.String, Required: true, Description: "The program, or with shell: true the script."},
-			{Name: "args", Type: action.List, Description: "Arguments, passed as they are. A script reads them as $1, $2…"},
-			{Name: "env", Type: action.Map, Description: "Variables added to the environment."},
-			{Name: "cwd", Type: action.String, Description: "The folder to start in."},
+		Params: []decl.Key{
+			{Name: "command", Type: decl.String, Required: true, Description: "The program, or with shell: true the script."},
+			{Name: "args", Type: decl.List, Description: "Arguments, passed as they are. A script reads them as $1, $2…"},
+			{Name: "env", Type: decl.Map, Description: "Variables added to the environment."},
+			{Name: "cwd", Type: decl.String, Description: "The folder to start in."},
 			{Name: "stdin", Description: "Standard input: text, or any other value as JSON."},
-			{Name: "timeout", Type: action.Duration, Description: "After this, the command and all that it started are ended."},
-			{Name: "shell", Type: action.Bool, Description: "Run command with the system's shell."},
-			{Name: "fail_on_error_exit", Type: action.Bool, Description: "Whether a non-zero exit fails the step; true by default."},
-			{Name: "max_memory", Type: action.String, Description: "A limit on memory, such as 512MB."},
-			{Name: "max_cpu_time", Type: action.Duration, Description: "A limit on processor time."},
+			{Name: "timeout", Type: decl.Duration, Description: "After this, the command and all that it started are ended."},
+			{Name: "shell", Type: decl.Bool, Description: "Run command with the system's shell."},
+			{Name: "fail_on_error_exit", Type: decl.Bool, Description: "Whether a non-zero exit fails the step; true by default."},
+			{Name: "max_memory", Type: decl.String, Description: "A limit on memory, such as 512MB."},
+			{Name: "max_cpu_time", Type: decl.Duration, Description: "A limit on processor time."},
 			payload.MaxOutput,
 		},
 		Output: []string{"stdout", "stdout_raw", "encoding", "stderr", "exit_code", "duration_ms", "killed"},

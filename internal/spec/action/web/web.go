@@ -10,6 +10,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -20,21 +21,21 @@ const (
 	maxBreakers     = 4096 // past this, those that are not open are forgotten
 )
 
-var parameters = []action.Param{
-	{Name: "url", Type: action.URL, Required: true, Description: "Where to send the request."},
-	{Name: "method", Type: action.String, Description: "GET, POST, PUT, PATCH, DELETE or another."},
-	{Name: "query", Type: action.Map, Description: "Added to the URL. A list repeats its key."},
-	{Name: "headers", Type: action.Map, Description: "Request headers."},
+var parameters = []decl.Key{
+	{Name: "url", Type: decl.URL, Required: true, Description: "Where to send the request."},
+	{Name: "method", Type: decl.String, Description: "GET, POST, PUT, PATCH, DELETE or another."},
+	{Name: "query", Type: decl.Map, Description: "Added to the URL. A list repeats its key."},
+	{Name: "headers", Type: decl.Map, Description: "Request headers."},
 	{Name: "body", Description: "Text is sent as it is, anything else as JSON."},
-	{Name: "body_encoding", Type: action.String, Choices: []string{"json", "form", "text", "raw"}, Description: "How to send the body."},
-	{Name: "auth", Type: action.Map, Description: "type: bearer (token), basic (username, password) or api_key (header_name, header_value)."},
-	{Name: "timeout", Type: action.Duration, Description: "For the whole exchange."},
-	{Name: "follow_redirects", Type: action.Bool, Description: "True by default."},
-	{Name: "max_redirects", Type: action.Int, Description: "10 by default."},
-	{Name: "tls_skip_verify", Type: action.Bool, Description: "Accept any certificate."},
-	{Name: "fail_on_error_status", Type: action.Bool, Description: "Whether a status of 400 or more fails the step; true by default."},
-	{Name: "save_to", Type: action.String, Description: "Stream the body of a successful response to this file."},
-	{Name: "create_dirs", Type: action.Bool, Description: "Make the missing folders of save_to."},
+	{Name: "body_encoding", Type: decl.String, Choices: []string{"json", "form", "text", "raw"}, Description: "How to send the body."},
+	{Name: "auth", Type: decl.Map, Description: "type: bearer (token), basic (username, password) or api_key (header_name, header_value)."},
+	{Name: "timeout", Type: decl.Duration, Description: "For the whole exchange."},
+	{Name: "follow_redirects", Type: decl.Bool, Description: "True by default."},
+	{Name: "max_redirects", Type: decl.Int, Description: "10 by default."},
+	{Name: "tls_skip_verify", Type: decl.Bool, Description: "Accept any certificate."},
+	{Name: "fail_on_error_status", Type: decl.Bool, Description: "Whether a status of 400 or more fails the step; true by default."},
+	{Name: "save_to", Type: decl.String, Description: "Stream the body of a successful response to this file."},
+	{Name: "create_dirs", Type: decl.Bool, Description: "Make the missing folders of save_to."},
 	payload.MaxOutput,
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -20,7 +20,7 @@ import (
 const DefaultLimit = 16 << 20
 
 // MaxOutput is the parameter that changes the limit.
-var MaxOutput = action.Param{Name: "max_output", Type: action.String, Description: "The most that may be read, such as 1MB; more is an error. The default, 16MB, is all that the output of a step can hold."}
+var MaxOutput = decl.Key{Name: "max_output", Type: decl.String, Description: "The most that may be read, such as 1MB; more is an error. The default, 16MB, is all that the output of a step can hold."}
 
 // Limit decodes [MaxOutput].
 func Limit(params *yamlnode.Node, problems *yamlnode.Problems) int64 {
