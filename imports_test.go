@@ -47,17 +47,38 @@ var layers = map[string][]string{
 
 	"connect/connecttest": streamDown,
 
-	"internal/run/core":     {"codec", "policy"},
-	"internal/run/engine":   with(streamDown, "internal/run/core"),
-	"workflow":          belowWorkflow,
-	"workflow/sqlite":   with(workflowDown, "modernc.org/sqlite/..."),
-	"workflow/temporal": with(workflowDown, "go.temporal.io/..."),
-	"workflow/spec":     with(workflowDown, "connect/...", anyLibrary),
-	"telemetry":         with(workflowDown, "github.com/prometheus/...", "go.opentelemetry.io/..."),
-	"server":            with(workflowDown, "docs", "workflow/spec", "connect/...", anyLibrary),
+	"internal/run/core":   {"codec", "policy"},
+	"internal/run/engine": with(streamDown, "internal/run/core"),
+	"workflow":            belowWorkflow,
+	"workflow/sqlite":     with(workflowDown, "modernc.org/sqlite/..."),
+	"workflow/temporal":   with(workflowDown, "go.temporal.io/..."),
+	"workflow/spec":       with(workflowDown, "connect/...", anyLibrary),
+	"telemetry":           with(workflowDown, "github.com/prometheus/...", "go.opentelemetry.io/..."),
+	"server":              with(workflowDown, "docs", "workflow/spec", "connect/...", anyLibrary),
 
 	"internal/app/cli": everything,
-	"cmd/millrace": {"internal/app/cli"},
+	"cmd/millrace":     {"internal/app/cli"},
+}
+
+// wings says what the packages in each folder of internal/ may import besides the
+// standard library and the libraries of other modules.
+var wings = map[string][]string{
+	"base": with(belowStream, "internal/base/..."),
+	"run":  with(streamDown, "internal/base/...", "internal/run/..."),
+	"data": with(streamDown, "internal/base/...", "internal/data/..."),
+	"spec": with(streamDown, "internal/base/...", "internal/run/...", "internal/data/...", "internal/spec/...", "workflow", "connect/..."),
+	"app": with(streamDown, "internal/base/...", "internal/run/...", "internal/data/...", "internal/spec/...", "internal/app/...",
+		"workflow/...", "telemetry", "server", "docs"),
+	"testutil": nil, // which may import anything
+}
+
+// walls lists imports that are refused though the tables above would allow them.
+var walls = []struct{ from, to []string }{
+	{[]string{"internal/base/...", "internal/run/...", "internal/data/..."}, []string{"go.yaml.in/..."}},
+	// These steer runs through app/service.
+	{[]string{"internal/app/cli/...", "internal/app/mcp/..."}, []string{"internal/run/...", "internal/data/..."}},
+	// spec/compile is the one place that wires connectors in.
+	{[]string{"internal/spec/parse/...", "internal/spec/step/...", "internal/app/..."}, []string{"internal/spec/connector/...", "connect/..."}},
 }
 
 func with(base []string, more ...string) []string { return slices.Concat(base, more) }
@@ -74,24 +95,50 @@ func TestImportsPointOneWay(t *testing.T) {
 
 func TestBadImportsAreFound(t *testing.T) {
 	got := faults(map[string][]string{
-		"codec":          {"fp", "hot", "io"},
-		"connect/web":    {"example.com/client", "workflow"},
-		"extra":          {"fmt"},
-		"fp":             {"C"},
-		"hot":            {"golang.org/x/sys/cpu"},
-		"internal/inner": {"modernc.org/sqlite"},
-		"internal/outer": {"internal/inner"},
-		"stream":         {"internal/outer"},
-		"workflow":       {"stream"},
+		"codec":               {"fp", "hot", "io"},
+		"connect/web":         {"example.com/client", "workflow"},
+		"extra":               {"fmt"},
+		"fp":                  {"C"},
+		"hot":                 {"golang.org/x/sys/cpu"},
+		"internal/base/inner": {"modernc.org/sqlite"},
+		"internal/base/outer": {"internal/base/inner"},
+		"stream":              {"internal/base/outer"},
+		"workflow":            {"stream"},
 	})
 	want := []string{
 		"forbidden import: codec → hot",
 		"forbidden import: connect/web → workflow",
 		"extra has no line in the table of layers",
 		"fp uses cgo",
-		"forbidden import: stream → internal/outer → internal/inner → modernc.org/sqlite",
+		"forbidden import: stream → internal/base/outer → internal/base/inner → modernc.org/sqlite",
 	}
 	if !slices.Equal(got, want) {
+		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestBreachesOfTheWingsAreFound(t *testing.T) {
+	graph := map[string][]string{
+		"internal/app/mcp":        {"internal/run/journal", "internal/spec/step"},
+		"internal/base/leaf":      {"internal/data/rows"},
+		"internal/data/rows":      {"go.yaml.in/yaml/v3", "internal/base/leaf", "internal/run/journal"},
+		"internal/loose":          {},
+		"internal/run/journal":    {"internal/data/rows"},
+		"internal/spec/step":      {"internal/app/mcp", "internal/run/journal", "internal/testutil/check"},
+		"internal/testutil/check": {"internal/app/mcp"},
+	}
+	const breach = "against the wings' rules: "
+	want := []string{
+		breach + "internal/app/mcp → internal/run/journal",
+		breach + "internal/base/leaf → internal/data/rows",
+		breach + "internal/data/rows → go.yaml.in/yaml/v3",
+		breach + "internal/data/rows → internal/run/journal",
+		"internal/loose is in no wing",
+		breach + "internal/run/journal → internal/data/rows",
+		breach + "internal/spec/step → internal/app/mcp",
+		breach + "internal/spec/step → internal/testutil/check",
+	}
+	if got := faults(graph); !slices.Equal(got, want) {
 		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
@@ -99,16 +146,14 @@ func TestBadImportsAreFound(t *testing.T) {
 func TestProgramsLinkOnlyWhatTheyUse(t *testing.T) {
 	databases := []string{"database/sql", "modernc.org/...", "github.com/jackc/..."}
 	languages := []string{"github.com/expr-lang/...", "github.com/google/cel-go/...", "cel.dev/...", "github.com/itchyny/gojq/..."}
-	graph := readImports(t)
+	clients := with(databases, "github.com/twmb/...", "github.com/nats-io/...", "go.temporal.io/...", "github.com/modelcontextprotocol/...")
 	for pkg, banned := range map[string][]string{
-		"stream":          with(databases, languages...),
-		"connect/file":    with(databases, languages...),
-		"workflow":        with(databases, languages...),
-		"workflow/sqlite": languages,
+		"stream":              with(databases, languages...),
+		"connect/file":        with(databases, languages...),
+		"workflow":            with(databases, languages...),
+		"workflow/sqlite":     languages,
+		"internal/spec/parse": clients,
 	} {
-		if _, exists := graph[pkg]; !exists {
-			continue
-		}
 		for _, dep := range goList(t, "-deps", "./"+pkg) {
 			if matches(banned, dep) {
 				t.Errorf("a program that imports %s links %s", pkg, dep)
@@ -130,10 +175,35 @@ func faults(graph map[string][]string) (found []string) {
 		if slices.Contains(graph[pkg], "C") {
 			found = append(found, pkg+" uses cgo")
 		}
+		found = append(found, wingFaults(graph, pkg)...)
 		if allowed, listed := layers[pkg]; listed {
 			found = append(found, forbidden(graph, allowed, []string{pkg})...)
 		} else if !isHelper(pkg) && pkg != "." && !strings.HasPrefix(pkg, "examples/") {
 			found = append(found, pkg+" has no line in the table of layers")
+		}
+	}
+	return found
+}
+
+// wingFaults checks the direct imports of a package against the wings and the walls.
+func wingFaults(graph map[string][]string, pkg string) (found []string) {
+	inner, isInternal := strings.CutPrefix(pkg, "internal/")
+	wing, _, _ := strings.Cut(inner, "/")
+	allowed, isWing := wings[wing]
+	switch {
+	case isInternal && (!isWing || inner == wing):
+		return []string{pkg + " is in no wing"}
+	case isInternal && wing == "testutil", strings.HasPrefix(pkg, "examples/"):
+		return nil
+	}
+	for _, imported := range graph[pkg] {
+		_, ours := graph[imported]
+		refused := isInternal && ours && !matches(allowed, imported) || strings.HasPrefix(imported, "internal/testutil/")
+		for _, wall := range walls {
+			refused = refused || matches(wall.from, pkg) && matches(wall.to, imported)
+		}
+		if refused {
+			found = append(found, fmt.Sprintf("against the wings' rules: %s → %s", pkg, imported))
 		}
 	}
 	return found

@@ -96,7 +96,7 @@ func TestRefusedRowIsABadRow(t *testing.T) {
 
 		b.exec("DELETE FROM t")
 		b.env.Store = stream.Dir(b.TempDir())
-		if got := b.mustRun(b.with(load + `, on_bad_row: {to: {sql: {DB, table: bad}}}`)); got != (pipeline.Result{5, 3, 2}) {
+		if got := b.mustRun(b.with(load + `, on_bad_row: {to: {sql: {DB, table: bad}}}`)); got != (pipeline.Result{Read: 5, Written: 3, Rejected: 2}) {
 			b.Errorf("got %+v", got)
 		}
 		wantText(b, b.query("SELECT id FROM t ORDER BY id"), lines("id|1|3|4"))
