@@ -26,7 +26,8 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "millrace.exe") // Windows needs the suffix; the others ignore it
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, ".").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", underRace), "-o", binary, ".")
+	if out, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
 	m.Run()

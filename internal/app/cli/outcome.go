@@ -76,7 +76,7 @@ func (a *app) nextSteps(status *workflow.Status) string {
 		out.WriteString("Once the cause is mended, run the file again")
 	case status.State == workflow.Failed:
 		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`. "+
-			"Running the file again repeats every step", a.command("retry", status.ID))
+			"A new run repeats every step", a.command("retry", status.ID))
 	case status.State.Finished() || status.Live || status.Source == nil:
 	case status.Error != nil:
 		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))

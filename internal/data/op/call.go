@@ -31,7 +31,7 @@ type Request struct {
 	Row []byte
 	// Key is the row's idempotency key: the same after a retry or a crash.
 	Key string
-	// Repeated says that an earlier call for this row has failed.
+	// Repeated says that an earlier call for this row has failed, or may have been cut off.
 	Repeated bool
 	// Warn tells the user of something doubtful. Only the stage's first warning is shown.
 	Warn func(text string)
@@ -80,7 +80,7 @@ func (c *Call) perform(o *Outlet, r *batch.Row, warn func(string)) ([]byte, erro
 				return nil, err
 			}
 		}
-		request.Repeated = attempt > 1
+		request.Repeated = attempt > 1 || o.Worker.Resumed()
 		result, err := c.Run(ctx, request)
 		if err != nil && ctx.Err() == nil {
 			o.Failed()

@@ -68,6 +68,8 @@ type Worker interface {
 	Context() context.Context
 	// IdempotencyKey is that of the row which a [Call] has been given.
 	IdempotencyKey() string
+	// Resumed reports whether an earlier attempt at the step may have got to the same rows.
+	Resumed() bool
 }
 
 // Next passes a row on. It is small enough to be inlined.

@@ -128,6 +128,7 @@ func (w *worker) outlet(s Step, next op.Emit) op.Outlet {
 }
 
 func (w *worker) Context() context.Context { return w.ctx }
+func (w *worker) Resumed() bool            { return w.job.resume.Reopened }
 func (w *worker) IdempotencyKey() string   { return w.batch.key }
 
 // feed takes the rows of a batch through the segment.

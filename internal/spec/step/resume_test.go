@@ -225,6 +225,8 @@ func TestCallKeysSurviveACrash(t *testing.T) {
 		defer mu.Unlock()
 		if key, again := keys[string(c.Row)]; again && key != c.Key {
 			t.Errorf("the row %s has two keys", c.Row)
+		} else if again && !c.Repeated {
+			t.Errorf("the second call for %s is not marked as one", c.Row)
 		}
 		keys[string(c.Row)], rows[c.Key] = c.Key, string(c.Row)
 		return nil, nil
