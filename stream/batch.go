@@ -40,7 +40,7 @@ func Batch[T any](s Stream[T], size int, opts ...Option) Stream[[]T] {
 	return streamOf[[]T](n, func(s *stage) {
 		b := &batcher[T]{stage: s, size: size, room: min(size, minBatchRoom), emit: output[[]T](s)}
 		b.weigh = typedOption[func(T) int](s, "MaxWeight", s.weigh)
-		b.keep(s)
+		s.keepList(&b.items, &b.listChanges)
 		s.holding = func() bool { return len(b.items) > 0 }
 		s.flush = func() { b.pass() }
 		s.release, s.restored = s.flush, b.reopen
@@ -113,7 +113,8 @@ func (b *batcher[T]) pass() bool {
 	if len(b.items) == 0 {
 		return true
 	}
-	batch := b.take()
+	batch := b.items
+	b.items, b.listChanges = nil, listChanges{emptied: true}
 	b.weight, b.stage.alarm = 0, time.Time{}
 	b.room = min(b.size, max(2*len(batch), minBatchRoom))
 	return b.emit(slices.Clip(batch))

@@ -20,7 +20,14 @@ import (
 // as encoding/json decodes it.
 func Encoding[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T, error)) Option {
 	return Option{"Encoding", optEncoding, func(s *settings) error {
-		s.encodings = append(s.encodings, userEncoding[T]{marshal, unmarshal})
+		s.encodings = append(s.encodings, userEncoding{
+			typ:     reflect.TypeFor[T](),
+			marshal: func(v reflect.Value) ([]byte, error) { return marshal(*v.Addr().Interface().(*T)) },
+			unmarshal: func(data []byte, v reflect.Value) (err error) {
+				*v.Addr().Interface().(*T), err = unmarshal(data)
+				return err
+			},
+		})
 		if marshal == nil || unmarshal == nil {
 			return errors.New("a function given to Encoding is nil")
 		}
@@ -28,35 +35,65 @@ func Encoding[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T,
 	}}
 }
 
-type userEncoding[T any] struct {
-	marshal   func(T) ([]byte, error)
-	unmarshal func([]byte) (T, error)
+// A userEncoding turns addressable values of one type into bytes and back.
+type userEncoding struct {
+	typ       reflect.Type
+	marshal   func(reflect.Value) ([]byte, error)
+	unmarshal func([]byte, reflect.Value) error
 }
 
-// An encoding saves values of one type. A failed write fails the run, and a failed read the decoder.
+// A valueEncoding saves addressable values of one type in checkpoints. A failed
+// write fails the run, and a failed read the decoder. It is zero if the run saves nothing.
+type valueEncoding struct {
+	write func(*codec.Encoder, reflect.Value)
+	read  func(*codec.Decoder, reflect.Value)
+}
+
+// An encoding is a valueEncoding for a stage that has the type at hand.
 type encoding[T any] struct {
 	write func(*codec.Encoder, T)
 	read  func(*codec.Decoder) T
 }
 
 // encodingFor returns how s saves a T, and refuses the stage if it cannot.
-func encodingFor[T any](s *stage) encoding[T] {
-	return chooseEncoding[T](s, func(t reflect.Type) error {
-		if t.Kind() == reflect.Interface {
-			return fmt.Errorf("%s is an interface, and JSON would forget the type within", t)
-		}
-		return jsontype.Check(t)
-	})
-}
+func encodingFor[T any](s *stage) encoding[T] { return typedEncoding[T](s, valueFitsJSON) }
 
 // keyEncodingFor is encodingFor for a value that must come back equal under ==.
-func keyEncodingFor[K comparable](s *stage) encoding[K] {
-	return chooseEncoding[K](s, func(t reflect.Type) error {
-		if !comparedByValue(t) {
-			return fmt.Errorf("a key of type %s holds a pointer or an interface, and would not come back equal", t)
-		}
-		return jsontype.Check(t)
-	})
+func keyEncodingFor[K comparable](s *stage) encoding[K] { return typedEncoding[K](s, keyFitsJSON) }
+
+//go:noinline
+func typedEncoding[T any](s *stage, fitsJSON func(reflect.Type) error) encoding[T] {
+	untyped := s.encodingOf(pointeeType((*T)(nil)), fitsJSON)
+	if untyped.write == nil {
+		return encoding[T]{}
+	}
+	// One value to reflect on, so that no write allocates. A stage saves on one goroutine.
+	var held T
+	value := reflect.ValueOf(&held).Elem()
+	return encoding[T]{
+		write: func(e *codec.Encoder, v T) {
+			held = v
+			untyped.write(e, value)
+		},
+		read: func(d *codec.Decoder) T {
+			untyped.read(d, value)
+			return held
+		},
+	}
+}
+
+func valueFitsJSON(t reflect.Type) error {
+	if t.Kind() == reflect.Interface {
+		return fmt.Errorf("%s is an interface, and JSON would forget the type within", t)
+	}
+	return jsontype.Check(t)
+}
+
+func keyFitsJSON(t reflect.Type) error {
+	if !comparedByValue(t) {
+		return fmt.Errorf("a key of type %s holds a pointer or an interface, and would not come back equal", t)
+	}
+	return jsontype.Check(t)
 }
 
 func comparedByValue(t reflect.Type) bool {
@@ -75,109 +112,90 @@ func comparedByValue(t reflect.Type) bool {
 	return true
 }
 
-func chooseEncoding[T any](s *stage, fitsJSON func(reflect.Type) error) encoding[T] {
+// encodingOf returns how s saves values of type t, and refuses the stage if it cannot.
+func (s *stage) encodingOf(t reflect.Type, fitsJSON func(reflect.Type) error) valueEncoding {
 	for i, given := range s.encodings {
-		if user, ok := given.(userEncoding[T]); ok {
+		if given.typ == t {
 			s.encodingsUsed |= 1 << i
-			return user.within(s)
+			return given.within(s)
 		}
 	}
 	if !s.run.durable() {
-		return encoding[T]{}
+		return valueEncoding{}
 	}
-	if exact, ok := exactEncoding[T](); ok {
+	if exact, ok := exactEncoding(t); ok {
 		return exact
 	}
-	if err := fitsJSON(reflect.TypeFor[T]()); err != nil {
-		s.refuse(fmt.Errorf("its state cannot be saved in a checkpoint: %w (or give the stage an Encoding[%s])", err, typeName[T]()))
+	if err := fitsJSON(t); err != nil {
+		s.refuse(fmt.Errorf("its state cannot be saved in a checkpoint: %w (or give the stage an Encoding[%s])", err, t))
 	}
-	return userEncoding[T]{
-		marshal: func(v T) ([]byte, error) {
-			data, err := json.Marshal(&v)
-			if err != nil {
-				return nil, err
-			}
-			return data, jsontype.CheckValue(&v)
-		},
-		unmarshal: func(data []byte) (v T, err error) {
-			err = json.Unmarshal(data, &v)
-			return v, err
-		},
-	}.within(s)
+	return userEncoding{t, marshalJSON, unmarshalJSON}.within(s)
+}
+
+func marshalJSON(v reflect.Value) ([]byte, error) {
+	data, err := json.Marshal(v.Addr().Interface())
+	if err != nil {
+		return nil, err
+	}
+	return data, jsontype.CheckReflected(v)
+}
+
+func unmarshalJSON(data []byte, v reflect.Value) error {
+	return json.Unmarshal(data, v.Addr().Interface())
 }
 
 func (s *stage) refuseUnusedEncodings() {
 	for i, given := range s.encodings {
 		if s.encodingsUsed&(1<<i) == 0 {
-			marshal := reflect.TypeOf(given).Field(0).Type
-			s.refuse(fmt.Errorf("the option Encoding[%s] does not fit this stage, which saves no such value or has another for it; remove it", marshal.In(0)))
+			s.refuse(fmt.Errorf("the option Encoding[%s] does not fit this stage, "+
+				"which saves no such value or has another for it; remove it", given.typ))
 		}
 	}
 }
 
-func (u userEncoding[T]) within(s *stage) encoding[T] {
-	return encoding[T]{
-		write: func(e *codec.Encoder, v T) {
+func (u userEncoding) within(s *stage) valueEncoding {
+	return valueEncoding{
+		write: func(e *codec.Encoder, v reflect.Value) {
 			data, err := u.marshal(v)
 			if err != nil {
-				s.run.fail(s.wrap(fmt.Errorf("saving a %s in a checkpoint: %w", typeName[T](), err)))
+				s.run.fail(s.wrap(fmt.Errorf("saving a %s in a checkpoint: %w", u.typ, err)))
 			}
 			e.WriteBytes(data)
 		},
-		read: func(d *codec.Decoder) (v T) {
-			if data := d.BorrowBytes(); d.Err() == nil {
-				var err error
-				v, err = u.unmarshal(data)
-				d.Fail(err)
+		read: func(d *codec.Decoder, v reflect.Value) {
+			v.SetZero() // or JSON would merge into the value before
+			data := d.BorrowBytes()
+			if d.Err() == nil {
+				d.Fail(u.unmarshal(data, v))
 			}
-			return v
 		},
 	}
 }
 
 // exactEncoding covers the types that are common as keys, and those that JSON
 // would damage: strings that are not UTF-8, and floats that are not finite.
-func exactEncoding[T any]() (encoding[T], bool) {
-	// One value to reflect on, so that no write allocates. A stage saves on one goroutine.
-	var held T
-	value := reflect.ValueOf(&held).Elem()
-	var write func(*codec.Encoder)
-	var read func(*codec.Decoder)
-	switch {
-	case value.CanInt():
-		write, read = func(e *codec.Encoder) { e.WriteVarint(value.Int()) }, func(d *codec.Decoder) { value.SetInt(d.ReadVarint()) }
-	case value.CanUint():
-		write, read = func(e *codec.Encoder) { e.WriteUvarint(value.Uint()) }, func(d *codec.Decoder) { value.SetUint(d.ReadUvarint()) }
-	case value.CanFloat():
-		write, read = func(e *codec.Encoder) { e.WriteFloat64(value.Float()) }, func(d *codec.Decoder) { value.SetFloat(d.ReadFloat64()) }
-	case value.Kind() == reflect.String:
-		write = func(e *codec.Encoder) {
-			e.WriteLen(value.Len())
-			e.WriteRaw([]byte(value.String()))
+func exactEncoding(t reflect.Type) (exact valueEncoding, ok bool) {
+	switch zero := reflect.Zero(t); {
+	case zero.CanInt():
+		exact.write = func(e *codec.Encoder, v reflect.Value) { e.WriteVarint(v.Int()) }
+		exact.read = func(d *codec.Decoder, v reflect.Value) { v.SetInt(d.ReadVarint()) }
+	case zero.CanUint():
+		exact.write = func(e *codec.Encoder, v reflect.Value) { e.WriteUvarint(v.Uint()) }
+		exact.read = func(d *codec.Decoder, v reflect.Value) { v.SetUint(d.ReadUvarint()) }
+	case zero.CanFloat():
+		exact.write = func(e *codec.Encoder, v reflect.Value) { e.WriteFloat64(v.Float()) }
+		exact.read = func(d *codec.Decoder, v reflect.Value) { v.SetFloat(d.ReadFloat64()) }
+	case t.Kind() == reflect.String:
+		exact.write = func(e *codec.Encoder, v reflect.Value) {
+			e.WriteLen(v.Len())
+			e.WriteRaw([]byte(v.String()))
 		}
-		read = func(d *codec.Decoder) { value.SetString(string(d.BorrowBytes())) }
-	case value.Type() == reflect.TypeFor[[]byte]():
-		write, read = func(e *codec.Encoder) { e.WriteBytes(value.Bytes()) }, func(d *codec.Decoder) { value.SetBytes(d.ReadBytes()) }
+		exact.read = func(d *codec.Decoder, v reflect.Value) { v.SetString(string(d.BorrowBytes())) }
+	case t == reflect.TypeFor[[]byte]():
+		exact.write = func(e *codec.Encoder, v reflect.Value) { e.WriteBytes(v.Bytes()) }
+		exact.read = func(d *codec.Decoder, v reflect.Value) { v.SetBytes(d.ReadBytes()) }
 	default:
-		return encoding[T]{}, false
+		return exact, false
 	}
-	return encoding[T]{
-		write: func(e *codec.Encoder, v T) { held = v; write(e) },
-		read:  func(d *codec.Decoder) T { read(d); return held },
-	}, true
-}
-
-func (c encoding[T]) writeAll(e *codec.Encoder, items []T) {
-	e.WriteLen(len(items))
-	for _, item := range items {
-		c.write(e, item)
-	}
-}
-
-// readAll appends what writeAll wrote to items.
-func (c encoding[T]) readAll(d *codec.Decoder, items []T) []T {
-	for range d.ReadLen(1) {
-		items = append(items, c.read(d))
-	}
-	return items
+	return exact, true
 }

@@ -3,7 +3,6 @@ package stream
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"runtime/debug"
 )
 
@@ -40,8 +39,6 @@ var (
 	errStopped = errors.New("the stream needs no more items")
 	errDrained = errors.New("the job was drained")
 )
-
-func typeName[T any]() string { return reflect.TypeFor[T]().String() }
 
 // closeSafely calls f after the run's failure is settled, when a panic can no longer become it.
 func closeSafely(f func() error) (err error) {

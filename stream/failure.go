@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/policy"
@@ -66,12 +68,53 @@ func SkipErrors() Option {
 // part in checkpoints like any other.
 func DeadLetter[T any](sink Sink[Rejected[T]]) Option {
 	return Option{"DeadLetter", optReject, func(s *settings) error {
-		s.deadLetter = sink
 		if sink == nil {
 			return errors.New("the sink given to DeadLetter is nil")
 		}
+		s.deadLetter = &deadLetter{
+			sink:       sink,
+			newWriter:  func(s *stage) func(T, error) bool { return deadLetterWriter(s, sink) },
+			buildStage: func(s *stage) { acceptWrites(s, attachSink(s, sink, nil)) },
+		}
 		return nil
 	}}
+}
+
+// A deadLetter holds all the code that mentions Rejected[T], so that only a
+// program that calls DeadLetter compiles it.
+type deadLetter struct {
+	sink       any          // Sink[Rejected[T]]
+	newWriter  any          // func(*stage) func(T, error) bool
+	buildStage func(*stage) // of the stage that keeps the dead letters of a sink
+}
+
+func deadLetterWriter[T any](s *stage, sink Sink[Rejected[T]]) func(T, error) bool {
+	var write func(Rejected[T]) bool
+	if s.kind == kindSink {
+		write = output[Rejected[T]](s)
+	} else {
+		write = attachSink(s, sink, nil)
+	}
+	return func(item T, err error) bool {
+		return write(Rejected[T]{Item: item, Stage: s.name, Reason: err.Error(), Err: err})
+	}
+}
+
+// fits reports whether the sink takes the items that s rejects, and refuses s
+// if not. Of the two arguments only the types matter: that which newWriter must
+// have, and a pointer to the stream that s reads.
+func (d *deadLetter) fits(s *stage, newWriter, stream any) bool {
+	if reflect.TypeOf(d.newWriter) == reflect.TypeOf(newWriter) {
+		return true
+	}
+	streamType := pointeeType(stream)
+	typeArgument := strings.TrimPrefix(streamType.Name(), "Stream")
+	s.refuseOption("DeadLetter", d.sink, "stream.Sink["+streamType.PkgPath()+".Rejected"+typeArgument+"]")
+	return false
+}
+
+func deadLetterFits[T any](s *stage, d *deadLetter) bool {
+	return d.fits(s, (func(*stage) func(T, error) bool)(nil), (*Stream[T])(nil))
 }
 
 // Rejected is an item that a stage gave up on. In a CSV file, the columns of an
@@ -105,6 +148,7 @@ func (s *settings) guardsAttempts() bool {
 // retry, fallback. With none it returns f itself.
 func guard[A, B any](s *stage, f call[A, B]) call[A, B] { return guardResult(s, guardAttempts(s, f)) }
 
+//go:noinline
 func guardAttempts[A, B any](s *stage, f call[A, B]) call[A, B] {
 	if s.timeout > 0 {
 		f = withTimeout(s.timeout, f)
@@ -118,25 +162,44 @@ func guardAttempts[A, B any](s *stage, f call[A, B]) call[A, B] {
 	return f
 }
 
+//go:noinline
 func guardResult[A, B any](s *stage, f call[A, B]) call[A, B] {
-	if fallback := typedOption[func(context.Context, A, error) (B, error)](s, "Fallback", s.fallback); fallback != nil {
-		f = withFallback(s, f, fallback)
+	fallback, _ := s.fallback.(func(context.Context, A, error) (B, error))
+	s.checkOptionType("Fallback", s.fallback, fallback)
+	if fallback == nil {
+		return f
 	}
-	return f
-}
-
-func withTimeout[A, B any](timeout time.Duration, f call[A, B]) call[A, B] {
-	return func(outer context.Context, item A) (B, error) {
-		ctx, cancel := context.WithTimeout(outer, timeout)
-		defer cancel()
+	return func(ctx context.Context, item A) (B, error) {
 		result, err := f(ctx, item)
-		if err != nil && ctx.Err() != nil && outer.Err() == nil {
-			err = fmt.Errorf("the attempt took longer than its Timeout of %v: %w", timeout, err)
+		if err == nil || ctx.Err() != nil {
+			return result, err
+		}
+		result, err = fallback(ctx, item, err)
+		if err == nil {
+			s.errors.Add(1) // otherwise it is counted with the item's fate
 		}
 		return result, err
 	}
 }
 
+//go:noinline
+func withTimeout[A, B any](timeout time.Duration, f call[A, B]) call[A, B] {
+	return func(outer context.Context, item A) (B, error) {
+		ctx, cancel := context.WithTimeout(outer, timeout)
+		defer cancel()
+		result, err := f(ctx, item)
+		return result, blameTimeout(outer, ctx, timeout, err)
+	}
+}
+
+func blameTimeout(outer, attempt context.Context, timeout time.Duration, err error) error {
+	if err != nil && attempt.Err() != nil && outer.Err() == nil {
+		return fmt.Errorf("the attempt took longer than its Timeout of %v: %w", timeout, err)
+	}
+	return err
+}
+
+//go:noinline
 func withBreaker[A, B any](breaker *policy.Breaker, f call[A, B]) call[A, B] {
 	return func(ctx context.Context, item A) (result B, err error) {
 		permit, err := breaker.Allow()
@@ -149,6 +212,7 @@ func withBreaker[A, B any](breaker *policy.Breaker, f call[A, B]) call[A, B] {
 	}
 }
 
+//go:noinline
 func withRetry[A, B any](s *stage, f call[A, B]) call[A, B] {
 	return func(ctx context.Context, item A) (B, error) {
 		for attempt := 1; ; attempt++ {
@@ -157,13 +221,18 @@ func withRetry[A, B any](s *stage, f call[A, B]) call[A, B] {
 				return result, nil
 			}
 			if !s.backOff(ctx, s.retry, attempt, err) {
-				if attempt > 1 {
-					err = fmt.Errorf("after %d attempts: %w", attempt, err)
-				}
-				return result, err
+				return result, afterAttempts(attempt, err)
 			}
 		}
 	}
+}
+
+//go:noinline
+func afterAttempts(attempts int, err error) error {
+	if attempts > 1 {
+		return fmt.Errorf("after %d attempts: %w", attempts, err)
+	}
+	return err
 }
 
 // backOff waits before the next attempt, and reports whether there is to be one.
@@ -184,50 +253,45 @@ func (s *stage) backOff(ctx context.Context, retry policy.Retry, attempt int, er
 	}
 }
 
-func withFallback[A, B any](s *stage, f call[A, B], fallback func(context.Context, A, error) (B, error)) call[A, B] {
-	return func(ctx context.Context, item A) (B, error) {
-		result, err := f(ctx, item)
-		if err == nil || ctx.Err() != nil {
-			return result, err
-		}
-		if result, err = fallback(ctx, item, err); err == nil {
-			s.errors.Add(1) // otherwise it is counted with the item's fate
-		}
-		return result, err
-	}
-}
-
 // rejecter returns the function that skips a failed item or writes it to the
 // dead-letter sink, on the stage's own lane. It is nil if the job is to fail.
+//
+//go:noinline
 func rejecter[T any](s *stage) func(T, error) bool {
-	if sink := typedOption[Sink[Rejected[T]]](s, "DeadLetter", s.deadLetter); sink != nil {
-		return rejectInto(s, attachSink(s, sink, nil))
+	var write func(T, error) bool
+	switch d := s.deadLetter; {
+	case d != nil && deadLetterFits[T](s, d):
+		write = d.newWriter.(func(*stage) func(T, error) bool)(s)
+	case !s.skip:
+		return nil
 	}
-	if s.skip {
-		return rejectInto[T](s, nil)
-	}
-	return nil
-}
-
-func rejectInto[T any](s *stage, write func(Rejected[T]) bool) func(T, error) bool {
 	return func(item T, err error) bool {
 		s.lane.current = s.id
-		if s.deadLetter != nil && !write(Rejected[T]{Item: item, Stage: s.name, Reason: err.Error(), Err: err}) {
+		if write != nil && !write(item, err) {
 			return false
 		}
-		s.lane.current = s.id
-		s.errors.Add(1)
-		s.rejected.Add(1)
-		s.run.notice(Event{Kind: EventRejected, Stage: s.name, Err: err})
+		s.countRejected(err)
 		return true
 	}
 }
 
+func (s *stage) countRejected(err error) {
+	s.lane.current = s.id
+	s.errors.Add(1)
+	s.rejected.Add(1)
+	s.run.notice(Event{Kind: EventRejected, Stage: s.name, Err: err})
+}
+
+// ending reports whether the stage is stopped or the run has failed.
+func (s *stage) ending() bool { return s.ctx.Err() != nil }
+
 // onFailure returns what a stage calls for a failed item. An item that failed
 // because the job is ending is not at fault, and is never rejected.
+//
+//go:noinline
 func onFailure[T any](s *stage, reject func(T, error) bool) func(T, error) bool {
 	return func(item T, err error) bool {
-		if reject == nil || s.ctx.Err() != nil {
+		if reject == nil || s.ending() {
 			return s.fail(err)
 		}
 		return reject(item, err)

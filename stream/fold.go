@@ -9,7 +9,8 @@ func Scan[A, S any](s Stream[A], initial S, f func(S, A) S, opts ...Option) Stre
 	n := newNode("scan", opts, optEncoding, s.node)
 	n.require(f != nil, nilFunction)
 	return streamOf[S](n, func(s *stage) {
-		state, emit := keepValue(s, initial), output[S](s)
+		state, emit := new(initial), output[S](s)
+		s.keepValue(state)
 		m := s.input()
 		sampled := timedFold(m, f)
 		accept(s, func(item A) bool {
@@ -29,7 +30,8 @@ func Reduce[A, S any](s Stream[A], initial S, f func(S, A) S, opts ...Option) St
 	n := newNode("reduce", opts, optEncoding, s.node)
 	n.require(f != nil, nilFunction)
 	return streamOf[S](n, func(s *stage) {
-		state, emit := keepValue(s, initial), output[S](s)
+		state, emit := new(initial), output[S](s)
+		s.keepValue(state)
 		m := s.input()
 		sampled := timedFold(m, f)
 		s.holding = func() bool { return m.total() > 0 }

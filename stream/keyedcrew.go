@@ -11,8 +11,8 @@ type keyedCrew[A any, K comparable, S, B any] struct {
 	states *keyedStates[K, S]
 	key    func(A) K
 	reject func(A, error) bool
-	input  *pipe[A]
-	buf    []A
+	input  *pipe
+	buf    *slotsOf[A]
 
 	todo, done chan *task[A, K, S, B] // each has room for every task
 	free       []*task[A, K, S, B]
@@ -34,7 +34,7 @@ func startKeyedCrew[A any, K comparable, S, B any](s *stage, states *keyedStates
 	ahead := tasksAhead * s.workers
 	c := &keyedCrew[A, K, S, B]{
 		stage: s, states: states, key: key, reject: rejecter[A](s),
-		input: pipeInput[A](s, 0, s.workers), buf: make([]A, ahead),
+		input: pipeInput[A](s, 0, s.workers), buf: newSlots[A](ahead),
 		todo: make(chan *task[A, K, S, B], ahead), done: make(chan *task[A, K, S, B], ahead),
 		last: map[K]*task[A, K, S, B]{},
 	}
@@ -49,14 +49,14 @@ func startKeyedCrew[A any, K comparable, S, B any](s *stage, states *keyedStates
 		l.main = func() { c.serve(l, step) }
 	}
 	s.onFinish = func() { close(c.todo) }
-	pump(s, c, ahead, output[B](s))
+	s.pump(c, newSlots[B](ahead), output[B](s))
 }
 
-func (c *keyedCrew[A, K, S, B]) idle() bool { return len(c.free) == len(c.buf) }
+func (c *keyedCrew[A, K, S, B]) idle() bool { return len(c.free) == len(c.buf.items) }
 
 func (c *keyedCrew[A, K, S, B]) serve(l *lane, step call[Pair[S, A], Pair[S, B]]) {
-	s, m := c.stage, new(meter)
-	m.attach(s, l)
+	s := c.stage
+	m := s.newMeter(l)
 	sampled := timedCall(m, step)
 	for !l.halted() {
 		select {
@@ -79,11 +79,11 @@ func (c *keyedCrew[A, K, S, B]) serve(l *lane, step call[Pair[S, A], Pair[S, B]]
 	}
 }
 
-func (c *keyedCrew[A, K, S, B]) poll(buf []B) (int, flow) {
+func (c *keyedCrew[A, K, S, B]) poll(buf slots) (int, flow) {
 	for len(c.done) > 0 {
 		c.settle(<-c.done)
 	}
-	if n, due := c.collect(buf); due {
+	if n, due := c.collect(itemsIn[B](buf)); due {
 		c.admit()
 		return n, flowing
 	}
@@ -94,9 +94,9 @@ func (c *keyedCrew[A, K, S, B]) poll(buf []B) (int, flow) {
 }
 
 func (c *keyedCrew[A, K, S, B]) admit() flow {
-	n, state := c.input.poll(c.buf[:len(c.free)])
+	n, state := c.input.pollUpTo(c.buf, len(c.free))
 	c.stage.lane.current = c.stage.id
-	for _, item := range c.buf[:n] {
+	for _, item := range c.buf.items[:n] {
 		t := c.free[len(c.free)-1]
 		c.free = c.free[:len(c.free)-1]
 		t.key, t.in.Second = c.key(item), item
@@ -110,7 +110,7 @@ func (c *keyedCrew[A, K, S, B]) admit() flow {
 		}
 		c.last[t.key] = t
 	}
-	clear(c.buf[:n])
+	clear(c.buf.items[:n])
 	return state
 }
 

@@ -214,6 +214,7 @@ func (l *lane) unpark(reason uint32) {
 	}
 }
 
+//go:noinline
 func (l *lane) rouse() {
 	l.parked.Store(0)
 	select {

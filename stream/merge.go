@@ -7,7 +7,7 @@ func Merge[T any](streams ...Stream[T]) Stream[T] {
 		return FromSlice[T](nil)
 	}
 	return streamOf[T](fanInNode("merge", streams), func(s *stage) {
-		pump(s, &merger[T]{fanIn: newFanIn[T](s)}, pipeSize, output[T](s))
+		s.pump(&merger{fanIn: newFanIn[T](s)}, newSlots[T](pipeSize), output[T](s))
 	})
 }
 
@@ -21,14 +21,14 @@ func Concat[T any](streams ...Stream[T]) Stream[T] {
 	n := fanInNode("concat", streams)
 	n.lockstep = true
 	return streamOf[T](n, func(s *stage) {
-		c := &concatenator[T]{fanIn: newFanIn[T](s), brakes: brakesOn(s)}
+		c := &concatenator{fanIn: newFanIn[T](s), brakes: brakesOn(s)}
 		c.hasWork = func() bool { return c.state() != dry }
 		s.restored = func() {
 			for i := 1; i < len(c.brakes); i++ {
 				c.brakes[i].set(true)
 			}
 		}
-		pump(s, c, pipeSize, output[T](s))
+		s.pump(c, newSlots[T](pipeSize), output[T](s))
 	})
 }
 
@@ -46,14 +46,14 @@ func fanInNode[T any](kind string, streams []Stream[T]) *node {
 
 // A fanIn is the inputs of a stage that has several. An input that has reached
 // the barrier is not read until all have reached it or ended.
-type fanIn[T any] struct {
+type fanIn struct {
 	lane    *lane
-	inputs  []*pipe[T]
+	inputs  []*pipe
 	hasWork func() bool
 }
 
-func newFanIn[T any](s *stage) *fanIn[T] {
-	f := &fanIn[T]{lane: s.lane}
+func newFanIn[T any](s *stage) *fanIn {
+	f := &fanIn{lane: s.lane}
 	for i := range s.inputs {
 		f.inputs = append(f.inputs, pipeInput[T](s, i, pipeSize))
 	}
@@ -62,7 +62,7 @@ func newFanIn[T any](s *stage) *fanIn[T] {
 }
 
 // stateFrom is the joint state of the inputs from the first on.
-func (f *fanIn[T]) stateFrom(first int) flow {
+func (f *fanIn) stateFrom(first int) flow {
 	joint := ended
 	for _, input := range f.inputs[first:] {
 		joint = joint.with(input.state())
@@ -70,20 +70,20 @@ func (f *fanIn[T]) stateFrom(first int) flow {
 	return joint
 }
 
-func (f *fanIn[T]) await() { f.lane.park(forInput, f.hasWork) }
+func (f *fanIn) await() { f.lane.park(forInput, f.hasWork) }
 
-func (f *fanIn[T]) passBarrier() {
+func (f *fanIn) passBarrier() {
 	for _, input := range f.inputs {
 		input.passBarrier()
 	}
 }
 
-type merger[T any] struct {
-	*fanIn[T]
+type merger struct {
+	*fanIn
 	turn int
 }
 
-func (m *merger[T]) poll(buf []T) (int, flow) {
+func (m *merger) poll(buf slots) (int, flow) {
 	joint := ended
 	for range m.inputs {
 		m.turn = (m.turn + 1) % len(m.inputs)
@@ -98,13 +98,13 @@ func (m *merger[T]) poll(buf []T) (int, flow) {
 
 // A concatenator holds the sources of later inputs, rather than letting them
 // fill their pipes: a barrier could not pass items that have to wait.
-type concatenator[T any] struct {
-	*fanIn[T]
+type concatenator struct {
+	*fanIn
 	brakes  []brake
 	current int
 }
 
-func (c *concatenator[T]) state() flow {
+func (c *concatenator) state() flow {
 	state := c.inputs[c.current].state()
 	if state == atBarrier && c.stateFrom(c.current) != atBarrier {
 		return dry
@@ -112,7 +112,7 @@ func (c *concatenator[T]) state() flow {
 	return state
 }
 
-func (c *concatenator[T]) poll(buf []T) (int, flow) {
+func (c *concatenator) poll(buf slots) (int, flow) {
 	switch state := c.state(); {
 	case state == flowing:
 		return c.inputs[c.current].poll(buf)

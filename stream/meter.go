@@ -35,6 +35,13 @@ func (m *meter) attach(s *stage, l *lane) {
 	l.meters = append(l.meters, m)
 }
 
+//go:noinline
+func (s *stage) newMeter(l *lane) *meter {
+	m := new(meter)
+	m.attach(s, l)
+	return m
+}
+
 // enter counts an item and reports whether it is a sample. If so the caller
 // must call start, or sample if it has nothing to time.
 func (m *meter) enter() bool {
@@ -83,13 +90,18 @@ func (m *meter) start() lap {
 	return lap{m.stage.run.clock(), weight}
 }
 
+//go:noinline
 func (m *meter) stop(l lap) { m.stage.latency.add(m.stage.run.clock()-l.began, l.weight) }
 
 // timed returns f as it is called for a sample.
+//
+//go:noinline
 func timed[A, B any](m *meter, f func(A) B) func(A) B {
 	return func(item A) B {
-		defer m.stop(m.start())
-		return f(item)
+		sample := m.start()
+		result := f(item)
+		m.stop(sample)
+		return result
 	}
 }
 

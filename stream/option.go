@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/millrace/millrace/policy"
@@ -47,10 +48,10 @@ type settings struct {
 	timeout    time.Duration
 	breaker    *policy.Breaker
 	skip       bool
-	deadLetter any // Sink[Rejected[A]]
+	deadLetter *deadLetter
 	fallback   any // func(context.Context, A, error) (B, error)
 
-	encodings []any // encoding[T]
+	encodings []userEncoding
 	ttl       time.Duration
 	maxKeys   int
 	maxWait   time.Duration
@@ -114,12 +115,21 @@ func positive[N int | time.Duration](what string, n N) error {
 	return nil
 }
 
-// typedOption returns an option's value as the type that the stage needs, or
-// the zero value if the option was not given.
+// typedOption returns an option's function as the type that the stage needs, or
+// nil if the option was not given.
 func typedOption[V any](s *stage, option string, value any) V {
-	typed, ok := value.(V)
-	if value != nil && !ok {
-		s.refuse(fmt.Errorf("the option %s was given a %T, but this stage needs a %s", option, value, typeName[V]()))
-	}
+	typed, _ := value.(V)
+	s.checkOptionType(option, value, typed)
 	return typed
+}
+
+// checkOptionType refuses s if an option was given a function of another type than that of needed.
+func (s *stage) checkOptionType(option string, given, needed any) {
+	if given != nil && reflect.TypeOf(given) != reflect.TypeOf(needed) {
+		s.refuseOption(option, given, reflect.TypeOf(needed).String())
+	}
+}
+
+func (s *stage) refuseOption(option string, given any, neededType string) {
+	s.refuse(fmt.Errorf("the option %s was given a %T, but this stage needs a %s", option, given, neededType))
 }

@@ -3,7 +3,6 @@ package stream
 import (
 	"time"
 
-	"github.com/millrace/millrace/fp"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -39,7 +38,8 @@ func (s Stream[T]) Throttle(interval time.Duration, opts ...Option) Stream[T] {
 	n.refuse(positive("Throttle", interval))
 	return streamOf[T](n, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		passedAt := keepValue(s, int64(0))
+		passedAt := new(int64)
+		s.keepValue(passedAt)
 		accept(s, func(item T) bool {
 			m.count()
 			now := s.run.wall()
@@ -60,23 +60,39 @@ func (s Stream[T]) Debounce(quiet time.Duration, opts ...Option) Stream[T] {
 	n.refuse(positive("Debounce", quiet))
 	n.boundary = timerBoundary
 	return streamOf[T](n, func(s *stage) {
-		emit, waiting := output[T](s), keepLatest[T](s)
-		s.onAlarm = func() bool {
-			item, ok := waiting.Get()
-			*waiting, s.alarm = fp.None[T](), time.Time{}
-			return !ok || emit(item)
-		}
-		s.flush = func() { s.onAlarm() }
-		s.release, s.holding = s.flush, func() bool { return waiting.IsSome() }
-		s.restored = func() { s.alarm = time.Now().Add(quiet) }
+		var latest T
+		emit := output[T](s)
+		waiting := s.debounce(quiet, &latest, func() bool {
+			var item T
+			item, latest = latest, item
+			return emit(item)
+		})
 		acceptWithTimer(s, func(m *meter) func(T) bool {
 			return func(item T) bool {
-				if m.count(); waiting.IsSome() {
+				m.count()
+				if *waiting {
 					s.dropped.Add(1)
 				}
-				*waiting, s.alarm = fp.Some(item), time.Now().Add(quiet)
+				latest, *waiting, s.alarm = item, true, time.Now().Add(quiet)
 				return true
 			}
 		})
 	})
+}
+
+// debounce makes s save the item that latest points to, and emit it at the
+// alarm or the end. It returns the flag that says whether there is an item.
+func (s *stage) debounce(quiet time.Duration, latest any, emitLatest func() bool) (waiting *bool) {
+	waiting = new(bool)
+	s.keepOptional(latest, waiting)
+	s.onAlarm = func() bool {
+		due := *waiting
+		*waiting, s.alarm = false, time.Time{}
+		return !due || emitLatest()
+	}
+	s.flush = func() { s.onAlarm() }
+	s.release = s.flush
+	s.holding = func() bool { return *waiting }
+	s.restored = func() { s.alarm = time.Now().Add(quiet) }
+	return waiting
 }

@@ -3,8 +3,6 @@ package stream
 import (
 	"sync/atomic"
 	"time"
-
-	"github.com/millrace/millrace/hot"
 )
 
 // flow is what an inlet has for its lane.
@@ -21,9 +19,9 @@ const (
 func (f flow) with(other flow) flow { return min(f, other) }
 
 // An inlet is the far side of a boundary, read by one lane.
-type inlet[T any] interface {
+type inlet interface {
 	// poll never blocks. It fills buf only if it reports flowing.
-	poll(buf []T) (int, flow)
+	poll(buf slots) (int, flow)
 	// await parks the lane until poll may have something.
 	await()
 	passBarrier()
@@ -35,11 +33,12 @@ const (
 	noMark   = -1
 )
 
-// pump makes the lane of s pass what comes from in to push, up to size items at a time.
-func pump[T any](s *stage, in inlet[T], size int, push func(T) bool) {
+// pump makes the lane of s pass what comes from in to push, a func(T) bool, by way of buf.
+//
+//go:noinline
+func (s *stage) pump(in inlet, buf slots, push any) {
 	l := s.lane
 	l.main = func() {
-		buf := make([]T, size)
 		for l.attend() {
 			if s.onAlarm != nil && !s.alarm.IsZero() && !time.Now().Before(s.alarm) {
 				s.alarm, l.current = time.Time{}, s.id
@@ -47,14 +46,12 @@ func pump[T any](s *stage, in inlet[T], size int, push func(T) bool) {
 					return
 				}
 			}
-			switch n, state := in.poll(buf); state {
+			n, state := in.poll(buf)
+			switch state {
 			case flowing:
-				for _, item := range buf[:n] {
-					if !l.attend() || !push(item) {
-						return
-					}
+				if !buf.deliver(l, n, push) {
+					return
 				}
-				clear(buf[:n])
 			case dry:
 				in.await()
 			case atBarrier:
@@ -70,10 +67,11 @@ func pump[T any](s *stage, in inlet[T], size int, push func(T) bool) {
 	}
 }
 
-// A pipe is a ring between two lanes. A barrier takes no slot in it, only a
-// position, so marking one never waits.
-type pipe[T any] struct {
-	ring               *hot.Ring[T]
+// A pipe carries items from one lane to another, and parks a side that has to
+// wait. A barrier takes no slot in it, only a position, so marking one never
+// waits. It holds at most one barrier.
+type pipe struct {
+	ring               ring
 	meter              *meter
 	producer, consumer *lane
 	stopped            *atomic.Bool
@@ -82,68 +80,88 @@ type pipe[T any] struct {
 	barrierAt atomic.Int64 // the number of items before the barrier, or noMark
 	closed    atomic.Bool
 	_         cacheLinePad
-	popped    int64
-	_         cacheLinePad
 }
 
-func newPipe[T any](size int, m *meter, consumer *lane, stopped *atomic.Bool) *pipe[T] {
-	p := &pipe[T]{ring: hot.NewRing[T](size), meter: m, producer: m.lane, consumer: consumer, stopped: stopped}
+func newPipe(itemType slots, size int, m *meter, consumer *lane, stopped *atomic.Bool) *pipe {
+	p := &pipe{meter: m, producer: m.lane, consumer: consumer, stopped: stopped}
+	p.ring.init(itemType, size)
 	p.barrierAt.Store(noMark)
-	p.hasRoom = func() bool { return p.ring.Len() < size }
-	p.hasInput = func() bool { return p.ring.Len() > 0 || p.barrierAt.Load() != noMark || p.closed.Load() }
+	p.hasRoom = p.ring.hasRoom
+	p.hasInput = func() bool { return p.ring.len() > 0 || p.barrierAt.Load() != noMark || p.closed.Load() }
 	return p
 }
 
 // pipeInput puts a pipe on an input of s, and counts it in the stage's backlog.
-func pipeInput[T any](s *stage, input, size int) *pipe[T] {
+//
+//go:noinline
+func pipeInput[T any](s *stage, input, size int) *pipe {
 	e := s.inputs[input]
-	p := newPipe[T](size, &e.meter, s.lane, &e.stopped)
-	e.push, e.gate = p.pusher(), p
+	p := s.pipeOn(e, slotType[T](), size)
+	e.push = pipePusher[T](p)
+	return p
+}
+
+func (s *stage) pipeOn(e *edge, itemType slots, size int) *pipe {
+	p := newPipe(itemType, size, &e.meter, s.lane, &e.stopped)
+	e.gate = p
 	others := s.backlog
 	s.backlog = func() (items, capacity int) {
 		if others != nil {
 			items, capacity = others()
 		}
-		return items + p.ring.Len(), capacity + size
+		return items + p.ring.len(), capacity + size
 	}
 	return p
 }
 
-func (p *pipe[T]) pusher() func(T) bool {
-	ring, m, consumer := p.ring, p.meter, p.consumer
+//go:noinline
+func pipePusher[T any](p *pipe) func(T) bool {
+	items, m, consumer := itemsIn[T](p.ring.slots), p.meter, p.consumer
 	return func(item T) bool {
-		for !ring.Push(item) {
-			if p.stopped.Load() || p.producer.halted() {
-				return false
-			}
-			p.producer.park(forRoom, p.hasRoom)
+		if p.ring.full() && !p.awaitRoom() {
+			return false
 		}
+		items[p.ring.nextSlot()] = item
+		p.ring.publish()
 		m.count()
 		consumer.unpark(forInput)
 		return true
 	}
 }
 
-func (p *pipe[T]) markBarrier() {
+// awaitRoom parks the producer while the pipe is full, and reports whether to go on.
+func (p *pipe) awaitRoom() bool {
+	for p.ring.full() {
+		if p.stopped.Load() || p.producer.halted() {
+			return false
+		}
+		p.producer.park(forRoom, p.hasRoom)
+	}
+	return true
+}
+
+func (p *pipe) markBarrier() {
 	p.barrierAt.Store(p.meter.total())
 	p.consumer.unpark(forInput)
 }
 
-func (p *pipe[T]) markEnd() {
+func (p *pipe) markEnd() {
 	p.closed.Store(true)
 	p.consumer.unpark(forInput)
 }
 
 // peek returns how many items come before the next barrier, or why none do.
-func (p *pipe[T]) peek() (int, flow) {
+func (p *pipe) peek() (int, flow) {
 	// The producer writes items, barrier and end in turn. Reading the barrier
 	// last means that it is seen if anything after it was.
-	closed, n := p.closed.Load(), p.ring.Len()
+	taken := p.ring.head.Load()
+	closed := p.closed.Load()
+	n := int(p.ring.tail.Load() - taken)
 	switch at := p.barrierAt.Load(); {
-	case at == p.popped:
+	case at == taken:
 		return 0, atBarrier
 	case at != noMark:
-		return int(at - p.popped), flowing
+		return int(at - taken), flowing
 	case n > 0:
 		return n, flowing
 	case closed:
@@ -152,31 +170,33 @@ func (p *pipe[T]) peek() (int, flow) {
 	return 0, dry
 }
 
-func (p *pipe[T]) state() flow {
+func (p *pipe) state() flow {
 	_, state := p.peek()
 	return state
 }
 
-func (p *pipe[T]) poll(buf []T) (int, flow) {
+func (p *pipe) poll(buf slots) (int, flow) { return p.pollUpTo(buf, buf.len()) }
+
+func (p *pipe) pollUpTo(buf slots, most int) (int, flow) {
 	n, state := p.peek()
 	if state != flowing {
 		return 0, state
 	}
-	n = p.ring.PopBatch(buf[:min(n, len(buf))])
-	p.popped += int64(n)
+	n = min(n, most)
+	p.ring.take(buf, n)
 	p.producer.unpark(forRoom)
 	return n, flowing
 }
 
-func (p *pipe[T]) await()       { p.consumer.park(forInput, p.hasInput) }
-func (p *pipe[T]) passBarrier() { p.barrierAt.Store(noMark) }
+func (p *pipe) await()       { p.consumer.park(forInput, p.hasInput) }
+func (p *pipe) passBarrier() { p.barrierAt.Store(noMark) }
 
 // acceptWithTimer is accept for a stage that sets alarms. It runs behind a
 // boundary, so that they ring while the source is blocked.
+//
+//go:noinline
 func acceptWithTimer[T any](s *stage, handle func(m *meter) func(T) bool) {
-	m := new(meter)
-	m.attach(s, s.lane)
-	pump(s, pipeInput[T](s, 0, pipeSize), pipeSize, handle(m))
+	s.pump(pipeInput[T](s, 0, pipeSize), newSlots[T](pipeSize), handle(s.newMeter(s.lane)))
 }
 
 const timerBoundary = "timer"

@@ -6,28 +6,19 @@ import "fmt"
 // returns. Any other index fails the item, so Route takes [SkipErrors] and
 // [DeadLetter]. Items for a branch that the job does not use are counted as dropped.
 func (s Stream[T]) Route(n int, pick func(T) int, opts ...Option) []Stream[T] {
-	route := newNode("route", opts, optReject, s.node)
-	route.require(pick != nil, nilFunction)
-	route.refuse(positive("Route", n))
-	route.divides = true
-
-	branches := make([]Stream[T], max(n, 1)) // with n wrong, one is left to carry the refusal
-	indexOf := map[*node]int{}
-	for i := range branches {
-		branches[i] = streamOf[T](newNode("branch", nil, 0, route), func(s *stage) {
-			m, emit := s.input(), output[T](s)
-			accept(s, func(item T) bool {
-				m.count()
-				return emit(item)
-			})
+	route, nodes := routeNodes(s.node, n, pick != nil, opts, func(s *stage) {
+		m, emit := s.input(), output[T](s)
+		accept(s, func(item T) bool {
+			m.count()
+			return emit(item)
 		})
-		indexOf[branches[i].node] = i
-	}
+	})
 	route.build = func(s *stage) {
-		edges, pushes := make([]*edge, n), make([]func(T) bool, n)
-		for _, e := range s.outputs {
-			i := indexOf[e.to.node]
-			edges[i], pushes[i] = e, e.push.(func(T) bool)
+		edges, pushes := s.edgesTo(nodes), make([]func(T) bool, n)
+		for i, e := range edges {
+			if e != nil {
+				pushes[i] = e.push.(func(T) bool)
+			}
 		}
 		m, failed := s.input(), onFailure(s, rejecter[T](s))
 		sampled := timed(m, pick)
@@ -36,9 +27,10 @@ func (s Stream[T]) Route(n int, pick func(T) int, opts ...Option) []Stream[T] {
 			if m.enter() {
 				pick = sampled
 			}
-			switch i := pick(item); {
+			i := pick(item)
+			switch {
 			case i < 0 || i >= n:
-				return failed(item, fmt.Errorf("an item was routed to branch %d, and the branches are 0 to %d", i, n-1))
+				return failed(item, noSuchBranch(i, n))
 			case edges[i] == nil:
 				s.dropped.Add(1)
 				return true
@@ -47,5 +39,42 @@ func (s Stream[T]) Route(n int, pick func(T) int, opts ...Option) []Stream[T] {
 			}
 		})
 	}
+	branches := make([]Stream[T], len(nodes))
+	for i := range branches {
+		branches[i].node = nodes[i]
+	}
 	return branches
+}
+
+func routeNodes(input *node, n int, hasPick bool, opts []Option, buildBranch func(*stage)) (route *node, branches []*node) {
+	route = newNode("route", opts, optReject, input)
+	route.require(hasPick, nilFunction)
+	route.refuse(positive("Route", n))
+	route.divides = true
+	branches = make([]*node, max(n, 1)) // with n wrong, one is left to carry the refusal
+	for i := range branches {
+		branches[i] = newNode("branch", nil, 0, route)
+		branches[i].build = buildBranch
+	}
+	return route, branches
+}
+
+// edgesTo returns the edge from s to each of the branches, or nil for one that the job does not use.
+//
+//go:noinline
+func (s *stage) edgesTo(branches []*node) []*edge {
+	edgeTo := map[*node]*edge{}
+	for _, e := range s.outputs {
+		edgeTo[e.to.node] = e
+	}
+	edges := make([]*edge, len(branches))
+	for i, branch := range branches {
+		edges[i] = edgeTo[branch]
+	}
+	return edges
+}
+
+//go:noinline
+func noSuchBranch(i, n int) error {
+	return fmt.Errorf("an item was routed to branch %d, and the branches are 0 to %d", i, n-1)
 }

@@ -12,25 +12,24 @@ import (
 func (s Stream[T]) To(sink Sink[T], opts ...Option) Job {
 	n := newNode(kindSink, opts, optReject, s.node)
 	n.require(sink != nil, "its sink is nil")
-	job := jobOf(n, func(s *stage) {
-		var reject func(T, error) bool
-		if s.skip || s.deadLetter != nil {
-			reject = rejectInto(s, output[Rejected[T]](s))
-		}
-		acceptWrites(s, attachSink(s, sink, reject))
-	})
+	job := jobOf(n, func(s *stage) { acceptWrites(s, attachSink(s, sink, rejecter[T](s))) })
 	if n.deadLetter == nil {
 		return job
 	}
 	// A stage has one sink, and this one must be prepared after the other.
 	return jobOf(newNode("deadletter", nil, 0, n), func(s *stage) {
-		s.handled = func() int64 { return 0 }
-		acceptWrites(s, attachSink(s, typedOption[Sink[Rejected[T]]](s, "DeadLetter", n.deadLetter), nil))
+		s.handled = noneHandled
+		if deadLetterFits[T](s, n.deadLetter) {
+			n.deadLetter.buildStage(s)
+		}
 	})
 }
 
+func noneHandled() int64 { return 0 }
+
 const kindSink = "sink"
 
+//go:noinline
 func acceptWrites[T any](s *stage, write func(T) bool) {
 	m := s.input()
 	sampled := timed(m, write)
@@ -60,12 +59,12 @@ type openSink struct {
 // attachSink makes s the owner of sink and returns the function that writes to
 // it. The writer gets the run's context, since a stage that is stopped early
 // must still publish its dead letters.
+//
+//go:noinline
 func attachSink[T any](s *stage, sink Sink[T], reject func(T, error) bool) func(T) bool {
 	var writer Writer[T]
 	ctx := s.run.ctx
-	open := &openSink{}
-	open.store, _ = sink.(Store)
-	open.files, _ = sink.(streamext.FileSink)
+	open := s.ownSink(sink)
 	open.open = func(resume Resume) (err error) {
 		if writer, err = sink.Open(ctx, resume); err != nil {
 			return err
@@ -81,7 +80,6 @@ func attachSink[T any](s *stage, sink Sink[T], reject func(T, error) bool) func(
 		}
 		return nil
 	}
-	s.sink = open
 	return func(item T) bool {
 		open.written = true
 		if err := writer.Write(ctx, item); err != nil {
@@ -90,6 +88,14 @@ func attachSink[T any](s *stage, sink Sink[T], reject func(T, error) bool) func(
 		}
 		return true
 	}
+}
+
+//go:noinline
+func (s *stage) ownSink(sink any) *openSink {
+	s.sink = &openSink{}
+	s.sink.store, _ = sink.(Store)
+	s.sink.files, _ = sink.(streamext.FileSink)
+	return s.sink
 }
 
 func (s *stage) openSink() error {

@@ -14,33 +14,41 @@ import (
 // runs. It resumes by index, and refuses to if the length has changed.
 func FromSlice[T any](items []T, opts ...Option) Stream[T] {
 	return streamOf[T](newNode("slice", opts, 0), func(s *stage) {
-		l, push := s.lane, outputMany[T](s)
-		next := 0 // up to date only while the lane attends
-		s.keepWhole(func(e *codec.Encoder) {
-			e.WriteUvarint(uint64(len(items)))
-			e.WriteUvarint(uint64(next))
-		}, func(d *codec.Decoder) {
-			if was := d.ReadUvarint(); was != uint64(len(items)) {
-				d.Fail(fmt.Errorf("the slice had %d items and now has %d; give the same items, or remove the checkpoint to start again", was, len(items)))
-			}
-			next = int(min(d.ReadUvarint(), uint64(len(items))))
-		})
-		l.main = func() {
-			for next < len(items) {
-				if !l.attend() {
-					return
-				}
-				if l.draining() {
-					break
-				}
-				n, wanted := push(items[next:])
-				if next += n; !wanted {
-					return
-				}
-			}
-			s.endSource()
-		}
+		push := outputMany[T](s)
+		s.readSlice(len(items), func(next int) (int, bool) { return push(items[next:]) })
 	})
+}
+
+// readSlice makes s the source of a slice. PushFrom is outputMany's function for the items from next on.
+func (s *stage) readSlice(length int, pushFrom func(next int) (n int, wanted bool)) {
+	l := s.lane
+	next := 0 // up to date only while the lane attends
+	s.keepWhole(func(e *codec.Encoder) {
+		e.WriteUvarint(uint64(length))
+		e.WriteUvarint(uint64(next))
+	}, func(d *codec.Decoder) {
+		if was := d.ReadUvarint(); was != uint64(length) {
+			d.Fail(fmt.Errorf("the slice had %d items and now has %d; "+
+				"give the same items, or remove the checkpoint to start again", was, length))
+		}
+		next = int(min(d.ReadUvarint(), uint64(length)))
+	})
+	l.main = func() {
+		for next < length {
+			if !l.attend() {
+				return
+			}
+			if l.draining() {
+				break
+			}
+			n, wanted := pushFrom(next)
+			next += n
+			if !wanted {
+				return
+			}
+		}
+		s.endSource()
+	}
 }
 
 // outputMany returns a source's hot loop. It pushes at least one item, and goes
@@ -152,15 +160,13 @@ func generator[T any](n *node, produce func(context.Context, func(T) bool) error
 				return nil
 			}
 			// A generator that blocks would hold barriers up, so it gets a goroutine of its own.
-			m := new(meter)
-			m.attach(s, feeder)
-			p := newPipe[T](pipeSize, m, s.lane, &s.stopped)
+			p := newPipe(slotType[T](), pipeSize, s.newMeter(feeder), s.lane, &s.stopped)
 			feeder.main = func() {
-				if generate(s, feeder, produce, p.pusher()) {
+				if generate(s, feeder, produce, pipePusher[T](p)) {
 					p.markEnd()
 				}
 			}
-			pump(s, p, pipeSize, push)
+			s.pump(p, newSlots[T](pipeSize), push)
 			return nil
 		}
 	})

@@ -109,6 +109,8 @@ func (s *stage) wrap(err error) error { return &StageError{Stage: s.name, Err: e
 // fail ends the run with err and returns false, for a push to return. What a
 // stopped stage does no longer matters, and its error is most likely that of
 // its cancelled context.
+//
+//go:noinline
 func (s *stage) fail(err error) bool {
 	if !s.stopped.Load() {
 		s.abort(err)
@@ -132,6 +134,8 @@ func (s *stage) input() *meter { return &s.inputs[0].meter }
 func accept[T any](s *stage, push func(T) bool) { s.inputs[0].push = push }
 
 // output returns the function that hands an item to every stage that s feeds.
+//
+//go:noinline
 func output[T any](s *stage) func(T) bool {
 	pushes := make([]func(T) bool, len(s.outputs))
 	for i, e := range s.outputs {
@@ -181,6 +185,8 @@ func (s *stage) end() {
 }
 
 // endEarly ends a stage that wants no more input, and returns false, for a push to return.
+//
+//go:noinline
 func (s *stage) endEarly() bool {
 	s.stopInputs(s.inputs...)
 	s.end()

@@ -3,13 +3,15 @@ package stream
 import (
 	"bytes"
 	"errors"
+	"reflect"
 
 	"github.com/millrace/millrace/codec"
-	"github.com/millrace/millrace/fp"
 )
 
 // keepWhole gives s a state that is small enough to write whole, which it is
 // only when it has changed.
+//
+//go:noinline
 func (s *stage) keepWhole(save func(*codec.Encoder), restore func(*codec.Decoder)) {
 	var last []byte
 	s.save = func(e *codec.Encoder, full bool) {
@@ -22,69 +24,89 @@ func (s *stage) keepWhole(save func(*codec.Encoder), restore func(*codec.Decoder
 	s.restore = restore
 }
 
-// keepValue gives s one value as its state.
-func keepValue[S any](s *stage, state S) *S {
-	encoding := encodingFor[S](s)
-	s.keepWhole(func(e *codec.Encoder) { encoding.write(e, state) }, func(d *codec.Decoder) { state = encoding.read(d) })
-	return &state
+// keepValue makes the variable that pointer points to the state of s.
+func (s *stage) keepValue(pointer any) {
+	value := reflect.ValueOf(pointer).Elem()
+	encoding := s.encodingOf(value.Type(), valueFitsJSON)
+	s.keepWhole(func(e *codec.Encoder) { encoding.write(e, value) }, func(d *codec.Decoder) { encoding.read(d, value) })
+}
+
+//go:noinline
+func (s *stage) keepFlag(flag *bool) {
+	s.keepWhole(func(e *codec.Encoder) { e.WriteBool(*flag) }, func(d *codec.Decoder) { *flag = d.ReadBool() })
 }
 
 // keepFinished makes checkpoints record whether s has finished, for a stage
 // that may do so before its input has.
+//
+//go:noinline
 func keepFinished(s *stage) {
 	s.save, s.restore = func(*codec.Encoder, bool) {}, func(*codec.Decoder) {}
 }
 
-// keepLatest gives s at most one item as its state.
-func keepLatest[T any](s *stage) *fp.Option[T] {
-	encoding, latest := encodingFor[T](s), new(fp.Option[T])
+// keepOptional is keepValue for a variable that counts only while present is set.
+func (s *stage) keepOptional(pointer any, present *bool) {
+	value := reflect.ValueOf(pointer).Elem()
+	encoding := s.encodingOf(value.Type(), valueFitsJSON)
 	s.keepWhole(func(e *codec.Encoder) {
-		item, ok := latest.Get()
-		if e.WriteBool(ok); ok {
-			encoding.write(e, item)
+		e.WriteBool(*present)
+		if *present {
+			encoding.write(e, value)
 		}
 	}, func(d *codec.Decoder) {
-		if *latest = fp.None[T](); d.ReadBool() {
-			*latest = fp.Some(encoding.read(d))
+		value.SetZero()
+		*present = d.ReadBool()
+		if *present {
+			encoding.read(d, value)
 		}
 	})
-	return latest
 }
 
 // A savedList grows at its end and is emptied as a whole. A frame has the
 // number of items that stay from the frame before, and the new ones.
 type savedList[T any] struct {
-	items   []T
-	saved   int
+	items []T
+	listChanges
+}
+
+// listChanges says how a savedList stands to the last frame.
+type listChanges struct {
+	saved   int // how many of its items that frame covers
 	emptied bool
 }
 
-func (l *savedList[T]) take() []T {
-	items := l.items
-	l.items, l.saved, l.emptied = nil, 0, true
-	return items
-}
-
-// keep makes the list the state of s.
-func (l *savedList[T]) keep(s *stage) {
-	encoding := encodingFor[T](s)
+// keepList makes a savedList, given as pointers to its two fields, the state of s.
+func (s *stage) keepList(items any, changes *listChanges) {
+	list := reflect.ValueOf(items).Elem()
+	encoding := s.encodingOf(list.Type().Elem(), valueFitsJSON)
 	s.save = func(e *codec.Encoder, full bool) {
 		if full {
-			l.saved = 0
+			changes.saved = 0
 		}
-		if l.emptied || l.saved < len(l.items) {
-			e.WriteUvarint(uint64(l.saved))
-			encoding.writeAll(e, l.items[l.saved:])
+		length := list.Len()
+		if changes.emptied || changes.saved < length {
+			e.WriteUvarint(uint64(changes.saved))
+			e.WriteLen(length - changes.saved)
+			for i := changes.saved; i < length; i++ {
+				encoding.write(e, list.Index(i))
+			}
 		}
-		l.saved, l.emptied = len(l.items), false
+		*changes = listChanges{saved: length}
 	}
 	s.restore = func(d *codec.Decoder) {
 		staying := d.ReadUvarint()
-		if staying > uint64(len(l.items)) {
+		if staying > uint64(list.Len()) {
 			d.Fail(errors.New("a part of it is missing"))
 			return
 		}
-		l.items = encoding.readAll(d, l.items[:staying])
-		l.saved = len(l.items)
+		added := d.ReadLen(1)
+		list.SetLen(int(staying))
+		for range added {
+			last := list.Len()
+			list.Grow(1)
+			list.SetLen(last + 1)
+			encoding.read(d, list.Index(last))
+		}
+		changes.saved = list.Len()
 	}
 }

@@ -77,12 +77,15 @@ func newNode(kind string, opts []Option, fitting optionSet, inputs ...*node) *no
 }
 
 // refuse keeps the first mistake.
+//
+//go:noinline
 func (n *node) refuse(err error) {
 	if n.mistake == nil {
 		n.mistake = err
 	}
 }
 
+//go:noinline
 func (n *node) require(ok bool, mistake string) {
 	if !ok {
 		n.refuse(errors.New(mistake))

@@ -1,18 +1,17 @@
 package stream
 
-import "github.com/millrace/millrace/codec"
-
 // Take streams the first n items. Then it stops whatever feeds only this
 // branch of the job; other branches go on.
 func (s Stream[T]) Take(n int, opts ...Option) Stream[T] {
 	take := newNode("take", opts, 0, s.node)
 	take.require(n >= 0, "Take needs a count that is not negative")
 	if n == 0 && take.mistake == nil {
-		return FromSlice[T](nil, opts...) // so that nothing upstream is opened or waited for
+		return Stream[T]{node: emptySource(opts)} // so that nothing upstream is opened or waited for
 	}
 	return streamOf[T](take, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		taken := keepValue(s, 0)
+		taken := new(int)
+		s.keepValue(taken)
 		accept(s, func(item T) bool {
 			m.count()
 			if *taken >= n { // the count was lowered before a resume
@@ -22,6 +21,15 @@ func (s Stream[T]) Take(n int, opts ...Option) Stream[T] {
 			return emit(item) && (*taken < n || s.endEarly())
 		})
 	})
+}
+
+// emptySource is FromSlice without items, and so without their type.
+//
+//go:noinline
+func emptySource(opts []Option) *node {
+	n := newNode("slice", opts, 0)
+	n.build = func(s *stage) { s.readSlice(0, nil) }
+	return n
 }
 
 // TakeWhile streams items up to the first for which keep is false, and then
@@ -52,7 +60,8 @@ func (s Stream[T]) Drop(n int, opts ...Option) Stream[T] {
 	drop.require(n >= 0, "Drop needs a count that is not negative")
 	return streamOf[T](drop, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		dropped := keepValue(s, 0)
+		dropped := new(int)
+		s.keepValue(dropped)
 		accept(s, func(item T) bool {
 			if m.count(); *dropped < n {
 				*dropped++
@@ -70,7 +79,7 @@ func (s Stream[T]) DropWhile(drop func(T) bool, opts ...Option) Stream[T] {
 	return streamOf[T](n, func(s *stage) {
 		m, emit := s.input(), output[T](s)
 		passing := false
-		s.keepWhole(func(e *codec.Encoder) { e.WriteBool(passing) }, func(d *codec.Decoder) { passing = d.ReadBool() })
+		s.keepFlag(&passing)
 		sampled := timed(m, drop)
 		accept(s, func(item T) bool {
 			if passing {

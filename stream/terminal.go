@@ -10,7 +10,7 @@ import (
 func (s Stream[T]) Collect(ctx context.Context, opts ...RunOption) ([]T, error) {
 	var list savedList[T]
 	job := jobOf(newNode("collect", nil, 0, s.node), func(s *stage) {
-		list.keep(s)
+		s.keepList(&list.items, &list.listChanges)
 		s.isResult = true
 		m := s.input()
 		accept(s, func(item T) bool {
@@ -61,6 +61,8 @@ func (s Stream[T]) Count(ctx context.Context, opts ...RunOption) (int64, error) 
 //
 // Leaving the loop is an early stop, as by [Stream.Take]: the job ends in good
 // order, and an error in that cannot be reported.
+//
+//go:noinline
 func (s Stream[T]) All(ctx context.Context, opts ...RunOption) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		left := false

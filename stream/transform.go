@@ -11,19 +11,26 @@ import (
 type body[A, B any] func(m *meter, emit func(B) bool, failed func(A, error) bool) func(A) bool
 
 // install runs a body fused, or on workers.
+//
+//go:noinline
 func install[A, B any](s *stage, work body[A, B]) {
 	emit, reject := output[B](s), rejecter[A](s)
 	if s.workers > 1 {
-		startCrew(s, work, emit, reject)
+		crewFor(s, reject).start(slotType[B](), emit, func(w *worker, m *meter) any {
+			return work(m, resultPusher[B](w), workerFailure[A](w))
+		})
 		return
 	}
 	accept(s, work(s.input(), emit, onFailure(s, reject)))
 }
 
+//go:noinline
 func timedCall[A, B any](m *meter, f call[A, B]) call[A, B] {
 	return func(ctx context.Context, item A) (B, error) {
-		defer m.stop(m.start())
-		return f(ctx, item)
+		sample := m.start()
+		result, err := f(ctx, item)
+		m.stop(sample)
+		return result, err
 	}
 }
 
@@ -35,6 +42,7 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 	return streamOf[B](n, func(s *stage) { installMap(s, guard(s, f)) })
 }
 
+//go:noinline
 func installMap[A, B any](s *stage, f call[A, B]) {
 	install(s, func(m *meter, emit func(B) bool, failed func(A, error) bool) func(A) bool {
 		k := newMapping(s, m, f, emit, failed)
@@ -58,7 +66,7 @@ func newMapping[A, B any](s *stage, m *meter, f call[A, B], emit func(B) bool, f
 	return &mapping[A, B]{m, s.ctx, f, timedCall(m, f), emit, failed}
 }
 
-//go:noinline // a closure that is inlined with its maker loses its own inlining
+//go:noinline
 func (k *mapping[A, B]) pusher() func(A) bool {
 	return func(item A) bool {
 		f := k.f
@@ -249,8 +257,10 @@ func (s Stream[T]) ForEach(f func(context.Context, T) error, opts ...Option) Job
 		install(s, func(m *meter, _ func(struct{}) bool, failed func(T, error) bool) func(T) bool {
 			ctx := s.ctx
 			sampled := func(ctx context.Context, item T) error {
-				defer m.stop(m.start())
-				return f(ctx, item)
+				sample := m.start()
+				err := f(ctx, item)
+				m.stop(sample)
+				return err
 			}
 			f := f
 			return func(item T) bool {
@@ -265,6 +275,7 @@ func (s Stream[T]) ForEach(f func(context.Context, T) error, opts ...Option) Job
 	})
 }
 
+//go:noinline
 func guardEffect[T any](s *stage, f func(context.Context, T) error) func(context.Context, T) error {
 	guarded := guard(s, func(ctx context.Context, item T) (struct{}, error) { return struct{}{}, f(ctx, item) })
 	return func(ctx context.Context, item T) error {

@@ -21,10 +21,10 @@ const (
 // A crew runs a stage on workers. They take turns to claim a run of items from
 // the input, and leave a ticket for each. Each puts its results in a ring of
 // its own, and the stage's lane collects them in the order of the tickets.
-type crew[A, B any] struct {
+type crew struct {
 	stage   *stage
-	input   *pipe[A]
-	workers []*worker[A, B]
+	input   *pipe
+	workers []*worker
 	longest int           // the most items in a run
 	turn    chan struct{} // full while a worker claims; not a mutex, as it may sleep for long
 	tickets *hot.Ring[ticket]
@@ -35,12 +35,15 @@ type crew[A, B any] struct {
 	_       cacheLinePad
 	retired atomic.Int64 // items whose results have been collected
 	_       cacheLinePad
+	credit  int64 // how many more items the producer may put in without a look at retired
+	_       cacheLinePad
 
 	// The collector's.
-	open    []ticket // runs whose results are due
-	next    flow     // the barrier or end that follows them, if not flowing
-	reject  func(A, error) bool
-	hasWork func() bool
+	open      []ticket    // runs whose results are due
+	next      flow        // the barrier or end that follows them, if not flowing
+	reject    func(*note) // nil if a failed item fails the job
+	hasCredit func() bool
+	hasWork   func() bool
 }
 
 // A ticket stands for a run of items, or for a barrier or the end if kind is not flowing.
@@ -50,116 +53,181 @@ type ticket struct {
 	kind   flow
 }
 
-type worker[A, B any] struct {
+// A worker is one goroutine of a crew. Each position in its ring holds a
+// result, or else a note at the same index of notes.
+type worker struct {
+	crew    *crew
+	index   int
 	lane    *lane
-	results *hot.Ring[outcome[A, B]]
-	// popped has the outcomes that the collector has taken from results and not yet used.
-	popped, buf []outcome[A, B]
+	notes   []*note
+	hasRoom func() bool
+	results ring
+	arrived int // the positions that the collector has seen published and not yet used
+	_       cacheLinePad
 }
 
-// An outcome is a result, unless it has a note.
-type outcome[A, B any] struct {
-	result B
-	note   *note[A]
-}
-
-// A note is a failed item, or with no error the end of a run.
-type note[A any] struct {
-	item A
+// A note is a failed item, or the end of a run.
+type note struct {
+	_    [0]func() // not comparable, which spares each type of item the code for that
+	item any       // *A
 	err  error
 }
 
-func startCrew[A, B any](s *stage, work body[A, B], emit func(B) bool, reject func(A, error) bool) {
+var endOfRun = new(note)
+
+// crewFor puts a crew behind the input of s.
+//
+//go:noinline
+func crewFor[A any](s *stage, reject func(A, error) bool) *crew {
+	c := s.newCrew(slotType[A]())
+	push := pipePusher[A](c.input)
+	accept(s, func(item A) bool {
+		if c.credit <= 0 && !c.awaitCredit() {
+			return false
+		}
+		c.credit--
+		return push(item)
+	})
+	if reject != nil {
+		c.reject = func(n *note) { reject(*n.item.(*A), n.err) }
+	}
+	return c
+}
+
+func (s *stage) newCrew(itemType slots) *crew {
 	longest := min(max(maxAhead/runsAhead/s.workers, 1), maxRun)
 	ahead := runsAhead * s.workers * longest
-	c := &crew[A, B]{
-		stage: s, input: pipeInput[A](s, 0, ahead), longest: longest, reject: reject,
+	c := &crew{
+		stage: s, input: s.pipeOn(s.inputs[0], itemType, ahead), longest: longest,
 		turn: make(chan struct{}, 1), tickets: hot.NewRing[ticket](ahead + 2),
 	}
 	c.runSize.Store(1)
 	c.hasWork = c.collectable
+	c.hasCredit = func() bool { return c.room() > 0 }
 	c.input.consumer = s.newHelper() // whichever worker has the turn sleeps on this
-	accept(s, c.admit(c.input.pusher()))
 	if s.isSink() {
 		s.handled = c.retired.Load
 	}
-	for i := range s.workers {
-		w := &worker[A, B]{lane: s.newHelper(), results: hot.NewRing[outcome[A, B]](max(runsAhead*(longest+1), 16))}
-		w.lane.main = func() { c.serve(i, work) }
-		c.workers = append(c.workers, w)
-	}
-	pump(s, c, max(longest, 16), emit)
+	return c
 }
 
-// admit bounds the items on their way by what keeps the workers busy, which is
+// start adds the workers, whose results go to emit, a func(B) bool. Each calls
+// newHandler on its own goroutine for the func(A) bool that handles an item.
+func (c *crew) start(resultType slots, emit any, newHandler func(*worker, *meter) any) {
+	s := c.stage
+	for i := range s.workers {
+		w := &worker{crew: c, index: i, lane: s.newHelper()}
+		w.results.init(resultType, max(runsAhead*(c.longest+1), 16))
+		w.notes = make([]*note, w.results.slots.len())
+		w.hasRoom = w.results.hasRoom
+		w.lane.main = func() { w.serve(newHandler(w, s.newMeter(w.lane))) }
+		c.workers = append(c.workers, w)
+	}
+	s.pump(c, resultType.another(max(c.longest, 16)), emit)
+}
+
+// room bounds the items on their way by what keeps the workers busy, which is
 // few if they are costly, and so probably large.
-func (c *crew[A, B]) admit(push func(A) bool) func(A) bool {
-	p, credit := c.input, int64(0)
-	room := func() int64 {
-		return c.retired.Load() + runsAhead*int64(len(c.workers))*c.runSize.Load() - p.meter.total()
-	}
-	hasRoom := func() bool { return room() > 0 }
-	return func(item A) bool {
-		for credit <= 0 {
-			if p.stopped.Load() || p.producer.halted() {
-				return false
-			}
-			if credit = room(); credit <= 0 {
-				p.producer.park(forRetired, hasRoom)
-			}
+func (c *crew) room() int64 {
+	return c.retired.Load() + runsAhead*int64(len(c.workers))*c.runSize.Load() - c.input.meter.total()
+}
+
+// awaitCredit parks the producer until there is room, and reports whether to go on.
+func (c *crew) awaitCredit() bool {
+	p := c.input
+	for !p.stopped.Load() && !p.producer.halted() {
+		c.credit = c.room()
+		if c.credit > 0 {
+			return true
 		}
-		credit--
-		return push(item)
+		p.producer.park(forRetired, c.hasCredit)
 	}
+	return false
 }
 
 // serve is the life of a worker.
-func (c *crew[A, B]) serve(index int, work body[A, B]) {
-	s, w := c.stage, c.workers[index]
-	l, collector, mine := w.lane, s.lane, uint32(forWorker+index)
-	hasRoom := func() bool { return w.results.Len() < w.results.Cap() }
-	put := func(o outcome[A, B]) bool {
-		for !w.results.Push(o) {
-			if l.halted() {
-				return false
-			}
-			l.park(forRoom, hasRoom)
-		}
-		if reason := collector.parked.Load(); reason == mine || reason == forInput {
-			collector.rouse()
-		}
-		return true
-	}
-	var reject func(A, error) bool
-	if c.reject != nil {
-		reject = func(item A, err error) bool { return put(outcome[A, B]{note: &note[A]{item, err}}) }
-	}
-	m := new(meter)
-	m.attach(s, l)
-	handle := work(m, func(result B) bool { return put(outcome[A, B]{result: result}) }, onFailure(s, reject))
-
-	endOfRun, buf := outcome[A, B]{note: new(note[A])}, make([]A, c.longest)
+func (w *worker) serve(handle any) {
+	c, r := w.crew, w.crew.stage.run
+	buf := c.input.ring.slots.another(c.longest)
 	for {
-		items := c.claim(index, buf)
-		if len(items) == 0 {
+		n := c.claim(w.index, buf)
+		if n == 0 {
 			return
 		}
-		began := s.run.clock()
-		for i := range items {
-			if l.halted() || !handle(items[i]) {
-				return
-			}
+		began := r.clock()
+		if !buf.deliver(w.lane, n, handle) {
+			return
 		}
-		c.adapt(len(items), s.run.clock()-began)
-		clear(items)
-		if !put(endOfRun) {
+		c.adapt(n, r.clock()-began)
+		if !w.putNote(endOfRun) {
 			return
 		}
 	}
 }
 
-// claim waits for a run of items, and returns none when the worker should end.
-func (c *crew[A, B]) claim(index int, buf []A) []A {
+// resultPusher returns the function that hands a result of w to the collector.
+//
+//go:noinline
+func resultPusher[B any](w *worker) func(B) bool {
+	results, collector := itemsIn[B](w.results.slots), w.crew.stage.lane
+	return func(result B) bool {
+		if w.results.full() && !w.awaitRoom() {
+			return false
+		}
+		results[w.results.nextSlot()] = result
+		w.results.publish()
+		w.wakeCollector(collector)
+		return true
+	}
+}
+
+// workerFailure is onFailure for a worker, which leaves the rejecting to the collector.
+//
+//go:noinline
+func workerFailure[A any](w *worker) func(A, error) bool {
+	s := w.crew.stage
+	return func(item A, err error) bool {
+		if w.crew.reject == nil || s.ending() {
+			return s.fail(err)
+		}
+		failed := &struct { // one allocation for both
+			note note
+			item A
+		}{item: item}
+		failed.note = note{item: &failed.item, err: err}
+		return w.putNote(&failed.note)
+	}
+}
+
+func (w *worker) putNote(n *note) bool {
+	if !w.awaitRoom() {
+		return false
+	}
+	w.notes[w.results.nextSlot()] = n
+	w.results.publish()
+	w.wakeCollector(w.crew.stage.lane)
+	return true
+}
+
+// awaitRoom parks the worker while its ring is full, and reports whether to go on.
+func (w *worker) awaitRoom() bool {
+	for w.results.full() {
+		if w.lane.halted() {
+			return false
+		}
+		w.lane.park(forRoom, w.hasRoom)
+	}
+	return true
+}
+
+func (w *worker) wakeCollector(collector *lane) {
+	if reason := collector.parked.Load(); reason == uint32(forWorker+w.index) || reason == forInput {
+		collector.rouse()
+	}
+}
+
+// claim waits for a run of items and moves it to buf. It returns 0 when the worker should end.
+func (c *crew) claim(index int, buf slots) int {
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
 	for !c.over && !c.input.consumer.halted() {
@@ -168,9 +236,9 @@ func (c *crew[A, B]) claim(index int, buf []A) []A {
 		case flowing:
 			// A fair share at most, in case these items are costlier than the last.
 			share := (waiting + len(c.workers) - 1) / len(c.workers)
-			n, _ := c.input.poll(buf[:min(share, int(c.runSize.Load()))])
+			n, _ := c.input.pollUpTo(buf, min(share, int(c.runSize.Load())))
 			c.tickets.Push(ticket{worker: int32(index), size: int16(n)})
-			return buf[:n]
+			return n
 		case dry:
 			c.input.await()
 		default:
@@ -180,11 +248,11 @@ func (c *crew[A, B]) claim(index int, buf []A) []A {
 			c.stage.lane.unpark(forInput)
 		}
 	}
-	return nil
+	return 0
 }
 
 // adapt sizes runs from the cost of the last one: down at once, up by steps.
-func (c *crew[A, B]) adapt(items int, took time.Duration) {
+func (c *crew) adapt(items int, took time.Duration) {
 	size := c.runSize.Load()
 	fitting := int64(runTime) * int64(items) / int64(max(took, 1))
 	if next := max(min(fitting, 2*size, int64(c.longest)), 1); next != size {
@@ -194,7 +262,7 @@ func (c *crew[A, B]) adapt(items int, took time.Duration) {
 
 // poll collects results. In order, only the oldest run is open; unordered, all
 // runs before the next barrier are.
-func (c *crew[A, B]) poll(buf []B) (int, flow) {
+func (c *crew) poll(buf slots) (int, flow) {
 	for c.wantsTicket() {
 		t, ok := c.tickets.Pop()
 		if !ok {
@@ -221,47 +289,46 @@ func (c *crew[A, B]) poll(buf []B) (int, flow) {
 	return 0, dry
 }
 
-func (c *crew[A, B]) wantsTicket() bool {
+func (c *crew) wantsTicket() bool {
 	return c.next == flowing && (len(c.open) == 0 || c.stage.unordered)
 }
 
-func (w *worker[A, B]) hasOutcomes() bool { return len(w.popped) > 0 || w.results.Len() > 0 }
+func (w *worker) hasOutcomes() bool { return w.arrived > 0 || w.results.len() > 0 }
 
 // collect moves results into buf up to the next note, and reports whether that closed a run.
-func (c *crew[A, B]) collect(w *worker[A, B], buf []B) (n int, closed bool) {
-	if len(w.popped) == 0 {
-		if w.buf == nil {
-			w.buf = make([]outcome[A, B], len(buf))
-		}
-		w.popped = w.buf[:w.results.PopBatch(w.buf)]
-		w.lane.unpark(forRoom)
+func (c *crew) collect(w *worker, buf slots) (n int, closed bool) {
+	if w.arrived == 0 {
+		w.arrived = w.results.len()
 	}
-	popped := w.popped
-	for n < len(popped) && popped[n].note == nil {
-		buf[n] = popped[n].result
+	head := w.results.head.Load()
+	first := int(head & w.results.mask)
+	notes := w.notes[first:min(first+w.arrived, first+buf.len(), len(w.notes))]
+	for n < len(notes) && notes[n] == nil {
 		n++
 	}
+	w.results.slots.moveTo(buf, 0, first, n)
+
+	var found *note
 	used := n
-	if n < len(popped) {
-		switch note := popped[n].note; {
-		case note.err == nil:
-			used, closed = n+1, true
-		case n == 0: // otherwise the results before it go first
-			used = 1
-			c.reject(note.item, note.err)
-		}
+	if n < len(notes) && (n == 0 || notes[n] == endOfRun) { // a failed item waits for the results before it
+		found, notes[n] = notes[n], nil
+		used++
 	}
-	clear(popped[:used])
-	w.popped = popped[used:]
-	return n, closed
+	w.arrived -= used
+	w.results.head.Store(head + int64(used))
+	w.lane.unpark(forRoom)
+	if found != nil && found != endOfRun {
+		c.reject(found)
+	}
+	return n, found == endOfRun
 }
 
-func (c *crew[A, B]) collectable() bool {
+func (c *crew) collectable() bool {
 	return c.wantsTicket() && c.tickets.Len() > 0 ||
 		slices.ContainsFunc(c.open, func(t ticket) bool { return c.workers[t.worker].hasOutcomes() })
 }
 
-func (c *crew[A, B]) await() {
+func (c *crew) await() {
 	reason := uint32(forInput)
 	if len(c.open) > 0 && !c.stage.unordered {
 		reason = forWorker + uint32(c.open[0].worker)
@@ -269,4 +336,4 @@ func (c *crew[A, B]) await() {
 	c.stage.lane.park(reason, c.hasWork)
 }
 
-func (c *crew[A, B]) passBarrier() { c.next = flowing }
+func (c *crew) passBarrier() { c.next = flowing }

@@ -29,7 +29,7 @@ func Zip[A, B any](first Stream[A], second Stream[B], opts ...Option) Stream[Pai
 			z.b.restore(d)
 		})
 		s.holding = func() bool { return z.a.unmatched.len()+z.b.unmatched.len() > 0 }
-		pump(s, z, pipeSize, output[Pair[A, B]](s))
+		s.pump(z, newSlots[Pair[A, B]](pipeSize), output[Pair[A, B]](s))
 	})
 }
 
@@ -41,15 +41,18 @@ type zipper[A, B any] struct {
 }
 
 type zipSide[T any] struct {
-	pipe      *pipe[T]
+	pipe      *pipe
 	brake     *brake
 	encoding  encoding[T]
 	unmatched queue[T]
-	buf       []T
+	buf       *slotsOf[T]
 }
 
 func newZipSide[T any](s *stage, input int, brakes []brake) *zipSide[T] {
-	return &zipSide[T]{pipe: pipeInput[T](s, input, pipeSize), brake: &brakes[input], encoding: encodingFor[T](s), buf: make([]T, pipeSize)}
+	return &zipSide[T]{
+		pipe: pipeInput[T](s, input, pipeSize), brake: &brakes[input],
+		encoding: encodingFor[T](s), buf: newSlots[T](pipeSize),
+	}
 }
 
 // wants reports whether to read the side: for partners, or to bring the barrier up behind its items.
@@ -64,10 +67,10 @@ func (z *zipSide[T]) read(own, other flow) {
 		return
 	}
 	n, _ := z.pipe.poll(z.buf)
-	for _, item := range z.buf[:n] {
+	for _, item := range z.buf.items[:n] {
 		z.unmatched.push(item)
 	}
-	clear(z.buf[:n])
+	clear(z.buf.items[:n])
 }
 
 func (z *zipSide[T]) save(e *codec.Encoder) {
@@ -79,8 +82,8 @@ func (z *zipSide[T]) save(e *codec.Encoder) {
 
 func (z *zipSide[T]) restore(d *codec.Decoder) {
 	z.unmatched.clear()
-	for _, item := range z.encoding.readAll(d, nil) {
-		z.unmatched.push(item)
+	for range d.ReadLen(1) {
+		z.unmatched.push(z.encoding.read(d))
 	}
 }
 
@@ -96,7 +99,7 @@ func (z *zipper[A, B]) state(a, b flow) flow {
 	return dry
 }
 
-func (z *zipper[A, B]) poll(buf []Pair[A, B]) (int, flow) {
+func (z *zipper[A, B]) poll(into slots) (int, flow) {
 	a, b := z.a.pipe.state(), z.b.pipe.state()
 	if state := z.state(a, b); state != flowing {
 		if state == ended {
@@ -106,6 +109,7 @@ func (z *zipper[A, B]) poll(buf []Pair[A, B]) (int, flow) {
 	}
 	z.a.read(a, b)
 	z.b.read(b, a)
+	buf := itemsIn[Pair[A, B]](into)
 	n := min(z.a.unmatched.len(), z.b.unmatched.len(), len(buf))
 	for i := range buf[:n] {
 		buf[i] = Pair[A, B]{z.a.unmatched.pop(), z.b.unmatched.pop()}
@@ -142,39 +146,41 @@ func WithLatest[A, B any](s Stream[A], side Stream[B], opts ...Option) Stream[Pa
 	return streamOf[Pair[A, fp.Option[B]]](n, func(s *stage) {
 		j := &latestJoin[A, B]{
 			stage: s, main: pipeInput[A](s, 0, pipeSize), side: pipeInput[B](s, 1, pipeSize),
-			updates: make([]B, pipeSize), latest: keepLatest[B](s),
+			updates: newSlots[B](pipeSize),
 		}
+		s.keepOptional(&j.latest, &j.hasLatest)
 		j.hasWork = func() bool {
 			main := j.main.state()
 			return main == ended || main.with(j.side.state()) != dry
 		}
 		emit := output[Pair[A, fp.Option[B]]](s)
-		pump(s, j, pipeSize, func(item A) bool {
+		s.pump(j, newSlots[A](pipeSize), func(item A) bool {
 			j.update() // for each item, since those before it may have taken long
-			return emit(Pair[A, fp.Option[B]]{item, *j.latest})
+			return emit(Pair[A, fp.Option[B]]{item, fp.TupleToOption(j.latest, j.hasLatest)})
 		})
 	})
 }
 
 type latestJoin[A, B any] struct {
-	stage   *stage
-	main    *pipe[A]
-	side    *pipe[B]
-	updates []B
-	latest  *fp.Option[B]
-	hasWork func() bool
+	stage     *stage
+	main      *pipe
+	side      *pipe
+	updates   *slotsOf[B]
+	latest    B
+	hasLatest bool
+	hasWork   func() bool
 }
 
 func (j *latestJoin[A, B]) update() flow {
-	n, state := j.side.poll(j.updates)
+	n, state := j.side.pollUpTo(j.updates, pipeSize)
 	if n > 0 {
-		*j.latest = fp.Some(j.updates[n-1])
-		clear(j.updates[:n])
+		j.latest, j.hasLatest = j.updates.items[n-1], true
+		clear(j.updates.items[:n])
 	}
 	return state
 }
 
-func (j *latestJoin[A, B]) poll(buf []A) (int, flow) {
+func (j *latestJoin[A, B]) poll(buf slots) (int, flow) {
 	side := j.update()
 	n, main := j.main.poll(buf)
 	if main == ended {

@@ -23,11 +23,14 @@ var (
 // CheckValue finds what [Check] cannot: a container of package fp whose type is
 // fine, but which would come back from JSON as another value. It is quick for a
 // type that has no such container. The value must have passed json.Marshal, which refuses cycles.
-func CheckValue[T any](value *T) error {
-	if !needsLook(reflect.TypeFor[T](), false) {
+func CheckValue[T any](value *T) error { return CheckReflected(reflect.ValueOf(value).Elem()) }
+
+// CheckReflected is [CheckValue] for an addressable value.
+func CheckReflected(value reflect.Value) error {
+	if !needsLook(value.Type(), false) {
 		return nil
 	}
-	return checkValue(reflect.ValueOf(value).Elem(), false)
+	return checkValue(value, false)
 }
 
 var needsOutside, needsContained sync.Map // reflect.Type to bool
