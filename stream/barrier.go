@@ -58,7 +58,8 @@ func (r *run) arrive(s *stage, snap *snapshot) {
 	}
 	if b := r.barrier; b != nil && b.snapshots[s.id] == nil {
 		b.snapshots[s.id] = snap
-		if b.missing--; b.missing == 0 {
+		b.missing--
+		if b.missing == 0 {
 			notify(r.aligned)
 		}
 	}
@@ -89,7 +90,8 @@ func (s *stage) passBarrier(b *barrier) {
 	// With nowhere to save a partial batch, the only way to let a connector go on is to emit it.
 	if s.release != nil && !s.stopped.Load() && (b.last || b.requested && !s.run.durable()) {
 		s.lane.current = s.id
-		if s.release(); s.run.halted() {
+		s.release()
+		if s.run.halted() {
 			return
 		}
 	}
@@ -140,7 +142,8 @@ func (s *stage) snapshot(b *barrier) *snapshot {
 		snap.holding = s.holding != nil && s.holding()
 	}
 	if s.save != nil && s.run.durable() && (!final || s.isResult) {
-		if snap.state = s.saveState(final || b.full); s.run.halted() {
+		snap.state = s.saveState(final || b.full)
+		if s.run.halted() {
 			return nil
 		}
 	}
@@ -174,10 +177,12 @@ func (r *run) commitBarrier() error {
 		}
 	}
 	killpoint.Reach(killpoint.Committed)
-	if holder := slices.IndexFunc(b.snapshots, func(snap *snapshot) bool { return snap.holding }); r.durable() || holder < 0 {
+	holder := slices.IndexFunc(b.snapshots, func(snap *snapshot) bool { return snap.holding })
+	if r.durable() || holder < 0 {
 		err = r.acknowledge(r.ctx, b.snapshots)
 	} else if b.requested {
-		err = r.stages[holder].wrap(errors.New("a source needs its items acknowledged to go on, but this stage holds some of them; run the job with Checkpoint, so that they can be saved"))
+		err = r.stages[holder].wrap(errors.New("a source needs its items acknowledged to go on, " +
+			"but this stage holds some of them; run the job with Checkpoint, so that they can be saved"))
 	}
 	if err != nil {
 		return err

@@ -55,6 +55,7 @@ func Batch[T any](s Stream[T], size int, opts ...Option) Stream[[]T] {
 
 const minBatchRoom = 128
 
+// A batcher is the batch that a Batch stage is filling.
 type batcher[T any] struct {
 	savedList[T]
 	stage  *stage
@@ -92,7 +93,8 @@ func (b *batcher[T]) adder(m *meter) func(T) bool {
 		}
 		weight := weigh(item)
 		if weight < 0 {
-			return b.stage.fail(fmt.Errorf("the function given to MaxWeight returned %d; a weight cannot be negative", weight))
+			return b.stage.fail(fmt.Errorf("the function given to MaxWeight returned %d; "+
+				"a weight cannot be negative", weight))
 		}
 		if weight > limit-b.weight && !b.pass() {
 			return false
@@ -173,7 +175,8 @@ func MapBatch[A, B any](s Stream[A], size int, f func(context.Context, []A) ([]B
 	return streamOf[B](n, func(s *stage) {
 		f := guard(s, f)
 		install(s, func(m *meter, emit func(B) bool, failed func([]A, error) bool) func([]A) bool {
-			return newMapping(s, m, f, func(results []B) bool { return emitEach(s, m.lane, results, emit) }, failed).pusher()
+			emitAll := func(results []B) bool { return emitEach(s, m.lane, results, emit) }
+			return newMapping(s, m, f, emitAll, failed).pusher()
 		})
 	})
 }

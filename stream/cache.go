@@ -13,7 +13,9 @@ import (
 // The cache holds 10,000 keys unless [MaxKeys] says otherwise, and when full
 // gives up one that has not been used lately. [TTL] limits the age of a result.
 // Each run starts with an empty cache.
-func MapCached[A any, K comparable, B any](s Stream[A], key func(A) K, f func(context.Context, A) (B, error), opts ...Option) Stream[B] {
+func MapCached[A any, K comparable, B any](
+	s Stream[A], key func(A) K, f func(context.Context, A) (B, error), opts ...Option,
+) Stream[B] {
 	n := newNode("cached", opts, optCall|optFallback|optMaxKeys|optTTL, s.node)
 	n.require(key != nil && f != nil, nilFunction)
 	return streamOf[B](n, func(s *stage) {
@@ -94,7 +96,7 @@ func cachedCall[A any, K comparable, B any](c *cache[K, B], keyOf func(A) K, f c
 
 // A flight is a call that other workers wait for.
 type flight[B any] struct {
-	landed chan struct{}
+	done   chan struct{}
 	result B
 	err    error
 }
@@ -107,17 +109,18 @@ func sharedCall[A any, K comparable, B any](c *cache[K, B], keyOf func(A) K, f c
 	look := func(key K) (result B, hit bool, joined *flight[B]) {
 		mu.Lock()
 		defer mu.Unlock() // hashing a key may panic
-		if result, hit = c.get(key); hit {
+		result, hit = c.get(key)
+		if hit {
 			return result, true, nil
 		}
-		joined, flying := flights[key]
-		if flying && joined == nil {
-			joined = &flight[B]{landed: make(chan struct{})}
+		joined, underWay := flights[key]
+		if underWay && joined == nil {
+			joined = &flight[B]{done: make(chan struct{})}
 		}
 		flights[key] = joined
 		return result, false, joined
 	}
-	land := func(key K, result B, err error) {
+	finish := func(key K, result B, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if err == nil {
@@ -125,7 +128,7 @@ func sharedCall[A any, K comparable, B any](c *cache[K, B], keyOf func(A) K, f c
 		}
 		if joined := flights[key]; joined != nil {
 			joined.result, joined.err = result, err
-			close(joined.landed)
+			close(joined.done)
 		}
 		delete(flights, key)
 	}
@@ -138,11 +141,11 @@ func sharedCall[A any, K comparable, B any](c *cache[K, B], keyOf func(A) K, f c
 		}
 		if joined == nil {
 			result, err := f(ctx, item)
-			land(key, result, err)
+			finish(key, result, err)
 			return result, err
 		}
 		select {
-		case <-joined.landed:
+		case <-joined.done:
 			return joined.result, joined.err
 		case <-ctx.Done():
 			return result, ctx.Err()

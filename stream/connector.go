@@ -8,7 +8,8 @@ import (
 
 // ErrCannotRewind is returned by a [Source] that is asked for durable
 // positions and has none, such as standard input.
-var ErrCannotRewind = errors.New("the source cannot rewind, so the job cannot resume after a crash; run it without Checkpoint or read from a source that has a position")
+var ErrCannotRewind = errors.New("the source cannot rewind, so the job cannot resume after a crash; " +
+	"run it without Checkpoint or read from a source that has a position")
 
 // Resume tells a source, sink or operator where its job stands when it is opened.
 type Resume struct {

@@ -70,7 +70,8 @@ func (k *allKeys[K]) admit(key K) bool {
 		}
 	}
 	k.keys = append(k.keys, key)
-	if k.slots[at] = hash | uint64(len(k.keys)); len(k.keys) > len(k.slots)/8*5 {
+	k.slots[at] = hash | uint64(len(k.keys))
+	if len(k.keys) > len(k.slots)/8*5 {
 		k.grow()
 	}
 	return true
@@ -141,7 +142,8 @@ func (k *recentKeys[K]) admit(key K, now int64) bool {
 		delete(k.seen, k.order.pop().key)
 	}
 	before := len(k.seen)
-	if k.seen[key] = (struct{}{}); len(k.seen) == before { // one probe, where a lookup first would be two
+	k.seen[key] = struct{}{} // one probe, where a lookup first would be two
+	if len(k.seen) == before {
 		return false
 	}
 	k.order.push(admission[K]{key, now})

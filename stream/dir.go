@@ -34,7 +34,8 @@ func (d dirStore) OpenLog(_ context.Context, name string) (Log, error) {
 	base := filepath.Join(string(d), fileName(name))
 	lock, err := fsx.OpenLocked(base+".lock", 0o600)
 	if errors.Is(err, fsx.ErrLocked) {
-		return nil, fmt.Errorf("%s is in use by another run of this job; wait for it to end, or give this job a JobName of its own", base+".checkpoint")
+		return nil, fmt.Errorf("%s is in use by another run of this job; "+
+			"wait for it to end, or give this job a JobName of its own", base+".checkpoint")
 	}
 	if err != nil {
 		return nil, err
@@ -92,7 +93,8 @@ func (l *fileLog) read() ([][]byte, error) {
 		return nil, fmt.Errorf("%s is not a checkpoint file; move it away or use another directory", l.path)
 	}
 	if rest[0] > logVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this program reads up to %d; resume it with a newer version of Millrace", l.path, rest[0], logVersion)
+		return nil, fmt.Errorf("%s has format version %d, and this program reads up to %d; "+
+			"resume it with a newer version of Millrace", l.path, rest[0], logVersion)
 	}
 	rest = rest[1:]
 	var frames [][]byte
@@ -183,7 +185,8 @@ func writeSynced(path string, offset int64, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = f.Truncate(offset); err == nil {
+	err = f.Truncate(offset)
+	if err == nil {
 		_, err = f.WriteAt(data, offset)
 	}
 	if err == nil {

@@ -55,8 +55,10 @@ func (f *frame) encode() []byte {
 
 func decodeFrame(data []byte) (*frame, error) {
 	d := codec.NewDecoder(stateFormat, data)
-	if version := d.ReadUint8(); version > frameVersion {
-		return nil, fmt.Errorf("the checkpoint has format version %d, and this program reads up to %d; resume it with a newer version of Millrace", version, frameVersion)
+	version := d.ReadUint8()
+	if version > frameVersion {
+		return nil, fmt.Errorf("the checkpoint has format version %d, and this program reads up to %d; "+
+			"resume it with a newer version of Millrace", version, frameVersion)
 	}
 	f := &frame{seq: d.ReadUvarint(), job: d.ReadString(), done: d.ReadBool()}
 	f.totals = totals{d.ReadVarint(), d.ReadVarint(), d.ReadVarint(), d.ReadVarint()}

@@ -46,7 +46,8 @@ func (r *run) notice(e Event) {
 	if len(r.hooks) == 0 {
 		return
 	}
-	if e.Job, e.Run = r.name, r.number; e.Stage == "" {
+	e.Job, e.Run = r.name, r.number
+	if e.Stage == "" {
 		e.Report = r.stats()
 	}
 	for _, hook := range r.hooks {

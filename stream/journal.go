@@ -9,7 +9,8 @@ import (
 	"github.com/millrace/millrace/internal/base/streamext"
 )
 
-// A journal is the coordinator's side of the checkpoint log.
+// A journal writes a run's checkpoints to its Log, each as a frame that is full
+// or has only the changes. Only the coordinator goroutine uses it.
 type journal struct {
 	log     Log // nil without Checkpoint
 	last    *frame
@@ -80,7 +81,8 @@ func (j *journal) append(ctx context.Context, f *frame, full bool) error {
 
 func (j *journal) note(f *frame, size int, full bool) {
 	j.last = f
-	if j.deltaSize += size; full {
+	j.deltaSize += size
+	if full {
 		j.fullSize, j.deltaSize = size, 0
 	}
 }

@@ -18,7 +18,9 @@ import (
 //
 // With [Workers], the items of one key still go one at a time and in order.
 // While one is slow or retried, other keys go on, up to 32 items a worker ahead.
-func MapKeyed[A any, K comparable, S, B any](s Stream[A], key func(A) K, f func(ctx context.Context, state S, item A) (S, B, error), opts ...Option) Stream[B] {
+func MapKeyed[A any, K comparable, S, B any](
+	s Stream[A], key func(A) K, f func(ctx context.Context, state S, item A) (S, B, error), opts ...Option,
+) Stream[B] {
 	n := newNode("keyed", opts, optCall|optTTL|optEncoding, s.node)
 	n.require(key != nil && f != nil, nilFunction)
 	return streamOf[B](n, func(s *stage) {
@@ -32,7 +34,7 @@ func MapKeyed[A any, K comparable, S, B any](s Stream[A], key func(A) K, f func(
 			return out, err
 		})
 		if s.workers > 1 {
-			startKeyedCrew(s, states, key, step)
+			startKeyedPool(s, states, key, step)
 			return
 		}
 		installMap(s, func(ctx context.Context, item A) (B, error) {
@@ -94,7 +96,8 @@ func (k *keyedStates[K, S]) sweep() {
 }
 
 func (k *keyedStates[K, S]) set(c *cell[K, S], state S) {
-	if c.state = state; k.ttl > 0 {
+	c.state = state
+	if k.ttl > 0 {
 		c.setAt = k.run.wall()
 	}
 	k.touch(c)
@@ -124,7 +127,8 @@ func (k *keyedStates[K, S]) save(e *codec.Encoder, full bool) {
 		}
 	}
 	for _, c := range k.dirty {
-		if c.dirty = false; !full {
+		c.dirty = false
+		if !full {
 			write(c)
 		}
 	}

@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// A lane is a goroutine and the stages fused on it. Others reach it only by
-// setting bits in attention, which it reads between items.
+// A lane is one goroutine of a run, with the stages that are fused on it: they
+// call each other directly, with no queue between them. The first is its head.
+// A helper is a lane without stages that works for its head, such as a worker.
+//
+// Other goroutines reach a lane only by setting bits in attention, which it
+// reads between items, and by waking it when it is parked.
 type lane struct {
 	run    *run
 	head   *stage
@@ -210,12 +214,12 @@ func (l *lane) sleepUntil(deadline time.Time) {
 // unpark costs one load unless the lane sleeps for this reason.
 func (l *lane) unpark(reason uint32) {
 	if l.parked.Load() == reason {
-		l.rouse()
+		l.wakeUp()
 	}
 }
 
 //go:noinline
-func (l *lane) rouse() {
+func (l *lane) wakeUp() {
 	l.parked.Store(0)
 	select {
 	case l.wake <- struct{}{}:
@@ -225,5 +229,5 @@ func (l *lane) rouse() {
 
 func (l *lane) signal(bits uint32) {
 	l.attention.Or(bits)
-	l.rouse()
+	l.wakeUp()
 }

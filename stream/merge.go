@@ -78,6 +78,7 @@ func (f *fanIn) passBarrier() {
 	}
 }
 
+// A merger is the inlet of a Merge. It polls its inputs in turn.
 type merger struct {
 	*fanIn
 	turn int

@@ -52,7 +52,8 @@ func (m *meter) enter() bool {
 
 // count is enter for a stage with nothing to time.
 func (m *meter) count() {
-	if m.left--; m.left == 0 {
+	m.left--
+	if m.left == 0 {
 		m.sample()
 	}
 }
@@ -78,20 +79,20 @@ func (m *meter) sample() {
 	}
 }
 
-// A lap is a sample that is being timed.
-type lap struct {
+// A timing is a sample that is being timed.
+type timing struct {
 	began  time.Duration
 	weight int64
 }
 
-func (m *meter) start() lap {
+func (m *meter) start() timing {
 	weight := m.stride
 	m.sample()
-	return lap{m.stage.run.clock(), weight}
+	return timing{m.stage.run.clock(), weight}
 }
 
 //go:noinline
-func (m *meter) stop(l lap) { m.stage.latency.add(m.stage.run.clock()-l.began, l.weight) }
+func (m *meter) stop(t timing) { m.stage.latency.add(m.stage.run.clock()-t.began, t.weight) }
 
 // timed returns f as it is called for a sample.
 //

@@ -34,7 +34,8 @@ func Apply[A, B any](s Stream[A], start func(context.Context, Resume) (Operator[
 	return streamOf[B](n, func(s *stage) {
 		var op Operator[A, B]
 		s.open = func(resume Resume) (err error) {
-			if op, err = start(s.ctx, resume); err != nil {
+			op, err = start(s.ctx, resume)
+			if err != nil {
 				return err
 			}
 			if closer, ok := op.(io.Closer); ok {
@@ -58,7 +59,8 @@ func Apply[A, B any](s Stream[A], start func(context.Context, Resume) (Operator[
 		m, l, push, wanted := s.input(), s.lane, output[B](s), true
 		emit := func(result B) error {
 			wanted = wanted && push(result) && (l.attention.Load() == 0 || s.ctx.Err() == nil)
-			if l.current = s.id; !wanted {
+			l.current = s.id
+			if !wanted {
 				return errStopped
 			}
 			return nil

@@ -12,7 +12,8 @@ import (
 func (s Stream[T]) RateLimit(limiter *policy.Limiter, overflow Overflow, opts ...Option) Stream[T] {
 	n := newNode("ratelimit", opts, 0, s.node)
 	n.require(limiter != nil, "its limiter is nil; make one with policy.NewLimiter")
-	n.require(overflow == Block || overflow == DropNewest, "RateLimit takes Block or DropNewest; to drop the oldest items, put a Buffer before it")
+	n.require(overflow == Block || overflow == DropNewest,
+		"RateLimit takes Block or DropNewest; to drop the oldest items, put a Buffer before it")
 	return streamOf[T](n, func(s *stage) {
 		m, emit := s.input(), output[T](s)
 		accept(s, func(item T) bool {

@@ -50,7 +50,8 @@ func (p *panes[A, K, S]) add(at int64, item A) {
 		w := p.pane(start)
 		i := w.find(key)
 		f := &w.folds[i]
-		if f.value = p.fold(f.value, item); durable && !f.dirty {
+		f.value = p.fold(f.value, item)
+		if durable && !f.dirty {
 			f.dirty, w.dirty = true, append(w.dirty, i)
 		}
 	}
@@ -60,10 +61,13 @@ func (p *panes[A, K, S]) pane(start int64) *pane[K, S] {
 	if n := len(p.open); n > 0 && p.open[n-1].start == start {
 		return p.open[n-1]
 	}
-	i, found := slices.BinarySearchFunc(p.open, start, func(w *pane[K, S], start int64) int { return cmp.Compare(w.start, start) })
+	i, found := slices.BinarySearchFunc(p.open, start, func(w *pane[K, S], start int64) int {
+		return cmp.Compare(w.start, start)
+	})
 	if !found {
 		w := p.spare
-		if p.spare = nil; w == nil {
+		p.spare = nil
+		if w == nil {
 			w = &pane[K, S]{index: map[K]int{}}
 		}
 		w.start, p.open = start, slices.Insert(p.open, i, w)

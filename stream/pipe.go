@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// flow is what an inlet has for its lane.
+// flow is what a poll of an inlet finds.
 type flow uint8
 
 const (
@@ -18,7 +18,7 @@ const (
 // with is the state of two inputs together, which the order of the constants decides.
 func (f flow) with(other flow) flow { return min(f, other) }
 
-// An inlet is the far side of a boundary, read by one lane.
+// An inlet is the receiving end of a boundary: a queue, or several, that one lane reads.
 type inlet interface {
 	// poll never blocks. It fills buf only if it reports flowing.
 	poll(buf slots) (int, flow)

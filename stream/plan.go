@@ -78,7 +78,8 @@ func (r *run) addStage(n *node, planned map[*node]*stage) *stage {
 func (r *run) nameStages() error {
 	taken := map[string]bool{}
 	for _, s := range r.stages {
-		if s.name = s.settings.name; s.name == "" {
+		s.name = s.settings.name
+		if s.name == "" {
 			continue
 		}
 		if taken[s.name] {
@@ -90,7 +91,8 @@ func (r *run) nameStages() error {
 	for _, s := range r.stages {
 		for s.name == "" {
 			name := s.kind
-			if seen[s.kind]++; seen[s.kind] > 1 {
+			seen[s.kind]++
+			if seen[s.kind] > 1 {
 				name = fmt.Sprintf("%s-%d", s.kind, seen[s.kind])
 			}
 			if !taken[name] {
@@ -121,7 +123,8 @@ func (r *run) refuseDeadlocks() error {
 		for side, input := range s.inputs {
 			for _, source := range input.from.sources() {
 				if other, ok := sideOf[root(source)]; ok && other != side {
-					return s.wrap(fmt.Errorf("two of its inputs depend on the source %q, which could deadlock; give each input a source of its own, or compute both values in one Map", source.name))
+					return s.wrap(fmt.Errorf("two of its inputs depend on the source %q, which could deadlock; "+
+						"give each input a source of its own, or compute both values in one Map", source.name))
 				}
 				sideOf[root(source)] = side
 			}

@@ -90,7 +90,8 @@ func (r *reading[T]) close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reader := r.reader
-	if r.reader = nil; reader == nil {
+	r.reader = nil
+	if reader == nil {
 		return nil
 	}
 	return reader.Close()
@@ -129,11 +130,13 @@ func (r *reading[T]) fetch() {
 		restart := last && !isEnd(err) && s.intake.Err() == nil
 		if restart {
 			failures++
-			if _, restart = s.restart.Next(failures, err, 0); restart {
+			_, restart = s.restart.Next(failures, err, 0)
+			if restart {
 				batch.err, last = nil, false
 			}
 		}
-		if r.filled <- batch; last {
+		r.filled <- batch
+		if last {
 			return
 		}
 		if restart {
@@ -150,7 +153,8 @@ func (r *reading[T]) read(batch *readBatch[T], buf []T) {
 		return
 	}
 	batch.items, batch.err = buf[:n], err
-	if batch.moved = position != nil; batch.moved {
+	batch.moved = position != nil
+	if batch.moved {
 		batch.position = append(batch.position[:0], position...)
 		r.position = append(r.position[:0], position...)
 	}
@@ -181,11 +185,12 @@ func (r *reading[T]) deliver() {
 		if batch.moved {
 			s.token = append(s.token[:0], batch.position...)
 		}
-		if err := batch.err; isEnd(err) || l.draining() && errors.Is(err, context.Canceled) {
+		if isEnd(batch.err) || l.draining() && errors.Is(batch.err, context.Canceled) {
 			s.endSource()
 			return
-		} else if err != nil {
-			s.fail(err)
+		}
+		if batch.err != nil {
+			s.fail(batch.err)
 			return
 		}
 		if took := s.run.clock() - l.batchBegan; took > readBatchTime {

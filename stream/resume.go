@@ -82,7 +82,9 @@ func (r *run) adoptCheckpoint() error {
 }
 
 func (r *run) planDiffers(how string) error {
-	return fmt.Errorf("the checkpoint of job %q was made by another plan: %s; run the earlier plan to its end, give this job a JobName of its own, or remove the checkpoint to start again", r.name, how)
+	return fmt.Errorf("the checkpoint of job %q was made by another plan: %s; "+
+		"run the earlier plan to its end, give this job a JobName of its own, "+
+		"or remove the checkpoint to start again", r.name, how)
 }
 
 // retireFinished cuts the finished stages out of the plan. Stages that fed

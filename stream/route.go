@@ -46,7 +46,9 @@ func (s Stream[T]) Route(n int, pick func(T) int, opts ...Option) []Stream[T] {
 	return branches
 }
 
-func routeNodes(input *node, n int, hasPick bool, opts []Option, buildBranch func(*stage)) (route *node, branches []*node) {
+func routeNodes(
+	input *node, n int, hasPick bool, opts []Option, buildBranch func(*stage),
+) (route *node, branches []*node) {
 	route = newNode("route", opts, optReject, input)
 	route.require(hasPick, nilFunction)
 	route.refuse(positive("Route", n))

@@ -12,6 +12,9 @@ import (
 
 // A run is one execution of a job. Its coordinator goroutine opens the
 // connectors, starts the lanes, takes the checkpoints and closes everything.
+//
+// At most one barrier is on its way. The first failure stands, and nothing is
+// closed until every lane has ended.
 type run struct {
 	runSettings
 	number   uint64
@@ -119,7 +122,8 @@ func (r *run) coordinate() {
 			r.launch()
 			err = r.supervise()
 		}
-		if completed = err == nil; !completed {
+		completed = err == nil
+		if !completed {
 			r.fail(err)
 		}
 	})

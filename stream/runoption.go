@@ -8,6 +8,7 @@ import (
 // A RunOption configures one run of a job.
 type RunOption func(*runSettings) error
 
+// runSettings holds what the options of a run have set.
 type runSettings struct {
 	name     string
 	store    Store

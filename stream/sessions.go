@@ -59,10 +59,13 @@ func (s *sessions[A, K, S]) extend(at int64, item A) {
 }
 
 func (s *sessions[A, K, S]) moveToBack(key K) (w *session[K, S], isNew bool) {
-	if w = s.byKey[key]; w != nil {
+	w = s.byKey[key]
+	if w != nil {
 		w.unlink()
 	} else {
-		if w, s.spare, isNew = s.spare, nil, true; w == nil {
+		w, isNew = s.spare, true
+		s.spare = nil
+		if w == nil {
 			w = new(session[K, S])
 		}
 		w.key, s.byKey[key] = key, w
@@ -101,7 +104,8 @@ func (s *sessions[A, K, S]) closeDue() bool {
 
 func (s *sessions[A, K, S]) closeBy(at int64) bool {
 	for s.dueBy(at) {
-		if w := s.takeFirst(); !s.close(w.key, w.start, w.last+s.gap, w.value) {
+		w := s.takeFirst()
+		if !s.close(w.key, w.start, w.last+s.gap, w.value) {
 			return false
 		}
 	}
@@ -176,7 +180,8 @@ func (h *arrivals[A]) takeFirst() arrival[A] {
 	all, last := *h, len(*h)-1
 	first := all[0]
 	all[0], all[last] = all[last], arrival[A]{}
-	if *h = all[:last]; last > 0 {
+	*h = all[:last]
+	if last > 0 {
 		heap.Fix(h, 0)
 	}
 	return first

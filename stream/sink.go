@@ -66,7 +66,8 @@ func attachSink[T any](s *stage, sink Sink[T], reject func(T, error) bool) func(
 	ctx := s.run.ctx
 	open := s.ownSink(sink)
 	open.open = func(resume Resume) (err error) {
-		if writer, err = sink.Open(ctx, resume); err != nil {
+		writer, err = sink.Open(ctx, resume)
+		if err != nil {
 			return err
 		}
 		open.writer = writer

@@ -27,7 +27,8 @@ func (s *stage) readSlice(length int, pushFrom func(next int) (n int, wanted boo
 		e.WriteUvarint(uint64(length))
 		e.WriteUvarint(uint64(next))
 	}, func(d *codec.Decoder) {
-		if was := d.ReadUvarint(); was != uint64(length) {
+		was := d.ReadUvarint()
+		if was != uint64(length) {
 			d.Fail(fmt.Errorf("the slice had %d items and now has %d; "+
 				"give the same items, or remove the checkpoint to start again", was, length))
 		}
@@ -179,7 +180,8 @@ func generate[T any](s *stage, l *lane, produce func(context.Context, func(T) bo
 		if !wanted || !more {
 			return false
 		}
-		if wanted = push(item); wanted && l.attention.Load() != 0 {
+		wanted = push(item)
+		if wanted && l.attention.Load() != 0 {
 			wanted, more = l.respond(true), !l.draining()
 		}
 		l.current, yielded = s.id, true
@@ -194,10 +196,11 @@ func generate[T any](s *stage, l *lane, produce func(context.Context, func(T) bo
 		if err == nil || l.draining() && errors.Is(err, context.Canceled) {
 			break
 		}
-		if _, again := s.restart.Next(failures, err, 0); !again {
+		if _, allowed := s.restart.Next(failures, err, 0); !allowed {
 			return s.fail(err)
 		}
-		if !s.backOff(s.intake, s.restart, failures, err) {
+		again := s.backOff(s.intake, s.restart, failures, err)
+		if !again {
 			return wanted && l.draining() // otherwise the stage is stopped or the run has failed
 		}
 	}

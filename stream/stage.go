@@ -10,9 +10,13 @@ import (
 	"github.com/millrace/millrace/internal/base/streamext"
 )
 
-// A stage is a node in one run. Items pass from stage to stage through typed
-// functions that return false when no more are wanted, whether for an early
-// stop or a failure; barriers and the end of input follow the edges.
+// A stage is one step of a running job: a source, an operator or a sink, made
+// from its node for this run alone. Its behaviour is set once, before any item
+// is read.
+//
+// Items pass from stage to stage through typed functions that return false
+// when no more are wanted, whether for an early stop or a failure; barriers and
+// the end of input follow the edges.
 type stage struct {
 	*node
 	run             *run
@@ -202,7 +206,8 @@ func (s *stage) finish() {
 	if s.onFinish != nil {
 		s.onFinish()
 	}
-	if snap := s.snapshot(nil); snap != nil {
+	snap := s.snapshot(nil)
+	if snap != nil {
 		s.run.arrive(s, snap)
 	}
 }

@@ -15,7 +15,8 @@ import (
 func (s *stage) keepWhole(save func(*codec.Encoder), restore func(*codec.Decoder)) {
 	var last []byte
 	s.save = func(e *codec.Encoder, full bool) {
-		if save(e); !full && bytes.Equal(e.Bytes(), last) {
+		save(e)
+		if !full && bytes.Equal(e.Bytes(), last) {
 			e.Reset()
 			return
 		}

@@ -33,7 +33,8 @@ func Together(jobs ...Job) Job {
 	return all
 }
 
-// A node is the immutable description of a stage.
+// A node is the description of a stage, as an operator such as Map makes it. It
+// never changes afterwards, so that any number of runs can share it.
 type node struct {
 	kind   string
 	inputs []*node

@@ -63,7 +63,8 @@ func (s Stream[T]) Drop(n int, opts ...Option) Stream[T] {
 		dropped := new(int)
 		s.keepValue(dropped)
 		accept(s, func(item T) bool {
-			if m.count(); *dropped < n {
+			m.count()
+			if *dropped < n {
 				*dropped++
 				return true
 			}

@@ -90,7 +90,8 @@ func (s Stream[T]) All(ctx context.Context, opts ...RunOption) iter.Seq2[T, erro
 
 func (r *run) runInLoop() (err error) {
 	defer func() { _, err = r.wait() }() // also when the loop's body panics
-	if l := r.loopBody.lane; r.start() && l.main != nil {
+	launched := r.start()
+	if l := r.loopBody.lane; launched && l.main != nil {
 		l.work()
 	}
 	return nil

@@ -16,7 +16,7 @@ type body[A, B any] func(m *meter, emit func(B) bool, failed func(A, error) bool
 func install[A, B any](s *stage, work body[A, B]) {
 	emit, reject := output[B](s), rejecter[A](s)
 	if s.workers > 1 {
-		crewFor(s, reject).start(slotType[B](), emit, func(w *worker, m *meter) any {
+		workerPoolFor(s, reject).start(slotType[B](), emit, func(w *worker, m *meter) any {
 			return work(m, resultPusher[B](w), workerFailure[A](w))
 		})
 		return
@@ -62,7 +62,9 @@ type mapping[A, B any] struct {
 	failed     func(A, error) bool
 }
 
-func newMapping[A, B any](s *stage, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool) *mapping[A, B] {
+func newMapping[A, B any](
+	s *stage, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool,
+) *mapping[A, B] {
 	return &mapping[A, B]{m, s.ctx, f, timedCall(m, f), emit, failed}
 }
 
@@ -127,7 +129,9 @@ func MapResult[A, B any](s Stream[A], f func(context.Context, A) (B, error), opt
 //
 // What f yields goes on at once, and stays if f then fails. With [Retry],
 // [Timeout] or [Breaker] it is instead kept until an attempt has succeeded.
-func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, item A, yield func(B) bool) error, opts ...Option) Stream[B] {
+func FlatMap[A, B any](
+	s Stream[A], f func(ctx context.Context, item A, yield func(B) bool) error, opts ...Option,
+) Stream[B] {
 	n := newNode("flatmap", opts, optCall, s.node)
 	n.require(f != nil, nilFunction)
 	return streamOf[B](n, func(s *stage) {
@@ -162,7 +166,9 @@ func FlatMap[A, B any](s Stream[A], f func(ctx context.Context, item A, yield fu
 
 // wholeAttempts guards f, so that a retry repeats no item and the time taken
 // downstream does not count against f.
-func wholeAttempts[A, B any](s *stage, f func(context.Context, A, func(B) bool) error) func(context.Context, A, func(B) bool) error {
+func wholeAttempts[A, B any](
+	s *stage, f func(context.Context, A, func(B) bool) error,
+) func(context.Context, A, func(B) bool) error {
 	var results []B
 	var attemptCtx context.Context
 	collect := func(result B) bool {

@@ -23,9 +23,11 @@ func Tumbling(size time.Duration) Windows {
 // Sliding windows start at each multiple of every, counted from the Unix
 // epoch. They overlap, and an item is folded into each that it lies in.
 func Sliding(size, every time.Duration) Windows {
-	w := Windows{size: size, every: every, mistake: errors.Join(windowSpan("Sliding", size), windowSpan("Sliding", every))}
+	w := Windows{size: size, every: every}
+	w.mistake = errors.Join(windowSpan("Sliding", size), windowSpan("Sliding", every))
 	if w.mistake == nil && (every > size || size/every > maxOverlap) {
-		w.mistake = fmt.Errorf("sliding windows of %v cannot start every %v; the step must be from 1/%d of the size to all of it", size, every, maxOverlap)
+		w.mistake = fmt.Errorf("sliding windows of %v cannot start every %v; "+
+			"the step must be from 1/%d of the size to all of it", size, every, maxOverlap)
 	}
 	return w
 }
@@ -91,7 +93,9 @@ type Windowed[K comparable, S any] struct {
 // the end of input. Windows come in order of their ends, and one with no items
 // does not come. It takes [Encoding] and, for late items, [SkipErrors] and
 // [DeadLetter].
-func Window[A any, K comparable, S any](s Stream[A], windows Windows, key func(A) K, fold func(S, A) S, opts ...Option) Stream[Windowed[K, S]] {
+func Window[A any, K comparable, S any](
+	s Stream[A], windows Windows, key func(A) K, fold func(S, A) S, opts ...Option,
+) Stream[Windowed[K, S]] {
 	n := newNode("window", opts, optEventTime|optReject|optEncoding, s.node)
 	n.require(key != nil && fold != nil, nilFunction)
 	n.require(windows != Windows{}, "its Windows is the zero value; use Tumbling, Sliding or Session")
@@ -162,7 +166,8 @@ func (f *folding[A, K, S]) close(key K, start, end int64, value S) bool {
 func (f *folding[A, K, S]) byClock(open openWindows[A]) {
 	s := f.stage
 	setAlarm := func() {
-		if s.alarm = (time.Time{}); open.nextEnd() != afterAll {
+		s.alarm = time.Time{}
+		if open.nextEnd() != afterAll {
 			s.alarm = time.Unix(0, open.nextEnd())
 		}
 	}
@@ -195,11 +200,13 @@ func (f *folding[A, K, S]) byEventTime(open openWindows[A]) {
 		}
 		t := timeOf(item)
 		if seconds := t.Unix(); seconds < firstEventTime || seconds > lastEventTime {
-			return fmt.Errorf("an item's time is %v, and must lie in the years %d to %d", t, firstEventYear, lastEventYear)
+			return fmt.Errorf("an item's time is %v, and must lie in the years %d to %d",
+				t, firstEventYear, lastEventYear)
 		}
 		at := t.UnixNano()
 		if open.tooLate(at) {
-			return fmt.Errorf("%w: its time is %v and the stream's is %v; allow more lateness, or add SkipErrors or DeadLetter",
+			return fmt.Errorf("%w: its time is %v and the stream's is %v; "+
+				"allow more lateness, or add SkipErrors or DeadLetter",
 				ErrLate, t.UTC(), time.Unix(0, f.now).UTC())
 		}
 		f.now = max(f.now, at-int64(s.lateness))
@@ -230,7 +237,8 @@ func (f *folding[A, K, S]) keepWindows(windows Windows, open openWindows[A]) {
 	f.stage.restore = func(d *codec.Decoder) {
 		for _, span := range shape {
 			if d.ReadVarint() != int64(span) {
-				d.Fail(errors.New("it was made with other windows; use the same ones, or remove the checkpoint to start again"))
+				d.Fail(errors.New("it was made with other windows; " +
+					"use the same ones, or remove the checkpoint to start again"))
 				return
 			}
 		}

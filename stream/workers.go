@@ -9,54 +9,57 @@ import (
 )
 
 const (
-	// runTime is how long a worker should be busy with one claim: several times
+	// chunkTime is how long a worker should be busy with one claim: several times
 	// what it takes to wake the goroutine that brings the next.
-	runTime = 400 * time.Microsecond
-	maxRun  = 1024
-	// runsAhead is how many runs for each worker may be on their way.
-	runsAhead = 4
-	maxAhead  = 8192
+	chunkTime = 400 * time.Microsecond
+	maxChunk  = 1024
+	// chunksAhead is how many chunks for each worker may be on their way.
+	chunksAhead = 4
+	maxAhead    = 8192
 )
 
-// A crew runs a stage on workers. They take turns to claim a run of items from
-// the input, and leave a ticket for each. Each puts its results in a ring of
-// its own, and the stage's lane collects them in the order of the tickets.
-type crew struct {
+// A workerPool runs a stage on workers. They take turns to claim a chunk of items from
+// the input, and leave a ticket for each chunk. Each puts its results in a ring
+// of its own, and the stage's lane collects them in the order of the tickets.
+//
+// Tickets are in the order of the input, and each chunk's results are followed
+// by endOfChunk in its worker's ring.
+type workerPool struct {
 	stage   *stage
 	input   *pipe
 	workers []*worker
-	longest int           // the most items in a run
+	longest int           // the most items in a chunk
 	turn    chan struct{} // full while a worker claims; not a mutex, as it may sleep for long
 	tickets *hot.Ring[ticket]
 	over    bool // the end has been ticketed; guarded by turn
 
-	_       cacheLinePad
-	runSize atomic.Int64
-	_       cacheLinePad
-	retired atomic.Int64 // items whose results have been collected
-	_       cacheLinePad
-	credit  int64 // how many more items the producer may put in without a look at retired
-	_       cacheLinePad
+	_         cacheLinePad
+	chunkSize atomic.Int64
+	_         cacheLinePad
+	retired   atomic.Int64 // items whose results have been collected
+	_         cacheLinePad
+	credit    int64 // how many more items the producer may put in without a look at retired
+	_         cacheLinePad
 
 	// The collector's.
-	open      []ticket    // runs whose results are due
+	open      []ticket    // chunks whose results are due
 	next      flow        // the barrier or end that follows them, if not flowing
 	reject    func(*note) // nil if a failed item fails the job
 	hasCredit func() bool
 	hasWork   func() bool
 }
 
-// A ticket stands for a run of items, or for a barrier or the end if kind is not flowing.
+// A ticket stands for a chunk of items, or for a barrier or the end if kind is not flowing.
 type ticket struct {
 	worker int32
 	size   int16
 	kind   flow
 }
 
-// A worker is one goroutine of a crew. Each position in its ring holds a
+// A worker is one goroutine of a workerPool. Each position in its ring holds a
 // result, or else a note at the same index of notes.
 type worker struct {
-	crew    *crew
+	pool    *workerPool
 	index   int
 	lane    *lane
 	notes   []*note
@@ -66,91 +69,91 @@ type worker struct {
 	_       cacheLinePad
 }
 
-// A note is a failed item, or the end of a run.
+// A note is a failed item, or the end of a chunk.
 type note struct {
 	_    [0]func() // not comparable, which spares each type of item the code for that
 	item any       // *A
 	err  error
 }
 
-var endOfRun = new(note)
+var endOfChunk = new(note)
 
-// crewFor puts a crew behind the input of s.
+// workerPoolFor puts a workerPool behind the input of s.
 //
 //go:noinline
-func crewFor[A any](s *stage, reject func(A, error) bool) *crew {
-	c := s.newCrew(slotType[A]())
-	push := pipePusher[A](c.input)
+func workerPoolFor[A any](s *stage, reject func(A, error) bool) *workerPool {
+	p := s.newWorkerPool(slotType[A]())
+	push := pipePusher[A](p.input)
 	accept(s, func(item A) bool {
-		if c.credit <= 0 && !c.awaitCredit() {
+		if p.credit <= 0 && !p.awaitCredit() {
 			return false
 		}
-		c.credit--
+		p.credit--
 		return push(item)
 	})
 	if reject != nil {
-		c.reject = func(n *note) { reject(*n.item.(*A), n.err) }
+		p.reject = func(n *note) { reject(*n.item.(*A), n.err) }
 	}
-	return c
+	return p
 }
 
-func (s *stage) newCrew(itemType slots) *crew {
-	longest := min(max(maxAhead/runsAhead/s.workers, 1), maxRun)
-	ahead := runsAhead * s.workers * longest
-	c := &crew{
+func (s *stage) newWorkerPool(itemType slots) *workerPool {
+	longest := min(max(maxAhead/chunksAhead/s.workers, 1), maxChunk)
+	ahead := chunksAhead * s.workers * longest
+	p := &workerPool{
 		stage: s, input: s.pipeOn(s.inputs[0], itemType, ahead), longest: longest,
 		turn: make(chan struct{}, 1), tickets: hot.NewRing[ticket](ahead + 2),
 	}
-	c.runSize.Store(1)
-	c.hasWork = c.collectable
-	c.hasCredit = func() bool { return c.room() > 0 }
-	c.input.consumer = s.newHelper() // whichever worker has the turn sleeps on this
+	p.chunkSize.Store(1)
+	p.hasWork = p.collectable
+	p.hasCredit = func() bool { return p.room() > 0 }
+	p.input.consumer = s.newHelper() // whichever worker has the turn sleeps on this
 	if s.isSink() {
-		s.handled = c.retired.Load
+		s.handled = p.retired.Load
 	}
-	return c
+	return p
 }
 
 // start adds the workers, whose results go to emit, a func(B) bool. Each calls
 // newHandler on its own goroutine for the func(A) bool that handles an item.
-func (c *crew) start(resultType slots, emit any, newHandler func(*worker, *meter) any) {
-	s := c.stage
+func (p *workerPool) start(resultType slots, emit any, newHandler func(*worker, *meter) any) {
+	s := p.stage
 	for i := range s.workers {
-		w := &worker{crew: c, index: i, lane: s.newHelper()}
-		w.results.init(resultType, max(runsAhead*(c.longest+1), 16))
+		w := &worker{pool: p, index: i, lane: s.newHelper()}
+		w.results.init(resultType, max(chunksAhead*(p.longest+1), 16))
 		w.notes = make([]*note, w.results.slots.len())
 		w.hasRoom = w.results.hasRoom
 		w.lane.main = func() { w.serve(newHandler(w, s.newMeter(w.lane))) }
-		c.workers = append(c.workers, w)
+		p.workers = append(p.workers, w)
 	}
-	s.pump(c, resultType.another(max(c.longest, 16)), emit)
+	s.pump(p, resultType.another(max(p.longest, 16)), emit)
 }
 
 // room bounds the items on their way by what keeps the workers busy, which is
 // few if they are costly, and so probably large.
-func (c *crew) room() int64 {
-	return c.retired.Load() + runsAhead*int64(len(c.workers))*c.runSize.Load() - c.input.meter.total()
+func (p *workerPool) room() int64 {
+	return p.retired.Load() + chunksAhead*int64(len(p.workers))*p.chunkSize.Load() - p.input.meter.total()
 }
 
 // awaitCredit parks the producer until there is room, and reports whether to go on.
-func (c *crew) awaitCredit() bool {
-	p := c.input
-	for !p.stopped.Load() && !p.producer.halted() {
-		c.credit = c.room()
-		if c.credit > 0 {
+func (p *workerPool) awaitCredit() bool {
+	in := p.input
+	for !in.stopped.Load() && !in.producer.halted() {
+		p.credit = p.room()
+		if p.credit > 0 {
 			return true
 		}
-		p.producer.park(forRetired, c.hasCredit)
+		in.producer.park(forRetired, p.hasCredit)
 	}
 	return false
 }
 
 // serve is the life of a worker.
 func (w *worker) serve(handle any) {
-	c, r := w.crew, w.crew.stage.run
-	buf := c.input.ring.slots.another(c.longest)
+	p, r := w.pool, w.pool.stage.run
+	buf := p.input.ring.slots.another(p.longest)
 	for {
-		n := c.claim(w.index, buf)
+		n := p.claim(w.index, buf)
 		if n == 0 {
 			return
 		}
@@ -158,8 +161,8 @@ func (w *worker) serve(handle any) {
 		if !buf.deliver(w.lane, n, handle) {
 			return
 		}
-		c.adapt(n, r.clock()-began)
-		if !w.putNote(endOfRun) {
+		p.adapt(n, r.clock()-began)
+		if !w.putNote(endOfChunk) {
 			return
 		}
 	}
@@ -169,7 +172,7 @@ func (w *worker) serve(handle any) {
 //
 //go:noinline
 func resultPusher[B any](w *worker) func(B) bool {
-	results, collector := itemsIn[B](w.results.slots), w.crew.stage.lane
+	results, collector := itemsIn[B](w.results.slots), w.pool.stage.lane
 	return func(result B) bool {
 		if w.results.full() && !w.awaitRoom() {
 			return false
@@ -185,9 +188,9 @@ func resultPusher[B any](w *worker) func(B) bool {
 //
 //go:noinline
 func workerFailure[A any](w *worker) func(A, error) bool {
-	s := w.crew.stage
+	s := w.pool.stage
 	return func(item A, err error) bool {
-		if w.crew.reject == nil || s.ending() {
+		if w.pool.reject == nil || s.ending() {
 			return s.fail(err)
 		}
 		failed := &struct { // one allocation for both
@@ -205,7 +208,7 @@ func (w *worker) putNote(n *note) bool {
 	}
 	w.notes[w.results.nextSlot()] = n
 	w.results.publish()
-	w.wakeCollector(w.crew.stage.lane)
+	w.wakeCollector(w.pool.stage.lane)
 	return true
 }
 
@@ -222,66 +225,67 @@ func (w *worker) awaitRoom() bool {
 
 func (w *worker) wakeCollector(collector *lane) {
 	if reason := collector.parked.Load(); reason == uint32(forWorker+w.index) || reason == forInput {
-		collector.rouse()
+		collector.wakeUp()
 	}
 }
 
-// claim waits for a run of items and moves it to buf. It returns 0 when the worker should end.
-func (c *crew) claim(index int, buf slots) int {
-	c.turn <- struct{}{}
-	defer func() { <-c.turn }()
-	for !c.over && !c.input.consumer.halted() {
-		waiting, state := c.input.peek()
+// claim waits for a chunk of items and moves it to buf. It returns 0 when the worker should end.
+func (p *workerPool) claim(index int, buf slots) int {
+	p.turn <- struct{}{}
+	defer func() { <-p.turn }()
+	for !p.over && !p.input.consumer.halted() {
+		waiting, state := p.input.peek()
 		switch state {
 		case flowing:
 			// A fair share at most, in case these items are costlier than the last.
-			share := (waiting + len(c.workers) - 1) / len(c.workers)
-			n, _ := c.input.pollUpTo(buf, min(share, int(c.runSize.Load())))
-			c.tickets.Push(ticket{worker: int32(index), size: int16(n)})
+			share := (waiting + len(p.workers) - 1) / len(p.workers)
+			n, _ := p.input.pollUpTo(buf, min(share, int(p.chunkSize.Load())))
+			p.tickets.Push(ticket{worker: int32(index), size: int16(n)})
 			return n
 		case dry:
-			c.input.await()
+			p.input.await()
 		default:
-			c.input.passBarrier()
-			c.over = state == ended
-			c.tickets.Push(ticket{kind: state})
-			c.stage.lane.unpark(forInput)
+			p.input.passBarrier()
+			p.over = state == ended
+			p.tickets.Push(ticket{kind: state})
+			p.stage.lane.unpark(forInput)
 		}
 	}
 	return 0
 }
 
-// adapt sizes runs from the cost of the last one: down at once, up by steps.
-func (c *crew) adapt(items int, took time.Duration) {
-	size := c.runSize.Load()
-	fitting := int64(runTime) * int64(items) / int64(max(took, 1))
-	if next := max(min(fitting, 2*size, int64(c.longest)), 1); next != size {
-		c.runSize.Store(next)
+// adapt sizes chunks from the cost of the last one: down at once, up by steps.
+func (p *workerPool) adapt(items int, took time.Duration) {
+	size := p.chunkSize.Load()
+	fitting := int64(chunkTime) * int64(items) / int64(max(took, 1))
+	if next := max(min(fitting, 2*size, int64(p.longest)), 1); next != size {
+		p.chunkSize.Store(next)
 	}
 }
 
-// poll collects results. In order, only the oldest run is open; unordered, all
-// runs before the next barrier are.
-func (c *crew) poll(buf slots) (int, flow) {
-	for c.wantsTicket() {
-		t, ok := c.tickets.Pop()
+// poll collects results. In order, only the oldest chunk is open; unordered, all
+// chunks before the next barrier are.
+func (p *workerPool) poll(buf slots) (int, flow) {
+	for p.wantsTicket() {
+		t, ok := p.tickets.Pop()
 		if !ok {
 			break
 		}
-		if c.next = t.kind; t.kind == flowing {
-			c.open = append(c.open, t)
+		p.next = t.kind
+		if t.kind == flowing {
+			p.open = append(p.open, t)
 		}
 	}
-	if len(c.open) == 0 && c.next != flowing {
-		return 0, c.next
+	if len(p.open) == 0 && p.next != flowing {
+		return 0, p.next
 	}
-	for i, t := range c.open {
-		if w := c.workers[t.worker]; w.hasOutcomes() {
-			n, closed := c.collect(w, buf)
-			if closed { // t is the worker's oldest open run, since it comes first
-				c.open = slices.Delete(c.open, i, i+1)
-				c.retired.Add(int64(t.size))
-				c.input.producer.unpark(forRetired)
+	for i, t := range p.open {
+		if w := p.workers[t.worker]; w.hasOutcomes() {
+			n, closed := p.collect(w, buf)
+			if closed { // t is the worker's oldest open chunk, since it comes first
+				p.open = slices.Delete(p.open, i, i+1)
+				p.retired.Add(int64(t.size))
+				p.input.producer.unpark(forRetired)
 			}
 			return n, flowing
 		}
@@ -289,14 +293,14 @@ func (c *crew) poll(buf slots) (int, flow) {
 	return 0, dry
 }
 
-func (c *crew) wantsTicket() bool {
-	return c.next == flowing && (len(c.open) == 0 || c.stage.unordered)
+func (p *workerPool) wantsTicket() bool {
+	return p.next == flowing && (len(p.open) == 0 || p.stage.unordered)
 }
 
 func (w *worker) hasOutcomes() bool { return w.arrived > 0 || w.results.len() > 0 }
 
-// collect moves results into buf up to the next note, and reports whether that closed a run.
-func (c *crew) collect(w *worker, buf slots) (n int, closed bool) {
+// collect moves results into buf up to the next note, and reports whether that closed a chunk.
+func (p *workerPool) collect(w *worker, buf slots) (n int, closed bool) {
 	if w.arrived == 0 {
 		w.arrived = w.results.len()
 	}
@@ -310,30 +314,30 @@ func (c *crew) collect(w *worker, buf slots) (n int, closed bool) {
 
 	var found *note
 	used := n
-	if n < len(notes) && (n == 0 || notes[n] == endOfRun) { // a failed item waits for the results before it
+	if n < len(notes) && (n == 0 || notes[n] == endOfChunk) { // a failed item waits for the results before it
 		found, notes[n] = notes[n], nil
 		used++
 	}
 	w.arrived -= used
 	w.results.head.Store(head + int64(used))
 	w.lane.unpark(forRoom)
-	if found != nil && found != endOfRun {
-		c.reject(found)
+	if found != nil && found != endOfChunk {
+		p.reject(found)
 	}
-	return n, found == endOfRun
+	return n, found == endOfChunk
 }
 
-func (c *crew) collectable() bool {
-	return c.wantsTicket() && c.tickets.Len() > 0 ||
-		slices.ContainsFunc(c.open, func(t ticket) bool { return c.workers[t.worker].hasOutcomes() })
+func (p *workerPool) collectable() bool {
+	return p.wantsTicket() && p.tickets.Len() > 0 ||
+		slices.ContainsFunc(p.open, func(t ticket) bool { return p.workers[t.worker].hasOutcomes() })
 }
 
-func (c *crew) await() {
+func (p *workerPool) await() {
 	reason := uint32(forInput)
-	if len(c.open) > 0 && !c.stage.unordered {
-		reason = forWorker + uint32(c.open[0].worker)
+	if len(p.open) > 0 && !p.stage.unordered {
+		reason = forWorker + uint32(p.open[0].worker)
 	}
-	c.stage.lane.park(reason, c.hasWork)
+	p.stage.lane.park(reason, p.hasWork)
 }
 
-func (c *crew) passBarrier() { c.next = flowing }
+func (p *workerPool) passBarrier() { p.next = flowing }

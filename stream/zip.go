@@ -33,6 +33,7 @@ func Zip[A, B any](first Stream[A], second Stream[B], opts ...Option) Stream[Pai
 	})
 }
 
+// A zipper is the inlet of a Zip.
 type zipper[A, B any] struct {
 	stage   *stage
 	a       *zipSide[A]
@@ -161,6 +162,7 @@ func WithLatest[A, B any](s Stream[A], side Stream[B], opts ...Option) Stream[Pa
 	})
 }
 
+// A latestJoin is the inlet of a WithLatest.
 type latestJoin[A, B any] struct {
 	stage     *stage
 	main      *pipe
