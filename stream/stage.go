@@ -36,11 +36,12 @@ type stage struct {
 	refusal       error
 	encodingsUsed int
 
-	stopped  atomic.Bool  // nothing downstream wants its items
-	holds    atomic.Int32 // how many fan-ins want this source to wait
-	finished bool         // its lane is done with it
-	final    *snapshot    // its last snapshot; guarded by run.mu
-	token    []byte       // a reader's position or a writer's token
+	stopped   atomic.Bool  // nothing downstream wants its items
+	holds     atomic.Int32 // how many fan-ins want this source to wait
+	finished  bool         // its lane is done with it
+	final     *snapshot    // its last snapshot; guarded by run.mu
+	token     []byte       // a reader's position or a writer's token
+	lastState []byte       // what keepWhole last saved
 }
 
 // behaviour is what a node's build function sets. All of it is optional.

@@ -13,14 +13,13 @@ import (
 //
 //go:noinline
 func (s *stage) keepWhole(save func(*codec.Encoder), restore func(*codec.Decoder)) {
-	var last []byte
 	s.save = func(e *codec.Encoder, full bool) {
 		save(e)
-		if !full && bytes.Equal(e.Bytes(), last) {
+		if !full && bytes.Equal(e.Bytes(), s.lastState) {
 			e.Reset()
 			return
 		}
-		last = e.Bytes()
+		s.lastState = e.Bytes()
 	}
 	s.restore = restore
 }
