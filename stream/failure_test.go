@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"testing"
 	"time"
 
@@ -146,4 +147,17 @@ func TestRestartGoesOnFromTheLastPosition(t *testing.T) {
 			return nil
 		}, stream.Restart(policy.Retry{Attempts: 2}))), 1, 2, 3, 4)
 	})
+}
+
+func TestADeadLetterSinkOfAnotherTypeIsRefusedWithTheTypeNeeded(t *testing.T) {
+	s, wrong := stream.FromSlice([]time.Month{1}), stream.DeadLetter(new(memSink[stream.Rejected[string]]))
+	needed := "this stage needs a " + reflect.TypeFor[stream.Sink[stream.Rejected[time.Month]]]().String()
+	for stage, job := range map[string]stream.Job{
+		`"foreach"`:    s.ForEach(func(context.Context, time.Month) error { return nil }, wrong),
+		`"deadletter"`: s.To(new(memSink[time.Month]), wrong),
+	} {
+		_, err := job.Run(t.Context())
+		wantError(t, err, stage)
+		wantError(t, err, needed)
+	}
 }

@@ -41,7 +41,8 @@ const us = "/impl=millrace"
 var sections = []section{
 	{
 		pkg: "streams", title: "Streams",
-		about:   "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input.",
+		about: "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input. " +
+			"`Compile` is the compiler's CPU time for a package of `Map` stages, each to a new struct type.",
 		modules: []string{"github.com/zenbaku/go-kitsune", "github.com/destel/rill"},
 		targets: []target{
 			{"MapFilter" + us, "kitsune", 12, 25},
@@ -53,6 +54,7 @@ var sections = []section{
 			{"WorkersSleep/n=8" + us, "WorkersSleep/n=1" + us, 7.5, 8},
 			{"Buffer/.*" + us, "kitsune", 1, 2},
 			{"Checkpoints/.*" + us, "none", 1 / 1.1, 1 / 1.03},
+			{"Compile/types=11" + us, "kitsune", 1, 2.25},
 		},
 	},
 	{
