@@ -51,7 +51,9 @@ const (
 func bufferNode(input *node, size int, overflow Overflow, opts []Option) *node {
 	n := newNode("buffer", opts, 0, input)
 	n.refuse(positive("a buffer's size", size))
-	n.require(size <= maxBuffer, fmt.Sprintf("a buffer holds at most %d items", maxBuffer))
+	if size > maxBuffer {
+		n.refuse(fmt.Errorf("a buffer holds at most %d items", maxBuffer))
+	}
 	n.require(overflow <= DropOldest, "Buffer takes Block, DropNewest or DropOldest")
 	n.boundary = fmt.Sprintf("buffer of %d", size)
 	return n
