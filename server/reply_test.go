@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/internal/run/engine"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/journal/memory"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
@@ -49,7 +50,7 @@ func (s *remoteStore) Define(ctx context.Context, d journal.Stored) (int, error)
 }
 
 func TestAFaultOfTheBackEndIsNotBlamedOnTheClient(t *testing.T) {
-	store := &remoteStore{Store: journal.NewMemory().Connect()}
+	store := &remoteStore{Store: memory.New().Connect()}
 	backend := engine.Backend(func(context.Context) (journal.Store, error) { return store, nil })
 	r := &rig{T: t, dir: t.TempDir(), backend: (*workflow.Backend)(backend), loader: must(spec.NewLoader())}
 	r.engine = r.openEngine()

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/engine"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/journal/memory"
 )
 
 // A Backend is where runs are kept: [Memory], or one from a package such as
@@ -23,8 +24,8 @@ type Backend backend.Backend
 // Memory returns a back end that lasts as long as the process. Runs on it behave
 // as on any other, and stay until they are pruned.
 func Memory() *Backend {
-	memory := journal.NewMemory()
-	return (*Backend)(engine.Backend(func(context.Context) (journal.Store, error) { return memory.Connect(), nil }))
+	shared := memory.New()
+	return (*Backend)(engine.Backend(func(context.Context) (journal.Store, error) { return shared.Connect(), nil }))
 }
 
 // An Engine runs workflows. It is safe for concurrent use.

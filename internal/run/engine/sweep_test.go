@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/engine"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/journal/memory"
 	journaldb "github.com/millrace/millrace/internal/run/journal/sqlite"
 	"github.com/millrace/millrace/workflow"
 )
@@ -25,8 +26,8 @@ var graphs = flag.Uint64("graphs", 10, "how many random graphs the fault sweep t
 type connector func(context.Context) (journal.Store, error)
 
 func inMemory(*testing.T) connector {
-	memory := journal.NewMemory()
-	return func(context.Context) (journal.Store, error) { return memory.Connect(), nil }
+	shared := memory.New()
+	return func(context.Context) (journal.Store, error) { return shared.Connect(), nil }
 }
 
 func inSQLite(t *testing.T) connector {

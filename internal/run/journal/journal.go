@@ -1,6 +1,6 @@
-// Package journal says what the embedded engine needs of storage, and provides
-// it in memory. A store keeps frames and guards who may add to them. It knows
-// nothing of what they mean.
+// Package journal says what the embedded engine needs of storage. A store keeps
+// frames and guards who may add to them. It knows nothing of what they mean.
+// Packages memory and sqlite are the stores, and journaltest is the suite that both pass.
 package journal
 
 import (
@@ -169,7 +169,8 @@ type Lease struct {
 	Epoch int64
 	Head  int64 // the store's number for its last frame
 
-	held *memoryRun // spares [Memory] a lookup
+	// Ref is for the store that gave the lease, which may keep a pointer here to spare itself a lookup.
+	Ref any
 }
 
 // A Write is one transition of a run.

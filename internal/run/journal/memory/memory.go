@@ -1,4 +1,5 @@
-package journal
+// Package memory is the journal in the memory of one process.
+package memory
 
 import (
 	"context"
@@ -9,66 +10,67 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
-// Memory is a journal that lasts as long as the process.
-type Memory struct {
+// Journal is a journal that lasts as long as the process.
+type Journal struct {
 	mu        sync.RWMutex // held for reading, with a run's own lock, to add a frame
-	byID      map[string]*memoryRun
-	recent    []*memoryRun // the unfinished runs, and those that have finished since the last sift
-	stored    map[string][]Stored
-	schedules map[string]Schedule
-	mail      map[*memoryRun]bool // the runs whose inbox is not empty
-	arrival   chan struct{}       // closed by the next message
-	counter   int64               // numbers runs, messages and revisions
+	byID      map[string]*run
+	recent    []*run // the unfinished runs, and those that have finished since the last dropFinished
+	stored    map[string][]journal.Stored
+	schedules map[string]journal.Schedule
+	mail      map[*run]bool // the runs whose inbox is not empty
+	arrival   chan struct{} // closed by the next message
+	counter   int64         // numbers runs, messages and revisions
 }
 
-type memoryRun struct {
+type run struct {
 	mu sync.Mutex
-	Header
-	plan          *Plan
+	journal.Header
+	plan          *journal.Plan
 	number, epoch int64
-	owner         *memoryStore
+	owner         *store
 	state         core.State
-	recent        bool // it is in Memory.recent
+	recent        bool // it is in Journal.recent
 	ended         core.Time
 	frames        []byte // each after its length
-	inbox         []Message
-	reports       []Report
-	logs          map[string]map[string]*memoryLog // by step, then name
+	inbox         []journal.Message
+	reports       []journal.Report
+	logs          map[string]map[string]*checkpointLog // by step, then name
 }
 
-type memoryLog struct {
+type checkpointLog struct {
 	seq    uint64
 	frames [][]byte
 }
 
-// NewMemory returns an empty journal.
-func NewMemory() *Memory {
-	return &Memory{
-		byID: map[string]*memoryRun{}, stored: map[string][]Stored{}, schedules: map[string]Schedule{},
-		mail: map[*memoryRun]bool{}, arrival: make(chan struct{}),
+// New returns an empty journal.
+func New() *Journal {
+	return &Journal{
+		byID: map[string]*run{}, stored: map[string][]journal.Stored{}, schedules: map[string]journal.Schedule{},
+		mail: map[*run]bool{}, arrival: make(chan struct{}),
 	}
 }
 
 // Connect returns a new owner.
-func (m *Memory) Connect() Store { return &memoryStore{Memory: m} }
+func (j *Journal) Connect() journal.Store { return &store{Journal: j} }
 
-type memoryStore struct {
-	*Memory
+type store struct {
+	*Journal
 	closed bool
 }
 
-func (s *memoryStore) Instant() bool { return true }
+func (s *store) Instant() bool { return true }
 
-func (s *memoryStore) Close() error {
+func (s *store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
 	return nil
 }
 
-func (s *memoryStore) Commit(writes []*Write) error {
+func (s *store) Commit(writes []*journal.Write) error {
 	for _, w := range writes {
 		if w.Header != nil {
 			w.Err = s.create(w)
@@ -79,14 +81,14 @@ func (s *memoryStore) Commit(writes []*Write) error {
 	return nil
 }
 
-func (s *memoryStore) create(w *Write) error {
-	r := &memoryRun{Header: *w.Header, plan: w.Plan, epoch: 1, owner: s}
+func (s *store) create(w *journal.Write) error {
+	r := &run{Header: *w.Header, plan: w.Plan, epoch: 1, owner: s}
 	r.frames = make([]byte, 0, len(w.Frame)+min(len(w.Plan.Shape), 4096)) // a short run needs about as much as its shape
 	r.apply(w)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byID[r.ID] != nil {
-		return ErrExists
+		return journal.ErrExists
 	}
 	if w.Schedule != nil {
 		if _, err := s.saveSchedule(*w.Schedule); err != nil {
@@ -97,16 +99,16 @@ func (s *memoryStore) create(w *Write) error {
 	r.number = s.counter
 	s.byID[r.ID] = r
 	s.addRecent(r)
-	w.Lease = Lease{Run: r.number, Epoch: r.epoch, held: r}
+	w.Lease = journal.Lease{Run: r.number, Epoch: r.epoch, Ref: r}
 	return nil
 }
 
-func (s *memoryStore) update(w *Write) error {
+func (s *store) update(w *journal.Write) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	r := w.Lease.held
+	r, _ := w.Lease.Ref.(*run)
 	if r == nil || r.epoch != w.Lease.Epoch {
-		return ErrFenced
+		return journal.ErrFenced
 	}
 	r.mu.Lock()
 	r.apply(w)
@@ -114,7 +116,7 @@ func (s *memoryStore) update(w *Write) error {
 	return nil
 }
 
-func (r *memoryRun) apply(w *Write) {
+func (r *run) apply(w *journal.Write) {
 	if len(w.Frame) > 0 {
 		r.frames = append(binary.AppendUvarint(r.frames, uint64(len(w.Frame))), w.Frame...)
 	}
@@ -125,7 +127,7 @@ func (r *memoryRun) apply(w *Write) {
 		r.owner = nil
 	}
 	if len(r.inbox) > 0 {
-		r.inbox = slices.DeleteFunc(r.inbox, func(m Message) bool {
+		r.inbox = slices.DeleteFunc(r.inbox, func(m journal.Message) bool {
 			return m.ID <= w.Consumed || r.state.Finished() && m.Kind != core.Signal
 		})
 	}
@@ -137,36 +139,36 @@ func (r *memoryRun) apply(w *Write) {
 	}
 }
 
-func (r *memoryRun) record() Record {
-	return Record{r.Header, r.plan.Workflow, r.plan.Version, r.plan.Hash, r.state, r.ended, r.owner != nil && !r.owner.closed}
+func (r *run) record() journal.Record {
+	return journal.Record{r.Header, r.plan.Workflow, r.plan.Version, r.plan.Hash, r.state, r.ended, r.owner != nil && !r.owner.closed}
 }
 
-func (s *memoryStore) Claim(_ context.Context, id string) (Lease, error) {
+func (s *store) Claim(_ context.Context, id string) (journal.Lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.byID[id]
 	switch {
 	case r == nil:
-		return Lease{}, ErrNotFound
+		return journal.Lease{}, journal.ErrNotFound
 	case r.owner != s && r.record().Live:
-		return Lease{}, ErrOwned
+		return journal.Lease{}, journal.ErrOwned
 	}
 	r.owner = s
 	r.epoch++
 	s.addRecent(r) // it may be retried
-	return Lease{Run: r.number, Epoch: r.epoch, held: r}, nil
+	return journal.Lease{Run: r.number, Epoch: r.epoch, Ref: r}, nil
 }
 
-func (s *memoryStore) Read(_ context.Context, id string, after Cursor) (*History, error) {
+func (s *store) Read(_ context.Context, id string, after journal.Cursor) (*journal.History, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	r := s.byID[id]
 	if r == nil {
-		return nil, ErrNotFound
+		return nil, journal.ErrNotFound
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := &History{Record: r.record(), Next: Cursor(len(r.frames)), Inbox: slices.Clone(r.inbox)}
+	h := &journal.History{Record: r.record(), Next: journal.Cursor(len(r.frames)), Inbox: slices.Clone(r.inbox)}
 	for rest := r.frames[min(after, h.Next):]; len(rest) > 0; {
 		size, start := binary.Uvarint(rest)
 		end := start + int(size)
@@ -175,46 +177,46 @@ func (s *memoryStore) Read(_ context.Context, id string, after Cursor) (*History
 	return h, nil
 }
 
-func (m *Memory) addRecent(r *memoryRun) {
+func (j *Journal) addRecent(r *run) {
 	if !r.recent {
-		r.recent, m.recent = true, append(m.recent, r)
+		r.recent, j.recent = true, append(j.recent, r)
 	}
 }
 
-// sift drops the runs that have finished from recent, and returns the rest.
-func (m *Memory) sift() []*memoryRun {
-	m.recent = slices.DeleteFunc(m.recent, func(r *memoryRun) bool {
+// dropFinished drops the runs that have finished from recent, and returns the rest.
+func (j *Journal) dropFinished() []*run {
+	j.recent = slices.DeleteFunc(j.recent, func(r *run) bool {
 		r.recent = !r.state.Finished() || r.record().Live
 		return !r.recent
 	})
-	return m.recent
+	return j.recent
 }
 
-func (s *memoryStore) List(_ context.Context, q Query) ([]Record, error) {
+func (s *store) List(_ context.Context, q journal.Query) ([]journal.Record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var found []*memoryRun
+	var found []*run
 	before, candidates := s.byID[q.Before], maps.Values(s.byID)
 	if len(q.States) > 0 && !slices.ContainsFunc(q.States, core.State.Finished) {
-		candidates = slices.Values(s.sift())
+		candidates = slices.Values(s.dropFinished())
 	}
 	for r := range candidates {
 		if record := r.record(); q.Matches(&record) && (q.Before == "" || before != nil && r.number < before.number) {
 			found = append(found, r)
 		}
 	}
-	slices.SortFunc(found, func(a, b *memoryRun) int { return int(b.number - a.number) })
+	slices.SortFunc(found, func(a, b *run) int { return int(b.number - a.number) })
 	if q.Limit > 0 {
 		found = found[:min(q.Limit, len(found))]
 	}
-	records := make([]Record, len(found))
+	records := make([]journal.Record, len(found))
 	for i, r := range found {
 		records[i] = r.record()
 	}
 	return records, nil
 }
 
-func (s *memoryStore) Plan(_ context.Context, hash Hash) (*Plan, error) {
+func (s *store) Plan(_ context.Context, hash journal.Hash) (*journal.Plan, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, r := range s.byID {
@@ -222,10 +224,10 @@ func (s *memoryStore) Plan(_ context.Context, hash Hash) (*Plan, error) {
 			return r.plan, nil
 		}
 	}
-	return nil, ErrNotFound
+	return nil, journal.ErrNotFound
 }
 
-func (s *memoryStore) Prune(_ context.Context, before core.Time) ([]string, error) {
+func (s *store) Prune(_ context.Context, before core.Time) ([]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := map[string]bool{}
@@ -241,21 +243,21 @@ func (s *memoryStore) Prune(_ context.Context, before core.Time) ([]string, erro
 			delete(s.mail, r)
 		}
 	}
-	s.recent = slices.DeleteFunc(s.sift(), func(r *memoryRun) bool { return s.byID[r.ID] != r })
+	s.recent = slices.DeleteFunc(s.dropFinished(), func(r *run) bool { return s.byID[r.ID] != r })
 	return slices.Collect(maps.Keys(old)), nil
 }
 
-func (s *memoryStore) Send(_ context.Context, m Message) error {
+func (s *store) Send(_ context.Context, m journal.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.byID[m.Run]
 	switch {
 	case r == nil:
-		return ErrNotFound
+		return journal.ErrNotFound
 	case r.state.Finished():
 		return core.ErrFinished
-	case m.Kind == core.Decide && slices.ContainsFunc(r.inbox, func(o Message) bool { return o.Kind == m.Kind && o.Name == m.Name }):
-		return ErrAnswered
+	case m.Kind == core.Decide && slices.ContainsFunc(r.inbox, func(o journal.Message) bool { return o.Kind == m.Kind && o.Name == m.Name }):
+		return journal.ErrAnswered
 	}
 	s.counter++
 	m.ID = s.counter
@@ -265,9 +267,9 @@ func (s *memoryStore) Send(_ context.Context, m Message) error {
 	return nil
 }
 
-func (s *memoryStore) Receive(ctx context.Context, after int64) ([]Message, error) {
+func (s *store) Receive(ctx context.Context, after int64) ([]journal.Message, error) {
 	for {
-		var found []Message
+		var found []journal.Message
 		s.mu.Lock()
 		for r := range s.mail {
 			if len(r.inbox) == 0 {
@@ -282,7 +284,7 @@ func (s *memoryStore) Receive(ctx context.Context, after int64) ([]Message, erro
 		arrival := s.arrival
 		s.mu.Unlock()
 		if len(found) > 0 {
-			slices.SortFunc(found, func(a, b Message) int { return int(a.ID - b.ID) })
+			slices.SortFunc(found, func(a, b journal.Message) int { return int(a.ID - b.ID) })
 			return found, nil
 		}
 		select {

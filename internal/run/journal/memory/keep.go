@@ -1,38 +1,40 @@
-package journal
+package memory
 
 import (
 	"bytes"
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
-func (s *memoryStore) SaveCheckpoint(_ context.Context, lease Lease, c Checkpoint) error {
+func (s *store) SaveCheckpoint(_ context.Context, lease journal.Lease, c journal.Checkpoint) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := lease.held
+	r, _ := lease.Ref.(*run)
 	if r == nil || r.epoch != lease.Epoch {
-		return ErrFenced
+		return journal.ErrFenced
 	}
 	if r.logs == nil {
-		r.logs = map[string]map[string]*memoryLog{}
+		r.logs = map[string]map[string]*checkpointLog{}
 	}
 	if r.logs[c.Step] == nil {
-		r.logs[c.Step] = map[string]*memoryLog{}
+		r.logs[c.Step] = map[string]*checkpointLog{}
 	}
 	log := r.logs[c.Step][c.Log]
 	if c.Seq == 0 || log != nil && c.Seq <= log.seq {
-		return ErrStale
+		return journal.ErrStale
 	}
 	if log == nil || c.Full {
-		log = &memoryLog{}
+		log = &checkpointLog{}
 		r.logs[c.Step][c.Log] = log
 	}
 	log.seq, log.frames = c.Seq, append(log.frames, bytes.Clone(c.Frame))
 	return nil
 }
 
-func (s *memoryStore) Checkpoints(_ context.Context, id, step, log string) ([][]byte, error) {
+func (s *store) Checkpoints(_ context.Context, id, step, log string) ([][]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r := s.byID[id]; r != nil && r.logs[step][log] != nil {
@@ -41,7 +43,7 @@ func (s *memoryStore) Checkpoints(_ context.Context, id, step, log string) ([][]
 	return nil, nil
 }
 
-func (s *memoryStore) Define(_ context.Context, d Stored) (int, error) {
+func (s *store) Define(_ context.Context, d journal.Stored) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	versions := s.stored[d.Name]
@@ -53,7 +55,7 @@ func (s *memoryStore) Define(_ context.Context, d Stored) (int, error) {
 	return d.Version, nil
 }
 
-func (s *memoryStore) Definitions(_ context.Context, name string) (found []Stored, _ error) {
+func (s *store) Definitions(_ context.Context, name string) (found []journal.Stored, _ error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if name != "" {
@@ -65,12 +67,12 @@ func (s *memoryStore) Definitions(_ context.Context, name string) (found []Store
 	return found, nil
 }
 
-func (s *memoryStore) SaveReport(_ context.Context, lease Lease, report Report) error {
+func (s *store) SaveReport(_ context.Context, lease journal.Lease, report journal.Report) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := lease.held
+	r, _ := lease.Ref.(*run)
 	if r == nil || r.epoch != lease.Epoch {
-		return ErrFenced
+		return journal.ErrFenced
 	}
 	for i, old := range slices.Backward(r.reports) {
 		if old.Step == report.Step && old.Name == report.Name {
@@ -82,16 +84,16 @@ func (s *memoryStore) SaveReport(_ context.Context, lease Lease, report Report) 
 	return nil
 }
 
-func (s *memoryStore) Reports(_ context.Context, id string) ([]Report, error) {
+func (s *store) Reports(_ context.Context, id string) ([]journal.Report, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if r := s.byID[id]; r != nil {
 		return slices.Clone(r.reports), nil
 	}
-	return nil, ErrNotFound
+	return nil, journal.ErrNotFound
 }
 
-func (s *memoryStore) Schedules(context.Context) (found []Schedule, _ error) {
+func (s *store) Schedules(context.Context) (found []journal.Schedule, _ error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, name := range slices.Sorted(maps.Keys(s.schedules)) {
@@ -100,15 +102,15 @@ func (s *memoryStore) Schedules(context.Context) (found []Schedule, _ error) {
 	return found, nil
 }
 
-func (s *memoryStore) SaveSchedule(_ context.Context, schedule Schedule) (int64, error) {
+func (s *store) SaveSchedule(_ context.Context, schedule journal.Schedule) (int64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.saveSchedule(schedule)
 }
 
-func (s *memoryStore) saveSchedule(schedule Schedule) (int64, error) {
+func (s *store) saveSchedule(schedule journal.Schedule) (int64, error) {
 	if s.schedules[schedule.Name].Revision != schedule.Revision {
-		return 0, ErrChanged
+		return 0, journal.ErrChanged
 	}
 	s.counter++
 	schedule.Revision = s.counter
@@ -116,11 +118,11 @@ func (s *memoryStore) saveSchedule(schedule Schedule) (int64, error) {
 	return schedule.Revision, nil
 }
 
-func (s *memoryStore) RemoveSchedule(_ context.Context, name string) error {
+func (s *store) RemoveSchedule(_ context.Context, name string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, found := s.schedules[name]; !found {
-		return ErrNotFound
+		return journal.ErrNotFound
 	}
 	delete(s.schedules, name)
 	return nil
