@@ -11,7 +11,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/fsx"
@@ -176,7 +175,7 @@ func (l *fileLog) Append(_ context.Context, seq uint64, frame []byte, full bool)
 		return err
 	}
 	l.seq, l.size = seq, int64(len(whole))
-	return syncDir(filepath.Dir(l.path))
+	return fsx.SyncDir(filepath.Dir(l.path))
 }
 
 // writeSynced replaces all from the offset on with data.
@@ -195,23 +194,12 @@ func writeSynced(path string, offset int64, data []byte) error {
 	return errors.Join(err, f.Close())
 }
 
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" { // it cannot sync a directory
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
-
 func (l *fileLog) Forget(context.Context) error {
 	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	l.seq, l.size = 0, 0
-	return syncDir(filepath.Dir(l.path))
+	return fsx.SyncDir(filepath.Dir(l.path))
 }
 
 func (l *fileLog) Close() error {

@@ -119,7 +119,9 @@ func takeOver(dir, own string) error {
 			return err
 		}
 	}
-	fsx.SyncDir(dir)
+	if err := fsx.SyncDir(dir); err != nil {
+		return err
+	}
 	files, err := os.ReadDir(own)
 	for _, file := range files {
 		path := filepath.Join(own, file.Name())

@@ -43,7 +43,7 @@ func (u *unreported) mark(id string, ended time.Time) {
 	if err != nil {
 		return
 	}
-	fsx.SyncDir(u.dir)
+	_ = fsx.SyncDir(u.dir) // some file systems refuse
 	u.hold(file)
 }
 

@@ -37,7 +37,7 @@ func WriteAtomic(path string, perm fs.FileMode, fill func(io.Writer) error) erro
 		}
 		return err
 	}
-	SyncDir(dir)
+	_ = SyncDir(dir) // the file is in place, and some file systems refuse
 	return nil
 }
 
@@ -75,12 +75,4 @@ func closing(f *os.File, err error) error {
 		return closeErr
 	}
 	return err
-}
-
-// SyncDir makes the renames in a folder durable, where the system can.
-func SyncDir(dir string) {
-	if d, err := os.Open(dir); err == nil {
-		_ = d.Sync() // Windows and some file systems refuse
-		_ = d.Close()
-	}
 }

@@ -230,7 +230,7 @@ func (f *File) prepare(final bool) error {
 		return err
 	}
 	if f.unsynced = false; f.durable && !f.promised {
-		if err := syncDir(filepath.Dir(f.path)); err != nil {
+		if err := fsx.SyncDirIfSupported(filepath.Dir(f.path)); err != nil {
 			return err
 		}
 	}
@@ -253,7 +253,7 @@ func (f *File) Commit() error {
 	}
 	err := publish()
 	if err == nil {
-		err = syncDir(filepath.Dir(f.path))
+		err = fsx.SyncDirIfSupported(filepath.Dir(f.path))
 	}
 	f.state.published = err == nil
 	return f.explain(err)

@@ -180,7 +180,7 @@ func move(ctx context.Context, fence *confine.Fence, src, dst string) error {
 			err = os.RemoveAll(src)
 		}
 	}
-	fsx.SyncDir(filepath.Dir(dst))
+	_ = fsx.SyncDir(filepath.Dir(dst)) // some file systems refuse
 	return err
 }
 
