@@ -76,7 +76,7 @@ func (l *checkpoints) claim(ctx context.Context) (err error) {
 		return err
 	}
 	e := l.env
-	dir := filepath.Join(e.d.checkpointsOf(e.view.header.ID), l.Identity())
+	dir := filepath.Join(e.d.checkpointsOf(e.Header().ID), l.Identity())
 	own := filepath.Join(dir, fmt.Sprintf("%020d", activity.GetInfo(e).StartedTime.UnixNano())) // by the server's clock
 	if err := takeOver(dir, own); err != nil {
 		return fmt.Errorf("the directory for checkpoints: %w", err)

@@ -132,11 +132,11 @@ func newsOf(l *launch, state *core.Run) *news {
 
 // rejoinChild is the worker's side of findChild. It returns nil if there is no child yet.
 func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outcome, error) {
-	v.mu.Lock()
-	step := v.state.Step(ref)
-	id, attempt := v.header.ID+core.ChildMark+step.ID(), step.Attempts()
-	times, fresh := v.state.Fresh()
-	v.mu.Unlock()
+	v.Mu.Lock()
+	step := v.State.Step(ref)
+	id, attempt := v.Header.ID+core.ChildMark+step.ID(), step.Attempts()
+	times, fresh := v.State.Fresh()
+	v.Mu.Unlock()
 	r, err := d.read(ctx, id)
 	if errors.Is(err, journal.ErrNotFound) || len(workflowID(d.queue, id)) > longestID {
 		return nil, nil
@@ -155,7 +155,7 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 
 // describeChild asks the step what to start.
 func (e *env) describeChild() (*launch, error) {
-	start, err := backend.DescribeChild(e, e.node, e.view.header.ID+core.ChildMark+e.id)
+	start, err := backend.DescribeChild(e, e.node, e.Header().ID+core.ChildMark+e.id)
 	if err != nil {
 		return nil, cmp.Or(policy.Permanent(checkSize("the child's input", len(start.Input))), err)
 	}
@@ -163,6 +163,6 @@ func (e *env) describeChild() (*launch, error) {
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	l.Header.Parent, l.Parent = e.view.header.ID, &link{Step: e.step.Ref(), Result: backend.CodeOf(e.node).Result}
+	l.Header.Parent, l.Parent = e.Header().ID, &link{Step: e.StepState.Ref(), Result: backend.CodeOf(e.node).Result}
 	return l, nil
 }

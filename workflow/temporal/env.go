@@ -18,9 +18,8 @@ type lifetime = context.Context
 // An env is the [backend.Env] of one call of a step's code.
 type env struct {
 	lifetime
+	backend.StepView
 	d       *driver
-	view    *view
-	step    *core.Step
 	node    *core.Node // the step's, in the definition that has the code
 	id      string
 	attempt int
@@ -36,19 +35,11 @@ type env struct {
 }
 
 func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	step := v.state.Step(ref)
-	return &env{lifetime: ctx, d: d, view: v, step: step, node: backend.NodeIn(v.def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
+	v.Mu.Lock()
+	defer v.Mu.Unlock()
+	step := v.State.Step(ref)
+	return &env{lifetime: ctx, d: d, StepView: backend.StepView{RunView: &v.RunView, StepState: step}, node: backend.NodeIn(v.Def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
 }
-
-// locked takes the view's lock and returns its state. The caller unlocks.
-func (e *env) locked() *core.Run {
-	e.view.mu.Lock()
-	return e.view.state
-}
-
-func (e *env) unlock() { e.view.mu.Unlock() }
 
 func (e *env) Value(key any) any {
 	if key == (backend.EnvKey{}) {
@@ -57,50 +48,12 @@ func (e *env) Value(key any) any {
 	return e.lifetime.Value(key)
 }
 
-func (e *env) Definition() *backend.Definition { return e.view.def }
-func (e *env) Header() *journal.Header         { return e.view.header }
-func (e *env) Input() []byte                   { return e.view.state.Input() } // set by the first event, and for good
-func (e *env) Step() (string, int)             { return e.id, e.attempt }
+func (e *env) Step() (string, int) { return e.id, e.attempt }
 
-func (e *env) IdempotencyKey() string {
-	return backend.IdempotencyKey(e.view.state.Nonce(), e.view.header.ID, e.id)
-}
-
-func (e *env) Memo(build func([]byte) (any, error)) (value any, err error) {
-	if value = e.view.memo.Load(); value == nil {
-		if value, err = build(e.Input()); err == nil {
-			e.view.memo.Store(value)
-		}
-	}
-	return value, err
-}
-
-func (e *env) Fresh() int {
-	defer e.unlock()
-	times, _ := e.locked().Fresh()
-	return times
-}
-
-func (e *env) Peek(id string) (backend.Peer, bool) {
-	defer e.unlock()
-	return backend.Peek(e.locked(), e.step, id)
-}
-
-func (e *env) Iteration() ([]byte, int, bool) {
-	defer e.unlock()
-	e.locked()
-	return e.step.Iteration()
-}
-
-func (e *env) Failure() (step, message string) {
-	defer e.unlock()
-	return e.locked().Failure()
-}
-
+// Context includes what this call has set, which is not in the journal yet.
 func (e *env) Context() map[string][]byte {
 	values := map[string][]byte{}
-	maps.Copy(values, e.locked().Context())
-	e.unlock()
+	maps.Copy(values, e.StepView.Context())
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, note := range e.notes {

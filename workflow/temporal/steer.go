@@ -3,7 +3,6 @@ package temporal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -177,31 +176,24 @@ func (r *reader) awaitClose(ctx context.Context) error {
 
 // discard asks the unfinished steps of a run and its descendants whether their checkpoints may go.
 func (d *driver) discard(ctx context.Context, r *reader) error {
-	v, mismatch := &view{header: &r.launch.Header, state: &r.state}, error(nil)
+	var def *backend.Definition
 	if r.launch.Plan.Source != nil { // steps written in Go have no say
-		if v.def, mismatch = d.definition(&r.launch.Plan); mismatch != nil {
-			return mismatch
+		var err error
+		def, err = d.definition(&r.launch.Plan)
+		if err != nil {
+			return err
 		}
 	}
-	for s := range r.state.All() {
-		var err error
-		switch {
-		case s.Attempts() == 0 || s.Phase() == core.Completed || s.Phase() == core.Skipped:
-		case s.Node.Kind == core.Child:
-			var child *reader
-			if child, err = d.read(ctx, r.id+core.ChildMark+s.ID()); err == nil {
-				err = d.discard(ctx, child)
-			} else if errors.Is(err, journal.ErrNotFound) {
-				err = nil
-			}
-		case v.def != nil:
-			if e := d.newEnv(ctx, v, s.Ref()); backend.CodeOf(e.node).Discard != nil {
-				err = backend.Discard(backend.CodeOf(e.node), e)
-			}
+	v := newView(def, &r.launch.Header, &r.state)
+	inChild := func(id string, _ *core.Step) error {
+		child, err := d.read(ctx, id)
+		if errors.Is(err, journal.ErrNotFound) {
+			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("step %q: %w", s.ID(), err)
+			return err
 		}
+		return d.discard(ctx, child)
 	}
-	return nil
+	return backend.Discard(&v.RunView, inChild, func(s *core.Step) backend.Env { return d.newEnv(ctx, v, s.Ref()) })
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -20,21 +19,19 @@ import (
 
 // A view is a run as a worker's steps see it.
 type view struct {
-	header *journal.Header
-	memo   atomic.Value
-	// If def is nil, mismatch says why.
-	def      *backend.Definition
-	mismatch error
+	backend.RunView
+	mismatch error // says why, if Def is nil
 	isFile   bool
+}
 
-	mu    sync.Mutex
-	state *core.Run
+func newView(def *backend.Definition, header *journal.Header, state *core.Run) *view {
+	return &view{RunView: backend.RunView{Def: def, Header: header, State: state, Mu: new(sync.Mutex)}}
 }
 
 // A mirror is a view that follows one execution's history, so that a worker
 // reads each event once, however many of the run's steps it is given.
 type mirror struct {
-	view
+	*view
 	reader reader
 	broken error
 	used   time.Time // under the lock of mirrors
@@ -59,7 +56,7 @@ func (ms *mirrors) get(execution string) *mirror {
 			oldest = slices.MinFunc(slices.Collect(maps.Values(ms.byExecution)), func(a, b *mirror) int { return a.used.Compare(b.used) }).used
 		}
 		maps.DeleteFunc(ms.byExecution, func(_ string, m *mirror) bool { return !m.used.After(oldest) })
-		m = new(mirror)
+		m = &mirror{view: newView(nil, nil, nil)}
 		ms.byExecution[execution] = m
 	}
 	m.used = time.Now()
@@ -75,16 +72,16 @@ func (ms *mirrors) drop(execution string) {
 // viewFor returns the run as it was when the call was made, or later.
 func (d *driver) viewFor(ctx context.Context, c *call) (*view, error) {
 	if def := d.known(c.Plan); def != nil && c.Header != nil {
-		v := &view{header: c.Header, def: def, state: new(core.Run)}
+		v := newView(def, c.Header, new(core.Run))
 		graph, _ := def.Graph() // only those that pass are known
-		v.state.Init(graph)
-		_, err := fold(v.state, c.Journal, nil)
+		v.State.Init(graph)
+		_, err := fold(v.State, c.Journal, nil)
 		return v, err
 	}
 	execution := activity.GetInfo(ctx).WorkflowExecution.RunID
 	m := d.mirrors.get(execution)
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	m.Mu.Lock()
+	defer m.Mu.Unlock()
 	r := &m.reader
 	if r.d == nil {
 		r.d, r.id = d, c.Run
@@ -97,14 +94,14 @@ func (d *driver) viewFor(ctx context.Context, c *call) (*view, error) {
 		d.mirrors.drop(execution)
 		return nil, fmt.Errorf("reading the run's history: %w", m.broken)
 	}
-	if m.state == nil {
-		m.header, m.state, m.isFile = &r.launch.Header, &r.state, r.launch.Plan.Source != nil
-		m.def, m.mismatch = d.definition(&r.launch.Plan)
+	if m.State == nil {
+		m.Header, m.State, m.isFile = &r.launch.Header, &r.state, r.launch.Plan.Source != nil
+		m.Def, m.mismatch = d.definition(&r.launch.Plan)
 	}
-	if m.def == nil { // the engine may learn it yet
+	if m.Def == nil { // the engine may learn it yet
 		d.mirrors.drop(execution)
 	}
-	return &m.view, nil
+	return m.view, nil
 }
 
 // A loadRequest asks for the journal of an execution that has closed, a chunk at a time.
@@ -118,8 +115,8 @@ type loadRequest struct {
 func (d *driver) loadChunk(ctx context.Context, q loadRequest) (entry, error) {
 	key := q.Execution + " closed"
 	m := d.mirrors.get(key)
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	m.Mu.Lock()
+	defer m.Mu.Unlock()
 	if len(m.reader.log) < q.End {
 		m.reader = reader{d: d, id: q.Run}
 		err := d.do(ctx, func(ctx context.Context) error { return m.reader.readAll(ctx, q.Execution) })

@@ -98,15 +98,15 @@ func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outco
 		}
 	}
 	switch {
-	case v.def != nil:
+	case v.Def != nil:
 	case v.isFile && d.config.Load != nil: // no other worker would think better of it
 		return new(outcomeOf(nil, policy.Permanent(v.mismatch))), nil
 	default:
 		d.config.Logger.Warn("a step is left to other workers", "run", c.Run, "error", v.mismatch)
 		return nil, v.mismatch
 	}
-	if v.def.MaskSecrets != nil {
-		v.def.MaskSecrets()
+	if v.Def.MaskSecrets != nil {
+		v.Def.MaskSecrets()
 	}
 	e := d.newEnv(ctx, v, c.Step)
 	e.beats = beats

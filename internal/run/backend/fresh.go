@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -16,6 +17,34 @@ const insertReport = "inserted into "
 
 // ReportInsert records that a stream of the step has committed new rows to a table.
 func ReportInsert(env Env, table string) { env.Report(insertReport+table, []byte("inserted")) }
+
+// unfinished reports whether a step has begun, and would run again in a retry.
+func unfinished(s *core.Step) bool {
+	return s.Attempts() > 0 && s.Phase() != core.Completed && s.Phase() != core.Skipped
+}
+
+// Discard asks the unfinished steps of a run whether a fresh retry may drop their
+// checkpoints; see [Code.Discard]. It calls inChild to do the same for the run of
+// a Child step, and envOf for a step's Env. If run.Def is nil, only children are asked.
+func Discard(run *RunView, inChild func(id string, step *core.Step) error, envOf func(*core.Step) Env) error {
+	for s := range run.State.All() {
+		if !unfinished(s) {
+			continue
+		}
+		var err error
+		if s.Node.Kind == core.Child {
+			err = inChild(run.Header.ID+core.ChildMark+s.ID(), s)
+		} else if run.Def != nil {
+			if discard := CodeOf(NodeIn(run.Def, s)).Discard; discard != nil {
+				err = fault.Invalid.Mark(discard(envOf(s)))
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("step %q: %w", s.ID(), err)
+		}
+	}
+	return nil
+}
 
 // A Repeat is work that a fresh retry does a second time, in a way that its receiver cannot tell.
 type Repeat struct{ Run, Step, Warning string }
@@ -41,7 +70,7 @@ func (e *Engine) Repeats(ctx context.Context, id string) ([]Repeat, error) {
 
 	var repeats []Repeat
 	for s := range snapshot.Run.All() {
-		if s.Attempts() == 0 || s.Phase() == core.Completed || s.Phase() == core.Skipped {
+		if !unfinished(s) {
 			continue
 		}
 		switch s.Node.Kind {

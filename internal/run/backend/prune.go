@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -101,26 +102,15 @@ func mayLeave(n *core.Node) bool {
 }
 
 func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition) (found []leftover) {
-	run := &endedRun{Snapshot: snapshot, def: def}
+	run := &RunView{Def: def, Header: &snapshot.Header, State: snapshot.Run, Mu: new(sync.Mutex)}
 	for s := range snapshot.Run.All() {
 		node := NodeIn(def, s)
 		release := CodeOf(node).Release
 		if release == nil || s.Attempts() == 0 {
 			continue
 		}
-		env := &endedStep{lifetime: ctx, run: run, step: s}
+		env := &endedStep{lifetime: ctx, StepView: StepView{RunView: run, StepState: s}}
 		found = append(found, leftover{snapshot.ID, s.ID(), node, func() error { return release(env, s.Phase() == core.Completed) }})
 	}
 	return found
-}
-
-// NodeIn finds a step's node in a definition of the same shape as its run.
-func NodeIn(def *Definition, s *core.Step) *core.Node {
-	parent := s.Parent()
-	if parent == nil {
-		return def.Root
-	}
-	place := s.Ref().Node
-	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool { return int(place) < len(l.Nodes) && l.Nodes[place] == s.Node })
-	return NodeIn(def, parent).Lists[list].Nodes[place]
 }

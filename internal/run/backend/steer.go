@@ -55,9 +55,6 @@ func Accept(def *Definition, in core.Input) error {
 	return fault.Invalid.Mark(def.AcceptSignal(in.Name, in.Data))
 }
 
-// Discard asks a step to give its checkpoints up. Its error refuses the fresh retry.
-func Discard(code *Code, env Env) error { return fault.Invalid.Mark(code.Discard(env)) }
-
 // Refused is the warning for a message whose sender is no longer there to get the error.
 func Refused(why error) core.Input {
 	return core.Input{Kind: core.Warn, Name: "a message from another process was refused: " + why.Error()}

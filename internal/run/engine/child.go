@@ -50,13 +50,13 @@ func (j *job) tie(child *run, err error) {
 }
 
 func (j *job) findChild() (*run, error) {
-	r, code := j.run, backend.CodeOf(j.step.Node)
-	e, id := r.engine, r.id+core.ChildMark+j.step.ID()
+	r, code := j.run, backend.CodeOf(j.StepState.Node)
+	e, id := r.engine, r.id+core.ChildMark+j.StepState.ID()
 	for {
-		j.locked()
+		j.run.mu.Lock()
 		stopped := j.extras().stopped
 		times, fresh := r.state.Fresh()
-		j.unlock()
+		j.run.mu.Unlock()
 		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: j, cancel: stopped, retry: func(c *core.Run) (core.Input, bool) {
 			return backend.ChildRetry(c, int(j.attempt), times, fresh)
 		}})
@@ -81,9 +81,10 @@ func (j *job) findChild() (*run, error) {
 
 // describeChild asks the step what to start. Its errors are the step's own.
 func (j *job) describeChild(id string) (backend.Start, error) {
-	start, err := backend.DescribeChild(j, j.step.Node, id)
-	defer j.unlock()
-	if j.locked(); err == nil {
+	start, err := backend.DescribeChild(j, j.StepState.Node, id)
+	j.run.mu.Lock()
+	defer j.run.mu.Unlock()
+	if err == nil {
 		err = policy.Permanent(j.extras().failure)
 	}
 	return start, err
@@ -119,8 +120,8 @@ func (j *job) abandonChild() {
 // report tells the parent where the run stands. It needs no lock to be held.
 func (r *run) report() {
 	j := r.parent
-	j.locked()
-	defer j.unlock()
+	j.run.mu.Lock()
+	defer j.run.mu.Unlock()
 	j.hear(r)
 	j.run.flush()
 }
@@ -128,7 +129,7 @@ func (r *run) report() {
 // hear brings the step up to date with the durable state of its child.
 func (j *job) hear(child *run) {
 	r := j.run
-	if !r.active() || j.step.Work != j || j.more == nil || j.more.child != child {
+	if !r.active() || j.StepState.Work != j || j.more == nil || j.more.child != child {
 		return
 	}
 	child.mu.Lock()
@@ -136,7 +137,7 @@ func (j *job) hear(child *run) {
 	var output []byte
 	var err error
 	if ended {
-		output, err = backend.ChildResult(child.id, &child.state, backend.CodeOf(j.step.Node).Result)
+		output, err = backend.ChildResult(child.id, &child.state, backend.CodeOf(j.StepState.Node).Result)
 	}
 	child.mu.Unlock()
 	switch {
@@ -145,9 +146,9 @@ func (j *job) hear(child *run) {
 	case abandoned != nil:
 		r.abandon(fault{fmt.Errorf("child run %s: %w", child.id, unblamed(abandoned))})
 	case state == core.Suspended:
-		r.tell(core.Input{Kind: core.ChildWaits, Step: j.step.Ref()})
+		r.tell(core.Input{Kind: core.ChildWaits, Step: j.StepState.Ref()})
 	default:
-		r.tell(core.Input{Kind: core.ChildRuns, Step: j.step.Ref()})
+		r.tell(core.Input{Kind: core.ChildRuns, Step: j.StepState.Ref()})
 	}
 }
 

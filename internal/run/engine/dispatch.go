@@ -88,7 +88,7 @@ func (d *dispatcher) add(jobs queue) {
 	d.mu.Lock()
 	for j := jobs.pop(); j != nil; j = jobs.pop() {
 		if len(d.groups) > 0 && j.kind == core.Execute {
-			j.group = d.groups[backend.CodeOf(j.step.Node).Group]
+			j.group = d.groups[backend.CodeOf(j.StepState.Node).Group]
 		}
 		if j.group == nil {
 			d.ready.push(j)

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/millrace/millrace/internal/run/backend"
@@ -222,29 +221,28 @@ func (e *engine) discard(ctx context.Context, id string, offer *backend.Definiti
 	if err != nil {
 		return err
 	}
-	r := &run{handle: handle{engine: e, id: id}, header: history.Header, ended: true}
-	if r.def, err = e.definition(ctx, history.Plan, offer, false); err != nil {
+	def, err := e.definition(ctx, history.Plan, offer, false)
+	if err != nil {
 		return err
 	}
-	if err := restore(&r.state, r.def, history.Frames); err != nil {
+	r := &run{handle: handle{engine: e, id: id}, ended: true}
+	r.describe(def, history.Header)
+	if err := restore(&r.state, def, history.Frames); err != nil {
 		return err
 	}
-	for s := range r.state.All() {
-		switch code := backend.CodeOf(s.Node); {
-		case s.Attempts() == 0 || s.Phase() == core.Completed || s.Phase() == core.Skipped:
-		case s.Node.Kind == core.Child:
-			if err = e.discard(ctx, id+core.ChildMark+s.ID(), code.Workflow); errors.Is(err, journal.ErrNotFound) {
-				err = nil
-			}
-		case code.Discard != nil:
-			j := &job{run: r, step: s, attempt: int32(s.Attempts())}
-			j.begin(newLifetime(ctx))
-			err = backend.Discard(code, j)
-			j.cancel()
+	life := newLifetime(ctx)
+	defer life.cancel()
+	inChild := func(id string, s *core.Step) error {
+		err := e.discard(ctx, id, backend.CodeOf(s.Node).Workflow)
+		if errors.Is(err, journal.ErrNotFound) {
+			return nil
 		}
-		if err != nil {
-			return fmt.Errorf("step %q: %w", s.ID(), err)
-		}
+		return err
 	}
-	return nil
+	return backend.Discard(&r.view, inChild, func(s *core.Step) backend.Env {
+		j := new(job)
+		j.bind(r, s)
+		j.begin(life)
+		return j
+	})
 }

@@ -14,8 +14,8 @@ import (
 // A job is one call of a step's code, or its tie to a child run. It is also the
 // context and the [backend.Env] of that call.
 type job struct {
+	backend.StepView
 	run   *run
-	step  *core.Step
 	next  *job
 	group *group
 	life  atomic.Pointer[lifetime] // made when first needed, which for most steps is never
@@ -59,10 +59,18 @@ func (r *run) newJob(c core.Command) *job {
 	}
 	j := &r.spare[0]
 	r.spare = r.spare[1:]
-	j.run, j.step, j.kind, j.phase, j.attempt = r, c.Step, c.Kind, c.Phase, int32(c.Step.Attempts())
+	j.bind(r, c.Step)
+	j.kind, j.phase = c.Kind, c.Phase
 	c.Step.Work = j
 	r.busy++
 	return j
+}
+
+// bind makes the job one of a step's present attempt.
+func (j *job) bind(r *run, s *core.Step) {
+	j.StepView = backend.StepView{RunView: &r.view, StepState: s}
+	j.run = r
+	j.attempt = int32(s.Attempts())
 }
 
 // begin gives the job its context, unless it has one or has ended.
@@ -155,7 +163,7 @@ func (j *job) call() ([]byte, error) {
 		}
 		defer j.run.engine.probation.release(s)
 	}
-	node := j.step.Node
+	node := j.StepState.Node
 	if j.kind == core.Execute && node.Timeout > 0 {
 		ctx, cancel := context.WithTimeout(j.run.engine.values, node.Timeout)
 		j.begin(&lifetime{ctx, cancel})
@@ -175,7 +183,7 @@ func (j *job) finish(data []byte, err error) { j.finishAt(now(), data, err) }
 // finishAt gives the core the job's outcome.
 func (j *job) finishAt(at core.Time, data []byte, err error) {
 	r := j.run
-	j.step.Work = nil
+	j.StepState.Work = nil
 	if j.more != nil && j.more.failure != nil {
 		data, err = nil, policy.Permanent(j.more.failure)
 	}
@@ -184,7 +192,7 @@ func (j *job) finishAt(at core.Time, data []byte, err error) {
 	}
 	if err == nil && j.more != nil && j.more.logs != nil {
 		w := &r.transition().write
-		w.Settled = append(w.Settled, j.step.ID())
+		w.Settled = append(w.Settled, j.StepState.ID())
 	}
-	r.tell(core.Input{Kind: core.Return, At: at, Step: j.step.Ref(), Data: data, Err: err})
+	r.tell(core.Input{Kind: core.Return, At: at, Step: j.StepState.Ref(), Data: data, Err: err})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/internal/run/backend"
@@ -18,7 +17,8 @@ import (
 type run struct {
 	handle
 	header  journal.Header
-	suspect *suspect // nil for most; set before any job, and for good
+	view    backend.RunView // for its steps; see describe
+	suspect *suspect        // nil for most; set before any job, and for good
 
 	mu          sync.Mutex
 	state       core.Run // may be ahead of the journal
@@ -35,9 +35,14 @@ type run struct {
 	lastMessage int64
 	parent      *job
 	spare       []job
-	memo        atomic.Value  // the decoded input; it needs no lock
 	wrote       chan struct{} // closed by the next commit
 	moved       chan struct{} // closed when the stored state changes, or the run is given up
+}
+
+// describe says which run this is. It comes before any job.
+func (r *run) describe(def *backend.Definition, header journal.Header) {
+	r.def, r.header = def, header
+	r.view = backend.RunView{Def: def, Header: &r.header, State: &r.state, Mu: &r.mu}
 }
 
 // active reports whether the run still takes inputs.

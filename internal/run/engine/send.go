@@ -46,10 +46,10 @@ func (r *run) steer(ctx context.Context, in core.Input) error {
 func (r *run) updateAncestors(ctx context.Context) error {
 	for child := r; child.parent != nil; child = child.parent.run {
 		j := child.parent
-		j.locked()
+		j.run.mu.Lock()
 		j.hear(child)
 		err := j.run.sync(ctx)
-		if j.unlock(); err != nil {
+		if j.run.mu.Unlock(); err != nil {
 			return err
 		}
 	}

@@ -89,7 +89,7 @@ func (e *engine) create(ctx context.Context, start backend.Start, parent *job) (
 		return nil, journal.ErrExists
 	}
 	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64()}
-	r.def, r.header = start.Definition, journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at}
+	r.describe(start.Definition, journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at})
 	if parent != nil {
 		r.header.Parent, in.Try = parent.run.id, int(parent.attempt)
 	}
@@ -180,7 +180,7 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err != nil {
 		return err
 	}
-	r.def, r.header = def, history.Header
+	r.describe(def, history.Header)
 	if err := restore(&r.state, def, history.Frames); err != nil {
 		return err
 	}
