@@ -4,9 +4,7 @@ package memory
 import (
 	"context"
 	"encoding/binary"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/millrace/millrace/internal/run/core"
@@ -177,45 +175,6 @@ func (s *store) Read(_ context.Context, id string, after journal.Cursor) (*journ
 	return h, nil
 }
 
-func (j *Journal) addRecent(r *run) {
-	if !r.recent {
-		r.recent, j.recent = true, append(j.recent, r)
-	}
-}
-
-// dropFinished drops the runs that have finished from recent, and returns the rest.
-func (j *Journal) dropFinished() []*run {
-	j.recent = slices.DeleteFunc(j.recent, func(r *run) bool {
-		r.recent = !r.state.Finished() || r.record().Live
-		return !r.recent
-	})
-	return j.recent
-}
-
-func (s *store) List(_ context.Context, q journal.Query) ([]journal.Record, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var found []*run
-	before, candidates := s.byID[q.Before], maps.Values(s.byID)
-	if len(q.States) > 0 && !slices.ContainsFunc(q.States, core.State.Finished) {
-		candidates = slices.Values(s.dropFinished())
-	}
-	for r := range candidates {
-		if record := r.record(); q.Matches(&record) && (q.Before == "" || before != nil && r.number < before.number) {
-			found = append(found, r)
-		}
-	}
-	slices.SortFunc(found, func(a, b *run) int { return int(b.number - a.number) })
-	if q.Limit > 0 {
-		found = found[:min(q.Limit, len(found))]
-	}
-	records := make([]journal.Record, len(found))
-	for i, r := range found {
-		records[i] = r.record()
-	}
-	return records, nil
-}
-
 func (s *store) Plan(_ context.Context, hash journal.Hash) (*journal.Plan, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -225,72 +184,4 @@ func (s *store) Plan(_ context.Context, hash journal.Hash) (*journal.Plan, error
 		}
 	}
 	return nil, journal.ErrNotFound
-}
-
-func (s *store) Prune(_ context.Context, before core.Time) ([]string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old := map[string]bool{}
-	for id, r := range s.byID {
-		if r.Parent == "" && r.state.Finished() && r.ended < before && !r.record().Live {
-			old[id] = true
-		}
-	}
-	for id, r := range s.byID {
-		if top, _, _ := strings.Cut(id, core.ChildMark); old[top] {
-			delete(s.byID, id)
-			r.epoch++
-			delete(s.mail, r)
-		}
-	}
-	s.recent = slices.DeleteFunc(s.dropFinished(), func(r *run) bool { return s.byID[r.ID] != r })
-	return slices.Collect(maps.Keys(old)), nil
-}
-
-func (s *store) Send(_ context.Context, m journal.Message) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := s.byID[m.Run]
-	switch {
-	case r == nil:
-		return journal.ErrNotFound
-	case r.state.Finished():
-		return core.ErrFinished
-	case m.Kind == core.Decide && slices.ContainsFunc(r.inbox, func(o journal.Message) bool { return o.Kind == m.Kind && o.Name == m.Name }):
-		return journal.ErrAnswered
-	}
-	s.counter++
-	m.ID = s.counter
-	r.inbox, s.mail[r] = append(r.inbox, m), true
-	close(s.arrival)
-	s.arrival = make(chan struct{})
-	return nil
-}
-
-func (s *store) Receive(ctx context.Context, after int64) ([]journal.Message, error) {
-	for {
-		var found []journal.Message
-		s.mu.Lock()
-		for r := range s.mail {
-			if len(r.inbox) == 0 {
-				delete(s.mail, r)
-			}
-			for _, m := range r.inbox {
-				if r.owner == s && m.ID > after {
-					found = append(found, m)
-				}
-			}
-		}
-		arrival := s.arrival
-		s.mu.Unlock()
-		if len(found) > 0 {
-			slices.SortFunc(found, func(a, b journal.Message) int { return int(a.ID - b.ID) })
-			return found, nil
-		}
-		select {
-		case <-arrival:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }

@@ -1,0 +1,57 @@
+package memory
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+func (s *store) Send(_ context.Context, m journal.Message) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.byID[m.Run]
+	switch {
+	case r == nil:
+		return journal.ErrNotFound
+	case r.state.Finished():
+		return core.ErrFinished
+	case m.Kind == core.Decide && slices.ContainsFunc(r.inbox, func(o journal.Message) bool { return o.Kind == m.Kind && o.Name == m.Name }):
+		return journal.ErrAnswered
+	}
+	s.counter++
+	m.ID = s.counter
+	r.inbox, s.mail[r] = append(r.inbox, m), true
+	close(s.arrival)
+	s.arrival = make(chan struct{})
+	return nil
+}
+
+func (s *store) Receive(ctx context.Context, after int64) ([]journal.Message, error) {
+	for {
+		var found []journal.Message
+		s.mu.Lock()
+		for r := range s.mail {
+			if len(r.inbox) == 0 {
+				delete(s.mail, r)
+			}
+			for _, m := range r.inbox {
+				if r.owner == s && m.ID > after {
+					found = append(found, m)
+				}
+			}
+		}
+		arrival := s.arrival
+		s.mu.Unlock()
+		if len(found) > 0 {
+			slices.SortFunc(found, func(a, b journal.Message) int { return int(a.ID - b.ID) })
+			return found, nil
+		}
+		select {
+		case <-arrival:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
