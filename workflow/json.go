@@ -94,7 +94,7 @@ func normalize[T any](data []byte) ([]byte, error) {
 // inputReader returns a function that decodes a run's input: once for the run
 // if steps cannot change it for each other, and otherwise anew for each.
 func inputReader[I any]() func(backend.Env) (I, error) {
-	if traits := traitsOf[I](); traits&shared != 0 || reflect.TypeFor[I]().Kind() != reflect.Struct || reflect.TypeFor[I]().Size() == 0 {
+	if traitsOf[I]()&shared != 0 || reflect.TypeFor[I]().Kind() != reflect.Struct || reflect.TypeFor[I]().Size() == 0 {
 		return func(env backend.Env) (I, error) {
 			in, err := decode[I](env.Input())
 			return in, describeInput(err)

@@ -36,7 +36,8 @@ func (d *driver) Define(ctx context.Context, stored journal.Stored) (int, error)
 			return 0, err
 		}
 		id := d.catalogID()
-		if _, err := d.client.SignalWithStartWorkflow(ctx, id, "define", pack(stored), client.StartWorkflowOptions{TaskQueue: id}, catalogType); err != nil {
+		options := client.StartWorkflowOptions{TaskQueue: id}
+		if _, err := d.client.SignalWithStartWorkflow(ctx, id, "define", pack(stored), options, catalogType); err != nil {
 			return 0, err
 		}
 		if versions, err = d.Definitions(ctx, stored.Name); err != nil {

@@ -23,94 +23,95 @@ func (s *shell) idOf(run string) string {
 	return workflowID(workflow.GetInfo(s.ctx).TaskQueueName, run)
 }
 
-func (s *shell) childID(j *job) string {
-	return s.idOf(s.launch.Header.ID + core.ChildMark + j.Step.ID())
+func (s *shell) childID(inv *invocation) string {
+	return s.idOf(s.launch.Header.ID + core.ChildMark + inv.Step.ID())
 }
 
 // findChild has a worker look at the child's history, and then starts, retries or rejoins it.
-func (s *shell) findChild(j *job) {
-	s.call(j, func(o *outcome) {
+func (s *shell) findChild(inv *invocation) {
+	s.call(inv, func(o *outcome) {
 		switch {
-		case !j.current():
+		case !inv.current():
 		case o.News != nil:
-			if s.hear(*o.News); j.stopped && j.current() {
-				s.cancelChild(j)
+			if s.applyNews(*o.News); inv.stopped && inv.current() {
+				s.cancelChild(inv)
 			}
-		case j.stopped:
-			s.cancelChild(j)
+		case inv.stopped:
+			s.cancelChild(inv)
 		case o.Launch != nil:
-			s.startChild(j, o.Launch)
+			s.startChild(inv, o.Launch)
 		default:
-			s.finish(j, o)
+			s.finish(inv, o)
 		}
 	})
 }
 
-func (s *shell) startChild(j *job, l *launch) {
-	l.Pace, l.Parent.Line, s.moved = s.launch.Pace, append(s.line(), s.launch.Plan.Workflow), true
+func (s *shell) startChild(inv *invocation, l *launch) {
+	l.Pace, l.Parent.Line, s.moved = s.launch.Pace, append(s.ancestors(), s.launch.Plan.Workflow), true
 	packed := pack(l)
 	s.spend(sizeOf(packed))
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(s.ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: s.childID(j), Memo: l.memo(core.Active), ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowID: s.childID(inv), Memo: l.memo(core.Active), ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 	}), l.Plan.Workflow, packed)
-	j.cancel = func() {} // there is nothing to signal yet
+	inv.cancel = func() {} // there is nothing to signal yet
 	s.await(child.GetChildWorkflowExecution(), nil, func(err error) {
-		if j.cancel = nil; err != nil && !is[*sdk.ChildWorkflowExecutionAlreadyStartedError](err) {
-			s.finish(j, new(outcomeOf(nil, err)))
+		if inv.cancel = nil; err != nil && !is[*sdk.ChildWorkflowExecutionAlreadyStartedError](err) {
+			s.finish(inv, new(outcomeOf(nil, err)))
 			return
 		}
-		if j.stopped {
-			s.cancelChild(j)
+		if inv.stopped {
+			s.cancelChild(inv)
 		}
 		s.watch(child, nil, func(error) {
-			if j.current() { // it was terminated, or it was there already
-				s.findChild(j)
+			if inv.current() { // it was terminated, or it was there already
+				s.findChild(inv)
 			}
 		})
 	})
 }
 
-// line returns the workflows of the run's ancestors.
-func (s *shell) line() []string {
+// ancestors returns the workflows of the run's ancestors.
+func (s *shell) ancestors() []string {
 	if s.launch.Parent == nil {
 		return nil
 	}
 	return slices.Clip(s.launch.Parent.Line)
 }
 
-func (s *shell) cancelChild(j *job) {
-	s.await(workflow.SignalExternalWorkflow(s.ctx, s.childID(j), "", steerSignal, pack(message{Kind: core.Cancel})), nil, func(err error) {
+func (s *shell) cancelChild(inv *invocation) {
+	sent := workflow.SignalExternalWorkflow(s.ctx, s.childID(inv), "", steerSignal, pack(message{Kind: core.Cancel}))
+	s.await(sent, nil, func(err error) {
 		if err != nil { // it is not there, and so will not report
-			s.finish(j, new(outcomeOf(nil, context.Canceled)))
+			s.finish(inv, new(outcomeOf(nil, context.Canceled)))
 		}
 	})
 }
 
-func (s *shell) hear(n news) {
+func (s *shell) applyNews(n news) {
 	if n.Turn {
-		s.tell(core.Input{Kind: core.Admit})
+		s.tryApply(core.Input{Kind: core.Admit})
 		return
 	}
 	step := s.state.Step(n.Step)
 	if step == nil {
 		return
 	}
-	j, ok := step.Work.(*job)
-	if !ok || j.Kind != core.StartChild || n.Seq <= j.heard {
+	inv, ok := step.Work.(*invocation)
+	if !ok || inv.Kind != core.StartChild || n.Seq <= inv.childSeq {
 		return
 	}
-	switch j.heard = n.Seq; {
+	switch inv.childSeq = n.Seq; {
 	case n.Ended != nil:
-		s.finish(j, n.Ended)
+		s.finish(inv, n.Ended)
 	case n.State == core.Suspended:
-		s.tell(core.Input{Kind: core.ChildWaits, Step: n.Step})
+		s.tryApply(core.Input{Kind: core.ChildWaits, Step: n.Step})
 	default:
-		s.tell(core.Input{Kind: core.ChildRuns, Step: n.Step})
+		s.tryApply(core.Input{Kind: core.ChildRuns, Step: n.Step})
 	}
 }
 
-func (s *shell) tellParent() {
+func (s *shell) reportToParent() {
 	if l := s.launch; l.Parent != nil {
 		n, size := newsOf(l, &s.state), core.MaxErrorText // however the error is worded
 		if n.Ended != nil {

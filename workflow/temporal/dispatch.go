@@ -26,31 +26,33 @@ const (
 	stepFailed = "StepFailed"
 )
 
-// A job is one command of the core that is owed a Return.
-type job struct {
+// An invocation is one command of the core that is owed a Return: a call of a step's
+// code, or the step's link to its child run. It is the step's current one while the
+// step's Work points to it, and only then does its outcome reach the core.
+type invocation struct {
 	core.Command
 	cancel    workflow.CancelFunc // while its activity is pending
 	started   bool
 	stopped   bool
 	inherited bool  // from the previous execution, which may have started its child
-	heard     int64 // the child's latest event that is known here
+	childSeq  int64 // the child's latest event that is known here
 }
 
-func (j *job) current() bool { return j.Step.Work == j }
+func (inv *invocation) current() bool { return inv.Step.Work == inv }
 
-func (s *shell) carryOut(commands []core.Command, inherited bool) {
+func (s *shell) dispatch(commands []core.Command, inherited bool) {
 	for _, c := range commands {
 		switch c.Kind {
 		case core.Execute, core.Evaluate, core.StartChild:
-			j := &job{Command: c, inherited: inherited}
-			if c.Step.Work = j; c.Kind == core.StartChild {
-				s.heldKids = append(s.heldKids, j)
+			inv := &invocation{Command: c, inherited: inherited}
+			if c.Step.Work = inv; c.Kind == core.StartChild {
+				s.heldChildren = append(s.heldChildren, inv)
 			} else {
-				s.held = append(s.held, j)
+				s.held = append(s.held, inv)
 			}
 		case core.Stop:
-			if j, ok := c.Step.Work.(*job); ok {
-				s.stop(j)
+			if inv, ok := c.Step.Work.(*invocation); ok {
+				s.stop(inv)
 			}
 		case core.SetTimer:
 			s.clearTimer(c.Step)
@@ -66,61 +68,61 @@ func (s *shell) release() {
 	}
 	s.releaseTimers()
 	for s.busy < maxBusy {
-		var j *job
+		var inv *invocation
 		switch {
 		case len(s.held) > 0:
-			j, s.held = s.held[0], s.held[1:]
-		case len(s.heldKids) > 0 && s.children < maxChildren:
-			j, s.heldKids = s.heldKids[0], s.heldKids[1:]
+			inv, s.held = s.held[0], s.held[1:]
+		case len(s.heldChildren) > 0 && s.children < maxChildren:
+			inv, s.heldChildren = s.heldChildren[0], s.heldChildren[1:]
 		default:
 			return
 		}
-		if !j.current() || j.stopped && !j.mayHaveChild() {
+		if !inv.current() || inv.stopped && !inv.mayHaveChild() {
 			continue
 		}
-		j.started, s.moved = true, s.moved || !j.mayHaveChild()
-		if j.Kind == core.StartChild {
+		inv.started, s.moved = true, s.moved || !inv.mayHaveChild()
+		if inv.Kind == core.StartChild {
 			s.children++
-			s.findChild(j)
+			s.findChild(inv)
 		} else {
-			s.call(j, func(o *outcome) { s.finish(j, o) })
+			s.call(inv, func(o *outcome) { s.finish(inv, o) })
 		}
 	}
 }
 
-func (j *job) mayHaveChild() bool { return j.Kind == core.StartChild && j.inherited }
+func (inv *invocation) mayHaveChild() bool { return inv.Kind == core.StartChild && inv.inherited }
 
-func (s *shell) stop(j *job) {
-	switch j.stopped = true; {
-	case j.cancel != nil:
-		j.cancel()
-	case !j.started && !j.mayHaveChild():
-		s.later(func() { s.finish(j, new(outcomeOf(nil, context.Canceled))) })
-	case j.started:
-		s.cancelChild(j)
+func (s *shell) stop(inv *invocation) {
+	switch inv.stopped = true; {
+	case inv.cancel != nil:
+		inv.cancel()
+	case !inv.started && !inv.mayHaveChild():
+		s.later(func() { s.finish(inv, new(outcomeOf(nil, context.Canceled))) })
+	case inv.started:
+		s.cancelChild(inv)
 	}
 }
 
 // label fits a step's id into Temporal's metadata.
 func label(id string) string { return fmt.Sprintf("%.90s", id) }
 
-// activityType is what Temporal's page calls a job. Its summary has the number of the iteration.
+// activityType is what Temporal's page calls an invocation. Its summary has the number of the iteration.
 // Replay compares it, so it must never change.
-func (j *job) activityType() string {
-	name := label(backend.StepName(j.Step.ID()))
-	switch j.Kind {
+func (inv *invocation) activityType() string {
+	name := label(backend.StepName(inv.Step.ID()))
+	switch inv.Kind {
 	case core.StartChild:
 		return name + " (child)"
 	case core.Execute:
 		return name
 	}
-	return cmp.Or(name, "outputs") + " (" + j.Phase.String() + ")"
+	return cmp.Or(name, "outputs") + " (" + inv.Phase.String() + ")"
 }
 
-// call runs the job's code on some worker. Temporal tries again only if that
+// call runs the invocation's code on some worker. Temporal tries again only if that
 // worker is lost or lacks the code; a step's own failure goes to the core.
-func (s *shell) call(j *job, then func(*outcome)) {
-	c := call{Run: s.launch.Header.ID, Step: j.Step.Ref(), Phase: j.Phase, Plan: s.plan, Length: len(s.log), Child: j.Kind == core.StartChild}
+func (s *shell) call(inv *invocation, then func(*outcome)) {
+	c := call{Run: s.launch.Header.ID, Step: inv.Step.Ref(), Phase: inv.Phase, Plan: s.plan, Length: len(s.log), Child: inv.Kind == core.StartChild}
 	if len(s.log) <= maxInline {
 		c.Journal, c.Header = s.log, &s.launch.Header
 	}
@@ -130,25 +132,25 @@ func (s *shell) call(j *job, then func(*outcome)) {
 		StartToCloseTimeout: forever, HeartbeatTimeout: s.launch.Pace.Heartbeat, WaitForCancellation: true,
 		RetryPolicy: &sdk.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: s.launch.Pace.Heartbeat / 2},
 	}
-	name := j.activityType()
-	if id := label(j.Step.ID()); id != name {
+	name := inv.activityType()
+	if id := label(inv.Step.ID()); id != name {
 		options.Summary = id
 	}
 	ctx, cancel := workflow.WithCancel(workflow.WithActivityOptions(s.ctx, options))
-	j.cancel = cancel
+	inv.cancel = cancel
 	o := new(outcome)
 	s.await(workflow.ExecuteActivity(ctx, name, packed), o, func(err error) {
 		failure, ok := errors.AsType[*sdk.ApplicationError](err)
 		if err != nil && (!ok || failure.Type() != stepFailed || failure.Details(o) != nil) {
 			*o = outcomeOf(nil, err)
 		}
-		j.cancel = nil
+		inv.cancel = nil
 		s.reports.add(o.Reports...)
 		s.reported = append(s.reported, o.Reports...)
 		for _, note := range o.Notes {
 			if in := note.input(); s.hasRoom(len(in.Data)) {
-				in.Step = j.Step.Ref()
-				s.tell(in)
+				in.Step = inv.Step.Ref()
+				s.tryApply(in)
 			}
 		}
 		then(o)
@@ -157,17 +159,17 @@ func (s *shell) call(j *job, then func(*outcome)) {
 
 func (s *shell) hasRoom(bytes int) bool { return len(s.log)+s.unrecorded+bytes <= maxJournal }
 
-// finish gives the core the job's outcome, once.
-func (s *shell) finish(j *job, o *outcome) {
-	if !j.current() {
+// finish gives the core the invocation's outcome, once.
+func (s *shell) finish(inv *invocation, o *outcome) {
+	if !inv.current() {
 		return
 	}
-	if j.Step.Work = nil; j.Kind == core.StartChild && j.started {
+	if inv.Step.Work = nil; inv.Kind == core.StartChild && inv.started {
 		s.children--
 	}
-	in := core.Input{Kind: core.Return, Step: j.Step.Ref(), Data: o.Output, Err: o.err()}
+	in := core.Input{Kind: core.Return, Step: inv.Step.Ref(), Data: o.Output, Err: o.err()}
 	if !s.hasRoom(len(o.Output)) {
 		in.Data, in.Err = nil, errFull
 	}
-	s.tell(in)
+	s.tryApply(in)
 }

@@ -15,16 +15,19 @@ import (
 // lifetime renames a context, since an env has a method Context.
 type lifetime = context.Context
 
-// An env is the [backend.Env] of one call of a step's code.
+// An env is the [backend.Env] of one call of a step's code, on a worker.
+//
+// A worker cannot write to the history. What the step sets or emits is kept in
+// notes, which travel with its result, and is refused once the step has returned.
 type env struct {
 	lifetime
 	backend.StepView
-	d       *driver
-	node    *core.Node // the step's, in the definition that has the code
-	id      string
-	attempt int
-	beats   *heartbeats // nil outside an activity
-	cutOff  atomic.Bool // another worker has the attempt, or may have
+	d         *driver
+	node      *core.Node // the step's, in the definition that has the code
+	id        string
+	attempt   int
+	heartbeat *heartbeats // nil outside an activity
+	cutOff    atomic.Bool // another worker has the attempt, or may have
 
 	mu       sync.Mutex
 	notes    []message // they reach the journal with the step's result
@@ -92,8 +95,8 @@ func (e *env) Fail(err error) {
 }
 
 func (e *env) Report(name string, data []byte) {
-	if e.beats != nil {
-		e.beats.add(journal.Report{Step: e.id, Name: name, Data: data})
+	if e.heartbeat != nil {
+		e.heartbeat.add(journal.Report{Step: e.id, Name: name, Data: data})
 	}
 }
 

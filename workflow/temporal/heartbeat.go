@@ -18,8 +18,8 @@ type heartbeats struct {
 	reports reports
 }
 
-// startBeating sends nothing for a step that is quick. The answers bring cancellations.
-func (d *driver) startBeating(ctx context.Context) *heartbeats {
+// startHeartbeats sends nothing for a step that is quick. The answers bring cancellations.
+func (d *driver) startHeartbeats(ctx context.Context) *heartbeats {
 	h, info := new(heartbeats), activity.GetInfo(ctx)
 	every := min(time.Second, info.HeartbeatTimeout/8)
 	h.mu.Lock()

@@ -17,7 +17,10 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
-// A reader rebuilds a run from the histories of its executions.
+// A reader rebuilds a run from the histories of its executions, outside workflow code.
+//
+// log is the run's journal as far as it has been read, and state is the fold of
+// its first folded bytes. It is not safe for concurrent use.
 type reader struct {
 	d      *driver
 	id     string
@@ -112,7 +115,8 @@ func (r *reader) next() error {
 		return r.begin(event.GetWorkflowExecutionStartedEventAttributes())
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
 		signal := event.GetWorkflowExecutionSignaledEventAttributes()
-		if m, err := unpack[message](c, signal.GetInput().GetPayloads()...); err == nil && signal.GetSignalName() == steerSignal {
+		m, err := unpack[message](c, signal.GetInput().GetPayloads()...)
+		if err == nil && signal.GetSignalName() == steerSignal {
 			r.messages = append(r.messages, m) // the workflow drops what does not decode, too
 		}
 	case enumspb.EVENT_TYPE_MARKER_RECORDED:
@@ -151,7 +155,8 @@ func (r *reader) next() error {
 
 func (r *reader) begin(started *historypb.WorkflowExecutionStartedEventAttributes) error {
 	var l launch
-	if err := l.decode(func(into ...any) error { return unpackInto(r.d.converter, started.GetInput().GetPayloads(), into[0]) }); err != nil {
+	get := func(into ...any) error { return unpackInto(r.d.converter, started.GetInput().GetPayloads(), into[0]) }
+	if err := l.decode(get); err != nil {
 		return err
 	}
 	if r.launch == nil {

@@ -62,7 +62,8 @@ func (d *driver) scan(ctx context.Context, condition string, enough func(map[str
 			break
 		}
 	}
-	return slices.SortedFunc(maps.Values(runs), func(a, b *listed) int { return newestFirst(&a.Header, &b.Header) }), request.GetNamespace(), nil
+	sorted := slices.SortedFunc(maps.Values(runs), func(a, b *listed) int { return newestFirst(&a.Header, &b.Header) })
+	return sorted, request.GetNamespace(), nil
 }
 
 func newestFirst(a, b *journal.Header) int {
@@ -171,7 +172,8 @@ func (d *driver) remove(ctx context.Context, namespace string, run *listed) erro
 	}
 	for _, execution := range run.executions {
 		request := &workflowservice.DeleteWorkflowExecutionRequest{Namespace: namespace, WorkflowExecution: execution}
-		if _, err := d.client.WorkflowService().DeleteWorkflowExecution(ctx, request); err != nil && !is[*serviceerror.NotFound](err) {
+		_, err := d.client.WorkflowService().DeleteWorkflowExecution(ctx, request)
+		if err != nil && !is[*serviceerror.NotFound](err) {
 			return err
 		}
 	}

@@ -46,15 +46,15 @@ type shell struct {
 	consumed    int
 	recorded    int // of those consumed
 
-	held     []*job // waiting for room
-	heldKids []*job
-	timers   []*core.Step // to be set
-	armed    map[*core.Step]core.Time
-	busy     int // what must return before the execution may close
-	children int
-	moved    bool // this execution has started something
-	listed   core.State
-	told     core.State // to the parent
+	held         []*invocation // waiting for room
+	heldChildren []*invocation
+	timers       []*core.Step // to be set
+	armed        map[*core.Step]core.Time
+	busy         int // what must return before the execution may close
+	children     int
+	moved        bool // this execution has started something
+	listed       core.State
+	parentKnows  core.State // to the parent
 
 	task, spent int // the current workflow task, and its bytes
 	firstSize   int
@@ -102,7 +102,8 @@ func (s *shell) load() error {
 	ctx := workflow.WithActivityOptions(s.ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute + l.Pace.Heartbeat})
 	for len(s.log) < l.Base {
 		var e entry
-		if err := workflow.ExecuteActivity(ctx, loadType, pack(loadRequest{l.Header.ID, l.Previous, len(s.log), l.Base})).Get(ctx, &e); err != nil {
+		request := loadRequest{Run: l.Header.ID, Execution: l.Previous, Offset: len(s.log), End: l.Base}
+		if err := workflow.ExecuteActivity(ctx, loadType, pack(request)).Get(ctx, &e); err != nil {
 			return err
 		}
 		s.log = append(s.log, e.Bytes...)
@@ -120,13 +121,13 @@ func (s *shell) load() error {
 	if _, err := fold(&s.state, s.log, s.fx.Seen); err != nil {
 		leaveToOthers(err)
 	}
-	s.listed, s.told = s.state.State(), s.state.State()
+	s.listed, s.parentKnows = s.state.State(), s.state.State()
 	return nil
 }
 
 // begin takes up what the previous execution has left, or lets a new run start.
 func (s *shell) begin() {
-	s.carryOut(s.state.Owed(), true)
+	s.dispatch(s.state.Owed(), true)
 	s.admit()
 	for _, m := range s.launch.Inbox {
 		s.deliver(m)
@@ -156,11 +157,11 @@ func (s *shell) step() {
 		s.deliver(m)
 	}
 	for n := (news{}); s.news.ReceiveAsync(&n); n = (news{}) {
-		s.hear(n)
+		s.applyNews(n)
 	}
 	if s.askedToCancel() {
 		s.cancelled = true
-		s.tell(core.Input{Kind: core.Cancel})
+		s.tryApply(core.Input{Kind: core.Cancel})
 	}
 	todo := s.todo
 	s.todo = nil
@@ -170,7 +171,7 @@ func (s *shell) step() {
 	s.record()
 	commands := slices.Clone(s.fx.Commands)
 	s.fx.Reset()
-	s.carryOut(commands, false)
+	s.dispatch(commands, false)
 	s.release()
 	s.announce()
 }
@@ -201,8 +202,8 @@ func (s *shell) apply(in core.Input) error {
 	return s.state.Apply(&in, &s.fx)
 }
 
-// tell applies an input whose refusal can only mean that it has come too late to matter.
-func (s *shell) tell(in core.Input) { _ = s.apply(in) }
+// tryApply applies an input whose refusal can only mean that it has come too late to matter.
+func (s *shell) tryApply(in core.Input) { _ = s.apply(in) }
 
 func (s *shell) deliver(m message) {
 	s.consumed++
@@ -214,7 +215,7 @@ func (s *shell) deliver(m message) {
 		err = s.apply(m.input())
 	}
 	if err != nil {
-		s.tell(backend.Refused(err))
+		s.tryApply(backend.Refused(err))
 	} else if m.Kind == core.Retry {
 		s.admit()
 	}
@@ -239,16 +240,16 @@ func (s *shell) announce() {
 		s.listed = state
 		_ = workflow.UpsertMemo(s.ctx, s.launch.memo(state)) // it fails only for an empty memo
 	}
-	if state != s.told && !s.closing() {
-		s.told = state
-		s.tellParent()
+	if state != s.parentKnows && !s.closing() {
+		s.parentKnows = state
+		s.reportToParent()
 	}
 }
 
 // close ends the execution in the way that Temporal's own tools will read rightly.
 func (s *shell) close() (none converter.RawValue, _ error) {
 	s.giveTurn()
-	s.tellParent()
+	s.reportToParent()
 	switch outcome := backend.OutcomeOf(&s.state); outcome.State {
 	case core.Succeeded:
 		return pack(outcomeOf(s.state.Root().Result(), nil)), nil

@@ -34,11 +34,12 @@ func (s *shell) setTimer(step *core.Step) {
 	due := step.Due()
 	ctx, cancel := workflow.WithCancel(s.ctx)
 	step.Timer, s.armed[step] = cancel, due
-	timer := workflow.NewTimerWithOptions(ctx, min(max(time.Duration(due-s.now()), 0), 10*forever), workflow.TimerOptions{Summary: label(step.ID())})
+	delay := min(max(time.Duration(due-s.now()), 0), 10*forever)
+	timer := workflow.NewTimerWithOptions(ctx, delay, workflow.TimerOptions{Summary: label(step.ID())})
 	s.watch(timer, nil, func(err error) {
 		if err == nil {
 			s.moved = true
-			s.tell(core.Input{Kind: core.Fire, Step: step.Ref(), Due: due})
+			s.tryApply(core.Input{Kind: core.Fire, Step: step.Ref(), Due: due})
 		}
 	})
 }

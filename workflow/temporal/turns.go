@@ -31,7 +31,7 @@ func turnsID(queue, name string) string { return queue + "~turns/" + name }
 
 // takesTurns is false below an ancestor of the same workflow, which has the turn that the run would wait for.
 func (s *shell) takesTurns() bool {
-	return s.launch.Plan.MaxRuns > 0 && !slices.Contains(s.line(), s.launch.Plan.Workflow)
+	return s.launch.Plan.MaxRuns > 0 && !slices.Contains(s.ancestors(), s.launch.Plan.Workflow)
 }
 
 func (s *shell) sendTicket(most int) workflow.Future {
@@ -46,7 +46,7 @@ func (s *shell) admit() {
 	case s.takesTurns():
 		s.await(s.sendTicket(s.launch.Plan.MaxRuns), nil, func(error) {}) // it is retried without end
 	default:
-		s.tell(core.Input{Kind: core.Admit})
+		s.tryApply(core.Input{Kind: core.Admit})
 	}
 }
 

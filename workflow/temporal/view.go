@@ -53,7 +53,8 @@ func (ms *mirrors) get(execution string) *mirror {
 		}
 		oldest := time.Now().Add(-idle)
 		if len(ms.byExecution) >= most {
-			oldest = slices.MinFunc(slices.Collect(maps.Values(ms.byExecution)), func(a, b *mirror) int { return a.used.Compare(b.used) }).used
+			all := slices.Collect(maps.Values(ms.byExecution))
+			oldest = slices.MinFunc(all, func(a, b *mirror) int { return a.used.Compare(b.used) }).used
 		}
 		maps.DeleteFunc(ms.byExecution, func(_ string, m *mirror) bool { return !m.used.After(oldest) })
 		m = &mirror{view: newView(nil, nil, nil)}

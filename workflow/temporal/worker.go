@@ -69,16 +69,18 @@ func (d *driver) serve(ctx context.Context, args converter.EncodedValues) (none 
 	if err := args.Get(&c); err != nil {
 		return none, err
 	}
-	beats := d.startBeating(ctx)
-	defer beats.stop()
-	o, err := during(ctx, d, func(ctx context.Context) (*outcome, error) { return d.answer(ctx, &c, beats) })
+	heartbeat := d.startHeartbeats(ctx)
+	defer heartbeat.stop()
+	o, err := during(ctx, d, func(ctx context.Context) (*outcome, error) { return d.answer(ctx, &c, heartbeat) })
 	if err != nil {
 		return none, err
 	}
-	o.Reports = beats.latest()
+	o.Reports = heartbeat.latest()
 	packed := pack(o)
 	if size := sizeOf(packed); size > maxPacked {
-		o = new(outcomeOf(nil, policy.Permanent(fmt.Errorf("what the step returned and emitted is %w: %d bytes, which Temporal would refuse; emit less", backend.ErrTooLarge, size))))
+		err := fmt.Errorf("what the step returned and emitted is %w: %d bytes, which Temporal would refuse; emit less",
+			backend.ErrTooLarge, size)
+		o = new(outcomeOf(nil, policy.Permanent(err)))
 		packed = pack(o)
 	}
 	if o.Error != nil {
@@ -87,7 +89,7 @@ func (d *driver) serve(ctx context.Context, args converter.EncodedValues) (none 
 	return packed, nil
 }
 
-func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outcome, error) {
+func (d *driver) answer(ctx context.Context, c *call, heartbeat *heartbeats) (*outcome, error) {
 	v, err := d.viewFor(ctx, c)
 	if err != nil {
 		return nil, err
@@ -109,7 +111,7 @@ func (d *driver) answer(ctx context.Context, c *call, beats *heartbeats) (*outco
 		v.Def.MaskSecrets()
 	}
 	e := d.newEnv(ctx, v, c.Step)
-	e.beats = beats
+	e.heartbeat = heartbeat
 	if !c.Child && c.Phase == core.Running {
 		leave, err := d.groups[backend.CodeOf(e.node).Group].enter(ctx)
 		if err != nil {

@@ -110,7 +110,10 @@ func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition) (foun
 			continue
 		}
 		env := &endedStep{lifetime: ctx, StepView: StepView{RunView: run, StepState: s}}
-		found = append(found, leftover{snapshot.ID, s.ID(), node, func() error { return release(env, s.Phase() == core.Completed) }})
+		found = append(found, leftover{
+			run: snapshot.ID, step: s.ID(), node: node,
+			release: func() error { return release(env, s.Phase() == core.Completed) },
+		})
 	}
 	return found
 }

@@ -139,7 +139,7 @@ func (r *Run) take(in *Input, s *Step) error {
 	case Recover:
 		r.recover()
 	case Return:
-		if !s.out {
+		if !s.owed {
 			return fmt.Errorf("step %q has nothing under way", s.ID())
 		}
 		r.returned(s, in.Data, in.Err)
@@ -189,7 +189,7 @@ func (r *Run) recover() {
 			r.command(SetTimer, s)
 		}
 		switch {
-		case !s.out:
+		case !s.owed:
 		case s.phase == Stopping && s.Node.Kind == Child && s.more.wasWorking: // the child outlived the shell
 			r.command(StartChild, s)
 			r.command(Stop, s)

@@ -28,7 +28,7 @@ func (r *Run) count(s *Step, by int32) {
 		r.asking += by
 	case s.phase == Waiting, s.phase == Backoff:
 		r.sleeping += by
-	case s.out:
+	case s.owed:
 		r.working += by
 	}
 }
@@ -88,7 +88,7 @@ func (r *Run) foldRun(e *Event) {
 func (r *Run) foldStep(e *Event, s *Step) {
 	switch e.Kind {
 	case StepEvaluating:
-		s.phase, s.out = Phase(e.N), true // checked by fits
+		s.phase, s.owed = Phase(e.N), true // checked by fits
 	case StepEvaluated:
 		s.foldValue(e.Data)
 	case StepStarted:
@@ -96,14 +96,14 @@ func (r *Run) foldStep(e *Event, s *Step) {
 	case StepRetrying:
 		d := s.detail()
 		d.failures++
-		s.phase, s.out, s.wake, d.err = Backoff, false, e.Due, e.Text
+		s.phase, s.owed, s.wake, d.err = Backoff, false, e.Due, e.Text
 	case StepStopping:
 		if d := s.detail(); s.scope != nil {
 			d.err, d.timedOut, d.wasWorking = e.Text, e.Text != "", s.phase >= Running
 		}
 		s.phase, s.wake = Stopping, 0
 	case StepRecovering:
-		s.phase, s.out, s.wake, s.detail().err = Recovering, false, 0, e.Text
+		s.phase, s.owed, s.wake, s.detail().err = Recovering, false, 0, e.Text
 	case StepCompleted:
 		r.foldOutput(e, s)
 		s.end(Completed, e)
@@ -131,13 +131,13 @@ func (s *Step) foldValue(value []byte) {
 		d := s.detail()
 		d.tested, d.again = true, isTrue(value) == (s.Node.Kind == While)
 	}
-	s.phase, s.out = Running, false
+	s.phase, s.owed = Running, false
 }
 
 func (r *Run) foldStart(e *Event, s *Step) {
 	kind := s.Node.Kind
 	s.attempts++
-	s.phase, s.wake, s.out = Running, e.Due, kind == Task || kind == Child
+	s.phase, s.wake, s.owed = Running, e.Due, kind == Task || kind == Child
 	if s.started == 0 {
 		s.started = e.At
 	}
@@ -178,7 +178,7 @@ func (r *Run) foldOutput(e *Event, s *Step) {
 }
 
 func (s *Step) end(phase Phase, e *Event) {
-	s.phase, s.out, s.wake, s.ended = phase, false, 0, e.At
+	s.phase, s.owed, s.wake, s.ended = phase, false, 0, e.At
 	if e.Text != "" {
 		s.detail().err = e.Text
 	}

@@ -25,7 +25,8 @@ func (m *mailboxes) open(name string) *mailbox {
 	if box != nil {
 		return box
 	}
-	switch box = (&mailbox{name: name}); {
+	box = &mailbox{name: name}
+	switch {
 	case m.first == nil:
 		m.first = box
 	case m.others == nil:

@@ -10,7 +10,7 @@ func (r *Run) Owed() (commands []Command) {
 			add(SetTimer)
 		}
 		switch {
-		case !s.out:
+		case !s.owed:
 			continue
 		case s.phase < Running, s.phase == Stopping && !s.more.wasWorking:
 			add(Evaluate)

@@ -5,7 +5,7 @@ import "fmt"
 // advanceRun takes the run through its steps, its outputs and a hook.
 func (r *Run) advanceRun() {
 	root := &r.root
-	if r.ended || r.Queued() || root.out || r.top.open > 0 {
+	if r.ended || r.Queued() || root.owed || r.top.open > 0 {
 		return
 	}
 	if r.verdict != Active {
@@ -49,7 +49,7 @@ func (r *Run) outputsReturned(outputs []byte, err error) {
 func (r *Run) end(verdict State, message string, data []byte) {
 	root := &r.root
 	r.emit(root, Event{Kind: RunEnding, N: int64(verdict), Text: message, Data: data})
-	if root.out {
+	if root.owed {
 		r.interrupt(root, "")
 	}
 	r.stopScopes(root)

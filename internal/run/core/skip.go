@@ -26,7 +26,7 @@ func (r *Run) skip(id string) error {
 	r.emit(s, Event{Kind: StepWaived})
 	switch {
 	case !s.phase.active(), s.phase == Stopping:
-	case s.out, s.phase == Running:
+	case s.owed, s.phase == Running:
 		r.interrupt(s, "")
 	default:
 		r.settle(s, Event{Kind: StepSkipped})

@@ -51,7 +51,10 @@ func (p Phase) active() bool { return p > Pending && p < Completed }
 // done reports whether dependants may start.
 func (p Phase) done() bool { return p == Completed || p == Skipped }
 
-// A Run is the state of one run. It must not be copied or used concurrently.
+// A Run is the state of one run: where each of its steps stands, and what they have returned.
+//
+// It changes only by folding events, so replaying the same frames gives the same
+// Run on every back end. It must not be copied or used concurrently.
 type Run struct {
 	graph  *Graph
 	root   Step
@@ -77,7 +80,8 @@ type Run struct {
 	now Time
 }
 
-// A Scope is one pass through a list.
+// A Scope is one pass through a list, such as one iteration of a loop or the branch
+// that was taken. It has a step for each node of the list, and its id never changes.
 type Scope struct {
 	parent       *Step
 	list         *List
@@ -88,7 +92,8 @@ type Scope struct {
 	phase        Phase // Running, Stopping, Completed, Failed or Cancelled
 }
 
-// A Step is the state of a node within a scope. Its address never changes.
+// A Step is the state of a node within a scope, so a node in a loop has one for each
+// iteration. Its address never changes, and the shell owes it at most one Return at a time.
 type Step struct {
 	Node *Node
 	// Work and Timer are for the shell's handles. The core never reads them.
@@ -102,7 +107,7 @@ type Step struct {
 	waiting        int32 // dependencies that are not done
 	attempts       int32
 	phase          Phase
-	out            bool // the shell owes an input for it
+	owed           bool // the shell owes an input for it
 }
 
 // detail is what a task that succeeds at once has no need of.

@@ -14,7 +14,7 @@ func (r *Run) visit(s *Step) {
 		r.consider(s)
 	case s.phase == Running && s.Node.Kind.nests():
 		r.advance(s)
-	case s.phase == Stopping && !s.out && s.more.open == 0:
+	case s.phase == Stopping && !s.owed && s.more.open == 0:
 		r.stopped(s)
 	case s.phase == Recovering && s.fallback().phase == Completed:
 		r.settle(s, Event{Kind: StepCompleted})
@@ -194,7 +194,7 @@ func (r *Run) stopSteps(sc *Scope) {
 		case !s.phase.active(), s.phase == Stopping:
 		case s.phase == Recovering:
 			r.settle(s, Event{Kind: StepFailed})
-		case s.out, s.phase == Running:
+		case s.owed, s.phase == Running:
 			r.interrupt(s, "")
 		default:
 			r.settle(s, Event{Kind: StepCancelled})
@@ -205,7 +205,7 @@ func (r *Run) stopSteps(sc *Scope) {
 // interrupt stops what s has under way. With a reason, the attempt has failed.
 func (r *Run) interrupt(s *Step, reason string) {
 	r.emit(s, Event{Kind: StepStopping, Text: reason})
-	if s.out {
+	if s.owed {
 		r.command(Stop, s)
 	}
 	r.stopScopes(s)

@@ -12,39 +12,39 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-func (j *job) Checkpoints(name string) stream.Store { return checkpoints{j, name} }
+func (inv *invocation) Checkpoints(name string) stream.Store { return checkpoints{inv, name} }
 
 // checkpoints is a stream's store in the journal, and then one of its logs. It
 // has no Forget: a log lasts until the step's own result is durable.
 type checkpoints struct {
-	job  *job
+	inv  *invocation
 	name string
 }
 
 func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error) {
-	j, log := c.job, checkpoints{c.job, backend.LogName(c.name, name)}
-	j.run.mu.Lock()
-	defer j.run.mu.Unlock()
-	if j.extras().logs == nil {
-		j.more.logs = map[string]bool{}
+	inv, log := c.inv, checkpoints{c.inv, backend.LogName(c.name, name)}
+	inv.run.mu.Lock()
+	defer inv.run.mu.Unlock()
+	if inv.extras().logs == nil {
+		inv.more.logs = map[string]bool{}
 	}
-	if j.more.logs[log.name] {
+	if inv.more.logs[log.name] {
 		return nil, backend.LogInUse(c.name)
 	}
-	j.more.logs[log.name] = true
+	inv.more.logs[log.name] = true
 	return log, nil
 }
 
-func (c checkpoints) Identity() string { return backend.LogIdentity(c.job, c.name) }
+func (c checkpoints) Identity() string { return backend.LogIdentity(c.inv, c.name) }
 
-func (c checkpoints) Origin() streamext.Origin { return backend.LogOrigin(c.job, c.name) }
+func (c checkpoints) Origin() streamext.Origin { return backend.LogOrigin(c.inv, c.name) }
 
 func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		r := c.job.run
-		frames, err := r.engine.store.Checkpoints(ctx, r.id, c.job.StepState.ID(), c.name)
+		r := c.inv.run
+		frames, err := r.engine.store.Checkpoints(ctx, r.id, c.inv.StepState.ID(), c.name)
 		if err != nil {
-			yield(nil, c.blame(ctx, err))
+			yield(nil, c.abandonOnFailure(ctx, err))
 		}
 		for _, frame := range frames {
 			if !yield(frame, nil) {
@@ -55,34 +55,36 @@ func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 }
 
 func (c checkpoints) Append(ctx context.Context, seq uint64, frame []byte, full bool) error {
-	j := c.job
-	j.run.mu.Lock()
-	lease, current := j.run.lease, j.StepState.Work == j
-	j.run.mu.Unlock()
+	inv := c.inv
+	inv.run.mu.Lock()
+	lease, current := inv.run.lease, inv.StepState.Work == inv
+	inv.run.mu.Unlock()
 	if !current {
 		return backend.ErrReturned
 	}
-	return c.blame(ctx, j.run.engine.store.SaveCheckpoint(ctx, lease, journal.Checkpoint{Step: j.StepState.ID(), Log: c.name, Seq: seq, Frame: frame, Full: full}))
+	checkpoint := journal.Checkpoint{Step: inv.StepState.ID(), Log: c.name, Seq: seq, Frame: frame, Full: full}
+	err := inv.run.engine.store.SaveCheckpoint(ctx, lease, checkpoint)
+	return c.abandonOnFailure(ctx, err)
 }
 
-// blame abandons the run if the journal has failed, so that the step keeps its attempt.
-func (c checkpoints) blame(ctx context.Context, err error) error {
+// abandonOnFailure abandons the run if the journal has failed, so that the step keeps its attempt.
+func (c checkpoints) abandonOnFailure(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, journal.ErrStale) || errors.Is(err, backend.ErrTooLarge) {
 		return err
 	}
-	c.job.run.mu.Lock()
-	defer c.job.run.mu.Unlock()
+	c.inv.run.mu.Lock()
+	defer c.inv.run.mu.Unlock()
 	if errors.Is(err, journal.ErrFenced) {
-		c.job.run.abandon(err)
+		c.inv.run.abandon(err)
 	} else {
-		c.job.run.abandon(fault{fmt.Errorf("keeping checkpoints: %w", err)})
+		c.inv.run.abandon(interruption{fmt.Errorf("keeping checkpoints: %w", err)})
 	}
 	return err
 }
 
 func (c checkpoints) Close() error {
-	c.job.run.mu.Lock()
-	defer c.job.run.mu.Unlock()
-	c.job.more.logs[c.name] = false
+	c.inv.run.mu.Lock()
+	defer c.inv.run.mu.Unlock()
+	c.inv.more.logs[c.name] = false
 	return nil
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// startChild ties the job to its child run, which it creates, resumes or
-// retries. From then on the child reports, and the job holds no goroutine.
-func (j *job) startChild() {
+// startChild ties the invocation to its child run, which it creates, resumes or
+// retries. From then on the child reports, and the invocation holds no goroutine.
+func (inv *invocation) startChild() {
 	var child *run
 	var err error
 	returned := false
@@ -20,80 +20,79 @@ func (j *job) startChild() {
 		if !returned {
 			err = backend.Recovered(recover())
 		}
-		j.tie(child, err)
+		inv.attachChild(child, err)
 	}()
-	child, err = j.findChild()
+	child, err = inv.findChild()
 	returned = true
 }
 
-func (j *job) tie(child *run, err error) {
-	r := j.run
-	j.cancel()
+func (inv *invocation) attachChild(child *run, err error) {
+	r := inv.run
+	inv.cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.flush()
-	r.idle()
-	if f, ok := errors.AsType[fault](err); ok {
+	r.invocationReturned()
+	if f, ok := errors.AsType[interruption](err); ok {
 		if !r.engine.closing.Load() {
 			r.abandon(f)
 		}
 		return
 	}
 	if err != nil {
-		j.finish(nil, err)
+		inv.finish(nil, err)
 		return
 	}
-	j.extras().child = child
-	j.abandonChild()
-	j.cancelChild()
-	j.hear(child)
+	inv.extras().child = child
+	inv.abandonChild()
+	inv.cancelChild()
+	inv.syncWithChild(child)
 }
 
-func (j *job) findChild() (*run, error) {
-	r, code := j.run, backend.CodeOf(j.StepState.Node)
-	e, id := r.engine, r.id+core.ChildMark+j.StepState.ID()
+func (inv *invocation) findChild() (*run, error) {
+	r, code := inv.run, backend.CodeOf(inv.StepState.Node)
+	e, id := r.engine, r.id+core.ChildMark+inv.StepState.ID()
 	for {
-		j.run.mu.Lock()
-		stopped := j.extras().stopped
+		inv.run.mu.Lock()
+		stopped := inv.extras().stopped
 		times, fresh := r.state.Fresh()
-		j.run.mu.Unlock()
-		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: j, cancel: stopped, retry: func(c *core.Run) (core.Input, bool) {
-			return backend.ChildRetry(c, int(j.attempt), times, fresh)
-		}})
+		inv.run.mu.Unlock()
+		retry := func(c *core.Run) (core.Input, bool) { return backend.ChildRetry(c, int(inv.attempt), times, fresh) }
+		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: inv, cancel: stopped, retry: retry})
 		if errors.Is(err, journal.ErrNotFound) {
 			var start backend.Start
-			if start, err = j.describeChild(id); err != nil {
+			if start, err = inv.describeChild(id); err != nil {
 				return nil, err
 			}
-			child, err = e.create(&e.life, start, j)
+			child, err = e.create(&e.life, start, inv)
 		}
 		if errors.Is(err, journal.ErrOwned) || errors.Is(err, journal.ErrExists) { // someone is cancelling it
 			if err = e.pause(&e.life, nil); err == nil {
 				continue
 			}
 		}
-		if _, known := errors.AsType[fault](err); err != nil && !known {
-			err = fault{fmt.Errorf("child run %s: %w", id, err)}
+		if _, known := errors.AsType[interruption](err); err != nil && !known {
+			err = interruption{fmt.Errorf("child run %s: %w", id, err)}
 		}
 		return child, err
 	}
 }
 
 // describeChild asks the step what to start. Its errors are the step's own.
-func (j *job) describeChild(id string) (backend.Start, error) {
-	start, err := backend.DescribeChild(j, j.StepState.Node, id)
-	j.run.mu.Lock()
-	defer j.run.mu.Unlock()
+func (inv *invocation) describeChild(id string) (backend.Start, error) {
+	start, err := backend.DescribeChild(inv, inv.StepState.Node, id)
+	inv.run.mu.Lock()
+	defer inv.run.mu.Unlock()
 	if err == nil {
-		err = policy.Permanent(j.extras().failure)
+		err = policy.Permanent(inv.extras().failure)
 	}
 	return start, err
 }
 
-// withChild calls f under the child's lock, if the job has a child by now.
-func (j *job) withChild(f func(*run)) {
-	if j.more != nil && j.more.child != nil {
-		child := j.more.child
+// withChild calls f under the child's lock, if the invocation has a child by now.
+func (inv *invocation) withChild(f func(*run)) {
+	if inv.more != nil && inv.more.child != nil {
+		child := inv.more.child
 		child.mu.Lock()
 		defer child.mu.Unlock()
 		f(child)
@@ -101,35 +100,35 @@ func (j *job) withChild(f func(*run)) {
 }
 
 // cancelChild passes a stop on, if there has been one.
-func (j *job) cancelChild() {
-	j.withChild(func(child *run) {
-		if j.more.stopped {
-			child.tell(core.Input{Kind: core.Cancel})
+func (inv *invocation) cancelChild() {
+	inv.withChild(func(child *run) {
+		if inv.more.stopped {
+			child.tryApply(core.Input{Kind: core.Cancel})
 			child.flush()
 		}
 	})
 }
 
 // abandonChild makes the child share the fate of a parent that was abandoned.
-func (j *job) abandonChild() {
-	if why := j.run.abandoned; why != nil {
-		j.withChild(func(child *run) { child.abandon(why) })
+func (inv *invocation) abandonChild() {
+	if why := inv.run.abandoned; why != nil {
+		inv.withChild(func(child *run) { child.abandon(why) })
 	}
 }
 
-// report tells the parent where the run stands. It needs no lock to be held.
-func (r *run) report() {
-	j := r.parent
-	j.run.mu.Lock()
-	defer j.run.mu.Unlock()
-	j.hear(r)
-	j.run.flush()
+// reportToParent tells the parent where the run stands. It needs no lock to be held.
+func (r *run) reportToParent() {
+	inv := r.parent
+	inv.run.mu.Lock()
+	defer inv.run.mu.Unlock()
+	inv.syncWithChild(r)
+	inv.run.flush()
 }
 
-// hear brings the step up to date with the durable state of its child.
-func (j *job) hear(child *run) {
-	r := j.run
-	if !r.active() || j.StepState.Work != j || j.more == nil || j.more.child != child {
+// syncWithChild brings the step up to date with the durable state of its child.
+func (inv *invocation) syncWithChild(child *run) {
+	r := inv.run
+	if !r.active() || inv.StepState.Work != inv || inv.more == nil || inv.more.child != child {
 		return
 	}
 	child.mu.Lock()
@@ -137,23 +136,23 @@ func (j *job) hear(child *run) {
 	var output []byte
 	var err error
 	if ended {
-		output, err = backend.ChildResult(child.id, &child.state, backend.CodeOf(j.StepState.Node).Result)
+		output, err = backend.ChildResult(child.id, &child.state, backend.CodeOf(inv.StepState.Node).Result)
 	}
 	child.mu.Unlock()
 	switch {
 	case ended:
-		j.finish(output, err)
+		inv.finish(output, err)
 	case abandoned != nil:
-		r.abandon(fault{fmt.Errorf("child run %s: %w", child.id, unblamed(abandoned))})
+		r.abandon(interruption{fmt.Errorf("child run %s: %w", child.id, causeOf(abandoned))})
 	case state == core.Suspended:
-		r.tell(core.Input{Kind: core.ChildWaits, Step: j.StepState.Ref()})
+		r.tryApply(core.Input{Kind: core.ChildWaits, Step: inv.StepState.Ref()})
 	default:
-		r.tell(core.Input{Kind: core.ChildRuns, Step: j.StepState.Ref()})
+		r.tryApply(core.Input{Kind: core.ChildRuns, Step: inv.StepState.Ref()})
 	}
 }
 
-func unblamed(err error) error {
-	if f, ok := errors.AsType[fault](err); ok {
+func causeOf(err error) error {
+	if f, ok := errors.AsType[interruption](err); ok {
 		return f.cause
 	}
 	return err

@@ -11,6 +11,9 @@ import (
 )
 
 // A transition gathers the effects of inputs to a run until they are committed.
+//
+// A run's transitions are committed in order, one at a time, each whole or not at
+// all. They are pooled, so nothing may keep one after its commit.
 type transition struct {
 	core.Effects
 	run    *run
@@ -55,7 +58,7 @@ func (t *transition) recycle() {
 
 // flush sends what has been gathered on its way.
 func (r *run) flush() {
-	for r.next != nil && !r.flying {
+	for r.next != nil && !r.committing {
 		switch w := &r.next.write; {
 		case len(r.next.Frame) == 0 && w.Consumed == 0 && !w.Release:
 			r.committed(r.seal(), nil)
@@ -63,7 +66,7 @@ func (r *run) flush() {
 			t := r.seal()
 			r.committed(t, r.engine.store.Commit(t.alone[:]))
 		default:
-			r.flying = true
+			r.committing = true
 			r.engine.writer.add(r)
 		}
 	}
@@ -100,7 +103,7 @@ func (r *run) committed(t *transition, err error) {
 	case r.abandoned != nil:
 		return
 	case err != nil:
-		r.abandon(fault{fmt.Errorf("writing the journal: %w", err)})
+		r.abandon(interruption{fmt.Errorf("writing the journal: %w", err)})
 		return
 	case t.write.Err != nil:
 		r.abandon(t.write.Err)
@@ -117,14 +120,14 @@ func (r *run) committed(t *transition, err error) {
 		}
 	}
 	if !r.engine.closing.Load() {
-		r.carryOut(t.Commands)
+		r.dispatch(t.Commands)
 	}
 	notify(&r.wrote)
 	if t.ends {
 		r.ended, r.next = true, nil // what came since was refused, or is for the inbox
 		r.remove()
-		r.giveUp()
+		r.notifyEnd()
 	} else if t.write.Moved {
-		r.announce()
+		r.notifyChange()
 	}
 }

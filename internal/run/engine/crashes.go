@@ -62,7 +62,7 @@ func (r *run) countCrash(ownerDied bool) {
 	if count.crashes >= mostCrashes {
 		reason := fmt.Sprintf("the process died %d times while this run made no progress, so the run may be what kills it; "+
 			"look for a lack of memory, or for code that exits or crashes", mostCrashes)
-		r.tell(core.Input{Kind: core.GiveUp, Step: step.Ref(), Name: reason})
+		r.tryApply(core.Input{Kind: core.GiveUp, Step: step.Ref(), Name: reason})
 		return
 	}
 	r.suspect = &suspect{store: r.engine.store, lease: r.lease, count: count}
@@ -121,10 +121,10 @@ func (s *suspect) setExcused(excused bool) {
 	s.update(func(c *crashCount) { c.excused = excused })
 }
 
-// Progressed is called when a stream of the job has stored a checkpoint.
-func (j *job) Progressed() {
-	if s := j.run.suspect; s != nil {
+// Progressed is called when a stream of the invocation has stored a checkpoint.
+func (inv *invocation) Progressed() {
+	if s := inv.run.suspect; s != nil {
 		s.update(func(c *crashCount) { c.crashes, c.excused = 0, false })
-		j.run.engine.probation.release(s)
+		inv.run.engine.probation.release(s)
 	}
 }

@@ -12,29 +12,29 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// A queue links jobs in order of arrival.
-type queue struct{ head, tail *job }
+// A queue links invocations in order of arrival.
+type queue struct{ head, tail *invocation }
 
-func (q *queue) push(j *job) {
+func (q *queue) push(inv *invocation) {
 	if q.head == nil {
-		q.head = j
+		q.head = inv
 	} else {
-		q.tail.next = j
+		q.tail.next = inv
 	}
-	q.tail = j
+	q.tail = inv
 }
 
-func (q *queue) pop() *job {
-	j := q.head
-	if j != nil {
-		if q.head, j.next = j.next, nil; q.head == nil {
+func (q *queue) pop() *invocation {
+	inv := q.head
+	if inv != nil {
+		if q.head, inv.next = inv.next, nil; q.head == nil {
 			q.tail = nil
 		}
 	}
-	return j
+	return inv
 }
 
-// The dispatcher hands jobs to workers. It calls up one worker at a time, and
+// The dispatcher hands invocations to workers. It calls up one worker at a time, and
 // only while none is already on its way to the queue. Quick steps therefore
 // share a few goroutines, and each step that blocks soon has its own.
 type dispatcher struct {
@@ -51,7 +51,7 @@ type dispatcher struct {
 	closed  bool
 }
 
-// A group holds its jobs back from the queue until its limits allow.
+// A group holds its invocations back from the queue until its limits allow.
 type group struct {
 	waiting    queue
 	most, used int
@@ -81,27 +81,27 @@ func (d *dispatcher) rethrow(p *hot.PanicError) {
 	}
 }
 
-func (d *dispatcher) add(jobs queue) {
-	if jobs.head == nil {
+func (d *dispatcher) add(invocations queue) {
+	if invocations.head == nil {
 		return
 	}
 	d.mu.Lock()
-	for j := jobs.pop(); j != nil; j = jobs.pop() {
-		if len(d.groups) > 0 && j.kind == core.Execute {
-			j.group = d.groups[backend.CodeOf(j.StepState.Node).Group]
+	for inv := invocations.pop(); inv != nil; inv = invocations.pop() {
+		if len(d.groups) > 0 && inv.kind == core.Execute {
+			inv.group = d.groups[backend.CodeOf(inv.StepState.Node).Group]
 		}
-		if j.group == nil {
-			d.ready.push(j)
+		if inv.group == nil {
+			d.ready.push(inv)
 		} else {
-			j.group.waiting.push(j)
-			d.admit(j.group)
+			inv.group.waiting.push(inv)
+			d.admit(inv.group)
 		}
 	}
-	d.unlock()
+	d.unlockAndWake()
 }
 
-// unlock lets go of the lock, and calls up a worker if one is needed.
-func (d *dispatcher) unlock() {
+// unlockAndWake lets go of the lock, and calls up a worker if one is needed.
+func (d *dispatcher) unlockAndWake() {
 	needed := d.ready.head != nil && d.seeking.Load() == 0 && d.workers < d.most && !d.closed
 	if needed {
 		d.workers++
@@ -126,7 +126,7 @@ func (d *dispatcher) admit(g *group) {
 					g.timer, g.hasTurn = nil, true
 					d.admit(g)
 					g.hasTurn = false
-					d.unlock()
+					d.unlockAndWake()
 				})
 				return
 			}
@@ -137,35 +137,35 @@ func (d *dispatcher) admit(g *group) {
 	}
 }
 
-// take returns the next job for a worker that has finished last, if any.
-func (d *dispatcher) take(last *job) *job {
+// take returns the next invocation for a worker that has finished last, if any.
+func (d *dispatcher) take(last *invocation) *invocation {
 	d.mu.Lock()
-	defer d.unlock()
+	defer d.unlockAndWake()
 	d.seeking.Add(-1)
-	for j := last; ; {
-		if j != nil && j.group != nil {
-			j.group.used--
-			d.admit(j.group)
+	for inv := last; ; {
+		if inv != nil && inv.group != nil {
+			inv.group.used--
+			d.admit(inv.group)
 		}
-		if j = d.ready.pop(); j == nil {
+		if inv = d.ready.pop(); inv == nil {
 			d.workers--
 			return nil
 		}
-		if j.taken.CompareAndSwap(false, true) {
-			return j
+		if inv.taken.CompareAndSwap(false, true) {
+			return inv
 		}
 	}
 }
 
 func (d *dispatcher) serve() { d.work(nil, true) }
 
-// work runs jobs until there are none. If a step calls runtime.Goexit, the dying
+// work runs invocations until there are none. If a step calls runtime.Goexit, the dying
 // goroutine keeps its place in the pool while a substitute works on.
-func (d *dispatcher) work(j *job, pooled bool) {
+func (d *dispatcher) work(inv *invocation, pooled bool) {
 	defer func() {
-		if j != nil && j.exited {
+		if inv != nil && inv.exited {
 			var substitute sync.WaitGroup
-			last := j
+			last := inv
 			substitute.Go(func() { d.work(last, false) })
 			substitute.Wait()
 			if pooled {
@@ -173,12 +173,16 @@ func (d *dispatcher) work(j *job, pooled bool) {
 			}
 		}
 	}()
-	for j = d.take(j); j != nil; j = d.take(j) {
-		j.execute()
+	for {
+		inv = d.take(inv)
+		if inv == nil {
+			return
+		}
+		inv.execute()
 	}
 }
 
-// close waits for the jobs that have been taken.
+// close waits for the invocations that have been taken.
 func (d *dispatcher) close() {
 	d.mu.Lock()
 	d.closed = true

@@ -45,6 +45,11 @@ func Backend(connect func(context.Context) (journal.Store, error)) *backend.Back
 	})
 }
 
+// An engine is the [backend.Driver] that runs workflows in this process, on one store.
+//
+// A run is in runs from before its first commit or its claim until it has ended
+// or is abandoned, so the engine never has two copies of it at work. Once closing
+// is set, no run is added, no helper is spawned and no command is dispatched.
 type engine struct {
 	journal.Catalog
 	journal.Timetable
@@ -57,23 +62,23 @@ type engine struct {
 	probation probation
 
 	values context.Context // what steps inherit
-	over   *lifetime       // of every job that ended before its context was used
+	over   *lifetime       // of every invocation that ended before its context was used
 	life   lifetime        // ends when Close begins
 
 	closing atomic.Bool
 	helpers sync.WaitGroup
 	close   func() error
 
-	mu       sync.Mutex
-	runs     map[string]*run
-	gates    map[string]*gate
-	breakers backend.Breakers
+	mu        sync.Mutex
+	runs      map[string]*run
+	runLimits map[string]*runLimit
+	breakers  backend.Breakers
 }
 
 func newEngine(ctx context.Context, config *backend.Config, store journal.Store) *engine {
 	e := &engine{
 		Catalog: store, Timetable: store, config: config, store: store, values: context.WithoutCancel(ctx),
-		runs: map[string]*run{}, gates: map[string]*gate{},
+		runs: map[string]*run{}, runLimits: map[string]*runLimit{},
 	}
 	e.life, e.over = *newLifetime(e.values), newLifetime(e.values)
 	e.over.cancel()
@@ -81,7 +86,7 @@ func newEngine(ctx context.Context, config *backend.Config, store journal.Store)
 	if !store.Instant() {
 		e.writer = newWriter(store)
 	}
-	e.spawn(e.deliverMail)
+	e.spawn(e.deliverMessages)
 	return e
 }
 
@@ -156,8 +161,8 @@ func (e *engine) resumeRegistered(ctx context.Context) error {
 	return nil
 }
 
-// deliverMail hands the messages from other engines to this one's runs.
-func (e *engine) deliverMail() {
+// deliverMessages hands the messages from other engines to this one's runs.
+func (e *engine) deliverMessages() {
 	for after := int64(0); ; {
 		messages, err := e.store.Receive(&e.life, after)
 		if err != nil && e.pause(&e.life, nil) != nil {

@@ -7,45 +7,50 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-func (j *job) Step() (string, int) { return j.StepState.ID(), max(1, int(j.attempt)) }
+func (inv *invocation) Step() (string, int) { return inv.StepState.ID(), max(1, int(inv.attempt)) }
 
-func (j *job) SetContext(key string, value []byte) error { return j.note(core.SetContext, key, value) }
-func (j *job) Emit(name string, payload []byte) error    { return j.note(core.Emit, name, payload) }
-func (j *job) Warn(text string) error                    { return j.note(core.Warn, text, nil) }
+func (inv *invocation) SetContext(key string, value []byte) error {
+	return inv.note(core.SetContext, key, value)
+}
+func (inv *invocation) Emit(name string, payload []byte) error {
+	return inv.note(core.Emit, name, payload)
+}
+func (inv *invocation) Warn(text string) error { return inv.note(core.Warn, text, nil) }
 
-func (j *job) note(kind core.InputKind, name string, data []byte) error {
+func (inv *invocation) note(kind core.InputKind, name string, data []byte) error {
 	if err := backend.CheckSize("the value", data); err != nil {
 		return policy.Permanent(err)
 	}
-	j.run.mu.Lock()
-	defer j.run.mu.Unlock()
-	if j.StepState.Work != j {
+	inv.run.mu.Lock()
+	defer inv.run.mu.Unlock()
+	if inv.StepState.Work != inv {
 		return backend.ErrReturned
 	}
-	defer j.run.flush()
-	return j.run.apply(core.Input{Kind: kind, Step: j.StepState.Ref(), Name: name, Data: data})
+	defer inv.run.flush()
+	return inv.run.apply(core.Input{Kind: kind, Step: inv.StepState.Ref(), Name: name, Data: data})
 }
 
-func (j *job) Fail(err error) {
-	j.run.mu.Lock()
-	defer j.run.mu.Unlock()
-	if j.extras().failure == nil {
-		j.more.failure = err
+func (inv *invocation) Fail(err error) {
+	inv.run.mu.Lock()
+	defer inv.run.mu.Unlock()
+	if inv.extras().failure == nil {
+		inv.more.failure = err
 	}
 }
 
-func (j *job) Breaker(action, target string) *policy.Breaker {
-	return j.run.engine.breakers.Get(j.run.engine.config, action, target)
+func (inv *invocation) Breaker(action, target string) *policy.Breaker {
+	return inv.run.engine.breakers.Get(inv.run.engine.config, action, target)
 }
 
-func (j *job) Stored(name string, version int) (*backend.Definition, error) {
-	e := j.run.engine
-	return e.config.LoadStored(j, e.store, name, version)
+func (inv *invocation) Stored(name string, version int) (*backend.Definition, error) {
+	e := inv.run.engine
+	return e.config.LoadStored(inv, e.store, name, version)
 }
 
-func (j *job) Report(name string, data []byte) {
-	j.run.mu.Lock()
-	lease := j.run.lease
-	j.run.mu.Unlock()
-	_ = j.run.engine.store.SaveReport(j.run.engine.values, lease, journal.Report{Step: j.StepState.ID(), Name: name, Data: data}) // it may be lost
+func (inv *invocation) Report(name string, data []byte) {
+	inv.run.mu.Lock()
+	lease := inv.run.lease
+	inv.run.mu.Unlock()
+	report := journal.Report{Step: inv.StepState.ID(), Name: name, Data: data}
+	_ = inv.run.engine.store.SaveReport(inv.run.engine.values, lease, report) // it may be lost
 }

@@ -116,17 +116,17 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 
 func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
 	for {
-		var stranded error
+		var interrupted error
 		if r := h.owned(); r != nil {
 			outcome, over, err := r.wait(ctx, orSuspended)
-			if r.stranded() {
-				stranded = r.abandoned
+			if r.interrupted() {
+				interrupted = r.abandoned
 			}
 			if r.mu.Unlock(); over || err != nil {
 				return outcome, err
 			}
 		}
-		if outcome, over, err := h.poll(ctx, orSuspended, stranded); over || err != nil {
+		if outcome, over, err := h.poll(ctx, orSuspended, interrupted); over || err != nil {
 			return outcome, err
 		}
 	}
@@ -150,15 +150,15 @@ func (r *run) wait(ctx context.Context, orSuspended bool) (_ backend.Outcome, ov
 }
 
 // poll looks once at a run that this engine does not own, and takes over if it should.
-func (h *handle) poll(ctx context.Context, orSuspended bool, stranded error) (_ backend.Outcome, over bool, _ error) {
+func (h *handle) poll(ctx context.Context, orSuspended bool, interrupted error) (_ backend.Outcome, over bool, _ error) {
 	e := h.engine
 	if err := e.usable(ctx); err != nil {
 		return backend.Outcome{}, false, err
 	}
 	history, err := e.store.Read(ctx, h.id, journal.End)
 	switch {
-	case stranded != nil && (err != nil || history.Ended == 0):
-		return backend.Outcome{}, false, stranded
+	case interrupted != nil && (err != nil || history.Ended == 0):
+		return backend.Outcome{}, false, interrupted
 	case err != nil:
 		return backend.Outcome{}, false, err
 	case history.Ended != 0:

@@ -11,12 +11,16 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// A job is one call of a step's code, or its tie to a child run. It is also the
-// context and the [backend.Env] of that call.
-type job struct {
+// An invocation is one call of a step's code, or the step's link to its child run.
+// It is also the context and the [backend.Env] of that call.
+//
+// It is the step's current one while the step's Work points to it; after that, what
+// it emits is refused. Whoever sets taken first, a worker or one who stops it,
+// accounts for its end, so the core gets at most one Return for it.
+type invocation struct {
 	backend.StepView
 	run   *run
-	next  *job
+	next  *invocation
 	group *group
 	life  atomic.Pointer[lifetime] // made when first needed, which for most steps is never
 	more  *extras                  // under the run's lock
@@ -28,6 +32,7 @@ type job struct {
 	exited  bool // its code called runtime.Goexit
 }
 
+// extras holds what most invocations have no need of, to keep them small.
 type extras struct {
 	failure error // from Fail
 	logs    map[string]bool
@@ -35,13 +40,14 @@ type extras struct {
 	stopped bool
 }
 
-func (j *job) extras() *extras {
-	if j.more == nil {
-		j.more = new(extras)
+func (inv *invocation) extras() *extras {
+	if inv.more == nil {
+		inv.more = new(extras)
 	}
-	return j.more
+	return inv.more
 }
 
+// A lifetime is a context with the function that cancels it.
 type lifetime struct {
 	context.Context
 	cancel context.CancelFunc
@@ -52,147 +58,147 @@ func newLifetime(parent context.Context) *lifetime {
 	return &lifetime{ctx, cancel}
 }
 
-func (r *run) newJob(c core.Command) *job {
+func (r *run) newInvocation(c core.Command) *invocation {
 	const slab = 32
 	if len(r.spare) == 0 {
-		r.spare = make([]job, min(slab, max(len(r.def.Root.Lists[core.MainList].Nodes), int(r.done)/4, 1)))
+		r.spare = make([]invocation, min(slab, max(len(r.def.Root.Lists[core.MainList].Nodes), int(r.done)/4, 1)))
 	}
-	j := &r.spare[0]
+	inv := &r.spare[0]
 	r.spare = r.spare[1:]
-	j.bind(r, c.Step)
-	j.kind, j.phase = c.Kind, c.Phase
-	c.Step.Work = j
+	inv.bind(r, c.Step)
+	inv.kind, inv.phase = c.Kind, c.Phase
+	c.Step.Work = inv
 	r.busy++
-	return j
+	return inv
 }
 
-// bind makes the job one of a step's present attempt.
-func (j *job) bind(r *run, s *core.Step) {
-	j.StepView = backend.StepView{RunView: &r.view, StepState: s}
-	j.run = r
-	j.attempt = int32(s.Attempts())
+// bind makes the invocation one of a step's present attempt.
+func (inv *invocation) bind(r *run, s *core.Step) {
+	inv.StepView = backend.StepView{RunView: &r.view, StepState: s}
+	inv.run = r
+	inv.attempt = int32(s.Attempts())
 }
 
-// begin gives the job its context, unless it has one or has ended.
-func (j *job) begin(life *lifetime) {
-	if !j.life.CompareAndSwap(nil, life) {
+// begin gives the invocation its context, unless it has one or has ended.
+func (inv *invocation) begin(life *lifetime) {
+	if !inv.life.CompareAndSwap(nil, life) {
 		life.cancel()
 	}
 }
 
-func (j *job) cancel() {
-	if !j.life.CompareAndSwap(nil, j.run.engine.over) {
-		j.life.Load().cancel()
+func (inv *invocation) cancel() {
+	if !inv.life.CompareAndSwap(nil, inv.run.engine.over) {
+		inv.life.Load().cancel()
 	}
 }
 
-func (j *job) Done() <-chan struct{} {
-	if j.life.Load() == nil {
-		j.begin(newLifetime(j.run.engine.values))
+func (inv *invocation) Done() <-chan struct{} {
+	if inv.life.Load() == nil {
+		inv.begin(newLifetime(inv.run.engine.values))
 	}
-	return j.life.Load().Done()
+	return inv.life.Load().Done()
 }
 
-func (j *job) context() context.Context {
-	if life := j.life.Load(); life != nil {
+func (inv *invocation) context() context.Context {
+	if life := inv.life.Load(); life != nil {
 		return life
 	}
-	return j.run.engine.values
+	return inv.run.engine.values
 }
 
-func (j *job) Err() error                  { return j.context().Err() }
-func (j *job) Deadline() (time.Time, bool) { return j.context().Deadline() }
+func (inv *invocation) Err() error                  { return inv.context().Err() }
+func (inv *invocation) Deadline() (time.Time, bool) { return inv.context().Deadline() }
 
-func (j *job) Value(key any) any {
+func (inv *invocation) Value(key any) any {
 	if key == (backend.EnvKey{}) || key == (streamext.ProgressKey{}) {
-		return j
+		return inv
 	}
-	return j.context().Value(key)
+	return inv.context().Value(key)
 }
 
-// stop interrupts the job for the core, which then gets its Return.
-func (j *job) stop() {
-	j.cancel()
-	if j.kind == core.StartChild {
-		j.extras().stopped = true
-		j.cancelChild()
-	} else if j.taken.CompareAndSwap(false, true) {
-		j.run.busy--
-		j.finish(nil, context.Canceled)
-	}
-}
-
-// halt interrupts the job of a run that is being given up.
-func (j *job) halt() {
-	j.cancel()
-	if j.kind == core.StartChild {
-		j.abandonChild()
-	} else if j.taken.CompareAndSwap(false, true) {
-		j.run.busy--
+// stop interrupts the invocation for the core, which then gets its Return.
+func (inv *invocation) stop() {
+	inv.cancel()
+	if inv.kind == core.StartChild {
+		inv.extras().stopped = true
+		inv.cancelChild()
+	} else if inv.taken.CompareAndSwap(false, true) {
+		inv.run.busy--
+		inv.finish(nil, context.Canceled)
 	}
 }
 
-// execute runs the job on a worker, which is seeking again when it returns.
-func (j *job) execute() {
+// halt interrupts the invocation of a run that is being given up.
+func (inv *invocation) halt() {
+	inv.cancel()
+	if inv.kind == core.StartChild {
+		inv.abandonChild()
+	} else if inv.taken.CompareAndSwap(false, true) {
+		inv.run.busy--
+	}
+}
+
+// execute runs the invocation on a worker, which is seeking again when it returns.
+func (inv *invocation) execute() {
 	var data []byte
 	var err error
 	returned := false
 	defer func() {
 		if !returned {
 			value := recover()
-			err, j.exited = backend.Recovered(value), value == nil
+			err, inv.exited = backend.Recovered(value), value == nil
 		}
-		j.cancel()
-		r := j.run
+		inv.cancel()
+		r := inv.run
 		r.engine.workers.seeking.Add(1) // so that what follows this step needs no other worker
 		at := now()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.idle()
-		j.finishAt(at, data, err)
+		r.invocationReturned()
+		inv.finishAt(at, data, err)
 		r.flush()
 	}()
-	data, err = j.call()
+	data, err = inv.call()
 	returned = true
 }
 
-func (j *job) call() ([]byte, error) {
-	if s := j.run.suspect; s != nil && s.turnLength > 0 {
-		if err := j.awaitTurn(s); err != nil {
+func (inv *invocation) call() ([]byte, error) {
+	if s := inv.run.suspect; s != nil && s.turnLength > 0 {
+		if err := inv.awaitTurn(s); err != nil {
 			return nil, err
 		}
-		defer j.run.engine.probation.release(s)
+		defer inv.run.engine.probation.release(s)
 	}
-	node := j.StepState.Node
-	if j.kind == core.Execute && node.Timeout > 0 {
-		ctx, cancel := context.WithTimeout(j.run.engine.values, node.Timeout)
-		j.begin(&lifetime{ctx, cancel})
+	node := inv.StepState.Node
+	if inv.kind == core.Execute && node.Timeout > 0 {
+		ctx, cancel := context.WithTimeout(inv.run.engine.values, node.Timeout)
+		inv.begin(&lifetime{ctx, cancel})
 	}
-	return backend.Call(j, node, j.phase)
+	return backend.Call(inv, node, inv.phase)
 }
 
-// idle notes that a job's code has returned.
-func (r *run) idle() {
+// invocationReturned notes that an invocation's code has returned.
+func (r *run) invocationReturned() {
 	if r.busy--; r.abandoned != nil {
 		notify(&r.moved)
 	}
 }
 
-func (j *job) finish(data []byte, err error) { j.finishAt(now(), data, err) }
+func (inv *invocation) finish(data []byte, err error) { inv.finishAt(now(), data, err) }
 
-// finishAt gives the core the job's outcome.
-func (j *job) finishAt(at core.Time, data []byte, err error) {
-	r := j.run
-	j.StepState.Work = nil
-	if j.more != nil && j.more.failure != nil {
-		data, err = nil, policy.Permanent(j.more.failure)
+// finishAt gives the core the invocation's outcome.
+func (inv *invocation) finishAt(at core.Time, data []byte, err error) {
+	r := inv.run
+	inv.StepState.Work = nil
+	if inv.more != nil && inv.more.failure != nil {
+		data, err = nil, policy.Permanent(inv.more.failure)
 	}
 	if !r.active() || err != nil && r.engine.closing.Load() { // it was cut off, and will run again
 		return
 	}
-	if err == nil && j.more != nil && j.more.logs != nil {
+	if err == nil && inv.more != nil && inv.more.logs != nil {
 		w := &r.transition().write
-		w.Settled = append(w.Settled, j.StepState.ID())
+		w.Settled = append(w.Settled, inv.StepState.ID())
 	}
-	r.tell(core.Input{Kind: core.Return, At: at, Step: j.StepState.Ref(), Data: data, Err: err})
+	r.tryApply(core.Input{Kind: core.Return, At: at, Step: inv.StepState.Ref(), Data: data, Err: err})
 }

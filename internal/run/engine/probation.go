@@ -22,15 +22,15 @@ type probation struct {
 	until  time.Time
 }
 
-// awaitTurn holds a suspect's job back until its run has had its turn.
-func (j *job) awaitTurn(s *suspect) error {
-	e, began := j.run.engine, time.Now()
+// awaitTurn holds a suspect's invocation back until its run has had its turn.
+func (inv *invocation) awaitTurn(s *suspect) error {
+	e, began := inv.run.engine, time.Now()
 	for !e.probation.admit(s, time.Since(began) > longestWait) {
-		// It polls, because asking the job for Done would keep it from getting its timeout.
+		// It polls, because asking the invocation for Done would keep it from getting its timeout.
 		if err := e.pause(&e.life, nil); err != nil {
 			return err
 		}
-		if err := j.Err(); err != nil {
+		if err := inv.Err(); err != nil {
 			return err
 		}
 	}

@@ -65,9 +65,9 @@ func (e *engine) discard(ctx context.Context, id string, offer *backend.Definiti
 		return err
 	}
 	return backend.Discard(&r.view, inChild, func(s *core.Step) backend.Env {
-		j := new(job)
-		j.bind(r, s)
-		j.begin(life)
-		return j
+		inv := new(invocation)
+		inv.bind(r, s)
+		inv.begin(life)
+		return inv
 	})
 }

@@ -12,34 +12,39 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
-// A run is one spell of this engine's ownership of a run. Unless they say
-// otherwise, its methods need mu to be held.
+// A run is a run in memory, for as long as this engine owns it. If the engine takes
+// the same run up again, it makes a new one. Unless they say otherwise, its
+// methods need mu to be held.
+//
+// state may be ahead of the journal, by the transition that is being committed
+// and by next. Nobody acts on that lead: commands are dispatched and observers
+// called only after the commit. Once ended or abandoned is set, it takes no more inputs.
 type run struct {
 	handle
 	header  journal.Header
 	view    backend.RunView // for its steps; see describe
-	suspect *suspect        // nil for most; set before any job, and for good
+	suspect *suspect        // nil for most; set before any invocation, and for good
 
 	mu          sync.Mutex
 	state       core.Run // may be ahead of the journal
 	lease       journal.Lease
 	next        *transition
 	begun, done int32      // transitions
-	busy        int32      // jobs that have not returned
+	busy        int32      // invocations that have not returned
 	stored      core.State // as of the last commit
-	flying      bool       // the writer has it
+	committing  bool       // the writer has it
 	ended       bool       // durably
 	gone        bool       // it has left engine.runs
-	seated      bool       // it counts against MaxRuns
+	hasSlot     bool       // it counts against MaxRuns
 	abandoned   error
 	lastMessage int64
-	parent      *job
-	spare       []job
+	parent      *invocation
+	spare       []invocation
 	wrote       chan struct{} // closed by the next commit
 	moved       chan struct{} // closed when the stored state changes, or the run is given up
 }
 
-// describe says which run this is. It comes before any job.
+// describe says which run this is. It comes before any invocation.
 func (r *run) describe(def *backend.Definition, header journal.Header) {
 	r.def, r.header = def, header
 	r.view = backend.RunView{Def: def, Header: &r.header, State: &r.state, Mu: &r.mu}
@@ -80,8 +85,8 @@ func (r *run) apply(in core.Input) error {
 	return r.state.Apply(&in, &r.transition().Effects)
 }
 
-// tell applies an input whose refusal can only mean that it has come too late to matter.
-func (r *run) tell(in core.Input) { _ = r.apply(in) }
+// tryApply applies an input whose refusal can only mean that it has come too late to matter.
+func (r *run) tryApply(in core.Input) { _ = r.apply(in) }
 
 // deliver applies a message from the inbox, once. A run that has finished leaves it there.
 func (r *run) deliver(m journal.Message) {
@@ -95,7 +100,7 @@ func (r *run) deliver(m journal.Message) {
 		err = r.apply(in)
 	}
 	if err != nil {
-		r.tell(backend.Refused(err))
+		r.tryApply(backend.Refused(err))
 	}
 }
 
@@ -121,27 +126,27 @@ func (r *run) await(ctx context.Context, c *chan struct{}) error {
 	return r.engine.pause(ctx, change)
 }
 
-// carryOut does what durable events call for. Jobs start last, so that one that
+// dispatch does what durable events call for. Invocations start last, so that one that
 // is stopped in the same transition never does.
-func (r *run) carryOut(commands []core.Command) {
-	var jobs queue
+func (r *run) dispatch(commands []core.Command) {
+	var invocations queue
 	for _, c := range commands {
 		switch c.Kind {
 		case core.Execute, core.Evaluate, core.StartChild:
-			jobs.push(r.newJob(c))
+			invocations.push(r.newInvocation(c))
 		case core.Stop:
-			if j, ok := c.Step.Work.(*job); ok {
-				j.stop()
+			if inv, ok := c.Step.Work.(*invocation); ok {
+				inv.stop()
 			}
 		case core.SetTimer:
 			r.setTimer(c.Step, c.Due)
 		}
 	}
 	var ready queue
-	for j := jobs.pop(); j != nil; j = jobs.pop() {
-		if j.kind != core.StartChild {
-			ready.push(j)
-		} else if !r.engine.spawn(j.startChild) {
+	for inv := invocations.pop(); inv != nil; inv = invocations.pop() {
+		if inv.kind != core.StartChild {
+			ready.push(inv)
+		} else if !r.engine.spawn(inv.startChild) {
 			r.busy--
 		}
 	}
@@ -160,22 +165,22 @@ func (r *run) setTimer(s *core.Step, due core.Time) {
 		return
 	}
 	s.Timer = time.AfterFunc(time.Duration(due-now()), func() {
-		mail := r.lastCall(s)
+		messages := r.inboxAtDeadline(s)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if !r.engine.closing.Load() {
-			for _, m := range mail {
+			for _, m := range messages {
 				r.deliver(m)
 			}
-			r.tell(core.Input{Kind: core.Fire, Step: s.Ref(), Due: due})
+			r.tryApply(core.Input{Kind: core.Fire, Step: s.Ref(), Due: due})
 			r.flush()
 		}
 	})
 }
 
-// lastCall reads the inbox at a step's deadline, since an answer that came in
+// inboxAtDeadline reads the inbox at a step's deadline, since an answer that came in
 // time may not have been polled yet. It needs no lock to be held.
-func (r *run) lastCall(s *core.Step) []journal.Message {
+func (r *run) inboxAtDeadline(s *core.Step) []journal.Message {
 	if kind := s.Node.Kind; kind != core.Await && kind != core.Decision {
 		return nil
 	}
@@ -186,15 +191,15 @@ func (r *run) lastCall(s *core.Step) []journal.Message {
 	return history.Inbox
 }
 
-// halt stops the timers and jobs of a run that is to be taken up elsewhere.
+// halt stops the timers and invocations of a run that is to be taken up elsewhere.
 func (r *run) halt() {
 	if r.def == nil { // it was never loaded
 		return
 	}
 	for s := range r.state.All() {
 		r.setTimer(s, 0)
-		if j, ok := s.Work.(*job); ok {
-			j.halt()
+		if inv, ok := s.Work.(*invocation); ok {
+			inv.halt()
 		}
 	}
 }
@@ -206,44 +211,44 @@ func (r *run) abandon(why error) {
 	}
 	r.abandoned, r.next = why, nil
 	r.halt()
-	r.giveUp()
-	if !r.stranded() {
+	r.notifyEnd()
+	if !r.interrupted() {
 		r.remove()
 		return
 	}
-	r.engine.config.Logger.Error("a run was interrupted and can be resumed", "run", r.id, "error", unblamed(why))
+	r.engine.config.Logger.Error("a run was interrupted and can be resumed", "run", r.id, "error", causeOf(why))
 	release := &journal.Write{Lease: r.lease, Release: true}
 	r.engine.spawn(func() { _ = r.engine.store.Commit([]*journal.Write{release}) }) // failing that, Close releases it
 }
 
-// A fault is trouble with the journal or the program, for which no step is to blame.
-type fault struct{ cause error }
+// An interruption is trouble with the journal or the program, for which no step is to blame.
+type interruption struct{ cause error }
 
-func (f fault) Error() string {
+func (f interruption) Error() string {
 	return fmt.Sprintf("%v; the run was interrupted, and can be resumed once that is mended", f.cause)
 }
 
-func (f fault) Unwrap() error { return f.cause }
+func (f interruption) Unwrap() error { return f.cause }
 
-// stranded reports whether the run was abandoned for a fault. It then stays in
+// interrupted reports whether the run was abandoned for an interruption. It then stays in
 // engine.runs, to tell those who wait for it, until it is adopted again.
-func (r *run) stranded() bool {
-	_, stranded := errors.AsType[fault](r.abandoned)
-	return stranded
+func (r *run) interrupted() bool {
+	_, interrupted := errors.AsType[interruption](r.abandoned)
+	return interrupted
 }
 
-// giveUp tells all who depend on the run that it has ended or been abandoned.
-func (r *run) giveUp() {
-	r.leaveGate()
+// notifyEnd tells all who depend on the run that it has ended or been abandoned.
+func (r *run) notifyEnd() {
+	r.releaseSlot()
 	r.spare = nil
 	notify(&r.wrote)
-	r.announce()
+	r.notifyChange()
 }
 
-func (r *run) announce() {
+func (r *run) notifyChange() {
 	notify(&r.moved)
 	if r.parent != nil {
-		r.engine.spawn(r.report)
+		r.engine.spawn(r.reportToParent)
 	}
 }
 

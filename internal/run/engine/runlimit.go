@@ -2,70 +2,71 @@ package engine
 
 import "github.com/millrace/millrace/internal/run/core"
 
-// A gate holds the runs of one workflow to its MaxRuns. It is under the engine's lock.
-type gate struct {
-	seated  int
+// A runLimit holds the runs of one workflow to its MaxRuns. Each run that has begun
+// uses a slot, and the others wait in order of arrival. It is under the engine's lock.
+type runLimit struct {
+	used    int
 	waiting []*run
 }
 
-// enterGate lets a run that is queued begin, now or in its turn.
-func (r *run) enterGate(at core.Time) {
+// acquireSlot lets a run that is queued begin, now or in its turn.
+func (r *run) acquireSlot(at core.Time) {
 	if most := r.def.MaxRuns; most > 0 && !r.recursive() {
 		e := r.engine
 		e.mu.Lock()
-		g := e.gates[r.def.Name]
-		if g == nil {
-			g = new(gate)
-			e.gates[r.def.Name] = g
+		limit := e.runLimits[r.def.Name]
+		if limit == nil {
+			limit = new(runLimit)
+			e.runLimits[r.def.Name] = limit
 		}
-		if r.seated = g.seated < most || !r.state.Queued(); r.seated {
-			g.seated++
+		if r.hasSlot = limit.used < most || !r.state.Queued(); r.hasSlot {
+			limit.used++
 		} else {
-			g.waiting = append(g.waiting, r)
+			limit.waiting = append(limit.waiting, r)
 		}
 		e.mu.Unlock()
-		if !r.seated {
+		if !r.hasSlot {
 			return
 		}
 	}
-	r.tell(core.Input{Kind: core.Admit, At: at})
+	r.tryApply(core.Input{Kind: core.Admit, At: at})
 }
 
-// recursive reports whether an ancestor of the same workflow has the seat that r would wait for.
+// recursive reports whether an ancestor of the same workflow has the slot that r would wait for.
 func (r *run) recursive() bool {
-	for j := r.parent; j != nil; j = j.run.parent {
-		if j.run.def.Name == r.def.Name {
+	for inv := r.parent; inv != nil; inv = inv.run.parent {
+		if inv.run.def.Name == r.def.Name {
 			return true
 		}
 	}
 	return false
 }
 
-// leaveGate hands the run's seat to the next in line.
-func (r *run) leaveGate() {
-	if !r.seated {
+// releaseSlot hands the run's slot to the next in line.
+func (r *run) releaseSlot() {
+	if !r.hasSlot {
 		return
 	}
-	r.seated = false
+	r.hasSlot = false
 	e := r.engine
 	e.mu.Lock()
-	g := e.gates[r.def.Name]
-	if len(g.waiting) == 0 || g.seated > g.waiting[0].def.MaxRuns {
-		g.seated--
+	limit := e.runLimits[r.def.Name]
+	if len(limit.waiting) == 0 || limit.used > limit.waiting[0].def.MaxRuns {
+		limit.used--
 		e.mu.Unlock()
 		return
 	}
-	next := g.waiting[0]
-	g.waiting[0], g.waiting = nil, g.waiting[1:]
+	next := limit.waiting[0]
+	limit.waiting[0], limit.waiting = nil, limit.waiting[1:]
 	e.mu.Unlock()
 	e.spawn(func() {
 		next.mu.Lock()
 		defer next.mu.Unlock()
-		if next.seated = true; next.active() {
-			next.tell(core.Input{Kind: core.Admit})
+		if next.hasSlot = true; next.active() {
+			next.tryApply(core.Input{Kind: core.Admit})
 			next.flush()
 		} else {
-			next.leaveGate()
+			next.releaseSlot()
 		}
 	})
 }

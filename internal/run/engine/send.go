@@ -45,11 +45,11 @@ func (r *run) steer(ctx context.Context, in core.Input) error {
 // so that none still seems suspended. It needs no lock to be held.
 func (r *run) updateAncestors(ctx context.Context) error {
 	for child := r; child.parent != nil; child = child.parent.run {
-		j := child.parent
-		j.run.mu.Lock()
-		j.hear(child)
-		err := j.run.sync(ctx)
-		if j.run.mu.Unlock(); err != nil {
+		inv := child.parent
+		inv.run.mu.Lock()
+		inv.syncWithChild(child)
+		err := inv.run.sync(ctx)
+		if inv.run.mu.Unlock(); err != nil {
 			return err
 		}
 	}
@@ -75,7 +75,8 @@ func (h *handle) post(ctx context.Context, in core.Input) error {
 			return err
 		}
 	}
-	if err := e.store.Send(ctx, journal.Message{Run: h.id, Kind: in.Kind, Name: in.Name, Data: in.Data, Sent: in.At}); err != nil {
+	message := journal.Message{Run: h.id, Kind: in.Kind, Name: in.Name, Data: in.Data, Sent: in.At}
+	if err := e.store.Send(ctx, message); err != nil {
 		return err
 	}
 	if h.orphaned(&snapshot.Record) {

@@ -15,8 +15,8 @@ import (
 
 // reserve returns, locked, the engine's run with this id, or else a blank one
 // that it has put in its place. It waits for a first or last commit that is on
-// its way, and replaces a stranded run once its steps have returned.
-func (e *engine) reserve(ctx context.Context, id string, parent *job) (r *run, blank bool, err error) {
+// its way, and replaces an interrupted run once its steps have returned.
+func (e *engine) reserve(ctx context.Context, id string, parent *invocation) (r *run, blank bool, err error) {
 	for {
 		e.mu.Lock()
 		if e.closing.Load() {
@@ -68,7 +68,7 @@ func (e *engine) Start(ctx context.Context, start backend.Start) (backend.Handle
 }
 
 // create records a new run and its first steps in one commit.
-func (e *engine) create(ctx context.Context, start backend.Start, parent *job) (*run, error) {
+func (e *engine) create(ctx context.Context, start backend.Start, parent *invocation) (*run, error) {
 	if err := cmp.Or(ctx.Err(), backend.CheckSize("the input", start.Input)); err != nil {
 		return nil, err
 	}
@@ -96,8 +96,8 @@ func (e *engine) create(ctx context.Context, start backend.Start, parent *job) (
 	r.state.Init(graph)
 	w := &r.transition().write
 	w.Header, w.Plan, w.Schedule = &r.header, r.def.Plan(), start.Schedule
-	r.tell(in)
-	r.enterGate(at)
+	r.tryApply(in)
+	r.acquireSlot(at)
 	return r, r.sync(ctx)
 }
 
@@ -111,7 +111,8 @@ func (e *engine) rejoin(ctx context.Context, start backend.Start) (backend.Handl
 		return nil, err
 	}
 	if !first.Run.Ended() {
-		if _, err := e.adopt(ctx, start.ID, adoption{offer: start.Definition}); err != nil && !errors.Is(err, journal.ErrOwned) {
+		_, err := e.adopt(ctx, start.ID, adoption{offer: start.Definition})
+		if err != nil && !errors.Is(err, journal.ErrOwned) {
 			return nil, fmt.Errorf("run %s: %w", start.ID, err)
 		}
 	}
@@ -121,7 +122,7 @@ func (e *engine) rejoin(ctx context.Context, start backend.Start) (backend.Handl
 // An adoption says what to do with a stored run.
 type adoption struct {
 	offer  *backend.Definition // perhaps the run's own
-	parent *job
+	parent *invocation
 	cancel bool
 	// afterCrash is set by load, if the last owner died.
 	afterCrash bool
@@ -143,7 +144,7 @@ func (e *engine) adopt(ctx context.Context, id string, a adoption) (*run, error)
 	case a.parent != nil && r.parent != a.parent: // it is being cancelled on its own
 		return nil, journal.ErrOwned
 	case a.cancel:
-		r.tell(core.Input{Kind: core.Cancel})
+		r.tryApply(core.Input{Kind: core.Cancel})
 	}
 	if err != nil {
 		r.abandoned = err
@@ -206,29 +207,29 @@ func (r *run) load(ctx context.Context, a adoption) error {
 		return err
 	}
 	r.stored = history.State
-	r.takeUp(a, history.Inbox)
+	r.catchUp(a, history.Inbox)
 	return nil
 }
 
-// takeUp brings a run that has just been claimed up to the present, in one transition.
-func (r *run) takeUp(a adoption, inbox []journal.Message) {
+// catchUp brings a run that has just been claimed up to the present, in one transition.
+func (r *run) catchUp(a adoption, inbox []journal.Message) {
 	w := &r.transition().write
 	w.Release = r.state.Ended() // sealing decides, but this gets it written
 	if a.cancel {
-		r.tell(core.Input{Kind: core.Cancel}) // first, so that an outline starts nothing
+		r.tryApply(core.Input{Kind: core.Cancel}) // first, so that an outline starts nothing
 	} else if r.state.Ended() && a.retry != nil {
 		if in, retry := a.retry(&r.state); retry {
 			w.Fresh, w.Moved = in.Fresh, true
-			r.tell(in)
+			r.tryApply(in)
 		}
 	} else {
 		r.countCrash(a.afterCrash)
 	}
-	r.tell(core.Input{Kind: core.Recover})
+	r.tryApply(core.Input{Kind: core.Recover})
 	if r.state.Ended() {
 		return
 	}
-	r.enterGate(0)
+	r.acquireSlot(0)
 	for _, m := range inbox {
 		r.deliver(m)
 	}
@@ -242,7 +243,7 @@ func (r *run) takeUp(a adoption, inbox []journal.Message) {
 	slices.SortStableFunc(overdue, func(a, b *core.Step) int { return cmp.Compare(a.Due(), b.Due()) })
 	for _, s := range overdue {
 		if s.Due() <= at { // an earlier one may have set it anew
-			r.tell(core.Input{Kind: core.Fire, Step: s.Ref(), Due: s.Due()})
+			r.tryApply(core.Input{Kind: core.Fire, Step: s.Ref(), Due: s.Due()})
 		}
 	}
 }

@@ -59,7 +59,7 @@ func (w *writer) loop() {
 		for _, t := range batch {
 			r := t.run
 			r.mu.Lock()
-			r.flying = false
+			r.committing = false
 			r.committed(t, err)
 			r.flush()
 			r.mu.Unlock()

@@ -31,7 +31,8 @@ func Run(t *testing.T, subject Subject) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	seats := make(chan none, 12) // t.Parallel allows one for each core, and these tests mostly wait
-	for _, tests := range []map[string]func(*world){limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests} {
+	groups := []map[string]func(*world){limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests}
+	for _, tests := range groups {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {
 				w := &world{T: t, backend: subject.New(t), cluster: subject.Cluster, tick: time.Second, calls: map[string]int{}}

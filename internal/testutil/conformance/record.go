@@ -115,7 +115,8 @@ run_ended completed
 	"an unknown run is not found": func(w *world) {
 		run := w.open().Run("nobody")
 		_, err := run.Status(w.ctx)
-		for _, err := range []error{err, run.Wait(w.ctx), run.Cancel(w.ctx), run.Signal(w.ctx, "go", nil), run.Retry(w.ctx), run.Resume(w.ctx)} {
+		errs := []error{err, run.Wait(w.ctx), run.Cancel(w.ctx), run.Signal(w.ctx, "go", nil), run.Retry(w.ctx), run.Resume(w.ctx)}
+		for _, err := range errs {
 			w.is(err, workflow.ErrNotFound)
 		}
 	},

@@ -12,12 +12,12 @@ import (
 func (s *store) Define(_ context.Context, d journal.Stored) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	versions := s.stored[d.Name]
+	versions := s.definitions[d.Name]
 	if n := len(versions); n > 0 && bytes.Equal(versions[n-1].Source, d.Source) {
 		return n, nil
 	}
 	d.Version = len(versions) + 1
-	s.stored[d.Name] = append(versions, d)
+	s.definitions[d.Name] = append(versions, d)
 	return d.Version, nil
 }
 
@@ -25,10 +25,10 @@ func (s *store) Definitions(_ context.Context, name string) (found []journal.Sto
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if name != "" {
-		return slices.Clone(s.stored[name]), nil
+		return slices.Clone(s.definitions[name]), nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.stored)) {
-		found = append(found, s.stored[name][len(s.stored[name])-1])
+	for _, name := range slices.Sorted(maps.Keys(s.definitions)) {
+		found = append(found, s.definitions[name][len(s.definitions[name])-1])
 	}
 	return found, nil
 }

@@ -11,8 +11,8 @@ import (
 func (s *store) SaveCheckpoint(_ context.Context, lease journal.Lease, c journal.Checkpoint) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r, _ := lease.Ref.(*run)
-	if r == nil || r.epoch != lease.Epoch {
+	r := leased(lease)
+	if r == nil {
 		return journal.ErrFenced
 	}
 	if r.logs == nil {

@@ -22,7 +22,7 @@ func (s *store) Send(_ context.Context, m journal.Message) error {
 	}
 	s.counter++
 	m.ID = s.counter
-	r.inbox, s.mail[r] = append(r.inbox, m), true
+	r.inbox, s.withMessages[r] = append(r.inbox, m), true
 	close(s.arrival)
 	s.arrival = make(chan struct{})
 	return nil
@@ -32,9 +32,9 @@ func (s *store) Receive(ctx context.Context, after int64) ([]journal.Message, er
 	for {
 		var found []journal.Message
 		s.mu.Lock()
-		for r := range s.mail {
+		for r := range s.withMessages {
 			if len(r.inbox) == 0 {
-				delete(s.mail, r)
+				delete(s.withMessages, r)
 			}
 			for _, m := range r.inbox {
 				if r.owner == s && m.ID > after {

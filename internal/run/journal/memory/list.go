@@ -34,7 +34,8 @@ func (s *store) List(_ context.Context, q journal.Query) ([]journal.Record, erro
 		candidates = slices.Values(s.dropFinished())
 	}
 	for r := range candidates {
-		if record := r.record(); q.Matches(&record) && (q.Before == "" || before != nil && r.number < before.number) {
+		record := r.record()
+		if q.Matches(&record) && (q.Before == "" || before != nil && r.number < before.number) {
 			found = append(found, r)
 		}
 	}
@@ -62,7 +63,7 @@ func (s *store) Prune(_ context.Context, before core.Time) ([]string, error) {
 		if top, _, _ := strings.Cut(id, core.ChildMark); old[top] {
 			delete(s.byID, id)
 			r.epoch++
-			delete(s.mail, r)
+			delete(s.withMessages, r)
 		}
 	}
 	s.recent = slices.DeleteFunc(s.dropFinished(), func(r *run) bool { return s.byID[r.ID] != r })

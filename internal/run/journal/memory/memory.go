@@ -11,18 +11,23 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
-// Journal is a journal that lasts as long as the process.
+// A Journal keeps runs for as long as the process lasts. Several stores may share
+// it, as processes share a database file.
+//
+// A run's owner and epoch change only under mu. Adding a frame needs mu only for
+// reading, with the run's own lock, so runs do not wait for each other.
 type Journal struct {
-	mu        sync.RWMutex // held for reading, with a run's own lock, to add a frame
-	byID      map[string]*run
-	recent    []*run // the unfinished runs, and those that have finished since the last dropFinished
-	stored    map[string][]journal.Stored
-	schedules map[string]journal.Schedule
-	mail      map[*run]bool // the runs whose inbox is not empty
-	arrival   chan struct{} // closed by the next message
-	counter   int64         // numbers runs, messages and revisions
+	mu           sync.RWMutex
+	byID         map[string]*run
+	recent       []*run // the unfinished runs, and those that have finished since the last dropFinished
+	definitions  map[string][]journal.Stored
+	schedules    map[string]journal.Schedule
+	withMessages map[*run]bool // the runs whose inbox is not empty
+	arrival      chan struct{} // closed by the next message
+	counter      int64         // numbers runs, messages and revisions
 }
 
+// A run is all that is kept of one run. Each claim raises its epoch, which voids the earlier leases.
 type run struct {
 	mu sync.Mutex
 	journal.Header
@@ -46,14 +51,15 @@ type checkpointLog struct {
 // New returns an empty journal.
 func New() *Journal {
 	return &Journal{
-		byID: map[string]*run{}, stored: map[string][]journal.Stored{}, schedules: map[string]journal.Schedule{},
-		mail: map[*run]bool{}, arrival: make(chan struct{}),
+		byID: map[string]*run{}, definitions: map[string][]journal.Stored{}, schedules: map[string]journal.Schedule{},
+		withMessages: map[*run]bool{}, arrival: make(chan struct{}),
 	}
 }
 
 // Connect returns a new owner.
 func (j *Journal) Connect() journal.Store { return &store{Journal: j} }
 
+// A store is one owner's connection to a [Journal]. Its runs are live until it is closed.
 type store struct {
 	*Journal
 	closed bool
@@ -81,7 +87,8 @@ func (s *store) Commit(writes []*journal.Write) error {
 
 func (s *store) create(w *journal.Write) error {
 	r := &run{Header: *w.Header, plan: w.Plan, epoch: 1, owner: s}
-	r.frames = make([]byte, 0, len(w.Frame)+min(len(w.Plan.Shape), 4096)) // a short run needs about as much as its shape
+	// A short run needs about as much as its shape.
+	r.frames = make([]byte, 0, len(w.Frame)+min(len(w.Plan.Shape), 4096))
 	r.apply(w)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -101,11 +108,20 @@ func (s *store) create(w *journal.Write) error {
 	return nil
 }
 
+// leased returns the run that a lease gives the right to write to, or nil if the lease is void.
+func leased(lease journal.Lease) *run {
+	r, _ := lease.Ref.(*run)
+	if r == nil || r.epoch != lease.Epoch {
+		return nil
+	}
+	return r
+}
+
 func (s *store) update(w *journal.Write) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	r, _ := w.Lease.Ref.(*run)
-	if r == nil || r.epoch != w.Lease.Epoch {
+	r := leased(w.Lease)
+	if r == nil {
 		return journal.ErrFenced
 	}
 	r.mu.Lock()
@@ -138,7 +154,10 @@ func (r *run) apply(w *journal.Write) {
 }
 
 func (r *run) record() journal.Record {
-	return journal.Record{r.Header, r.plan.Workflow, r.plan.Version, r.plan.Hash, r.state, r.ended, r.owner != nil && !r.owner.closed}
+	return journal.Record{
+		Header: r.Header, Workflow: r.plan.Workflow, Version: r.plan.Version, Plan: r.plan.Hash,
+		State: r.state, Ended: r.ended, Live: r.owner != nil && !r.owner.closed,
+	}
 }
 
 func (s *store) Claim(_ context.Context, id string) (journal.Lease, error) {

@@ -10,8 +10,8 @@ import (
 func (s *store) SaveReport(_ context.Context, lease journal.Lease, report journal.Report) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r, _ := lease.Ref.(*run)
-	if r == nil || r.epoch != lease.Epoch {
+	r := leased(lease)
+	if r == nil {
 		return journal.ErrFenced
 	}
 	for i, old := range slices.Backward(r.reports) {

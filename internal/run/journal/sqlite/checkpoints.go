@@ -26,18 +26,19 @@ func (s *store) SaveCheckpoint(ctx context.Context, lease journal.Lease, cp jour
 		case int64(cp.Seq) <= r.int(0):
 			return journal.ErrStale
 		case cp.Full:
-			if err := c.do("DELETE FROM checkpoints WHERE run = ? AND step = ? AND log = ?", lease.Run, cp.Step, cp.Log); err != nil {
+			err := c.do("DELETE FROM checkpoints WHERE run = ? AND step = ? AND log = ?", lease.Run, cp.Step, cp.Log)
+			if err != nil {
 				return err
 			}
 		}
-		return c.do("INSERT INTO checkpoints (run, step, log, seq, data) VALUES (?, ?, ?, ?, ?)", lease.Run, cp.Step, cp.Log, int64(cp.Seq), seal(nil, cp.Frame))
+		return c.do("INSERT INTO checkpoints (run, step, log, seq, data) VALUES (?, ?, ?, ?, ?)", lease.Run, cp.Step, cp.Log, int64(cp.Seq), appendChecksummed(nil, cp.Frame))
 	})
 }
 
 func (s *store) Checkpoints(ctx context.Context, id, step, log string) (frames [][]byte, err error) {
 	err = s.read(ctx, func(c *conn) error {
 		return c.each(func(r row) error {
-			frame, err := s.unseal(r.bytes(0))
+			frame, err := s.verifyChecksum(r.bytes(0))
 			frames = append(frames, frame)
 			return err
 		}, "SELECT data FROM checkpoints WHERE run = (SELECT number FROM runs WHERE id = ?) AND step = ? AND log = ? ORDER BY seq", id, step, log)

@@ -14,17 +14,17 @@ import (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// seal appends data and its checksum to dst. SQLite checks its own structure but not values.
-func seal(dst, data []byte) []byte {
+// appendChecksummed appends data and its checksum to dst. SQLite checks its own structure but not values.
+func appendChecksummed(dst, data []byte) []byte {
 	return binary.LittleEndian.AppendUint32(append(dst, data...), crc32.Checksum(data, castagnoli))
 }
 
-func (s *store) unseal(sealed []byte) ([]byte, error) {
-	end := len(sealed) - crc32.Size
-	if end < 0 || binary.LittleEndian.Uint32(sealed[end:]) != crc32.Checksum(sealed[:end], castagnoli) {
+func (s *store) verifyChecksum(checksummed []byte) ([]byte, error) {
+	end := len(checksummed) - crc32.Size
+	if end < 0 || binary.LittleEndian.Uint32(checksummed[end:]) != crc32.Checksum(checksummed[:end], castagnoli) {
 		return nil, damaged(s.path, errors.New("a frame does not match its checksum"))
 	}
-	return sealed[:end:end], nil
+	return checksummed[:end:end], nil
 }
 
 func (s *store) Commit(writes []*journal.Write) error {
@@ -49,8 +49,8 @@ func (s *store) Commit(writes []*journal.Write) error {
 
 // addFrame stores the write's frame and returns the run's new head.
 func (s *store) addFrame(c *conn, w *journal.Write) (int64, error) {
-	s.sealed = seal(s.sealed[:0], w.Frame)
-	result, err := c.exec("INSERT INTO frames (previous, data) VALUES (?, ?)", w.Lease.Head, s.sealed)
+	s.checksummed = appendChecksummed(s.checksummed[:0], w.Frame)
+	result, err := c.exec("INSERT INTO frames (previous, data) VALUES (?, ?)", w.Lease.Head, s.checksummed)
 	if err != nil {
 		return 0, err
 	}

@@ -13,17 +13,23 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
+// A store is one engine's connection to the file. It has one connection for reading
+// and one for writing, each used by one goroutine at a time, so a read never waits
+// for a commit.
+//
+// Every write to a run checks the lease's epoch in its own transaction. Both
+// connections are nil once the store is closed.
 type store struct {
 	path    string
 	relaxed bool
 	owners  *owners
 
-	reading sync.Mutex
-	reader  *conn
-	writing chan struct{} // a lock that can be waited for with a context
-	writer  *conn
-	synced  bool   // the writer's present setting
-	sealed  []byte // room for a frame
+	reading     sync.Mutex
+	reader      *conn
+	writing     chan struct{} // a lock that can be waited for with a context
+	writer      *conn
+	synced      bool   // the writer's present setting
+	checksummed []byte // room for a frame
 }
 
 // Open connects to a file that [Prepare] has passed.

@@ -60,7 +60,7 @@ func (s *store) Read(ctx context.Context, id string, after journal.Cursor) (h *j
 			}
 		}
 		err = c.each(func(r row) error {
-			frame, err := s.unseal(r.bytes(0))
+			frame, err := s.verifyChecksum(r.bytes(0))
 			h.Frames = append(h.Frames, frame)
 			return err
 		}, chain+"SELECT data FROM chain", int64(h.Next), int64(after))
