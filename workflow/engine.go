@@ -42,7 +42,8 @@ func Open(ctx context.Context, on *Backend, opts ...EngineOption) (*Engine, erro
 		return nil, errors.New("the engine needs a back end, such as workflow.Memory() or one from sqlite.Open")
 	}
 	config := &backend.Config{
-		MaxSteps: 1024, Groups: map[string]backend.Group{}, BreakerFailures: 5, BreakerCooldown: 30 * time.Second, Logger: slog.Default(),
+		MaxSteps: 1024, Groups: map[string]backend.Group{}, BreakerFailures: 5,
+		BreakerCooldown: 30 * time.Second, Logger: slog.Default(),
 	}
 	for _, opt := range opts {
 		if err := opt(config); err != nil {
@@ -128,8 +129,11 @@ type Filter struct {
 
 // Runs lists runs, newest first.
 func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
-	query := journal.Query{Workflow: filter.Workflow, Key: filter.Key, Children: filter.Children, Before: filter.Before, Limit: filter.Limit}
-	if query.Labels = filter.Labels; !filter.Since.IsZero() {
+	query := journal.Query{
+		Workflow: filter.Workflow, Key: filter.Key, Children: filter.Children, Before: filter.Before, Limit: filter.Limit,
+	}
+	query.Labels = filter.Labels
+	if !filter.Since.IsZero() {
 		query.Since = core.TimeOf(filter.Since)
 	}
 	for _, state := range filter.States {

@@ -111,7 +111,8 @@ func Observe(f func(Event)) EngineOption {
 // it could not resume. The default is [slog.Default].
 func Logger(logger *slog.Logger) EngineOption {
 	return func(c *backend.Config) error {
-		if c.Logger = logger; logger == nil {
+		c.Logger = logger
+		if logger == nil {
 			return errors.New("the logger given to Logger is nil")
 		}
 		return nil

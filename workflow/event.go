@@ -23,7 +23,7 @@ const (
 	StepResumed    EventKind = "step_resumed"    // an attempt that was cut off starts again
 	StepRetrying   EventKind = "step_retrying"   // Text: the error; Due: the next attempt
 	StepRecovering EventKind = "step_recovering" // Text: the error, for which its fallback runs
-	StepEnded      EventKind = "step_ended"      // State; Text: the error; Data: the output, unless it has nested steps; Elapsed
+	StepEnded      EventKind = "step_ended"      // State; Text: the error; Data: the output, if no steps nest; Elapsed
 	SignalReceived EventKind = "signal_received" // Text: the name; Data: the payload
 	ContextSet     EventKind = "context_set"     // Text: the key; Data: the value
 	Emitted        EventKind = "emitted"         // Text: the name; Data: the payload
@@ -74,7 +74,9 @@ func publish(e backend.Event) (Event, bool) {
 		State: public.state, Text: e.Text, Data: shown(e.Data), Due: e.Due.Std(),
 	}
 	if e.Node != core.Root {
-		event.Step, event.Type, event.Attempt = e.StepID, e.Node.String(), e.Attempt
+		event.Step = e.StepID
+		event.Type = e.Node.String()
+		event.Attempt = e.Attempt
 	}
 	if e.Kind == core.ContextSet {
 		event.Text = sealed.ShownName(e.Text)

@@ -57,11 +57,13 @@ func decode[T any](data []byte) (value T, err error) {
 	case *struct{}:
 		return value, nil
 	case *int:
-		if *v, err = strconv.Atoi(string(data)); err == nil {
+		*v, err = strconv.Atoi(string(data))
+		if err == nil {
 			return value, nil
 		}
 	case *int64:
-		if *v, err = strconv.ParseInt(string(data), 10, 64); err == nil {
+		*v, err = strconv.ParseInt(string(data), 10, 64)
+		if err == nil {
 			return value, nil
 		}
 	}

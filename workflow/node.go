@@ -39,7 +39,8 @@ func (n *Node[O]) ID() string { return n.place.node.ID }
 func (n *Node[O]) Output(ctx context.Context) O {
 	value, ok := n.Lookup(ctx)
 	if !ok {
-		abort(envOf(ctx, "Output"), fmt.Errorf("it reads step %q, which has no output in this run; use Lookup for a step that may be skipped", n.ID()))
+		abort(envOf(ctx, "Output"), fmt.Errorf("it reads step %q, which has no output in this run; "+
+			"use Lookup for a step that may be skipped", n.ID()))
 	}
 	return value
 }
@@ -72,7 +73,8 @@ func (n *Node[O]) Result(ctx context.Context, run *Run) (value O, err error) {
 	case err != nil:
 		return value, run.describe(err)
 	case peer.Phase != core.Completed:
-		return value, run.describe(fmt.Errorf("step %q is %s: %w", n.ID(), stateOfStep(peer.Phase, n.place.node.Kind), ErrNoOutput))
+		return value, run.describe(fmt.Errorf("step %q is %s: %w", n.ID(),
+			stateOfStep(peer.Phase, n.place.node.Kind), ErrNoOutput))
 	}
 	return decode[O](peer.Output)
 }
@@ -97,6 +99,7 @@ func (p place) mistake(err error) {
 
 func mustBeOpen(def *backend.Definition, step string) {
 	if def.Frozen() {
-		panic(fmt.Sprintf("workflow: step %q comes too late: workflow %q is in use; build it before Register and Start", step, def.Name))
+		panic(fmt.Sprintf("workflow: step %q comes too late: workflow %q is in use; "+
+			"build it before Register and Start", step, def.Name))
 	}
 }

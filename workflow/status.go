@@ -29,7 +29,10 @@ const (
 	Skipped   State = "skipped"
 )
 
-var runStates = []State{core.Active: Running, core.Suspended: Suspended, core.Succeeded: Completed, core.Broken: Failed, core.Aborted: Cancelled}
+var runStates = []State{
+	core.Active: Running, core.Suspended: Suspended, core.Succeeded: Completed,
+	core.Broken: Failed, core.Aborted: Cancelled,
+}
 
 // Finished reports whether s is an end state.
 func (s State) Finished() bool {
@@ -63,7 +66,10 @@ type RunInfo struct {
 }
 
 func infoOf(r *journal.Record) RunInfo {
-	return RunInfo{r.ID, r.Workflow, r.Version, runStates[r.State], r.Key, r.Parent, maps.Clone(r.Labels), r.Created.Std(), r.Ended.Std(), r.Live}
+	return RunInfo{
+		r.ID, r.Workflow, r.Version, runStates[r.State], r.Key, r.Parent, maps.Clone(r.Labels),
+		r.Created.Std(), r.Ended.Std(), r.Live,
+	}
 }
 
 // Status is a run as its journal has it.
@@ -167,7 +173,8 @@ func (r *Run) stepStatus(s *core.Step) StepStatus {
 	started, ended := s.Times()
 	step := StepStatus{
 		ID: s.ID(), Parent: s.Parent().ID(), Type: s.Node.Kind.String(), State: stateOfStep(s.Phase(), s.Node.Kind),
-		Attempts: s.Attempts(), Output: shown(s.Output()), Error: s.Err(), Started: started.Std(), Ended: ended.Std(), Due: s.Due().Std(),
+		Attempts: s.Attempts(), Output: shown(s.Output()), Error: s.Err(), Started: started.Std(),
+		Ended: ended.Std(), Due: s.Due().Std(),
 	}
 	for before := range s.After() {
 		step.After = append(step.After, before.ID())

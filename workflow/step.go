@@ -63,7 +63,9 @@ func Step[I, O any](w *Workflow[I], id string, f func(context.Context, I) (O, er
 // Each adds a step for each element of another step's output, and gathers their
 // outputs in order. They run one by one unless [Concurrency] is given, and each
 // is recorded, retried and timed on its own, as id.iter_0, id.iter_1 and so on.
-func Each[I, E, O any](w *Workflow[I], id string, over *Node[[]E], f func(context.Context, E) (O, error), opts ...StepOption) *Node[[]O] {
+func Each[I, E, O any](
+	w *Workflow[I], id string, over *Node[[]E], f func(context.Context, E) (O, error), opts ...StepOption,
+) *Node[[]O] {
 	body := &core.Node{Code: &backend.Code{Run: func(env backend.Env) ([]byte, error) {
 		item, _, _ := env.Iteration()
 		element, err := decode[E](item)
@@ -82,7 +84,10 @@ func Each[I, E, O any](w *Workflow[I], id string, over *Node[[]E], f func(contex
 			return peer.Output, nil
 		}
 	}
-	node := &core.Node{ID: id, Kind: core.ForEach, Bare: true, Lists: []*core.List{{Nodes: []*core.Node{body}}}, Code: &backend.Code{Argument: elements}}
+	node := &core.Node{
+		ID: id, Kind: core.ForEach, Bare: true, Lists: []*core.List{{Nodes: []*core.Node{body}}},
+		Code: &backend.Code{Argument: elements},
+	}
 	return add[[]O](w.definition(), core.MainList, node, append([]StepOption{After(over)}, opts...)).needs(f != nil)
 }
 
@@ -96,14 +101,16 @@ func pointersTo[E any](elements []E) []*E {
 
 // Sleep adds a step that waits for d. After a restart it ends at the time first set.
 func Sleep[I any](w *Workflow[I], id string, d time.Duration, opts ...StepOption) *Node[struct{}] {
-	return add[struct{}](w.definition(), core.MainList, &core.Node{ID: id, Kind: core.Sleep, Duration: d, Code: &backend.Code{}}, opts)
+	node := &core.Node{ID: id, Kind: core.Sleep, Duration: d, Code: &backend.Code{}}
+	return add[struct{}](w.definition(), core.MainList, node, opts)
 }
 
 // Await adds a step that waits for the signal named id, and outputs its payload.
 // A signal that comes early is kept. See [Run.Signal].
 func Await[T, I any](w *Workflow[I], id string, opts ...StepOption) *Node[T] {
 	def := w.definition()
-	n := add[T](def, core.MainList, &core.Node{ID: id, Kind: core.Await, Signal: id, Bare: true, Code: &backend.Code{}}, opts)
+	node := &core.Node{ID: id, Kind: core.Await, Signal: id, Bare: true, Code: &backend.Code{}}
+	n := add[T](def, core.MainList, node, opts)
 	others := def.AcceptSignal
 	def.AcceptSignal = func(name string, payload []byte) error {
 		if name != id {
@@ -147,7 +154,9 @@ type Answer struct {
 }
 
 // Decision adds a step that asks a question and waits for [Run.Decide].
-func Decision[I any](w *Workflow[I], id string, ask func(context.Context, I) (Question, error), opts ...StepOption) *Node[Answer] {
+func Decision[I any](
+	w *Workflow[I], id string, ask func(context.Context, I) (Question, error), opts ...StepOption,
+) *Node[Answer] {
 	node := &core.Node{ID: id, Kind: core.Decision, Code: &backend.Code{Argument: call(ask)}}
 	return add[Answer](w.definition(), core.MainList, node, opts).needs(ask != nil)
 }
@@ -156,7 +165,10 @@ func Decision[I any](w *Workflow[I], id string, ask func(context.Context, I) (Qu
 // outputs what result, a step of that workflow, does. The child is a run of its
 // own, with the id "parent~step", that is resumed, retried and cancelled along
 // with its parent.
-func Child[I, C, O any](w *Workflow[I], id string, child *Workflow[C], result *Node[O], input func(context.Context, I) (C, error), opts ...StepOption) *Node[O] {
+func Child[I, C, O any](
+	w *Workflow[I], id string, child *Workflow[C], result *Node[O],
+	input func(context.Context, I) (C, error), opts ...StepOption,
+) *Node[O] {
 	code, makeInput := &backend.Code{}, call(input)
 	code.Child = func(env backend.Env) (backend.Child, error) {
 		data, err := makeInput(env)
@@ -167,7 +179,8 @@ func Child[I, C, O any](w *Workflow[I], id string, child *Workflow[C], result *N
 		n.place.mistake(errors.New("its result must be a step of the child workflow"))
 		return n
 	}
-	code.Workflow, code.Result = child.definition(), result.ID()
+	code.Workflow = child.definition()
+	code.Result = result.ID()
 	return n
 }
 
@@ -176,7 +189,8 @@ func Child[I, C, O any](w *Workflow[I], id string, child *Workflow[C], result *N
 // warning, stops the hooks after it, and leaves the run's state alone.
 func OnComplete[I any](w *Workflow[I], id string, f func(context.Context, I) error, opts ...StepOption) {
 	hook := call(func(ctx context.Context, in I) (struct{}, error) { return struct{}{}, f(ctx, in) })
-	add[struct{}](w.definition(), core.OnCompleteList, &core.Node{ID: id, Code: &backend.Code{Run: hook}}, opts).needs(f != nil)
+	node := &core.Node{ID: id, Code: &backend.Code{Run: hook}}
+	add[struct{}](w.definition(), core.OnCompleteList, node, opts).needs(f != nil)
 }
 
 // OnError adds a hook that runs after the run has failed or timed out, but not
@@ -187,5 +201,6 @@ func OnError[I any](w *Workflow[I], id string, f func(context.Context, I, *RunEr
 		step, message := env.Failure()
 		return struct{}{}, f(ctx, in, &RunError{Run: env.Header().ID, State: Failed, Step: step, Message: message})
 	})
-	add[struct{}](w.definition(), core.OnErrorList, &core.Node{ID: id, Code: &backend.Code{Run: hook}}, opts).needs(f != nil)
+	node := &core.Node{ID: id, Code: &backend.Code{Run: hook}}
+	add[struct{}](w.definition(), core.OnErrorList, node, opts).needs(f != nil)
 }

@@ -124,7 +124,8 @@ func ID(id string) StartOption {
 		s.ID = id
 		if strings.Trim(id, ".") == "" || len(id) > maxIDLength || !utf8.ValidString(id) ||
 			strings.Contains(id, core.ChildMark) || strings.ContainsFunc(id, unicode.IsControl) {
-			return fault.Invalid.Errorf("%.40q cannot be a run's id; use 1 to %d bytes of text, more than dots, without %q or control characters", id, maxIDLength, core.ChildMark)
+			return fault.Invalid.Errorf("%.40q cannot be a run's id; use 1 to %d bytes of text, more than dots, "+
+				"without %q or control characters", id, maxIDLength, core.ChildMark)
 		}
 		return nil
 	}

@@ -40,7 +40,8 @@ func (d *driver) Define(ctx context.Context, stored journal.Stored) (int, error)
 		if _, err := d.client.SignalWithStartWorkflow(ctx, id, "define", pack(stored), options, catalogType); err != nil {
 			return 0, err
 		}
-		if versions, err = d.Definitions(ctx, stored.Name); err != nil {
+		versions, err = d.Definitions(ctx, stored.Name)
+		if err != nil {
 			return 0, err
 		}
 		return known + 1 + slices.IndexFunc(versions[min(known, len(versions)):], same), nil // another may have come first
@@ -59,7 +60,8 @@ func checkRoom(all map[string][]journal.Stored) error {
 	if count < mostVersions && size < mostBytes {
 		return nil
 	}
-	return fault.Invalid.Errorf("a task queue stores at most %d versions of workflows, or %d MiB; use another queue", mostVersions, mostBytes>>20)
+	return fault.Invalid.Errorf("a task queue stores at most %d versions of workflows, or %d MiB; use another queue",
+		mostVersions, mostBytes>>20)
 }
 
 func (d *driver) Definitions(ctx context.Context, name string) ([]journal.Stored, error) {
@@ -76,7 +78,8 @@ func (d *driver) Definitions(ctx context.Context, name string) ([]journal.Stored
 
 func (d *driver) readCatalog(ctx context.Context) (map[string][]journal.Stored, error) {
 	all := map[string][]journal.Stored{}
-	for events := d.client.GetWorkflowHistory(ctx, d.catalogID(), "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	events := d.client.GetWorkflowHistory(ctx, d.catalogID(), "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
 		event, err := events.Next()
 		if is[*serviceerror.NotFound](err) {
 			break
@@ -91,7 +94,8 @@ func (d *driver) readCatalog(ctx context.Context) (map[string][]journal.Stored, 
 		if err != nil {
 			return nil, err
 		}
-		if versions := all[stored.Name]; len(versions) == 0 || !bytes.Equal(versions[len(versions)-1].Source, stored.Source) {
+		versions := all[stored.Name]
+		if len(versions) == 0 || !bytes.Equal(versions[len(versions)-1].Source, stored.Source) {
 			stored.Version = len(versions) + 1
 			all[stored.Name] = append(versions, stored)
 		}

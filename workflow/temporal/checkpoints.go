@@ -21,7 +21,8 @@ import (
 )
 
 var (
-	errNowhere = policy.Permanent(errors.New("on Temporal a stream needs a place for its checkpoints that every worker reaches; " +
+	errNowhere = policy.Permanent(errors.New("on Temporal a stream needs a place for its checkpoints " +
+		"that every worker reaches; " +
 		"write to a SQL table, or give the workers a shared directory with --checkpoints (temporal.CheckpointDir in Go)"))
 	errReplaced = errors.New("another worker has taken the step over")
 )
@@ -81,10 +82,12 @@ func (l *checkpoints) claim(ctx context.Context) (err error) {
 	if err := takeOver(dir, own); err != nil {
 		return fmt.Errorf("the directory for checkpoints: %w", err)
 	}
-	if l.shared, err = stream.Dir(own).OpenLog(ctx, "log"); err != nil {
+	l.shared, err = stream.Dir(own).OpenLog(ctx, "log")
+	if err != nil {
 		return err
 	}
-	if err = e.confirm(); err != nil {
+	err = e.confirm()
+	if err != nil {
 		return errors.Join(err, l.shared.Close())
 	}
 	l.claimed = true

@@ -33,7 +33,8 @@ func (s *shell) findChild(inv *invocation) {
 		switch {
 		case !inv.current():
 		case o.News != nil:
-			if s.applyNews(*o.News); inv.stopped && inv.current() {
+			s.applyNews(*o.News)
+			if inv.stopped && inv.current() {
 				s.cancelChild(inv)
 			}
 		case inv.stopped:
@@ -47,7 +48,9 @@ func (s *shell) findChild(inv *invocation) {
 }
 
 func (s *shell) startChild(inv *invocation, l *launch) {
-	l.Pace, l.Parent.Line, s.moved = s.launch.Pace, append(s.ancestors(), s.launch.Plan.Workflow), true
+	l.Pace = s.launch.Pace
+	l.Parent.Line = append(s.ancestors(), s.launch.Plan.Workflow)
+	s.moved = true
 	packed := pack(l)
 	s.spend(sizeOf(packed))
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(s.ctx, workflow.ChildWorkflowOptions{
@@ -56,7 +59,8 @@ func (s *shell) startChild(inv *invocation, l *launch) {
 	}), l.Plan.Workflow, packed)
 	inv.cancel = func() {} // there is nothing to signal yet
 	s.await(child.GetChildWorkflowExecution(), nil, func(err error) {
-		if inv.cancel = nil; err != nil && !is[*sdk.ChildWorkflowExecutionAlreadyStartedError](err) {
+		inv.cancel = nil
+		if err != nil && !is[*sdk.ChildWorkflowExecutionAlreadyStartedError](err) {
 			s.finish(inv, new(outcomeOf(nil, err)))
 			return
 		}
@@ -101,7 +105,8 @@ func (s *shell) applyNews(n news) {
 	if !ok || inv.Kind != core.StartChild || n.Seq <= inv.childSeq {
 		return
 	}
-	switch inv.childSeq = n.Seq; {
+	inv.childSeq = n.Seq
+	switch {
 	case n.Ended != nil:
 		s.finish(inv, n.Ended)
 	case n.State == core.Suspended:

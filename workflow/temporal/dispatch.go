@@ -45,7 +45,8 @@ func (s *shell) dispatch(commands []core.Command, inherited bool) {
 		switch c.Kind {
 		case core.Execute, core.Evaluate, core.StartChild:
 			inv := &invocation{Command: c, inherited: inherited}
-			if c.Step.Work = inv; c.Kind == core.StartChild {
+			c.Step.Work = inv
+			if c.Kind == core.StartChild {
 				s.heldChildren = append(s.heldChildren, inv)
 			} else {
 				s.held = append(s.held, inv)
@@ -93,7 +94,8 @@ func (s *shell) release() {
 func (inv *invocation) mayHaveChild() bool { return inv.Kind == core.StartChild && inv.inherited }
 
 func (s *shell) stop(inv *invocation) {
-	switch inv.stopped = true; {
+	inv.stopped = true
+	switch {
 	case inv.cancel != nil:
 		inv.cancel()
 	case !inv.started && !inv.mayHaveChild():
@@ -122,7 +124,10 @@ func (inv *invocation) activityType() string {
 // call runs the invocation's code on some worker. Temporal tries again only if that
 // worker is lost or lacks the code; a step's own failure goes to the core.
 func (s *shell) call(inv *invocation, then func(*outcome)) {
-	c := call{Run: s.launch.Header.ID, Step: inv.Step.Ref(), Phase: inv.Phase, Plan: s.plan, Length: len(s.log), Child: inv.Kind == core.StartChild}
+	c := call{
+		Run: s.launch.Header.ID, Step: inv.Step.Ref(), Phase: inv.Phase, Plan: s.plan, Length: len(s.log),
+		Child: inv.Kind == core.StartChild,
+	}
 	if len(s.log) <= maxInline {
 		c.Journal, c.Header = s.log, &s.launch.Header
 	}
@@ -130,7 +135,9 @@ func (s *shell) call(inv *invocation, then func(*outcome)) {
 	s.spend(sizeOf(packed))
 	options := workflow.ActivityOptions{
 		StartToCloseTimeout: forever, HeartbeatTimeout: s.launch.Pace.Heartbeat, WaitForCancellation: true,
-		RetryPolicy: &sdk.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: s.launch.Pace.Heartbeat / 2},
+		RetryPolicy: &sdk.RetryPolicy{
+			InitialInterval: 200 * time.Millisecond, MaximumInterval: s.launch.Pace.Heartbeat / 2,
+		},
 	}
 	name := inv.activityType()
 	if id := label(inv.Step.ID()); id != name {
@@ -164,7 +171,8 @@ func (s *shell) finish(inv *invocation, o *outcome) {
 	if !inv.current() {
 		return
 	}
-	if inv.Step.Work = nil; inv.Kind == core.StartChild && inv.started {
+	inv.Step.Work = nil
+	if inv.Kind == core.StartChild && inv.started {
 		s.children--
 	}
 	in := core.Input{Kind: core.Return, Step: inv.Step.Ref(), Data: o.Output, Err: o.err()}

@@ -105,7 +105,8 @@ func during[T any](ctx context.Context, d *driver, f func(context.Context) (T, e
 	both, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(d.life, cancel)()
-	switch value, err = f(both); {
+	value, err = f(both)
+	switch {
 	case err == nil:
 	case d.life.Err() != nil:
 		err = context.Cause(d.life)
@@ -152,11 +153,13 @@ func (d *driver) Start(ctx context.Context, start backend.Start) (backend.Handle
 // newLaunch describes a run's first execution. For a child, try is the attempt of its parent's step.
 func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error) {
 	graph, err := start.Definition.Graph()
-	if err = cmp.Or(err, checkSize("the input", len(start.Input))); err != nil {
+	err = cmp.Or(err, checkSize("the input", len(start.Input)))
+	if err != nil {
 		return nil, err
 	}
 	if len(workflowID(d.queue, start.ID)) > longestID || len(start.Definition.Name) > longestID {
-		return nil, fault.Invalid.Errorf("the name or id of run %.60q is above Temporal's limit of %d bytes; use shorter ones, or nest less deeply", start.ID, longestID)
+		return nil, fault.Invalid.Errorf("the name or id of run %.60q is above Temporal's limit of %d bytes; "+
+			"use shorter ones, or nest less deeply", start.ID, longestID)
 	}
 	d.learn(start.Definition)
 	l := &launch{
@@ -164,7 +167,8 @@ func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error
 		Header: journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: now()},
 	}
 	if size, most := sizeOf(pack(l)), maxPacked-maxValue*4/3-16<<10; size > most {
-		return nil, fmt.Errorf("the workflow is %w: with its labels it takes %d bytes, and the limit is %d on Temporal; move steps into child workflows",
+		return nil, fmt.Errorf("the workflow is %w: with its labels it takes %d bytes, "+
+			"and the limit is %d on Temporal; move steps into child workflows",
 			backend.ErrTooLarge, size, most)
 	}
 	var state core.Run

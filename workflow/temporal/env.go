@@ -41,7 +41,10 @@ func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
 	v.Mu.Lock()
 	defer v.Mu.Unlock()
 	step := v.State.Step(ref)
-	return &env{lifetime: ctx, d: d, StepView: backend.StepView{RunView: &v.RunView, StepState: step}, node: backend.NodeIn(v.Def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{}}
+	return &env{
+		lifetime: ctx, StepView: backend.StepView{RunView: &v.RunView, StepState: step}, d: d,
+		node: backend.NodeIn(v.Def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{},
+	}
 }
 
 func (e *env) Value(key any) any {
@@ -82,7 +85,8 @@ func (e *env) note(kind core.InputKind, name string, data []byte) error {
 	if err := checkSize("what the step has emitted", size); err != nil {
 		return policy.Permanent(err)
 	}
-	e.noted, e.notes = size, append(e.notes, message{Kind: kind, Name: name, Data: data})
+	e.noted = size
+	e.notes = append(e.notes, message{Kind: kind, Name: name, Data: data})
 	return nil
 }
 

@@ -17,7 +17,8 @@ func newGroups(config *backend.Config) map[string]*group {
 	groups := map[string]*group{}
 	for name, limits := range config.Groups {
 		g := new(group)
-		if groups[name] = g; limits.Steps > 0 {
+		groups[name] = g
+		if limits.Steps > 0 {
 			g.seats = make(chan struct{}, limits.Steps)
 		}
 		if limits.Starts > 0 {

@@ -52,7 +52,8 @@ func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
 			return nil, err
 		}
 		for _, pending := range described.RawResponse.GetPendingActivities() {
-			latest, _ := unpack[[]journal.Report](h.d.converter, pending.GetHeartbeatDetails().GetPayloads()...) // it may have none
+			details := pending.GetHeartbeatDetails().GetPayloads()
+			latest, _ := unpack[[]journal.Report](h.d.converter, details...) // it may have none
 			r.reports.add(latest...)
 		}
 		return r.reports.all, nil
@@ -63,7 +64,9 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 	return h.d.do(ctx, func(ctx context.Context) error {
 		r, wanted := &reader{d: h.d, id: h.id}, true
 		r.seen = func(e core.Event, s *core.Step) {
-			wanted = wanted && (r.state.Seq() <= after || yield(backend.NewEvent(h.id, r.launch.Plan.Workflow, &r.state, e, s)))
+			if wanted && r.state.Seq() > after {
+				wanted = yield(backend.NewEvent(h.id, r.launch.Plan.Workflow, &r.state, e, s))
+			}
 		}
 		err := r.readAll(ctx, "")
 		if err == nil && follow && wanted && !r.over() {
@@ -79,8 +82,11 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 
 func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
 	return during(ctx, h.d, func(ctx context.Context) (backend.Outcome, error) {
-		if h.closesAtEnd && !orSuspended && h.d.client.GetWorkflow(ctx, workflowID(h.d.queue, h.id), "").Get(ctx, nil) == nil {
-			return backend.Outcome{State: core.Succeeded}, nil
+		if h.closesAtEnd && !orSuspended {
+			err := h.d.client.GetWorkflow(ctx, workflowID(h.d.queue, h.id), "").Get(ctx, nil)
+			if err == nil {
+				return backend.Outcome{State: core.Succeeded}, nil
+			}
 		}
 		for {
 			r, err := h.d.read(ctx, h.id)

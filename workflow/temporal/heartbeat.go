@@ -29,7 +29,8 @@ func (d *driver) startHeartbeats(ctx context.Context) *heartbeats {
 		// a second, so it is only asked to act on a failure.
 		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), info.HeartbeatTimeout)
 		defer cancel()
-		if d.client.RecordActivityHeartbeat(patient, info.TaskToken, h.latest()) != nil && ctx.Err() == nil {
+		err := d.client.RecordActivityHeartbeat(patient, info.TaskToken, h.latest())
+		if err != nil && ctx.Err() == nil {
 			activity.RecordHeartbeat(ctx, h.latest())
 		}
 		h.mu.Lock()

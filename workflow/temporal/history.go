@@ -45,8 +45,14 @@ type reader struct {
 
 // turnTo goes on with an execution of the run, or with its latest.
 func (r *reader) turnTo(ctx context.Context, execution string, follow bool) {
-	r.events = r.d.client.GetWorkflowHistory(ctx, workflowID(r.d.queue, r.id), execution, follow, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-	r.execution, r.successor, r.closed, r.messages, r.consumed, r.loads = execution, "", false, nil, 0, map[int64]bool{}
+	r.events = r.d.client.GetWorkflowHistory(ctx, workflowID(r.d.queue, r.id), execution, follow,
+		enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	r.execution = execution
+	r.successor = ""
+	r.closed = false
+	r.messages = nil
+	r.consumed = 0
+	r.loads = map[int64]bool{}
 }
 
 // read returns a run as it stands.
@@ -56,7 +62,8 @@ func (d *driver) read(ctx context.Context, id string) (*reader, error) {
 }
 
 func (r *reader) readAll(ctx context.Context, execution string) (err error) {
-	for r.turnTo(ctx, execution, false); err == nil; {
+	r.turnTo(ctx, execution, false)
+	for err == nil {
 		err = r.next()
 	}
 	if !errors.Is(err, io.EOF) {
@@ -80,7 +87,8 @@ func (r *reader) readAll(ctx context.Context, execution string) (err error) {
 
 // follow reads on, as events come, until done says so or the run's last execution has closed.
 func (r *reader) follow(ctx context.Context, done func() bool) error {
-	for r.turnTo(ctx, "", true); !r.ready() || !done(); {
+	r.turnTo(ctx, "", true)
+	for !r.ready() || !done() {
 		switch err := r.next(); {
 		case err == nil:
 		case !errors.Is(err, io.EOF):
@@ -145,7 +153,8 @@ func (r *reader) next() error {
 		}
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW:
 		r.successor = event.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
-	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED,
+	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
+		enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED,
 		enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
 		r.closed, r.closing = true, event
 		return r.cutOff()
@@ -166,7 +175,8 @@ func (r *reader) begin(started *historypb.WorkflowExecutionStartedEventAttribute
 		}
 		r.state.Init(graph)
 	}
-	if r.launch, r.messages = &l, l.Inbox; r.execution == "" {
+	r.launch, r.messages = &l, l.Inbox
+	if r.execution == "" {
 		r.execution = started.GetOriginalExecutionRunId()
 	}
 	r.added = 0
@@ -220,7 +230,8 @@ func (r *reader) cutOff() error {
 		in.At = core.TimeOf(event.GetEventTime().AsTime())
 		_ = state.Apply(&in, &fx) // nothing is lost if it comes too late
 	}
-	why := event.GetWorkflowExecutionTerminatedEventAttributes().GetReason() + event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage()
+	why := event.GetWorkflowExecutionTerminatedEventAttributes().GetReason() +
+		event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage()
 	tell(core.Input{Kind: core.Warn, Name: "Temporal ended the run: " + why})
 	for range 2 { // the second stops the hook of a run that was failing
 		tell(core.Input{Kind: core.Cancel})
@@ -240,13 +251,15 @@ func (r *reader) inbox() []message { return r.messages[min(r.consumed, len(r.mes
 
 // over reports that the run has ended and is not about to go on.
 func (r *reader) over() bool {
-	return r.state.State().Finished() || r.state.Ended() && !slices.ContainsFunc(r.inbox(), func(m message) bool { return m.Kind != core.Signal })
+	steers := func(m message) bool { return m.Kind != core.Signal }
+	return r.state.State().Finished() || r.state.Ended() && !slices.ContainsFunc(r.inbox(), steers)
 }
 
 func (r *reader) snapshot() *backend.Snapshot {
 	p := r.launch.Plan.stored()
 	s := &backend.Snapshot{Source: p.Source, Run: &r.state, Record: journal.Record{
-		Header: r.launch.Header, Workflow: p.Workflow, Version: p.Version, Plan: p.Hash, State: r.state.State(), Live: !r.state.Ended(),
+		Header: r.launch.Header, Workflow: p.Workflow, Version: p.Version, Plan: p.Hash,
+		State: r.state.State(), Live: !r.state.Ended(),
 	}}
 	if r.state.Ended() {
 		_, s.Ended = r.state.Root().Times()
@@ -286,6 +299,7 @@ func (r *reports) add(more ...journal.Report) {
 		if r.index == nil {
 			r.index = map[[2]string]int{}
 		}
-		r.index[key], r.all = len(r.all), append(r.all, report)
+		r.index[key] = len(r.all)
+		r.all = append(r.all, report)
 	}
 }

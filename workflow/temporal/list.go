@@ -32,8 +32,12 @@ type listed struct {
 // scan returns the queue's runs that meet a condition, newest first, and the namespace.
 // It uses only the search attributes that every server has. Those of the
 // server's later pages closed no later than the time given to enough.
-func (d *driver) scan(ctx context.Context, condition string, enough func(map[string]*listed, core.Time) bool) ([]*listed, string, error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{PageSize: 250, Query: "TaskQueue = '" + d.queue + "'" + condition}
+func (d *driver) scan(
+	ctx context.Context, condition string, enough func(map[string]*listed, core.Time) bool,
+) ([]*listed, string, error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		PageSize: 250, Query: "TaskQueue = '" + d.queue + "'" + condition,
+	}
 	runs := map[string]*listed{}
 	for {
 		page, err := d.client.ListWorkflow(ctx, request) // which fills in the namespace
@@ -52,13 +56,16 @@ func (d *driver) scan(ctx context.Context, condition string, enough func(map[str
 				return nil, "", err
 			}
 			run := cmp.Or(runs[s.ID], &listed{})
-			runs[s.ID], run.executions = run, append(run.executions, info.GetExecution())
+			runs[s.ID] = run
+			run.executions = append(run.executions, info.GetExecution())
 			if started := info.GetStartTime().AsTime(); started.After(run.started) {
-				run.started, run.Record = started, s.record(info)
+				run.started = started
+				run.Record = s.record(info)
 			}
 		}
 		request.NextPageToken = page.GetNextPageToken()
-		if len(request.NextPageToken) == 0 || enough != nil && last.GetCloseTime() != nil && enough(runs, core.TimeOf(last.GetCloseTime().AsTime())) {
+		if len(request.NextPageToken) == 0 ||
+			enough != nil && last.GetCloseTime() != nil && enough(runs, core.TimeOf(last.GetCloseTime().AsTime())) {
 			break
 		}
 	}

@@ -46,9 +46,14 @@ func walk(n *core.Node, visit func(*core.Node)) {
 }
 
 func planOf(def *backend.Definition) plan {
-	p := plan{Workflow: def.Name, Version: def.Version, Shape: def.Plan().Shape, Source: def.Source, OnTimeout: def.OnTimeout, MaxRuns: def.MaxRuns}
+	p := plan{
+		Workflow: def.Name, Version: def.Version, Shape: def.Plan().Shape, Source: def.Source,
+		OnTimeout: def.OnTimeout, MaxRuns: def.MaxRuns,
+	}
 	walk(def.Root, func(n *core.Node) {
-		p.Rules = append(p.Rules, rules{n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout, n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax})
+		p.Rules = append(p.Rules, rules{
+			n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout, n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax,
+		})
 	})
 	return p
 }
@@ -68,10 +73,18 @@ func (l *launch) graph() (*core.Graph, error) {
 	graph.OnTimeout = l.Plan.OnTimeout
 	nodes := 0
 	walk(graph.Root, func(n *core.Node) {
-		if nodes++; nodes <= len(l.Plan.Rules) {
+		nodes++
+		if nodes <= len(l.Plan.Rules) {
 			r := l.Plan.Rules[nodes-1]
-			n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout = r.Guarded, r.Dynamic, r.Optional, r.Retry, r.Timeout
-			n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax = r.Duration, r.Concurrency, r.MaxIter, r.StopAtMax
+			n.Guarded = r.Guarded
+			n.Dynamic = r.Dynamic
+			n.Optional = r.Optional
+			n.Retry = r.Retry
+			n.Timeout = r.Timeout
+			n.Duration = r.Duration
+			n.Concurrency = r.Concurrency
+			n.MaxIter = r.MaxIter
+			n.StopAtMax = r.StopAtMax
 		}
 	})
 	if nodes != len(l.Plan.Rules) {

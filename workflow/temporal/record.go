@@ -12,7 +12,8 @@ import (
 	"github.com/millrace/millrace/internal/run/core"
 )
 
-var errDiverged = errors.New("this version of Millrace decides otherwise than the run's history says; keep a worker of the version that began the run until it ends")
+var errDiverged = errors.New("this version of Millrace decides otherwise than the run's history says; " +
+	"keep a worker of the version that began the run until it ends")
 
 // mark adds an entry to the history. On replay it returns the one that is there,
 // from which alone all sizes must follow: another version may have worded it.
@@ -28,12 +29,15 @@ func (s *shell) mark(write func() entry) (e entry) {
 // record puts the new events into the history, in the same task as the commands that follow from them.
 func (s *shell) record() {
 	start, own := len(s.log), appendFrame(nil, s.fx.Frame)
-	for open := len(own) > 0; open || s.recorded < s.consumed || len(s.reported) > 0; {
+	open := len(own) > 0
+	for open || s.recorded < s.consumed || len(s.reported) > 0 {
 		e := s.mark(func() entry { return s.nextEntry(start, own, open) })
 		if e.Offset < start || e.Offset > len(s.log) || len(e.Reports) > len(s.reported) {
 			leaveToOthers(errDiverged)
 		}
-		s.log, s.recorded, s.reported = append(s.log[:e.Offset], e.Bytes...), max(s.recorded, e.Consumed), s.reported[len(e.Reports):]
+		s.log = append(s.log[:e.Offset], e.Bytes...)
+		s.recorded = max(s.recorded, e.Consumed)
+		s.reported = s.reported[len(e.Reports):]
 		size, head := binary.Uvarint(s.log[start:])
 		open = head > 0 && size > uint64(len(s.log)-start-head)
 	}
@@ -58,11 +62,13 @@ func (s *shell) nextEntry(start int, own []byte, open bool) entry {
 	e, rest := entry{Offset: len(s.log)}, []byte(nil)
 	if open {
 		var same bool
-		if rest, same = bytes.CutPrefix(own, s.log[start:]); !same { // another version began it, in other words
+		rest, same = bytes.CutPrefix(own, s.log[start:])
+		if !same { // another version began it, in other words
 			e.Offset = start
 		}
 	}
-	if e.Bytes = rest[:min(chunkSize, len(rest))]; len(rest) <= chunkSize {
+	e.Bytes = rest[:min(chunkSize, len(rest))]
+	if len(rest) <= chunkSize {
 		e.Consumed, e.Reports = s.consumed, s.reported[:min(len(s.reported), 100)]
 	}
 	return e

@@ -61,9 +61,13 @@ type shell struct {
 }
 
 // runWorkflow is the workflow function of every run.
-func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers []func(backend.Event), known func(journal.Hash) *backend.Definition) (converter.RawValue, error) {
+func runWorkflow(
+	ctx workflow.Context, args converter.EncodedValues, observers []func(backend.Event),
+	known func(journal.Hash) *backend.Definition,
+) (converter.RawValue, error) {
 	s := &shell{outer: ctx, launch: new(launch), observers: observers, known: known, armed: map[*core.Step]core.Time{}}
-	s.steer, s.news = workflow.GetSignalChannel(ctx, steerSignal), workflow.GetSignalChannel(ctx, newsSignal)
+	s.steer = workflow.GetSignalChannel(ctx, steerSignal)
+	s.news = workflow.GetSignalChannel(ctx, newsSignal)
 	s.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	if err := s.launch.decode(args.Get); err != nil {
 		leaveToOthers(err)
@@ -73,7 +77,8 @@ func runWorkflow(ctx workflow.Context, args converter.EncodedValues, observers [
 	}
 	s.begin()
 	for {
-		for s.step(); s.pending(); {
+		s.step()
+		for s.pending() {
 			s.step()
 		}
 		switch {
@@ -99,7 +104,8 @@ func (s *shell) load() error {
 	if err != nil {
 		leaveToOthers(err)
 	}
-	ctx := workflow.WithActivityOptions(s.ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute + l.Pace.Heartbeat})
+	options := workflow.ActivityOptions{StartToCloseTimeout: time.Minute + l.Pace.Heartbeat}
+	ctx := workflow.WithActivityOptions(s.ctx, options)
 	for len(s.log) < l.Base {
 		var e entry
 		request := loadRequest{Run: l.Header.ID, Execution: l.Previous, Offset: len(s.log), End: l.Base}
@@ -108,7 +114,9 @@ func (s *shell) load() error {
 		}
 		s.log = append(s.log, e.Bytes...)
 	}
-	s.log, s.plan, s.firstSize = append(s.log, l.Tail...), l.Plan.stored().Hash, workflow.GetInfo(ctx).GetCurrentHistorySize()
+	s.log = append(s.log, l.Tail...)
+	s.plan = l.Plan.stored().Hash
+	s.firstSize = workflow.GetInfo(ctx).GetCurrentHistorySize()
 	s.reports.add(l.Reports...)
 	if len(s.observers) > 0 {
 		s.fx.Seen = func(e core.Event, step *core.Step) {
@@ -121,7 +129,8 @@ func (s *shell) load() error {
 	if _, err := fold(&s.state, s.log, s.fx.Seen); err != nil {
 		leaveToOthers(err)
 	}
-	s.listed, s.parentKnows = s.state.State(), s.state.State()
+	s.listed = s.state.State()
+	s.parentKnows = s.state.State()
 	return nil
 }
 
@@ -147,7 +156,8 @@ func (s *shell) closing() bool { return s.launch.closesAt(&s.state) }
 func (s *shell) full() bool {
 	info := workflow.GetInfo(s.ctx)
 	return (s.moved || s.consumed > 0) &&
-		(info.GetCurrentHistoryLength() >= s.launch.Pace.Events || info.GetCurrentHistorySize()-s.firstSize >= historyBudget)
+		(info.GetCurrentHistoryLength() >= s.launch.Pace.Events ||
+			info.GetCurrentHistorySize()-s.firstSize >= historyBudget)
 }
 
 // step applies what has happened, records it, and then acts on it. Messages

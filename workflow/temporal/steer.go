@@ -54,7 +54,8 @@ func (r *reader) try(m message) error {
 		_ = apply(message{Kind: core.Admit}) // it is never refused
 	}
 	for _, earlier := range r.inbox() {
-		if earlier.Kind == core.Signal && r.launch.Plan.Source == nil && (def == nil || backend.Accept(def, earlier.input()) != nil) {
+		if earlier.Kind == core.Signal && r.launch.Plan.Source == nil &&
+			(def == nil || backend.Accept(def, earlier.input()) != nil) {
 			continue // a worker may yet refuse it
 		}
 		_ = apply(earlier) // the workflow will warn of it

@@ -80,7 +80,8 @@ func CheckpointDir(path string) Option {
 // another, for the runs that are started here. The default is 30 seconds.
 func HeartbeatTimeout(d time.Duration) Option {
 	return func(s *settings) error {
-		if s.pace.Heartbeat = d; d < time.Second {
+		s.pace.Heartbeat = d
+		if d < time.Second {
 			return fmt.Errorf("the heartbeat timeout must be at least 1s, not %v", d)
 		}
 		return nil
@@ -91,7 +92,8 @@ func HeartbeatTimeout(d time.Duration) Option {
 // here continue as new. The default is 10,000 events.
 func HistoryEvents(n int) Option {
 	return func(s *settings) error {
-		if s.pace.Events = n; n < 1 || n > 40_000 {
+		s.pace.Events = n
+		if n < 1 || n > 40_000 {
 			return fmt.Errorf("HistoryEvents takes 1 to 40000, as Temporal ends a workflow at 51200, not %d", n)
 		}
 		return nil
@@ -102,7 +104,8 @@ func HistoryEvents(n int) Option {
 // with encryption. The back end reads histories with it.
 func DataConverter(c converter.DataConverter) Option {
 	return func(s *settings) error {
-		if s.converter = c; c == nil {
+		s.converter = c
+		if c == nil {
 			return errors.New("the converter given to DataConverter is nil")
 		}
 		return nil
@@ -119,7 +122,9 @@ func Connect(c client.Client, queue string, opts ...Option) (*workflow.Backend, 
 	if queue == "" || len(queue) > 200 || strings.ContainsAny(queue, `/\"'`+core.ChildMark) {
 		return nil, fmt.Errorf(`%q cannot name the task queue; use 1 to 200 bytes without quotes, slashes or "~"`, queue)
 	}
-	s := settings{client: c, queue: queue, converter: converter.GetDefaultDataConverter(), pace: pace{30 * time.Second, 10_000}}
+	s := settings{
+		client: c, queue: queue, converter: converter.GetDefaultDataConverter(), pace: pace{30 * time.Second, 10_000},
+	}
 	for _, opt := range opts {
 		if err := opt(&s); err != nil {
 			return nil, err

@@ -36,7 +36,9 @@ func (s *shell) takesTurns() bool {
 
 func (s *shell) sendTicket(most int) workflow.Future {
 	ctx := workflow.WithStartToCloseTimeout(s.ctx, s.launch.Pace.Heartbeat)
-	return workflow.ExecuteActivity(ctx, turnSignal, pack(ticket{s.launch.Plan.Workflow, s.idOf(s.launch.Header.ID), most}))
+	return workflow.ExecuteActivity(ctx, turnSignal, pack(ticket{
+		s.launch.Plan.Workflow, s.idOf(s.launch.Header.ID), most,
+	}))
 }
 
 // admit lets a run that is queued begin, now or in its turn.
@@ -57,7 +59,8 @@ func (s *shell) giveTurn() {
 }
 
 func (d *driver) passTicket(ctx context.Context, t ticket) error {
-	_, err := d.client.SignalWithStartWorkflow(ctx, turnsID(d.queue, t.Workflow), turnSignal, pack(t), client.StartWorkflowOptions{TaskQueue: d.queue}, turnsType, turns{})
+	_, err := d.client.SignalWithStartWorkflow(ctx, turnsID(d.queue, t.Workflow), turnSignal, pack(t),
+		client.StartWorkflowOptions{TaskQueue: d.queue}, turnsType, turns{})
 	return err
 }
 
@@ -77,7 +80,8 @@ func turnsWorkflow(ctx workflow.Context, q turns) error {
 			same := func(other ticket) bool { return other.ID == t.ID }
 			switch {
 			case t.Most == 0:
-				q.Seated, q.Waiting = slices.DeleteFunc(q.Seated, same), slices.DeleteFunc(q.Waiting, same)
+				q.Seated = slices.DeleteFunc(q.Seated, same)
+				q.Waiting = slices.DeleteFunc(q.Waiting, same)
 			case slices.ContainsFunc(q.Seated, same):
 				gone(t) // it asks again, as after a retry
 			case !slices.ContainsFunc(q.Waiting, same):

@@ -122,7 +122,8 @@ func (d *driver) loadChunk(ctx context.Context, q loadRequest) (entry, error) {
 		m.reader = reader{d: d, id: q.Run}
 		err := d.do(ctx, func(ctx context.Context) error { return m.reader.readAll(ctx, q.Execution) })
 		if errors.Is(err, journal.ErrNotFound) || err == nil && len(m.reader.log) < q.End {
-			return entry{}, sdk.NewNonRetryableApplicationError("the run's previous execution has been deleted, and its state with it; start a new run", "StateLost", nil)
+			return entry{}, sdk.NewNonRetryableApplicationError("the run's previous execution has been deleted, "+
+				"and its state with it; start a new run", "StateLost", nil)
 		} else if err != nil {
 			return entry{}, err
 		}

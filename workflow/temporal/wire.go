@@ -44,11 +44,13 @@ func checkSize(what string, size int) error {
 	if size <= maxValue {
 		return nil
 	}
-	return fmt.Errorf("%s is %w: %d bytes, and the limit is %d MiB on Temporal; put the data into a file or a table and pass its name",
+	return fmt.Errorf("%s is %w: %d bytes, and the limit is %d MiB on Temporal; "+
+		"put the data into a file or a table and pass its name",
 		what, backend.ErrTooLarge, size, maxValue>>20)
 }
 
-var errFull = policy.Permanent(fmt.Errorf("the run's state is %w: the limit is %d MiB on Temporal; return less from its steps, or move work into child runs",
+var errFull = policy.Permanent(fmt.Errorf("the run's state is %w: the limit is %d MiB on Temporal; "+
+	"return less from its steps, or move work into child runs",
 	backend.ErrTooLarge, maxJournal>>20))
 
 // pace is what a run keeps of its starter's options.
@@ -83,7 +85,8 @@ func (l *launch) decode(get func(...any) error) error {
 	case err != nil:
 		return err
 	case head.Version > formatVersion:
-		return fmt.Errorf("the run has format %d and this program knows up to %d: %w", head.Version, formatVersion, core.ErrNewer)
+		return fmt.Errorf("the run has format %d and this program knows up to %d: %w",
+			head.Version, formatVersion, core.ErrNewer)
 	case head.Version < 1:
 		return errors.New("the workflow is not a Millrace run; give Millrace a task queue of its own")
 	}
@@ -99,9 +102,14 @@ type link struct {
 
 // next returns the launch of the execution after the given one, which has log as its journal.
 func (l launch) next(execution string, log []byte, seq int64, reports []journal.Report) *launch {
-	l.Previous, l.Base, l.Tail, l.Inbox, l.Observed = execution, len(log), nil, nil, seq
+	l.Previous = execution
+	l.Base = len(log)
+	l.Tail = nil
+	l.Inbox = nil
+	l.Observed = seq
 	if len(log) <= maxHandedOn {
-		l.Base, l.Tail = 0, bytes.Clone(log)
+		l.Base = 0
+		l.Tail = bytes.Clone(log)
 	}
 	first := len(reports)
 	for size := 0; first > 0 && size < maxHandedOn/2; first-- {
@@ -229,7 +237,8 @@ func pack(v any) converter.RawValue {
 		panic(err) // the JSON of steps has been checked
 	}
 	return converter.NewRawValue(&commonpb.Payload{
-		Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingJSON)}, Data: data.Bytes(),
+		Metadata: map[string][]byte{converter.MetadataEncoding: []byte(converter.MetadataEncodingJSON)},
+		Data:     data.Bytes(),
 	})
 }
 
@@ -246,7 +255,8 @@ func unpackInto(c converter.DataConverter, payloads []*commonpb.Payload, target 
 		return fmt.Errorf("%w: a payload is missing", core.ErrDamaged)
 	}
 	if err := c.FromPayload(payloads[0], target); err != nil {
-		return fmt.Errorf("cannot read the history: %w; if the client has its own data converter, give it to temporal.DataConverter too", err)
+		return fmt.Errorf("cannot read the history: %w; if the client has its own data converter, "+
+			"give it to temporal.DataConverter too", err)
 	}
 	return nil
 }

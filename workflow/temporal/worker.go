@@ -46,7 +46,8 @@ func (d *driver) work() error {
 // giveUp ends an engine whose worker will take no more tasks. Otherwise it would
 // look healthy while its runs wait, and the SDK would wait for an endless step.
 func (d *driver) giveUp(cause error) {
-	err := fmt.Errorf("the worker on the task queue %q has stopped for good, as Temporal keeps refusing it: %w", d.queue, cause)
+	err := fmt.Errorf("the worker on the task queue %q has stopped for good, as Temporal keeps refusing it: %w",
+		d.queue, cause)
 	d.end(fmt.Errorf("%w: %w", backend.ErrClosed, err))
 	if d.onStopped == nil {
 		d.config.Logger.Error("the worker has stopped", "error", cause)
@@ -55,7 +56,9 @@ func (d *driver) giveUp(cause error) {
 	d.onStopped(err)
 }
 
-func registerWorkflows(r worker.WorkflowRegistry, observers []func(backend.Event), known func(journal.Hash) *backend.Definition) {
+func registerWorkflows(
+	r worker.WorkflowRegistry, observers []func(backend.Event), known func(journal.Hash) *backend.Definition,
+) {
 	r.RegisterWorkflowWithOptions(turnsWorkflow, workflow.RegisterOptions{Name: turnsType})
 	r.RegisterDynamicWorkflow(func(ctx workflow.Context, args converter.EncodedValues) (converter.RawValue, error) {
 		return runWorkflow(ctx, args, observers, known)
@@ -167,7 +170,8 @@ func (e *env) run(c *call) (*outcome, error) {
 	done.Wait()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.returned = true; e.failure != nil {
+	e.returned = true
+	if e.failure != nil {
 		child, err = nil, policy.Permanent(e.failure)
 	}
 	o := outcomeOf(output, err)

@@ -35,7 +35,9 @@ func New(folders, private []string) (*Fence, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.private, f.pinned = append(f.private, resolved), append(append(f.pinned, resolved), links...)
+		f.private = append(f.private, resolved)
+		f.pinned = append(f.pinned, resolved)
+		f.pinned = append(f.pinned, links...)
 	}
 	for _, folder := range folders {
 		if info, err := os.Stat(folder); err != nil {
@@ -48,7 +50,8 @@ func New(folders, private []string) (*Fence, error) {
 			return nil, err
 		}
 		if place := holder(f.private, resolved); place != "" {
-			return nil, fmt.Errorf("cannot confine files to %q, since all of %s is kept from workflows; allow another folder, or give the database a folder of its own", folder, place)
+			return nil, fmt.Errorf("cannot confine files to %q, since all of %s is kept from workflows; "+
+				"allow another folder, or give the database a folder of its own", folder, place)
 		}
 		f.folders = append(f.folders, resolved)
 	}
@@ -98,7 +101,8 @@ func (f *Fence) Entry(dir, path string) (string, error) {
 	case holder(f.folders, parent) == "":
 		return "", refuse("%s is itself an allowed folder; name something inside it", path)
 	case slices.ContainsFunc(f.pinned, func(place string) bool { return within(entry, place) }):
-		return "", refuse("%s holds files that are kept from workflows, such as the journal; name something else inside it", path)
+		return "", refuse("%s holds files that are kept from workflows, such as the journal; "+
+			"name something else inside it", path)
 	}
 	return path, nil
 }
@@ -113,7 +117,8 @@ func Join(dir, path string) string {
 
 // join takes ".." out behind a fence, where it must mean the same to the check and to the system.
 func (f *Fence) join(dir, path string) string {
-	if path = Join(dir, path); f == nil {
+	path = Join(dir, path)
+	if f == nil {
 		return path
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
@@ -125,7 +130,8 @@ func (f *Fence) join(dir, path string) string {
 func (f *Fence) admit(path, resolved string) error {
 	switch {
 	case holder(f.folders, resolved) == "":
-		return refuse("%s leads outside the folders that workflows may use here; use a path in %s", path, strings.Join(f.folders, " or "))
+		return refuse("%s leads outside the folders that workflows may use here; use a path in %s",
+			path, strings.Join(f.folders, " or "))
 	case holder(f.private, resolved) != "":
 		return refuse("%s is among the files that are kept from workflows, such as the journal; use another path", path)
 	}

@@ -25,7 +25,8 @@ func resolve(path string) (at string, links []string, err error) {
 			at = next
 			continue
 		}
-		if links = append(links, next); len(links) > mostLinks {
+		links = append(links, next)
+		if len(links) > mostLinks {
 			return "", nil, refuse("%s leads through too many symbolic links; look for a loop among them", path)
 		}
 		var first []string

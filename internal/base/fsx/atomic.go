@@ -17,7 +17,8 @@ func WriteAtomic(path string, perm fs.FileMode, fill func(io.Writer) error) erro
 		if !old.Mode().IsRegular() {
 			return writeInPlace(path, fill)
 		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 		if perm == 0 {

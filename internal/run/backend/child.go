@@ -21,7 +21,8 @@ func DescribeChild(env Env, node *core.Node, id string) (Start, error) {
 	case env.Err() != nil || describe == nil:
 		return Start{}, context.Canceled
 	case strings.Count(id, core.ChildMark) > maxDepth:
-		return Start{}, policy.Permanent(fmt.Errorf("child runs are nested more than %d deep; does a workflow start itself without end?", maxDepth))
+		return Start{}, policy.Permanent(fmt.Errorf("child runs are nested more than %d deep; "+
+			"does a workflow start itself without end?", maxDepth))
 	}
 	child, err := describe(env)
 	if err != nil {

@@ -63,7 +63,8 @@ func (d *Definition) link() (err error) {
 	case d.Name == "":
 		return errors.New("it needs a name")
 	}
-	if d.graph, err = core.NewGraph(d.Root, d.OnTimeout); err != nil {
+	d.graph, err = core.NewGraph(d.Root, d.OnTimeout)
+	if err != nil {
 		return err
 	}
 	d.plan = journal.Plan{Workflow: d.Name, Version: d.Version, Shape: d.graph.Shape(), Source: d.Source}

@@ -93,9 +93,11 @@ func (c *Config) LoadStored(ctx context.Context, catalog journal.Catalog, name s
 	case name == "" || len(versions) == 0:
 		return nil, fmt.Errorf("workflow %q: %w; define it first", name, journal.ErrNotFound)
 	case version < 0 || version > len(versions):
-		return nil, fmt.Errorf("version %d of workflow %q: %w; the latest is %d", version, name, journal.ErrNotFound, len(versions))
+		return nil, fmt.Errorf("version %d of workflow %q: %w; the latest is %d",
+			version, name, journal.ErrNotFound, len(versions))
 	case c.Load == nil:
-		return nil, fmt.Errorf("workflow %q is a stored file, and the engine was opened without the option that loads files", name)
+		return nil, fmt.Errorf("workflow %q is a stored file, "+
+			"and the engine was opened without the option that loads files", name)
 	case version == 0:
 		version = len(versions)
 	}
@@ -184,11 +186,14 @@ type Event struct {
 
 // NewEvent describes e, which has just been folded into step s of r.
 func NewEvent(id, workflow string, r *core.Run, e core.Event, s *core.Step) Event {
-	event := Event{Event: e, Run: id, Workflow: workflow, Seq: r.Seq(), StepID: s.ID(), Node: s.Node.Kind, Attempt: s.Attempts()}
+	event := Event{
+		Event: e, Run: id, Workflow: workflow, Seq: r.Seq(), StepID: s.ID(), Node: s.Node.Kind, Attempt: s.Attempts(),
+	}
 	event.Began, _ = s.Times()
 	switch {
 	case e.Kind == core.RunEnded:
-		event.Outcome, event.Data = OutcomeOf(r), s.Result()
+		event.Outcome = OutcomeOf(r)
+		event.Data = s.Result()
 	case e.Kind == core.StepCompleted && len(s.Node.Lists) == 0:
 		event.Data = s.Output()
 	}

@@ -97,7 +97,8 @@ func freshWarnings(def *Definition, step string, reports []journal.Report) (warn
 	for _, report := range reports {
 		table, inserted := strings.CutPrefix(report.Name, insertReport)
 		if inserted && report.Step == step {
-			warnings = append(warnings, fmt.Sprintf("the step has inserted rows into the table %q, and a fresh retry inserts them again; "+
+			warnings = append(warnings, fmt.Sprintf("the step has inserted rows into the table %q, "+
+				"and a fresh retry inserts them again; "+
 				"delete them first, use Upsert, or retry without workflow.Fresh", table))
 		}
 	}

@@ -11,7 +11,8 @@ import (
 // Rebuild returns the definition of a plan that has a source.
 func (c *Config) Rebuild(p *journal.Plan) (*Definition, error) {
 	if c.Load == nil {
-		return nil, fmt.Errorf("%w: %q is a file, and the engine was opened without the option that loads files", ErrMismatch, p.Workflow)
+		return nil, fmt.Errorf("%w: %q is a file, and the engine was opened without the option that loads files",
+			ErrMismatch, p.Workflow)
 	}
 	def, err := c.Load(p.Source)
 	if err == nil {
@@ -21,7 +22,8 @@ func (c *Config) Rebuild(p *journal.Plan) (*Definition, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w: its file no longer loads: %w", ErrMismatch, err)
 	case !bytes.Equal(def.Plan().Shape, p.Shape):
-		return nil, fmt.Errorf("%w: its file now gives other steps; finish the run with the version of the program that began it, or cancel it", ErrMismatch)
+		return nil, fmt.Errorf("%w: its file now gives other steps; "+
+			"finish the run with the version of the program that began it, or cancel it", ErrMismatch)
 	}
 	return def, nil
 }
@@ -49,7 +51,8 @@ func (c *Config) Known(hash journal.Hash, offer *Definition) *Definition {
 // Missing says why there is no code for a plan that has no source.
 func (c *Config) Missing(p *journal.Plan, offered bool) error {
 	if offered || c.Registered(p.Workflow) {
-		return fmt.Errorf("%w: the version or the steps of %q have changed; register the old workflow too (version %q), or cancel the run",
+		return fmt.Errorf("%w: the version or the steps of %q have changed; "+
+			"register the old workflow too (version %q), or cancel the run",
 			ErrMismatch, p.Workflow, p.Version)
 	}
 	return fmt.Errorf("%w: %q is written in Go, and only a program that registers it can run it", ErrMismatch, p.Workflow)

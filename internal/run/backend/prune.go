@@ -32,7 +32,8 @@ func (e *Engine) Prune(ctx context.Context, before core.Time) (int, error) {
 				unreachable[left.node] = err
 			}
 			if err != nil {
-				e.config.Logger.WarnContext(ctx, "the run is pruned, but hidden files, millrace_new_ tables or rows of millrace_checkpoints "+
+				e.config.Logger.WarnContext(ctx, "the run is pruned, but hidden files, "+
+					"millrace_new_ tables or rows of millrace_checkpoints "+
 					"that its step left may still be there: "+err.Error(), "run", left.run, "step", left.step)
 			}
 		}

@@ -113,6 +113,8 @@ func NodeIn(def *Definition, s *core.Step) *core.Node {
 		return def.Root
 	}
 	place := s.Ref().Node
-	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool { return int(place) < len(l.Nodes) && l.Nodes[place] == s.Node })
+	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool {
+		return int(place) < len(l.Nodes) && l.Nodes[place] == s.Node
+	})
 	return NodeIn(def, parent).Lists[list].Nodes[place]
 }

@@ -163,7 +163,8 @@ func (r *Run) take(in *Input, s *Step) error {
 
 // emit makes an event happen, and keeps the step's timer in step with it.
 func (r *Run) emit(s *Step, e Event) {
-	e.Step, e.At = s.Ref(), r.now
+	e.Step = s.Ref()
+	e.At = r.now
 	r.fx.record(r.seq, &e)
 	wake := s.wake
 	r.fold(&e, s)

@@ -159,7 +159,8 @@ func (s *Step) Iteration() (item []byte, index int, ok bool) {
 		if s.scope == nil {
 			return nil, 0, false
 		}
-		loop, index = s.scope.parent, int(s.scope.place)
+		loop = s.scope.parent
+		index = int(s.scope.place)
 	}
 	switch {
 	case loop.Node.Kind == ForEach:

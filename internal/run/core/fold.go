@@ -54,10 +54,13 @@ func (r *Run) foldRun(e *Event) {
 	root := &r.root
 	switch e.Kind {
 	case RunStarted:
-		r.input, r.nonce = e.Data, uint64(e.N) // the same 64 bits
+		r.input = e.Data
+		r.nonce = uint64(e.N) // the same 64 bits
 	case RunEnding:
-		r.ended = false                                         // a run that its timeout suspended can still be cancelled
-		r.verdict, r.top.err, root.wake = State(e.N), e.Text, 0 // checked by fits
+		r.ended = false        // a run that its timeout suspended can still be cancelled
+		r.verdict = State(e.N) // checked by fits
+		r.top.err = e.Text
+		root.wake = 0
 		if r.verdict == Succeeded {
 			root.output = e.Data
 		} else {
@@ -66,10 +69,15 @@ func (r *Run) foldRun(e *Event) {
 	case RunEnded:
 		r.ended, root.ended = true, e.At
 	case RunRetried:
-		r.verdict, r.ended, r.hooked, r.failedStep, r.top.err = Active, false, false, "", ""
+		r.verdict = Active
+		r.ended = false
+		r.hooked = false
+		r.failedStep = ""
+		r.top.err = ""
 		root.phase, root.ended = Pending, 0
 		r.top.scopes = r.top.scopes[:min(1, len(r.top.scopes))] // hooks run anew
-		if r.lastFresh = e.N == 1; r.lastFresh {
+		r.lastFresh = e.N == 1
+		if r.lastFresh {
 			r.fresh++
 		}
 	case ParentTried:
@@ -88,7 +96,8 @@ func (r *Run) foldRun(e *Event) {
 func (r *Run) foldStep(e *Event, s *Step) {
 	switch e.Kind {
 	case StepEvaluating:
-		s.phase, s.owed = Phase(e.N), true // checked by fits
+		s.phase = Phase(e.N) // checked by fits
+		s.owed = true
 	case StepEvaluated:
 		s.foldValue(e.Data)
 	case StepStarted:
@@ -96,14 +105,20 @@ func (r *Run) foldStep(e *Event, s *Step) {
 	case StepRetrying:
 		d := s.detail()
 		d.failures++
-		s.phase, s.owed, s.wake, d.err = Backoff, false, e.Due, e.Text
+		s.phase = Backoff
+		s.owed = false
+		s.wake = e.Due
+		d.err = e.Text
 	case StepStopping:
 		if d := s.detail(); s.scope != nil {
 			d.err, d.timedOut, d.wasWorking = e.Text, e.Text != "", s.phase >= Running
 		}
 		s.phase, s.wake = Stopping, 0
 	case StepRecovering:
-		s.phase, s.owed, s.wake, s.detail().err = Recovering, false, 0, e.Text
+		s.phase = Recovering
+		s.owed = false
+		s.wake = 0
+		s.detail().err = e.Text
 	case StepCompleted:
 		r.foldOutput(e, s)
 		s.end(Completed, e)
@@ -114,7 +129,8 @@ func (r *Run) foldStep(e *Event, s *Step) {
 	case StepCancelled:
 		s.end(Cancelled, e)
 	case ChildSuspended:
-		if s.phase = Running; e.N == 1 {
+		s.phase = Running
+		if e.N == 1 {
 			s.phase = Waiting
 		}
 	}
@@ -124,7 +140,8 @@ func (s *Step) foldValue(value []byte) {
 	switch s.phase {
 	case Preparing:
 		d := s.detail()
-		if d.argument = value; s.Node.Kind == ForEach {
+		d.argument = value
+		if s.Node.Kind == ForEach {
 			d.items = splitArray(value)
 		}
 	case Testing:
@@ -150,7 +167,8 @@ func (r *Run) foldStart(e *Event, s *Step) {
 		}
 	case kind == Await:
 		box := r.mailboxes.open(s.SignalName())
-		s.phase, box.waiters = Waiting, append(box.waiters, s)
+		s.phase = Waiting
+		box.waiters = append(box.waiters, s)
 	case kind == Sleep, kind == Decision:
 		s.phase = Waiting
 	}
@@ -164,13 +182,15 @@ func (r *Run) foldOutput(e *Event, s *Step) {
 		s.output = s.fallback().Output()
 		return
 	}
-	if s.output = e.Data; s.more != nil {
+	s.output = e.Data
+	if s.more != nil {
 		s.more.err = ""
 	}
 	if s.Node.Kind == Await {
 		name := s.SignalName()
 		box := r.mailboxes.find(name)
-		s.output, box.payloads = s.Node.signalOutput(name, box.payloads[0]), box.payloads[1:]
+		s.output = s.Node.signalOutput(name, box.payloads[0])
+		box.payloads = box.payloads[1:]
 		for len(box.waiters) > 0 && (box.waiters[0] == s || box.waiters[0].phase != Waiting) {
 			box.waiters = box.waiters[1:]
 		}
@@ -178,7 +198,10 @@ func (r *Run) foldOutput(e *Event, s *Step) {
 }
 
 func (s *Step) end(phase Phase, e *Event) {
-	s.phase, s.owed, s.wake, s.ended = phase, false, 0, e.At
+	s.phase = phase
+	s.owed = false
+	s.wake = 0
+	s.ended = e.At
 	if e.Text != "" {
 		s.detail().err = e.Text
 	}
@@ -225,9 +248,11 @@ func (r *Run) newScope(s *Step, place int) *Scope {
 	if len(r.scopes) > 0 {
 		sc = new(Scope)
 	}
-	r.scopes, s.more.scopes = append(r.scopes, sc), append(s.more.scopes, sc)
+	r.scopes = append(r.scopes, sc)
+	s.more.scopes = append(s.more.scopes, sc)
 	*sc = Scope{parent: s, list: list, steps: make([]Step, len(list.Nodes))}
-	sc.id, sc.place = int32(len(r.scopes)), int32(place) // 2^31 scopes do not fit in memory
+	sc.id = int32(len(r.scopes)) // 2^31 scopes do not fit in memory
+	sc.place = int32(place)
 	for i, n := range list.Nodes {
 		sc.steps[i].Node, sc.steps[i].scope = n, sc
 	}
@@ -236,7 +261,10 @@ func (r *Run) newScope(s *Step, place int) *Scope {
 
 // open readies the steps that have not got through, all of them at first.
 func (sc *Scope) open() {
-	sc.phase, sc.cause, sc.active, sc.left = Running, nil, 0, 0
+	sc.phase = Running
+	sc.cause = nil
+	sc.active = 0
+	sc.left = 0
 	for i := range sc.steps {
 		s := &sc.steps[i]
 		if s.phase.done() {

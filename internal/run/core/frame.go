@@ -71,7 +71,8 @@ func (fx *Effects) record(seq int64, e *Event) {
 	if fields&hasData != 0 {
 		enc.WriteBytes(e.Data)
 	}
-	fx.Frame, fx.at = enc.Bytes(), e.At
+	fx.Frame = enc.Bytes()
+	fx.at = e.At
 }
 
 // Replay folds the run's next frame into it, and keeps references to the frame.
@@ -92,7 +93,8 @@ func (r *Run) Replay(frame []byte, seen func(Event, *Step)) error {
 			return fmt.Errorf("%w: event %d makes no sense", ErrDamaged, r.seq+1)
 		}
 		r.fold(&e, s)
-		if at = e.At; seen != nil {
+		at = e.At
+		if seen != nil {
 			seen(e, s)
 		}
 	}
@@ -130,10 +132,12 @@ func SameEvents(a, b []byte) bool {
 	x.ReadUint8() // the versions may differ
 	y.ReadUint8()
 	same := x.ReadVarint() == y.ReadVarint()
-	for at := Time(0); same && x.Remaining() > 0 && x.Err() == nil; {
+	at := Time(0)
+	for same && x.Remaining() > 0 && x.Err() == nil {
 		e, f := decodeEvent(x, at), decodeEvent(y, at)
 		isName := e.Kind == SignalReceived || e.Kind == ContextSet || e.Kind == Emitted
-		same = e.Kind == f.Kind && e.Step == f.Step && e.At == f.At && e.Due == f.Due && e.N == f.N && bytes.Equal(e.Data, f.Data) &&
+		same = e.Kind == f.Kind && e.Step == f.Step && e.At == f.At && e.Due == f.Due && e.N == f.N &&
+			bytes.Equal(e.Data, f.Data) &&
 			(e.Text == f.Text || !isName && e.Text != "" && f.Text != "")
 		at = e.At
 	}

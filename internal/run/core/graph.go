@@ -27,7 +27,9 @@ const (
 	Root                 // the run itself
 )
 
-var kindNames = [...]string{"task", "branch", "for_each", "while", "until", "parallel", "race", "sleep", "await", "decision", "child", "run"}
+var kindNames = [...]string{
+	"task", "branch", "for_each", "while", "until", "parallel", "race", "sleep", "await", "decision", "child", "run",
+}
 
 func (k Kind) String() string { return kindNames[k] }
 
@@ -114,7 +116,8 @@ func (l *List) precedes(n, m *Node) bool {
 
 func (l *List) descendants(n *Node) []uint64 {
 	set := make([]uint64, len(l.Nodes)/64+1)
-	for todo := slices.Clone(n.dependants); len(todo) > 0; {
+	todo := slices.Clone(n.dependants)
+	for len(todo) > 0 {
 		i := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
 		if set[i/64]&(1<<(i%64)) == 0 {

@@ -78,7 +78,8 @@ func (n *Node) link() error {
 
 func (n *Node) check() error {
 	switch {
-	case n.Kind > Root, slices.Contains(n.Lists, nil), !n.Kind.nests() && len(n.Lists) > 0, n.Kind.loops() && len(n.Lists) != 1:
+	case n.Kind > Root, slices.Contains(n.Lists, nil), !n.Kind.nests() && len(n.Lists) > 0,
+		n.Kind.loops() && len(n.Lists) != 1:
 		return errors.New("its kind does not fit its nested steps")
 	case n.Kind == Race && len(n.Lists) == 0:
 		return errors.New("a race needs at least one branch")
@@ -105,11 +106,13 @@ func (l *List) link(body bool) error {
 		case n.ID == "" && (!body || len(l.Nodes) > 1):
 			return errors.New("a step has no id")
 		case strings.ContainsAny(n.ID, "."+ChildMark):
-			return fmt.Errorf("step %q: an id cannot hold %q or %q, which separate the parts of nested ids", n.ID, ".", ChildMark)
+			return fmt.Errorf("step %q: an id cannot hold %q or %q, which separate the parts of nested ids",
+				n.ID, ".", ChildMark)
 		case l.byID[n.ID] != nil:
 			return fmt.Errorf("two steps are called %q; give each its own id", n.ID)
 		}
-		n.index, l.byID[n.ID] = int32(i), n // a list of 2^31 nodes does not fit in memory
+		n.index = int32(i) // a list of 2^31 nodes does not fit in memory
+		l.byID[n.ID] = n
 		if err := n.link(); err != nil {
 			return err
 		}
@@ -128,7 +131,8 @@ func (l *List) linkFallbacks() error {
 		if n.Fallback == "" {
 			continue
 		}
-		if n.fallback = l.byID[n.Fallback]; n.fallback == nil || n.fallback == n {
+		n.fallback = l.byID[n.Fallback]
+		if n.fallback == nil || n.fallback == n {
 			return fmt.Errorf("step %q: its fallback %q must be another step in the same list", n.ID, n.Fallback)
 		}
 		n.fallback.covers = append(n.fallback.covers, n.index)
@@ -185,9 +189,11 @@ func (l *List) checkCycles() error {
 			return nil
 		case onPath:
 			cycle := slices.Concat(path[slices.Index(path, n.ID):], []string{n.ID})
-			return fmt.Errorf("steps wait for each other in a cycle: %s; remove one dependency", strings.Join(cycle, " -> "))
+			return fmt.Errorf("steps wait for each other in a cycle: %s; remove one dependency",
+				strings.Join(cycle, " -> "))
 		}
-		marks[n.index], path = onPath, append(path, n.ID)
+		marks[n.index] = onPath
+		path = append(path, n.ID)
 		for _, i := range l.needs(n) {
 			if err := visit(l.Nodes[i]); err != nil {
 				return err

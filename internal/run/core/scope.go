@@ -66,7 +66,8 @@ func (r *Run) advance(s *Step) {
 		r.attemptFailed(s, errors.New(d.decisive.cause.Err()))
 	default:
 		if n.Kind == ForEach && len(d.scopes) < len(d.items) || d.tested && d.again {
-			r.emit(s, Event{Kind: Warned, Text: fmt.Sprintf("the loop was ended at its limit of %d iterations", n.MaxIter)})
+			text := fmt.Sprintf("the loop was ended at its limit of %d iterations", n.MaxIter)
+			r.emit(s, Event{Kind: Warned, Text: text})
 		}
 		r.settle(s, Event{Kind: StepCompleted})
 	}

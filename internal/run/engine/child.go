@@ -10,7 +10,7 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// startChild ties the invocation to its child run, which it creates, resumes or
+// startChild links the invocation to its child run, which it creates, resumes or
 // retries. From then on the child reports, and the invocation holds no goroutine.
 func (inv *invocation) startChild() {
 	var child *run
@@ -61,13 +61,15 @@ func (inv *invocation) findChild() (*run, error) {
 		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: inv, cancel: stopped, retry: retry})
 		if errors.Is(err, journal.ErrNotFound) {
 			var start backend.Start
-			if start, err = inv.describeChild(id); err != nil {
+			start, err = inv.describeChild(id)
+			if err != nil {
 				return nil, err
 			}
 			child, err = e.create(&e.life, start, inv)
 		}
 		if errors.Is(err, journal.ErrOwned) || errors.Is(err, journal.ErrExists) { // someone is cancelling it
-			if err = e.pause(&e.life, nil); err == nil {
+			err = e.pause(&e.life, nil)
+			if err == nil {
 				continue
 			}
 		}

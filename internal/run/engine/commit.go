@@ -51,7 +51,10 @@ func (t *transition) recycle() {
 	if cap(t.Frame) <= largest {
 		t.Reset()
 		clear(t.events)
-		t.run, t.write, t.events, t.Seen = nil, journal.Write{}, t.events[:0], nil
+		t.run = nil
+		t.write = journal.Write{}
+		t.events = t.events[:0]
+		t.Seen = nil
 		transitions.Put(t)
 	}
 }
@@ -75,9 +78,12 @@ func (r *run) flush() {
 // seal closes the transition and describes it for the store.
 func (r *run) seal() *transition {
 	t := r.next
-	r.next, t.ends = nil, r.state.Ended()
+	r.next = nil
+	t.ends = r.state.Ended()
 	w := &t.write
-	w.Lease, w.Frame, w.State = r.lease, t.Frame, r.state.State()
+	w.Lease = r.lease
+	w.Frame = t.Frame
+	w.State = r.state.State()
 	w.Release = t.ends
 	w.Moved = w.Moved || t.ends || w.State != r.stored
 	if t.ends {

@@ -60,7 +60,8 @@ func (r *run) countCrash(ownerDied bool) {
 		return
 	}
 	if count.crashes >= mostCrashes {
-		reason := fmt.Sprintf("the process died %d times while this run made no progress, so the run may be what kills it; "+
+		reason := fmt.Sprintf("the process died %d times while this run made no progress, "+
+			"so the run may be what kills it; "+
 			"look for a lack of memory, or for code that exits or crashes", mostCrashes)
 		r.tryApply(core.Input{Kind: core.GiveUp, Step: step.Ref(), Name: reason})
 		return
@@ -71,14 +72,20 @@ func (r *run) countCrash(ownerDied bool) {
 		survived := time.Duration(now() - count.resumed) // at most
 		r.suspect.turnLength = min(max(2*survived, shortestTurn), longestTurn)
 	}
-	r.suspect.update(func(c *crashCount) { c.resumed, c.excused = now(), lastChance })
+	r.suspect.update(func(c *crashCount) {
+		c.resumed = now()
+		c.excused = lastChance
+	})
 }
 
 func (r *run) storedCrashCount() (count crashCount) {
 	reports, _ := r.engine.store.Reports(r.engine.values, r.id)
-	i := slices.IndexFunc(reports, func(report journal.Report) bool { return report.Step == "" && report.Name == crashReport })
+	i := slices.IndexFunc(reports, func(report journal.Report) bool {
+		return report.Step == "" && report.Name == crashReport
+	})
 	if i >= 0 {
-		_, _ = fmt.Sscanf(string(reports[i].Data), crashFormat, &count.crashes, &count.progress, &count.resumed, &count.excused)
+		_, _ = fmt.Sscanf(string(reports[i].Data), crashFormat, &count.crashes, &count.progress,
+			&count.resumed, &count.excused)
 	}
 	return count
 }

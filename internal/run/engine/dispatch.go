@@ -27,7 +27,8 @@ func (q *queue) push(inv *invocation) {
 func (q *queue) pop() *invocation {
 	inv := q.head
 	if inv != nil {
-		if q.head, inv.next = inv.next, nil; q.head == nil {
+		q.head, inv.next = inv.next, nil
+		if q.head == nil {
 			q.tail = nil
 		}
 	}
@@ -63,7 +64,8 @@ type group struct {
 func newDispatcher(config *backend.Config) *dispatcher {
 	const mostWorkers = 1 << 17
 	d := &dispatcher{most: min(config.MaxSteps, mostWorkers), groups: map[string]*group{}}
-	d.pool, d.task = hot.NewPool(d.most, hot.OnPanic(d.rethrow)), d.serve
+	d.pool = hot.NewPool(d.most, hot.OnPanic(d.rethrow))
+	d.task = d.serve
 	for name, limits := range config.Groups {
 		d.groups[name] = &group{most: limits.Steps}
 		if limits.Starts > 0 {
@@ -142,12 +144,14 @@ func (d *dispatcher) take(last *invocation) *invocation {
 	d.mu.Lock()
 	defer d.unlockAndWake()
 	d.seeking.Add(-1)
-	for inv := last; ; {
+	inv := last
+	for {
 		if inv != nil && inv.group != nil {
 			inv.group.used--
 			d.admit(inv.group)
 		}
-		if inv = d.ready.pop(); inv == nil {
+		inv = d.ready.pop()
+		if inv == nil {
 			d.workers--
 			return nil
 		}

@@ -80,9 +80,11 @@ func newEngine(ctx context.Context, config *backend.Config, store journal.Store)
 		Catalog: store, Timetable: store, config: config, store: store, values: context.WithoutCancel(ctx),
 		runs: map[string]*run{}, runLimits: map[string]*runLimit{},
 	}
-	e.life, e.over = *newLifetime(e.values), newLifetime(e.values)
+	e.life = *newLifetime(e.values)
+	e.over = newLifetime(e.values)
 	e.over.cancel()
-	e.workers, e.close = newDispatcher(config), sync.OnceValue(e.shutDown)
+	e.workers = newDispatcher(config)
+	e.close = sync.OnceValue(e.shutDown)
 	if !store.Instant() {
 		e.writer = newWriter(store)
 	}
@@ -122,7 +124,8 @@ func (e *engine) pause(ctx context.Context, change <-chan struct{}) error {
 	var poll <-chan time.Time
 	var closed <-chan struct{}
 	if change == nil { // Close closes the others
-		poll, closed = time.After(pollEvery), e.life.Done()
+		poll = time.After(pollEvery)
+		closed = e.life.Done()
 	} else if ctx.Done() == nil {
 		<-change
 		return nil
@@ -163,7 +166,8 @@ func (e *engine) resumeRegistered(ctx context.Context) error {
 
 // deliverMessages hands the messages from other engines to this one's runs.
 func (e *engine) deliverMessages() {
-	for after := int64(0); ; {
+	after := int64(0)
+	for {
 		messages, err := e.store.Receive(&e.life, after)
 		if err != nil && e.pause(&e.life, nil) != nil {
 			return

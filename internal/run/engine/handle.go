@@ -40,7 +40,8 @@ func (h *handle) owned() *run {
 		if !r.gone && !tentative {
 			return r
 		}
-		if r.mu.Unlock(); tentative {
+		r.mu.Unlock()
+		if tentative {
 			return nil
 		}
 	}
@@ -75,7 +76,8 @@ func (h *handle) Step(ctx context.Context, id string) (backend.Peer, error) {
 func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(backend.Event) bool) error {
 	e, wanted := h.engine, true
 	var state core.Run
-	for cursor := journal.Cursor(0); ; {
+	cursor := journal.Cursor(0)
+	for {
 		var wrote <-chan struct{} // taken before reading, so that no commit is missed
 		if r := h.owned(); r != nil {
 			if follow && r.active() {
@@ -100,7 +102,9 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 		}
 		cursor = history.Next
 		err = replay(&state, history.Frames, func(event core.Event, s *core.Step) {
-			wanted = wanted && (state.Seq() <= after || yield(backend.NewEvent(h.id, history.Workflow, &state, event, s)))
+			if wanted && state.Seq() > after {
+				wanted = yield(backend.NewEvent(h.id, history.Workflow, &state, event, s))
+			}
 		})
 		if !wanted {
 			return nil
@@ -122,7 +126,8 @@ func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, e
 			if r.interrupted() {
 				interrupted = r.abandoned
 			}
-			if r.mu.Unlock(); over || err != nil {
+			r.mu.Unlock()
+			if over || err != nil {
 				return outcome, err
 			}
 		}

@@ -146,7 +146,8 @@ func (inv *invocation) execute() {
 	defer func() {
 		if !returned {
 			value := recover()
-			err, inv.exited = backend.Recovered(value), value == nil
+			err = backend.Recovered(value)
+			inv.exited = value == nil
 		}
 		inv.cancel()
 		r := inv.run
@@ -179,7 +180,8 @@ func (inv *invocation) call() ([]byte, error) {
 
 // invocationReturned notes that an invocation's code has returned.
 func (r *run) invocationReturned() {
-	if r.busy--; r.abandoned != nil {
+	r.busy--
+	if r.abandoned != nil {
 		notify(&r.moved)
 	}
 }

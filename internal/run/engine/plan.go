@@ -52,7 +52,9 @@ func (e *engine) plan(ctx context.Context, hash journal.Hash) (*plan, error) {
 }
 
 // definition finds the code for a stored run. Failing that, it settles for an outline if it may.
-func (e *engine) definition(ctx context.Context, hash journal.Hash, offer *backend.Definition, outline bool) (*backend.Definition, error) {
+func (e *engine) definition(
+	ctx context.Context, hash journal.Hash, offer *backend.Definition, outline bool,
+) (*backend.Definition, error) {
 	if def := e.config.Known(hash, offer); def != nil {
 		return def, nil
 	}

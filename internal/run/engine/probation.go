@@ -52,7 +52,8 @@ func (p *probation) admit(s *suspect, overdue bool) bool {
 	}
 	s.setExcused(false)
 	s.admitted = true
-	p.holder, p.until = s, time.Now().Add(s.turnLength)
+	p.holder = s
+	p.until = time.Now().Add(s.turnLength)
 	return true
 }
 

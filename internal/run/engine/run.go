@@ -107,7 +107,8 @@ func (r *run) deliver(m journal.Message) {
 // sync flushes, and waits without the lock until all that was applied is durable.
 func (r *run) sync(ctx context.Context) error {
 	target := r.begun
-	for r.flush(); r.done-target < 0 && !r.ended; {
+	r.flush()
+	for r.done-target < 0 && !r.ended { // a difference, since the counters may wrap around
 		if r.abandoned != nil {
 			return r.abandoned
 		}

@@ -19,7 +19,8 @@ func (r *run) acquireSlot(at core.Time) {
 			limit = new(runLimit)
 			e.runLimits[r.def.Name] = limit
 		}
-		if r.hasSlot = limit.used < most || !r.state.Queued(); r.hasSlot {
+		r.hasSlot = limit.used < most || !r.state.Queued()
+		if r.hasSlot {
 			limit.used++
 		} else {
 			limit.waiting = append(limit.waiting, r)
@@ -62,7 +63,8 @@ func (r *run) releaseSlot() {
 	e.spawn(func() {
 		next.mu.Lock()
 		defer next.mu.Unlock()
-		if next.hasSlot = true; next.active() {
+		next.hasSlot = true
+		if next.active() {
 			next.tryApply(core.Input{Kind: core.Admit})
 			next.flush()
 		} else {

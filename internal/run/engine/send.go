@@ -19,7 +19,8 @@ func (h *handle) Send(ctx context.Context, kind core.InputKind, name string, dat
 		if r.active() && !r.state.Ended() {
 			err := r.steer(ctx, in)
 			r.mu.Unlock()
-			if err = cmp.Or(err, r.updateAncestors(ctx)); !errors.Is(err, journal.ErrFenced) {
+			err = cmp.Or(err, r.updateAncestors(ctx))
+			if !errors.Is(err, journal.ErrFenced) {
 				return err
 			}
 		} else {
@@ -49,7 +50,8 @@ func (r *run) updateAncestors(ctx context.Context) error {
 		inv.run.mu.Lock()
 		inv.syncWithChild(child)
 		err := inv.run.sync(ctx)
-		if inv.run.mu.Unlock(); err != nil {
+		inv.run.mu.Unlock()
+		if err != nil {
 			return err
 		}
 	}

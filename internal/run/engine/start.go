@@ -23,7 +23,8 @@ func (e *engine) reserve(ctx context.Context, id string, parent *invocation) (r 
 			e.mu.Unlock()
 			return nil, false, backend.ErrClosed
 		}
-		if r = e.runs[id]; r == nil {
+		r = e.runs[id]
+		if r == nil {
 			r = &run{handle: handle{engine: e, id: id}, parent: parent}
 			r.local = r
 			r.mu.Lock()
@@ -44,7 +45,8 @@ func (e *engine) reserve(ctx context.Context, id string, parent *invocation) (r 
 		default:
 			err = r.await(ctx, &r.moved)
 		}
-		if r.mu.Unlock(); err != nil {
+		r.mu.Unlock()
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -91,11 +93,14 @@ func (e *engine) create(ctx context.Context, start backend.Start, parent *invoca
 	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64()}
 	r.describe(start.Definition, journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at})
 	if parent != nil {
-		r.header.Parent, in.Try = parent.run.id, int(parent.attempt)
+		r.header.Parent = parent.run.id
+		in.Try = int(parent.attempt)
 	}
 	r.state.Init(graph)
 	w := &r.transition().write
-	w.Header, w.Plan, w.Schedule = &r.header, r.def.Plan(), start.Schedule
+	w.Header = &r.header
+	w.Plan = r.def.Plan()
+	w.Schedule = start.Schedule
 	r.tryApply(in)
 	r.acquireSlot(at)
 	return r, r.sync(ctx)
@@ -187,7 +192,8 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	}
 	switch {
 	case !a.wanted(&r.state):
-		r.ended, r.stored = true, r.state.State()
+		r.ended = true
+		r.stored = r.state.State()
 		r.remove()
 		return nil
 	case mismatch != nil && history.Live:
@@ -196,10 +202,12 @@ func (r *run) load(ctx context.Context, a adoption) error {
 		return mismatch
 	}
 	a.afterCrash = history.OwnerDied
-	if r.lease, err = e.store.Claim(ctx, r.id); err != nil {
+	r.lease, err = e.store.Claim(ctx, r.id)
+	if err != nil {
 		return err
 	}
-	if history, err = e.store.Read(ctx, r.id, history.Next); err == nil { // the last owner may have gone on
+	history, err = e.store.Read(ctx, r.id, history.Next)
+	if err == nil { // the last owner may have gone on
 		err = replay(&r.state, history.Frames, nil)
 	}
 	if err != nil {

@@ -51,7 +51,8 @@ func (w *writer) loop() {
 			r.mu.Lock()
 			if r.next != nil { // or else it was abandoned
 				t := r.seal()
-				batch, writes = append(batch, t), append(writes, &t.write)
+				batch = append(batch, t)
+				writes = append(writes, &t.write)
 			}
 			r.mu.Unlock()
 		}

@@ -237,5 +237,6 @@ func (q *Query) Matches(r *Record) bool {
 		}
 	}
 	return (q.Workflow == "" || q.Workflow == r.Workflow) && (q.Key == "" || q.Key == r.Key) &&
-		(len(q.States) == 0 || slices.Contains(q.States, r.State)) && (q.Children || r.Parent == "") && r.Created >= q.Since
+		(len(q.States) == 0 || slices.Contains(q.States, r.State)) && (q.Children || r.Parent == "") &&
+		r.Created >= q.Since
 }

@@ -52,7 +52,8 @@ func (r *Runner) call(ctx context.Context, a action.Action, tree *template.Tree)
 		return nil, err
 	}
 	var problems yamlnode.Problems
-	if a.Check(filled, &problems); problems.Err() != nil {
+	a.Check(filled, &problems)
+	if problems.Err() != nil {
 		return nil, problems.Err()
 	}
 	for name, value := range r.Inputs {

@@ -5,7 +5,9 @@ import (
 )
 
 // parentOf returns a workflow whose one step, "child", runs another.
-func parentOf[O any](child *workflow.Workflow[none], result *workflow.Node[O], opts ...workflow.StepOption) (*workflow.Workflow[none], *workflow.Node[O]) {
+func parentOf[O any](
+	child *workflow.Workflow[none], result *workflow.Node[O], opts ...workflow.StepOption,
+) (*workflow.Workflow[none], *workflow.Node[O]) {
 	parent := workflow.New[none]("parent of " + child.Name())
 	return parent, workflow.Child(parent, "child", child, result, constant(none{}), opts...)
 }

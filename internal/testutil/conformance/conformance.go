@@ -31,11 +31,15 @@ func Run(t *testing.T, subject Subject) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	seats := make(chan none, 12) // t.Parallel allows one for each core, and these tests mostly wait
-	groups := []map[string]func(*world){limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests}
+	groups := []map[string]func(*world){
+		limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests,
+	}
 	for _, tests := range groups {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {
-				w := &world{T: t, backend: subject.New(t), cluster: subject.Cluster, tick: time.Second, calls: map[string]int{}}
+				w := &world{
+					T: t, backend: subject.New(t), cluster: subject.Cluster, tick: time.Second, calls: map[string]int{},
+				}
 				patience := 200 * w.tick
 				if w.cluster {
 					w.tick, patience = 200*time.Millisecond, 5*time.Minute
@@ -249,5 +253,7 @@ func constant[T any](value T) func(ctx, none) (T, error) {
 }
 
 func approval(fallback string) func(ctx, none) (workflow.Question, error) {
-	return constant(workflow.Question{Prompt: "Ship it?", Options: []workflow.Choice{{ID: "yes"}, {ID: "no"}}, Data: 7, Fallback: fallback})
+	return constant(workflow.Question{
+		Prompt: "Ship it?", Options: []workflow.Choice{{ID: "yes"}, {ID: "no"}}, Data: 7, Fallback: fallback,
+	})
 }

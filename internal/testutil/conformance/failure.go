@@ -20,7 +20,8 @@ var failureTests = map[string]func(*world){
 		keys := map[string]bool{}
 		step := workflow.Step(wf, "flaky", func(c ctx, _ none) (int, error) {
 			info := workflow.Info(c)
-			if keys[info.IdempotencyKey] = true; info.Attempt < 3 {
+			keys[info.IdempotencyKey] = true
+			if info.Attempt < 3 {
 				return 0, errBoom
 			}
 			return info.Attempt, nil
@@ -102,7 +103,8 @@ var failureTests = map[string]func(*world){
 		wf := workflow.New[none]("fallback")
 		workflow.Step(wf, "optional", w.failing(9), workflow.Optional())
 		workflow.Step(wf, "fine", w.count).FallBackTo(workflow.Step(wf, "unused", w.count))
-		broken := workflow.Step(wf, "broken", w.failing(9), w.retry(2)).FallBackTo(workflow.Step(wf, "spare", constant(42)))
+		broken := workflow.Step(wf, "broken", w.failing(9), w.retry(2)).
+			FallBackTo(workflow.Step(wf, "spare", constant(42)))
 		run := start(w, w.open(), wf)
 		equal(w, result(w, run, broken), 42)
 		equal(w, w.status(run).Step("optional").Error, "boom")

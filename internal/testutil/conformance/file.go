@@ -50,7 +50,8 @@ var fileTests = map[string]func(*world){
 		define(`"new"`, 2)
 		latest, err := e.Definitions(w.ctx, "")
 		w.ok(err)
-		equal(w, len(latest) == 1 && latest[0].Version == 2 && latest[0].By == "ci" && string(latest[0].Source) == `"new"`, true)
+		equal(w, len(latest) == 1 && latest[0].Version == 2 && latest[0].By == "ci" &&
+			string(latest[0].Source) == `"new"`, true)
 		w.ok(e.Close())
 
 		w.is(w.open().Run(run.ID()).Resume(w.ctx), workflow.ErrMismatch)
@@ -69,7 +70,10 @@ var fileTests = map[string]func(*world){
 				return item, env.SetContext("last", item)
 			}}},
 		}}
-		_, wf := asFile("loop", &core.Node{ID: "loop", Kind: core.ForEach, Concurrency: 2, Lists: []*core.List{body}, Code: &backend.Code{Argument: value(`["a","b"]`)}})
+		_, wf := asFile("loop", &core.Node{
+			ID: "loop", Kind: core.ForEach, Concurrency: 2, Lists: []*core.List{body},
+			Code: &backend.Code{Argument: value(`["a","b"]`)},
+		})
 		run := start(w, w.open(), wf)
 		w.ends(run, workflow.Suspended)
 		w.ok(run.Decide(w.ctx, "loop.iter_1.ask", workflow.Answer{Choice: "go"}))

@@ -14,7 +14,9 @@ var graphTests = map[string]func(*world){
 		type input struct{ N int64 }
 		wf := workflow.New[input]("diamond")
 		top := workflow.Step(wf, "top", func(_ ctx, in input) (int64, error) { return in.N, nil })
-		left := workflow.Step(wf, "left", func(c ctx, _ input) (string, error) { return fmt.Sprint(top.Output(c)), nil }, workflow.After(top))
+		left := workflow.Step(wf, "left", func(c ctx, _ input) (string, error) {
+			return fmt.Sprint(top.Output(c)), nil
+		}, workflow.After(top))
 		right := workflow.Step(wf, "right", func(c ctx, _ input) (map[string]any, error) {
 			return map[string]any{"n": top.Output(c)}, nil
 		}, workflow.After(top))
@@ -46,7 +48,9 @@ var graphTests = map[string]func(*world){
 			in.List[0], list.Output(c)[0] = -1, -1
 			return none{}, nil
 		}, workflow.After(list))
-		sum := workflow.Step(wf, "sum", func(c ctx, in input) (int, error) { return in.List[0] + list.Output(c)[0], nil }, workflow.After(spoil))
+		sum := workflow.Step(wf, "sum", func(c ctx, in input) (int, error) {
+			return in.List[0] + list.Output(c)[0], nil
+		}, workflow.After(spoil))
 		run, err := wf.Start(w.ctx, w.open(), input{[]int{4}})
 		w.ok(err)
 		equal(w, result(w, run, sum), 8)
@@ -92,7 +96,8 @@ var graphTests = map[string]func(*world){
 			return workflow.Info(c).Step, nil
 		}, workflow.Concurrency(2))
 		began := time.Now()
-		equal(w, strings.Join(result(w, start(w, w.open(), wf), each), " "), "each.iter_0 each.iter_1 each.iter_2 each.iter_3 each.iter_4")
+		equal(w, strings.Join(result(w, start(w, w.open(), wf), each), " "),
+			"each.iter_0 each.iter_1 each.iter_2 each.iter_3 each.iter_4")
 		w.took(began, 5)
 	},
 
@@ -106,7 +111,10 @@ var graphTests = map[string]func(*world){
 		huge := strings.Repeat("x", workflow.MaxPayload)
 		wf := workflow.New[string]("huge")
 		wait := workflow.Await[string](wf, "go")
-		workflow.Step(wf, "big", func(c ctx, _ string) (string, error) { w.called(c); return huge, nil }, workflow.After(wait), w.retry(2))
+		workflow.Step(wf, "big", func(c ctx, _ string) (string, error) {
+			w.called(c)
+			return huge, nil
+		}, workflow.After(wait), w.retry(2))
 		e := w.open()
 		_, err := wf.Start(w.ctx, e, huge)
 		w.is(err, workflow.ErrTooLarge)

@@ -66,7 +66,8 @@ var limitTests = map[string]func(*world){
 		wf := workflow.New[string]("call")
 		workflow.Step(wf, "call", func(c ctx, host string) (none, error) {
 			return none{}, workflow.Breaker(c, "get", host).Do(func() error {
-				if w.called(c); host == "down" {
+				w.called(c)
+				if host == "down" {
 					return errBoom
 				}
 				return nil

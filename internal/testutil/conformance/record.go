@@ -29,14 +29,16 @@ func (w *world) lists(e *workflow.Engine, filter workflow.Filter, want string) {
 }
 
 func line(e workflow.Event) string {
-	return strings.Join(strings.Fields(fmt.Sprint(e.Kind, " ", e.Step, " ", e.State, " ", e.Text, " ", string(e.Data))), " ") + "\n"
+	line := fmt.Sprint(e.Kind, " ", e.Step, " ", e.State, " ", e.Text, " ", string(e.Data))
+	return strings.Join(strings.Fields(line), " ") + "\n"
 }
 
 var recordTests = map[string]func(*world){
 	"observers and followers see the same events": func(w *world) {
 		wf := workflow.New[none]("events")
 		workflow.Step(wf, "step", func(c ctx, _ none) (int, error) {
-			if w.sleep(1); w.called(c) == 1 {
+			w.sleep(1)
+			if w.called(c) == 1 {
 				return 0, errBoom
 			}
 			return 5, workflow.Emit(c, "progress", 50)
@@ -115,7 +117,9 @@ run_ended completed
 	"an unknown run is not found": func(w *world) {
 		run := w.open().Run("nobody")
 		_, err := run.Status(w.ctx)
-		errs := []error{err, run.Wait(w.ctx), run.Cancel(w.ctx), run.Signal(w.ctx, "go", nil), run.Retry(w.ctx), run.Resume(w.ctx)}
+		errs := []error{
+			err, run.Wait(w.ctx), run.Cancel(w.ctx), run.Signal(w.ctx, "go", nil), run.Retry(w.ctx), run.Resume(w.ctx),
+		}
 		for _, err := range errs {
 			w.is(err, workflow.ErrNotFound)
 		}

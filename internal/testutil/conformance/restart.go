@@ -77,7 +77,8 @@ var restartTests = map[string]func(*world){
 		}, workflow.After(workflow.Sleep(wf, "nap", 2*w.tick)))
 		e, want := w.open(), map[string]int{}
 		for i := range 20 {
-			if want[fmt.Sprint(i)] = 1; i < 10 {
+			want[fmt.Sprint(i)] = 1
+			if i < 10 {
 				start(w, e, wf, workflow.ID(fmt.Sprint(i)))
 			}
 		}
@@ -140,7 +141,9 @@ var restartTests = map[string]func(*world){
 		e := w.open()
 		id, doomed := start(w, e, build("1", "nap")).ID(), start(w, e, build("1", "nap")).ID()
 		w.ok(e.Close())
-		changed := []*workflow.Engine{w.open(workflow.Register(build("2", "nap"))), w.open(workflow.Register(build("1", "doze")))}
+		changed := []*workflow.Engine{
+			w.open(workflow.Register(build("2", "nap"))), w.open(workflow.Register(build("1", "doze"))),
+		}
 		for _, e := range changed {
 			w.is(e.Run(id).Resume(w.ctx), workflow.ErrMismatch)
 		}
@@ -219,7 +222,8 @@ var restartTests = map[string]func(*world){
 				return "", errBoom
 			}
 			for frame, failure := range log.Frames(c) {
-				frames, err = frames+string(frame), errors.Join(err, failure)
+				frames += string(frame)
+				err = errors.Join(err, failure)
 			}
 			return frames, err
 		})

@@ -28,7 +28,8 @@ var steerTests = map[string]func(*world){
 		wf := workflow.New[none]("ahead")
 		paid := workflow.Await[int](wf, "paid")
 		middle := workflow.Step(wf, "middle", w.count, workflow.After(paid))
-		last := workflow.Step(wf, "last", func(c ctx, _ none) (int, error) { return paid.Output(c), nil }, workflow.After(middle))
+		last := workflow.Step(wf, "last",
+			func(c ctx, _ none) (int, error) { return paid.Output(c), nil }, workflow.After(middle))
 		first := w.open()
 		run := start(w, first, wf)
 		w.ends(run, workflow.Suspended)

@@ -31,7 +31,9 @@ var waitTests = map[string]func(*world){
 	"a rejected approval skips the step that it guards": func(w *world) {
 		wf := workflow.New[none]("approve")
 		approve := workflow.Decision(wf, "approve", approval(""))
-		workflow.Step(wf, "ship", w.count, workflow.After(approve), workflow.If(func(c ctx) bool { return approve.Output(c).Choice == "yes" }))
+		workflow.Step(wf, "ship", w.count, workflow.After(approve), workflow.If(func(c ctx) bool {
+			return approve.Output(c).Choice == "yes"
+		}))
 		run := start(w, w.open(), wf)
 		w.ends(run, workflow.Suspended)
 		asked := w.status(run).Decisions[0]

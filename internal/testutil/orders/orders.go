@@ -24,8 +24,10 @@ var (
 
 	// The notes are CSV fields, already quoted where they must be.
 	plainNotes  = []string{"gift wrap", "leave at the door", "call before delivery", "repeat order", "café entrance"}
-	quotedNotes = []string{`"fragile, keep upright"`, `"ring twice, then wait"`, `"marked ""urgent"""`, `"the 27"" model, black"`}
-	brokenNote  = "\"second floor\nask at the desk\""
+	quotedNotes = []string{
+		`"fragile, keep upright"`, `"ring twice, then wait"`, `"marked ""urgent"""`, `"the 27"" model, black"`,
+	}
+	brokenNote = "\"second floor\nask at the desk\""
 )
 
 // Write writes a header and that many orders to w. The same seed gives the same

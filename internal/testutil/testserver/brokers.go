@@ -32,7 +32,8 @@ func NewTopic(t testing.TB, broker string, partitions int32, opts ...kgo.Opt) *T
 func NewTopicWith(t testing.TB, broker string, partitions int32, configs map[string]string, opts ...kgo.Opt) *Topic {
 	t.Helper()
 	connect := func(more ...kgo.Opt) *kgo.Client {
-		client, err := kgo.NewClient(append(append(more, kgo.SeedBrokers(broker), kgo.MetadataMinAge(50*time.Millisecond)), opts...)...)
+		more = append(more, kgo.SeedBrokers(broker), kgo.MetadataMinAge(50*time.Millisecond))
+		client, err := kgo.NewClient(append(more, opts...)...)
 		must(t, err)
 		t.Cleanup(client.Close)
 		return client
@@ -97,7 +98,9 @@ func NewStream(t testing.TB, url string, opts ...nats.Option) *Stream {
 func (s *Stream) Create() {
 	s.t.Helper()
 	var err error
-	s.Stream, err = s.JS.CreateStream(s.t.Context(), jetstream.StreamConfig{Name: s.Name, Subjects: []string{s.Name + ".*"}})
+	s.Stream, err = s.JS.CreateStream(s.t.Context(), jetstream.StreamConfig{
+		Name: s.Name, Subjects: []string{s.Name + ".*"},
+	})
 	must(s.t, err)
 }
 

@@ -21,7 +21,8 @@ func FickleTemporal(t testing.TB) (address string, turn func()) {
 	transport := &http.Transport{Protocols: protocols}
 	t.Cleanup(transport.CloseIdleConnections)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: Temporal(t)})
-	proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
+	proxy.Transport = transport
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
 
 	var turned atomic.Bool
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -88,6 +88,8 @@ var checkpointTests = map[string]func(*fixture){
 		} {
 			check.OK(f, f.store.SaveReport(f.ctx, lease, r))
 		}
-		equal(f, f.reports("a"), []journal.Report{report("z", "rows", "4"), report("a", "rows", "2"), report("z", "bytes", "3")})
+		equal(f, f.reports("a"), []journal.Report{
+			report("z", "rows", "4"), report("a", "rows", "2"), report("z", "bytes", "3"),
+		})
 	},
 }

@@ -64,7 +64,9 @@ var commitTests = map[string]func(*fixture){
 		lease := f.claim(f.store, "a")
 		taken := creation("a")
 		taken.Frame = []byte("again")
-		writes := []*journal.Write{taken, {Lease: void, Frame: []byte("late")}, creation("b"), {Lease: lease, Frame: []byte("one")}}
+		writes := []*journal.Write{
+			taken, {Lease: void, Frame: []byte("late")}, creation("b"), {Lease: lease, Frame: []byte("one")},
+		}
 		check.OK(f, f.store.Commit(writes))
 		for i, want := range []error{journal.ErrExists, journal.ErrFenced, nil, nil} {
 			f.refused(writes[i].Err, want)

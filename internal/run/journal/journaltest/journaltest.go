@@ -87,7 +87,9 @@ func (f *fixture) create(id string) journal.Lease {
 // end gives a run its last frame, and releases it.
 func (f *fixture) end(lease journal.Lease, state core.State, at core.Time) journal.Lease {
 	f.Helper()
-	return f.commit(&journal.Write{Lease: lease, Frame: []byte("end"), State: state, Ended: at, Moved: true, Release: true})
+	return f.commit(&journal.Write{
+		Lease: lease, Frame: []byte("end"), State: state, Ended: at, Moved: true, Release: true,
+	})
 }
 
 func (f *fixture) claim(store journal.Store, id string) journal.Lease {

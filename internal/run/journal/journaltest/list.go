@@ -24,7 +24,8 @@ var listTests = map[string]func(*fixture){
 			{journal.Header{ID: "d", Created: 50, Key: "k"}, "mail", core.Suspended},
 		} {
 			w := creation(r.header.ID)
-			w.Header, w.Plan = &r.header, planOf(r.workflow)
+			w.Header = &r.header
+			w.Plan = planOf(r.workflow)
 			f.commit(&journal.Write{Lease: f.commit(w), State: r.state, Moved: true})
 		}
 		for _, c := range []struct {

@@ -29,7 +29,8 @@ func (s *store) SaveCheckpoint(_ context.Context, lease journal.Lease, c journal
 		log = &checkpointLog{}
 		r.logs[c.Step][c.Log] = log
 	}
-	log.seq, log.frames = c.Seq, append(log.frames, bytes.Clone(c.Frame))
+	log.seq = c.Seq
+	log.frames = append(log.frames, bytes.Clone(c.Frame))
 	return nil
 }
 

@@ -17,15 +17,22 @@ func (s *store) Send(_ context.Context, m journal.Message) error {
 		return journal.ErrNotFound
 	case r.state.Finished():
 		return core.ErrFinished
-	case m.Kind == core.Decide && slices.ContainsFunc(r.inbox, func(o journal.Message) bool { return o.Kind == m.Kind && o.Name == m.Name }):
+	case m.Kind == core.Decide && r.hasAnswer(m.Name):
 		return journal.ErrAnswered
 	}
 	s.counter++
 	m.ID = s.counter
-	r.inbox, s.withMessages[r] = append(r.inbox, m), true
+	r.inbox = append(r.inbox, m)
+	s.withMessages[r] = true
 	close(s.arrival)
 	s.arrival = make(chan struct{})
 	return nil
+}
+
+func (r *run) hasAnswer(decision string) bool {
+	return slices.ContainsFunc(r.inbox, func(m journal.Message) bool {
+		return m.Kind == core.Decide && m.Name == decision
+	})
 }
 
 func (s *store) Receive(ctx context.Context, after int64) ([]journal.Message, error) {

@@ -12,7 +12,8 @@ import (
 
 func (j *Journal) addRecent(r *run) {
 	if !r.recent {
-		r.recent, j.recent = true, append(j.recent, r)
+		r.recent = true
+		j.recent = append(j.recent, r)
 	}
 }
 

@@ -186,10 +186,12 @@ func (s *store) Read(_ context.Context, id string, after journal.Cursor) (*journ
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := &journal.History{Record: r.record(), Next: journal.Cursor(len(r.frames)), Inbox: slices.Clone(r.inbox)}
-	for rest := r.frames[min(after, h.Next):]; len(rest) > 0; {
+	rest := r.frames[min(after, h.Next):]
+	for len(rest) > 0 {
 		size, start := binary.Uvarint(rest)
 		end := start + int(size)
-		h.Frames, rest = append(h.Frames, rest[start:end:end]), rest[end:]
+		h.Frames = append(h.Frames, rest[start:end:end])
+		rest = rest[end:]
 	}
 	return h, nil
 }

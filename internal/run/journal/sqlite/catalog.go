@@ -15,7 +15,8 @@ func (s *store) Define(ctx context.Context, d journal.Stored) (version int, err 
 			return err
 		}
 		if r != nil {
-			if version = int(r.int(0)); bytes.Equal(r.bytes(1), d.Source) {
+			version = int(r.int(0))
+			if bytes.Equal(r.bytes(1), d.Source) {
 				return nil
 			}
 		}
@@ -29,11 +30,14 @@ func (s *store) Define(ctx context.Context, d journal.Stored) (version int, err 
 func (s *store) Definitions(ctx context.Context, name string) (found []journal.Stored, err error) {
 	query := "SELECT name, version, source, defined, author FROM definitions WHERE name = ? ORDER BY version"
 	if name == "" { // beside max, SQLite takes the other columns from the same row
-		query = "SELECT name, max(version), source, defined, author FROM definitions WHERE name != ? GROUP BY name ORDER BY name"
+		query = "SELECT name, max(version), source, defined, author " +
+			"FROM definitions WHERE name != ? GROUP BY name ORDER BY name"
 	}
 	err = s.read(ctx, func(c *conn) error {
 		return c.each(func(r row) error {
-			found = append(found, journal.Stored{Name: r.text(0), Version: int(r.int(1)), Source: r.bytes(2), At: core.Time(r.int(3)), By: r.text(4)})
+			found = append(found, journal.Stored{
+				Name: r.text(0), Version: int(r.int(1)), Source: r.bytes(2), At: core.Time(r.int(3)), By: r.text(4),
+			})
 			return nil
 		}, query, name)
 	})

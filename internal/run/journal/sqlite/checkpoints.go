@@ -14,11 +14,13 @@ const maxCheckpoint = 900 << 20
 
 func (s *store) SaveCheckpoint(ctx context.Context, lease journal.Lease, cp journal.Checkpoint) error {
 	if len(cp.Frame) > maxCheckpoint {
-		return fmt.Errorf("a checkpoint of %d MiB is %w, whose limit is %d MiB; keep this job's checkpoints in a stream.Dir",
+		return fmt.Errorf("a checkpoint of %d MiB is %w, whose limit is %d MiB; "+
+			"keep this job's checkpoints in a stream.Dir",
 			len(cp.Frame)>>20, backend.ErrTooLarge, maxCheckpoint>>20)
 	}
 	return s.write(ctx, true, func(c *conn) error {
-		r, err := c.one("SELECT (SELECT max(seq) FROM checkpoints WHERE run = ?1 AND step = ?2 AND log = ?3) FROM heads WHERE run = ?1 AND epoch = ?4",
+		r, err := c.one("SELECT (SELECT max(seq) FROM checkpoints WHERE run = ?1 AND step = ?2 AND log = ?3) "+
+			"FROM heads WHERE run = ?1 AND epoch = ?4",
 			lease.Run, cp.Step, cp.Log, lease.Epoch)
 		switch {
 		case err != nil || r == nil:
@@ -31,7 +33,8 @@ func (s *store) SaveCheckpoint(ctx context.Context, lease journal.Lease, cp jour
 				return err
 			}
 		}
-		return c.do("INSERT INTO checkpoints (run, step, log, seq, data) VALUES (?, ?, ?, ?, ?)", lease.Run, cp.Step, cp.Log, int64(cp.Seq), appendChecksummed(nil, cp.Frame))
+		return c.do("INSERT INTO checkpoints (run, step, log, seq, data) VALUES (?, ?, ?, ?, ?)",
+			lease.Run, cp.Step, cp.Log, int64(cp.Seq), appendChecksummed(nil, cp.Frame))
 	})
 }
 
@@ -41,7 +44,8 @@ func (s *store) Checkpoints(ctx context.Context, id, step, log string) (frames [
 			frame, err := s.verifyChecksum(r.bytes(0))
 			frames = append(frames, frame)
 			return err
-		}, "SELECT data FROM checkpoints WHERE run = (SELECT number FROM runs WHERE id = ?) AND step = ? AND log = ? ORDER BY seq", id, step, log)
+		}, "SELECT data FROM checkpoints WHERE run = (SELECT number FROM runs WHERE id = ?) "+
+			"AND step = ? AND log = ? ORDER BY seq", id, step, log)
 	})
 	if err != nil {
 		return nil, err

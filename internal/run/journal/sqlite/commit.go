@@ -86,7 +86,8 @@ func (s *store) create(c *conn, w *journal.Write) error {
 	}
 	w.Lease = journal.Lease{Epoch: token()} // by chance, since a pruned run's number may come again
 	w.Lease.Run, _ = result.LastInsertId()
-	if w.Lease.Head, err = s.addFrame(c, w); err != nil {
+	w.Lease.Head, err = s.addFrame(c, w)
+	if err != nil {
 		return err
 	}
 	return c.do("INSERT INTO heads (run, epoch, frame) VALUES (?, ?, ?)", w.Lease.Run, w.Lease.Epoch, w.Lease.Head)

@@ -117,8 +117,10 @@ func (c *conn) each(visit func(row) error, query string, args ...any) error {
 		return err
 	}
 	defer rows.Close()
-	for r := make(row, len(rows.Columns())); err == nil; {
-		if err = rows.Next(r); err == nil {
+	r := make(row, len(rows.Columns()))
+	for err == nil {
+		err = rows.Next(r)
+		if err == nil {
 			err = visit(r)
 		}
 	}
@@ -187,7 +189,8 @@ func explain(path string, err error) error {
 	case sqlite3.SQLITE_CORRUPT:
 		return damaged(path, err)
 	case sqlite3.SQLITE_FULL:
-		return failure{fmt.Errorf("database %s: %w; free some space on its disk, after which unfinished runs can be resumed", path, err)}
+		return failure{fmt.Errorf("database %s: %w; free some space on its disk, "+
+			"after which unfinished runs can be resumed", path, err)}
 	case sqlite3.SQLITE_IOERR: // as when there is no room for the files beside it, or a quota is used up
 		return failure{fmt.Errorf("database %s: %w; if its disk is full, free some space, "+
 			"after which unfinished runs can be resumed", path, err)}
@@ -206,5 +209,6 @@ func foreign(path string) error {
 }
 
 func damaged(path string, cause error) error {
-	return fmt.Errorf("database %s: %w (%w); restore it from a backup, or move it away to start afresh", path, core.ErrDamaged, cause)
+	return fmt.Errorf("database %s: %w (%w); restore it from a backup, or move it away to start afresh",
+		path, core.ErrDamaged, cause)
 }

@@ -24,17 +24,20 @@ func (s *store) Send(ctx context.Context, m journal.Message) error {
 		case m.Kind == core.Decide && r.int(2) != 0:
 			return journal.ErrAnswered
 		}
-		return c.do("INSERT INTO inbox (run, kind, name, data, sent) VALUES (?, ?, ?, ?, ?)", r.int(0), int64(m.Kind), m.Name, m.Data, int64(m.Sent))
+		return c.do("INSERT INTO inbox (run, kind, name, data, sent) VALUES (?, ?, ?, ?, ?)",
+			r.int(0), int64(m.Kind), m.Name, m.Data, int64(m.Sent))
 	})
 }
 
 func messages(c *conn, where string, args ...any) (found []journal.Message, err error) {
 	err = c.each(func(r row) error {
 		found = append(found, journal.Message{
-			ID: r.int(0), Run: r.text(1), Kind: core.InputKind(r.int(2)), Name: r.text(3), Data: r.bytes(4), Sent: core.Time(r.int(5)),
+			ID: r.int(0), Run: r.text(1), Kind: core.InputKind(r.int(2)), Name: r.text(3), Data: r.bytes(4),
+			Sent: core.Time(r.int(5)),
 		})
 		return nil
-	}, "SELECT i.number, id, kind, name, data, sent FROM inbox i CROSS JOIN runs r ON r.number = run WHERE "+where+" ORDER BY i.number", args...)
+	}, "SELECT i.number, id, kind, name, data, sent FROM inbox i CROSS JOIN runs r ON r.number = run "+
+		"WHERE "+where+" ORDER BY i.number", args...)
 	return found, err
 }
 

@@ -39,10 +39,12 @@ func Open(ctx context.Context, path string, relaxed bool) (journal.Store, error)
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
 	s := &store{path: path, relaxed: relaxed, owners: &owners{dir: resolved + "-owners"}, writing: make(chan struct{}, 1)}
-	if s.writer, err = connect(path, "rw"); err != nil {
+	s.writer, err = connect(path, "rw")
+	if err != nil {
 		return nil, explain(path, err)
 	}
-	if err = patiently(ctx, s.configure); err == nil {
+	err = patiently(ctx, s.configure)
+	if err == nil {
 		s.reader, err = connect(path, "rw")
 	}
 	if err != nil {

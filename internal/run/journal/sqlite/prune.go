@@ -10,14 +10,16 @@ import (
 
 // Prune works in short transactions, so that running workflows get their turn.
 func (s *store) Prune(ctx context.Context, before core.Time) (pruned []string, err error) {
-	for from := int64(0); from < math.MaxInt64 && err == nil; {
+	from := int64(0)
+	for from < math.MaxInt64 && err == nil {
 		var removed []string
 		err = s.write(ctx, !s.relaxed, func(c *conn) (err error) {
 			removed, from, err = s.pruneSome(c, from, before)
 			return err
 		})
 		if err == nil {
-			pruned, err = append(pruned, removed...), ctx.Err()
+			pruned = append(pruned, removed...)
+			err = ctx.Err()
 		}
 	}
 	return pruned, err
@@ -29,14 +31,16 @@ func (s *store) pruneSome(c *conn, from int64, before core.Time) (removed []stri
 	err = c.each(func(r row) error {
 		old = append(old, row{r[0], r[1], r[2]})
 		return nil
-	}, "SELECT number, id, owner FROM runs WHERE number > ? AND parent = '' AND state >= 2 AND ended < ? ORDER BY number LIMIT ?", from, int64(before), int64(batch))
+	}, "SELECT number, id, owner FROM runs WHERE number > ? AND parent = '' AND state >= 2 AND ended < ? "+
+		"ORDER BY number LIMIT ?", from, int64(before), int64(batch))
 	if err != nil || len(old) == 0 {
 		return nil, math.MaxInt64, cmp.Or(err, c.do("DELETE FROM plans WHERE number NOT IN (SELECT plan FROM runs)"))
 	}
 	for _, r := range old {
 		retried, err := s.owners.alive(r.int(2))
 		if err == nil && !retried {
-			removed, err = append(removed, r.text(1)), removeFamily(c, r.text(1))
+			removed = append(removed, r.text(1))
+			err = removeFamily(c, r.text(1))
 		}
 		if err != nil {
 			return nil, 0, err

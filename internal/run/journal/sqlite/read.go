@@ -35,7 +35,8 @@ func (s *store) record(r row, alive map[int64]bool) (journal.Record, error) {
 	}
 	var known bool
 	var err error
-	if record.Live, known = alive[r.int(10)]; !known {
+	record.Live, known = alive[r.int(10)]
+	if !known {
 		record.Live, err = s.owners.alive(r.int(10))
 		alive[r.int(10)] = record.Live
 	}
@@ -50,12 +51,14 @@ func (s *store) Read(ctx context.Context, id string, after journal.Cursor) (h *j
 			return cmp.Or(err, journal.ErrNotFound)
 		}
 		h = &journal.History{Next: journal.Cursor(r.int(12))}
-		if h.Record, err = s.record(r, map[int64]bool{}); err != nil {
+		h.Record, err = s.record(r, map[int64]bool{})
+		if err != nil {
 			return err
 		}
 		h.OwnerDied = !h.Live && s.owners.died(r.int(10))
 		if r.int(13) != 0 {
-			if h.Inbox, err = messages(c, "run = ?", r.int(11)); err != nil {
+			h.Inbox, err = messages(c, "run = ?", r.int(11))
+			if err != nil {
 				return err
 			}
 		}
@@ -74,7 +77,10 @@ func (s *store) Read(ctx context.Context, id string, after journal.Cursor) (h *j
 // state or plan from its newest run on, and only as far as the page needs.
 func listing(q journal.Query) (string, []any) {
 	where, args := []string{"TRUE"}, []any{}
-	need := func(condition string, values ...any) { where, args = append(where, condition), append(args, values...) }
+	need := func(condition string, values ...any) {
+		where = append(where, condition)
+		args = append(args, values...)
+	}
 	index := "NOT INDEXED"
 	if q.Workflow != "" {
 		index = "INDEXED BY planned"
@@ -85,7 +91,8 @@ func listing(q journal.Query) (string, []any) {
 		for _, state := range slices.Compact(slices.Sorted(slices.Values(q.States))) {
 			states = append(states, strconv.Itoa(int(state)))
 		}
-		if need("state IN (" + strings.Join(states, ", ") + ")"); !slices.Contains(q.States, core.Succeeded) {
+		need("state IN (" + strings.Join(states, ", ") + ")")
+		if !slices.Contains(q.States, core.Succeeded) {
 			index = "INDEXED BY incomplete"
 			need("state != 2")
 		}
@@ -102,14 +109,16 @@ func listing(q journal.Query) (string, []any) {
 	}
 	if len(q.Labels) > 0 { // as one value, so that the statements to keep are few
 		labels, _ := json.Marshal(q.Labels) // strings always encode
-		need("NOT EXISTS (SELECT key, value FROM json_each(?) EXCEPT SELECT key, value FROM json_each(CAST(labels AS TEXT)))", string(labels))
+		need("NOT EXISTS (SELECT key, value FROM json_each(?) "+
+			"EXCEPT SELECT key, value FROM json_each(CAST(labels AS TEXT)))", string(labels))
 	}
 	if !q.Children {
 		need("parent = ''")
 	}
 	page := "SELECT * FROM runs " + index + " WHERE " + strings.Join(where, " AND ") + " ORDER BY number DESC LIMIT ?"
-	return "SELECT " + recordColumns + " FROM (" + page + ") r CROSS JOIN plans p ON p.number = plan ORDER BY r.number DESC",
-		append(args, int64(cmp.Or(q.Limit, -1)))
+	query := "SELECT " + recordColumns + " FROM (" + page + ") r " +
+		"CROSS JOIN plans p ON p.number = plan ORDER BY r.number DESC"
+	return query, append(args, int64(cmp.Or(q.Limit, -1)))
 }
 
 func (s *store) List(ctx context.Context, q journal.Query) (records []journal.Record, err error) {

@@ -12,7 +12,8 @@ func (s *store) SaveReport(ctx context.Context, lease journal.Lease, report jour
 		if held, err := c.one("SELECT 1 FROM heads WHERE run = ? AND epoch = ?", lease.Run, lease.Epoch); held == nil {
 			return cmp.Or(err, journal.ErrFenced)
 		}
-		return c.do("INSERT INTO reports (run, step, name, data) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data",
+		return c.do("INSERT INTO reports (run, step, name, data) VALUES (?, ?, ?, ?) "+
+			"ON CONFLICT DO UPDATE SET data = excluded.data",
 			lease.Run, report.Step, report.Name, report.Data)
 	})
 }

@@ -44,7 +44,8 @@ func isCurrent(c *conn, schedule *journal.Schedule) (bool, error) {
 }
 
 func putSchedule(c *conn, schedule *journal.Schedule, revision int64) error {
-	return c.do("INSERT OR REPLACE INTO schedules (name, revision, data) VALUES (?, ?, ?)", schedule.Name, revision, schedule.Data)
+	return c.do("INSERT OR REPLACE INTO schedules (name, revision, data) VALUES (?, ?, ?)",
+		schedule.Name, revision, schedule.Data)
 }
 
 func (s *store) RemoveSchedule(ctx context.Context, name string) error {

@@ -69,7 +69,8 @@ func Prepare(ctx context.Context, path string, relaxed bool) error {
 	case errors.Is(err, fs.ErrNotExist):
 		err = createEmpty(path)
 	case err == nil && !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a file; name the database itself, such as %s", path, filepath.Join(path, "millrace.db"))
+		return fmt.Errorf("%s is not a file; name the database itself, such as %s",
+			path, filepath.Join(path, "millrace.db"))
 	case err == nil && info.Size() > 0:
 		const smallestPage = 512 // SQLite takes a shorter file for an empty one
 		if info.Size() < smallestPage {
@@ -131,7 +132,8 @@ func probe(ctx context.Context, path string) (blank bool, err error) {
 	}
 	defer c.close()
 	err = c.transact(ctx, "BEGIN", func() error {
-		if blank, err = identify(c, path); blank || err != nil {
+		blank, err = identify(c, path)
+		if blank || err != nil {
 			return err
 		}
 		for _, table := range tables { // a full check would cost as much as the file is large
@@ -147,7 +149,8 @@ func probe(ctx context.Context, path string) (blank bool, err error) {
 }
 
 func identify(c *conn, path string) (blank bool, err error) {
-	r, err := c.one("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version")
+	r, err := c.one("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) " +
+		"FROM pragma_application_id, pragma_user_version")
 	switch {
 	case err != nil:
 		return false, err
@@ -156,7 +159,8 @@ func identify(c *conn, path string) (blank bool, err error) {
 	case r.int(0) != applicationID:
 		return false, foreign(path)
 	case r.int(1) > formatVersion:
-		return false, fmt.Errorf("database %s has format %d and this program knows up to %d: %w", path, r.int(1), formatVersion, core.ErrNewer)
+		return false, fmt.Errorf("database %s has format %d and this program knows up to %d: %w",
+			path, r.int(1), formatVersion, core.ErrNewer)
 	}
 	return false, nil
 }
@@ -178,6 +182,7 @@ func setUp(ctx context.Context, path string, relaxed bool) error {
 		if blank, err := identify(c, path); !blank {
 			return err
 		}
-		return c.do(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d", schema, applicationID, formatVersion))
+		return c.do(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d",
+			schema, applicationID, formatVersion))
 	})
 }

@@ -17,7 +17,8 @@ func main() {
 	for range 100 {
 		port := strconv.Itoa(first + rand.IntN(count))
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:"+port)
+		if err == nil {
 			listener.Close()
 			fmt.Println(port)
 			return
