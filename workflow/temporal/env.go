@@ -21,7 +21,7 @@ type lifetime = context.Context
 // notes, which travel with its result, and is refused once the step has returned.
 type env struct {
 	lifetime
-	backend.StepView
+	backend.StepView[*view]
 	d         *driver
 	node      *core.Node // the step's, in the definition that has the code
 	id        string
@@ -42,7 +42,7 @@ func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
 	defer v.Mu.Unlock()
 	step := v.State.Step(ref)
 	return &env{
-		lifetime: ctx, StepView: backend.StepView{RunView: &v.RunView, StepState: step}, d: d,
+		lifetime: ctx, StepView: backend.StepView[*view]{Run: v, StepState: step}, d: d,
 		node: backend.NodeIn(v.Def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{},
 	}
 }

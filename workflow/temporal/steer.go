@@ -196,5 +196,5 @@ func (d *driver) discard(ctx context.Context, r *reader) error {
 		}
 		return d.discard(ctx, child)
 	}
-	return backend.Discard(&v.RunView, inChild, func(s *core.Step) backend.Env { return d.newEnv(ctx, v, s.Ref()) })
+	return backend.Discard(v.View(), inChild, func(s *core.Step) backend.Env { return d.newEnv(ctx, v, s.Ref()) })
 }

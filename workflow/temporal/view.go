@@ -19,13 +19,13 @@ import (
 
 // A view is a run as a worker's steps see it.
 type view struct {
-	backend.RunView
+	*backend.RunView
 	mismatch error // says why, if Def is nil
 	isFile   bool
 }
 
 func newView(def *backend.Definition, header *journal.Header, state *core.Run) *view {
-	return &view{RunView: backend.RunView{Def: def, Header: header, State: state, Mu: new(sync.Mutex)}}
+	return &view{RunView: backend.NewRunView(def, header, state)}
 }
 
 // A mirror is a view that follows one execution's history, so that a worker

@@ -14,7 +14,7 @@ type lifetime = context.Context
 // be gone from its journal. It answers what a template can ask, and records nothing.
 type endedStep struct {
 	lifetime
-	StepView
+	StepView[*RunView]
 }
 
 func (e *endedStep) Step() (string, int) { return e.StepState.ID(), e.StepState.Attempts() }

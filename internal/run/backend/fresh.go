@@ -26,7 +26,7 @@ func unfinished(s *core.Step) bool {
 // Discard asks the unfinished steps of a run whether a fresh retry may drop their
 // checkpoints; see [Code.Discard]. It calls inChild to do the same for the run of
 // a Child step, and envOf for a step's Env. If run.Def is nil, only children are asked.
-func Discard(run *RunView, inChild func(id string, step *core.Step) error, envOf func(*core.Step) Env) error {
+func Discard(run RunView, inChild func(id string, step *core.Step) error, envOf func(*core.Step) Env) error {
 	for s := range run.State.All() {
 		if !unfinished(s) {
 			continue

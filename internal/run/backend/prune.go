@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -103,14 +102,14 @@ func mayLeave(n *core.Node) bool {
 }
 
 func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition) (found []leftover) {
-	run := &RunView{Def: def, Header: &snapshot.Header, State: snapshot.Run, Mu: new(sync.Mutex)}
+	run := NewRunView(def, &snapshot.Header, snapshot.Run)
 	for s := range snapshot.Run.All() {
 		node := NodeIn(def, s)
 		release := CodeOf(node).Release
 		if release == nil || s.Attempts() == 0 {
 			continue
 		}
-		env := &endedStep{lifetime: ctx, StepView: StepView{RunView: run, StepState: s}}
+		env := &endedStep{lifetime: ctx, StepView: StepView[*RunView]{Run: run, StepState: s}}
 		found = append(found, leftover{
 			run: snapshot.ID, step: s.ID(), node: node,
 			release: func() error { return release(env, s.Phase() == core.Completed) },

@@ -13,97 +13,113 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
-// A RunView is what the steps of one run may read of it.
+// A RunView points to what the steps of one run may read of it.
 //
-// Its fields are set before the first step is called, and never again. The back
-// end changes State only under Mu; the run's input and nonce and the ids of its
-// steps never change, and are read without it. A RunView must not be copied once used.
+// The back end changes State only under Mu. Def, Header, the run's input and nonce
+// and the ids of its steps never change, and are read without it.
 type RunView struct {
 	Def    *Definition
 	Header *journal.Header
 	State  *core.Run
 	Mu     *sync.Mutex
-
-	memo atomic.Value // the decoded input
+	Memo   *atomic.Value // the decoded input, once a step has asked for it
 }
+
+// NewRunView returns a view with a lock and a memo of its own.
+func NewRunView(def *Definition, header *journal.Header, state *core.Run) *RunView {
+	return &RunView{Def: def, Header: header, State: state, Mu: new(sync.Mutex), Memo: new(atomic.Value)}
+}
+
+// View makes a RunView its own [Viewer].
+func (v *RunView) View() RunView { return *v }
+
+// A Viewer is a back end's type for a run. It makes the view on demand, so that
+// an engine with very many waiting runs need not keep one for each.
+type Viewer interface{ View() RunView }
 
 // A StepView is the part of an [Env] that only reads the run, which is the same
 // on every back end. An Env embeds it, and adds the methods that have effects.
-type StepView struct {
-	RunView   *RunView
-	StepState *core.Step // a step of RunView.State
+type StepView[R Viewer] struct {
+	Run       R
+	StepState *core.Step // one of Run's steps
 }
 
 // Definition is [Env.Definition].
-func (v *StepView) Definition() *Definition { return v.RunView.Def }
+func (v *StepView[R]) Definition() *Definition { return v.Run.View().Def }
 
 // Header is [Env.Header].
-func (v *StepView) Header() *journal.Header { return v.RunView.Header }
+func (v *StepView[R]) Header() *journal.Header { return v.Run.View().Header }
 
 // Input is [Env.Input].
-func (v *StepView) Input() []byte { return v.RunView.State.Input() }
+func (v *StepView[R]) Input() []byte { return v.Run.View().State.Input() }
 
 // Memo is [Env.Memo].
-func (v *StepView) Memo(build func([]byte) (any, error)) (any, error) {
-	if value := v.RunView.memo.Load(); value != nil {
+func (v *StepView[R]) Memo(build func([]byte) (any, error)) (any, error) {
+	run := v.Run.View()
+	if value := run.Memo.Load(); value != nil {
 		return value, nil
 	}
-	value, err := build(v.Input())
+	value, err := build(run.State.Input())
 	if err == nil {
-		v.RunView.memo.Store(value)
+		run.Memo.Store(value)
 	}
 	return value, err
 }
 
 // IdempotencyKey is [Env.IdempotencyKey].
-func (v *StepView) IdempotencyKey() string {
-	run := v.RunView
+func (v *StepView[R]) IdempotencyKey() string {
+	run := v.Run.View()
 	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", run.State.Nonce(), run.Header.ID, v.StepState.ID()))
 	return hex.EncodeToString(sum[:16])
 }
 
 // Fresh is [Env.Fresh].
-func (v *StepView) Fresh() int {
-	v.RunView.Mu.Lock()
-	defer v.RunView.Mu.Unlock()
-	times, _ := v.RunView.State.Fresh()
+func (v *StepView[R]) Fresh() int {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	times, _ := run.State.Fresh()
 	return times
 }
 
 // Peek is [Env.Peek].
-func (v *StepView) Peek(id string) (Peer, bool) {
-	v.RunView.Mu.Lock()
-	defer v.RunView.Mu.Unlock()
-	other := v.RunView.State.Resolve(v.StepState, id)
+func (v *StepView[R]) Peek(id string) (Peer, bool) {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	other := run.State.Resolve(v.StepState, id)
 	if other == nil {
 		return Peer{}, false
 	}
 	peer := peerOf(other)
-	peer.Ancestor = v.RunView.State.Follows(v.StepState, other)
+	peer.Ancestor = run.State.Follows(v.StepState, other)
 	return peer, true
 }
 
 func peerOf(s *core.Step) Peer { return Peer{Phase: s.Phase(), Output: s.Output(), Err: s.Err()} }
 
 // Iteration is [Env.Iteration].
-func (v *StepView) Iteration() (item []byte, index int, ok bool) {
-	v.RunView.Mu.Lock()
-	defer v.RunView.Mu.Unlock()
+func (v *StepView[R]) Iteration() (item []byte, index int, ok bool) {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
 	return v.StepState.Iteration()
 }
 
 // Failure is [Env.Failure].
-func (v *StepView) Failure() (step, message string) {
-	v.RunView.Mu.Lock()
-	defer v.RunView.Mu.Unlock()
-	return v.RunView.State.Failure()
+func (v *StepView[R]) Failure() (step, message string) {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	return run.State.Failure()
 }
 
 // Context is [Env.Context]. The map is the caller's own, and may be nil.
-func (v *StepView) Context() map[string][]byte {
-	v.RunView.Mu.Lock()
-	defer v.RunView.Mu.Unlock()
-	return maps.Clone(v.RunView.State.Context())
+func (v *StepView[R]) Context() map[string][]byte {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	return maps.Clone(run.State.Context())
 }
 
 // NodeIn finds a step's node in a definition of the same shape as its run.

@@ -23,8 +23,8 @@ type checkpoints struct {
 
 func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error) {
 	inv, log := c.inv, checkpoints{c.inv, backend.LogName(c.name, name)}
-	inv.run.mu.Lock()
-	defer inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	defer inv.Run.mu.Unlock()
 	if inv.extras().logs == nil {
 		inv.more.logs = map[string]bool{}
 	}
@@ -41,7 +41,7 @@ func (c checkpoints) Origin() streamext.Origin { return backend.LogOrigin(c.inv,
 
 func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		r := c.inv.run
+		r := c.inv.Run
 		frames, err := r.engine.store.Checkpoints(ctx, r.id, c.inv.StepState.ID(), c.name)
 		if err != nil {
 			yield(nil, c.abandonOnFailure(ctx, err))
@@ -56,14 +56,14 @@ func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 
 func (c checkpoints) Append(ctx context.Context, seq uint64, frame []byte, full bool) error {
 	inv := c.inv
-	inv.run.mu.Lock()
-	lease, current := inv.run.lease, inv.StepState.Work == inv
-	inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	lease, current := inv.Run.lease, inv.StepState.Work == inv
+	inv.Run.mu.Unlock()
 	if !current {
 		return backend.ErrReturned
 	}
 	checkpoint := journal.Checkpoint{Step: inv.StepState.ID(), Log: c.name, Seq: seq, Frame: frame, Full: full}
-	err := inv.run.engine.store.SaveCheckpoint(ctx, lease, checkpoint)
+	err := inv.Run.engine.store.SaveCheckpoint(ctx, lease, checkpoint)
 	return c.abandonOnFailure(ctx, err)
 }
 
@@ -72,19 +72,19 @@ func (c checkpoints) abandonOnFailure(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, journal.ErrStale) || errors.Is(err, backend.ErrTooLarge) {
 		return err
 	}
-	c.inv.run.mu.Lock()
-	defer c.inv.run.mu.Unlock()
+	c.inv.Run.mu.Lock()
+	defer c.inv.Run.mu.Unlock()
 	if errors.Is(err, journal.ErrFenced) {
-		c.inv.run.abandon(err)
+		c.inv.Run.abandon(err)
 	} else {
-		c.inv.run.abandon(interruption{fmt.Errorf("keeping checkpoints: %w", err)})
+		c.inv.Run.abandon(interruption{fmt.Errorf("keeping checkpoints: %w", err)})
 	}
 	return err
 }
 
 func (c checkpoints) Close() error {
-	c.inv.run.mu.Lock()
-	defer c.inv.run.mu.Unlock()
+	c.inv.Run.mu.Lock()
+	defer c.inv.Run.mu.Unlock()
 	c.inv.more.logs[c.name] = false
 	return nil
 }

@@ -27,7 +27,7 @@ func (inv *invocation) startChild() {
 }
 
 func (inv *invocation) attachChild(child *run, err error) {
-	r := inv.run
+	r := inv.Run
 	inv.cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -50,13 +50,13 @@ func (inv *invocation) attachChild(child *run, err error) {
 }
 
 func (inv *invocation) findChild() (*run, error) {
-	r, code := inv.run, backend.CodeOf(inv.StepState.Node)
+	r, code := inv.Run, backend.CodeOf(inv.StepState.Node)
 	e, id := r.engine, r.id+core.ChildMark+inv.StepState.ID()
 	for {
-		inv.run.mu.Lock()
+		inv.Run.mu.Lock()
 		stopped := inv.extras().stopped
 		times, fresh := r.state.Fresh()
-		inv.run.mu.Unlock()
+		inv.Run.mu.Unlock()
 		retry := func(c *core.Run) (core.Input, bool) { return backend.ChildRetry(c, int(inv.attempt), times, fresh) }
 		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: inv, cancel: stopped, retry: retry})
 		if errors.Is(err, journal.ErrNotFound) {
@@ -83,8 +83,8 @@ func (inv *invocation) findChild() (*run, error) {
 // describeChild asks the step what to start. Its errors are the step's own.
 func (inv *invocation) describeChild(id string) (backend.Start, error) {
 	start, err := backend.DescribeChild(inv, inv.StepState.Node, id)
-	inv.run.mu.Lock()
-	defer inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	defer inv.Run.mu.Unlock()
 	if err == nil {
 		err = policy.Permanent(inv.extras().failure)
 	}
@@ -113,7 +113,7 @@ func (inv *invocation) cancelChild() {
 
 // abandonChild makes the child share the fate of a parent that was abandoned.
 func (inv *invocation) abandonChild() {
-	if why := inv.run.abandoned; why != nil {
+	if why := inv.Run.abandoned; why != nil {
 		inv.withChild(func(child *run) { child.abandon(why) })
 	}
 }
@@ -121,15 +121,15 @@ func (inv *invocation) abandonChild() {
 // reportToParent tells the parent where the run stands. It needs no lock to be held.
 func (r *run) reportToParent() {
 	inv := r.parent
-	inv.run.mu.Lock()
-	defer inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	defer inv.Run.mu.Unlock()
 	inv.syncWithChild(r)
-	inv.run.flush()
+	inv.Run.flush()
 }
 
 // syncWithChild brings the step up to date with the durable state of its child.
 func (inv *invocation) syncWithChild(child *run) {
-	r := inv.run
+	r := inv.Run
 	if !r.active() || inv.StepState.Work != inv || inv.more == nil || inv.more.child != child {
 		return
 	}

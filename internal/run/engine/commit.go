@@ -38,7 +38,7 @@ func (r *run) transition() *transition {
 	if r.next == nil {
 		r.next = transitions.Get().(*transition)
 		r.next.run = r
-		r.begun++
+		r.uncommitted++
 		if len(r.engine.config.Observers) > 0 {
 			r.next.Seen = r.next.see
 		}
@@ -119,6 +119,7 @@ func (r *run) committed(t *transition, err error) {
 		killpoint.Reach(killpoint.LastEvent)
 	}
 	r.done++
+	r.uncommitted--
 	r.lease, r.stored = t.write.Lease, t.write.State
 	for _, event := range t.events {
 		for _, observe := range r.engine.config.Observers {

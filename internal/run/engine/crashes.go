@@ -130,8 +130,8 @@ func (s *suspect) setExcused(excused bool) {
 
 // Progressed is called when a stream of the invocation has stored a checkpoint.
 func (inv *invocation) Progressed() {
-	if s := inv.run.suspect; s != nil {
+	if s := inv.Run.suspect; s != nil {
 		s.update(func(c *crashCount) { c.crashes, c.excused = 0, false })
-		inv.run.engine.probation.release(s)
+		inv.Run.engine.probation.release(s)
 	}
 }

@@ -21,36 +21,36 @@ func (inv *invocation) note(kind core.InputKind, name string, data []byte) error
 	if err := backend.CheckSize("the value", data); err != nil {
 		return policy.Permanent(err)
 	}
-	inv.run.mu.Lock()
-	defer inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	defer inv.Run.mu.Unlock()
 	if inv.StepState.Work != inv {
 		return backend.ErrReturned
 	}
-	defer inv.run.flush()
-	return inv.run.apply(core.Input{Kind: kind, Step: inv.StepState.Ref(), Name: name, Data: data})
+	defer inv.Run.flush()
+	return inv.Run.apply(core.Input{Kind: kind, Step: inv.StepState.Ref(), Name: name, Data: data})
 }
 
 func (inv *invocation) Fail(err error) {
-	inv.run.mu.Lock()
-	defer inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	defer inv.Run.mu.Unlock()
 	if inv.extras().failure == nil {
 		inv.more.failure = err
 	}
 }
 
 func (inv *invocation) Breaker(action, target string) *policy.Breaker {
-	return inv.run.engine.breakers.Get(inv.run.engine.config, action, target)
+	return inv.Run.engine.breakers.Get(inv.Run.engine.config, action, target)
 }
 
 func (inv *invocation) Stored(name string, version int) (*backend.Definition, error) {
-	e := inv.run.engine
+	e := inv.Run.engine
 	return e.config.LoadStored(inv, e.store, name, version)
 }
 
 func (inv *invocation) Report(name string, data []byte) {
-	inv.run.mu.Lock()
-	lease := inv.run.lease
-	inv.run.mu.Unlock()
+	inv.Run.mu.Lock()
+	lease := inv.Run.lease
+	inv.Run.mu.Unlock()
 	report := journal.Report{Step: inv.StepState.ID(), Name: name, Data: data}
-	_ = inv.run.engine.store.SaveReport(inv.run.engine.values, lease, report) // it may be lost
+	_ = inv.Run.engine.store.SaveReport(inv.Run.engine.values, lease, report) // it may be lost
 }

@@ -18,8 +18,7 @@ import (
 // it emits is refused. Whoever sets taken first, a worker or one who stops it,
 // accounts for its end, so the core gets at most one Return for it.
 type invocation struct {
-	backend.StepView
-	run   *run
+	backend.StepView[*run]
 	next  *invocation
 	group *group
 	life  atomic.Pointer[lifetime] // made when first needed, which for most steps is never
@@ -65,18 +64,12 @@ func (r *run) newInvocation(c core.Command) *invocation {
 	}
 	inv := &r.spare[0]
 	r.spare = r.spare[1:]
-	inv.bind(r, c.Step)
+	inv.Run, inv.StepState = r, c.Step
+	inv.attempt = int32(c.Step.Attempts())
 	inv.kind, inv.phase = c.Kind, c.Phase
 	c.Step.Work = inv
 	r.busy++
 	return inv
-}
-
-// bind makes the invocation one of a step's present attempt.
-func (inv *invocation) bind(r *run, s *core.Step) {
-	inv.StepView = backend.StepView{RunView: &r.view, StepState: s}
-	inv.run = r
-	inv.attempt = int32(s.Attempts())
 }
 
 // begin gives the invocation its context, unless it has one or has ended.
@@ -87,14 +80,14 @@ func (inv *invocation) begin(life *lifetime) {
 }
 
 func (inv *invocation) cancel() {
-	if !inv.life.CompareAndSwap(nil, inv.run.engine.over) {
+	if !inv.life.CompareAndSwap(nil, inv.Run.engine.over) {
 		inv.life.Load().cancel()
 	}
 }
 
 func (inv *invocation) Done() <-chan struct{} {
 	if inv.life.Load() == nil {
-		inv.begin(newLifetime(inv.run.engine.values))
+		inv.begin(newLifetime(inv.Run.engine.values))
 	}
 	return inv.life.Load().Done()
 }
@@ -103,7 +96,7 @@ func (inv *invocation) context() context.Context {
 	if life := inv.life.Load(); life != nil {
 		return life
 	}
-	return inv.run.engine.values
+	return inv.Run.engine.values
 }
 
 func (inv *invocation) Err() error                  { return inv.context().Err() }
@@ -123,7 +116,7 @@ func (inv *invocation) stop() {
 		inv.extras().stopped = true
 		inv.cancelChild()
 	} else if inv.taken.CompareAndSwap(false, true) {
-		inv.run.busy--
+		inv.Run.busy--
 		inv.finish(nil, context.Canceled)
 	}
 }
@@ -134,7 +127,7 @@ func (inv *invocation) halt() {
 	if inv.kind == core.StartChild {
 		inv.abandonChild()
 	} else if inv.taken.CompareAndSwap(false, true) {
-		inv.run.busy--
+		inv.Run.busy--
 	}
 }
 
@@ -150,7 +143,7 @@ func (inv *invocation) execute() {
 			inv.exited = value == nil
 		}
 		inv.cancel()
-		r := inv.run
+		r := inv.Run
 		r.engine.workers.seeking.Add(1) // so that what follows this step needs no other worker
 		at := now()
 		r.mu.Lock()
@@ -164,15 +157,15 @@ func (inv *invocation) execute() {
 }
 
 func (inv *invocation) call() ([]byte, error) {
-	if s := inv.run.suspect; s != nil && s.turnLength > 0 {
+	if s := inv.Run.suspect; s != nil && s.turnLength > 0 {
 		if err := inv.awaitTurn(s); err != nil {
 			return nil, err
 		}
-		defer inv.run.engine.probation.release(s)
+		defer inv.Run.engine.probation.release(s)
 	}
 	node := inv.StepState.Node
 	if inv.kind == core.Execute && node.Timeout > 0 {
-		ctx, cancel := context.WithTimeout(inv.run.engine.values, node.Timeout)
+		ctx, cancel := context.WithTimeout(inv.Run.engine.values, node.Timeout)
 		inv.begin(&lifetime{ctx, cancel})
 	}
 	return backend.Call(inv, node, inv.phase)
@@ -190,7 +183,7 @@ func (inv *invocation) finish(data []byte, err error) { inv.finishAt(now(), data
 
 // finishAt gives the core the invocation's outcome.
 func (inv *invocation) finishAt(at core.Time, data []byte, err error) {
-	r := inv.run
+	r := inv.Run
 	inv.StepState.Work = nil
 	if inv.more != nil && inv.more.failure != nil {
 		data, err = nil, policy.Permanent(inv.more.failure)

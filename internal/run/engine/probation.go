@@ -24,7 +24,7 @@ type probation struct {
 
 // awaitTurn holds a suspect's invocation back until its run has had its turn.
 func (inv *invocation) awaitTurn(s *suspect) error {
-	e, began := inv.run.engine, time.Now()
+	e, began := inv.Run.engine, time.Now()
 	for !e.probation.admit(s, time.Since(began) > longestWait) {
 		// It polls, because asking the invocation for Done would keep it from getting its timeout.
 		if err := e.pause(&e.life, nil); err != nil {

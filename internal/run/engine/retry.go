@@ -50,8 +50,7 @@ func (e *engine) discard(ctx context.Context, id string, offer *backend.Definiti
 	if err != nil {
 		return err
 	}
-	r := &run{handle: handle{engine: e, id: id}, ended: true}
-	r.describe(def, history.Header)
+	r := &run{handle: handle{engine: e, id: id, def: def}, header: history.Header, ended: true}
 	if err := restore(&r.state, def, history.Frames); err != nil {
 		return err
 	}
@@ -64,9 +63,8 @@ func (e *engine) discard(ctx context.Context, id string, offer *backend.Definiti
 		}
 		return err
 	}
-	return backend.Discard(&r.view, inChild, func(s *core.Step) backend.Env {
-		inv := new(invocation)
-		inv.bind(r, s)
+	return backend.Discard(r.View(), inChild, func(s *core.Step) backend.Env {
+		inv := &invocation{StepView: backend.StepView[*run]{Run: r, StepState: s}, attempt: int32(s.Attempts())}
 		inv.begin(life)
 		return inv
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/internal/run/backend"
@@ -19,18 +20,20 @@ import (
 // state may be ahead of the journal, by the transition that is being committed
 // and by next. Nobody acts on that lead: commands are dispatched and observers
 // called only after the commit. Once ended or abandoned is set, it takes no more inputs.
+//
+// A waiting run costs little more than this struct, which just fits a size class of the allocator.
 type run struct {
 	handle
 	header  journal.Header
-	view    backend.RunView // for its steps; see describe
-	suspect *suspect        // nil for most; set before any invocation, and for good
+	suspect *suspect // nil for most; set before any invocation, and for good
 
 	mu          sync.Mutex
 	state       core.Run // may be ahead of the journal
 	lease       journal.Lease
 	next        *transition
-	begun, done int32      // transitions
+	done        int32      // transitions that were committed
 	busy        int32      // invocations that have not returned
+	uncommitted int8       // transitions: next, and the one that the writer has
 	stored      core.State // as of the last commit
 	committing  bool       // the writer has it
 	ended       bool       // durably
@@ -40,14 +43,14 @@ type run struct {
 	lastMessage int64
 	parent      *invocation
 	spare       []invocation
+	memo        atomic.Value  // the decoded input; it needs no lock
 	wrote       chan struct{} // closed by the next commit
 	moved       chan struct{} // closed when the stored state changes, or the run is given up
 }
 
-// describe says which run this is. It comes before any invocation.
-func (r *run) describe(def *backend.Definition, header journal.Header) {
-	r.def, r.header = def, header
-	r.view = backend.RunView{Def: def, Header: &r.header, State: &r.state, Mu: &r.mu}
+// View is what the run's steps read. It needs no lock to be held.
+func (r *run) View() backend.RunView {
+	return backend.RunView{Def: r.def, Header: &r.header, State: &r.state, Mu: &r.mu, Memo: &r.memo}
 }
 
 // active reports whether the run still takes inputs.
@@ -106,7 +109,7 @@ func (r *run) deliver(m journal.Message) {
 
 // sync flushes, and waits without the lock until all that was applied is durable.
 func (r *run) sync(ctx context.Context) error {
-	target := r.begun
+	target := r.done + int32(r.uncommitted)
 	r.flush()
 	for r.done-target < 0 && !r.ended { // a difference, since the counters may wrap around
 		if r.abandoned != nil {

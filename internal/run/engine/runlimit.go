@@ -35,8 +35,8 @@ func (r *run) acquireSlot(at core.Time) {
 
 // recursive reports whether an ancestor of the same workflow has the slot that r would wait for.
 func (r *run) recursive() bool {
-	for inv := r.parent; inv != nil; inv = inv.run.parent {
-		if inv.run.def.Name == r.def.Name {
+	for inv := r.parent; inv != nil; inv = inv.Run.parent {
+		if inv.Run.def.Name == r.def.Name {
 			return true
 		}
 	}

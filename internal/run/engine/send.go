@@ -45,12 +45,12 @@ func (r *run) steer(ctx context.Context, in core.Input) error {
 // updateAncestors has them learn what became of the run before its caller does,
 // so that none still seems suspended. It needs no lock to be held.
 func (r *run) updateAncestors(ctx context.Context) error {
-	for child := r; child.parent != nil; child = child.parent.run {
+	for child := r; child.parent != nil; child = child.parent.Run {
 		inv := child.parent
-		inv.run.mu.Lock()
+		inv.Run.mu.Lock()
 		inv.syncWithChild(child)
-		err := inv.run.sync(ctx)
-		inv.run.mu.Unlock()
+		err := inv.Run.sync(ctx)
+		inv.Run.mu.Unlock()
 		if err != nil {
 			return err
 		}

@@ -91,9 +91,10 @@ func (e *engine) create(ctx context.Context, start backend.Start, parent *invoca
 		return nil, journal.ErrExists
 	}
 	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64()}
-	r.describe(start.Definition, journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at})
+	r.def = start.Definition
+	r.header = journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at}
 	if parent != nil {
-		r.header.Parent = parent.run.id
+		r.header.Parent = parent.Run.id
 		in.Try = int(parent.attempt)
 	}
 	r.state.Init(graph)
@@ -186,7 +187,8 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err != nil {
 		return err
 	}
-	r.describe(def, history.Header)
+	r.def = def
+	r.header = history.Header
 	if err := restore(&r.state, def, history.Frames); err != nil {
 		return err
 	}
