@@ -93,7 +93,8 @@ func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, e
 			if err != nil || r.over() {
 				return backend.OutcomeOf(&r.state), err
 			}
-			if suspended := func() bool { return orSuspended && r.state.State() == core.Suspended }; !suspended() {
+			suspended := func() bool { return orSuspended && r.state.State() == core.Suspended }
+			if !suspended() {
 				length := r.folded
 				if err := r.follow(ctx, func() bool { return r.folded > length && (r.over() || suspended()) }); err != nil {
 					return backend.Outcome{}, err

@@ -163,10 +163,18 @@ func (s *shell) full() bool {
 // step applies what has happened, records it, and then acts on it. Messages
 // come first, so that an answer in time beats a deadline that is noticed late.
 func (s *shell) step() {
-	for m := (message{}); !s.closing() && s.steer.ReceiveAsync(&m); m = (message{}) {
+	for !s.closing() {
+		m, ok := poll[message](s.steer)
+		if !ok {
+			break
+		}
 		s.deliver(m)
 	}
-	for n := (news{}); s.news.ReceiveAsync(&n); n = (news{}) {
+	for {
+		n, ok := poll[news](s.news)
+		if !ok {
+			break
+		}
 		s.applyNews(n)
 	}
 	if s.askedToCancel() {
@@ -184,6 +192,12 @@ func (s *shell) step() {
 	s.dispatch(commands, false)
 	s.release()
 	s.announce()
+}
+
+// poll takes the next signal from a channel, if one has come.
+func poll[T any](c workflow.ReceiveChannel) (signal T, ok bool) {
+	ok = c.ReceiveAsync(&signal)
+	return signal, ok
 }
 
 func (s *shell) later(do func()) { s.todo = append(s.todo, do) }

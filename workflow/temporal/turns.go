@@ -76,7 +76,11 @@ func turnsWorkflow(ctx workflow.Context, q turns) error {
 		return workflow.SignalExternalWorkflow(ctx, t.ID, "", newsSignal, pack(news{Turn: true})).Get(ctx, nil) != nil
 	}
 	for {
-		for t := (ticket{}); tickets.ReceiveAsync(&t); t = (ticket{}) {
+		for {
+			t, ok := poll[ticket](tickets)
+			if !ok {
+				break
+			}
 			same := func(other ticket) bool { return other.ID == t.ID }
 			switch {
 			case t.Most == 0:

@@ -72,7 +72,8 @@ func writeInPlace(path string, fill func(io.Writer) error) error {
 }
 
 func closing(f *os.File, err error) error {
-	if closeErr := f.Close(); err == nil {
+	closeErr := f.Close()
+	if err == nil {
 		return closeErr
 	}
 	return err

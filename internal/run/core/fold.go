@@ -110,7 +110,8 @@ func (r *Run) foldStep(e *Event, s *Step) {
 		s.wake = e.Due
 		d.err = e.Text
 	case StepStopping:
-		if d := s.detail(); s.scope != nil {
+		d := s.detail()
+		if s.scope != nil {
 			d.err, d.timedOut, d.wasWorking = e.Text, e.Text != "", s.phase >= Running
 		}
 		s.phase, s.wake = Stopping, 0

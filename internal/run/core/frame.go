@@ -80,9 +80,12 @@ func (fx *Effects) record(seq int64, e *Event) {
 // not be used.
 func (r *Run) Replay(frame []byte, seen func(Event, *Step)) error {
 	dec := codec.NewDecoder(codec.Borsh, frame)
-	if version := dec.ReadUint8(); version > frameVersion {
+	version := dec.ReadUint8()
+	if version > frameVersion {
 		return newer("frame", int(version), frameVersion)
-	} else if seq := dec.ReadVarint(); dec.Err() != nil || version == 0 || seq != r.seq {
+	}
+	seq := dec.ReadVarint()
+	if dec.Err() != nil || version == 0 || seq != r.seq {
 		return fmt.Errorf("%w: the frame after event %d is missing", ErrDamaged, r.seq)
 	}
 	var at Time

@@ -18,7 +18,8 @@ func (s *Step) Output() []byte {
 	if s.output != nil || s.phase != Completed {
 		return s.output
 	}
-	switch d := s.detail(); s.Node.Kind {
+	d := s.detail()
+	switch s.Node.Kind {
 	case Branch:
 		if len(d.scopes) == 0 {
 			s.output = fmt.Appendf(nil, `{"branch":%s,"skipped":true}`, d.argument)

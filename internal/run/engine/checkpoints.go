@@ -25,13 +25,14 @@ func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error)
 	inv, log := c.inv, checkpoints{c.inv, backend.LogName(c.name, name)}
 	inv.Run.mu.Lock()
 	defer inv.Run.mu.Unlock()
-	if inv.extras().logs == nil {
-		inv.more.logs = map[string]bool{}
+	more := inv.extras()
+	if more.logs == nil {
+		more.logs = map[string]bool{}
 	}
-	if inv.more.logs[log.name] {
+	if more.logs[log.name] {
 		return nil, backend.LogInUse(c.name)
 	}
-	inv.more.logs[log.name] = true
+	more.logs[log.name] = true
 	return log, nil
 }
 

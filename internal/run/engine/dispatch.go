@@ -88,7 +88,8 @@ func (d *dispatcher) add(invocations queue) {
 		return
 	}
 	d.mu.Lock()
-	for inv := invocations.pop(); inv != nil; inv = invocations.pop() {
+	for invocations.head != nil {
+		inv := invocations.pop()
 		if len(d.groups) > 0 && inv.kind == core.Execute {
 			inv.group = d.groups[backend.CodeOf(inv.StepState.Node).Group]
 		}
@@ -122,7 +123,8 @@ func (d *dispatcher) admit(g *group) {
 			continue
 		}
 		if g.rate != nil && !g.hasTurn {
-			if delay := g.rate.Reserve(); delay > 0 {
+			delay := g.rate.Reserve()
+			if delay > 0 {
 				g.timer = time.AfterFunc(delay, func() {
 					d.mu.Lock()
 					g.timer, g.hasTurn = nil, true

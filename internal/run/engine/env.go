@@ -12,9 +12,11 @@ func (inv *invocation) Step() (string, int) { return inv.StepState.ID(), max(1, 
 func (inv *invocation) SetContext(key string, value []byte) error {
 	return inv.note(core.SetContext, key, value)
 }
+
 func (inv *invocation) Emit(name string, payload []byte) error {
 	return inv.note(core.Emit, name, payload)
 }
+
 func (inv *invocation) Warn(text string) error { return inv.note(core.Warn, text, nil) }
 
 func (inv *invocation) note(kind core.InputKind, name string, data []byte) error {
@@ -33,8 +35,9 @@ func (inv *invocation) note(kind core.InputKind, name string, data []byte) error
 func (inv *invocation) Fail(err error) {
 	inv.Run.mu.Lock()
 	defer inv.Run.mu.Unlock()
-	if inv.extras().failure == nil {
-		inv.more.failure = err
+	more := inv.extras()
+	if more.failure == nil {
+		more.failure = err
 	}
 }
 

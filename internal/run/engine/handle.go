@@ -20,9 +20,9 @@ type handle struct {
 
 func (h *handle) ID() string { return h.id }
 
-// owned returns the run, locked, if the engine has it or it is known to have
+// lockOwned returns the run, locked, if the engine has it or it is known to have
 // succeeded, after which nothing changes it.
-func (h *handle) owned() *run {
+func (h *handle) lockOwned() *run {
 	if r := h.local; r != nil {
 		r.mu.Lock()
 		if !r.gone || r.ended && r.stored == core.Succeeded {
@@ -59,7 +59,8 @@ func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
 }
 
 func (h *handle) Step(ctx context.Context, id string) (backend.Peer, error) {
-	if r := h.owned(); r != nil {
+	r := h.lockOwned()
+	if r != nil {
 		if r.ended {
 			defer r.mu.Unlock()
 			return backend.StepOf(&r.state, id)
@@ -79,7 +80,8 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 	cursor := journal.Cursor(0)
 	for {
 		var wrote <-chan struct{} // taken before reading, so that no commit is missed
-		if r := h.owned(); r != nil {
+		r := h.lockOwned()
+		if r != nil {
 			if follow && r.active() {
 				wrote = listen(&r.wrote)
 			}
@@ -121,7 +123,8 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
 	for {
 		var interrupted error
-		if r := h.owned(); r != nil {
+		r := h.lockOwned()
+		if r != nil {
 			outcome, over, err := r.wait(ctx, orSuspended)
 			if r.interrupted() {
 				interrupted = r.abandoned

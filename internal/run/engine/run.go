@@ -96,7 +96,8 @@ func (r *run) deliver(m journal.Message) {
 	if !r.active() || r.state.State().Finished() || m.ID <= r.lastMessage {
 		return
 	}
-	r.lastMessage, r.transition().write.Consumed = m.ID, m.ID
+	r.lastMessage = m.ID
+	r.transition().write.Consumed = m.ID
 	in := core.Input{Kind: m.Kind, Name: m.Name, Data: m.Data, Sent: m.Sent}
 	err := backend.Accept(r.def, in) // the sender may not know the workflow
 	if err == nil {
@@ -147,7 +148,8 @@ func (r *run) dispatch(commands []core.Command) {
 		}
 	}
 	var ready queue
-	for inv := invocations.pop(); inv != nil; inv = invocations.pop() {
+	for invocations.head != nil {
+		inv := invocations.pop()
 		if inv.kind != core.StartChild {
 			ready.push(inv)
 		} else if !r.engine.spawn(inv.startChild) {

@@ -15,7 +15,8 @@ func (h *handle) Send(ctx context.Context, kind core.InputKind, name string, dat
 		return err
 	}
 	in := core.Input{Kind: kind, Name: name, Data: data}
-	if r := h.owned(); r != nil {
+	r := h.lockOwned()
+	if r != nil {
 		if r.active() && !r.state.Ended() {
 			err := r.steer(ctx, in)
 			r.mu.Unlock()

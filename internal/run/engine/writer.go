@@ -46,7 +46,12 @@ func (w *writer) take(empty []*run) []*run {
 func (w *writer) loop() {
 	var batch []*transition
 	var writes []*journal.Write
-	for runs := w.take(nil); len(runs) > 0; runs = w.take(runs[:0]) {
+	var runs []*run
+	for {
+		runs = w.take(runs[:0])
+		if len(runs) == 0 {
+			return
+		}
 		for _, r := range runs {
 			r.mu.Lock()
 			if r.next != nil { // or else it was abandoned

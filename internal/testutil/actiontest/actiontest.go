@@ -37,7 +37,8 @@ func (r *Runner) Load(name, params string) (func(context.Context) (*yamlnode.Nod
 	written := yamlnode.Parse("step.yaml", []byte(params), &problems)
 	a.Check(written, &problems)
 	if a.Prepare != nil && written != nil {
-		if run := a.Prepare(written, &problems); run != nil {
+		run := a.Prepare(written, &problems)
+		if run != nil {
 			a.Run = run
 		}
 	}

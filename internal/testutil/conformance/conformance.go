@@ -146,7 +146,8 @@ func (w *world) count(c ctx, _ none) (int, error) { return w.called(c), nil }
 // failing returns a step that fails its first n calls.
 func (w *world) failing(n int) func(ctx, none) (int, error) {
 	return func(c ctx, _ none) (int, error) {
-		if calls := w.called(c); calls > n {
+		calls := w.called(c)
+		if calls > n {
 			return calls, nil
 		}
 		return 0, errBoom
