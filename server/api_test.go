@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 )
@@ -82,7 +83,7 @@ func TestStartsWithOneIDGiveOneRun(t *testing.T) {
 		clients.Go(func() { r.do(200, "POST runs?wait=true", `{"workflow": "note", "id": "once"}`).has("completed") })
 	}
 	clients.Wait()
-	if got := string(must(os.ReadFile(filepath.Join(r.dir, "log")))); got != "x" {
+	if got := string(check.Must(os.ReadFile(filepath.Join(r.dir, "log")))); got != "x" {
 		t.Errorf("the step wrote %q", got)
 	}
 }
@@ -95,7 +96,7 @@ func TestAFailedRunIsRetriedOrSkippedOn(t *testing.T) {
 	}
 	r.do(202, "POST runs/skipped/skip", `{"step": "a"}`)
 	r.reaches("skipped", workflow.Completed).has(`"type":"task","status":"skipped"`)
-	must(0, os.WriteFile(filepath.Join(r.dir, "needed"), []byte("here"), 0o666))
+	check.MustOK(os.WriteFile(filepath.Join(r.dir, "needed"), []byte("here"), 0o666))
 	r.do(202, "POST runs/mended/retry", `{"fresh": true}`)
 	r.reaches("mended", workflow.Completed).has(`"content":"here"`)
 }
@@ -206,7 +207,7 @@ func TestSchedulesAreKept(t *testing.T) {
 
 func TestStreamsShowInsideAndOutsideWorkflows(t *testing.T) {
 	r := newRig(t)
-	must(0, os.WriteFile(filepath.Join(r.dir, "in.csv"), []byte("n\n1\n2\n3\n"), 0o666))
+	check.MustOK(os.WriteFile(filepath.Join(r.dir, "in.csv"), []byte("n\n1\n2\n3\n"), 0o666))
 	r.define("name: copy\nsteps: [{ id: load, type: stream, config: { from: { csv: in.csv }, stages: [filter: n > 1], to: { jsonl: out.jsonl } } }]")
 	r.do(200, "POST runs?wait=true", `{"workflow": "copy", "id": "c"}`).has("completed")
 	r.do(200, "GET runs/c/streams", "").has(`"step":"load"`, `"read":3,"written":2`, `"name":"filter"`)
@@ -215,7 +216,7 @@ func TestStreamsShowInsideAndOutsideWorkflows(t *testing.T) {
 		r.do(200, "GET streams", "").has(`"name":"clicks","status":"running"`)
 		return nil
 	})
-	must(job.Run(t.Context(), stream.JobName("clicks"), stream.Observe(r.server)))
+	check.Must(job.Run(t.Context(), stream.JobName("clicks"), stream.Observe(r.server)))
 	r.do(200, "GET streams", "").has(`"name":"clicks","status":"completed"`, `"written":2`)
 	for i := range mostEnded {
 		r.server.Observe(t.Context(), stream.Event{Kind: stream.EventEnded, Job: fmt.Sprint(i)})
@@ -241,17 +242,17 @@ func TestTheRunsOfAnOwnerThatHasGoneAreAdopted(t *testing.T) {
 	other := r.openEngine()
 	foreign := workflow.New[int]("foreign")
 	workflow.Await[int](foreign, "never")
-	must(foreign.Start(t.Context(), other, 0, workflow.ID("go")))
-	piped := must(r.loader.Parse("piped.yaml", []byte(`steps: [{ id: w, type: wait, config: { signal: go } },
+	check.Must(foreign.Start(t.Context(), other, 0, workflow.ID("go")))
+	piped := check.Must(r.loader.Parse("piped.yaml", []byte(`steps: [{ id: w, type: wait, config: { signal: go } },
   { id: s, type: stream, depends_on: [w], config: { from: { csv: "-" }, to: { csv: out.csv } } }]`)))
-	must(piped.Start(t.Context(), other, nil, workflow.ID("piped")))
-	must(must(r.loader.Parse("approval.yaml", []byte(approval))).Start(t.Context(), other, nil, workflow.ID("file")))
+	check.Must(piped.Start(t.Context(), other, nil, workflow.ID("piped")))
+	check.Must(check.Must(r.loader.Parse("approval.yaml", []byte(approval))).Start(t.Context(), other, nil, workflow.ID("file")))
 
 	r.reaches("file", workflow.Suspended)
 	r.do(202, "POST runs/file/decide", `{"step": "ask", "choice": "yes"}`)
 	r.do(400, "POST runs/file/signal", `{"name": "payd"}`)
 	r.do(409, "POST runs/file/resume", "")
-	must(0, other.Close())
+	check.MustOK(other.Close())
 	r.do(202, "POST runs/file/signal", `{"name": "paid"}`)
 	r.reaches("file", workflow.Completed)
 	r.do(200, "GET runs/go", "").has(`"live":false`)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -38,7 +39,7 @@ func TestAnEventStreamResumesWithoutGapOrRepeat(t *testing.T) {
 	second := r.open("GET runs/a/events?after=0", "", "Accept", "text/event-stream", "Last-Event-ID", streamed[len(streamed)-1])
 	defer second.Body.Close()
 	r.do(202, "POST runs/a/signal", `{"name": "paid"}`)
-	rest := string(must(io.ReadAll(second.Body)))
+	rest := string(check.Must(io.ReadAll(second.Body)))
 	streamed = append(streamed, idsUntil(t, strings.NewReader(rest), "run_ended")...)
 	if strings.Count(rest, "\nevent: ") != 1 || !strings.HasSuffix(rest, "event: end\ndata: {}\n\n") {
 		t.Errorf("the stream is\n%s", rest)
@@ -80,13 +81,13 @@ func TestStreamsAreLimitedAndClosingEndsThem(t *testing.T) {
 	r.server.Close()
 	(<-waiting).has(`"id":"a"`)
 	for _, s := range streams {
-		if text := string(must(io.ReadAll(s.Body))); strings.Contains(text, "event: ") {
+		if text := string(check.Must(io.ReadAll(s.Body))); strings.Contains(text, "event: ") {
 			t.Fatalf("a stream that was cut short says\n%s", text)
 		}
 		s.Body.Close()
 	}
 	r.do(503, "GET /health", "").has("shutting down")
-	if status := must(r.engine.Run("a").Status(t.Context())); status.State != workflow.Running {
+	if status := check.Must(r.engine.Run("a").Status(t.Context())); status.State != workflow.Running {
 		t.Errorf("the run is %s", status.State)
 	}
 }

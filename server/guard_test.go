@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -21,7 +22,7 @@ func TestOnlyHealthIsOpen(t *testing.T) {
 	}
 	r.do(200, "GET /health", "", "Authorization", "").has(`{"status":"ok"}`)
 	r.do(302, "GET /metrics", "")
-	must(0, r.engine.Close())
+	check.MustOK(r.engine.Close())
 	r.do(503, "GET /health", "", "Authorization", "")
 }
 
@@ -30,7 +31,7 @@ func TestTheLinkSignsABrowserIn(t *testing.T) {
 	r.define(quick)
 	r.do(401, "GET /?token=wrong", "", "Authorization", "").has("<form")
 	signedIn := r.do(303, "GET /?token="+testToken, "", "Authorization", "", "Sec-Fetch-Site", "cross-site")
-	cookie := must(http.ParseSetCookie(signedIn.header.Get("Set-Cookie")))
+	cookie := check.Must(http.ParseSetCookie(signedIn.header.Get("Set-Cookie")))
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || strings.Contains(cookie.String(), testToken) || signedIn.header.Get("Location") != "./" {
 		t.Errorf("got %v", signedIn.header)
 	}
@@ -66,7 +67,7 @@ func TestOnlyKnownHostsAreServed(t *testing.T) {
 
 func TestNewRefusesWhatWouldNotWork(t *testing.T) {
 	r := newRig(t)
-	plain := must(workflow.Open(t.Context(), workflow.Memory()))
+	plain := check.Must(workflow.Open(t.Context(), workflow.Memory()))
 	defer plain.Close()
 	second := func(_ *Server, err error) error { return err }
 	for want, err := range map[string]error{

@@ -11,18 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
 
 const testToken = "0123456789abcdef"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // A rig is a server with a client. Every exchange is checked against the OpenAPI document.
 type rig struct {
@@ -36,21 +30,21 @@ type rig struct {
 }
 
 func newRig(t *testing.T, opts ...Option) *rig {
-	r := &rig{T: t, dir: t.TempDir(), backend: workflow.Memory(), loader: must(spec.NewLoader())}
+	r := &rig{T: t, dir: t.TempDir(), backend: workflow.Memory(), loader: check.Must(spec.NewLoader())}
 	r.engine = r.openEngine()
 	r.serve(opts...)
 	return r
 }
 
 func (r *rig) openEngine(opts ...workflow.EngineOption) *workflow.Engine {
-	engine := must(workflow.Open(r.Context(), r.backend, append(opts, r.loader.EngineOption(), workflow.Logger(slog.New(slog.DiscardHandler)))...))
+	engine := check.Must(workflow.Open(r.Context(), r.backend, append(opts, r.loader.EngineOption(), workflow.Logger(slog.New(slog.DiscardHandler)))...))
 	r.Cleanup(func() { engine.Close() })
 	return engine
 }
 
 // serve mounts the server under a prefix, as a program may.
 func (r *rig) serve(opts ...Option) {
-	server := must(New(r.engine, r.loader, testToken, append(opts, Dir(r.dir))...))
+	server := check.Must(New(r.engine, r.loader, testToken, append(opts, Dir(r.dir))...))
 	web := httptest.NewServer(http.StripPrefix("/jobs", server))
 	r.server, r.url = server, web.URL+"/jobs"
 	r.Cleanup(web.Close)
@@ -63,7 +57,7 @@ func (r *rig) open(line, body string, headers ...string) *http.Response {
 	if !strings.HasPrefix(path, "/") {
 		path = api + "/" + path
 	}
-	req := must(http.NewRequestWithContext(r.Context(), method, r.url+path, strings.NewReader(body)))
+	req := check.Must(http.NewRequestWithContext(r.Context(), method, r.url+path, strings.NewReader(body)))
 	headers = append([]string{"Authorization", "Bearer " + testToken, "Content-Type", "application/json"}, headers...)
 	for i := 0; i < len(headers); i += 2 {
 		if req.Header.Set(headers[i], headers[i+1]); headers[i+1] == "" {
@@ -71,7 +65,7 @@ func (r *rig) open(line, body string, headers ...string) *http.Response {
 		}
 	}
 	req.Host = req.Header.Get("Host")
-	return must(http.DefaultTransport.RoundTrip(req))
+	return check.Must(http.DefaultTransport.RoundTrip(req))
 }
 
 type answer struct {
@@ -84,7 +78,7 @@ func (r *rig) do(status int, line, body string, headers ...string) answer {
 	r.Helper()
 	response := r.open(line, body, headers...)
 	defer response.Body.Close()
-	data := must(io.ReadAll(response.Body))
+	data := check.Must(io.ReadAll(response.Body))
 	if response.StatusCode != status {
 		r.Fatalf("%s: got status %d, want %d: %.500s", line, response.StatusCode, status, data)
 	}
@@ -110,12 +104,12 @@ func (a answer) lacks(part string) {
 }
 
 func decode[T any](a answer) (value T) {
-	must(0, json.NewDecoder(bytes.NewReader([]byte(a.body))).Decode(&value))
+	check.MustOK(json.NewDecoder(bytes.NewReader([]byte(a.body))).Decode(&value))
 	return value
 }
 
 func draft(text string) string {
-	return string(must(json.Marshal(map[string]string{"definition": text})))
+	return string(check.Must(json.Marshal(map[string]string{"definition": text})))
 }
 
 func (r *rig) define(text string) { r.Helper(); r.do(201, "POST workflows", draft(text)) }

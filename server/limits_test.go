@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
@@ -34,9 +35,9 @@ func (p pipes) Accept() (net.Conn, error) {
 
 func TestClientsThatStallAreDroppedAndThoseThatWaitAreNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, backend: workflow.Memory(), loader: must(spec.NewLoader())}
-		nap := must(r.loader.Parse("nap.yaml", []byte("steps: [{ id: a, type: wait, config: { duration: 10m } }]")))
-		server := must(New(r.openEngine(workflow.Register(nap)), r.loader, testToken))
+		r := &rig{T: t, backend: workflow.Memory(), loader: check.Must(spec.NewLoader())}
+		nap := check.Must(r.loader.Parse("nap.yaml", []byte("steps: [{ id: a, type: wait, config: { duration: 10m } }]")))
+		server := check.Must(New(r.openEngine(workflow.Register(nap)), r.loader, testToken))
 		defer server.Close()
 		listener, web := make(pipes), &http.Server{Handler: server}
 		go func() { _ = web.Serve(listener) }()

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // TestMain fails if a whole run of the tests has left a documented answer unseen.
@@ -37,7 +39,7 @@ type object = map[string]any
 
 // document is the OpenAPI document, changed so that a field which it does not describe is an error.
 var document = sync.OnceValue(func() object {
-	root := must(jsonschema.UnmarshalJSON(bytes.NewReader(must(openAPI())))).(object)
+	root := check.Must(jsonschema.UnmarshalJSON(bytes.NewReader(check.Must(openAPI())))).(object)
 	var closeUp func(key string, value any)
 	closeUp = func(key string, value any) {
 		schema, _ := value.(object)
@@ -57,7 +59,7 @@ var document = sync.OnceValue(func() object {
 var compiler = sync.OnceValue(func() *jsonschema.Compiler {
 	c := jsonschema.NewCompiler()
 	c.AssertFormat()
-	must(0, c.AddResource("mem:api", document()))
+	check.MustOK(c.AddResource("mem:api", document()))
 	return c
 })
 
@@ -88,7 +90,7 @@ func conforms(t *testing.T, pointer string, data []byte) {
 	defer compiling.Unlock()
 	schema, err := compiler().Compile("mem:api" + resolve(pointer) + "/content/application~1json/schema")
 	if err == nil {
-		err = schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(data))))
+		err = schema.Validate(check.Must(jsonschema.UnmarshalJSON(bytes.NewReader(data))))
 	}
 	if err != nil {
 		t.Errorf("%s does not describe %.500s: %v", pointer, data, err)
@@ -156,7 +158,7 @@ func TestTheDocumentHasEveryRouteAndNoOther(t *testing.T) {
 func TestAnUndocumentedFieldWouldBeFound(t *testing.T) {
 	compiling.Lock()
 	defer compiling.Unlock()
-	schema := must(compiler().Compile("mem:api#/components/responses/Recorded/content/application~1json/schema"))
+	schema := check.Must(compiler().Compile("mem:api#/components/responses/Recorded/content/application~1json/schema"))
 	if schema.Validate(object{"id": "a"}) != nil || schema.Validate(object{"id": "a", "extra": "b"}) == nil {
 		t.Error("the schema does not tell the two apart")
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/run/engine"
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/internal/run/journal/memory"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
@@ -52,7 +53,7 @@ func (s *remoteStore) Define(ctx context.Context, d journal.Stored) (int, error)
 func TestAFaultOfTheBackEndIsNotBlamedOnTheClient(t *testing.T) {
 	store := &remoteStore{Store: memory.New().Connect()}
 	backend := engine.Backend(func(context.Context) (journal.Store, error) { return store, nil })
-	r := &rig{T: t, dir: t.TempDir(), backend: (*workflow.Backend)(backend), loader: must(spec.NewLoader())}
+	r := &rig{T: t, dir: t.TempDir(), backend: (*workflow.Backend)(backend), loader: check.Must(spec.NewLoader())}
 	r.engine = r.openEngine()
 	r.serve()
 	r.define(quick)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -63,7 +64,7 @@ func TestHeldItemsAreNotAcknowledgedUnlessSaved(t *testing.T) {
 		equal(t, "unacknowledged", errors.Is(err, context.DeadlineExceeded) && broker.ackedUpTo() == 0, true)
 
 		_, err = stream.Reduce(stream.From[int](&memSource[int]{items: upTo(50), maxUnacked: 10}), 0, add).Count(t.Context())
-		wantError(t, err, `stage "reduce"`, "run the job with Checkpoint")
+		check.Error(t, err, `stage "reduce"`, "run the job with Checkpoint")
 	})
 }
 
@@ -172,7 +173,7 @@ func TestClockOperatorsResume(t *testing.T) {
 					handle := start(t, job, stream.Checkpoint(store))
 					time.Sleep(3 * sec)
 					_, err := handle.Drain(t.Context())
-					must(t, err)
+					check.OK(t, err)
 				}
 				want(t, sink.visible(), undisturbed...)
 			})
@@ -253,12 +254,12 @@ func TestStateThatCannotBeSavedIsRefused(t *testing.T) {
 			return stream.Reduce(source, hidden{}, func(h hidden, n int) hidden { return hidden{h.n + n} }, opts...)
 		}
 		_, err := sum().Count(t.Context(), durable)
-		wantError(t, err, `stage "reduce"`, "Encoding[stream_test.hidden]")
+		check.Error(t, err, `stage "reduce"`, "Encoding[stream_test.hidden]")
 		_, err = stream.Dedupe(source, func(n int) *int { return &n }).Count(t.Context(), durable)
-		wantError(t, err, `stage "dedupe"`, "pointer")
+		check.Error(t, err, `stage "dedupe"`, "pointer")
 		_, err = endless().Count(t.Context(), durable)
 		equal(t, "ErrCannotRewind", errors.Is(err, stream.ErrCannotRewind), true)
-		wantError(t, err, `stage "seq"`)
+		check.Error(t, err, `stage "seq"`)
 
 		var sink memSink[hidden]
 		untilDone(t, sum(stream.Encoding(
@@ -283,7 +284,7 @@ func TestAnotherPlanOrInputIsRefused(t *testing.T) {
 			"made with other windows":                 window(stream.Dedupe(source, same), time.Minute),
 		} {
 			_, err := job.Run(t.Context(), store)
-			wantError(t, err, text, "remove the checkpoint")
+			check.Error(t, err, text, "remove the checkpoint")
 		}
 		report := run(t, window(stream.Map(stream.Dedupe(source, same), pure(same[int]), stream.Workers(2)), time.Hour), store)
 		equal(t, "a stateless stage may be added", report.Resumed && report.Written == 9, true)

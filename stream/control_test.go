@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -57,7 +58,7 @@ func TestAMissedDrainDeadlineIsAnError(t *testing.T) {
 		defer cancel()
 		_, err := handle.Drain(ctx)
 		equal(t, "deadline", errors.Is(err, context.DeadlineExceeded), true)
-		wantError(t, err, "did not drain in time")
+		check.Error(t, err, "did not drain in time")
 	})
 }
 
@@ -180,14 +181,14 @@ func TestMistakesAreRefusedBeforeAnyItem(t *testing.T) {
 		"the option Fallback does not fit this sta": stream.FlatMap(s, func(context.Context, int, func(int) bool) error { return nil }, stream.Fallback(func(context.Context, int, error) (int, error) { return 0, nil })),
 	} {
 		_, err := bad.Count(t.Context())
-		wantError(t, err, text)
+		check.Error(t, err, text)
 		_, err = bad.ForEach(discard).Explain()
-		wantError(t, err, text)
+		check.Error(t, err, text)
 	}
 	_, err := stream.Together().Run(t.Context())
-	wantError(t, err, "the job is empty")
+	check.Error(t, err, "the job is empty")
 	_, err = s.Count(t.Context(), stream.CheckpointEvery(0))
-	wantError(t, err, "CheckpointEvery")
+	check.Error(t, err, "CheckpointEvery")
 }
 
 func TestDrainDuringARestartsBackoffIsGraceful(t *testing.T) {
@@ -207,7 +208,7 @@ func TestDrainDuringARestartsBackoffIsGraceful(t *testing.T) {
 			handle := start(t, stream.Unbatch(stream.Batch(source, 100)).To(&sink))
 			time.Sleep(time.Minute)
 			_, err := handle.Drain(t.Context())
-			must(t, err)
+			check.OK(t, err)
 			want(t, sink.visible(), 0)
 		})
 	}
@@ -226,7 +227,7 @@ func TestAPausedJobCommitsWhatItHasWritten(t *testing.T) {
 		equal(t, "committed and acknowledged", [2]int{len(sink.visible()), broker.ackedUpTo()}, [2]int{written, written})
 		handle.Resume()
 		_, err := handle.Wait()
-		must(t, err)
+		check.OK(t, err)
 	})
 }
 
@@ -238,7 +239,7 @@ func TestDrainingAPausedJobReadsNoMore(t *testing.T) {
 			handle.Pause()
 			time.Sleep(time.Minute)
 			report, err := handle.Drain(t.Context())
-			must(t, err)
+			check.OK(t, err)
 			equal(t, "read", report.Read, 3)
 		})
 	}
@@ -253,7 +254,7 @@ func TestPauseInterruptsABatchThatHasTurnedSlow(t *testing.T) {
 		time.Sleep(time.Hour)
 		equal(t, "written", handle.Stats().Written, 3003)
 		_, err := handle.Drain(t.Context())
-		must(t, err)
+		check.OK(t, err)
 	})
 }
 
@@ -278,7 +279,7 @@ func TestAGeneratorWaitsWhenPausedOrOutOfTurn(t *testing.T) {
 		time.Sleep(time.Minute)
 		paused := produced.Load()
 		report, err := handle.Drain(t.Context())
-		must(t, err)
+		check.OK(t, err)
 		equal(t, "produced in its turn, while paused, and written", [3]int64{inTurn, paused, report.Written}, [3]int64{2, 3, 3})
 	})
 }

@@ -12,15 +12,9 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func framesIn(t *testing.T, dir string) (frames []string, err error) {
 	log, err := stream.Dir(dir).OpenLog(t.Context(), "job")
@@ -29,7 +23,7 @@ func framesIn(t *testing.T, dir string) (frames []string, err error) {
 	}
 	defer log.Close()
 	for frame, err := range log.Frames(t.Context()) {
-		must(t, err)
+		check.OK(t, err)
 		frames = append(frames, string(frame))
 	}
 	return frames, nil
@@ -38,15 +32,15 @@ func framesIn(t *testing.T, dir string) (frames []string, err error) {
 // writeLog returns the path and the bytes of a log of three frames.
 func writeLog(t *testing.T, dir string) (string, []byte) {
 	log, err := stream.Dir(dir).OpenLog(t.Context(), "job")
-	must(t, err)
+	check.OK(t, err)
 	defer log.Close()
 	for i, frame := range []string{"replaced", "full", "first", "second"} {
-		must(t, log.Append(t.Context(), uint64(i+1), []byte(frame), i < 2))
+		check.OK(t, log.Append(t.Context(), uint64(i+1), []byte(frame), i < 2))
 	}
-	wantError(t, log.Append(t.Context(), 4, nil, false), "stale")
+	check.Error(t, log.Append(t.Context(), 4, nil, false), "stale")
 	path := filepath.Join(dir, "job.checkpoint")
 	data, err := os.ReadFile(path)
-	must(t, err)
+	check.OK(t, err)
 	return path, data
 }
 
@@ -56,9 +50,9 @@ func TestDirPassesOverATornLastRecord(t *testing.T) {
 	dir := t.TempDir()
 	path, data := writeLog(t, dir)
 	for cut := range lastRecord + 1 {
-		must(t, os.WriteFile(path, data[:len(data)-cut], 0o600))
+		check.OK(t, os.WriteFile(path, data[:len(data)-cut], 0o600))
 		frames, err := framesIn(t, dir)
-		must(t, err)
+		check.OK(t, err)
 		want(t, frames, []string{"full", "first", "second"}[:3-min(cut, 1)]...)
 	}
 }
@@ -69,25 +63,25 @@ func TestDirRefusesDamage(t *testing.T) {
 	for i := range len(data) - lastRecord {
 		damaged := slices.Clone(data)
 		damaged[i] ^= 0x10
-		must(t, os.WriteFile(path, damaged, 0o600))
+		check.OK(t, os.WriteFile(path, damaged, 0o600))
 		_, err := framesIn(t, dir)
-		wantError(t, err, path)
+		check.Error(t, err, path)
 	}
 	data[len("millrace checkpoints\n")]++
-	must(t, os.WriteFile(path, data, 0o600))
+	check.OK(t, os.WriteFile(path, data, 0o600))
 	_, err := framesIn(t, dir)
-	wantError(t, err, "format version 2", "newer version")
+	check.Error(t, err, "format version 2", "newer version")
 }
 
 func TestDirHasOneHolderForEachName(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"job", "Job", "../job"} {
 		log, err := stream.Dir(dir).OpenLog(t.Context(), name)
-		must(t, err)
+		check.OK(t, err)
 		defer log.Close()
 	}
 	_, err := stream.FromSlice(upTo(1)).Count(t.Context(), stream.Checkpoint(stream.Dir(dir)))
-	wantError(t, err, "in use by another run", "JobName")
+	check.Error(t, err, "in use by another run", "JobName")
 }
 
 func TestDirForgetsAFinishedJob(t *testing.T) {
@@ -103,9 +97,9 @@ func TestDirForgetsAFinishedJob(t *testing.T) {
 
 func TestANewerFrameIsRefused(t *testing.T) {
 	_, err := stream.FromSlice(upTo(1)).Count(t.Context(), stream.Checkpoint(&memStore{frames: [][]byte{{2, 0, 0}}}))
-	wantError(t, err, "format version 2", "newer version")
+	check.Error(t, err, "format version 2", "newer version")
 	_, err = stream.FromSlice(upTo(1)).Count(t.Context(), stream.Checkpoint(&memStore{frames: [][]byte{{1, 1, 9}}}))
-	wantError(t, err, "damaged")
+	check.Error(t, err, "damaged")
 }
 
 var record = flag.String("record", "", "write the checkpoint of a new format version into this directory")
@@ -140,7 +134,7 @@ func TestStoredCheckpointsResume(t *testing.T) {
 		equal(t, "found stored checkpoints", err == nil && len(versions) > 0, true)
 		for _, version := range versions {
 			dir := t.TempDir()
-			must(t, os.CopyFS(dir, os.DirFS(version)))
+			check.OK(t, os.CopyFS(dir, os.DirFS(version)))
 			resumed := collect(t, everyState(ms, 5), stream.Checkpoint(stream.Dir(dir))) // item 5 fails a run that starts anew
 			want(t, slices.Sorted(slices.Values(resumed)), undisturbed...)
 		}

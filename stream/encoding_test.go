@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -39,7 +40,7 @@ func TestWhatJSONWouldDamageIsSavedExactly(t *testing.T) {
 func TestAKeyThatWouldNotComeBackEqualIsRefused(t *testing.T) {
 	type key struct{ Parts [1]*int }
 	_, err := stream.Dedupe(stream.FromSlice(upTo(1)), func(int) key { return key{} }).Count(t.Context(), stream.Checkpoint(new(memStore)))
-	wantError(t, err, `stage "dedupe"`, "holds a pointer", "Encoding")
+	check.Error(t, err, `stage "dedupe"`, "holds a pointer", "Encoding")
 }
 
 func foldsTo[S any](t *testing.T, state S) error {
@@ -54,9 +55,9 @@ func TestStateHiddenByAMarshallerIsRefused(t *testing.T) {
 		time.Time
 		Sum int
 	}
-	wantError(t, foldsTo(t, fp.Some(total{sum: 1})), "sum is unexported", "Encoding")
-	wantError(t, foldsTo(t, stamped{}), "would lose its field Sum", "Encoding")
-	wantError(t, foldsTo(t, fp.Some([]int(nil))), "holds nil or None")
+	check.Error(t, foldsTo(t, fp.Some(total{sum: 1})), "sum is unexported", "Encoding")
+	check.Error(t, foldsTo(t, stamped{}), "would lose its field Sum", "Encoding")
+	check.Error(t, foldsTo(t, fp.Some([]int(nil))), "holds nil or None")
 	comesBack(t, fp.Some(7), fp.None[int](), fp.Some(0))
 }
 

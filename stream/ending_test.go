@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -64,7 +65,7 @@ func TestOneFailingWorkerCancelsTheOthers(t *testing.T) {
 				cancelled.Add(1)
 				return ctx.Err()
 			}, stream.Workers(5), stream.Name("send")).Run(t.Context())
-			wantError(t, err, `stage "send"`, text)
+			check.Error(t, err, `stage "send"`, text)
 			equal(t, "workers joined", cancelled.Load(), 4)
 		})
 	}
@@ -88,7 +89,7 @@ func TestPanicNamesItsStageAndHasItsStack(t *testing.T) {
 		if !ok || !errors.Is(err, errBoom) || !strings.Contains(string(panicked.Stack), "ending_test.go") {
 			t.Fatalf("got %v", err)
 		}
-		wantError(t, err, `stage "culprit"`)
+		check.Error(t, err, `stage "culprit"`)
 	}
 }
 
@@ -169,7 +170,7 @@ func TestAll(t *testing.T) {
 
 		defer func() { equal(t, "the loop's own panic", recover(), any("mine")) }()
 		for _, err := range endless().Buffer(2, stream.Block).All(t.Context()) {
-			must(t, err)
+			check.OK(t, err)
 			panic("mine")
 		}
 	})

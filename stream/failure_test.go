@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -60,7 +61,7 @@ func TestSkipFallbackAndResult(t *testing.T) {
 			return err
 		}, workers, stream.SkipErrors())), 0, 0, 1, 2, 2)
 		_, err := stream.MapKeyed(three, same, func(context.Context, int, int) (int, int, error) { return 0, 0, errBoom }, workers).Count(t.Context())
-		wantError(t, err, `stage "keyed": boom`)
+		check.Error(t, err, `stage "keyed": boom`)
 		results := collect(t, stream.MapResult(three, failOn(1), workers))
 		want(t, mapped(results, func(r fp.Result[int]) int { return r.OrElse(-7) }), 0, -7, 2)
 	}
@@ -72,7 +73,7 @@ func TestTimeoutIsPerAttempt(t *testing.T) {
 			<-ctx.Done()
 			return ctx.Err()
 		}, stream.Timeout(sec), stream.Retry(policy.Retry{Attempts: 3, Backoff: policy.None})).Run(t.Context())
-		wantError(t, err, "after 3 attempts", "Timeout of 1s")
+		check.Error(t, err, "after 3 attempts", "Timeout of 1s")
 		equal(t, "elapsed", report.Elapsed, 3*sec)
 	})
 }

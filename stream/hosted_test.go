@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -78,7 +79,7 @@ func TestASinkKeepsTheLog(t *testing.T) {
 				job, store := stream.Together(sparse.To(db), slowly(source.Buffer(8, stream.Block), 900*ms).To(&file)), store(t, db)
 				for {
 					if _, err := job.Run(t.Context(), stream.Checkpoint(store)); !errors.Is(err, errCrash) {
-						must(t, err)
+						check.OK(t, err)
 						break
 					}
 					db.crashAfter = !db.crashAfter
@@ -102,13 +103,13 @@ func TestALogCannotMoveToOrFromASink(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		source := slowly(stream.FromSlice(upTo(9)), sec)
 		_, err := source.To(new(database)).Run(t.Context(), crashed(t, source.To(new(memSink[int]))))
-		wantError(t, err, `not kept by the sink "sink"`)
+		check.Error(t, err, `not kept by the sink "sink"`)
 
 		store := stream.Checkpoint(new(memStore))
 		_, err = source.To(&database{memStore: memStore{crashAt: 3}}).Run(t.Context(), store)
 		equal(t, "crashed", errors.Is(err, errCrash), true)
 		_, err = source.To(new(memSink[int])).Run(t.Context(), store)
-		wantError(t, err, "kept by a sink that the job no longer has")
+		check.Error(t, err, "kept by a sink that the job no longer has")
 	})
 }
 

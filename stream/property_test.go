@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -130,7 +131,7 @@ func TestRandomJobsSurviveDrains(t *testing.T) {
 				handle.Pause()
 			}
 			report, err := handle.Drain(t.Context())
-			must(t, err)
+			check.OK(t, err)
 			partial = report.Partial
 		}
 	})

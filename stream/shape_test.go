@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/fp"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -69,7 +70,7 @@ func TestRoute(t *testing.T) {
 	equal(t, "dropped, rejected and routed", [3]int64{report.Dropped, report.Rejected, stageOf(t, report, "route").Out}, [3]int64{2, 2, 4})
 
 	_, err := stream.FromSlice(upTo(8)).Route(2, same)[0].Count(t.Context())
-	wantError(t, err, "branch 2", "0 to 1")
+	check.Error(t, err, "branch 2", "0 to 1")
 	want(t, collect(t, endless().Route(2, func(n int) int { return n % 2 })[1].Take(2)), 1, 3)
 }
 

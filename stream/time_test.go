@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -26,7 +27,7 @@ func TestBatchByWeight(t *testing.T) {
 	batches := collect(t, stream.Batch(stream.FromSlice([]int{6, 6, 3, 12}), 100, stream.MaxWeight(10, same[int])))
 	equal(t, "batches", fmt.Sprint(batches), "[[6] [6 3] [12]]")
 	_, err := stream.Batch(stream.FromSlice([]int{-1}), 2, stream.MaxWeight(10, same[int])).Count(t.Context())
-	wantError(t, err, "negative")
+	check.Error(t, err, "negative")
 }
 
 func TestThrottleAndDebounce(t *testing.T) {
@@ -107,12 +108,12 @@ func TestLateItems(t *testing.T) {
 
 	_, err := window(seconds).Count(t.Context())
 	equal(t, "ErrLate", errors.Is(err, stream.ErrLate), true)
-	wantError(t, err, "00:00:08", "lateness")
+	check.Error(t, err, "00:00:08", "lateness")
 
 	var late memSink[stream.Rejected[int]]
 	want(t, collect(t, window(seconds, stream.DeadLetter(&late))), "k0 -10s-0s=1", "k0 0s-10s=2", "k0 10s-20s=3")
 	equal(t, "late items", len(late.visible()) == 1 && late.visible()[0].Item == 8, true)
 
 	_, err = window([]int{int(time.Time{}.Unix())}).Count(t.Context())
-	wantError(t, err, "0001", "1700 to 2239")
+	check.Error(t, err, "0001", "1700 to 2239")
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -37,7 +38,7 @@ func TestAllocationsPerStep(t *testing.T) {
 	}{{[]int{1, 2, 1}, 3.5}, {[]int{1, 1, 1, 1, 1}, 3}, {[]int{10}, 2.1}, {[]int{500}, 1.2}, {slices.Repeat([]int{1}, 50), 1.5}} {
 		w, steps := levels(c.widths...)
 		allocs := testing.AllocsPerRun(200, func() {
-			if err := must(w.Start(ctx, engine, 1)).Wait(ctx); err != nil {
+			if err := check.Must(w.Start(ctx, engine, 1)).Wait(ctx); err != nil {
 				t.Fatal(err)
 			}
 		})
@@ -53,10 +54,10 @@ func allocations(t *testing.T, w *workflow.Workflow[int], steps, atOnce int) flo
 	runs := make([]*workflow.Run, atOnce)
 	return testing.AllocsPerRun(2, func() {
 		for i := range runs {
-			runs[i] = must(w.Start(ctx, engine, 1))
+			runs[i] = check.Must(w.Start(ctx, engine, 1))
 		}
 		for _, run := range runs {
-			must(0, run.Wait(ctx))
+			check.MustOK(run.Wait(ctx))
 		}
 	}) / float64(steps*atOnce)
 }
@@ -102,7 +103,7 @@ func TestWaitingRunsAreSmall(t *testing.T) {
 	engine := open(t, workflow.Memory())
 	bytes, goroutines := heap(), runtime.NumGoroutine()
 	for range runs {
-		err := must(w.Start(t.Context(), engine, 1)).Wait(t.Context(), workflow.UntilSuspended())
+		err := check.Must(w.Start(t.Context(), engine, 1)).Wait(t.Context(), workflow.UntilSuspended())
 		if rest, ok := errors.AsType[*workflow.RunError](err); !ok || rest.State != workflow.Suspended {
 			t.Fatal(err)
 		}

@@ -18,12 +18,12 @@ func ExampleCheckpoints() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory(), workflow.Register(tally))
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := tally.Start(ctx, engine, []int{3, 8, 21})
-	check(err)
-	check(run.Wait(ctx))
+	exitOn(err)
+	exitOn(run.Wait(ctx))
 	fmt.Println(odd.Result(ctx, run))
 	// Output: 2 <nil>
 }
@@ -48,15 +48,15 @@ func ExampleRun_Retry() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory(), workflow.Register(order))
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := order.Start(ctx, engine, "oats", workflow.ID("order-1"))
-	check(err)
+	exitOn(err)
 	fmt.Println(run.Wait(ctx))
 
 	down = false
-	check(run.Retry(ctx))
+	exitOn(run.Retry(ctx))
 	fmt.Println(run.Wait(ctx))
 	// Output:
 	// reserving oats

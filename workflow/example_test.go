@@ -12,7 +12,7 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
-func check(err error) {
+func exitOn(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -29,12 +29,12 @@ func Example() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory(), workflow.Register(count))
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := count.Start(ctx, engine, "grist to the mill")
-	check(err)
-	check(run.Wait(ctx))
+	exitOn(err)
+	exitOn(run.Wait(ctx))
 	fmt.Println(total.Result(ctx, run))
 	// Output: 4 <nil>
 }
@@ -48,12 +48,12 @@ func ExampleEach() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory(), workflow.GroupRate("api", 1000, time.Second))
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := shout.Start(ctx, engine, []string{"oats", "rye"})
-	check(err)
-	check(run.Wait(ctx))
+	exitOn(err)
+	exitOn(run.Wait(ctx))
 	fmt.Println(loud.Result(ctx, run))
 	// Output: [OATS RYE] <nil>
 }
@@ -64,18 +64,18 @@ func ExampleAwait() {
 
 	ctx, backend := context.Background(), workflow.Memory()
 	engine, err := workflow.Open(ctx, backend)
-	check(err)
+	exitOn(err)
 	_, err = invoice.Start(ctx, engine, "ACME", workflow.ID("invoice-7"))
-	check(err)
-	check(engine.Close())
+	exitOn(err)
+	exitOn(engine.Close())
 
 	// A later engine resumes the run.
 	engine, err = workflow.Open(ctx, backend, workflow.Register(invoice))
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 	run := engine.Run("invoice-7")
-	check(run.Signal(ctx, "paid", 120))
-	check(run.Wait(ctx))
+	exitOn(run.Signal(ctx, "paid", 120))
+	exitOn(run.Wait(ctx))
 	fmt.Println(paid.Result(ctx, run))
 	// Output: 120 <nil>
 }
@@ -91,17 +91,17 @@ func ExampleDecision() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory())
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := release.Start(ctx, engine, "v2", workflow.ID("v2"))
-	check(err)
+	exitOn(err)
 	fmt.Println(run.Wait(ctx, workflow.UntilSuspended()))
 	status, err := run.Status(ctx)
-	check(err)
+	exitOn(err)
 	fmt.Println(status.Decisions[0].Prompt)
-	check(run.Decide(ctx, status.Decisions[0].Step, workflow.Answer{Choice: "yes"}))
-	check(run.Wait(ctx))
+	exitOn(run.Decide(ctx, status.Decisions[0].Step, workflow.Answer{Choice: "yes"}))
+	exitOn(run.Wait(ctx))
 	// Output:
 	// run v2 is suspended until a decision or a signal comes
 	// Release v2?
@@ -117,12 +117,12 @@ func ExampleChild() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory(), workflow.Register(bill))
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := bill.Start(ctx, engine, 2)
-	check(err)
-	check(run.Wait(ctx))
+	exitOn(err)
+	exitOn(run.Wait(ctx))
 	fmt.Println(total.Result(ctx, run))
 	// Output: 120 <nil>
 }
@@ -140,13 +140,13 @@ func ExampleRun_Events() {
 
 	ctx := context.Background()
 	engine, err := workflow.Open(ctx, workflow.Memory())
-	check(err)
+	exitOn(err)
 	defer engine.Close()
 
 	run, err := ping.Start(ctx, engine, "mill")
-	check(err)
+	exitOn(err)
 	for event, err := range run.Events(ctx, workflow.Follow()) {
-		check(err)
+		exitOn(err)
 		fmt.Printf("%s %q\n", event.Kind, event.Text)
 	}
 	// Output:

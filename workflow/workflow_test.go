@@ -5,33 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/workflow"
 )
 
 func increment(_ context.Context, n int) (int, error) { return n + 1, nil }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func open(t *testing.T, backend *workflow.Backend, opts ...workflow.EngineOption) *workflow.Engine {
-	engine := must(workflow.Open(t.Context(), backend, opts...))
+	engine := check.Must(workflow.Open(t.Context(), backend, opts...))
 	t.Cleanup(func() { engine.Close() })
 	return engine
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an error with %q", err, want)
-	}
 }
 
 func TestMistakesAreRefusedAtRegistration(t *testing.T) {
@@ -64,10 +50,10 @@ func TestMistakesAreRefusedAtRegistration(t *testing.T) {
 		w := workflow.New[int]("w")
 		build(w)
 		_, err := workflow.Open(t.Context(), workflow.Memory(), workflow.Register(w))
-		wantError(t, err, want)
+		check.Error(t, err, want)
 	}
 	_, err := workflow.New[lossy]("w").Start(t.Context(), open(t, workflow.Memory()), lossy{hidden: 1})
-	wantError(t, err, "its input")
+	check.Error(t, err, "its input")
 }
 
 func TestBadCallsAreRefused(t *testing.T) {
@@ -84,9 +70,9 @@ func TestBadCallsAreRefused(t *testing.T) {
 		"use stream.Dir":           failure(workflow.Checkpoints(ctx, "x").OpenLog(ctx, "job")),
 		"workflow.Emit":            workflow.Emit(ctx, "x", 1),
 	} {
-		wantError(t, err, want)
+		check.Error(t, err, want)
 	}
-	defer func() { wantError(t, fmt.Errorf("%v", recover()), "comes too late") }()
+	defer func() { check.Error(t, fmt.Errorf("%v", recover()), "comes too late") }()
 	workflow.Sleep(w, "late", 1)
 }
 
@@ -96,7 +82,7 @@ func TestStepsInheritValuesAndTheirContextEnds(t *testing.T) {
 	type key struct{}
 	type input struct{ Name string }
 	opening, cancel := context.WithCancel(context.WithValue(t.Context(), key{}, "value"))
-	engine := must(workflow.Open(opening, workflow.Memory()))
+	engine := check.Must(workflow.Open(opening, workflow.Memory()))
 	defer engine.Close()
 	cancel()
 	var kept context.Context
@@ -105,27 +91,27 @@ func TestStepsInheritValuesAndTheirContextEnds(t *testing.T) {
 		kept = ctx
 		return fmt.Sprint(in.Name, " ", ctx.Value(key{})), ctx.Err()
 	})
-	run := must(w.Start(t.Context(), engine, input{"name"}))
+	run := check.Must(w.Start(t.Context(), engine, input{"name"}))
 	if err := run.Wait(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	<-kept.Done()
-	if got := must(step.Result(t.Context(), run)); got != "name value" || !errors.Is(kept.Err(), context.Canceled) {
+	if got := check.Must(step.Result(t.Context(), run)); got != "name value" || !errors.Is(kept.Err(), context.Canceled) {
 		t.Errorf("got %q and %v", got, kept.Err())
 	}
-	wantError(t, workflow.Emit(kept, "late", 1), "has returned")
+	check.Error(t, workflow.Emit(kept, "late", 1), "has returned")
 }
 
 func TestANilPointerAsAnErrorFailsOnlyItsStep(t *testing.T) {
 	w := workflow.New[int]("w")
 	workflow.Step(w, "a", func(context.Context, int) (int, error) { return 0, (*workflow.RunError)(nil) })
-	wantError(t, must(w.Start(t.Context(), open(t, workflow.Memory()), 0)).Wait(t.Context()), "nil pointer")
+	check.Error(t, check.Must(w.Start(t.Context(), open(t, workflow.Memory()), 0)).Wait(t.Context()), "nil pointer")
 }
 
 func TestEndlessRecursionFails(t *testing.T) {
 	w := workflow.New[int]("w", workflow.MaxRuns(1))
 	workflow.Child(w, "again", w, workflow.Step(w, "result", increment), increment)
-	wantError(t, must(w.Start(t.Context(), open(t, workflow.Memory()), 0)).Wait(t.Context()), "nested more than 64 deep")
+	check.Error(t, check.Must(w.Start(t.Context(), open(t, workflow.Memory()), 0)).Wait(t.Context()), "nested more than 64 deep")
 }
 
 func TestLongLoopGoesOnNearItsEnd(t *testing.T) {
@@ -141,14 +127,14 @@ func TestLongLoopGoesOnNearItsEnd(t *testing.T) {
 		return calls, ctx.Err()
 	})
 	engine := open(t, backend)
-	id := must(w.Start(t.Context(), engine, 0)).ID()
+	id := check.Must(w.Start(t.Context(), engine, 0)).ID()
 	<-reached
 	engine.Close()
 	run := open(t, backend, workflow.Register(w)).Run(id)
 	if err := run.Wait(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if got := must(each.Result(t.Context(), run)); len(got) != iterations || got[iterations-1] != iterations+1 {
+	if got := check.Must(each.Result(t.Context(), run)); len(got) != iterations || got[iterations-1] != iterations+1 {
 		t.Errorf("%d results after %d calls", len(got), calls)
 	}
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // runTrusting runs a step with one certificate as the system's, which only Linux lets a test do.
 func runTrusting(t *testing.T, certificate, step string) (dir, output string, status int) {
 	dir = streamSpace(t, "%s", step)
-	must(t, os.WriteFile(filepath.Join(dir, "in.jsonl"), []byte(strings.Join(numberedRows(0, 3), "\n")), 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(dir, "in.jsonl"), []byte(strings.Join(numberedRows(0, 3), "\n")), 0o666))
 	cmd := command(t, dir, "run", "flow.yaml")
 	cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+certificate)
 	printed, _ := cmd.CombinedOutput() // the status tells

@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -47,7 +48,7 @@ func kafkaQueue(t *testing.T, broker string, partitions int32) queue {
 func jetstreamQueue(t *testing.T, url string) queue {
 	s := testserver.NewStream(t, url)
 	_, err := s.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "c", FilterSubject: s.Name + ".a", AckWait: 2 * time.Second})
-	must(t, err)
+	check.OK(t, err)
 	settings := fmt.Sprintf("url: %q, stream: %s, subject: %[2]s.a", url, s.Name)
 	return queue{
 		alone: "{jetstream: {" + settings + "}}", shared: "{jetstream: {" + settings + ", consumer: c}}",
@@ -177,7 +178,7 @@ func TestKafkaWindowsReachPostgresOnceThroughTwentyKills(t *testing.T) {
 	const windows = (kills + 1) * backlog / perWindow
 	topic, database := testserver.NewTopic(t, testserver.Kafka(t), partitions), testserver.Postgres(t)
 	conn, err := pgx.Connect(t.Context(), database)
-	must(t, err)
+	check.OK(t, err)
 	defer conn.Close(t.Context())
 	dir := streamSpace(t, `from: {kafka: {brokers: %q, topic: %s}}, to: {sql: {database: %q, table: t}}, checkpoint_every: 1ms,
   stages: [{limit: %d}, {aggregate: {by: who, values: {clicks: count(), total: sum(n)}, window: {size: 1s, time: at}}}]`,
@@ -207,10 +208,10 @@ func TestKafkaWindowsReachPostgresOnceThroughTwentyKills(t *testing.T) {
 	}
 
 	rows, err := conn.Query(t.Context(), "SELECT extract(epoch FROM window_start::timestamptz)::int, who::int, clicks::int, total::bigint FROM t ORDER BY 1, 2")
-	must(t, err)
+	check.OK(t, err)
 	type count struct{ Window, Who, Clicks, Total int }
 	got, err := pgx.CollectRows(rows, pgx.RowToStructByPos[count])
-	must(t, err)
+	check.OK(t, err)
 	want := make([]count, windows*users)
 	for n := range windows * perWindow {
 		c := &want[n/perWindow*users+n%users]
@@ -229,7 +230,7 @@ func TestKafkaWindowsReachPostgresOnceThroughTwentyKills(t *testing.T) {
 // hangingUp returns the address of something that is no broker.
 func hangingUp(t *testing.T) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -243,7 +244,7 @@ func hangingUp(t *testing.T) string {
 func wantRefused(t *testing.T, connector string, parts ...string) {
 	t.Helper()
 	source, sink := streamSpace(t, `from: %s, to: {jsonl: out.jsonl}`, connector), streamSpace(t, `from: {jsonl: in.jsonl}, to: %s`, connector)
-	must(t, os.WriteFile(filepath.Join(sink, "in.jsonl"), []byte(`{"n":1}`), 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(sink, "in.jsonl"), []byte(`{"n":1}`), 0o666))
 	for _, run := range []*liveRun{startRun(t, source), startRun(t, sink)} {
 		run.wantExit(1, parts...)
 	}
@@ -263,7 +264,7 @@ func TestAWrongKafkaAddressPasswordOrTopic(t *testing.T) {
 func TestAWrongNATSAddressPasswordOrStream(t *testing.T) {
 	t.Parallel()
 	server, err := url.Parse(testserver.NATS(t))
-	must(t, err)
+	check.OK(t, err)
 	const connector = `{jetstream: {url: %q, stream: typo, subject: typo.a}}`
 	stranger := hangingUp(t)
 	wantRefused(t, fmt.Sprintf(connector, "nats://me:hunter2@"+stranger), stranger, "check url")

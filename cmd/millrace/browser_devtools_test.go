@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // A browser is one tab of a headless Chromium, driven by the DevTools protocol:
@@ -49,7 +51,7 @@ func findChromium(t *testing.T) string {
 func openBrowser(t *testing.T) *browser {
 	path := findChromium(t)
 	profile, err := os.MkdirTemp("", "chromium")
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(profile) }) // unlike t.TempDir, it forgives a child that writes as it exits
 	cmd := exec.Command(path, "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile, "--window-size=1280,900",
 		"--disable-gpu", "--disable-dev-shm-usage", "--no-first-run", "--password-store=basic", "--use-mock-keychain",
@@ -60,12 +62,12 @@ func openBrowser(t *testing.T) *browser {
 	}
 	cmd.Env = append(os.Environ(), "TMPDIR="+profile) // so that it leaves nothing behind
 	itsInput, requests, err := os.Pipe()
-	must(t, err)
+	check.OK(t, err)
 	answers, itsOutput, err := os.Pipe()
-	must(t, err)
+	check.OK(t, err)
 	var log strings.Builder
 	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{itsInput, itsOutput}, &log, time.Second
-	must(t, cmd.Start())
+	check.OK(t, cmd.Start())
 	itsInput.Close()
 	itsOutput.Close()
 
@@ -100,13 +102,13 @@ func (b *browser) try(method string, params object) (result, refusal json.RawMes
 		Method  string `json:"method"`
 		Params  object `json:"params,omitempty"`
 	}{b.calls, b.session, method, params})
-	must(b.t, err)
+	check.OK(b.t, err)
 	_, err = b.requests.Write(append(request, 0))
-	must(b.t, err)
-	must(b.t, b.answers.SetReadDeadline(time.Now().Add(browserPatience)))
+	check.OK(b.t, err)
+	check.OK(b.t, b.answers.SetReadDeadline(time.Now().Add(browserPatience)))
 	for {
 		data, err := b.reader.ReadBytes(0)
-		must(b.t, err)
+		check.OK(b.t, err)
 		message := decode[struct {
 			ID                    int
 			Method                string

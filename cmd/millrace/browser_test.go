@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/server"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
@@ -163,7 +164,7 @@ func startWatchAndDecide(b *browser, s *served) {
 
 func failAndSkip(b *browser, s *served) {
 	_, err := s.try("api/v1/runs?wait=true", fmt.Sprintf(`{"workflow": "payout", "id": "second?#%%", "labels": {"by": %q}, "inputs": {"account": 1, "note": %[1]q}}`, markup))
-	must(b.t, err)
+	check.OK(b.t, err)
 	b.click("nav a", "Decisions")
 	b.see(".decision", markup)
 	b.see("nav .count", "1")
@@ -194,9 +195,9 @@ func findAStepAmongMany(b *browser, s *served) {
 	_, err := s.try("api/v1/workflows", `{"name": "long", "definition": {"steps": [
 		{"id": "each", "type": "loop", "config": {"mode": "until", "condition": "iter.index >= 120", "body": [{"id": "id", "action": "crypto.uuid"}]}},
 		{"id": "last", "depends_on": ["each"], "type": "wait", "config": {"signal": "go"}}]}}`)
-	must(b.t, err)
+	check.OK(b.t, err)
 	_, err = s.try("api/v1/runs?wait=true", `{"workflow": "long", "id": "long"}`)
-	must(b.t, err)
+	check.OK(b.t, err)
 	b.visit(s.URL + "#/runs/long")
 	b.click(".graph [data-step=last] .name", "")
 	b.see(".timeline details[open]", "last")
@@ -245,13 +246,13 @@ func watchAProgram(b *browser) {
 	const token = "a-token-for-this-test"
 	t := b.t
 	loader, err := spec.NewLoader()
-	must(t, err)
+	check.OK(t, err)
 	defer loader.Close()
 	engine, err := workflow.Open(t.Context(), workflow.Memory(), loader.EngineOption())
-	must(t, err)
+	check.OK(t, err)
 	defer engine.Close()
 	srv, err := server.New(engine, loader, token)
-	must(t, err)
+	check.OK(t, err)
 	mux := http.NewServeMux()
 	mux.Handle("/jobs/", http.StripPrefix("/jobs", srv))
 	host := httptest.NewServer(mux)

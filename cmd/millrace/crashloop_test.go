@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/base/killpoint"
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 const gaveUp = "the process died 3 times while this run made no progress"
@@ -20,7 +21,7 @@ func shellFlow(script string) string {
 }
 
 func touch(t *testing.T, dir, name string) {
-	must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(dir, name), nil, 0o666))
 }
 
 func TestRunThatKillsItsProcessIsFailed(t *testing.T) {
@@ -31,7 +32,7 @@ func TestRunThatKillsItsProcessIsFailed(t *testing.T) {
 			// A crash still counts when it is old enough for its traces to be swept.
 			owners, _ := filepath.Glob(filepath.Join(dir, ".millrace", "*-owners", "*"))
 			for _, owner := range owners {
-				must(t, os.Chtimes(owner, time.Time{}, time.Now().Add(-time.Hour)))
+				check.OK(t, os.Chtimes(owner, time.Time{}, time.Now().Add(-time.Hour)))
 			}
 			untrapped(t, dir, "resume", "r").want(t, -1)
 		}
@@ -80,7 +81,7 @@ func TestStreamThatNeverStoresACheckpointIsFailed(t *testing.T) {
 func TestServerFailsOnlyTheRunThatKillsIt(t *testing.T) {
 	dir := workspace(t, shellFlow("[ -e mended ] || { [ -e served ] || kill -INT $PPID; until [ -e mended ]; do sleep 0.02; done; }"))
 	poison := shellFlow("[ -e served ] || { kill -INT $PPID; sleep 100; }; sleep 0.2; kill -9 $PPID")
-	must(t, os.WriteFile(filepath.Join(dir, "poison.yaml"), []byte(poison), 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(dir, "poison.yaml"), []byte(poison), 0o666))
 	untrapped(t, dir, "run", "flow.yaml", "--id", "innocent").want(t, 130)
 	untrapped(t, dir, "run", "poison.yaml", "--id", "poison").want(t, 130)
 	touch(t, dir, "served")

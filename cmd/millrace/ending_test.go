@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/base/killpoint"
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 var runFlow = []string{"run", "flow.yaml"}
@@ -27,9 +28,9 @@ var waysToFinish = map[string]func(*testing.T, copyJob) []string{
 	},
 	"retry": func(t *testing.T, job copyJob) []string {
 		input := filepath.Join(job.dir, "in.csv")
-		must(t, os.Rename(input, input+".away"))
+		check.OK(t, os.Rename(input, input+".away"))
 		untrapped(t, job.dir, "run", "flow.yaml", "--id", "r").want(t, 1)
-		must(t, os.Rename(input+".away", input))
+		check.OK(t, os.Rename(input+".away", input))
 		return []string{"retry", "r"}
 	},
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 var fixture = flag.String("fixture", "", "write a working directory in the present formats to this zip file")
@@ -66,8 +68,8 @@ func pinnedInput(t *testing.T, dir string) {
 		data = fmt.Appendf(data, "%d,%d,the same note in every row of the file\n", id, id%3)
 	}
 	path, changed := filepath.Join(dir, "in.csv"), time.Unix(1_700_000_000, 0)
-	must(t, os.WriteFile(path, data, 0o666))
-	must(t, os.Chtimes(path, changed, changed))
+	check.OK(t, os.WriteFile(path, data, 0o666))
+	check.OK(t, os.Chtimes(path, changed, changed))
 }
 
 // A movable directory goes by Linux's name for the current one. Runs keep the
@@ -94,7 +96,7 @@ func (dir movable) exits(t *testing.T, status int, args ...string) string {
 func (dir movable) killMidway(t *testing.T, id, output string) {
 	cmd := dir.command(t, "run", id+".yaml", "--id", id)
 	cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
-	must(t, cmd.Start())
+	check.OK(t, cmd.Start())
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
 	for size := int64(0); size < 1300 && len(done) == 0; time.Sleep(100 * time.Microsecond) {
@@ -115,7 +117,7 @@ func writeFixture(t *testing.T) []byte {
 	dir := t.TempDir()
 	pinnedInput(t, dir)
 	for name, text := range map[string]string{"waiting.yaml": pinnedWaiting, "files.yaml": pinnedFiles, "table.yaml": pinnedTable} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
+		check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 	}
 	in := movable(dir)
 	in.exits(t, 0, "secret", "set", "TOKEN", "an old secret")
@@ -123,9 +125,9 @@ func writeFixture(t *testing.T) []byte {
 	in.exits(t, 3, "run", "waiting.yaml", "--id", "waiting")
 	in.killMidway(t, "table", "loaded.csv")
 	in.killMidway(t, "files", "some.csv")
-	must(t, os.Remove(filepath.Join(dir, "in.csv")))
+	check.OK(t, os.Remove(filepath.Join(dir, "in.csv")))
 
-	must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	check.OK(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(filepath.Dir(dir))) {
 			return fmt.Errorf("%s holds a path of this machine", path)
 		}
@@ -133,8 +135,8 @@ func writeFixture(t *testing.T) []byte {
 	}))
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	must(t, w.AddFS(os.DirFS(dir)))
-	must(t, w.Close())
+	check.OK(t, w.AddFS(os.DirFS(dir)))
+	check.OK(t, w.Close())
 	return archive.Bytes()
 }
 
@@ -145,7 +147,7 @@ func TestStoredFormatsResume(t *testing.T) {
 		}
 		archive := writeFixture(t)
 		if finishFixture(t, archive); !t.Failed() {
-			must(t, os.WriteFile(*fixture, archive, 0o666))
+			check.OK(t, os.WriteFile(*fixture, archive, 0o666))
 		}
 	}
 	paths, _ := filepath.Glob("testdata/format-*.zip")
@@ -155,7 +157,7 @@ func TestStoredFormatsResume(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			archive, err := os.ReadFile(path)
-			must(t, err)
+			check.OK(t, err)
 			finishFixture(t, archive)
 		})
 	}
@@ -163,9 +165,9 @@ func TestStoredFormatsResume(t *testing.T) {
 
 func finishFixture(t *testing.T, archive []byte) {
 	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	must(t, err)
+	check.OK(t, err)
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, files))
+	check.OK(t, os.CopyFS(dir, files))
 	pinnedInput(t, dir)
 
 	in := movable(dir)

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -35,7 +36,7 @@ type liveRun struct {
 func startRun(t *testing.T, dir string) *liveRun {
 	r := &liveRun{t: t, cmd: command(t, dir, "run", "flow.yaml", "--json"), ended: make(chan struct{})}
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
-	must(t, r.cmd.Start())
+	check.OK(t, r.cmd.Start())
 	go func() {
 		defer close(r.ended)
 		_ = r.cmd.Wait() // the status tells
@@ -93,7 +94,7 @@ func numberedRows(from, to int) (rows []string) {
 func wantNumberedRows(t *testing.T, dir string, count int) {
 	t.Helper()
 	got, err := os.ReadFile(filepath.Join(dir, "out.jsonl"))
-	must(t, err)
+	check.OK(t, err)
 	if string(got) != strings.Join(numberedRows(0, count), "\n")+"\n" {
 		t.Errorf("out.jsonl has %d lines, and not the rows 0 to %d in order", bytes.Count(got, []byte("\n")), count-1)
 	}
@@ -157,7 +158,7 @@ func TestRequestsKeepTheirKeysThroughAKill(t *testing.T) {
 		}
 	})
 	dir := streamSpace(t, `from: {jsonl: in.jsonl}, to: {http: %q}, checkpoint_every: 1ms`, url)
-	must(t, os.WriteFile(filepath.Join(dir, "in.jsonl"), []byte(strings.Join(rows, "\n")), 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(dir, "in.jsonl"), []byte(strings.Join(rows, "\n")), 0o666))
 	run := startRun(t, dir)
 	run.await("the request that hangs", killed.Load)
 	run.kill()

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
@@ -43,11 +44,11 @@ var resumedAfter = regexp.MustCompile(`load: going on from its checkpoint, after
 func TestKilledTwentyTimes(t *testing.T) {
 	const kills, rows = 20, 2_000_000
 	input := filepath.Join(t.TempDir(), "orders.csv")
-	must(t, orders.WriteFile(input, rows, 1))
+	check.OK(t, orders.WriteFile(input, rows, 1))
 	args := []string{"run", "flow.yaml", "-i", "file=" + input}
 	calm, dir := workspace(t, killedFlow), workspace(t, killedFlow)
-	must(t, os.Mkdir(filepath.Join(calm, "out"), 0o777))
-	must(t, os.Mkdir(filepath.Join(dir, "out"), 0o777))
+	check.OK(t, os.Mkdir(filepath.Join(calm, "out"), 0o777))
+	check.OK(t, os.Mkdir(filepath.Join(dir, "out"), 0o777))
 	wantResult := millrace(t, calm, args...)
 	total := largestIn(filepath.Join(calm, "out"))
 
@@ -58,7 +59,7 @@ func TestKilledTwentyTimes(t *testing.T) {
 		cmd := command(t, dir, args...)
 		cmd.Stdout, cmd.Stderr = &stdout, &stderr
 		passed := largestIn(filepath.Join(dir, "out"))
-		must(t, cmd.Start())
+		check.OK(t, cmd.Start())
 		done := make(chan error, 1)
 		go func() { done <- cmd.Wait() }()
 		if attempt < kills {
@@ -94,7 +95,7 @@ func TestKilledTwentyTimes(t *testing.T) {
 	}
 	for _, name := range []string{"before.log", "out/paid.jsonl", "out/by-region.csv"} {
 		want, err := os.ReadFile(filepath.Join(calm, name))
-		must(t, err)
+		check.OK(t, err)
 		if got, _ := os.ReadFile(filepath.Join(dir, name)); !bytes.Equal(got, want) {
 			t.Errorf("%s differs from that of an undisturbed run: %d bytes, want %d", name, len(got), len(want))
 		}

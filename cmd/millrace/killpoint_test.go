@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/app/cli"
 	"github.com/millrace/millrace/internal/base/killpoint"
 	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -59,7 +60,7 @@ func endingOf(t *testing.T, cmd *exec.Cmd) ending {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	must(t, cmd.Start())
+	check.OK(t, cmd.Start())
 	_ = cmd.Wait() // the status tells
 	return ending{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
@@ -80,7 +81,7 @@ func (e ending) want(t *testing.T, status int, parts ...string) {
 func (tr trap) run(t *testing.T, dir string, args ...string) ending {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	check.OK(t, err)
 	cmd := command(t, dir, args...)
 	cmd.Path = self
 	cmd.Env = append(cmd.Env, fmt.Sprintf("%s=%s %d %d", trapVariable, tr.point, tr.nth, tr.signal), "GORACE=atexit_sleep_ms=0")
@@ -116,8 +117,8 @@ func newCopyJob(t *testing.T, job copyJob, often bool) copyJob {
 	job.dir = workspace(t, fmt.Sprintf(`
 steps: [{id: copy, type: stream, config: {from: {csv: in.csv}, to: [%s], %s}}]
 outputs: {read: "${{ steps.copy.output.read }}"}`, strings.Join(outputs, ", "), pace))
-	must(t, os.Mkdir(filepath.Join(job.dir, "out"), 0o777))
-	must(t, os.WriteFile(filepath.Join(job.dir, "in.csv"), []byte(job.text()), 0o666))
+	check.OK(t, os.Mkdir(filepath.Join(job.dir, "out"), 0o777))
+	check.OK(t, os.WriteFile(filepath.Join(job.dir, "in.csv"), []byte(job.text()), 0o666))
 	return job
 }
 
@@ -131,18 +132,18 @@ func (job copyJob) text() string {
 
 func (job copyJob) readTable(t *testing.T, name string) string {
 	db, err := rowsql.Open(job.database, job.dir, nil, true)
-	must(t, err)
+	check.OK(t, err)
 	defer db.Close()
 	rows, err := db.QueryContext(t.Context(), "SELECT id || ',' || name FROM "+name+" ORDER BY id")
-	must(t, err)
+	check.OK(t, err)
 	defer rows.Close()
 	lines := []string{"id,name"}
 	for rows.Next() {
 		var line string
-		must(t, rows.Scan(&line))
+		check.OK(t, rows.Scan(&line))
 		lines = append(lines, line)
 	}
-	must(t, rows.Err())
+	check.OK(t, rows.Err())
 	return strings.Join(lines, "\n") + "\n"
 }
 

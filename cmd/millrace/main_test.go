@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // binary is the program as users build it.
@@ -33,17 +35,10 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // workspace returns a new directory with a file flow.yaml in it.
 func workspace(t *testing.T, flow string) string {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "flow.yaml"), []byte(flow), 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(dir, "flow.yaml"), []byte(flow), 0o666))
 	return dir
 }
 
@@ -67,7 +62,7 @@ func millrace(t *testing.T, dir string, args ...string) []byte {
 
 func decode[T any](t *testing.T, data []byte) (value T) {
 	t.Helper()
-	must(t, json.Unmarshal(data, &value))
+	check.OK(t, json.Unmarshal(data, &value))
 	return value
 }
 
@@ -98,7 +93,7 @@ func TestOneOfManyEqualCommandsStartsTheRun(t *testing.T) {
 	var commands []*exec.Cmd
 	for range 4 {
 		cmd := command(t, dir, "run", "flow.yaml")
-		must(t, cmd.Start())
+		check.OK(t, cmd.Start())
 		commands = append(commands, cmd)
 	}
 	for _, cmd := range commands {

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // snippetNames has the imports of every Go snippet, and the names that they take for granted.
@@ -27,10 +29,10 @@ var (
 func TestManualGo(t *testing.T) {
 	t.Parallel()
 	source, err := os.ReadFile(snippetNames)
-	must(t, err)
+	check.OK(t, err)
 	fset := token.NewFileSet()
 	names, err := parser.ParseFile(fset, snippetNames, source, 0)
-	must(t, err)
+	check.OK(t, err)
 	config := types.Config{Importer: compiledImports(t, fset, names), Error: func(err error) {
 		if !unused.MatchString(err.Error()) {
 			t.Error(err)
@@ -48,7 +50,7 @@ func TestManualGo(t *testing.T) {
 			if err != nil { // it has statements
 				file, err = parser.ParseFile(fset, "", header+"\nfunc _() error {"+text+"return nil }", 0)
 			}
-			must(t, err)
+			check.OK(t, err)
 			files = append(files, file)
 		}
 		if len(files) > 1 {
@@ -65,7 +67,7 @@ func compiledImports(t *testing.T, fset *token.FileSet, file *ast.File) types.Im
 	}
 	list.Stderr = t.Output()
 	out, err := list.Output()
-	must(t, err)
+	check.OK(t, err)
 	exports := map[string]string{}
 	for line := range strings.Lines(string(out)) {
 		path, export, _ := strings.Cut(strings.TrimSpace(line), "\t")

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // standIns spare a reader's commands the network and a second link of the
@@ -38,7 +40,7 @@ type reader struct {
 
 func newReader(t *testing.T) *reader {
 	r := &reader{t, filepath.Join(t.TempDir(), "millrace")}
-	must(t, os.MkdirAll(filepath.Join(r.dir, "examples/orders"), 0o777))
+	check.OK(t, os.MkdirAll(filepath.Join(r.dir, "examples/orders"), 0o777))
 	r.shell(`cp "$CLONE"/examples/orders/orders.* examples/orders`)
 	return r
 }
@@ -47,7 +49,7 @@ func newReader(t *testing.T) *reader {
 func (r *reader) shell(line string) string {
 	r.t.Helper()
 	clone, err := filepath.Abs(cloneRoot)
-	must(r.t, err)
+	check.OK(r.t, err)
 	where := filepath.Join(r.t.TempDir(), "where")
 	cmd := exec.CommandContext(r.t.Context(), "sh", "-c", standIns+`trap 'printf %s "$PWD" >"$WHERE"' EXIT`+"\n"+line)
 	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "MILLRACE_DB=", "BINARY="+binary, "CLONE="+clone, "WHERE="+where)
@@ -60,7 +62,7 @@ func (r *reader) shell(line string) string {
 		r.t.Fatalf("%s: %v\n%s", strings.TrimSpace(line), err, out)
 	}
 	dir, err := os.ReadFile(where)
-	must(r.t, err)
+	check.OK(r.t, err)
 	r.dir = string(dir)
 	return string(out)
 }
@@ -71,7 +73,7 @@ func (r *reader) follow(name string) {
 	for _, s := range readPage(r.t, name).blocks {
 		switch {
 		case s.saveAs != "":
-			must(r.t, os.WriteFile(filepath.Join(r.dir, s.saveAs), []byte(s.text), 0o666))
+			check.OK(r.t, os.WriteFile(filepath.Join(r.dir, s.saveAs), []byte(s.text), 0o666))
 		case s.language == "sh":
 			printed = ""
 			for line := range strings.Lines(s.text) {
@@ -89,7 +91,7 @@ func TestManualREADME(t *testing.T) {
 	r.follow("README.md")
 	r.shell("test -s paid.jsonl && test -s by-region.csv")
 
-	must(t, os.WriteFile(filepath.Join(r.dir, "flow.yaml"), []byte(readPage(t, "README.md").in("yaml")[0].text), 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(r.dir, "flow.yaml"), []byte(readPage(t, "README.md").in("yaml")[0].text), 0o666))
 	if out := r.shell("cp examples/orders/orders.csv . && millrace run flow.yaml"); !strings.Contains(out, "26 written") {
 		t.Errorf("the README's workflow prints\n%s", out)
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 const cloneRoot = "../.."
@@ -33,7 +35,7 @@ var saveAs = regexp.MustCompile("Save this as `([^`]+)`:\\s*$")
 
 func readPage(t *testing.T, name string) manualPage {
 	data, err := os.ReadFile(filepath.Join(cloneRoot, name))
-	must(t, err)
+	check.OK(t, err)
 	page := manualPage{name: name}
 	var open *snippet
 	for i, line := range slices.Collect(strings.Lines(strings.ReplaceAll(string(data), "\r\n", "\n"))) {
@@ -132,7 +134,7 @@ func TestManualYAML(t *testing.T) {
 	for _, page := range readManual(t) {
 		for _, s := range page.in("yaml") {
 			name := fmt.Sprintf("%s-%d.yaml", strings.ReplaceAll(s.page, "/", "-"), s.line)
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(wholeFile(s.text)), 0o666))
+			check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(wholeFile(s.text)), 0o666))
 			if strings.HasPrefix(s.text, "mcp_servers:") {
 				args = append(args, "--settings")
 			}

@@ -10,11 +10,13 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func TestAClientOfAnotherSDKAnswersADecision(t *testing.T) {
 	installation, err := filepath.Abs("../../bin/mcp-client/node_modules")
-	must(t, err)
+	check.OK(t, err)
 	if _, err := os.Stat(installation); err != nil {
 		stop := t.Skip
 		if os.Getenv("MILLRACE_REQUIRE_SERVERS") != "" {
@@ -23,13 +25,13 @@ func TestAClientOfAnotherSDKAnswersADecision(t *testing.T) {
 		stop("the TypeScript SDK is not installed: run .ci/mcp-client")
 	}
 	script, err := filepath.Abs("testdata/agent.cjs")
-	must(t, err)
+	check.OK(t, err)
 	dir := t.TempDir()
 	server := awaitServer(t, serveCommand(t, dir, "--tool-prefix", "opcode."))
 	agent := exec.CommandContext(t.Context(), "node", script, installation, binary, server.URL, server.token)
 	agent.Dir, agent.Stderr = dir, t.Output()
 	got, err := agent.Output()
-	must(t, err)
+	check.OK(t, err)
 	var want string
 	for _, transport := range []string{"stdio", "streamable", "sse"} {
 		want += fmt.Sprintf(`%s {"order":9007199254740993,"verdict":"refund by %[1]s"}`+"\n", transport)
@@ -51,11 +53,11 @@ type stdioClient struct {
 func startMCP(t *testing.T, dir string, args ...string) *stdioClient {
 	cmd := command(t, dir, append([]string{"mcp"}, args...)...)
 	requests, err := cmd.StdinPipe()
-	must(t, err)
+	check.OK(t, err)
 	replies, err := cmd.StdoutPipe()
-	must(t, err)
+	check.OK(t, err)
 	cmd.Stderr = t.Output()
-	must(t, cmd.Start())
+	check.OK(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 	c := &stdioClient{T: t, cmd: cmd, requests: requests, replies: bufio.NewReader(replies)}
 	fmt.Fprintln(requests, `{"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}}`)
@@ -74,7 +76,7 @@ func (c *stdioClient) call(tool, args string) *stdioClient {
 func (c *stdioClient) expect(part string) {
 	c.Helper()
 	line, err := c.replies.ReadString('\n')
-	must(c.T, err)
+	check.OK(c.T, err)
 	if message := decode[struct{ Method string }](c.T, []byte(line)); !strings.Contains(line, part) {
 		if message.Method != "notifications/progress" {
 			c.Fatalf("want %s in %s", part, line)
@@ -88,10 +90,10 @@ func TestTheNextMCPCommandFinishesTheRunOfOneThatWasLeft(t *testing.T) {
 	first := startMCP(t, dir)
 	first.call("define", `"name": "watch", "definition": "steps: [{id: look, action: fs.stat, params: {path: ready}, retry: {max: 10000, backoff: constant, delay: 20ms}}]"`).expect(`"v1"`)
 	first.call("run", `"template_name": "watch", "workflow_id": "r"`).expect("waiting for workflow_id r")
-	must(t, first.requests.Close())
-	must(t, first.cmd.Wait())
+	check.OK(t, first.requests.Close())
+	check.OK(t, first.cmd.Wait())
 
-	must(t, os.WriteFile(filepath.Join(dir, "ready"), nil, 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(dir, "ready"), nil, 0o666))
 	second := startMCP(t, dir, "--no-shell")
 	second.call("status", `"workflow_id": "r", "wait": "1m"`).expect(`"template_name":"watch","status":"completed"`)
 	second.call("validate", `"definition": "steps: [{id: a, action: shell.exec, params: {command: ls}}]"`).expect(`"valid":false`)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -28,7 +29,7 @@ func onBothDatabases(t *testing.T, flow string, test func(site)) {
 			s.dir = workspace(t, strings.ReplaceAll(flow, "DB", fmt.Sprintf("database: %q", s.database)))
 			var err error
 			s.db, err = rowsql.Open(s.database, s.dir, nil, true)
-			must(t, err)
+			check.OK(t, err)
 			defer s.db.Close()
 			test(s)
 		})
@@ -36,7 +37,7 @@ func onBothDatabases(t *testing.T, flow string, test func(site)) {
 }
 
 func (s site) write(name, content string) {
-	must(s.T, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o666))
+	check.OK(s.T, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o666))
 }
 
 func (s site) wantFile(name, want string) {
@@ -62,14 +63,14 @@ func (s site) exec(statements ...string) {
 	s.Helper()
 	for _, statement := range statements {
 		_, err := s.db.ExecContext(s.Context(), statement)
-		must(s.T, err)
+		check.OK(s.T, err)
 	}
 }
 
 func (s site) want(query, want string) {
 	s.Helper()
 	var got string
-	must(s.T, s.db.QueryRowContext(s.Context(), query).Scan(&got))
+	check.OK(s.T, s.db.QueryRowContext(s.Context(), query).Scan(&got))
 	if got != want {
 		s.Errorf("%s gives %s, want %s", query, got, want)
 	}
@@ -126,7 +127,7 @@ func TestKeyAddedToALookupIsRetried(t *testing.T) {
 
 func TestLostJournalDoublesNoRow(t *testing.T) {
 	onBothDatabases(t, pacedInsert, func(s site) {
-		loseJournal := func() { must(s.T, os.RemoveAll(filepath.Join(s.dir, ".millrace"))) }
+		loseJournal := func() { check.OK(s.T, os.RemoveAll(filepath.Join(s.dir, ".millrace"))) }
 		s.write("in.csv", amounts("0"))
 		s.exits(1, "in.csv:391", "run", "flow.yaml", "--id", "r")
 		loseJournal()

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // A served is a running `millrace serve`.
@@ -35,12 +37,12 @@ func serveCommand(t *testing.T, dir string, args ...string) *exec.Cmd {
 func awaitServer(t *testing.T, cmd *exec.Cmd) *served {
 	t.Helper()
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
+	check.OK(t, err)
 	cmd.Stderr = t.Output()
-	must(t, cmd.Start())
+	check.OK(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 	line, err := bufio.NewReader(stdout).ReadBytes('\n')
-	must(t, err)
+	check.OK(t, err)
 	s := decode[served](t, line)
 	_, s.token, _ = strings.Cut(s.SignIn, "token=")
 	s.cmd = cmd
@@ -77,7 +79,7 @@ func (s *served) await(t *testing.T, path, part string) []byte {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		data, err := s.try(path, "")
-		must(t, err)
+		check.OK(t, err)
 		if bytes.Contains(data, []byte(part)) {
 			return data
 		}
@@ -128,7 +130,7 @@ func TestAServerKilledUnderLoadFinishesEveryRunThatItAccepted(t *testing.T) {
 	for _, run := range decode[runs](t, millrace(t, dir, "runs", "--json", "--status", "completed", "--limit", "0")) {
 		accepted.Delete(run.ID)
 		log, err := os.ReadFile(filepath.Join(dir, run.ID+".log"))
-		must(t, err)
+		check.OK(t, err)
 		if once := slices.Compact(slices.Clone(log)); string(once) != "123456789" || len(log)-len(once) > lives { // a kill may repeat one step
 			t.Errorf("%s took the steps %s", run.ID, log)
 		}
@@ -145,15 +147,15 @@ steps:
   - { id: load, type: stream, depends_on: [nap], config: { from: { lines: flow.yaml }, to: { jsonl: out.jsonl } } }`)
 	s := awaitServer(t, serveCommand(t, t.TempDir(), "--db", filepath.Join(dir, ".millrace", "millrace.db")))
 	run := command(t, dir, "run", "flow.yaml", "--id", "cli")
-	must(t, run.Start())
+	check.OK(t, run.Start())
 	s.await(t, "api/v1/runs", `"id":"cli"`)
-	must(t, run.Process.Kill())
+	check.OK(t, run.Process.Kill())
 	_ = run.Wait() // it was killed
 	_, err := s.try("api/v1/runs/cli/skip", `{"step": "nap"}`)
-	must(t, err)
+	check.OK(t, err)
 	s.await(t, "api/v1/runs", `"status":"completed"`)
 	_, err = os.Stat(filepath.Join(dir, "out.jsonl")) // where the run began, not where the server is
-	must(t, err)
+	check.OK(t, err)
 	s.await(t, "metrics", `millrace_runs_ended_total{status="completed",workflow="flow"} 1`)
 	s.await(t, "metrics", `millrace_stream_items_total{outcome="written",stream="flow/load"}`)
 }
@@ -161,7 +163,7 @@ steps:
 func TestAFaultOfTheDiskIsTheServers(t *testing.T) {
 	dir := workspace(t, `steps: [{ id: a, action: crypto.uuid }]`)
 	millrace(t, dir, "define", "flow.yaml")
-	must(t, os.WriteFile(filepath.Join(dir, ".millrace", "millrace.db-owners"), nil, 0o666)) // where a folder belongs
+	check.OK(t, os.WriteFile(filepath.Join(dir, ".millrace", "millrace.db-owners"), nil, 0o666)) // where a folder belongs
 	if _, err := awaitServer(t, serveCommand(t, dir)).try("api/v1/runs", `{"workflow": "flow"}`); err == nil || !strings.HasPrefix(err.Error(), "500") {
 		t.Errorf("got %v", err)
 	}
@@ -181,14 +183,14 @@ func TestTheTokenIsKeptForItsUserAlone(t *testing.T) {
 	}
 	refused("Choose another address", "--listen", strings.Trim(first.URL, "htp:/"))
 	file := filepath.Join(dir, ".millrace", "token")
-	must(t, os.WriteFile(file, []byte("too short\n"), 0o600))
+	check.OK(t, os.WriteFile(file, []byte("too short\n"), 0o600))
 	refused("token must hold just a token")
-	must(t, os.WriteFile(file, []byte("\uFEFFsaved-by-a-Windows-editor\r\n"), 0o600))
+	check.OK(t, os.WriteFile(file, []byte("\uFEFFsaved-by-a-Windows-editor\r\n"), 0o600))
 	if token := awaitServer(t, serveCommand(t, dir)).token; token != "saved-by-a-Windows-editor" {
 		t.Errorf("the token is %q", token)
 	}
 	if runtime.GOOS != "windows" {
-		must(t, os.Chmod(file, 0o640))
+		check.OK(t, os.Chmod(file, 0o640))
 		refused("other users can open")
 	}
 }
@@ -212,10 +214,10 @@ func TestARestrictedServerKeepsSecretsAndStopsCleanly(t *testing.T) {
 		t.Errorf("defining a shell step gave %v", err)
 	}
 	status, err := s.try("api/v1/runs?wait=true", `{"workflow": "leaky", "id": "a"}`)
-	must(t, err)
+	check.OK(t, err)
 	events := s.await(t, "api/v1/runs/a/events", "run_ended")
-	must(t, cmd.Process.Signal(os.Interrupt))
-	must(t, cmd.Wait())
+	check.OK(t, cmd.Process.Signal(os.Interrupt))
+	check.OK(t, cmd.Wait())
 	collector.Close()
 	for what, data := range map[string][]byte{"status": status, "events": events, "spans": spans.Bytes()} {
 		if !bytes.Contains(data, []byte("it is ")) || bytes.Contains(data, []byte(secret)) {

@@ -18,6 +18,7 @@ import (
 
 	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -47,10 +48,10 @@ func newSQLLoad(t *testing.T, database string, rows int) sqlLoad {
 	for id := 1; id <= rows; id++ {
 		input = fmt.Appendf(input, "%d,name %[1]d\n", id)
 	}
-	must(t, os.WriteFile(filepath.Join(l.dir, "in.csv"), input, 0o666))
+	check.OK(t, os.WriteFile(filepath.Join(l.dir, "in.csv"), input, 0o666))
 	var err error
 	l.db, err = rowsql.Open(database, l.dir, nil, true)
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { l.db.Close() })
 	return l
 }
@@ -61,7 +62,7 @@ func (l sqlLoad) start(args ...string) (*os.Process, chan string) {
 	cmd := command(l.T, l.dir, args...)
 	cmd.Env = append(cmd.Env, "MILLRACE_SECRET_TARGET="+l.database)
 	cmd.Stdout, cmd.Stderr = &output, &output
-	must(l.T, cmd.Start())
+	check.OK(l.T, cmd.Start())
 	ended := make(chan string, 1)
 	go func() {
 		err := cmd.Wait()
@@ -88,13 +89,13 @@ func (l sqlLoad) createTable() {
 		statement = "PRAGMA journal_mode = WAL; " + statement // or the test could hardly look in
 	}
 	_, err := l.db.ExecContext(l.Context(), statement)
-	must(l.T, err)
+	check.OK(l.T, err)
 }
 
 func (l sqlLoad) wantEachRowOnce(output string) {
 	l.Helper()
 	var rows, distinct int
-	must(l.T, sqlio.WhileBusy(l.Context(), func() error {
+	check.OK(l.T, sqlio.WhileBusy(l.Context(), func() error {
 		return l.db.QueryRowContext(l.Context(), "SELECT count(*), count(DISTINCT id) FROM loaded WHERE name = 'name ' || id").Scan(&rows, &distinct)
 	}))
 	if rows != l.rows || distinct != l.rows || !strings.Contains(output, fmt.Sprint(l.rows)) || !strings.HasSuffix(output, "<nil>") {
@@ -128,9 +129,9 @@ func TestPostgresRestartsInMidJob(t *testing.T) {
 	l.createTable()
 	process, ended := l.start("run", "flow.yaml", "--id", "load")
 	l.awaitRow(1, ended)
-	must(t, process.Signal(syscall.SIGSTOP))
+	check.OK(t, process.Signal(syscall.SIGSTOP))
 	server.Stop()
-	must(t, process.Signal(syscall.SIGCONT))
+	check.OK(t, process.Signal(syscall.SIGCONT))
 	if output := <-ended; !strings.Contains(output, "retry load") || !strings.HasSuffix(output, "exit status 1") {
 		t.Fatalf("the failure does not lead to retry:\n%s", output)
 	}
@@ -140,10 +141,10 @@ func TestPostgresRestartsInMidJob(t *testing.T) {
 
 func TestPostgresRefusalsHideThePassword(t *testing.T) {
 	right, err := url.Parse(testserver.Postgres(t))
-	must(t, err)
+	check.OK(t, err)
 	password, _ := right.User.Password()
 	closed, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	check.OK(t, err)
 	closed.Close()
 	for want, database := range map[string]string{
 		"password authentication failed": strings.Replace(right.String(), password, password+"x", 1),

@@ -25,6 +25,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -39,7 +40,7 @@ func newTaskQueue(t *testing.T) taskQueue {
 	q := taskQueue{T: t, name: testserver.Name(), address: testserver.Temporal(t)}
 	var err error
 	q.client, err = client.DialContext(t.Context(), client.Options{HostPort: q.address, Logger: slog.New(slog.DiscardHandler)})
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(q.client.Close)
 	return q
 }
@@ -57,7 +58,7 @@ func (q taskQueue) worker(secrets []string, args ...string) *os.Process {
 		cmd.Env = append(cmd.Env, "MILLRACE_SECRET_"+secret)
 	}
 	cmd.Stderr = &output
-	must(q.T, cmd.Start())
+	check.OK(q.T, cmd.Start())
 	q.Cleanup(func() {
 		if _ = cmd.Wait(); q.Failed() { // the test's context kills it
 			q.Logf("worker %d:\n%s", cmd.Process.Pid, &output)
@@ -81,9 +82,9 @@ func (q taskQueue) until(what string, holds func() bool) {
 func (q taskQueue) history(run string) (data []byte) {
 	for events := q.client.GetWorkflowHistory(q.Context(), q.name+"/"+run, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
-		must(q.T, err)
+		check.OK(q.T, err)
 		stored, err := event.Marshal()
-		must(q.T, err)
+		check.OK(q.T, err)
 		data = append(data, stored...)
 	}
 	return data
@@ -100,14 +101,14 @@ func (q taskQueue) exits(status int, want, dir string, args ...string) {
 
 func copyOfExample(t *testing.T, name string) string {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(filepath.Join("../../examples", name))))
+	check.OK(t, os.CopyFS(dir, os.DirFS(filepath.Join("../../examples", name))))
 	return dir
 }
 
 // tablesIn returns the text files in a directory.
 func tablesIn(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
+	check.OK(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !slices.Contains([]string{".csv", ".json", ".jsonl"}, filepath.Ext(path)) {
 			return err
 		}
@@ -183,12 +184,12 @@ steps:
       from: { csv: in.csv }
       stages: [{ set: { k: '"${{ steps.each.results[0].text }}"' } }, { dedupe: [k] }]
       to: { csv: out.csv }`)
-	write := func(name, text string) { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)) }
+	write := func(name, text string) { check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)) }
 	write("inner.yaml", `{inputs: {text: {type: string}}, steps: [{id: a, action: crypto.uuid}], outputs: {text: "${{ inputs.text }}"}}`)
 	write("in.csv", "n\n1\n")
 	first := q.worker([]string{"TOKEN=" + secret})
 	q.exits(3, "is it <***>?", dir, "run", "flow.yaml", "--id", "one")
-	must(t, first.Signal(os.Interrupt))
+	check.OK(t, first.Signal(os.Interrupt))
 	_, _ = first.Wait() // the next worker must find all that it needs in the history
 	q.worker([]string{"TOKEN=" + secret}, "--checkpoints", shared)
 	q.exits(0, "recorded the decision", dir, "decide", "one", "ask", "yes")
@@ -206,7 +207,7 @@ steps:
 	logs, _ := filepath.Glob(filepath.Join(shared, "*", "*", "*", "*"))
 	for _, log := range logs {
 		data, err := os.ReadFile(log)
-		must(t, err)
+		check.OK(t, err)
 		stored = append(stored, data...)
 	}
 	if len(logs) == 0 || bytes.Contains(stored, []byte(secret)) {
@@ -227,7 +228,7 @@ steps:
   - { id: inner, action: workflow.run, depends_on: [paid], params: { template_name: inner } }
   - { id: read, action: fs.read, depends_on: [inner], params: { path: "${{ secrets.TOKEN }}" } }
 outputs: { choice: "${{ steps.ask.output.choice }}" }`)
-	write := func(name, text string) { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)) }
+	write := func(name, text string) { check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666)) }
 	write("inner.yaml", "{name: inner, steps: [{id: id, action: crypto.uuid}]}")
 	write("shell.yaml", "steps: [{id: sh, action: shell.exec, params: {command: 'true'}}]")
 	write("parent.yaml", "steps: [{id: read, action: fs.list, params: {path: ..}}]")

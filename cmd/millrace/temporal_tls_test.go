@@ -15,6 +15,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func TestTemporalOverTLSWithACertificateAndAKey(t *testing.T) {
@@ -38,10 +40,10 @@ func TestTemporalOverTLSWithACertificateAndAKey(t *testing.T) {
 	q.address = front.Listener.Addr().String()
 
 	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	check.OK(t, err)
 	certFile, keyFile := filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-	must(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
-	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	check.OK(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
+	check.OK(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 	with := func(apiKey string, args ...string) []string {
 		return append(args, "--tls-ca", certFile, "--tls-cert", certFile, "--tls-key", keyFile, "--api-key", apiKey)
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
@@ -47,17 +48,17 @@ func TestTemporalLoadsEachRowOnceThoughAWorkerDiesAndOneStalls(t *testing.T) {
 		for n := range rows {
 			data = fmt.Appendf(data, "%d,%d\n", file, n)
 		}
-		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(file, ".csv")), data, 0o666))
+		check.OK(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(file, ".csv")), data, 0o666))
 	}
 	db, err := rowsql.Open(database, dir, nil, true)
-	must(t, err)
+	check.OK(t, err)
 	defer db.Close()
 	number := func(query string) (n int) {
-		must(t, db.QueryRowContext(t.Context(), query).Scan(&n))
+		check.OK(t, db.QueryRowContext(t.Context(), query).Scan(&n))
 		return n
 	}
 	_, err = db.ExecContext(t.Context(), "CREATE TABLE loaded (file bigint, n bigint)")
-	must(t, err)
+	check.OK(t, err)
 
 	// The gate holds two workers before the last row of their first files.
 	open := make(chan struct{})
@@ -76,25 +77,25 @@ func TestTemporalLoadsEachRowOnceThoughAWorkerDiesAndOneStalls(t *testing.T) {
 	var output bytes.Buffer
 	run := command(t, dir, q.on("run", "flow.yaml", "--id", "load", "--heartbeat-timeout", "5s")...)
 	run.Stdout, run.Stderr = &output, &output
-	must(t, run.Start())
+	check.OK(t, run.Start())
 	q.until("three files in part", func() bool { return number("SELECT count(DISTINCT file) FROM loaded") >= 3 })
 	progress := regexp.MustCompile(`(?m)^each\.iter_\d\.load: [1-9]\d* rows read`)
 	q.until("progress in show", func() bool { return progress.Match(millrace(t, dir, q.on("show", "load")...)) })
 
-	must(t, killed.Kill())
-	must(t, paused.Signal(syscall.SIGSTOP))
+	check.OK(t, killed.Kill())
+	check.OK(t, paused.Signal(syscall.SIGSTOP))
 	release()
 	worker("sound", "6")
 	q.until("the files of the lost workers", func() bool {
 		return number(fmt.Sprint("SELECT count(*) FROM loaded WHERE n = ", rows-1)) >= files-1
 	})
-	must(t, paused.Signal(syscall.SIGCONT))
+	check.OK(t, paused.Signal(syscall.SIGCONT))
 	if err := run.Wait(); err != nil {
 		t.Fatalf("%v\n%s", err, &output)
 	}
-	must(t, paused.Signal(syscall.SIGTERM)) // it first waits for its steps
+	check.OK(t, paused.Signal(syscall.SIGTERM)) // it first waits for its steps
 	_, err = paused.Wait()
-	must(t, err)
+	check.OK(t, err)
 
 	if all, distinct := number("SELECT count(*) FROM loaded"), number("SELECT count(DISTINCT (file, n)) FROM loaded"); all != files*rows || distinct != all {
 		t.Errorf("the table has %d rows, %d of them distinct; want %d", all, distinct, files*rows)

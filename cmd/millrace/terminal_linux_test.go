@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
@@ -31,24 +32,24 @@ func onTerminal(t *testing.T, dir string, args ...string) *terminal {
 	}
 	keys := os.NewFile(uintptr(fd), "ptmx")
 	t.Cleanup(func() { keys.Close() })
-	must(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
-	must(t, unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 40, Col: 120}))
+	check.OK(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	check.OK(t, unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 40, Col: 120}))
 	n, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
-	must(t, err)
+	check.OK(t, err)
 	screen, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
+	check.OK(t, err)
 	defer screen.Close()
 	cmd := command(t, dir, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = screen, screen, screen
 	cmd.Env, cmd.SysProcAttr = append(cmd.Env, "MILLRACE_PASSPHRASE="), &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	must(t, cmd.Start())
+	check.OK(t, cmd.Start())
 	return &terminal{T: t, cmd: cmd, keys: keys}
 }
 
 // on waits until the screen shows the pattern, and then types.
 func (u *terminal) on(pattern, keys string) {
 	u.Helper()
-	must(u.T, u.keys.SetReadDeadline(time.Now().Add(time.Minute)))
+	check.OK(u.T, u.keys.SetReadDeadline(time.Now().Add(time.Minute)))
 	for re, buf := regexp.MustCompile(pattern), make([]byte, 4096); ; {
 		if at := re.FindStringIndex(u.unread); at != nil {
 			u.unread = u.unread[at[1]:]
@@ -62,7 +63,7 @@ func (u *terminal) on(pattern, keys string) {
 	}
 	if keys != "" {
 		_, err := u.keys.WriteString(keys)
-		must(u.T, err)
+		check.OK(u.T, err)
 	}
 }
 
@@ -114,9 +115,9 @@ func TestATerminalDoesNotShowSecrets(t *testing.T) {
 	hidden := func(u *terminal, pattern, keys string) {
 		u.on(pattern, "")
 		raw, err := u.keys.SyscallConn()
-		must(t, err)
+		check.OK(t, err)
 		for echo := true; echo; time.Sleep(time.Millisecond) {
-			must(t, raw.Control(func(fd uintptr) {
+			check.OK(t, raw.Control(func(fd uintptr) {
 				state, err := unix.IoctlGetTermios(int(fd), unix.TCGETS)
 				echo = err == nil && state.Lflag&unix.ECHO != 0
 			}))
@@ -147,7 +148,7 @@ steps:
       from: { csv: orders.csv }
       stages: [{ call: { action: crypto.uuid, into: key, rate: 2000/s } }]
       to: { jsonl: out.jsonl }`)
-	must(t, orders.WriteFile(filepath.Join(dir, "orders.csv"), 200_000, 1))
+	check.OK(t, orders.WriteFile(filepath.Join(dir, "orders.csv"), 200_000, 1))
 	u := onTerminal(t, dir, "run", "flow.yaml")
 	u.on(`load  [█░]+ \d+%  [\d,]+ rows  \S+ rows/s  \S+ left`, ctrlC)
 	u.on(`interrupted`, "")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -20,11 +21,11 @@ func TestAllocationsPerReplayedEvent(t *testing.T) {
 	for i := 1; i < steps; i++ {
 		last = workflow.Step(w, fmt.Sprint(i), same, workflow.After(last))
 	}
-	run := must(w.Start(ctx, open(t, path), 7))
-	check(run.Wait(ctx))
+	run := check.Must(w.Start(ctx, open(t, path), 7))
+	check.MustOK(run.Wait(ctx))
 	run = open(t, path).Run(run.ID())
 	allocs := testing.AllocsPerRun(3, func() {
-		if got := must(last.Result(ctx, run)); got != 7 {
+		if got := check.Must(last.Result(ctx, run)); got != 7 {
 			t.Errorf("got %d", got)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/connect/sqldb"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 )
@@ -27,7 +28,7 @@ func TestFreshWarnsOfInsertedRows(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, dir := t.Context(), t.TempDir()
-			db := must(sql.Open("sqlite", filepath.Join(dir, "rows.db")))
+			db := check.Must(sql.Open("sqlite", filepath.Join(dir, "rows.db")))
 			defer db.Close()
 			w := workflow.New[int]("load")
 			workflow.Step(w, "load", func(ctx context.Context, _ int) (int, error) {
@@ -37,19 +38,19 @@ func TestFreshWarnsOfInsertedRows(t *testing.T) {
 			})
 			var log bytes.Buffer
 			engine := open(t, filepath.Join(dir, "runs.db"), workflow.Register(w), workflow.Logger(slog.New(slog.NewTextHandler(&log, nil))))
-			run := must(w.Start(ctx, engine, 0))
+			run := check.Must(w.Start(ctx, engine, 0))
 			for _, options := range [][]workflow.RetryOption{nil, {workflow.Fresh()}} {
 				_ = run.Wait(ctx) // it always fails
-				check(run.Retry(ctx, options...))
+				check.MustOK(run.Retry(ctx, options...))
 			}
 			failure := run.Wait(ctx)
 
 			var rows string
-			check(db.QueryRowContext(ctx, "SELECT group_concat(id ORDER BY id) FROM items").Scan(&rows))
+			check.MustOK(db.QueryRowContext(ctx, "SELECT group_concat(id ORDER BY id) FROM items").Scan(&rows))
 			if rows != test.rows || strings.Count(log.String(), `inserted rows into the table \"items\"`) != test.warnings {
 				t.Errorf("the table holds %s after %v, and the log:\n%s", rows, failure, &log)
 			}
-			if streams := must(run.Streams(ctx)); len(streams) != 1 {
+			if streams := check.Must(run.Streams(ctx)); len(streams) != 1 {
 				t.Errorf("the run's streams are %+v", streams)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
 
@@ -19,7 +20,7 @@ func TestURLIsRefused(t *testing.T) {
 			t.Errorf("%s: %v", url, err)
 		}
 	}
-	if made := must(os.ReadDir(".")); len(made) > 0 {
+	if made := check.Must(os.ReadDir(".")); len(made) > 0 {
 		t.Errorf("it made %v", made)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	driver "modernc.org/sqlite"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
@@ -36,10 +37,10 @@ func TestMain(m *testing.M) {
 
 // spawn starts this test binary in a role, and returns the lines that it prints.
 func spawn(t *testing.T, role, path string) (*exec.Cmd, *bufio.Scanner) {
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+	cmd := exec.CommandContext(t.Context(), check.Must(os.Executable()))
 	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+role, pathVariable+"="+path, "GORACE=atexit_sleep_ms=0"), os.Stderr
-	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
-	check(cmd.Start())
+	lines := bufio.NewScanner(check.Must(cmd.StdoutPipe()))
+	check.MustOK(cmd.Start())
 	return cmd, lines
 }
 
@@ -66,8 +67,8 @@ func counting(out io.Writer) (*workflow.Workflow[int], *workflow.Node[[]int]) {
 func countInChild(path string) {
 	ctx := context.Background()
 	w, _ := counting(os.Stdout)
-	engine := must(workflow.Open(ctx, must(sqlite.Open(path, sqlite.Relaxed())), workflow.Register(w)))
-	check(must(w.Start(ctx, engine, countTo, workflow.ID("count"))).Wait(ctx))
+	engine := check.Must(workflow.Open(ctx, check.Must(sqlite.Open(path, sqlite.Relaxed())), workflow.Register(w)))
+	check.MustOK(check.Must(w.Start(ctx, engine, countTo, workflow.ID("count"))).Wait(ctx))
 }
 
 func TestKilledProcessesRepeatOnlyTheStepUnderWay(t *testing.T) {
@@ -77,7 +78,7 @@ func TestKilledProcessesRepeatOnlyTheStepUnderWay(t *testing.T) {
 		cmd, lines := spawn(t, "count", path)
 		killAt, seen := 1+random.IntN(60), 0
 		for ; lines.Scan(); seen++ {
-			n := must(strconv.Atoi(lines.Text()))
+			n := check.Must(strconv.Atoi(lines.Text()))
 			if n != last+1 && (n != last || seen > 0) {
 				t.Fatalf("step %d came after %d", n, last)
 			}
@@ -91,17 +92,17 @@ func TestKilledProcessesRepeatOnlyTheStepUnderWay(t *testing.T) {
 	}
 	w, numbers := counting(io.Discard)
 	run := open(t, path, workflow.Register(w)).Run("count")
-	check(run.Wait(t.Context()))
-	if got := must(numbers.Result(t.Context(), run)); len(got) != countTo || got[countTo-1] != countTo-1 || kills < 2 {
+	check.MustOK(run.Wait(t.Context()))
+	if got := check.Must(numbers.Result(t.Context(), run)); len(got) != countTo || got[countTo-1] != countTo-1 || kills < 2 {
 		t.Errorf("%d numbers after %d kills", len(got), kills)
 	}
 }
 
 func holdWriteLock(path string) {
-	tx := must(must(sql.Open("sqlite", path+"?_txlock=immediate&_pragma=busy_timeout(10000)")).Begin())
+	tx := check.Must(check.Must(sql.Open("sqlite", path+"?_txlock=immediate&_pragma=busy_timeout(10000)")).Begin())
 	fmt.Println("locked")
 	time.Sleep(300 * time.Millisecond)
-	check(tx.Rollback())
+	check.MustOK(tx.Rollback())
 }
 
 func TestAnotherWriterOnlyDelaysRuns(t *testing.T) {
@@ -114,15 +115,15 @@ func TestAnotherWriterOnlyDelaysRuns(t *testing.T) {
 	var users sync.WaitGroup
 	for i := range 100 {
 		users.Go(func() {
-			must(engines[i%2].Runs(t.Context(), workflow.Filter{Limit: 5}))
-			run := must(w.Start(t.Context(), engines[i%2], i))
-			must(run.Status(t.Context()))
-			check(run.Wait(t.Context()))
+			check.Must(engines[i%2].Runs(t.Context(), workflow.Filter{Limit: 5}))
+			run := check.Must(w.Start(t.Context(), engines[i%2], i))
+			check.Must(run.Status(t.Context()))
+			check.MustOK(run.Wait(t.Context()))
 		})
 	}
 	users.Wait()
-	check(cmd.Wait())
-	if done := must(engines[0].Runs(t.Context(), workflow.Filter{States: []workflow.State{workflow.Completed}})); len(done) != 100 {
+	check.MustOK(cmd.Wait())
+	if done := check.Must(engines[0].Runs(t.Context(), workflow.Filter{States: []workflow.State{workflow.Completed}})); len(done) != 100 {
 		t.Errorf("%d runs completed", len(done))
 	}
 }
@@ -132,10 +133,12 @@ func TestFirstOpensMayRace(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "runs.db")
 		var openers sync.WaitGroup
 		for range 6 {
-			openers.Go(func() { check(must(workflow.New[int]("w").Start(t.Context(), open(t, path), 0)).Wait(t.Context())) })
+			openers.Go(func() {
+				check.MustOK(check.Must(workflow.New[int]("w").Start(t.Context(), open(t, path), 0)).Wait(t.Context()))
+			})
 		}
 		openers.Wait()
-		if runs := must(open(t, path).Runs(t.Context(), workflow.Filter{})); len(runs) != 6 {
+		if runs := check.Must(open(t, path).Runs(t.Context(), workflow.Filter{})); len(runs) != 6 {
 			t.Fatalf("%d runs were kept", len(runs))
 		}
 	}
@@ -143,9 +146,9 @@ func TestFirstOpensMayRace(t *testing.T) {
 
 func sendSignal(path string) {
 	ctx := context.Background()
-	engine := must(workflow.Open(ctx, must(sqlite.Open(path))))
-	check(engine.Run("copy").Signal(ctx, "go", 1))
-	check(engine.Close())
+	engine := check.Must(workflow.Open(ctx, check.Must(sqlite.Open(path))))
+	check.MustOK(engine.Run("copy").Signal(ctx, "go", 1))
+	check.MustOK(engine.Close())
 }
 
 var hadOFDLocksAtStart = driver.OFDLockingEnabled()
@@ -167,7 +170,7 @@ func TestAStepMayReadTheDatabaseFiles(t *testing.T) {
 	w := workflow.New[int]("copy")
 	copied := workflow.Step(w, "copy", func(context.Context, int) (size int, _ error) {
 		for _, suffix := range []string{"", "-wal", "-shm"} {
-			size += len(must(os.ReadFile(path + suffix)))
+			size += len(check.Must(os.ReadFile(path + suffix)))
 		}
 		return size, nil
 	})
@@ -175,11 +178,11 @@ func TestAStepMayReadTheDatabaseFiles(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	engine := open(t, path)
-	run := must(w.Start(ctx, engine, 0, workflow.ID("copy")))
+	run := check.Must(w.Start(ctx, engine, 0, workflow.ID("copy")))
 	_ = run.Wait(ctx, workflow.UntilSuspended())
 	cmd, _ := spawn(t, "signal", path)
-	check(cmd.Wait())
-	check(run.Wait(ctx))
-	check(engine.Close())
-	check(open(t, path).Run("copy").Wait(ctx))
+	check.MustOK(cmd.Wait())
+	check.MustOK(run.Wait(ctx))
+	check.MustOK(engine.Close())
+	check.MustOK(open(t, path).Run("copy").Wait(ctx))
 }

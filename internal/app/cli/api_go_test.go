@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 const modulePath = "github.com/millrace/millrace/"
@@ -24,9 +26,9 @@ type listedPackage struct{ ImportPath, Name, Dir, Export string }
 func goList(t *testing.T, args ...string) (all []listedPackage) {
 	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-buildvcs=false", "-json=ImportPath,Name,Dir,Export"}, args...)...)
 	cmd.Dir, cmd.Stderr = repoRoot, os.Stderr
-	for decoder := json.NewDecoder(bytes.NewReader(must(cmd.Output()))); decoder.More(); {
+	for decoder := json.NewDecoder(bytes.NewReader(check.Must(cmd.Output()))); decoder.More(); {
 		var p listedPackage
-		must(0, decoder.Decode(&p))
+		check.MustOK(decoder.Decode(&p))
 		all = append(all, p)
 	}
 	return all
@@ -37,7 +39,7 @@ func isInternal(path string) bool { return strings.Contains(path+"/", "/internal
 func (s surface) addGo(t *testing.T) {
 	var public []string
 	for _, p := range goList(t, "-find", "./...") {
-		must(os.ReadDir(p.Dir)) // so that an edit there ends go test's cached result
+		check.Must(os.ReadDir(p.Dir)) // so that an edit there ends go test's cached result
 		if p.Name != "main" && !isInternal(p.ImportPath) {
 			public = append(public, p.ImportPath)
 		}
@@ -49,7 +51,7 @@ func (s surface) addGo(t *testing.T) {
 	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
 	for _, path := range public {
 		if exports[path] != "" { // the root has only tests
-			s.addPackage(must(compiled.Import(path)))
+			s.addPackage(check.Must(compiled.Import(path)))
 		}
 	}
 }
@@ -283,7 +285,7 @@ go p: type result is comparable
 go p: type result struct
 `
 	files, got := token.NewFileSet(), surface{}
-	got.addPackage(must(new(types.Config).Check("p", files, []*ast.File{must(parser.ParseFile(files, "p.go", source, 0))}, nil)))
+	got.addPackage(check.Must(new(types.Config).Check("p", files, []*ast.File{check.Must(parser.ParseFile(files, "p.go", source, 0))}, nil)))
 	if got.without(nil) != want {
 		t.Errorf("got:\n%swant:\n%s", got.without(nil), want)
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 const (
@@ -34,19 +36,12 @@ func (s surface) without(other surface) string {
 	return text.String()
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestAPI(t *testing.T) {
 	a, now, recorded := &app{}, surface{}, surface{}
 	root := a.commands()
 	a.db = t.TempDir() + "/millrace.db"
 	defer a.close()
-	service := must(a.openService(t.Context()))
+	service := check.Must(a.openService(t.Context()))
 
 	now.addGo(t)
 	now.addCommand(root)
@@ -65,7 +60,7 @@ func TestAPI(t *testing.T) {
 	case gone != "":
 		t.Errorf("these promises of %s are gone or changed; restore them, or see api/README.md:\n%s\nThese are new:\n%s", apiRecord, gone, added)
 	case *recordAPI:
-		must(0, os.WriteFile(repoRoot+apiRecord, []byte(now.without(nil)), 0o666))
+		check.MustOK(os.WriteFile(repoRoot+apiRecord, []byte(now.without(nil)), 0o666))
 	case added != "":
 		t.Errorf("these are not in %s; if they are to be kept for good, record them with `make api`:\n%s", apiRecord, added)
 	}

@@ -19,6 +19,7 @@ import (
 	mcpserver "github.com/millrace/millrace/internal/app/mcp"
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func (s surface) addCommand(cmd *cobra.Command) {
@@ -99,7 +100,7 @@ func required(is bool) string {
 // addRoutes reads the OpenAPI document, which the server's tests hold to its routes.
 func (s surface) addRoutes() {
 	var document object
-	must(0, yaml.Unmarshal(must(os.ReadFile(repoRoot+"server/openapi.yaml")), &document))
+	check.MustOK(yaml.Unmarshal(check.Must(os.ReadFile(repoRoot+"server/openapi.yaml")), &document))
 	components := fields(document["components"])
 	for _, kind := range []string{"schemas", "requestBodies", "responses"} {
 		for name, schema := range fields(components[kind]) {
@@ -129,30 +130,30 @@ func (s surface) addRoutes() {
 		}
 	}
 	// The document leaves out what is not the JSON API.
-	for _, match := range regexp.MustCompile(`mux\.Handle\("([^"]+)"`).FindAllSubmatch(must(os.ReadFile(repoRoot+"server/routes.go")), -1) {
+	for _, match := range regexp.MustCompile(`mux\.Handle\("([^"]+)"`).FindAllSubmatch(check.Must(os.ReadFile(repoRoot+"server/routes.go")), -1) {
 		s.add("http %s", match[1])
 	}
 }
 
 func (s surface) addTools(t *testing.T, service *service.Service) {
-	server := must(mcpserver.New(service, ""))
+	server := check.Must(mcpserver.New(service, ""))
 	defer server.Close()
 	near, far := net.Pipe()
 	go func() { _ = server.Serve(t.Context(), far, far) }() // the client hears of a failure
-	session := must(mcp.NewClient(&mcp.Implementation{Name: "record"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: near, Writer: near}, nil))
+	session := check.Must(mcp.NewClient(&mcp.Implementation{Name: "record"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: near, Writer: near}, nil))
 	defer session.Close()
 	for tool, err := range session.Tools(t.Context(), nil) {
-		s.add("mcp %s", must(tool, err).Name)
+		s.add("mcp %s", check.Must(tool, err).Name)
 		s.addSchema("mcp "+tool.Name, tool.InputSchema)
 	}
 	for resource, err := range session.Resources(t.Context(), nil) {
-		s.add("mcp resource %s", must(resource, err).URI)
+		s.add("mcp resource %s", check.Must(resource, err).URI)
 	}
 }
 
 func (s surface) addFileFormat(t *testing.T, loader *compile.Loader) {
 	var schema object
-	must(0, json.Unmarshal(must(loader.Schema()), &schema))
+	check.MustOK(json.Unmarshal(check.Must(loader.Schema()), &schema))
 	s.addSchema("file workflow", schema)
 	definitions := fields(schema["definitions"])
 	// Of stages and connectors the schema gives the names, and addStreamKeys what is within them.

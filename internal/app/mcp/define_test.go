@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -91,9 +92,9 @@ func TestOPCODECorpusCanBeDefined(t *testing.T) {
 	a := newAgentOn(t, workflow.Memory(), "sse", "opcode.")
 	for _, path := range files {
 		data, err := os.ReadFile(path)
-		must(t, err)
+		check.OK(t, err)
 		file, err := yamlnode.FromJSON(data)
-		must(t, err)
+		check.OK(t, err)
 		args, name := file.With("category", nil).With("features", nil).AppendJSON(nil), file.Get("name").Text
 		a.call("define", `"agent_id": "bot", `+string(args[1:len(args)-1])).has("name", name, "version", "v1")
 		a.call("define", `"definition": `+string(data)).has("name", name, "version", "v2")
@@ -124,15 +125,15 @@ func TestDiagrams(t *testing.T) {
 	}
 	result, _ := a.try("diagram", `"workflow_id": "r", "format": "image"`)
 	_, err := png.Decode(bytes.NewReader(result.Content[0].(*mcp.ImageContent).Data))
-	must(t, err)
+	check.OK(t, err)
 }
 
 func TestResources(t *testing.T) {
 	a, texts := newAgent(t), map[string]string{}
 	for resource, err := range a.session.Resources(t.Context(), nil) {
-		must(t, err)
+		check.OK(t, err)
 		read, err := a.session.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: resource.URI})
-		must(t, err)
+		check.OK(t, err)
 		texts[resource.URI] = read.Contents[0].Text
 	}
 	examples := strings.Split(texts["millrace://format"], "```yaml\n")
@@ -142,7 +143,7 @@ func TestResources(t *testing.T) {
 		t.Error("the format lacks tables, or the schema the program's action")
 	}
 	node, err := yamlnode.FromJSON([]byte(texts["millrace://actions"]))
-	must(t, err)
+	check.OK(t, err)
 	names := reply{t, node}.column("actions", "name")
 	hash := reply{t, node.Get("actions").Items[slices.Index(names, "crypto.hash")]}
 	hash.has("params/required", `["data"]`, "params/properties/algorithm/type", "string", "output", `["hash","algorithm"]`)

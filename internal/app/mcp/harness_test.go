@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -30,13 +31,6 @@ type agent struct {
 	gate    chan error
 	// progress gets the messages of progress notifications.
 	progress chan string
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func newAgent(t *testing.T) *agent { return newAgentOn(t, workflow.Memory(), "stdio", "") }
@@ -54,17 +48,17 @@ func newAgentOn(t *testing.T, backend *workflow.Backend, transport, prefix strin
 			}
 		},
 	}}})
-	must(t, err)
+	check.OK(t, err)
 	engine, err := workflow.Open(t.Context(), backend, append(opts, loader.Configure, workflow.Logger(quiet))...)
-	must(t, err)
-	t.Cleanup(func() { must(t, engine.Close()) })
+	check.OK(t, err)
+	t.Cleanup(func() { check.OK(t, engine.Close()) })
 	a.server, err = New(&service.Service{Engine: engine, Loader: loader, Dir: t.TempDir()}, prefix)
-	must(t, err)
+	check.OK(t, err)
 	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { a.progress <- r.Params.Message },
 	})
 	a.session, err = client.Connect(t.Context(), a.transport(transport), nil)
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { a.server.Close(); a.session.Close() })
 	return a
 }
@@ -98,7 +92,7 @@ func (a *agent) toolCall(name, args string) *mcp.CallToolParams {
 func (a *agent) try(name, args string) (result *mcp.CallToolResult, text string) {
 	a.Helper()
 	result, err := a.session.CallTool(a.Context(), a.toolCall(name, args))
-	must(a.T, err)
+	check.OK(a.T, err)
 	return result, result.Content[len(result.Content)-1].(*mcp.TextContent).Text
 }
 

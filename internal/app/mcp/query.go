@@ -69,7 +69,7 @@ var queryTool = tool{
 		listing := listings[resource]
 		params := slices.DeleteFunc(slices.Clone(filterParams),
 			func(p decl.Key) bool { return slices.Contains(listing.without, p.Name) })
-		filter, err := check("the filter for "+resource, params, c.args.Params.Get("filter"))
+		filter, err := checkArguments("the filter for "+resource, params, c.args.Params.Get("filter"))
 		if err != nil {
 			return nil, err
 		}

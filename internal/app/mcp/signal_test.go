@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -109,7 +110,7 @@ func TestASignalResumesARunThatNobodyOwns(t *testing.T) {
 	backend := workflow.Memory()
 	before := newAgentOn(t, backend, "stdio", "")
 	before.start(`steps: [{id: ask, type: reasoning, config: {prompt_context: "?"}}]`)
-	must(t, before.server.service.Engine.Close())
+	check.OK(t, before.server.service.Engine.Close())
 	newAgentOn(t, backend, "stdio", "").signal("decision", `"payload": {"choice": "x"}`).has("status", "completed")
 }
 

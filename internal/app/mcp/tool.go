@@ -69,7 +69,7 @@ func (s *Server) use(ctx context.Context, t tool, request *mcp.CallToolRequest) 
 			return nil, fmt.Errorf("the arguments cannot be read: %w", err)
 		}
 	}
-	args, err := check(s.prefix+t.name, t.params, given)
+	args, err := checkArguments(s.prefix+t.name, t.params, given)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func encode(value any) json.RawMessage {
 // arguments is a map whose values have the types that were declared.
 type arguments struct{ action.Call }
 
-func check(owner string, params []decl.Key, given *yamlnode.Node) (arguments, error) {
+func checkArguments(owner string, params []decl.Key, given *yamlnode.Node) (arguments, error) {
 	if given.Absent() {
 		given = &yamlnode.Node{Kind: yamlnode.Map}
 	} else if !given.Is(yamlnode.Map) {

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -90,7 +91,7 @@ func TestCloseEndsCallsAndLeavesRunsGoing(t *testing.T) {
 		a.server.Close()
 		<-ended
 		a.gate <- nil
-		must(a.T, a.server.service.Engine.Run("r").Wait(a.Context()))
+		check.OK(a.T, a.server.service.Engine.Run("r").Wait(a.Context()))
 		if _, err := a.session.CallTool(a.Context(), a.toolCall("status", `"workflow_id": "r"`)); err == nil {
 			a.Error("a closed server answers")
 		}
@@ -113,7 +114,7 @@ func TestACallEndsWhenItsClientGoes(t *testing.T) {
 	leave()
 	<-served
 	a.gate <- nil
-	must(t, a.server.service.Engine.Run("r").Wait(t.Context()))
+	check.OK(t, a.server.service.Engine.Run("r").Wait(t.Context()))
 }
 
 type streamedResponse struct {
@@ -146,7 +147,7 @@ func openSession(s *Server) (endpoint string, linesUntilEnd func() int) {
 func TestSessionsAreBoundedAndExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, err := New(&service.Service{}, "")
-		must(t, err)
+		check.OK(t, err)
 		defer s.Close()
 		ping := func(endpoint string) int {
 			answer := httptest.NewRecorder()
@@ -184,7 +185,7 @@ func TestToolsAndTheirPrefix(t *testing.T) {
 	a := newAgentOn(t, workflow.Memory(), "stdio", "opcode.")
 	var got []string
 	for tool, err := range a.session.Tools(t.Context(), nil) {
-		must(t, err)
+		check.OK(t, err)
 		if got = append(got, tool.Name); tool.Annotations.ReadOnlyHint {
 			got = append(got, "(reads)")
 		}

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	_ "time/tzdata"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func at(text string) time.Time {
@@ -39,10 +41,10 @@ func TestSlots(t *testing.T) {
 		{"0 0 * * 3-7/2", "UTC", "2026-01-01T00:00:00Z", "2026-01-02T00:00:00Z 2026-01-04T00:00:00Z 2026-01-07T00:00:00Z"},
 	} {
 		zone, err := loadZone(c.zone)
-		must(t, err)
+		check.OK(t, err)
 		slot := at(c.from)
 		calendar, err := parseCalendar(c.expr, zone, slot)
-		must(t, err)
+		check.OK(t, err)
 		for want := range strings.FieldsSeq(c.want) {
 			if slot = calendar.next(slot); !slot.Equal(at(want)) {
 				t.Errorf("%s in %s from %s: got %v, want %s", c.expr, c.zone, c.from, slot, want)
@@ -61,7 +63,7 @@ func TestBadExpressions(t *testing.T) {
 	} {
 		for _, expr := range exprs {
 			_, err := parseCalendar(expr, time.UTC, epoch)
-			refused(t, err, want)
+			check.Error(t, err, want)
 		}
 	}
 }
@@ -123,7 +125,7 @@ func TestSlotsMatchAWatcherOfTheClock(t *testing.T) {
 	r, total := rand.New(rand.NewPCG(1, 2)), 0
 	for range 400 {
 		zone, err := loadZone(zones[r.IntN(len(zones))])
-		must(t, err)
+		check.OK(t, err)
 		_, change := time.Date(2019+r.IntN(25), time.Month(1+r.IntN(10)), 1, 0, 0, 0, 0, zone).ZoneBounds()
 		change = change.Truncate(time.Minute) // some tables end with a change at an odd second
 		from, to := change.Add(-26*time.Hour), change.Add(26*time.Hour)
@@ -133,7 +135,7 @@ func TestSlotsMatchAWatcherOfTheClock(t *testing.T) {
 		}
 		expr := fmt.Sprint(minute, " ", hour, " ", day, " * ", weekday)
 		calendar, err := parseCalendar(expr, zone, from)
-		must(t, err)
+		check.OK(t, err)
 		want := watchClock(minute, hour, day, weekday, from, to)
 		total += len(want)
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -46,7 +47,7 @@ func TestOneRunOnDaysWhenClocksChange(t *testing.T) {
 		w.now = at(slot).Add(-3 * time.Hour)
 		s := w.newServer()
 		_, err := s.Add(t.Context(), Spec{Workflow: "job", Cron: cron, TZ: "America/New_York"})
-		must(t, err)
+		check.OK(t, err)
 		for range 24 * 60 {
 			w.now = w.now.Add(time.Minute)
 			s.drain()
@@ -92,11 +93,11 @@ func TestCatchingUpLosesNoNewSlotAndComesToAnEnd(t *testing.T) {
 func TestALongOutageIsBounded(t *testing.T) {
 	s := inMemory(t).newServer()
 	_, err := s.Add(t.Context(), Spec{Workflow: "job", Cron: "* * * * * *", TZ: "UTC", CatchUp: "all"})
-	must(t, err)
+	check.OK(t, err)
 	s.now = epoch.AddDate(30, 0, 0)
 	s.pass(t.Context())
 	e, err := s.find(t.Context(), "job")
-	must(t, err)
+	check.OK(t, err)
 	if len(e.Waiting) != maxWaiting-1 || s.now.Sub(e.LastAt) != (maxWaiting-1)*time.Second {
 		t.Errorf("%d slots wait behind %v", len(e.Waiting), e.LastAt)
 	}
@@ -129,10 +130,10 @@ func TestAServerThatFellBehindStartsNothing(t *testing.T) {
 			s.drain()
 			s.ran("01:00")
 			_, err := s.engine.Prune(s.Context(), time.Now().Add(time.Hour))
-			must(s.T, err)
+			check.OK(s.T, err)
 		},
 		"paused":  func(s *server) { s.pause(true) },
-		"removed": func(s *server) { must(s.T, s.Remove(s.Context(), "job")) },
+		"removed": func(s *server) { check.OK(s.T, s.Remove(s.Context(), "job")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachStore(t, func(w *world) {
@@ -140,7 +141,7 @@ func TestAServerThatFellBehindStartsNothing(t *testing.T) {
 				slow.hourly("none", "queue")
 				w.setClock("01:00")
 				stale, err := slow.find(w.Context(), "job")
-				must(w.T, err)
+				check.OK(w.T, err)
 				meanwhile(quick)
 				if err := slow.advance(w.Context(), stale); !errors.Is(err, journal.ErrChanged) {
 					w.Errorf("got %v", err)
@@ -167,11 +168,11 @@ func TestNoSlotRunsTwiceAfterAKillPruningAndAClockThatStepsBack(t *testing.T) {
 		killed.tick("01:00")
 		killed.ran("01:00")
 		killed.finish()
-		must(w.T, killed.engine.Close())
+		check.OK(w.T, killed.engine.Close())
 
 		s := w.newServer()
 		_, err := s.engine.Prune(w.Context(), time.Now().Add(time.Hour))
-		must(w.T, err)
+		check.OK(w.T, err)
 		s.tick("01:00", "00:20")
 		s.pause(true)
 		s.pause(false)
@@ -202,20 +203,20 @@ func TestASlotThatCannotStartIsReportedAndStaysDue(t *testing.T) {
 	const steps = "steps: [{id: a, action: expr.eval, params: {expression: '1'}}]\n"
 	s := inMemory(t).newServer()
 	_, err := s.AddFile(t.Context(), Spec{Cron: "@hourly", TZ: "UTC", CatchUp: "last"}, s.file(steps))
-	must(t, err)
+	check.OK(t, err)
 	_, err = s.engine.Define(t.Context(), s.file(steps+"inputs: {region: {type: string}}").Public())
-	must(t, err)
+	check.OK(t, err)
 	s.tick("01:00", "01:01", "01:02")
 	s.problem("region")
 	if n := strings.Count(s.log.String(), "01:00:00Z could not start"); n != 1 {
 		t.Errorf("logged %d times: %s", n, &s.log)
 	}
 	_, err = s.engine.Define(t.Context(), s.file(steps).Public())
-	must(t, err)
-	must(t, os.Remove(s.service.Dir))
+	check.OK(t, err)
+	check.OK(t, os.Remove(s.service.Dir))
 	s.tick("01:03")
 	s.problem("restore the directory")
-	must(t, os.Mkdir(s.service.Dir, 0o777))
+	check.OK(t, os.Mkdir(s.service.Dir, 0o777))
 	s.tick("01:04")
 	s.ran("01:00")
 	s.problem("")
@@ -230,7 +231,7 @@ func TestRunFollowsTheClockAndOtherProcesses(t *testing.T) {
 		s.loop.now, other.loop.now = time.Now, time.Now
 		add := func(name, cron string) {
 			_, err := other.Add(t.Context(), Spec{Name: name, Workflow: "quick", Cron: cron, TZ: "UTC", CatchUp: "all"})
-			must(t, err)
+			check.OK(t, err)
 		}
 		add("missed", "1-3 0 * * *")
 		time.Sleep(10 * time.Minute)

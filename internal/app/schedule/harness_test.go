@@ -11,25 +11,12 @@ import (
 
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/sqlite"
 )
 
 var epoch = at("2026-01-01T00:10:00Z")
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func refused(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
 
 // A world is a database and a clock that servers share.
 type world struct {
@@ -44,7 +31,7 @@ func onEachStore(t *testing.T, test func(*world)) {
 	t.Run("memory", func(t *testing.T) { test(inMemory(t)) })
 	t.Run("sqlite", func(t *testing.T) {
 		backend, err := sqlite.Open(filepath.Join(t.TempDir(), "test.db"))
-		must(t, err)
+		check.OK(t, err)
 		test(&world{t, backend, epoch})
 	})
 }
@@ -66,10 +53,10 @@ func (w *world) newServer(opts ...workflow.EngineOption) *server {
 	workflow.Await[bool](job, "end")
 	s := &server{world: w}
 	loader, err := compile.New(compile.Config{})
-	must(w.T, err)
+	check.OK(w.T, err)
 	opts = append(opts, loader.Configure, workflow.Register(job), workflow.Logger(slog.New(slog.NewTextHandler(&s.log, nil))))
 	s.engine, err = workflow.Open(w.Context(), w.backend, opts...)
-	must(w.T, err)
+	check.OK(w.T, err)
 	s.loop = newLoop(New(&service.Service{Engine: s.engine, Loader: loader, Dir: w.TempDir()}))
 	s.loop.now = func() time.Time { return w.now }
 	w.Cleanup(func() {
@@ -82,7 +69,7 @@ func (w *world) newServer(opts ...workflow.EngineOption) *server {
 
 func (s *server) hourly(catchUp, overlap string) {
 	_, err := s.Add(s.Context(), Spec{Workflow: "job", Cron: "@hourly", TZ: "UTC", CatchUp: catchUp, Overlap: overlap})
-	must(s.T, err)
+	check.OK(s.T, err)
 }
 
 func (s *server) tick(clocks ...string) {
@@ -94,7 +81,7 @@ func (s *server) tick(clocks ...string) {
 
 func (s *server) runs() []workflow.RunInfo {
 	runs, err := s.engine.Runs(s.Context(), workflow.Filter{})
-	must(s.T, err)
+	check.OK(s.T, err)
 	slices.Reverse(runs)
 	return runs
 }
@@ -109,9 +96,9 @@ func (s *server) finish() bool {
 	for _, info := range runs {
 		run := s.engine.Run(info.ID)
 		if info.Workflow == "job" {
-			must(s.T, run.Signal(s.Context(), "end", true))
+			check.OK(s.T, run.Signal(s.Context(), "end", true))
 		}
-		must(s.T, run.Wait(s.Context()))
+		check.OK(s.T, run.Wait(s.Context()))
 	}
 	return len(runs) > 0
 }
@@ -138,7 +125,7 @@ func (s *server) ran(clocks ...string) {
 
 func (s *server) list() []Schedule {
 	list, err := s.List(s.Context())
-	must(s.T, err)
+	check.OK(s.T, err)
 	return list
 }
 
@@ -152,11 +139,11 @@ func (s *server) problem(want string) {
 
 func (s *server) pause(paused bool) {
 	_, err := s.SetPaused(s.Context(), "job", paused)
-	must(s.T, err)
+	check.OK(s.T, err)
 }
 
 func (s *server) file(text string) *compile.Workflow {
 	file, err := s.service.Loader.Parse(filepath.Join(s.service.Dir, "report.yaml"), []byte(text))
-	must(s.T, err)
+	check.OK(s.T, err)
 	return file
 }

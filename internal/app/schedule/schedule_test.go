@@ -10,6 +10,7 @@ import (
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -27,7 +28,7 @@ func TestAddRefuses(t *testing.T) {
 		`inputs of workflow "job"`:    {Workflow: "job", Cron: "@daily", Inputs: []byte(`{"N": "one"}`)},
 	} {
 		_, err := s.Add(t.Context(), spec)
-		refused(t, err, want)
+		check.Error(t, err, want)
 	}
 	if list := s.list(); len(list) > 0 {
 		t.Errorf("stored %v", list)
@@ -52,7 +53,7 @@ func TestAddingAgain(t *testing.T) {
 		if _, err := s.Add(w.Context(), same); !errors.Is(err, ErrTaken) {
 			w.Errorf("at other times: %v", err)
 		}
-		must(w.T, s.Remove(w.Context(), "job"))
+		check.OK(w.T, s.Remove(w.Context(), "job"))
 		_, err = s.SetPaused(w.Context(), "job", true)
 		if !errors.Is(err, workflow.ErrNotFound) || !errors.Is(s.Remove(w.Context(), "job"), workflow.ErrNotFound) {
 			w.Errorf("after removal: %v", err)
@@ -68,9 +69,9 @@ func TestAddingAgain(t *testing.T) {
 
 func TestStoredFormats(t *testing.T) {
 	first, err := os.ReadFile("testdata/format1.json")
-	must(t, err)
+	check.OK(t, err)
 	e, err := decode(journal.Schedule{Name: "old", Data: first})
-	must(t, err)
+	check.OK(t, err)
 	if again, _ := e.encode(); !bytes.Equal(again.Data, bytes.TrimSpace(first)) {
 		t.Errorf("format 1 has become %s", again.Data)
 	}
@@ -78,12 +79,12 @@ func TestStoredFormats(t *testing.T) {
 		s := w.newServer()
 		for name, data := range map[string]string{"damaged": `{"format":1`, "newer": `{"format":2,"cron":[]}`, "old": string(first)} {
 			_, err := s.timetable.SaveSchedule(w.Context(), journal.Schedule{Name: name, Data: []byte(data)})
-			must(w.T, err)
+			check.OK(w.T, err)
 		}
 		s.drain()
 		s.ran("08:00", "09:00")
 		status, err := s.engine.Run("old-20251231T230000Z").Status(w.Context())
-		if must(w.T, err); !bytes.Contains(status.Input, []byte("9007199254740993")) {
+		if check.OK(w.T, err); !bytes.Contains(status.Input, []byte("9007199254740993")) {
 			w.Errorf("the input is %s", status.Input)
 		}
 		list := s.list()
@@ -96,7 +97,7 @@ func TestStoredFormats(t *testing.T) {
 		if _, err := s.SetPaused(w.Context(), "newer", true); !errors.Is(err, workflow.ErrNewer) {
 			w.Errorf("got %v", err)
 		}
-		must(w.T, s.Remove(w.Context(), "damaged"))
+		check.OK(w.T, s.Remove(w.Context(), "damaged"))
 	})
 }
 
@@ -105,8 +106,8 @@ func TestABackEndWithoutSchedules(t *testing.T) {
 	s := New(&service.Service{Engine: (*workflow.Engine)(plain)})
 	s.Run(t.Context())
 	_, err := s.Add(t.Context(), Spec{Workflow: "job", Cron: "@daily"})
-	refused(t, err, "keeps no schedules")
-	refused(t, s.Remove(t.Context(), "job"), "not found")
+	check.Error(t, err, "keeps no schedules")
+	check.Error(t, s.Remove(t.Context(), "job"), "not found")
 	if list, err := s.List(t.Context()); list == nil || len(list) > 0 || err != nil {
 		t.Errorf("got %v, %v", list, err)
 	}

@@ -7,29 +7,23 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func open(t *testing.T, target Target, job string, saved []byte) *File {
 	t.Helper()
 	f, err := Open(target, stream.Resume{Job: job, Durable: true, Saved: saved})
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f
 }
 
 func prepare(t *testing.T, f *File, text string, final bool) []byte {
 	t.Helper()
-	must(t, f.Write([]byte(text)))
+	check.OK(t, f.Write([]byte(text)))
 	token, err := f.Prepare(final)
-	must(t, err)
+	check.OK(t, err)
 	return token
 }
 
@@ -58,7 +52,7 @@ func TestResumeCutsBackAndPublishesOnce(t *testing.T) {
 	f.Close()
 	for range 2 {
 		f = open(t, target, "a", token)
-		must(t, f.Commit())
+		check.OK(t, f.Commit())
 		f.Close()
 	}
 	wantFolder(t, target.Dir, "out=kept,end")
@@ -75,12 +69,12 @@ func TestOneWriterAtATime(t *testing.T) {
 
 	second := open(t, target, "b", nil)
 	prepare(t, second, "b", true)
-	must(t, second.Commit())
+	check.OK(t, second.Commit())
 	second.Close()
 
 	first = open(t, target, "a", token)
 	prepare(t, first, "A", true)
-	must(t, first.Commit())
+	check.OK(t, first.Commit())
 	first.Close()
 	wantFolder(t, target.Dir, "out=aA")
 }
@@ -89,11 +83,11 @@ func TestOnlyWhatCannotResumeIsSwept(t *testing.T) {
 	target := Target{Path: "out", Dir: t.TempDir()}
 	durable := stream.Resume{Job: "a", Durable: true}
 	for _, resume := range []stream.Resume{durable, {Job: "b"}} {
-		must(t, os.WriteFile(target.Scratch(resume, "rows"), []byte(resume.Job), 0o600))
+		check.OK(t, os.WriteFile(target.Scratch(resume, "rows"), []byte(resume.Job), 0o600))
 	}
 	open(t, target, "c", nil).Close()
 	wantFolder(t, target.Dir, filepath.Base(target.Scratch(durable, "rows"))+"=a")
-	must(t, target.Discard([]string{"a"}))
+	check.OK(t, target.Discard([]string{"a"}))
 	wantFolder(t, target.Dir, "")
 }
 
@@ -102,7 +96,7 @@ func TestLostHiddenFileIsRefused(t *testing.T) {
 	f := open(t, target, "a", nil)
 	token := prepare(t, f, "a", false)
 	f.Close()
-	must(t, os.Remove(f.partial()))
+	check.OK(t, os.Remove(f.partial()))
 	_, err := Open(target, stream.Resume{Job: "a", Durable: true, Saved: token})
 	if fault.Find(err, fault.Stale) == nil {
 		t.Errorf("got %v", err)
@@ -112,7 +106,7 @@ func TestLostHiddenFileIsRefused(t *testing.T) {
 func publish(t *testing.T, f *File, text string) []byte {
 	t.Helper()
 	token := prepare(t, f, text, false)
-	must(t, f.Commit())
+	check.OK(t, f.Commit())
 	return token
 }
 
@@ -129,10 +123,10 @@ func TestJobsShareNoNumber(t *testing.T) {
 	b.Close()
 
 	a = open(t, target, "a", token)
-	must(t, a.Commit())
+	check.OK(t, a.Commit())
 	prepare(t, a, "a3", false)
-	must(t, os.WriteFile(filepath.Join(target.Dir, "out-000005.csv"), []byte("a stranger's"), 0o600))
-	must(t, a.Commit())
+	check.OK(t, os.WriteFile(filepath.Join(target.Dir, "out-000005.csv"), []byte("a stranger's"), 0o600))
+	check.OK(t, a.Commit())
 	a.Close()
 	wantFolder(t, target.Dir, "out-000001.csv=a1 out-000002.csv=a2 out-000003.csv=b1 out-000004.csv=b2 out-000005.csv=a stranger's out-000006.csv=a3")
 }
@@ -147,7 +141,7 @@ func TestDeletedPartIsNoticed(t *testing.T) {
 		token := publish(t, f, "3")
 		f.Close()
 		open(t, target, "a", token).Close()
-		must(t, os.Remove(filepath.Join(target.Dir, deleted)))
+		check.OK(t, os.Remove(filepath.Join(target.Dir, deleted)))
 		open(t, target, "a", token).Close()
 		if len(warnings) != 1 || !strings.HasPrefix(warnings[0], deleted) {
 			t.Errorf("without %s the warnings are %q", deleted, warnings)
@@ -158,7 +152,7 @@ func TestDeletedPartIsNoticed(t *testing.T) {
 func TestPartDeletedBeforeItsCommitFails(t *testing.T) {
 	f := open(t, Target{Path: "out.csv", Dir: t.TempDir(), Numbered: true}, "a", nil)
 	prepare(t, f, "1", false)
-	must(t, os.Remove(f.partial()))
+	check.OK(t, os.Remove(f.partial()))
 	if err := f.Commit(); fault.Find(err, fault.Stale) == nil {
 		t.Errorf("got %v", err)
 	}
@@ -171,14 +165,14 @@ func TestNumberedFilesArePublishedAsTheyGo(t *testing.T) {
 	f.Close()
 
 	f = open(t, target, "a", token)
-	must(t, f.Commit())
+	check.OK(t, f.Commit())
 	prepare(t, f, "2", false)
-	must(t, f.Commit())
+	check.OK(t, f.Commit())
 	f.Close()
 
 	f = open(t, target, "b", nil)
 	prepare(t, f, "3", true)
-	must(t, f.Commit())
+	check.OK(t, f.Commit())
 	f.Close()
 	wantFolder(t, target.Dir, "out-000001.csv=1 out-000002.csv=2 out-000003.csv=3")
 }

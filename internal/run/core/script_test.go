@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -26,7 +27,7 @@ func TestScripts(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			want, s := play(t, path)
 			if got := s.out.String(); *update {
-				must(t, os.WriteFile(path, []byte(got), 0o644))
+				check.OK(t, os.WriteFile(path, []byte(got), 0o644))
 			} else if got != want {
 				t.Errorf("the transcript differs; run with -update and read the diff. Got:\n%s", got)
 			}
@@ -40,12 +41,6 @@ func scripts(t testing.TB) []string {
 		t.Fatal("no scripts", err)
 	}
 	return paths
-}
-
-func must(t testing.TB, err error) {
-	if t.Helper(); err != nil {
-		t.Fatal(err)
-	}
 }
 
 const epoch = core.Time(time.Hour)
@@ -62,7 +57,7 @@ type script struct {
 
 func play(t testing.TB, path string) (string, *script) {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	check.OK(t, err)
 	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	head, body, _ := strings.Cut(text, "\n> ")
 	s := &script{TB: t, graph: parseGraph(t, head), run: new(core.Run), timers: map[core.Ref]core.Time{}, now: epoch}
@@ -182,7 +177,7 @@ func (s *script) apply(inputs ...core.Input) {
 		s.frames = append(s.frames, fx.Frame)
 	}
 	outline, err := core.ParseShape(s.graph.Shape())
-	must(s, err)
+	check.OK(s, err)
 	if live, replayed := dump(s.run), dump(s.replay(outline)); live != replayed {
 		s.Fatalf("after:\n%s\nthe run is:\n%s\nbut replays as:\n%s", &s.out, live, replayed)
 	}
@@ -192,7 +187,7 @@ func (s *script) replay(graph *core.Graph) *core.Run {
 	run := new(core.Run)
 	run.Init(graph)
 	for _, frame := range s.frames {
-		must(s, run.Replay(frame, nil))
+		check.OK(s, run.Replay(frame, nil))
 	}
 	return run
 }
@@ -233,7 +228,7 @@ func parseGraph(t testing.TB, text string) *core.Graph {
 		}
 	}
 	graph, err := core.NewGraph(root, onTimeout)
-	must(t, err)
+	check.OK(t, err)
 	return graph
 }
 
@@ -266,6 +261,6 @@ func configure(t testing.TB, n *core.Node, settings []string) {
 		default:
 			*flags[key] = true
 		}
-		must(t, err)
+		check.OK(t, err)
 	}
 }

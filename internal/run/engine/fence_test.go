@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -30,16 +31,16 @@ func replaceOwner(t *testing.T, connect connector) {
 	})
 	workflow.Await[int](w, "hold", workflow.After(step))
 	store, err := connect(ctx)
-	check(err)
+	check.MustOK(err)
 	spy := &leaseSpy{Store: store}
 	old, err := open(context.WithValue(ctx, owner{}, true), func(context.Context) (journal.Store, error) { return spy, nil })
-	check(err)
+	check.MustOK(err)
 	_, err = w.Start(ctx, old, 0, workflow.ID("run"))
-	check(err)
+	check.MustOK(err)
 	<-started
-	check(store.Commit([]*journal.Write{{Lease: spy.lease, Release: true}}))
+	check.MustOK(store.Commit([]*journal.Write{{Lease: spy.lease, Release: true}}))
 	successor, err := open(ctx, connect, workflow.Register(w))
-	check(err)
+	check.MustOK(err)
 	defer successor.Close()
 	run := successor.Run("run")
 	_ = run.Wait(ctx, workflow.UntilSuspended())
@@ -47,7 +48,7 @@ func replaceOwner(t *testing.T, connect connector) {
 		t.Errorf("a stale checkpoint gave %v", err)
 	}
 	close(finish)
-	check(old.Close())
+	check.MustOK(old.Close())
 	if got, err := step.Result(ctx, run); got != "new" || !errors.Is(spy.refusal, journal.ErrFenced) {
 		t.Errorf("the output is %q (%v), and the old owner's write gave %v", got, err, spy.refusal)
 	}

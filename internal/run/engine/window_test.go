@@ -12,21 +12,11 @@ import (
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/workflow"
 )
 
 // The tests of this file act while a commit or a message is on its way.
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
 
 // A slowStore takes a second for each commit, and never reports its mail.
 type slowStore struct{ journal.Store }
@@ -51,9 +41,9 @@ func withEngines(t *testing.T, test func(t *testing.T, ctx context.Context, slow
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				defer cancel()
 				connect := newJournal(t)
-				slow := must(open(ctx, func(ctx context.Context) (journal.Store, error) { return slowStore{must(connect(ctx))}, nil }))
+				slow := check.Must(open(ctx, func(ctx context.Context) (journal.Store, error) { return slowStore{check.Must(connect(ctx))}, nil }))
 				defer slow.Close()
-				other := must(open(ctx, connect))
+				other := check.Must(open(ctx, connect))
 				defer other.Close()
 				test(t, ctx, slow, other)
 			})
@@ -71,7 +61,7 @@ func TestARepeatedStartDoesNotHideTheRun(t *testing.T) {
 		workflow.Await[int](w, "signal")
 		workflow.Decision(w, "ask", ask)
 		workflow.Await[int](w, "never")
-		must(w.Start(ctx, owner, 0, workflow.ID("run")))
+		check.Must(w.Start(ctx, owner, 0, workflow.ID("run")))
 		run := slow.Run("run")
 		start := func() error {
 			_, err := w.Start(ctx, slow, 0, workflow.ID("run"))
@@ -89,7 +79,7 @@ func TestARepeatedStartDoesNotHideTheRun(t *testing.T) {
 			{"Cancel", func() error { return run.Cancel(ctx) }, nil},
 		} {
 			var starter sync.WaitGroup
-			starter.Go(func() { check(start()) })
+			starter.Go(func() { check.MustOK(start()) })
 			synctest.Wait()
 			if err := c.call(); !errors.Is(err, c.want) {
 				t.Errorf("%s gave %v, want %v", c.name, err, c.want)
@@ -107,10 +97,10 @@ func TestCancellingARunAsItsTimeoutSuspendsIt(t *testing.T) {
 		w := workflow.New[int]("w", workflow.RunTimeout(5*time.Second))
 		workflow.Await[int](w, "never")
 		(*backend.Sealed)(w).Definition().OnTimeout = core.ExpireSuspend
-		run := must(w.Start(ctx, slow, 0))
+		run := check.Must(w.Start(ctx, slow, 0))
 		time.Sleep(4500 * time.Millisecond)
-		check(run.Cancel(ctx))
-		if state := must(run.Status(ctx)).State; state != workflow.Cancelled {
+		check.MustOK(run.Cancel(ctx))
+		if state := check.Must(run.Status(ctx)).State; state != workflow.Cancelled {
 			t.Errorf("the run is %s", state)
 		}
 	})
@@ -125,14 +115,14 @@ func TestAnUnreadSignalOutlastsAFailure(t *testing.T) {
 			}
 			return 0, nil
 		})))
-		run := must(w.Start(ctx, owner, 0))
-		check(other.Run(run.ID()).Signal(ctx, "paid", 5))
-		check(other.Run(run.ID()).Cancel(ctx)) // which must not outlast it
+		run := check.Must(w.Start(ctx, owner, 0))
+		check.MustOK(other.Run(run.ID()).Signal(ctx, "paid", 5))
+		check.MustOK(other.Run(run.ID()).Cancel(ctx)) // which must not outlast it
 		if run.Wait(ctx) == nil {
 			t.Fatal("the run did not fail")
 		}
-		check(run.Retry(ctx))
-		if err := run.Wait(ctx, workflow.UntilSuspended()); err != nil || must(paid.Result(ctx, run)) != 5 {
+		check.MustOK(run.Retry(ctx))
+		if err := run.Wait(ctx, workflow.UntilSuspended()); err != nil || check.Must(paid.Result(ctx, run)) != 5 {
 			t.Errorf("the retry gave %v", err)
 		}
 	})
@@ -142,15 +132,15 @@ func TestTheOwnerRefusesASignalThatItsSenderCouldNotCheck(t *testing.T) {
 	withEngines(t, func(t *testing.T, ctx context.Context, owner, other *workflow.Engine) {
 		w := workflow.New[int]("w")
 		paid := workflow.Await[int](w, "paid", workflow.Timeout(5*time.Second))
-		run := must(w.Start(ctx, owner, 0))
-		check(other.Run(run.ID()).Signal(ctx, "paid", "five"))
-		check(other.Run(run.ID()).Signal(ctx, "paid", 5))
-		check(run.Wait(ctx))
+		run := check.Must(w.Start(ctx, owner, 0))
+		check.MustOK(other.Run(run.ID()).Signal(ctx, "paid", "five"))
+		check.MustOK(other.Run(run.ID()).Signal(ctx, "paid", 5))
+		check.MustOK(run.Wait(ctx))
 		if got, err := paid.Result(ctx, run); got != 5 {
 			t.Errorf("got %d, %v", got, err)
 		}
 		for event, err := range run.Events(ctx) {
-			if check(err); event.Kind == workflow.Warning && strings.Contains(event.Text, "does not fit") {
+			if check.MustOK(err); event.Kind == workflow.Warning && strings.Contains(event.Text, "does not fit") {
 				return
 			}
 		}
@@ -162,11 +152,11 @@ func TestAnUnreadAnswerBeatsTheDeadline(t *testing.T) {
 	withEngines(t, func(t *testing.T, ctx context.Context, owner, other *workflow.Engine) {
 		w := workflow.New[int]("w")
 		answer := workflow.Decision(w, "ask", ask, workflow.Timeout(5*time.Second))
-		run := must(w.Start(ctx, owner, 0))
+		run := check.Must(w.Start(ctx, owner, 0))
 		time.Sleep(3 * time.Second)
-		check(other.Run(run.ID()).Decide(ctx, "ask", workflow.Answer{Choice: "yes"}))
-		check(run.Wait(ctx))
-		if got := must(answer.Result(ctx, run)); got.Choice != "yes" {
+		check.MustOK(other.Run(run.ID()).Decide(ctx, "ask", workflow.Answer{Choice: "yes"}))
+		check.MustOK(run.Wait(ctx))
+		if got := check.Must(answer.Result(ctx, run)); got.Choice != "yes" {
 			t.Errorf("got %+v", got)
 		}
 	})
@@ -177,11 +167,11 @@ func TestAnAnsweredChildNoLongerSuspendsItsParent(t *testing.T) {
 		child, parent := workflow.New[int]("child"), workflow.New[int]("parent")
 		answer := workflow.Decision(child, "ask", ask, workflow.Timeout(20*time.Second))
 		workflow.Child(parent, "child", child, answer, func(context.Context, int) (int, error) { return 0, nil })
-		run := other.Run(must(parent.Start(ctx, owner, 0)).ID())
+		run := other.Run(check.Must(parent.Start(ctx, owner, 0)).ID())
 		if rest, ok := errors.AsType[*workflow.RunError](run.Wait(ctx, workflow.UntilSuspended())); !ok || rest.State != workflow.Suspended {
 			t.Fatalf("the run is not suspended: %v", rest)
 		}
-		check(run.Decide(ctx, "child~ask", workflow.Answer{Choice: "yes"}))
+		check.MustOK(run.Decide(ctx, "child~ask", workflow.Answer{Choice: "yes"}))
 		if err := run.Wait(ctx, workflow.UntilSuspended()); err != nil {
 			t.Error(err)
 		}

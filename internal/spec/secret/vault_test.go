@@ -10,26 +10,21 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func saying(passphrase string) func() (string, error) {
 	return func() (string, error) { return passphrase, nil }
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestSetGetListRemove(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "vault.json")
 	writer, reader := New(path, saying("caf\u00e9")), New(path, saying("cafe\u0301"))
-	check(t, writer.Set(t.Context(), "TOKEN", "first value"))
-	check(t, writer.Set(t.Context(), "OTHER", "other value"))
-	check(t, reader.Remove(t.Context(), "OTHER"))
-	check(t, writer.Set(t.Context(), "TOKEN", "second value"))
+	check.OK(t, writer.Set(t.Context(), "TOKEN", "first value"))
+	check.OK(t, writer.Set(t.Context(), "OTHER", "other value"))
+	check.OK(t, reader.Remove(t.Context(), "OTHER"))
+	check.OK(t, writer.Set(t.Context(), "TOKEN", "second value"))
 	if got, err := reader.Get("TOKEN"); got != "second value" || reader.Masker().Text(got) != Mask {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -104,7 +99,7 @@ func TestStoredFormat(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	good, err := os.ReadFile("testdata/v1.json")
-	check(t, err)
+	check.OK(t, err)
 	for _, c := range []struct{ old, changed, want string }{
 		{`"millrace_vault": 1`, `"millrace_vault": 2`, "upgrade"},
 		{`"memory_kib": 65536`, `"memory_kib": 4000000000`, "not a vault file"},
@@ -113,7 +108,7 @@ func TestStoredFormat(t *testing.T) {
 		{"\n}", "", "not a vault file"},
 	} {
 		path := filepath.Join(t.TempDir(), "vault.json")
-		check(t, os.WriteFile(path, []byte(strings.Replace(string(good), c.old, c.changed, 1)), 0o600))
+		check.OK(t, os.WriteFile(path, []byte(strings.Replace(string(good), c.old, c.changed, 1)), 0o600))
 		if _, err := New(path, saying("fixture")).List(); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s gave %v, want %s", c.changed, err, c.want)
 		}

@@ -1,4 +1,4 @@
-// Package check holds the assertions that the connectors' tests share.
+// Package check holds the assertions that tests share.
 package check
 
 import (
@@ -24,5 +24,19 @@ func Error(t testing.TB, err error, parts ...string) {
 		if !strings.Contains(err.Error(), part) {
 			t.Errorf("the error %q lacks %q", err, part)
 		}
+	}
+}
+
+// Must returns the value, or panics if there is an error. It takes no [testing.TB],
+// so that it can wrap a call with two results, and works on any goroutine.
+func Must[T any](value T, err error) T {
+	MustOK(err)
+	return value
+}
+
+// MustOK is [Must] for a call that returns only an error.
+func MustOK(err error) {
+	if err != nil {
+		panic(err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // A Topic is a Kafka topic that belongs to one test.
@@ -34,7 +36,7 @@ func NewTopicWith(t testing.TB, broker string, partitions int32, configs map[str
 	connect := func(more ...kgo.Opt) *kgo.Client {
 		more = append(more, kgo.SeedBrokers(broker), kgo.MetadataMinAge(50*time.Millisecond))
 		client, err := kgo.NewClient(append(more, opts...)...)
-		must(t, err)
+		check.OK(t, err)
 		t.Cleanup(client.Close)
 		return client
 	}
@@ -58,7 +60,7 @@ func (topic *Topic) Create(partitions int32) {
 	t := topic.t
 	t.Helper()
 	_, err := topic.Admin.CreateTopic(t.Context(), partitions, 1, topic.configs, topic.Name)
-	must(t, err)
+	check.OK(t, err)
 	Await(t, "a leader for each partition", func() bool {
 		ends, err := topic.Admin.ListEndOffsets(t.Context(), topic.Name)
 		return err == nil && ends.Error() == nil && len(ends[topic.Name]) == int(partitions)
@@ -68,7 +70,7 @@ func (topic *Topic) Create(partitions int32) {
 // Produce writes each record to the partition that it names.
 func (topic *Topic) Produce(records ...*kgo.Record) {
 	topic.t.Helper()
-	must(topic.t, topic.producer.ProduceSync(topic.t.Context(), records...).FirstErr())
+	check.OK(topic.t, topic.producer.ProduceSync(topic.t.Context(), records...).FirstErr())
 }
 
 // A Stream is a JetStream stream that belongs to one test. It stores the subjects Name.*.
@@ -84,11 +86,11 @@ type Stream struct {
 func NewStream(t testing.TB, url string, opts ...nats.Option) *Stream {
 	t.Helper()
 	conn, err := nats.Connect(url, append(opts, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))...)
-	must(t, err)
+	check.OK(t, err)
 	t.Cleanup(conn.Close)
 	s := &Stream{URL: url, Name: Name(), t: t}
 	s.JS, err = jetstream.New(conn)
-	must(t, err)
+	check.OK(t, err)
 	s.Create()
 	t.Cleanup(func() { _ = s.JS.DeleteStream(context.Background(), s.Name) }) // the test may have done it
 	return s
@@ -101,17 +103,17 @@ func (s *Stream) Create() {
 	s.Stream, err = s.JS.CreateStream(s.t.Context(), jetstream.StreamConfig{
 		Name: s.Name, Subjects: []string{s.Name + ".*"},
 	})
-	must(s.t, err)
+	check.OK(s.t, err)
 }
 
 // Remake replaces the stream by an empty one with other settings.
 func (s *Stream) Remake(config jetstream.StreamConfig) {
 	s.t.Helper()
-	must(s.t, s.JS.DeleteStream(s.t.Context(), s.Name))
+	check.OK(s.t, s.JS.DeleteStream(s.t.Context(), s.Name))
 	config.Name, config.Subjects = s.Name, []string{s.Name + ".*"}
 	var err error
 	s.Stream, err = s.JS.CreateStream(s.t.Context(), config)
-	must(s.t, err)
+	check.OK(s.t, err)
 }
 
 // Publish stores messages on the subject Name.suffix.
@@ -119,7 +121,7 @@ func (s *Stream) Publish(suffix string, bodies ...string) {
 	s.t.Helper()
 	for i, body := range bodies {
 		future, err := s.JS.PublishAsync(s.Name+"."+suffix, []byte(body))
-		must(s.t, err)
+		check.OK(s.t, err)
 		if i%1000 == 999 || i == len(bodies)-1 {
 			select {
 			case <-future.Ok():
@@ -137,12 +139,5 @@ func Await(t testing.TB, what string, done func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain for %s", what)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

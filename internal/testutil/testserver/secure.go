@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // A SecureKafka is a second way into the broker of [Kafka]. It wants TLS, and
@@ -20,7 +22,7 @@ func KafkaWithSASL(t testing.TB) SecureKafka {
 	dir := setting(t, "kafka", "_DIR")
 	read := func(name string) string {
 		data, err := os.ReadFile(filepath.Join(dir, name))
-		must(t, err)
+		check.OK(t, err)
 		return strings.TrimSpace(string(data))
 	}
 	return SecureKafka{

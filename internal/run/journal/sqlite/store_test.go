@@ -8,18 +8,12 @@ import (
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/testutil/check"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func newStore(t *testing.T, relaxed bool) *store {
 	path := filepath.Join(t.TempDir(), "runs.db")
-	s := must(Open(t.Context(), must(path, Prepare(t.Context(), path, relaxed)), relaxed))
+	s := check.Must(Open(t.Context(), check.Must(path, Prepare(t.Context(), path, relaxed)), relaxed))
 	t.Cleanup(func() { s.Close() })
 	return s.(*store)
 }
@@ -27,7 +21,7 @@ func newStore(t *testing.T, relaxed bool) *store {
 // Most old runs have labels that cannot be read, so a listing that looked at them would fail.
 func TestListingsLeaveOldRunsAlone(t *testing.T) {
 	s := newStore(t, true)
-	must(0, s.writer.do(`
+	check.MustOK(s.writer.do(`
 		INSERT INTO plans VALUES (1, x'01', 'usual', '1', '{}', NULL), (2, x'02', 'usual', '2', '{}', NULL), (3, x'03', 'rare', '', '{}', NULL);
 		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 400)
 		INSERT INTO runs SELECT i, 'r' || i, 1 + i % 2, '', '', iif(i > 300, '{"a":"b"}', 'trap'), i, iif(i % 10 < 8, 2, 3 + i % 2), 0, 0 FROM n;
@@ -62,7 +56,7 @@ func TestWhatIsSynced(t *testing.T) {
 	for relaxed, usual := range map[bool]int64{true: normal, false: full} {
 		s := newStore(t, relaxed)
 		wrote := func(what string, want int64, err error) {
-			if got := must(s.writer.one("SELECT * FROM pragma_synchronous")).int(0); got != want || err != nil {
+			if got := check.Must(s.writer.one("SELECT * FROM pragma_synchronous")).int(0); got != want || err != nil {
 				t.Errorf("relaxed %v, %s: level %d, want %d (%v)", relaxed, what, got, want, err)
 			}
 		}
@@ -80,9 +74,9 @@ func TestWhatIsSynced(t *testing.T) {
 func TestReleasingKeepsFramesThatTheLeaseMissed(t *testing.T) {
 	s := newStore(t, true)
 	first := &journal.Write{Header: &journal.Header{ID: "run"}, Plan: &journal.Plan{Shape: []byte("{}")}, Frame: []byte{1}}
-	must(0, s.Commit([]*journal.Write{first}))
-	must(0, s.Commit([]*journal.Write{{Lease: first.Lease, Frame: []byte{2}}, {Lease: first.Lease, Release: true}}))
-	if history := must(s.Read(t.Context(), "run", 0)); len(history.Frames) != 2 || history.Live {
+	check.MustOK(s.Commit([]*journal.Write{first}))
+	check.MustOK(s.Commit([]*journal.Write{{Lease: first.Lease, Frame: []byte{2}}, {Lease: first.Lease, Release: true}}))
+	if history := check.Must(s.Read(t.Context(), "run", 0)); len(history.Frames) != 2 || history.Live {
 		t.Errorf("got %+v", history)
 	}
 }
