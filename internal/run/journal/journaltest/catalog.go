@@ -2,13 +2,12 @@ package journaltest
 
 import (
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func (f *fixture) schedules() []journal.Schedule {
 	f.Helper()
 	schedules, err := f.store.Schedules(f.ctx)
-	check.OK(f, err)
+	f.ok(err)
 	return schedules
 }
 
@@ -16,7 +15,7 @@ func (f *fixture) schedules() []journal.Schedule {
 func (f *fixture) saveSchedule(name string, revision int64, data string) journal.Schedule {
 	f.Helper()
 	saved, err := f.store.SaveSchedule(f.ctx, journal.Schedule{Name: name, Revision: revision, Data: []byte(data)})
-	check.OK(f, err)
+	f.ok(err)
 	return journal.Schedule{Name: name, Revision: saved, Data: []byte(data)}
 }
 
@@ -31,12 +30,12 @@ var catalogTests = map[string]func(*fixture){
 			want := d.Version
 			d.Version = 0
 			version, err := f.store.Define(f.ctx, d)
-			check.OK(f, err)
+			f.ok(err)
 			equal(f, version, want)
 		}
 		for name, want := range map[string][]journal.Stored{"orders": {first, second, back}, "": {mail, back}, "other": nil} {
 			got, err := f.store.Definitions(f.ctx, name)
-			check.OK(f, err)
+			f.ok(err)
 			equal(f, got, want)
 		}
 	},
@@ -53,7 +52,7 @@ var catalogTests = map[string]func(*fixture){
 	},
 	"a removed schedule's revision does not come again": func(f *fixture) {
 		old := f.saveSchedule("daily", 0, "old")
-		check.OK(f, f.store.RemoveSchedule(f.ctx, "daily"))
+		f.ok(f.store.RemoveSchedule(f.ctx, "daily"))
 		f.refused(f.store.RemoveSchedule(f.ctx, "daily"), journal.ErrNotFound)
 		equal(f, len(f.schedules()), 0)
 		f.saveSchedule("daily", 0, "new")
@@ -67,7 +66,7 @@ var catalogTests = map[string]func(*fixture){
 			return f.try(w)
 		}
 		old := f.saveSchedule("daily", 0, "idle")
-		check.OK(f, start("a", old.Revision))
+		f.ok(start("a", old.Revision))
 		fired := f.schedules()[0]
 		equal(f, string(fired.Data), "fired a")
 

@@ -3,7 +3,6 @@ package journaltest
 import (
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 const logName = "rows"
@@ -15,7 +14,7 @@ func checkpoint(step string, seq uint64, frame string) journal.Checkpoint {
 func (f *fixture) save(lease journal.Lease, checkpoints ...journal.Checkpoint) {
 	f.Helper()
 	for _, c := range checkpoints {
-		check.OK(f, f.store.SaveCheckpoint(f.ctx, lease, c))
+		f.ok(f.store.SaveCheckpoint(f.ctx, lease, c))
 	}
 }
 
@@ -23,7 +22,7 @@ func (f *fixture) save(lease journal.Lease, checkpoints ...journal.Checkpoint) {
 func (f *fixture) checkpoints(run, step string) string {
 	f.Helper()
 	frames, err := f.store.Checkpoints(f.ctx, run, step, logName)
-	check.OK(f, err)
+	f.ok(err)
 	return joined(frames)
 }
 
@@ -34,7 +33,7 @@ func report(step, name, data string) journal.Report {
 func (f *fixture) reports(run string) []journal.Report {
 	f.Helper()
 	reports, err := f.store.Reports(f.ctx, run)
-	check.OK(f, err)
+	f.ok(err)
 	return reports
 }
 
@@ -86,7 +85,7 @@ var checkpointTests = map[string]func(*fixture){
 		for _, r := range []journal.Report{
 			report("z", "rows", "1"), report("a", "rows", "2"), report("z", "bytes", "3"), report("z", "rows", "4"),
 		} {
-			check.OK(f, f.store.SaveReport(f.ctx, lease, r))
+			f.ok(f.store.SaveReport(f.ctx, lease, r))
 		}
 		equal(f, f.reports("a"), []journal.Report{
 			report("z", "rows", "4"), report("a", "rows", "2"), report("z", "bytes", "3"),

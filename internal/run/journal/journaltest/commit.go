@@ -6,7 +6,6 @@ import (
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 var commitTests = map[string]func(*fixture){
@@ -22,7 +21,7 @@ var commitTests = map[string]func(*fixture){
 		equal(f, joined(history.Frames), "start")
 
 		plan, err := f.connect().Plan(f.ctx, history.Plan)
-		check.OK(f, err)
+		f.ok(err)
 		equal(f, plan, planOf("orders"))
 	},
 	"what is not there is not found": func(f *fixture) {
@@ -67,13 +66,13 @@ var commitTests = map[string]func(*fixture){
 		writes := []*journal.Write{
 			taken, {Lease: void, Frame: []byte("late")}, creation("b"), {Lease: lease, Frame: []byte("one")},
 		}
-		check.OK(f, f.store.Commit(writes))
+		f.ok(f.store.Commit(writes))
 		for i, want := range []error{journal.ErrExists, journal.ErrFenced, nil, nil} {
 			f.refused(writes[i].Err, want)
 		}
 		equal(f, f.frames("a"), "start one")
 		equal(f, f.frames("b"), "start")
-		check.OK(f, f.store.Commit(nil))
+		f.ok(f.store.Commit(nil))
 	},
 	"the index moves only when the write says so": func(f *fixture) {
 		lease := f.commit(&journal.Write{Lease: f.create("a"), State: core.Broken, Ended: 5})
@@ -97,9 +96,9 @@ var ownershipTests = map[string]func(*fixture){
 	},
 	"a run is free once its owner is closed": func(f *fixture) {
 		owner := f.connect()
-		check.OK(f, owner.Commit([]*journal.Write{creation("a")}))
+		f.ok(owner.Commit([]*journal.Write{creation("a")}))
 		equal(f, f.read("a", 0).Live, true)
-		check.OK(f, owner.Close())
+		f.ok(owner.Close())
 		history := f.read("a", 0)
 		equal(f, history.Live, false)
 		equal(f, history.OwnerDied, false)

@@ -6,12 +6,11 @@ import (
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 func (f *fixture) send(run string, kind core.InputKind, name string) {
 	f.Helper()
-	check.OK(f, f.store.Send(f.ctx, journal.Message{Run: run, Kind: kind, Name: name}))
+	f.ok(f.store.Send(f.ctx, journal.Message{Run: run, Kind: kind, Name: name}))
 }
 
 // inbox returns the names of a run's messages, with spaces between them.
@@ -31,7 +30,7 @@ func names(messages []journal.Message) string {
 func (f *fixture) receive(store journal.Store, after int64) []journal.Message {
 	f.Helper()
 	messages, err := store.Receive(f.ctx, after)
-	check.OK(f, err)
+	f.ok(err)
 	return messages
 }
 
@@ -43,14 +42,14 @@ var inboxTests = map[string]func(*fixture){
 		sent := make(chan error, 1)
 		go func() { sent <- sender.Send(f.ctx, want) }()
 		got := f.receive(f.store, 0)
-		check.OK(f, <-sent)
+		f.ok(<-sent)
 		want.ID = got[0].ID
 		equal(f, got, []journal.Message{want})
 		equal(f, f.read("a", 0).Inbox, []journal.Message{want})
 	},
 	"an owner receives only its own messages, in order": func(f *fixture) {
 		other := f.connect()
-		check.OK(f, other.Commit([]*journal.Write{creation("theirs")}))
+		f.ok(other.Commit([]*journal.Write{creation("theirs")}))
 		f.create("a")
 		f.create("b")
 		f.send("a", core.Signal, "one")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 // A Connector opens one more store on the same journal.
@@ -45,8 +44,8 @@ type fixture struct {
 func (f *fixture) connect() journal.Store {
 	f.Helper()
 	store, err := f.connector(f.ctx)
-	check.OK(f, err)
-	f.Cleanup(func() { check.OK(f, store.Close()) })
+	f.ok(err)
+	f.Cleanup(func() { f.ok(store.Close()) })
 	return store
 }
 
@@ -68,14 +67,14 @@ func creation(id string) *journal.Write {
 // try commits a write that may be refused, and returns the refusal.
 func (f *fixture) try(w *journal.Write) error {
 	f.Helper()
-	check.OK(f, f.store.Commit([]*journal.Write{w}))
+	f.ok(f.store.Commit([]*journal.Write{w}))
 	return w.Err
 }
 
 // commit returns the lease for the next write.
 func (f *fixture) commit(w *journal.Write) journal.Lease {
 	f.Helper()
-	check.OK(f, f.try(w))
+	f.ok(f.try(w))
 	return w.Lease
 }
 
@@ -95,14 +94,14 @@ func (f *fixture) end(lease journal.Lease, state core.State, at core.Time) journ
 func (f *fixture) claim(store journal.Store, id string) journal.Lease {
 	f.Helper()
 	lease, err := store.Claim(f.ctx, id)
-	check.OK(f, err)
+	f.ok(err)
 	return lease
 }
 
 func (f *fixture) read(id string, after journal.Cursor) *journal.History {
 	f.Helper()
 	history, err := f.store.Read(f.ctx, id, after)
-	check.OK(f, err)
+	f.ok(err)
 	return history
 }
 
@@ -118,12 +117,19 @@ func joined(frames [][]byte) string { return string(bytes.Join(frames, []byte(" 
 func (f *fixture) list(q journal.Query) string {
 	f.Helper()
 	records, err := f.store.List(f.ctx, q)
-	check.OK(f, err)
+	f.ok(err)
 	var ids []string
 	for _, record := range records {
 		ids = append(ids, record.ID)
 	}
 	return strings.Join(ids, " ")
+}
+
+func (f *fixture) ok(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
 }
 
 func (f *fixture) refused(err, want error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/testutil/check"
 )
 
 var listTests = map[string]func(*fixture){
@@ -65,7 +64,7 @@ var listTests = map[string]func(*fixture){
 func (f *fixture) prune(before core.Time) string {
 	f.Helper()
 	ids, err := f.store.Prune(f.ctx, before)
-	check.OK(f, err)
+	f.ok(err)
 	slices.Sort(ids)
 	return strings.Join(ids, " ")
 }
@@ -102,8 +101,8 @@ var pruneTests = map[string]func(*fixture){
 		old := creation("a")
 		old.Plan = planOf("old")
 		lease := f.commit(old)
-		check.OK(f, f.store.SaveCheckpoint(f.ctx, lease, checkpoint("load", 1, "one")))
-		check.OK(f, f.store.SaveReport(f.ctx, lease, report("load", "rows", "1")))
+		f.ok(f.store.SaveCheckpoint(f.ctx, lease, checkpoint("load", 1, "one")))
+		f.ok(f.store.SaveReport(f.ctx, lease, report("load", "rows", "1")))
 		f.send("a", core.Signal, "go")
 		void := f.end(lease, core.Broken, 10)
 		equal(f, f.prune(20), "a")
@@ -124,7 +123,7 @@ var pruneTests = map[string]func(*fixture){
 			w.Moved, w.Release = true, true
 			writes = append(writes, w)
 		}
-		check.OK(f, f.store.Commit(writes))
+		f.ok(f.store.Commit(writes))
 		equal(f, len(strings.Fields(f.prune(20))), runs)
 		equal(f, f.list(journal.Query{}), "")
 	},
