@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
@@ -105,5 +106,27 @@ var fileTests = map[string]func(*world){
 		w.ends(run, workflow.Failed)
 		w.is(run.Retry(w.ctx, workflow.Fresh()), errBoom)
 		equal(w, w.status(run).Step("load").Attempts, 1)
+	},
+
+	"a fresh retry asks the unfinished steps of a child, and no others": func(w *world) {
+		refuse := func(env backend.Env) error {
+			id, attempt := env.Step()
+			done, _ := env.Peek("done")
+			return fmt.Errorf("%s, attempt %d, saw %s and %s", id, attempt, env.Input(), done.Output)
+		}
+		fail := func(backend.Env) ([]byte, error) { return nil, errBoom }
+		inner, _ := asFile("inner",
+			&core.Node{ID: "done", Code: &backend.Code{Run: value("1"), Discard: refuse}},
+			&core.Node{ID: "load", Code: &backend.Code{Run: fail, Discard: refuse}})
+		inner.Root.Lists[core.MainList].InOrder = true
+		describe := func(backend.Env) (backend.Child, error) {
+			return backend.Child{Definition: inner, Input: []byte("7")}, nil
+		}
+		_, wf := asFile("outer", &core.Node{
+			ID: "sub", Kind: core.Child, Code: &backend.Code{Child: describe, Workflow: inner},
+		})
+		run := start(w, w.open(), wf)
+		w.ends(run, workflow.Failed)
+		w.says(run.Retry(w.ctx, workflow.Fresh()), `step "sub": step "load": load, attempt 1, saw 7 and 1`)
 	},
 }
