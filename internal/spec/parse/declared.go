@@ -8,13 +8,13 @@ import (
 	"github.com/millrace/millrace/internal/spec/step"
 )
 
-// The parts of the JSON Schema that come from declarations.
+// The parts of the JSON Schema that describe actions, stages and connectors.
 
 // constantSchemas has a value of each type as it is written without a template.
 var constantSchemas = map[decl.Type]object{
 	decl.String: scalar, decl.URL: scalar, decl.Database: scalar, decl.Code: scalar, decl.Size: scalar, decl.Duration: duration,
 	decl.Bool: {"type": "boolean"}, decl.Int: {"type": "integer"}, decl.Number: {"type": "number"},
-	decl.List: {"type": "array"}, decl.Map: anyMap, decl.Source: ref("source"),
+	decl.List: {"type": "array"}, decl.Map: {"type": "object"}, decl.Source: ref("source"),
 	decl.Names: {"type": []string{"array", "string", "number", "boolean"}},
 }
 
@@ -30,21 +30,13 @@ func constantSchema(key decl.Key) object {
 	return constantSchemas[key.Type]
 }
 
-func constantFields(keys []decl.Key) map[string]object {
-	fields := map[string]object{}
-	for _, key := range keys {
-		fields[key.Name] = about(key.Description, constantSchema(key))
-	}
-	return fields
-}
-
 func valueSchema(key decl.Key) object {
 	if key.Schema != nil {
 		return object{"anyOf": []any{key.Schema, ref("template")}}
 	}
 	schema := constantSchema(key)
 	if short := slices.Index(decl.NamesOf(key.Keys), key.Short); short >= 0 {
-		return object{"anyOf": []any{schema, valueSchema(key.Keys[short])}}
+		return anyOf(schema, valueSchema(key.Keys[short]))
 	}
 	if types, _ := schema["type"].([]string); schema == nil || slices.Contains(types, "string") {
 		return schema

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/parse/inputs"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/template"
@@ -18,11 +19,8 @@ type Catalog interface {
 	Connectors() step.Connectors
 }
 
-var fileKeys = []string{
-	"name", "description", "metadata", "inputs", "input_schema", "steps", "outputs",
-	"timeout", "on_timeout", "on_complete", "on_error", "$schema",
-}
-
+// A reader turns the parsed YAML of one file into a [File]. It records each mistake and
+// goes on, so that one reading finds them all.
 type reader struct {
 	*yamlnode.Problems
 	file    *File
@@ -67,7 +65,7 @@ func Read(path string, data []byte, catalog Catalog, problems *yamlnode.Problems
 
 func (r *reader) header(path string, root *yamlnode.Node) {
 	f := r.file
-	r.Map(root, "the workflow", fileKeys...)
+	r.Map(root, "the workflow", decl.NamesOf(fileKeys)...)
 	if f.Name = r.String(r.constant(root.Get("name"), "name"), "name"); f.Name == "" {
 		f.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	}
@@ -84,7 +82,7 @@ func (r *reader) header(path string, root *yamlnode.Node) {
 	}
 	f.Timeout = r.Duration(r.constant(root.Get("timeout"), "timeout"), "timeout")
 	onTimeout := r.constant(root.Get("on_timeout"), "on_timeout")
-	f.OnTimeout = r.Choice(onTimeout, "on_timeout", "fail", "cancel", "suspend")
+	f.OnTimeout = r.Choice(onTimeout, "on_timeout", timeoutActions...)
 	if f.OnTimeout != "" && root.Get("timeout").Absent() {
 		r.Warn(onTimeout.Pos, `on_timeout has no effect without "timeout"`)
 	}

@@ -8,19 +8,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-var (
-	stepKeys    = []string{"id", "type", "action", "params", "config", "depends_on", "condition", "timeout", "retry", "on_error"}
-	stepTypes   = []string{Action, Stream, Condition, Loop, Parallel, Wait, Reasoning}
-	onErrorKeys = []string{"strategy", "fallback_step"}
-	configKeys  = map[string][]string{
-		Condition: {"expression", "branches", "default"},
-		Loop:      {"mode", "over", "condition", "body", "max_iter", "concurrency"},
-		Parallel:  {"branches", "mode"},
-		Wait:      {"duration", "signal"},
-		Reasoning: {"prompt_context", "options", "data_inject", "timeout", "fallback", "target_agent"},
-	}
-	validID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`)
-)
+var validID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`)
 
 func (r *reader) list(n *yamlnode.Node, what string, parent *Step, mayBeEmpty bool) *List {
 	l := &List{parent: parent, byID: map[string]*Step{}}
@@ -44,7 +32,7 @@ func (r *reader) list(n *yamlnode.Node, what string, parent *Step, mayBeEmpty bo
 
 func (r *reader) add(l *List, n *yamlnode.Node) {
 	n = r.respellStep(n)
-	r.Map(n, "a step", stepKeys...)
+	r.Map(n, "a step", decl.NamesOf(stepKeys)...)
 	s := &Step{Pos: n.Pos, node: n, list: l, index: len(l.Steps), reasons: map[string]yamlnode.Pos{}}
 	l.Steps = append(l.Steps, s)
 	if id := r.Require(n, "a step", "id"); !id.Absent() {
@@ -75,11 +63,11 @@ func (r *reader) onError(s *Step, n *yamlnode.Node) {
 	if n.Is(yamlnode.String) {
 		n = (&yamlnode.Node{Pos: n.Pos}).With("strategy", n)
 	}
-	if !r.Map(n, "on_error", onErrorKeys...) {
+	if !r.Map(n, "on_error", decl.NamesOf(onErrorKey.Keys)...) {
 		return
 	}
 	fallback := r.constant(n.Get("fallback_step"), "fallback_step")
-	switch r.Choice(r.constant(n.Get("strategy"), "strategy"), "strategy", "fail_workflow", "retry", "ignore", "fallback_step") {
+	switch r.Choice(r.constant(n.Get("strategy"), "strategy"), "strategy", errorStrategies...) {
 	case "fallback_step":
 		r.Require(n, "this strategy", "fallback_step")
 	case "":
@@ -117,7 +105,7 @@ func (r *reader) typed(s *Step) {
 		}
 	}
 	r.Require(n, "a "+s.Type+" step", "config")
-	if !r.Map(config, "the config of a "+s.Type+" step", configKeys[s.Type]...) {
+	if !r.Map(config, "the config of a "+s.Type+" step", decl.NamesOf(configKeys[s.Type])...) {
 		return
 	}
 	switch s.Type {
@@ -167,7 +155,7 @@ func (r *reader) loop(s *Step, config *yamlnode.Node) {
 	s.MaxIter = r.Count(get("max_iter"), "max_iter", 1)
 	s.Concurrency = r.Count(get("concurrency"), "concurrency", 1)
 	if s.Mode = "for_each"; !config.Get("mode").Absent() {
-		s.Mode = r.Choice(get("mode"), "mode", "for_each", "while", "until")
+		s.Mode = r.Choice(get("mode"), "mode", loopModes...)
 	}
 	needed, unused := "over", []string{"condition"}
 	switch s.Mode {
@@ -185,7 +173,7 @@ func (r *reader) loop(s *Step, config *yamlnode.Node) {
 }
 
 func (r *reader) parallel(s *Step, config *yamlnode.Node) {
-	s.Mode = cmp.Or(r.Choice(r.constant(config.Get("mode"), "mode"), "mode", "all", "race"), "all")
+	s.Mode = cmp.Or(r.Choice(r.constant(config.Get("mode"), "mode"), "mode", parallelModes...), "all")
 	branches := r.constant(r.Require(config, "a parallel step", "branches"), "branches")
 	for _, branch := range r.List(branches, "branches") {
 		if branch.Kind == yamlnode.Map { // a lone step

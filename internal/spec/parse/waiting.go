@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -33,8 +34,6 @@ type Question struct {
 // Option is one possible answer.
 type Option struct{ ID, Description string }
 
-var optionKeys = []string{"id", "description"}
-
 // ReadQuestion reads the config of a reasoning step.
 func ReadQuestion(config *yamlnode.Node, problems *yamlnode.Problems) Question {
 	q := Question{
@@ -47,7 +46,7 @@ func ReadQuestion(config *yamlnode.Node, problems *yamlnode.Problems) Question {
 	for _, item := range problems.List(options, "options") {
 		id := item
 		if item.Kind == yamlnode.Map {
-			problems.Map(item, "an option", optionKeys...)
+			problems.Map(item, "an option", decl.NamesOf(optionKeys)...)
 			id = problems.Require(item, "an option", "id")
 		}
 		option := Option{ID: problems.String(id, "an option's id"), Description: problems.String(item.Get("description"), "description")}
