@@ -14,6 +14,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
 
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -143,19 +144,24 @@ func (p *program) eval(ctx context.Context, scope Scope) (any, error) {
 	} else {
 		result, _, err = p.run.Eval(vars)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		budget := maxCost
 		return fromCEL(result, &budget)
+	}
+	cancelled, isCancelled := errors.AsType[interpreter.EvalCancelledError](err)
+	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case strings.Contains(err.Error(), "cost limit exceeded"):
+	case isCancelled && cancelled.Cause == interpreter.CostLimitExceeded:
 		return nil, errTooCostly
-	case strings.HasPrefix(err.Error(), "no such overload"):
+	case isTypeMismatch(err):
 		return nil, fmt.Errorf("the values' types do not fit the operation (%w); convert with int(), double() or string()", err)
 	}
 	return nil, err
 }
+
+// isTypeMismatch reports whether CEL found no overload for the types of the values. It says so only in words.
+func isTypeMismatch(err error) bool { return strings.HasPrefix(err.Error(), "no such overload") }
 
 var errTooCostly = fmt.Errorf("the expression passed the limit of %d operations; use a stream step for this much data", maxCost)
 

@@ -170,7 +170,7 @@ func arithmeticFunctions() []cel.EnvOption {
 			[]*cel.Type{cel.DynType, cel.DynType}, cel.DynType,
 			cel.BinaryBinding(func(a, b ref.Val) ref.Val {
 				result := apply(promote(a, b), promote(b, a))
-				if err, failed := result.(*types.Err); result == nil || failed && err.Error() == "no such overload" {
+				if err, failed := result.(*types.Err); result == nil || failed && isTypeMismatch(err) {
 					return types.NewErr("cannot compute %s %c %s; convert one side with int(), double() or string()",
 						a.Type().TypeName(), name[1], b.Type().TypeName())
 				}

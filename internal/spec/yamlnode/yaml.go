@@ -200,6 +200,7 @@ func IsNumber(text string) bool {
 }
 
 // syntaxError reports the library's error, with a hint for the usual causes.
+// The library's errors have neither types nor fields, so their words are all that there is to go by.
 func (p *yamlParser) syntaxError(err error) {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.HasPrefix(message, "line ") {
