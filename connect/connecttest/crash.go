@@ -106,7 +106,8 @@ func (r *pacedReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, er
 		}
 	}
 	n = copy(buf, r.job.items[r.next:r.job.startOf(round+1)])
-	if r.next += n; r.next == len(r.job.items) {
+	r.next += n
+	if r.next == len(r.job.items) {
 		err = io.EOF
 	}
 	return n, strconv.AppendInt(nil, int64(r.next), 10), err

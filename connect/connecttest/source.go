@@ -64,15 +64,18 @@ func open[T any](ctx context.Context, source stream.Source[T], saved []byte) (*s
 
 // readUntil reads until done says so or the input ends.
 func (s *session[T]) readUntil(ctx context.Context, size int, done func() bool) error {
-	for buf := make([]T, size); !s.ended && !done(); {
+	buf := make([]T, size)
+	for !s.ended && !done() {
 		n, position, err := s.Read(ctx, buf)
 		if n < 0 || n > size {
 			return fmt.Errorf("a Read claims %d items in a buffer of %d", n, size)
 		}
-		if s.items = append(s.items, buf[:n]...); position != nil {
+		s.items = append(s.items, buf[:n]...)
+		if position != nil {
 			s.position = slices.Clone(position)
 		}
-		if s.ended = err == io.EOF; err != nil && !s.ended { //nolint:errorlint // a wrapped one is a failure
+		s.ended = err == io.EOF
+		if err != nil && !s.ended { //nolint:errorlint // a wrapped one is a failure
 			return fmt.Errorf("reading after %d items: %w", len(s.items), err)
 		}
 	}
@@ -165,7 +168,8 @@ func (s Source[T]) crashAfter(ctx context.Context, source stream.Source[T], coun
 	if err := in.readUntil(ctx, 1, in.has(count)); err != nil {
 		return nil, nil, err
 	}
-	if handled, position = slices.Clone(in.items), in.position; position == nil {
+	handled, position = slices.Clone(in.items), in.position
+	if position == nil {
 		return nil, nil, errors.New("the reader gives no position; a source that has none must refuse Resume.Durable with stream.ErrCannotRewind")
 	}
 	acked := make(chan error, 1)

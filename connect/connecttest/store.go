@@ -53,7 +53,8 @@ func keepsFrames(ctx context.Context, store stream.Store) error {
 			if err := log.Append(ctx, seq, frame, full); err != nil {
 				return err
 			}
-			if clear(frame); log.Append(ctx, seq, frame, false) == nil {
+			clear(frame)
+			if log.Append(ctx, seq, frame, false) == nil {
 				return fmt.Errorf("a second frame with the sequence number %d was not refused", seq)
 			}
 			return nil

@@ -122,7 +122,8 @@ func (s orderedSource) Open(ctx context.Context, resume stream.Resume) (stream.R
 	if s.stopAtEnd {
 		r.lookAhead(ctx, found)
 	}
-	if r.consuming, err = consumer.Consume(r.receive); err != nil {
+	r.consuming, err = consumer.Consume(r.receive)
+	if err != nil {
 		return nil, explain(err, fmt.Sprintf("reading the stream %q", s.name))
 	}
 	return r, nil
@@ -157,7 +158,8 @@ func (r *orderedReader) atEnd() bool { return r.stopAtEnd && (r.drained || r.las
 
 // Read first gives the starting position alone, so that a checkpoint can keep it.
 func (r *orderedReader) Read(ctx context.Context, buf []Message) (n int, _ []byte, err error) {
-	for first := r.position == nil; !first && n == 0 && err == nil && !r.atEnd(); {
+	first := r.position == nil
+	for !first && n == 0 && err == nil && !r.atEnd() {
 		wait := idleAfter
 		if r.stopAtEnd && r.caughtUp {
 			wait, r.caughtUp = 0, false

@@ -116,7 +116,8 @@ type sharedReader struct {
 
 func (r *sharedReader) Read(ctx context.Context, buf []Message) (int, []byte, error) {
 	// A barrier can overtake what the last Read returned, so a reader that waits asks again and again.
-	for wait := time.Millisecond; ; {
+	wait := time.Millisecond
+	for {
 		n, position, err := r.inbox.take(buf)
 		if r.inbox.unacknowledged() >= r.half {
 			r.request()
@@ -129,7 +130,8 @@ func (r *sharedReader) Read(ctx context.Context, buf []Message) (int, []byte, er
 		case <-ctx.Done():
 			return 0, nil, ctx.Err()
 		case <-time.After(wait):
-			if wait = min(4*wait, idleAfter); wait > 50*time.Millisecond {
+			wait = min(4*wait, idleAfter)
+			if wait > 50*time.Millisecond {
 				if err := r.check(ctx); err != nil {
 					return 0, nil, err
 				}

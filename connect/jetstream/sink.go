@@ -101,7 +101,8 @@ func (w *writer[T]) Write(ctx context.Context, item T) error {
 	}
 	msg := &nats.Msg{Subject: w.subject, Data: m.Data, Header: make(nats.Header, len(m.Header)+1)}
 	maps.Copy(msg.Header, m.Header)
-	if w.count++; msg.Header.Get(jetstream.MsgIDHeader) == "" {
+	w.count++
+	if msg.Header.Get(jetstream.MsgIDHeader) == "" {
 		msg.Header.Set(jetstream.MsgIDHeader, w.id(m.Data))
 	}
 	future, err := w.js.PublishMsgAsync(msg)
@@ -157,10 +158,12 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 }
 
 func (w *writer[T]) insist(ctx context.Context, item T, failed *nats.Msg) error {
-	for down := (outage{}); ; {
+	down := (outage{})
+	for {
 		attempt, cancel := context.WithTimeout(ctx, answerLimit)
 		_, err := w.js.PublishMsg(attempt, &nats.Msg{Subject: w.subject, Data: failed.Data, Header: failed.Header})
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return nil
 		}
 		if isTooLarge(err) {

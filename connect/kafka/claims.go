@@ -93,7 +93,8 @@ func (c *claims) commit(ctx context.Context, consumer *kgo.Client) (err error) {
 	defer cancel()
 	consumer.CommitOffsetsSync(ctx, map[string]map[int32]kgo.EpochOffset{c.topic: offsets},
 		func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
-			if err = failure; err == nil {
+			err = failure
+			if err == nil {
 				err = c.noteCommitted(offsets, response)
 			}
 		})

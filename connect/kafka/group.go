@@ -92,7 +92,8 @@ func (r *member) Read(ctx context.Context, buf []Message) (n int, position []byt
 		if r.stopAtEnd && r.atEnd(ctx) {
 			return 0, nil, io.EOF
 		}
-		if n, position, err = r.fetch(ctx, buf); position == nil && err == nil {
+		n, position, err = r.fetch(ctx, buf)
+		if position == nil && err == nil {
 			err = r.idle(ctx)
 		}
 	}

@@ -38,7 +38,8 @@ type merger struct {
 
 // Read first gives the starting position alone, so that a checkpoint can keep it.
 func (r *merger) Read(ctx context.Context, buf []Message) (n int, _ []byte, err error) {
-	for first := r.position == nil; !first && n == 0 && err == nil; {
+	first := r.position == nil
+	for !first && n == 0 && err == nil {
 		switch starved := slices.ContainsFunc(r.partitions, (*partition).starved); {
 		case !starved && len(r.ready) > 0:
 			n = r.take(buf)
@@ -57,11 +58,13 @@ func (r *merger) take(buf []Message) (n int) {
 	for n < len(buf) {
 		p := r.ready[0]
 		record := p.fetched[0][0]
-		if p.next = record.Offset + 1; !record.Attrs.IsControl() {
+		p.next = record.Offset + 1
+		if !record.Attrs.IsControl() {
 			buf[n].set(record)
 			n++
 		}
-		if p.fetched[0] = p.fetched[0][1:]; len(p.fetched[0]) == 0 {
+		p.fetched[0] = p.fetched[0][1:]
+		if len(p.fetched[0]) == 0 {
 			p.fetched = slices.Delete(p.fetched, 0, 1)
 			r.regulate(p)
 		}
@@ -103,7 +106,8 @@ func (r *merger) add(p *partition, records []*kgo.Record, high int64) {
 	if len(records) == 0 {
 		return
 	}
-	if p.fetched = append(p.fetched, records); len(p.fetched) == 1 {
+	p.fetched = append(p.fetched, records)
+	if len(p.fetched) == 1 {
 		p.time = records[0].Timestamp.UnixMilli()
 		heap.Push(&r.ready, p)
 	}

@@ -61,7 +61,8 @@ func (s fixedSource) places(id [16]byte, spans []span, position []byte) (places 
 	var saved map[int32]place
 	if position != nil {
 		var savedID [16]byte
-		if savedID, saved, err = decodePosition(position); err != nil {
+		savedID, saved, err = decodePosition(position)
+		if err != nil {
 			return nil, err
 		}
 		if savedID != id {

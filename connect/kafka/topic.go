@@ -103,7 +103,8 @@ func (t topic) explain(err error) error {
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return policy.Permanent(fmt.Errorf("the Kafka cluster at %s refused the user name or password: %w", at, err))
 	case refused:
-		if err = fmt.Errorf("the topic %q of the Kafka cluster at %s: %w", t.name, at, err); refusal.Retriable {
+		err = fmt.Errorf("the topic %q of the Kafka cluster at %s: %w", t.name, at, err)
+		if refusal.Retriable {
 			return err
 		}
 		return policy.Permanent(err)
@@ -139,7 +140,8 @@ func (t topic) spans(ctx context.Context) ([16]byte, []span, error) {
 		for i := range spans {
 			start, hasStart := starts.Lookup(t.name, int32(i))
 			end, hasEnd := ends.Lookup(t.name, int32(i))
-			if spans[i] = (span{start.Offset, end.Offset}); !hasStart || !hasEnd {
+			spans[i] = (span{start.Offset, end.Offset})
+			if !hasStart || !hasEnd {
 				err = cmp.Or[error](err, kerr.LeaderNotAvailable)
 			}
 		}

@@ -84,7 +84,8 @@ func OnWarning(warn func(text string)) Option {
 // Without it, each item is the body of a request of its own.
 func Batch(n int) Option {
 	return Option{"Batch", "Sink", func(s *settings) error {
-		if s.batch = n; n < 1 {
+		s.batch = n
+		if n < 1 {
 			return fmt.Errorf("it needs a value above zero, not %d", n)
 		}
 		return nil

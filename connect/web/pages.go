@@ -43,7 +43,8 @@ func (s pageSource[T]) Open(_ context.Context, resume stream.Resume) (stream.Rea
 	e.defaultHeader("Accept", "application/json")
 	r := &pageReader[T]{endpoint: e, current: withQuery(e.url, e.first), visited: map[digest]bool{}}
 	if resume.Saved != nil {
-		if r.current, r.read, err = pageAt(resume.Saved, e.url); err != nil {
+		r.current, r.read, err = pageAt(resume.Saved, e.url)
+		if err != nil {
 			return nil, policy.Permanent(err)
 		}
 	}
@@ -74,7 +75,8 @@ func (r *pageReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, err
 	}
 	for n < len(buf) && r.read < len(r.list) && err == nil {
 		var item T
-		if err = decodeItem(r.list[r.read], &item); err != nil {
+		err = decodeItem(r.list[r.read], &item)
+		if err != nil {
 			err = r.fault(fmt.Errorf("item %d: %w", r.read+1, err))
 			break
 		}
@@ -104,10 +106,12 @@ func (r *pageReader[T]) load(ctx context.Context) error {
 		return err
 	}
 	r.visited[sha256.Sum256([]byte(r.current.String()))] = true
-	if err = r.findItems(page); err == nil {
+	err = r.findItems(page)
+	if err == nil {
 		r.following, err = r.findNext(page)
 	}
-	if r.loaded = err == nil; err != nil {
+	r.loaded = err == nil
+	if err != nil {
 		return r.fault(err)
 	}
 	if r.next == nil && r.following == nil && r.current.String() == withQuery(r.url, nil).String() {
@@ -125,11 +129,13 @@ func (r *pageReader[T]) warnOfUnreadPages(first *Page) {
 
 func (r *pageReader[T]) findItems(page *Page) (err error) {
 	list := bytes.TrimSpace(page.Body)
-	if r.list = nil; page.StatusCode == http.StatusNoContent {
+	r.list = nil
+	if page.StatusCode == http.StatusNoContent {
 		return nil
 	}
 	if r.items != nil {
-		if list, err = r.items(page); err != nil {
+		list, err = r.items(page)
+		if err != nil {
 			return err
 		}
 	}
@@ -158,7 +164,8 @@ func (r *pageReader[T]) findNext(page *Page) (_ *url.URL, err error) {
 	if err != nil || next.Scheme != "http" && next.Scheme != "https" {
 		return nil, fmt.Errorf("the next page must be an http or https URL, not %q", httpx.ShowText(link))
 	}
-	switch next.Fragment = ""; {
+	next.Fragment = ""
+	switch {
 	case page.Items == 0 && next.String() == r.current.String():
 		return nil, nil // many APIs end by repeating their last cursor
 	case r.visited[sha256.Sum256([]byte(next.String()))]:

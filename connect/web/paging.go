@@ -37,7 +37,8 @@ func ItemsAt(keys ...string) Option {
 // Items takes a page's items from the JSON array that list returns. Null is an empty one.
 func Items(list func(*Page) ([]byte, error)) Option {
 	return Option{"Items", "Pages", func(s *settings) error {
-		if s.items = list; list == nil {
+		s.items = list
+		if list == nil {
 			return errors.New("its function is nil")
 		}
 		return nil
@@ -121,14 +122,16 @@ func withQuery(base *url.URL, parameters map[string]string) *url.URL {
 
 // Link returns the target of the Link header's entry with this relation, or "".
 func (p *Page) Link(relation string) string {
-	for rest := strings.Join(p.Header.Values("Link"), ","); ; {
+	rest := strings.Join(p.Header.Values("Link"), ",")
+	for {
 		_, entry, _ := strings.Cut(rest, "<")
 		target, parameters, found := strings.Cut(entry, ">")
 		if !found {
 			return ""
 		}
 		var relations string
-		if relations, rest = readRelations(parameters); slices.Contains(strings.Fields(relations), strings.ToLower(relation)) {
+		relations, rest = readRelations(parameters)
+		if slices.Contains(strings.Fields(relations), strings.ToLower(relation)) {
 			return target
 		}
 	}
@@ -148,7 +151,8 @@ func readRelations(text string) (relations, rest string) {
 			if relations == "" && strings.TrimSpace(name) == "rel" {
 				relations = strings.Trim(value, "\" \t")
 			}
-			if start = i + 1; i < len(text) && text[i] == ',' {
+			start = i + 1
+			if i < len(text) && text[i] == ',' {
 				return relations, text[start:]
 			}
 		}
@@ -164,7 +168,8 @@ func (p *Page) lookup(keys []string) (value json.RawMessage, found bool, err err
 		if json.Unmarshal(value, &object) != nil {
 			return nil, false, fmt.Errorf("the answer has no JSON object with the key %q; it is %s", key, p.excerpt())
 		}
-		if value, found = object[key]; !found {
+		value, found = object[key]
+		if !found {
 			return nil, false, nil
 		}
 	}

@@ -33,7 +33,8 @@ func inherited(pairs []string) []string {
 	marks := make([]string, len(pairs))
 	for i, pair := range pairs {
 		name, _, _ := strings.Cut(pair, "=")
-		for name = "&" + name; slices.Contains(marks, name); {
+		name = "&" + name
+		for slices.Contains(marks, name) {
 			name = "&" + name
 		}
 		marks[i] = name
@@ -45,7 +46,8 @@ func positionOf(page, first *url.URL, skip int) []byte {
 	p := position{Version: positionVersion, Skip: skip, Done: page == nil}
 	if page != nil {
 		firstOrigin, firstPairs := split(first)
-		if p.Origin, p.Query = split(page); p.Origin == firstOrigin {
+		p.Origin, p.Query = split(page)
+		if p.Origin == firstOrigin {
 			p.Origin = ""
 		}
 		swap(p.Query, firstPairs, inherited(firstPairs))
@@ -75,10 +77,12 @@ func pageAt(saved []byte, first *url.URL) (page *url.URL, skip int, err error) {
 		return nil, 0, nil
 	}
 	origin, firstPairs := split(first)
-	if swap(p.Query, inherited(firstPairs), firstPairs); p.Origin != "" {
+	swap(p.Query, inherited(firstPairs), firstPairs)
+	if p.Origin != "" {
 		origin = p.Origin
 	}
-	if page, err = url.Parse(origin); err != nil || slices.ContainsFunc(p.Query, func(pair string) bool { return strings.HasPrefix(pair, "&") }) {
+	page, err = url.Parse(origin)
+	if err != nil || slices.ContainsFunc(p.Query, func(pair string) bool { return strings.HasPrefix(pair, "&") }) {
 		return nil, 0, errForeign
 	}
 	page.RawQuery = strings.Join(p.Query, "&")

@@ -60,7 +60,8 @@ func (w *writer[T]) Write(ctx context.Context, item T) error {
 		return policy.Permanent(fmt.Errorf("encoding item %d: %w", w.sent+uint64(w.waiting)+1, err))
 	}
 	w.body.Bytes()[w.body.Len()-1] = ',' // in place of the encoder's newline
-	if w.waiting++; w.waiting < w.batch {
+	w.waiting++
+	if w.waiting < w.batch {
 		return nil
 	}
 	return w.send(ctx)

@@ -174,7 +174,8 @@ func decodeParams[P any](a *action.Action, call *action.Call, into *P) error {
 		case decl.Duration:
 			value = int64(call.Duration(p.Name, 0))
 		case decl.Number:
-			if value = json.Number(n.Text); !yamlnode.IsNumber(n.Text) {
+			value = json.Number(n.Text)
+			if !yamlnode.IsNumber(n.Text) {
 				value = new(yamlnode.Problems).Float(n, p.Name)
 			}
 		default:

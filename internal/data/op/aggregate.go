@@ -80,7 +80,8 @@ func (g *groupReader) read(r *batch.Row) error {
 		if err != nil {
 			return err
 		}
-		if g.prepared[i], err = g.measures[i].prepare(v); err != nil {
+		g.prepared[i], err = g.measures[i].prepare(v)
+		if err != nil {
 			return err
 		}
 	}

@@ -67,7 +67,8 @@ func (s *BlockSums) prepare(b *batch.Block, argument int) []batch.Value {
 	s.room[argument] = out
 	for _, i := range b.Rows {
 		var err error
-		if out[i], err = m.prepare(in[i]); err != nil {
+		out[i], err = m.prepare(in[i])
+		if err != nil {
 			return nil
 		}
 	}

@@ -146,7 +146,8 @@ func (g *groups) merge(d *codec.Decoder) {
 			m.merge(&g.states[group*width+i], &g.later)
 		}
 	}
-	for log := d.BorrowBytes(); len(log) > 0; {
+	log := d.BorrowBytes()
+	for len(log) > 0 {
 		var entry []byte
 		entry, log = cutKey(log)
 		theirs, n := binary.Uvarint(entry)

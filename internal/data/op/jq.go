@@ -80,7 +80,8 @@ func (j *jq) Bind(o Outlet) Emit {
 				names, out.Values = append(names, strings.Clone(name)), append(out.Values, v)
 			}
 			content := fmt.Sprintf("%q%q", r.Shape.File, names)
-			if out.Shape = shapes[content]; out.Shape == nil {
+			out.Shape = shapes[content]
+			if out.Shape == nil {
 				if len(shapes) == batch.MaxShapes {
 					clear(shapes)
 				}
@@ -101,7 +102,8 @@ func (j *jq) run(ctx context.Context, r *batch.Row) ([]batch.Value, error) {
 	order := keyOrder{words: j.words, room: jqResultBytes + jqGrowth*len(source)}
 	input := order.decode(batch.Value{S: batch.View(source), Kind: batch.Nested})
 	var objects []batch.Value
-	for results := j.code.RunWithContext(ctx, input); ; {
+	results := j.code.RunWithContext(ctx, input)
+	for {
 		result, more := results.Next()
 		if !more {
 			return objects, nil
@@ -185,7 +187,8 @@ func (k *keyOrder) encode(dst []byte, tree any) (_ []byte, err error) {
 	case map[string]any:
 		dst = append(dst, '{')
 		for i, key := range k.keys(tree) {
-			if dst, err = k.encode(append(batch.AppendJSONString(comma(dst, i), key), ':'), tree[key]); err != nil {
+			dst, err = k.encode(append(batch.AppendJSONString(comma(dst, i), key), ':'), tree[key])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -193,7 +196,8 @@ func (k *keyOrder) encode(dst []byte, tree any) (_ []byte, err error) {
 	case []any:
 		dst = append(dst, '[')
 		for i, item := range tree {
-			if dst, err = k.encode(comma(dst, i), item); err != nil {
+			dst, err = k.encode(comma(dst, i), item)
+			if err != nil {
 				return nil, err
 			}
 		}

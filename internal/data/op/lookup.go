@@ -99,7 +99,8 @@ func (l *Lookup) slotsOf(shape *batch.Shape) ([]int, error) {
 		if slots[i] < 0 {
 			continue
 		}
-		if slots[i] = l.columns.Index(name); slots[i] < 0 || slices.Contains(slots[:i], slots[i]) {
+		slots[i] = l.columns.Index(name)
+		if slots[i] < 0 || slices.Contains(slots[:i], slots[i]) {
 			slots[i], l.columns.Names = len(l.columns.Names), append(l.columns.Names, name)
 		}
 	}
@@ -117,7 +118,8 @@ func describeKey(columns []string, values []batch.Value) string {
 func (l *Lookup) joined(in *batch.Shape) (*batch.Shape, error) {
 	names := slices.Clone(in.Names)
 	for _, name := range l.columns.Names {
-		if name = l.Prefix + name; in.Index(name) >= 0 {
+		name = l.Prefix + name
+		if in.Index(name) >= 0 {
 			return nil, batch.Mistakef("both the rows and %s have a column %q; set prefix, or drop or rename the column first", l.name, name)
 		}
 		names = append(names, name)
@@ -132,7 +134,8 @@ func (l *Lookup) Bind(o Outlet) Emit {
 	return func(r *batch.Row) error {
 		key, keyErr := keys.of(r)
 		shape, err := shapes.Get(r.Shape)
-		if err = cmp.Or(keyErr, err); err != nil {
+		err = cmp.Or(keyErr, err)
+		if err != nil {
 			return o.Reject(r, err)
 		}
 		copyRow(out, r)
@@ -144,7 +147,8 @@ func (l *Lookup) Bind(o Outlet) Emit {
 		case l.Missing == FailMissing:
 			return o.Reject(r, fmt.Errorf("%s has no row for %s; add one at its end, or set missing: keep or missing: drop", l.name, describeKey(l.Left, keys.values)))
 		}
-		for out.Shape = shape; len(out.Values) < len(shape.Names); {
+		out.Shape = shape
+		for len(out.Values) < len(shape.Names) {
 			out.Values = append(out.Values, batch.Value{})
 		}
 		return o.Next(out)

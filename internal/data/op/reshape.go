@@ -64,7 +64,8 @@ func Rename(from, to []string) Stage {
 func (s reshape) projectionOf(in *batch.Shape) (_ projection, err error) {
 	slots := make([]int, len(s.uses))
 	for i, name := range s.uses {
-		if slots[i], err = in.Find(name); err != nil {
+		slots[i], err = in.Find(name)
+		if err != nil {
 			return projection{}, err
 		}
 	}

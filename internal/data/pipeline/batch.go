@@ -120,7 +120,8 @@ func (l *Lane) keepBad(bad BadRow) {
 // unpack passes on the rows and the bad rows in their order. It reads each row into r.
 func (l *Lane) unpack(r *batch.Row, next op.Emit, onBad func(BadRow)) error {
 	bad := l.bad
-	for rest := l.Data; ; {
+	rest := l.Data
+	for {
 		for len(bad) > 0 && bad[0].offset <= len(l.Data)-len(rest) {
 			onBad(bad[0])
 			bad = bad[1:]

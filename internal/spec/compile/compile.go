@@ -94,10 +94,12 @@ func (w *Workflow) node(s *parse.Step) *core.Node {
 	case s.Type == parse.Reasoning:
 		n.Kind, code.Argument = core.Decision, w.function(s, (*view).question)
 	case s.Type == parse.Wait:
-		if n.Kind = core.Sleep; s.RawConfig().Get("duration").Absent() {
+		n.Kind = core.Sleep
+		if s.RawConfig().Get("duration").Absent() {
 			n.Kind = core.Await
 		}
-		if n.Dynamic = s.RawConfig().HasTemplate(); n.Dynamic {
+		n.Dynamic = s.RawConfig().HasTemplate()
+		if n.Dynamic {
 			code.Argument = w.function(s, (*view).wait)
 		} else {
 			n.Duration, n.Signal = parse.ReadWait(s.RawConfig(), new(yamlnode.Problems))

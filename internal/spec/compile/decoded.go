@@ -30,7 +30,8 @@ func (d *decoded) get(data []byte, decode func([]byte) (decodedValue, error)) (d
 	if err != nil {
 		return value, err
 	}
-	if d.size += len(data); d.values == nil || d.size > mostDecoded {
+	d.size += len(data)
+	if d.values == nil || d.size > mostDecoded {
 		d.values, d.size = map[*byte]decodedValue{}, len(data)
 	}
 	d.values[&data[0]] = value

@@ -92,7 +92,8 @@ func New(config Config) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.fence, err = config.fence(); err != nil {
+	l.fence, err = config.fence()
+	if err != nil {
 		return nil, err
 	}
 	if config.Settings != "" {

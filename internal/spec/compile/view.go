@@ -149,7 +149,8 @@ func (v *view) earlierSteps() (any, error) {
 		for _, s := range l.Steps {
 			if peer, _ := v.env.Peek(s.ID); peer.Ancestor && peer.Phase == core.Completed {
 				var err error
-				if steps[s.ID], err = v.decode(peer.Output); err != nil {
+				steps[s.ID], err = v.decode(peer.Output)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -166,7 +167,8 @@ func (v *view) context() (any, error) {
 			return nil, err
 		}
 		v.readSealed = v.readSealed || name != key
-		if values[name], err = v.decode(data); err != nil {
+		values[name], err = v.decode(data)
+		if err != nil {
 			return nil, err
 		}
 	}

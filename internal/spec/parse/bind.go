@@ -34,7 +34,8 @@ func (r *reader) bind(s *Step) {
 	case Condition:
 		s.Subject = stored.expression(config.Get("expression"))
 	case Loop:
-		if used.testing = s.Mode == "while" || s.Mode == "until"; used.testing {
+		used.testing = s.Mode == "while" || s.Mode == "until"
+		if used.testing {
 			s.Subject = used.typed(config.Get("condition"), "condition", yamlnode.Bool)
 		} else {
 			s.Subject = stored.typed(config.Get("over"), "over", yamlnode.List)
@@ -49,7 +50,8 @@ func (r *reader) bind(s *Step) {
 
 // call finds the action that name names.
 func (r *reader) call(name *yamlnode.Node) *Call {
-	if name = r.constant(name, "action"); name.Absent() {
+	name = r.constant(name, "action")
+	if name.Absent() {
 		return nil
 	}
 	a, err := r.catalog.Find(r.String(name, "action"))

@@ -66,7 +66,8 @@ func Read(path string, data []byte, catalog Catalog, problems *yamlnode.Problems
 func (r *reader) header(path string, root *yamlnode.Node) {
 	f := r.file
 	r.Map(root, "the workflow", decl.NamesOf(fileKeys)...)
-	if f.Name = r.String(r.constant(root.Get("name"), "name"), "name"); f.Name == "" {
+	f.Name = r.String(r.constant(root.Get("name"), "name"), "name")
+	if f.Name == "" {
 		f.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	}
 	f.Description = r.String(root.Get("description"), "description")

@@ -200,7 +200,8 @@ func (s *Step) outputKeys() []string {
 // tree compiles the templates in n.
 func (p place) tree(n *yamlnode.Node, mode mode) *template.Tree {
 	t := template.CompileTree(n, p.check, func(keys []string, n *yamlnode.Node) template.Mode {
-		if p.doubt(keys, n); mode == nil {
+		p.doubt(keys, n)
+		if mode == nil {
 			return template.Plain
 		}
 		return mode(keys, n)
@@ -222,7 +223,8 @@ func (p place) expression(n *yamlnode.Node) Value {
 		}
 	}
 	e, err := template.CompileExpr(n.Text, p.check)
-	if template.Report(p.Problems, n.Pos, err); err != nil {
+	template.Report(p.Problems, n.Pos, err)
+	if err != nil {
 		return nil
 	}
 	for _, path := range e.Reads() {

@@ -84,7 +84,8 @@ func (r *reader) onError(s *Step, n *yamlnode.Node) {
 // typed reads what depends on the step's type.
 func (r *reader) typed(s *Step) {
 	n := s.node
-	if s.Type = Action; !n.Get("type").Absent() {
+	s.Type = Action
+	if !n.Get("type").Absent() {
 		s.Type = r.Choice(r.constant(n.Get("type"), "type"), "type", stepTypes...)
 	}
 	config := r.constant(n.Get("config"), "config")
@@ -154,7 +155,8 @@ func (r *reader) loop(s *Step, config *yamlnode.Node) {
 	s.Lists = []*List{r.list(r.Require(config, "a loop", "body"), "body", s, false)}
 	s.MaxIter = r.Count(get("max_iter"), "max_iter", 1)
 	s.Concurrency = r.Count(get("concurrency"), "concurrency", 1)
-	if s.Mode = "for_each"; !config.Get("mode").Absent() {
+	s.Mode = "for_each"
+	if !config.Get("mode").Absent() {
 		s.Mode = r.Choice(get("mode"), "mode", loopModes...)
 	}
 	needed, unused := "over", []string{"condition"}

@@ -20,7 +20,8 @@ func (r *redaction) places(part string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for from := 0; ; from++ {
 			at := strings.Index(r.text[from:], part)
-			if from += at; at < 0 || !yield(from) {
+			from += at
+			if at < 0 || !yield(from) {
 				return
 			}
 		}

@@ -87,7 +87,8 @@ func (v *Vault) Get(name string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if value, found = secrets[name]; !found {
+		value, found = secrets[name]
+		if !found {
 			return "", fmt.Errorf("%w; store it with `millrace secret set %s`, or set %s%[2]s", notFound(name, secrets), name, EnvPrefix)
 		}
 	}
@@ -151,7 +152,8 @@ func (v *Vault) read() (map[string]string, *key, error) {
 	defer v.mu.Unlock()
 	k := v.key
 	if k == nil || !k.recipe.equal(file.Key) {
-		if k, err = v.derive(file.Key); err != nil {
+		k, err = v.derive(file.Key)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -197,7 +199,8 @@ func (v *Vault) update(ctx context.Context, change func(map[string]string) error
 		return err
 	}
 	if k == nil {
-		if k, err = v.derive(newRecipe()); err != nil {
+		k, err = v.derive(newRecipe())
+		if err != nil {
 			return err
 		}
 		v.mu.Lock()

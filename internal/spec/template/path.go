@@ -59,7 +59,8 @@ func parsePath(text string) Path {
 	}
 	for rest != "" {
 		if rest[0] == '.' {
-			if n = wordLength(rest[1:]); n == 0 {
+			n = wordLength(rest[1:])
+			if n == 0 {
 				return nil
 			}
 			path, rest = append(path, rest[1:1+n]), rest[1+n:]
@@ -94,7 +95,8 @@ func (p Path) canonical(check Checker) Path {
 		if check(Path{"steps", id}) != nil {
 			break
 		}
-		if p = append(Path{"steps", id}, p[4:]...); len(p) < 3 {
+		p = append(Path{"steps", id}, p[4:]...)
+		if len(p) < 3 {
 			return p
 		}
 	}
@@ -145,7 +147,8 @@ func (p Path) walk(scope Scope) (any, error) {
 				continue
 			}
 		}
-		if value, err = Child(value, p[:i], p[i]); err != nil {
+		value, err = Child(value, p[:i], p[i])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -109,7 +109,8 @@ func (t *Template) fill(ctx context.Context, scope Scope, mode Mode) (any, error
 			if err != nil {
 				return nil, err
 			}
-			switch text = Text(value); {
+			text = Text(value)
+			switch {
 			case mode == URL && i > 0:
 				text = escape(out.String(), text)
 			case mode == Code:

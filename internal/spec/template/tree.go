@@ -38,7 +38,8 @@ func CompileTree(n *yamlnode.Node, check Checker, mode func(keys []string, n *ya
 			return t
 		}
 		if mode != nil {
-			if t.mode = mode(keys, n); t.mode == Leave {
+			t.mode = mode(keys, n)
+			if t.mode == Leave {
 				return t
 			}
 		}

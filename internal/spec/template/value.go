@@ -45,7 +45,8 @@ func (a adapter) NativeToValue(value any) ref.Val {
 // fromCEL converts a result. Lists share their items, so a cheap expression
 // can describe a vast value; budget bounds what is unfolded.
 func fromCEL(value ref.Val, budget *int) (any, error) {
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return nil, errTooCostly
 	}
 	switch v := value.(type) {
@@ -82,7 +83,8 @@ func fromCEL(value ref.Val, budget *int) (any, error) {
 		return mapFromCEL(v, budget)
 	case traits.Lister:
 		items := []any{}
-		for it := v.Iterator(); it.HasNext() == types.True; {
+		it := v.Iterator()
+		for it.HasNext() == types.True {
 			item, err := fromCEL(it.Next(), budget)
 			if err != nil {
 				return nil, err
@@ -98,13 +100,15 @@ func fromCEL(value ref.Val, budget *int) (any, error) {
 
 func mapFromCEL(m traits.Mapper, budget *int) (any, error) {
 	fields := map[string]any{}
-	for it := m.Iterator(); it.HasNext() == types.True; {
+	it := m.Iterator()
+	for it.HasNext() == types.True {
 		key := it.Next()
 		name, err := fromCEL(key, budget)
 		if err != nil {
 			return nil, err
 		}
-		if fields[Text(name)], err = fromCEL(m.Get(key), budget); err != nil {
+		fields[Text(name)], err = fromCEL(m.Get(key), budget)
+		if err != nil {
 			return nil, err
 		}
 	}

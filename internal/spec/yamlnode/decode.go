@@ -180,7 +180,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		if err != nil || hours < 0 || hours > math.MaxInt64/24 || strings.ContainsAny(count, "hms") {
 			return bad()
 		}
-		if days, rest = hours*24, after; rest == "" {
+		days, rest = hours*24, after
+		if rest == "" {
 			return days, nil
 		}
 	}

@@ -38,7 +38,8 @@ func (p *jsonParser) next() (json.Token, Pos) {
 
 func (p *jsonParser) value(depth int) *Node {
 	token, pos := p.next()
-	if p.nodes++; !withinLimits(pos, depth, p.nodes, p.problems) {
+	p.nodes++
+	if !withinLimits(pos, depth, p.nodes, p.problems) {
 		return nil
 	}
 	open, nested := token.(json.Delim)
@@ -57,7 +58,8 @@ func (p *jsonParser) value(depth int) *Node {
 			token, f.Pos = p.next()
 			f.Key, _ = token.(string)
 		}
-		if f.Value = p.value(depth + 1); f.Value == nil {
+		f.Value = p.value(depth + 1)
+		if f.Value == nil {
 			return nil
 		}
 		if n.Kind == Map {

@@ -33,7 +33,8 @@ func parseYAML(file string, data []byte, problems *Problems) *Node {
 	for i, line := range p.lines {
 		column := 0
 		for _, r := range line {
-			if column++; r == '!' {
+			column++
+			if r == '!' {
 				p.bangs[[2]int{i + 1, column}] = true
 			}
 		}
@@ -67,13 +68,15 @@ func (p *yamlParser) pos(y *yaml.Node) Pos { return Pos{File: p.file, Line: y.Li
 // value converts y, or returns nil once a limit is passed.
 func (p *yamlParser) value(y *yaml.Node, depth int) *Node {
 	n := &Node{Pos: p.pos(y)}
-	if p.nodes++; !withinLimits(n.Pos, depth, p.nodes, p.problems) {
+	p.nodes++
+	if !withinLimits(n.Pos, depth, p.nodes, p.problems) {
 		return nil
 	}
 	if y.Kind == yaml.AliasNode {
 		return p.value(y.Alias, depth+1)
 	}
-	if p.bytes += len(y.Value); p.bytes > MaxSize {
+	p.bytes += len(y.Value)
+	if p.bytes > MaxSize {
 		p.problems.Add(n.Pos, "aliases expand the file beyond the limit of %d MiB", MaxSize>>20)
 		return nil
 	}
@@ -92,11 +95,13 @@ func (p *yamlParser) value(y *yaml.Node, depth int) *Node {
 			n.Items = append(n.Items, item)
 		}
 	case yaml.MappingNode:
-		if n.Kind = Map; !p.fields(n, y, depth) {
+		n.Kind = Map
+		if !p.fields(n, y, depth) {
 			return nil
 		}
 	default:
-		if n.Kind, n.Text = String, y.Value; y.Style == 0 {
+		n.Kind, n.Text = String, y.Value
+		if y.Style == 0 {
 			n.Kind, n.Text = resolve(y.Value)
 		} else if tagged && y.Value == "" {
 			n.Text = "true" // spares the reader a second complaint about the same value
@@ -165,7 +170,8 @@ func (p *yamlParser) rejoin(y *yaml.Node, width int) []*yaml.Node {
 			if piece.Kind != yaml.ScalarNode || width == 2 && y.Content[j+1].Value != "" {
 				break
 			}
-			if whole.Value += ", " + piece.Value; open(whole.Value) <= 0 {
+			whole.Value += ", " + piece.Value
+			if open(whole.Value) <= 0 {
 				p.problems.Add(p.pos(&whole), "inside { } or [ ] a comma ends the value; put it in quotes: '%s'", whole.Value)
 				content[len(content)-1], i = &whole, j
 			}

@@ -73,7 +73,8 @@ func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
 	}
 	list, r := []byte("["), batch.Row{Shape: &batch.Shape{Names: sqlio.Names(columns)}}
 	for rows.Next() {
-		if err = rows.Scan(decoder.Into...); err == nil {
+		err = rows.Scan(decoder.Into...)
+		if err == nil {
 			r.Values, err = decoder.Item()
 		}
 		if err != nil {
@@ -82,7 +83,8 @@ func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
 		if len(list) > 1 {
 			list = append(list, ',')
 		}
-		if list = r.AppendJSON(list); int64(len(list)) > limit {
+		list = r.AppendJSON(list)
+		if int64(len(list)) > limit {
 			return nil, payload.TooLarge("the result", limit, "select fewer rows, or read them in a stream step")
 		}
 	}

@@ -56,7 +56,8 @@ func (p *pools) get(database, dir string, fence *confine.Fence, create bool) (db
 	defer p.mu.Unlock()
 	found := p.open[database]
 	if found == nil {
-		if db, err = rowsql.Open(database, dir, fence, create); err != nil {
+		db, err = rowsql.Open(database, dir, fence, create)
+		if err != nil {
 			return nil, nil, err
 		}
 		db.SetMaxOpenConns(mostConnections)

@@ -90,7 +90,8 @@ func (b *budget) plain(value any) (any, error) {
 }
 
 func (b *budget) spend() error {
-	if *b -= 4; *b < 0 {
+	*b -= 4
+	if *b < 0 {
 		return errSize
 	}
 	return nil
@@ -104,17 +105,20 @@ func (b *budget) collection(v reflect.Value) (_ any, err error) {
 	case reflect.Slice, reflect.Array:
 		items := make([]any, v.Len())
 		for i := range items {
-			if items[i], err = b.plain(v.Index(i).Interface()); err != nil {
+			items[i], err = b.plain(v.Index(i).Interface())
+			if err != nil {
 				return nil, err
 			}
 		}
 		return items, nil
 	case reflect.Map:
 		fields := make(map[string]any, v.Len())
-		for entry := v.MapRange(); entry.Next(); {
+		entry := v.MapRange()
+		for entry.Next() {
 			key := fmt.Sprint(entry.Key().Interface()) // groupBy makes keys of any type
 			*b -= budget(len(key))
-			if fields[key], err = b.plain(entry.Value().Interface()); err != nil {
+			fields[key], err = b.plain(entry.Value().Interface())
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -35,7 +35,8 @@ func runJQ(ctx context.Context, code *gojq.Code, input any) (any, error) {
 	meter.Start(ctx, maxCost)
 	defer meter.Stop()
 	var outputs []any
-	for results := code.RunWithContext(meter, input); ; {
+	results := code.RunWithContext(meter, input)
+	for {
 		value, more := results.Next()
 		err, failed := value.(error)
 		if halt, ok := errors.AsType[*gojq.HaltError](err); !more || ok && halt.Value() == nil {

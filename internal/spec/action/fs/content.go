@@ -58,7 +58,8 @@ func writer(write func(path string, mode fs.FileMode, content []byte) error) run
 		content := payload.Bytes(call.Params.Get("content"))
 		if call.String("encoding", "text") == "base64" {
 			var err error
-			if content, err = base64.StdEncoding.AppendDecode(nil, content); err != nil {
+			content, err = base64.StdEncoding.AppendDecode(nil, content)
+			if err != nil {
 				return nil, policy.Permanent(fmt.Errorf("content is not base64: %w", err))
 			}
 		}

@@ -53,7 +53,8 @@ func list(ctx context.Context, call *action.Call, o options) (any, error) {
 	var visit func(dir string) error
 	visit = func(dir string) error {
 		children, err := os.ReadDir(filepath.Join(top, dir))
-		if err = errors.Join(err, context.Cause(ctx)); err != nil {
+		err = errors.Join(err, context.Cause(ctx))
+		if err != nil {
 			return err
 		}
 		for _, child := range children {
@@ -114,7 +115,8 @@ func remove(_ context.Context, call *action.Call, o options) (any, error) {
 	case call.Bool("recursive", false):
 		err = os.RemoveAll(target)
 	default:
-		if err = os.Remove(target); errors.Is(err, fs.ErrExist) {
+		err = os.Remove(target)
+		if errors.Is(err, fs.ErrExist) {
 			err = policy.Permanent(fmt.Errorf("the folder %s is not empty; set recursive: true to delete all that is in it", o.path))
 		}
 	}

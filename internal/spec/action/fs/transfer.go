@@ -89,7 +89,8 @@ func sizeOf(path string, info fs.FileInfo) (total int64, err error) {
 	}
 	err = fs.WalkDir(os.DirFS(path), ".", func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			if info, err = entry.Info(); err == nil {
+			info, err = entry.Info()
+			if err == nil {
 				total += info.Size()
 			}
 		}
@@ -176,7 +177,8 @@ func move(ctx context.Context, fence *confine.Fence, src, dst string) error {
 	}
 	err := os.Rename(src, dst)
 	if crossesDevices(err) {
-		if err = copyTree(ctx, fence, src, dst); err == nil {
+		err = copyTree(ctx, fence, src, dst)
+		if err == nil {
 			err = os.RemoveAll(src)
 		}
 	}

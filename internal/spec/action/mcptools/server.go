@@ -63,7 +63,8 @@ func (s *server) running(ctx context.Context) (*process, error) {
 		s.current.stop()
 	}
 	var err error
-	if s.current, err = s.start(ctx); err != nil {
+	s.current, err = s.start(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("cannot start the MCP server %s: %w", s.name, err)
 	}
 	return s.current, nil
@@ -103,7 +104,8 @@ func (s *server) start(ctx context.Context) (*process, error) {
 func (s *server) close() {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	if s.closed = true; s.current != nil {
+	s.closed = true
+	if s.current != nil {
 		s.current.stop()
 	}
 }
@@ -137,7 +139,8 @@ func newProcess(group *proc.Group) *process {
 			}
 		}
 		reason := group.Close().Reason
-		if <-drained; len(said) > 0 {
+		<-drained
+		if len(said) > 0 {
 			reason += ": " + suggest.LastOf(said)
 		}
 		return reason
@@ -148,7 +151,8 @@ func newProcess(group *proc.Group) *process {
 func (p *process) connect(ctx context.Context) (err error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "millrace", Version: "1"}, nil)
 	transport := &mcp.IOTransport{Reader: p.group.Stdout, Writer: p.group.Stdin, MaxLineLength: payload.DefaultLimit}
-	if p.session, err = client.Connect(ctx, &tap{Transport: transport}, nil); err != nil {
+	p.session, err = client.Connect(ctx, &tap{Transport: transport}, nil)
+	if err != nil {
 		return err
 	}
 	go func() {

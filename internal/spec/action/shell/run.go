@@ -57,7 +57,8 @@ func run(ctx context.Context, call *action.Call, j job) (any, error) {
 	out := output{Stderr: string(stderr), ExitCode: exit.Code, Killed: exit.Code < 0, DurationMS: time.Since(began).Milliseconds()}
 	out.StdoutRaw, out.Encoding = payload.Text(stdout)
 	var isJSON bool
-	if out.Stdout, isJSON = payload.JSON(stdout); !isJSON {
+	out.Stdout, isJSON = payload.JSON(stdout)
+	if !isJSON {
 		out.Stdout = out.StdoutRaw
 	}
 	return out, nil
@@ -72,7 +73,8 @@ func (j job) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, 
 	collect := func(into *[]byte, from io.Reader, name string) {
 		readers.Go(func() {
 			var err error
-			if *into, err = payload.Read(from, j.limit, "the command's "+name, "have the command write to a file"); policy.IsPermanent(err) {
+			*into, err = payload.Read(from, j.limit, "the command's "+name, "have the command write to a file")
+			if policy.IsPermanent(err) {
 				abort(err)
 				_, _ = io.Copy(io.Discard, from) // so that it is not stuck writing when asked to end
 			}

@@ -39,7 +39,8 @@ func decode(n *yamlnode.Node, method string, problems *yamlnode.Problems) *reque
 		limit:   payload.Limit(n, problems),
 	}
 	if given := n.Get("method"); params.Known(given) {
-		if r.method = strings.ToUpper(given.Text); !isToken(r.method) {
+		r.method = strings.ToUpper(given.Text)
+		if !isToken(r.method) {
 			problems.Add(given.Pos, "%s is not an HTTP method; use one such as GET or POST", given.Describe())
 		}
 	} else if method == "" && !n.Get("body").Absent() {
@@ -173,7 +174,8 @@ func (r *request) encodeBody(body, encoding *yamlnode.Node, problems *yamlnode.P
 	case "raw":
 		return
 	default:
-		if contentType = jsonType; body.Kind == yamlnode.String && !isJSONDocument(body.Text) {
+		contentType = jsonType
+		if body.Kind == yamlnode.String && !isJSONDocument(body.Text) {
 			contentType = textType
 		}
 	}

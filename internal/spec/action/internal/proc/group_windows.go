@@ -28,14 +28,17 @@ func shellCommand(script string, args []string) (*exec.Cmd, error) {
 }
 
 func (g *Group) start(c Command) (err error) {
-	if g.job, err = newJob(c); err != nil {
+	g.job, err = newJob(c)
+	if err != nil {
 		return fmt.Errorf("cannot make a job object: %w", err)
 	}
 	// It starts suspended, so that it can start nothing outside the job.
 	g.cmd.SysProcAttr = cmp.Or(g.cmd.SysProcAttr, &syscall.SysProcAttr{})
 	g.cmd.SysProcAttr.CreationFlags = windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP
-	if err = g.cmd.Start(); err == nil {
-		if err = g.adopt(g.cmd.Process.Pid); err != nil {
+	err = g.cmd.Start()
+	if err == nil {
+		err = g.adopt(g.cmd.Process.Pid)
+		if err != nil {
 			_ = g.cmd.Process.Kill()
 			_ = g.cmd.Wait()
 		}

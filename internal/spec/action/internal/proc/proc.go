@@ -57,7 +57,8 @@ func Start(c Command) (*Group, error) {
 	g.Stdout, stdout, errs[1] = os.Pipe()
 	g.Stderr, stderr, errs[2] = os.Pipe()
 	defer closeAll(stdin, stdout, stderr)
-	if err = errors.Join(errs[:]...); err == nil {
+	err = errors.Join(errs[:]...)
+	if err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 		err = g.start(c)
 	}
