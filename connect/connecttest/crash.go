@@ -51,7 +51,8 @@ func (j *crashJob[T]) run(ctx context.Context) error {
 	if own, ok := j.sink.(stream.Store); ok {
 		sink, store = hostingSink[T]{sink, crashStore{own, j.after}}, j.store
 	}
-	_, err := stream.From[T](pacedSource[T]{j}).To(sink).Run(ctx, stream.Checkpoint(store), stream.CheckpointEvery(time.Hour))
+	_, err := stream.From[T](pacedSource[T]{j}).To(sink).Run(ctx,
+		stream.Checkpoint(store), stream.CheckpointEvery(time.Hour))
 	return err
 }
 

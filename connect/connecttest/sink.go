@@ -38,14 +38,17 @@ func (s Sink[T]) Test(t *testing.T) {
 		})
 	}
 	for _, at := range moments() {
-		check(t, fmt.Sprintf("crashes after %s of checkpoint %d", at.call, at.round+1), func(ctx context.Context, t *testing.T) error {
+		name := fmt.Sprintf("crashes after %s of checkpoint %d", at.call, at.round+1)
+		check(t, name, func(ctx context.Context, t *testing.T) error {
 			sink, published := s.New(t)
 			return s.survives(ctx, sink, published, stream.Dir(t.TempDir()), at)
 		})
 	}
 }
 
-func (s Sink[T]) survives(ctx context.Context, sink stream.Sink[T], published func() []T, store stream.Store, at moment) error {
+func (s Sink[T]) survives(
+	ctx context.Context, sink stream.Sink[T], published func() []T, store stream.Store, at moment,
+) error {
 	equal, job := equality[T](s.Equal), &crashJob[T]{items: s.Items, sink: sink, store: store, crashAt: at}
 	if err := job.run(ctx); !errors.Is(err, errCrash) {
 		return errors.Join(errors.New("the job did not get as far as the crash"), err)

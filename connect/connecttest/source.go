@@ -74,8 +74,8 @@ func (s *session[T]) readUntil(ctx context.Context, size int, done func() bool) 
 		if position != nil {
 			s.position = slices.Clone(position)
 		}
-		s.ended = err == io.EOF
-		if err != nil && !s.ended { //nolint:errorlint // a wrapped one is a failure
+		s.ended = err == io.EOF //nolint:errorlint // a wrapped one is a failure
+		if err != nil && !s.ended {
 			return fmt.Errorf("reading after %d items: %w", len(s.items), err)
 		}
 	}
@@ -159,7 +159,9 @@ func (s Source[T]) resumes(ctx context.Context, source stream.Source[T], after i
 }
 
 // crashAfter acknowledges count items while it reads a few more, which it then drops.
-func (s Source[T]) crashAfter(ctx context.Context, source stream.Source[T], count int) (handled []T, position []byte, err error) {
+func (s Source[T]) crashAfter(
+	ctx context.Context, source stream.Source[T], count int,
+) (handled []T, position []byte, err error) {
 	in, err := open(ctx, source, nil)
 	if err != nil {
 		return nil, nil, err
@@ -170,7 +172,8 @@ func (s Source[T]) crashAfter(ctx context.Context, source stream.Source[T], coun
 	}
 	handled, position = slices.Clone(in.items), in.position
 	if position == nil {
-		return nil, nil, errors.New("the reader gives no position; a source that has none must refuse Resume.Durable with stream.ErrCannotRewind")
+		return nil, nil, errors.New("the reader gives no position; " +
+			"a source that has none must refuse Resume.Durable with stream.ErrCannotRewind")
 	}
 	acked := make(chan error, 1)
 	go func() { acked <- in.Ack(ctx, position) }()

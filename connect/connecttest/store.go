@@ -54,7 +54,7 @@ func keepsFrames(ctx context.Context, store stream.Store) error {
 				return err
 			}
 			clear(frame)
-			if log.Append(ctx, seq, frame, false) == nil {
+			if err := log.Append(ctx, seq, frame, false); err == nil {
 				return fmt.Errorf("a second frame with the sequence number %d was not refused", seq)
 			}
 			return nil

@@ -28,7 +28,10 @@ func (m *Message) set(msg jetstream.Msg) (left uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	*m = Message{Subject: msg.Subject(), Sequence: meta.Sequence.Stream, Time: meta.Timestamp, Header: msg.Headers(), Data: msg.Data()}
+	*m = Message{
+		Subject: msg.Subject(), Sequence: meta.Sequence.Stream,
+		Time: meta.Timestamp, Header: msg.Headers(), Data: msg.Data(),
+	}
 	return meta.NumPending, nil
 }
 

@@ -51,7 +51,8 @@ func (p place) append(dst []byte) []byte {
 
 // isForeignTo reports whether the place was reached in an earlier stream of the same name.
 func (p place) isForeignTo(state jetstream.StreamState) bool {
-	return p.last > state.LastSeq || p.stored > 0 && max(state.FirstSeq, 1) <= p.last && state.FirstTime.UnixNano() > p.stored
+	return p.last > state.LastSeq ||
+		p.stored > 0 && max(state.FirstSeq, 1) <= p.last && state.FirstTime.UnixNano() > p.stored
 }
 
 func decodePlace(saved []byte) (place, error) {
@@ -59,7 +60,8 @@ func decodePlace(saved []byte) (place, error) {
 	case len(saved) == 25 && saved[0] == positionVersion:
 		return place{field(saved[1:]), field(saved[9:]), int64(field(saved[17:]))}, nil
 	case len(saved) > 0 && saved[0] > positionVersion:
-		return place{}, fmt.Errorf("the checkpoint has a JetStream position of version %d, and this version of Millrace reads up to %d; upgrade it", saved[0], positionVersion)
+		return place{}, fmt.Errorf("the checkpoint has a JetStream position of version %d, "+
+			"and this version of Millrace reads up to %d; upgrade it", saved[0], positionVersion)
 	}
 	return place{}, errors.New("the checkpoint was not made by an ordered JetStream consumer; " + startAfresh)
 }
@@ -77,7 +79,8 @@ func (s orderedSource) start(state jetstream.StreamState, saved []byte) (place, 
 	case at.isForeignTo(state):
 		err = fmt.Errorf("the stream %q is not the one that the job's checkpoint was made from; %s", s.name, startAfresh)
 	case oldest > at.last+1 && s.subject == "" && (!s.stopAtEnd || at.last < at.end):
-		err = fmt.Errorf("the stream %q no longer has the messages %d to %d, which the job had yet to read; raise its limits, and %s", s.name, at.last+1, oldest-1, startAfresh)
+		err = fmt.Errorf("the stream %q no longer has the messages %d to %d, which the job had yet to read; "+
+			"raise its limits, and %s", s.name, at.last+1, oldest-1, startAfresh)
 	}
 	return at, err
 }
@@ -110,7 +113,9 @@ func (s orderedSource) Open(ctx context.Context, resume stream.Resume) (stream.R
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	config := jetstream.OrderedConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: at.last + 1}
+	config := jetstream.OrderedConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: at.last + 1,
+	}
 	if s.subject != "" {
 		config.FilterSubjects = []string{s.subject}
 	}
@@ -206,7 +211,8 @@ func (r *orderedReader) check(ctx context.Context) error {
 	switch {
 	case err != nil:
 	case r.isForeignTo(found.CachedInfo().State): // the client would go on at the old sequence number
-		return policy.Permanent(fmt.Errorf("the stream %q was deleted and made anew while it was being read; %s", r.name, startAfresh))
+		return policy.Permanent(fmt.Errorf("the stream %q was deleted and made anew while it was being read; %s",
+			r.name, startAfresh))
 	case r.stopAtEnd:
 		r.lookAhead(ctx, found)
 	}

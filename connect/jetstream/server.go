@@ -33,7 +33,8 @@ func findStream(ctx context.Context, js jetstream.JetStream, name string) (jetst
 	defer cancel()
 	found, err := js.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, policy.Permanent(fmt.Errorf("the NATS server has no stream %q; check the name, or create it: %w", name, err))
+		return nil, policy.Permanent(fmt.Errorf("the NATS server has no stream %q; check the name, or create it: %w",
+			name, err))
 	}
 	return found, explain(err, fmt.Sprintf("the stream %q", name))
 }
@@ -45,8 +46,10 @@ func explain(err error, what string) error {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrNoResponders):
-		return fmt.Errorf("%s: no answer from JetStream; check that the server is up and has JetStream on, and the user's permissions: %w", what, err)
-	case refused && refusal.Code < 500, errors.Is(err, nats.ErrMaxPayload), errors.Is(err, jetstream.ErrInvalidStreamName), errors.Is(err, jetstream.ErrInvalidConsumerName):
+		return fmt.Errorf("%s: no answer from JetStream; "+
+			"check that the server is up and has JetStream on, and the user's permissions: %w", what, err)
+	case refused && refusal.Code < 500, errors.Is(err, nats.ErrMaxPayload),
+		errors.Is(err, jetstream.ErrInvalidStreamName), errors.Is(err, jetstream.ErrInvalidConsumerName):
 		return policy.Permanent(fmt.Errorf("%s: %w", what, err))
 	}
 	return fmt.Errorf("%s: %w", what, err)

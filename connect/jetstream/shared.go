@@ -70,7 +70,8 @@ func (s sharedSource) findOrCreate(ctx context.Context) (jetstream.Consumer, err
 func (s sharedSource) checkConsumer(config jetstream.ConsumerConfig) error {
 	switch {
 	case config.AckPolicy != jetstream.AckExplicitPolicy:
-		return fmt.Errorf("%s could lose messages with its ack policy %s; use a consumer whose policy is explicit", s, config.AckPolicy)
+		return fmt.Errorf("%s could lose messages with its ack policy %s; use a consumer whose policy is explicit",
+			s, config.AckPolicy)
 	case config.MaxDeliver > 0:
 		// No way of giving a message back leaves its count of deliveries as it was.
 		return fmt.Errorf("%s would lose good messages with its MaxDeliver of %d, since a run that fails or is killed "+
@@ -78,7 +79,8 @@ func (s sharedSource) checkConsumer(config jetstream.ConsumerConfig) error {
 			"(nats consumer edit %s %s --max-deliver=-1), and set bad messages aside with on_bad_row (DeadLetter in Go)",
 			s, config.MaxDeliver, s.stream, s.called)
 	case s.subject != "" && config.FilterSubject != s.subject && !slices.Equal(config.FilterSubjects, []string{s.subject}):
-		return fmt.Errorf("%s exists and is not for the subject %q; leave the subject out, or name a new consumer", s, s.subject)
+		return fmt.Errorf("%s exists and is not for the subject %q; leave the subject out, or name a new consumer",
+			s, s.subject)
 	}
 	return nil
 }

@@ -48,14 +48,17 @@ func (s sink[T]) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 	case s.js == nil:
 		return nil, errNoClient
 	case s.encode == nil:
-		return nil, policy.Permanent(errors.New("the encoder given to jetstream.Sink is nil; pass one such as jetstream.AsJSON"))
-	case slices.ContainsFunc(strings.Split(s.subject, "."), func(token string) bool { return token == "" || token == "*" || token == ">" }):
-		return nil, policy.Permanent(fmt.Errorf("cannot publish on %q; give a subject with no wildcard, such as orders.paid", s.subject))
+		return nil, policy.Permanent(errors.New("the encoder given to jetstream.Sink is nil; " +
+			"pass one such as jetstream.AsJSON"))
+	case slices.ContainsFunc(strings.Split(s.subject, "."), isEmptyOrWildcard):
+		return nil, policy.Permanent(fmt.Errorf("cannot publish on %q; "+
+			"give a subject with no wildcard, such as orders.paid", s.subject))
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	if _, err := s.js.StreamNameBySubject(ctx, s.subject); errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, policy.Permanent(fmt.Errorf("no stream of the NATS server stores the subject %q; check it, or add it to a stream: %w", s.subject, err))
+		return nil, policy.Permanent(fmt.Errorf("no stream of the NATS server stores the subject %q; "+
+			"check it, or add it to a stream: %w", s.subject, err))
 	} else if err != nil {
 		return nil, s.explain(err)
 	}
@@ -71,6 +74,8 @@ func (s sink[T]) explain(err error) error {
 	}
 	return explain(err, fmt.Sprintf("publishing on %q", s.subject))
 }
+
+func isEmptyOrWildcard(token string) bool { return token == "" || token == "*" || token == ">" }
 
 type writer[T any] struct {
 	sink[T]
@@ -158,7 +163,7 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 }
 
 func (w *writer[T]) insist(ctx context.Context, item T, failed *nats.Msg) error {
-	down := (outage{})
+	var down outage
 	for {
 		attempt, cancel := context.WithTimeout(ctx, answerLimit)
 		_, err := w.js.PublishMsg(attempt, &nats.Msg{Subject: w.subject, Data: failed.Data, Header: failed.Header})
@@ -198,8 +203,9 @@ func (w *writer[T]) refuse(item T, msg *nats.Msg, cause error) error {
 	} else if answer, ok := errors.AsType[*jetstream.APIError](cause); ok && answer.ErrorCode == codeMessageTooLarge {
 		cure += ", or raise the stream's max_msg_size"
 	}
-	return w.refused(item, policy.Permanent(fmt.Errorf("a message of %d bytes is, with its headers, too large for the subject %q; %s: %w",
-		len(msg.Data), w.subject, cure, cause)))
+	return w.refused(item,
+		policy.Permanent(fmt.Errorf("a message of %d bytes is, with its headers, too large for the subject %q; %s: %w",
+			len(msg.Data), w.subject, cure, cause)))
 }
 
 func (w *writer[T]) Prepare(ctx context.Context, _ bool) ([]byte, error) {

@@ -47,7 +47,9 @@ type mark struct {
 }
 
 func newClaims(ctx context.Context, topic string, requestCheckpoint func()) *claims {
-	c := &claims{topic: topic, request: requestCheckpoint, session: []byte("\x00" + rand.Text()), safe: map[int32]kgo.EpochOffset{}}
+	c := &claims{
+		topic: topic, request: requestCheckpoint, session: []byte("\x00" + rand.Text()), safe: map[int32]kgo.EpochOffset{},
+	}
 	c.waiting, c.stopWaiting = context.WithCancel(ctx)
 	return c
 }
@@ -57,7 +59,8 @@ func (c *claims) add(last *kgo.Record) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.count++
-	c.marks = append(c.marks, mark{c.count, last.Partition, kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}})
+	next := kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}
+	c.marks = append(c.marks, mark{c.count, last.Partition, next})
 	return binary.AppendUvarint(slices.Clip(c.session), c.count)
 }
 
@@ -126,7 +129,8 @@ func (c *claims) handOver(ctx context.Context, consumer *kgo.Client, revoked map
 	waiting, cancel := context.WithTimeout(c.waiting, limit/2)
 	defer cancel()
 	// A barrier can overtake records that Read has only just returned, so one request may not do.
-	for pause := 5 * time.Millisecond; c.holds(revoked[c.topic]) && waiting.Err() == nil; pause = min(2*pause, 250*time.Millisecond) {
+	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
+	for pause := firstPause; c.holds(revoked[c.topic]) && waiting.Err() == nil; pause = min(2*pause, longestPause) {
 		c.request()
 		select {
 		case <-time.After(pause):
@@ -157,7 +161,8 @@ func (c *claims) drop(_ context.Context, _ *kgo.Client, lost map[string][]int32)
 
 func isRebalancing(err error) bool {
 	return slices.ContainsFunc([]error{
-		kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID, kerr.FencedMemberEpoch, kerr.StaleMemberEpoch,
+		kerr.RebalanceInProgress, kerr.IllegalGeneration,
+		kerr.UnknownMemberID, kerr.FencedMemberEpoch, kerr.StaleMemberEpoch,
 	}, func(target error) bool { return errors.Is(err, target) })
 }
 

@@ -38,7 +38,8 @@ func (s groupSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 	case s.group == "":
 		return nil, policy.Permanent(errors.New("the name of the Kafka group is empty"))
 	case s.only != nil:
-		return nil, policy.Permanent(errors.New("a Kafka group assigns the partitions itself; Only is an option of Partitions"))
+		return nil, policy.Permanent(errors.New("a Kafka group assigns the partitions itself; " +
+			"Only is an option of Partitions"))
 	}
 	id, spans, err := s.spans(ctx)
 	if err == nil && s.latest {
@@ -47,7 +48,10 @@ func (s groupSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 	if err != nil {
 		return nil, err
 	}
-	r := &member{groupSource: s, watch: watch{topic: s.topic, id: id}, claims: newClaims(ctx, s.name, resume.RequestCheckpoint), unread: map[int32]span{}}
+	r := &member{
+		groupSource: s, watch: watch{topic: s.topic, id: id},
+		claims: newClaims(ctx, s.name, resume.RequestCheckpoint), unread: map[int32]span{},
+	}
 	for i, held := range spans {
 		if s.stopAtEnd && held.start < held.end {
 			r.unread[int32(i)] = held
@@ -55,7 +59,8 @@ func (s groupSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 	}
 	oldest := kgo.NewOffset().AtStart()
 	r.consumer, err = s.consumer(
-		kgo.ConsumerGroup(s.group), kgo.ConsumeTopics(s.name), kgo.ConsumeStartOffset(oldest), kgo.ConsumeResetOffset(oldest),
+		kgo.ConsumerGroup(s.group),
+		kgo.ConsumeTopics(s.name), kgo.ConsumeStartOffset(oldest), kgo.ConsumeResetOffset(oldest),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.OnPartitionsRevoked(r.claims.handOver), kgo.OnPartitionsLost(r.claims.drop),
 	)

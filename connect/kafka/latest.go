@@ -76,16 +76,17 @@ func commitAs(ctx context.Context, member *kgo.Client, offsets kadm.Offsets) (er
 			byTopic[name][partition] = kgo.EpochOffset{Epoch: offset.LeaderEpoch, Offset: offset.At}
 		}
 	}
-	member.CommitOffsetsSync(ctx, byTopic, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
-		err = failure
-		if failure != nil {
-			return
-		}
-		for _, topic := range response.Topics {
-			for _, partition := range topic.Partitions {
-				err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+	member.CommitOffsetsSync(ctx, byTopic,
+		func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
+			err = failure
+			if failure != nil {
+				return
 			}
-		}
-	})
+			for _, topic := range response.Topics {
+				for _, partition := range topic.Partitions {
+					err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+				}
+			}
+		})
 	return err
 }

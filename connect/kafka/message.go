@@ -41,7 +41,8 @@ func JSON[T any](source stream.Source[Message], opts ...stream.Option) stream.St
 			err = json.Unmarshal(m.Value, &item)
 		}
 		if err != nil {
-			return item, policy.Permanent(fmt.Errorf("offset %d of partition %d of the topic %q: %w", m.Offset, m.Partition, m.Topic, err))
+			return item, policy.Permanent(fmt.Errorf("offset %d of partition %d of the topic %q: %w",
+				m.Offset, m.Partition, m.Topic, err))
 		}
 		return item, nil
 	}, opts...)

@@ -49,7 +49,8 @@ func (s fixedSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 		}
 		r.partitions, r.byNumber[p.number] = append(r.partitions, p), p
 	}
-	r.consumer, err = s.consumer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.name: offsets}), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
+	r.consumer, err = s.consumer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.name: offsets}),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()))
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +67,14 @@ func (s fixedSource) places(id [16]byte, spans []span, position []byte) (places 
 			return nil, err
 		}
 		if savedID != id {
-			return nil, fmt.Errorf("the Kafka topic %q is not the one that the job's checkpoint was made from; %s", s.name, startAfresh)
+			return nil, fmt.Errorf("the Kafka topic %q is not the one that the job's checkpoint was made from; %s",
+				s.name, startAfresh)
 		}
 	}
 	for _, number := range s.only {
 		if number < 0 || int(number) >= len(spans) {
-			return nil, fmt.Errorf("the Kafka topic %q has no partition %d; its partitions are 0 to %d", s.name, number, len(spans)-1)
+			return nil, fmt.Errorf("the Kafka topic %q has no partition %d; its partitions are 0 to %d",
+				s.name, number, len(spans)-1)
 		}
 	}
 	for i, held := range spans {

@@ -29,7 +29,8 @@ func appendPosition(dst []byte, id [16]byte, partitions []*partition) []byte {
 
 func decodePosition(saved []byte) (id [16]byte, places map[int32]place, err error) {
 	if len(saved) > 0 && saved[0] > positionVersion {
-		return id, nil, fmt.Errorf("the checkpoint has a Kafka position of version %d, and this version of Millrace reads up to %d; upgrade it", saved[0], positionVersion)
+		return id, nil, fmt.Errorf("the checkpoint has a Kafka position of version %d, "+
+			"and this version of Millrace reads up to %d; upgrade it", saved[0], positionVersion)
 	}
 	errForeign := errors.New("the checkpoint was not made by reading fixed Kafka partitions; " + startAfresh)
 	if len(saved) <= len(id) || saved[0] != positionVersion {

@@ -74,17 +74,20 @@ func blamesMessage(err error) bool {
 }
 
 func (t topic) explainNoKey() error {
-	return policy.Permanent(fmt.Errorf("the Kafka topic %q is compacted, and the message has no key; give it one (key in a file): %w",
+	return policy.Permanent(fmt.Errorf("the Kafka topic %q is compacted, and the message has no key; "+
+		"give it one (key in a file): %w",
 		t.name, kerr.InvalidRecord))
 }
 
 func (t topic) explainRefusal(r *kgo.Record, cause error) error {
 	switch {
 	case errors.Is(cause, kerr.MessageTooLarge):
-		cause = fmt.Errorf("a message of %d bytes is too large for the Kafka topic %q; make it smaller, or raise the topic's max.message.bytes: %w",
+		cause = fmt.Errorf("a message of %d bytes is too large for the Kafka topic %q; "+
+			"make it smaller, or raise the topic's max.message.bytes: %w",
 			len(r.Key)+len(r.Value), t.name, kerr.MessageTooLarge)
 	case errors.Is(cause, kerr.InvalidRecord) && r.Key == nil:
-		cause = fmt.Errorf("the Kafka topic %q refused a message that has no key; if the topic is compacted, give it one (key in a file): %w",
+		cause = fmt.Errorf("the Kafka topic %q refused a message that has no key; "+
+			"if the topic is compacted, give it one (key in a file): %w",
 			t.name, cause)
 	default:
 		cause = fmt.Errorf("the Kafka topic %q refused the message: %w", t.name, cause)

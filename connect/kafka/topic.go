@@ -51,7 +51,8 @@ func (t topic) checkClient() error {
 	case t.name == "":
 		return errors.New("the name of the Kafka topic is empty")
 	case t.client.OptValue(kgo.ConsumerGroup) != "" || len(t.client.GetConsumeTopics()) > 0:
-		return errors.New("the Kafka client consumes by itself; leave ConsumerGroup, ConsumeTopics and ConsumePartitions out of its options")
+		return errors.New("the Kafka client consumes by itself; " +
+			"leave ConsumerGroup, ConsumeTopics and ConsumePartitions out of its options")
 	}
 	return nil
 }
@@ -109,7 +110,8 @@ func (t topic) explain(err error) error {
 		}
 		return policy.Permanent(err)
 	}
-	return fmt.Errorf("no answer from the Kafka cluster at %s; check the address, TLS, and the SASL user name and password: %w", at, explainEOF(err))
+	return fmt.Errorf("no answer from the Kafka cluster at %s; "+
+		"check the address, TLS, and the SASL user name and password: %w", at, explainEOF(err))
 }
 
 // explainEOF puts the io.EOF of a connection in words, so that none takes it for the end of input.
@@ -140,7 +142,7 @@ func (t topic) spans(ctx context.Context) ([16]byte, []span, error) {
 		for i := range spans {
 			start, hasStart := starts.Lookup(t.name, int32(i))
 			end, hasEnd := ends.Lookup(t.name, int32(i))
-			spans[i] = (span{start.Offset, end.Offset})
+			spans[i] = span{start.Offset, end.Offset}
 			if !hasStart || !hasEnd {
 				err = cmp.Or[error](err, kerr.LeaderNotAvailable)
 			}
@@ -157,7 +159,8 @@ func (t topic) spans(ctx context.Context) ([16]byte, []span, error) {
 // pastGap returns how far a reader at offset can move without missing a record.
 // Compaction can leave a partition's last offsets empty, which no poll would tell.
 func (t topic) pastGap(ctx context.Context, about *kmsg.MetadataResponseTopic, partition int32, offset int64) int64 {
-	i := slices.IndexFunc(about.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Partition == partition })
+	i := slices.IndexFunc(about.Partitions,
+		func(p kmsg.MetadataResponseTopicPartition) bool { return p.Partition == partition })
 	if i < 0 {
 		return offset
 	}
@@ -167,13 +170,16 @@ func (t topic) pastGap(ctx context.Context, about *kmsg.MetadataResponseTopic, p
 	want.Partition, want.FetchOffset, want.PartitionMaxBytes = partition, offset, 1
 	request := kmsg.NewPtrFetchRequest()
 	request.IsolationLevel = 1 // committed
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, TopicID: about.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{want}}}
+	request.Topics = []kmsg.FetchRequestTopic{
+		{Topic: t.name, TopicID: about.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{want}},
+	}
 	response, err := request.RequestWith(ctx, t.client.Broker(int(about.Partitions[i].Leader)))
 	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
 		return offset
 	}
 	raw := &response.Topics[0].Partitions[0]
-	found, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted()}, raw, kgo.DefaultDecompressor(), nil)
+	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted()}
+	found, next := kgo.ProcessFetchPartition(options, raw, kgo.DefaultDecompressor(), nil)
 	if found.Err != nil || len(found.Records) > 0 {
 		return offset
 	}
@@ -193,7 +199,8 @@ func (w *watch) check(ctx context.Context) (*kmsg.MetadataResponseTopic, error) 
 	about, err := w.describe(ctx)
 	switch {
 	case err == nil && about.TopicID != w.id:
-		return nil, policy.Permanent(fmt.Errorf("the Kafka topic %q was deleted and made anew while it was being read; %s", w.name, startAfresh))
+		return nil, policy.Permanent(
+			fmt.Errorf("the Kafka topic %q was deleted and made anew while it was being read; %s", w.name, startAfresh))
 	case err == nil:
 		w.failingSince = time.Time{}
 	case w.failingSince.IsZero():
@@ -206,13 +213,16 @@ func (w *watch) check(ctx context.Context) (*kmsg.MetadataResponseTopic, error) 
 }
 
 // poll waits up to idleAfter for at most limit records, or for any number if limit is 0.
-func (t topic) poll(ctx context.Context, consumer *kgo.Client, limit int, harmless func(error) bool) (fetches kgo.Fetches, err error) {
+func (t topic) poll(
+	ctx context.Context, consumer *kgo.Client, limit int, harmless func(error) bool,
+) (fetches kgo.Fetches, err error) {
 	brief, cancel := context.WithTimeout(ctx, idleAfter)
 	defer cancel()
 	fetches = consumer.PollRecords(brief, limit)
 	fetches.EachError(func(_ string, partition int32, fault error) {
 		switch {
-		case err != nil || errors.Is(fault, context.DeadlineExceeded) || errors.Is(fault, context.Canceled) || harmless(fault):
+		case err != nil || errors.Is(fault, context.DeadlineExceeded) ||
+			errors.Is(fault, context.Canceled) || harmless(fault):
 		case errors.Is(fault, kerr.OffsetOutOfRange):
 			err = t.gone(partition)
 		default:
@@ -225,5 +235,6 @@ func (t topic) poll(ctx context.Context, consumer *kgo.Client, limit int, harmle
 const startAfresh = "start afresh (--fresh on the command line)"
 
 func (t topic) gone(partition int32) error {
-	return policy.Permanent(fmt.Errorf("partition %d of the Kafka topic %q no longer has the messages at which the job stands; raise its retention, and %s", partition, t.name, startAfresh))
+	return policy.Permanent(fmt.Errorf("partition %d of the Kafka topic %q no longer has the "+
+		"messages at which the job stands; raise its retention, and %s", partition, t.name, startAfresh))
 }

@@ -97,7 +97,8 @@ func (e *endpoint) attempt(ctx context.Context, request httpx.Request) (*Page, e
 	case err != nil:
 		return nil, httpx.Classify(ctx, err)
 	case len(data) > mostPageBytes:
-		return nil, policy.Permanent(fmt.Errorf("the answer is longer than %d MB; ask for smaller pages", mostPageBytes>>20))
+		return nil, policy.Permanent(fmt.Errorf("the answer is longer than %d MB; ask for smaller pages",
+			mostPageBytes>>20))
 	}
 	data = bytes.TrimPrefix(httpx.UTF8(response.Header.Get("Content-Type"), data), []byte("\ufeff"))
 	return &Page{URL: response.Request.URL, StatusCode: response.StatusCode, Header: response.Header, Body: data}, nil

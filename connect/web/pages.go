@@ -91,7 +91,8 @@ func (r *pageReader[T]) Read(ctx context.Context, buf []T) (n int, _ []byte, err
 // decodeItem refuses text that is not UTF-8, which encoding/json would change without a word.
 func decodeItem[T any](data json.RawMessage, item *T) error {
 	if _, raw := any(item).(*json.RawMessage); !raw && !utf8.Valid(data) {
-		return errors.New("it is not UTF-8, and the Content-Type names no other known charset; read json.RawMessage and convert it in a stage")
+		return errors.New("it is not UTF-8, and the Content-Type names no other known charset; " +
+			"read json.RawMessage and convert it in a stage")
 	}
 	return json.Unmarshal(data, item)
 }
@@ -122,8 +123,10 @@ func (r *pageReader[T]) load(ctx context.Context) error {
 
 func (r *pageReader[T]) warnOfUnreadPages(first *Page) {
 	if sign := first.signOfNext(); sign != "" {
-		r.warn(fmt.Sprintf(`only the first page of %s is read, though %s tells of more; say how to ask for them with next, `+
-			`or set next: "null" if one page is enough (in Go, web.Next, web.Cursor or web.Numbered)`, httpx.Show(r.url), sign))
+		r.warn(fmt.Sprintf(`only the first page of %s is read, though %s tells of more; `+
+			`say how to ask for them with next, `+
+			`or set next: "null" if one page is enough (in Go, web.Next, web.Cursor or web.Numbered)`,
+			httpx.Show(r.url), sign))
 	}
 }
 
@@ -144,7 +147,8 @@ func (r *pageReader[T]) findItems(page *Page) (err error) {
 	}
 	sum := sha256.Sum256(list)
 	if len(r.list) > 0 && sum == r.lastList {
-		return errors.New("it has the items of the page before, so the server ignores how the next page is asked for; check the name of the parameter")
+		return errors.New("it has the items of the page before, " +
+			"so the server ignores how the next page is asked for; check the name of the parameter")
 	}
 	page.Items, r.lastList = len(r.list), sum
 	return nil
@@ -169,7 +173,8 @@ func (r *pageReader[T]) findNext(page *Page) (_ *url.URL, err error) {
 	case page.Items == 0 && next.String() == r.current.String():
 		return nil, nil // many APIs end by repeating their last cursor
 	case r.visited[sha256.Sum256([]byte(next.String()))]:
-		return nil, errors.New("its next page has been read already, so the pages lead in a circle; check how the next one is found")
+		return nil, errors.New("its next page has been read already, so the pages lead in a circle; " +
+			"check how the next one is found")
 	}
 	return next, nil
 }

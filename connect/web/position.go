@@ -70,7 +70,8 @@ func pageAt(saved []byte, first *url.URL) (page *url.URL, skip int, err error) {
 	errForeign := errors.New("the checkpoint was not made by reading this URL; start afresh (--fresh on the command line)")
 	switch err := json.Unmarshal(saved, &p); {
 	case p.Version > positionVersion:
-		return nil, 0, fmt.Errorf("the checkpoint has a page position of version %d, and this version of Millrace reads up to %d; upgrade it", p.Version, positionVersion)
+		return nil, 0, fmt.Errorf("the checkpoint has a page position of version %d, "+
+			"and this version of Millrace reads up to %d; upgrade it", p.Version, positionVersion)
 	case err != nil || p.Version < 1 || p.Skip < 0:
 		return nil, 0, errForeign
 	case p.Done:
@@ -82,7 +83,8 @@ func pageAt(saved []byte, first *url.URL) (page *url.URL, skip int, err error) {
 		origin = p.Origin
 	}
 	page, err = url.Parse(origin)
-	if err != nil || slices.ContainsFunc(p.Query, func(pair string) bool { return strings.HasPrefix(pair, "&") }) {
+	unfilled := slices.ContainsFunc(p.Query, func(pair string) bool { return strings.HasPrefix(pair, "&") })
+	if err != nil || unfilled {
 		return nil, 0, errForeign
 	}
 	page.RawQuery = strings.Join(p.Query, "&")

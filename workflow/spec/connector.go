@@ -31,7 +31,8 @@ func Source[P, T any](name string, open func(context.Context, P) (stream.Source[
 		source := func(_ *step.Parser, settings *yamlnode.Node) pipeline.Source {
 			return custom.Source(name, withSettings(a, settings, open))
 		}
-		c.Connectors = append(c.Connectors, step.Connector{Name: name, Description: a.Description, SourceKeys: keysOf(a), Source: source})
+		c.Connectors = append(c.Connectors,
+			step.Connector{Name: name, Description: a.Description, SourceKeys: keysOf(a), Source: source})
 		return nil
 	}
 }

@@ -102,7 +102,9 @@ func (f *File) Warnings() Problems { return problemsOf(f.inner.Warnings) }
 // Start checks the inputs, fills in their defaults and starts a run. Its
 // relative paths begin at the current directory; see [InDir]. The file's outputs
 // are in [workflow.Status].
-func (f *File) Start(ctx context.Context, engine *workflow.Engine, inputs map[string]any, opts ...workflow.StartOption) (*workflow.Run, error) {
+func (f *File) Start(
+	ctx context.Context, engine *workflow.Engine, inputs map[string]any, opts ...workflow.StartOption,
+) (*workflow.Run, error) {
 	return f.inner.Start(ctx, engine, inputs, opts...)
 }
 
@@ -118,7 +120,8 @@ type Problem struct {
 
 // String gives "file:line:column: message".
 func (p Problem) String() string {
-	return yamlnode.Problem{Pos: yamlnode.Pos{File: p.File, Line: p.Line, Column: p.Column}, Message: p.Message, Warning: p.Warning}.Error()
+	pos := yamlnode.Pos{File: p.File, Line: p.Line, Column: p.Column}
+	return yamlnode.Problem{Pos: pos, Message: p.Message, Warning: p.Warning}.Error()
 }
 
 // Problems lists what is wrong with a file, in the file's order.

@@ -33,8 +33,10 @@ func (c *Client) redirect(next *http.Request, before []*http.Request) error {
 		return policy.Permanent(fmt.Errorf("not delivered, since it has moved to %s, which is another host or not secure; "+
 			"if you trust that, give it as the url", Show(next.URL)))
 	case status == http.StatusFound && changes:
-		c.Warn(fmt.Sprintf("%s %s was redirected (302) to %s, which got a GET with no body, so the server may not have taken it; "+
-			"if it did not, correct url, or stop at a redirect with follow_redirects: false (in Go, the client's CheckRedirect)",
+		c.Warn(fmt.Sprintf("%s %s was redirected (302) to %s, "+
+			"which got a GET with no body, so the server may not have taken it; "+
+			"if it did not, correct url, or stop at a redirect with follow_redirects: false "+
+			"(in Go, the client's CheckRedirect)",
 			last.Method, Show(last.URL), Show(next.URL)))
 	}
 	return nil

@@ -55,7 +55,8 @@ func (seen checker) check(t reflect.Type, path string) error {
 		return seen.check(t.Elem(), path+"[]")
 	case reflect.Map:
 		if !validKey(t.Key()) {
-			return fmt.Errorf("%s has keys of type %s; JSON needs strings, integers or a type with MarshalText and UnmarshalText", path, t.Key())
+			return fmt.Errorf("%s has keys of type %s; "+
+				"JSON needs strings, integers or a type with MarshalText and UnmarshalText", path, t.Key())
 		}
 		if t.Key().Kind() == reflect.Struct {
 			if err := seen.check(t.Key(), "a key of "+path); err != nil {

@@ -188,7 +188,8 @@ func checkUntyped(v reflect.Value) error {
 		return nil
 	}
 	if _, accuracy := whole.Float64(); accuracy != big.Exact {
-		return fmt.Errorf("the number %s would lose digits as an any within a type of package fp; give it a concrete type", digits)
+		return fmt.Errorf("the number %s would lose digits as an any within a type of package fp; "+
+			"give it a concrete type", digits)
 	}
 	return nil
 }

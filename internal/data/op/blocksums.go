@@ -86,7 +86,8 @@ func allNumbers(column []batch.Value, rows []int32) bool {
 
 // accumulate is groups.accumulate for a column, with the commonest measures spelled out.
 func (s *BlockSums) accumulate(b *batch.Block, argument int) {
-	m, values, groupOf, states, width := s.groups.measures[argument], s.prepared[argument], s.groupOf, s.groups.states, len(s.prepared)
+	m, values := s.groups.measures[argument], s.prepared[argument]
+	groupOf, states, width := s.groupOf, s.groups.states, len(s.prepared)
 	switch m {
 	case Count:
 		for _, i := range b.Rows {

@@ -25,8 +25,10 @@ const (
 	jqResultCost  = 8 // counted for each result besides its text, so that empty ones add up too
 )
 
-var errJQResults = fmt.Errorf("the program gives more than the limit of %d MiB, plus %d times the row's size, for one row; "+
-	"look for a repeat, range or recursion that does not end, or spread the work over two jq stages", jqResultBytes>>20, jqGrowth)
+var errJQResults = fmt.Errorf("the program gives more than the limit of %d MiB, "+
+	"plus %d times the row's size, for one row; "+
+	"look for a repeat, range or recursion that does not end, or spread the work over two jq stages",
+	jqResultBytes>>20, jqGrowth)
 
 type jq struct {
 	code *gojq.Code
@@ -124,7 +126,8 @@ func (j *jq) run(ctx context.Context, r *batch.Row) ([]batch.Value, error) {
 		}
 		v, _ := batch.ParseJSON(batch.View(text))
 		if !v.IsObject() {
-			return nil, fmt.Errorf("the program gave %s, and a row must be an object; wrap it, as in {value: …}, or give empty for no row", v.Describe())
+			return nil, fmt.Errorf("the program gave %s, and a row must be an object; "+
+				"wrap it, as in {value: …}, or give empty for no row", v.Describe())
 		}
 		objects = append(objects, v)
 	}

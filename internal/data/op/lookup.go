@@ -70,7 +70,8 @@ func (l *Lookup) load(p *Planner) error {
 			return err
 		}
 		if i, isNew := l.keys.add(key); !isNew {
-			return batch.Mistakef("%s repeats %s, first seen on line %d; a lookup table must have each key once, so dedupe it or add a column to on",
+			return batch.Mistakef("%s repeats %s, first seen on line %d; "+
+				"a lookup table must have each key once, so dedupe it or add a column to on",
 				format.Place(r.Shape.File, r.Line), describeKey(l.Right, keys.values), l.entries[i].line)
 		}
 		places, _ := slots.Get(r.Shape)
@@ -120,7 +121,8 @@ func (l *Lookup) joined(in *batch.Shape) (*batch.Shape, error) {
 	for _, name := range l.columns.Names {
 		name = l.Prefix + name
 		if in.Index(name) >= 0 {
-			return nil, batch.Mistakef("both the rows and %s have a column %q; set prefix, or drop or rename the column first", l.name, name)
+			return nil, batch.Mistakef("both the rows and %s have a column %q; "+
+				"set prefix, or drop or rename the column first", l.name, name)
 		}
 		names = append(names, name)
 	}
@@ -145,7 +147,8 @@ func (l *Lookup) Bind(o Outlet) Emit {
 		case l.Missing == DropMissing:
 			return nil
 		case l.Missing == FailMissing:
-			return o.Reject(r, fmt.Errorf("%s has no row for %s; add one at its end, or set missing: keep or missing: drop", l.name, describeKey(l.Left, keys.values)))
+			return o.Reject(r, fmt.Errorf("%s has no row for %s; "+
+				"add one at its end, or set missing: keep or missing: drop", l.name, describeKey(l.Left, keys.values)))
 		}
 		out.Shape = shape
 		for len(out.Values) < len(shape.Names) {

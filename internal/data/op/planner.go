@@ -58,7 +58,8 @@ func (p *Planner) need(in *batch.Shape, names ...string) error {
 func (p *Planner) needFor(in *batch.Shape, e *expr.Expr) error {
 	for _, name := range e.Empties {
 		if p.Hints != nil && p.Sample != nil && p.Sample.Index(name) >= 0 && !p.Hints.DeclaresText(name) {
-			p.warnf(`an empty cell of %q is null, which is not ""; compare it with nil, or set types: {%s: string}`, name, name)
+			p.warnf(`an empty cell of %q is null, which is not ""; compare it with nil, or set types: {%s: string}`,
+				name, name)
 		}
 	}
 	p.wantNumbers(e.Paired...)

@@ -62,7 +62,8 @@ func (w *Windowed) Bind(o Outlet) Emit {
 		}
 		start := at - (at%w.size+w.size)%w.size
 		if start+w.size <= w.closed {
-			return o.Reject(r, fmt.Errorf("the row's time %s is late, as its window has been closed; raise lateness, or sort by time first", instant(at)))
+			return o.Reject(r, fmt.Errorf("the row's time %s is late, as its window has been closed; "+
+				"raise lateness, or sort by time first", instant(at)))
 		}
 		w.groupsAt(start).add(reader.key, reader.values, reader.prepared)
 		return w.closeUpTo(at - w.lateness)
@@ -80,7 +81,9 @@ func eventTime(timeOf expr.Func, r *batch.Row) (int64, error) {
 	}
 	n, err := v.Number()
 	if math.Abs(n.Float()) >= 1e11 {
-		return 0, &batch.Misfit{Value: v, Want: "a time in seconds since 1970", Cure: "if it is in milliseconds, divide it by 1000 in time"}
+		return 0, &batch.Misfit{
+			Value: v, Want: "a time in seconds since 1970", Cure: "if it is in milliseconds, divide it by 1000 in time",
+		}
 	}
 	return int64(math.Round(n.Float() * million)), err
 }
@@ -88,7 +91,8 @@ func eventTime(timeOf expr.Func, r *batch.Row) (int64, error) {
 func instant(micros int64) batch.Value { return batch.OfTime(time.UnixMicro(micros).UTC()) }
 
 func (w *Windowed) groupsAt(start int64) *groups {
-	i, found := slices.BinarySearchFunc(w.open, start, func(w window, start int64) int { return cmp.Compare(w.start, start) })
+	i, found := slices.BinarySearchFunc(w.open, start,
+		func(w window, start int64) int { return cmp.Compare(w.start, start) })
 	if !found {
 		w.open = slices.Insert(w.open, i, window{start, &groups{measures: w.measures}})
 	}

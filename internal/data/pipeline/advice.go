@@ -25,15 +25,18 @@ func (j *Job) explain(ctx context.Context, err error) error {
 		advised := *stale
 		advised.Otherwise = "start the step afresh with retry --fresh"
 		if table != "" { // that would be refused
-			advised.Otherwise = fmt.Sprintf("delete the rows that this run has inserted into the table %q and start a new run", table)
+			advised.Otherwise = fmt.Sprintf(
+				"delete the rows that this run has inserted into the table %q and start a new run", table)
 		}
 		return policy.Permanent(&advised)
 	}
 	if ctx.Err() != nil || table == "" {
 		return err
 	}
-	return fmt.Errorf("%w. Earlier rows are in the table %q already: retry goes on after them, and a new run would insert them again. "+
-		"A change to the workflow file takes a new run, so delete those rows first, or drop the table if this run made it", err, table)
+	return fmt.Errorf("%w. Earlier rows are in the table %q already: "+
+		"retry goes on after them, and a new run would insert them again. "+
+		"A change to the workflow file takes a new run, so delete those rows first, "+
+		"or drop the table if this run made it", err, table)
 }
 
 // insertedInto returns a table that has rows of this step, which starting afresh would insert again, or "".

@@ -66,7 +66,8 @@ type Job struct {
 func newJob(plan *Plan, env Env) *Job {
 	return &Job{
 		Plan: plan, Env: env, chunkSize: env.ChunkSize,
-		names: map[string]int{}, workingNames: map[op.Stage]string{}, shared: map[string]io.Closer{}, said: map[string]bool{},
+		names: map[string]int{}, workingNames: map[op.Stage]string{},
+		shared: map[string]io.Closer{}, said: map[string]bool{},
 	}
 }
 

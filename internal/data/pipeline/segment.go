@@ -120,7 +120,9 @@ func (w *worker) outlet(s Step, next op.Emit) op.Outlet {
 			return policy.Permanent(fmt.Errorf("%s: %w", s.Place, err))
 		}
 		object := batch.Value{S: batch.View(r.AppendJSON(nil)), Kind: batch.Nested}
-		w.out.keepBad(BadRow{Row: object, File: r.Shape.File, Line: r.Line, Stage: s.Name, meter: s.meter, Reason: r.Explain(err)})
+		w.out.keepBad(BadRow{
+			Row: object, File: r.Shape.File, Line: r.Line, Stage: s.Name, meter: s.meter, Reason: r.Explain(err),
+		})
 		return nil
 	}
 	failed := func() { s.meter.errors.Add(1) }

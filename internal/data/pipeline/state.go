@@ -30,7 +30,8 @@ func openState(saved []byte, checksum uint32, what string) (*codec.Decoder, erro
 }
 
 func newerFormat(stored, known uint8) error {
-	return fmt.Errorf("the step's checkpoint has format %d, and this version of Millrace reads up to %d; upgrade it, or start afresh",
+	return fmt.Errorf("the step's checkpoint has format %d, and this version of Millrace reads up to %d; "+
+		"upgrade it, or start afresh",
 		stored, known)
 }
 

@@ -60,7 +60,8 @@ func (a *Action) Check(params *yamlnode.Node, problems *yamlnode.Problems) {
 			problems.Add(params.Pos, "%s needs the parameter %q", a.Name, p.Name)
 		}
 		if p.Literal && value.HasTemplate() {
-			problems.Add(value.Pos, "%q of %s may hold no template; pass values through its other parameters", p.Name, a.Name)
+			problems.Add(value.Pos,
+				"%q of %s may hold no template; pass values through its other parameters", p.Name, a.Name)
 		}
 		p.Check(value, problems)
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 var levels = map[string]slog.Level{
-	"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError,
+	"debug": slog.LevelDebug, "info": slog.LevelInfo,
+	"warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError,
 }
 
 // workflowActions returns the actions that work on the run itself.
@@ -24,7 +25,8 @@ func (l *Loader) workflowActions() []action.Action {
 	return []action.Action{runAction, {
 		Name: "workflow.log", Description: "Writes a line to the log and to the run's events.",
 		Params: []decl.Key{message, data, {
-			Name: "level", Type: decl.String, Choices: []string{"debug", "info", "warn", "warning", "error"}, Description: "By default info.",
+			Name: "level", Type: decl.String,
+			Choices: []string{"debug", "info", "warn", "warning", "error"}, Description: "By default info.",
 		}},
 		Output: []string{"logged"}, Run: l.announce("log", "logged"),
 	}, {
@@ -46,7 +48,10 @@ func (l *Loader) workflowActions() []action.Action {
 	}, {
 		Name: "workflow.context", Description: "Reads or changes the values that templates see as context.",
 		Params: []decl.Key{
-			{Name: "action", Type: decl.String, Required: true, Choices: []string{"read", "update"}, Description: "What to do."},
+			{
+				Name: "action", Type: decl.String, Required: true,
+				Choices: []string{"read", "update"}, Description: "What to do.",
+			},
 			{Name: "data", Type: decl.Map, Description: "The keys to set; others stay."},
 			{Name: "agent_notes", Description: "Kept as context.agent_notes."},
 		},

@@ -50,7 +50,8 @@ func readChild(params *yamlnode.Node, problems *yamlnode.Problems) int {
 
 func (v *view) child() (backend.Child, error) {
 	if strings.Count(v.env.Header().ID, core.ChildMark) >= maxGenerations {
-		return backend.Child{}, policy.Permanent(fmt.Errorf("child runs are nested more than %d deep; does a workflow start itself without end", maxGenerations))
+		return backend.Child{}, policy.Permanent(fmt.Errorf("child runs are nested more than %d deep; "+
+			"does a workflow start itself without end", maxGenerations))
 	}
 	params, err := v.params(v.env, v.step.Call)
 	if err != nil {

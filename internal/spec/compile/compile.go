@@ -16,7 +16,9 @@ import (
 
 var (
 	expiries = map[string]core.Expiry{"fail": core.ExpireFail, "cancel": core.ExpireCancel, "suspend": core.ExpireSuspend}
-	byMode   = map[string]core.Kind{"for_each": core.ForEach, "while": core.While, "until": core.Until, "all": core.Parallel, "race": core.Race}
+	byMode   = map[string]core.Kind{
+		"for_each": core.ForEach, "while": core.While, "until": core.Until, "all": core.Parallel, "race": core.Race,
+	}
 )
 
 func (w *Workflow) define(source []byte) error {
@@ -29,7 +31,8 @@ func (w *Workflow) define(source []byte) error {
 		root.Dynamic, root.Code = true, &backend.Code{Argument: w.function(nil, (*view).outputs)}
 	}
 	w.definition = &backend.Definition{
-		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout], Source: source, Accept: w.accept, AcceptSignal: w.AcceptSignal,
+		Name: f.Name, Root: root, OnTimeout: expiries[f.OnTimeout],
+		Source: source, Accept: w.accept, AcceptSignal: w.AcceptSignal,
 		MaskSecrets: sync.OnceFunc(w.readSecrets),
 	}
 	w.definition.SendsKeys = w.sendsKeys

@@ -26,7 +26,8 @@ func (l Limits) shellRefusal() error {
 	case l.NoShell:
 		return errors.New(shellAction + " is switched off here; use other actions, or ask the operator to allow it")
 	case len(l.Folders) > 0:
-		return errors.New(shellAction + " is switched off here, since files are confined to given folders and a command could go anywhere; use other actions")
+		return errors.New(shellAction + " is switched off here, " +
+			"since files are confined to given folders and a command could go anywhere; use other actions")
 	}
 	return nil
 }

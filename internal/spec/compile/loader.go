@@ -77,7 +77,9 @@ func New(config Config) (*Loader, error) {
 	if config.Secret == nil {
 		config.Secret = config.Vault.Get
 	}
-	l := &Loader{config: config, actions: map[string]*action.Action{}, masker: config.Vault.Masker(), loaded: map[source]*Workflow{}}
+	l := &Loader{
+		config: config, actions: map[string]*action.Action{}, masker: config.Vault.Masker(), loaded: map[source]*Workflow{},
+	}
 	l.sealer = config.Vault.Sealer(l.secret)
 	for _, a := range slices.Concat(builtin.Builtin(), l.workflowActions(), config.Actions) {
 		if l.actions[a.Name] != nil {
@@ -207,7 +209,8 @@ func (l *Loader) Restore(data []byte) (*Workflow, error) {
 	var s source
 	switch err := json.Unmarshal(data, &s); {
 	case s.Version > sourceVersion:
-		return nil, fmt.Errorf("the workflow file was stored in format %d, and this program reads up to %d: %w", s.Version, sourceVersion, core.ErrNewer)
+		return nil, fmt.Errorf("the workflow file was stored in format %d, and this program reads up to %d: %w",
+			s.Version, sourceVersion, core.ErrNewer)
 	case err != nil:
 		return nil, fmt.Errorf("the stored workflow file: %w: %w", core.ErrDamaged, err)
 	}

@@ -48,5 +48,6 @@ func (v *view) checkPublic(what, name string) error {
 	if !v.readSealed || masked == name {
 		return nil
 	}
-	return fmt.Errorf("%s %q holds a secret or a part of one, and would be stored and shown in clear; make it from another value, such as a hash", what, masked)
+	return fmt.Errorf("%s %q holds a secret or a part of one, and would be stored and shown in clear; "+
+		"make it from another value, such as a hash", what, masked)
 }

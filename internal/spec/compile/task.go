@@ -75,7 +75,8 @@ type perRow struct{}
 func (v *view) callRow(ctx context.Context, c step.Call) ([]byte, error) {
 	call := v.step.RowCall(c.Action, c.Params)
 	if call == nil {
-		return nil, policy.Permanent(fmt.Errorf("the call of %s came from a template; write call stages out in the file", c.Action))
+		return nil, policy.Permanent(fmt.Errorf("the call of %s came from a template; "+
+			"write call stages out in the file", c.Action))
 	}
 	row := *v
 	row.row, row.rowKey = sync.OnceValues(func() (any, error) { return yamlnode.DecodeJSON(c.Row) }), c.Key

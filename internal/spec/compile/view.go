@@ -138,7 +138,8 @@ func (v *view) output(id string) (any, error) {
 	case v.File.Dialect.Forgiving:
 		return template.Void{}, nil
 	}
-	return nil, template.Missing("step %q has no output, since its status is %s; test status('%[1]s') == 'completed' first", id, v.status(id))
+	return nil, template.Missing("step %q has no output, since its status is %s; "+
+		"test status('%[1]s') == 'completed' first", id, v.status(id))
 }
 
 // earlierSteps serves steps[name] with a computed name. It holds only the steps

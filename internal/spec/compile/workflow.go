@@ -47,7 +47,9 @@ func (w *Workflow) Is(source []byte) bool { return bytes.Equal(source, w.definit
 
 // Start starts a run in the current directory and at the present time, unless
 // opts set those labels.
-func (w *Workflow) Start(ctx context.Context, engine *workflow.Engine, inputs map[string]any, opts ...workflow.StartOption) (*workflow.Run, error) {
+func (w *Workflow) Start(
+	ctx context.Context, engine *workflow.Engine, inputs map[string]any, opts ...workflow.StartOption,
+) (*workflow.Run, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -56,7 +58,9 @@ func (w *Workflow) Start(ctx context.Context, engine *workflow.Engine, inputs ma
 	if err != nil {
 		return nil, fmt.Errorf("the inputs of workflow %q: %w", w.File.Name, err)
 	}
-	labels := []workflow.StartOption{workflow.Label(DirLabel, dir), workflow.Label(TimeLabel, time.Now().Format(time.RFC3339))}
+	labels := []workflow.StartOption{
+		workflow.Label(DirLabel, dir), workflow.Label(TimeLabel, time.Now().Format(time.RFC3339)),
+	}
 	return w.Public().Start(ctx, engine, data, append(labels, opts...)...)
 }
 

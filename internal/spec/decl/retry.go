@@ -8,10 +8,16 @@ import (
 // Retry is the key of that name, in a step, a call stage or a connector.
 var Retry = Key{Name: "retry", Type: Map, Description: "How often to try again.", Keys: []Key{
 	{Name: "max", Type: Int, Required: true, Description: "The number of extra attempts."},
-	{Name: "backoff", Type: String, Choices: []string{"none", "constant", "linear", "exponential"}, Description: "How the delay grows."},
+	{
+		Name: "backoff", Type: String, Choices: []string{"none", "constant", "linear", "exponential"},
+		Description: "How the delay grows.",
+	},
 	{Name: "delay", Type: Duration, Description: "The wait before the second attempt."},
 	{Name: "max_delay", Type: Duration, Description: "The longest wait."},
-	{Name: "jitter", Type: String, Description: "The share of a wait, 0 to 1, that may be taken off at random; true is a half."},
+	{
+		Name: "jitter", Type: String,
+		Description: "The share of a wait, 0 to 1, that may be taken off at random; true is a half.",
+	},
 }}
 
 // ReadRetry checks and decodes the value of [Retry], which may be absent.

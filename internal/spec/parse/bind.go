@@ -119,7 +119,8 @@ func (p place) checkVariable(path template.Path, params *yamlnode.Node) error {
 	case slices.Contains(roots, name):
 		return p.check(path)
 	}
-	return fmt.Errorf("unknown name %q in the expression%s", name, suggest.Tail(name, slices.Concat(inputs.Names(), []string{"data"}, roots)))
+	return fmt.Errorf("unknown name %q in the expression%s",
+		name, suggest.Tail(name, slices.Concat(inputs.Names(), []string{"data"}, roots)))
 }
 
 // modeOf says how the templates in a value of a declared type are filled.
@@ -162,7 +163,8 @@ func (p place) stream(config *yamlnode.Node) {
 func (p place) reasoning(config *yamlnode.Node) {
 	s := p.step
 	ReadQuestion(config, p.Problems)
-	if timeout := p.Duration(p.constant(config.Get("timeout"), "timeout"), "timeout"); timeout > 0 && (s.Timeout == 0 || timeout < s.Timeout) {
+	timeout := p.Duration(p.constant(config.Get("timeout"), "timeout"), "timeout")
+	if timeout > 0 && (s.Timeout == 0 || timeout < s.Timeout) {
 		s.Timeout = timeout
 	}
 	if fallback := config.Get("fallback"); !fallback.Absent() && s.Timeout == 0 && config.Get("timeout").Absent() {

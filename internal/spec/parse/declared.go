@@ -12,7 +12,8 @@ import (
 
 // constantSchemas has a value of each type as it is written without a template.
 var constantSchemas = map[decl.Type]object{
-	decl.String: scalar, decl.URL: scalar, decl.Database: scalar, decl.Code: scalar, decl.Size: scalar, decl.Duration: duration,
+	decl.String: scalar, decl.URL: scalar, decl.Database: scalar,
+	decl.Code: scalar, decl.Size: scalar, decl.Duration: duration,
 	decl.Bool: {"type": "boolean"}, decl.Int: {"type": "integer"}, decl.Number: {"type": "number"},
 	decl.List: {"type": "array"}, decl.Map: {"type": "object"}, decl.Source: ref("source"),
 	decl.Names: {"type": []string{"array", "string", "number", "boolean"}},

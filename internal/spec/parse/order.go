@@ -25,7 +25,8 @@ func (r *reader) dependencies(s *Step) {
 		case other != nil:
 			return true
 		case place{reader: r, step: s}.resolve(n.Text) != nil:
-			r.Add(n.Pos, "%s takes a step of the same list, and %q is in another; name it on the step that encloses this one", what, n.Text)
+			r.Add(n.Pos, "%s takes a step of the same list, and %q is in another; "+
+				"name it on the step that encloses this one", what, n.Text)
 		default:
 			others := slices.DeleteFunc(slices.Sorted(maps.Keys(s.list.byID)), func(id string) bool { return id == s.ID })
 			r.Add(n.Pos, "unknown step %q in %s%s", n.Text, what, suggest.Tail(n.Text, others))

@@ -51,7 +51,8 @@ func (p place) check(path template.Path) error {
 		if target == nil {
 			return unknownStep{p, name}
 		}
-		if keys := target.outputKeys(); root == "steps" && len(path) > 2 && keys != nil && !slices.Contains(keys, path[2]) && !p.file.Dialect.Forgiving {
+		keys := target.outputKeys()
+		if root == "steps" && len(path) > 2 && keys != nil && !slices.Contains(keys, path[2]) && !p.file.Dialect.Forgiving {
 			return fmt.Errorf("the output of step %q has no key %q%s", name, path[2], suggest.Tail(path[2], keys))
 		}
 	default:
@@ -71,11 +72,13 @@ func (p place) available(root string) error {
 	case root == "error" && (p.step == nil || p.step.top() != p.file.OnError):
 		return errors.New("error.step and error.message exist only in the workflow's on_error hook")
 	case root == "row" && !p.row:
-		return errors.New("row exists only in the params of a call stage; a stage's expression names columns without ${{ }}")
+		return errors.New("row exists only in the params of a call stage; " +
+			"a stage's expression names columns without ${{ }}")
 	case root == "response":
 		return errors.New("response exists only in the items and next of an http source, written without ${{ }}")
 	case root == "secrets" && !p.secrets:
-		return errors.New("this value is stored with the run, so it cannot read a secret; read it in the params of the step that needs it")
+		return errors.New("this value is stored with the run, so it cannot read a secret; " +
+			"read it in the params of the step that needs it")
 	}
 	return nil
 }
@@ -257,7 +260,8 @@ func (p place) typed(n *yamlnode.Node, what string, kind yamlnode.Kind) Value {
 		_, isBool := value.(bool)
 		_, isList := value.([]any)
 		if err == nil && (kind == yamlnode.Bool && !isBool || kind == yamlnode.List && !isList) {
-			err = fmt.Errorf("%s: %s must give %s, but gave %s", n.Pos, what, kind, yamlnode.FromValue(value, n.Pos).Describe())
+			err = fmt.Errorf("%s: %s must give %s, but gave %s",
+				n.Pos, what, kind, yamlnode.FromValue(value, n.Pos).Describe())
 		}
 		return value, err
 	}

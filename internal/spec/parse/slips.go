@@ -24,8 +24,10 @@ func (r *reader) respellStep(n *yamlnode.Node) *yamlnode.Node {
 		case ours != "" && n.Get(ours) == nil:
 			r.Add(f.Pos, "unknown key %q in a step; here it is called %q", f.Key, ours)
 			n = n.With(f.Key, nil).With(ours, f.Value)
-		case slices.Contains([]string{"run", "command", "script"}, f.Key) && n.Get("action") == nil && n.Get("params") == nil && n.Get("type") == nil:
-			r.Add(f.Pos, "unknown key %q in a step; to run a command, write action: shell.exec and params: { shell: true, command: … }", f.Key)
+		case slices.Contains([]string{"run", "command", "script"}, f.Key) &&
+			n.Get("action") == nil && n.Get("params") == nil && n.Get("type") == nil:
+			r.Add(f.Pos, "unknown key %q in a step; "+
+				"to run a command, write action: shell.exec and params: { shell: true, command: … }", f.Key)
 			params := yamlnode.FromValue(map[string]any{"command": "true"}, f.Pos)
 			n = n.With(f.Key, nil).With("action", yamlnode.FromValue("shell.exec", f.Pos)).With("params", params)
 		case f.Key == "retry" && f.Value.Is(yamlnode.Number):
@@ -37,8 +39,9 @@ func (r *reader) respellStep(n *yamlnode.Node) *yamlnode.Node {
 }
 
 var (
-	almostTemplate = regexp.MustCompile(`(?:(?:^|[^$])\{\{|\$\{)\s*((?:inputs|steps|loop|secrets|workflow|row)\.[\w.-]+)\s*\}`)
-	pathKeys       = []string{"path", "src", "dst", "cwd", "save_to", "file", "database", "csv", "jsonl", "json", "lines"}
+	almostTemplate = regexp.MustCompile(
+		`(?:(?:^|[^$])\{\{|\$\{)\s*((?:inputs|steps|loop|secrets|workflow|row)\.[\w.-]+)\s*\}`)
+	pathKeys = []string{"path", "src", "dst", "cwd", "save_to", "file", "database", "csv", "jsonl", "json", "lines"}
 )
 
 // doubt warns of text that is used as it stands, though it looks meant to be filled in.

@@ -130,7 +130,8 @@ func (r *reader) condition(s *Step, config *yamlnode.Node) {
 			if f.Key == "default" && !otherwise.Absent() {
 				r.Add(f.Pos, `a branch called "default" clashes with the default branch; keep one`)
 			} else if f.Key == "default" {
-				r.Warn(f.Pos, `this branch is taken only for the text "default"; to catch all other values, put "default" beside "branches"`)
+				r.Warn(f.Pos, `this branch is taken only for the text "default"; `+
+					`to catch all other values, put "default" beside "branches"`)
 			}
 			s.Lists = append(s.Lists, r.branch(f.Value, s))
 			s.Lists[len(s.Lists)-1].Name = f.Key

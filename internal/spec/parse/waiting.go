@@ -18,7 +18,8 @@ func ReadWait(config *yamlnode.Node, problems *yamlnode.Problems) (duration time
 	case d.Absent() && s.Absent():
 		problems.Add(config.Pos, `a wait step needs "duration" or "signal"`)
 	case !d.Absent() && !s.Absent():
-		problems.Add(d.Pos, `a wait step takes "duration" or "signal", not both; to limit the wait for a signal, give the step a "timeout"`)
+		problems.Add(d.Pos, `a wait step takes "duration" or "signal", not both; `+
+			`to limit the wait for a signal, give the step a "timeout"`)
 	case s.Is(yamlnode.String) && s.Text == "":
 		problems.Add(s.Pos, "the signal needs a name")
 	}
@@ -49,7 +50,9 @@ func ReadQuestion(config *yamlnode.Node, problems *yamlnode.Problems) Question {
 			problems.Map(item, "an option", decl.NamesOf(optionKeys)...)
 			id = problems.Require(item, "an option", "id")
 		}
-		option := Option{ID: problems.String(id, "an option's id"), Description: problems.String(item.Get("description"), "description")}
+		option := Option{
+			ID: problems.String(id, "an option's id"), Description: problems.String(item.Get("description"), "description"),
+		}
 		switch {
 		case id != nil && option.ID == "":
 			problems.Add(id.Pos, "an option's id cannot be empty")

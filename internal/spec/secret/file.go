@@ -19,7 +19,8 @@ const (
 	saltSize = 16
 )
 
-var errNotVault = errors.New("this is not a vault file, or it is damaged; restore it from a backup, or move it away and set the secrets again")
+var errNotVault = errors.New("this is not a vault file, or it is damaged; " +
+	"restore it from a backup, or move it away and set the secrets again")
 
 // file is what is stored. Names are encrypted along with the values.
 type file struct {
@@ -44,7 +45,8 @@ func newRecipe() recipe {
 }
 
 func (r recipe) equal(other recipe) bool {
-	return bytes.Equal(r.Salt, other.Salt) && r.Passes == other.Passes && r.MemoryKiB == other.MemoryKiB && r.Lanes == other.Lanes
+	return bytes.Equal(r.Salt, other.Salt) && r.Passes == other.Passes &&
+		r.MemoryKiB == other.MemoryKiB && r.Lanes == other.Lanes
 }
 
 // sane keeps a damaged file from taking all the memory or hours of work.

@@ -129,7 +129,8 @@ func (s *Sealer) Open(box []byte) ([]byte, error) {
 	d := codec.NewDecoder(codec.Bin, box)
 	version := d.ReadUint8()
 	if version > boxVersion {
-		return nil, policy.Permanent(fmt.Errorf("%w has format %d, and this Millrace reads %d; upgrade Millrace", ErrSealed, version, boxVersion))
+		return nil, policy.Permanent(fmt.Errorf("%w has format %d, and this Millrace reads %d; upgrade Millrace",
+			ErrSealed, version, boxVersion))
 	}
 	var salt [saltSize]byte
 	copy(salt[:], d.BorrowRaw(saltSize))
@@ -179,7 +180,8 @@ func (s *Sealer) find(name string, salt [saltSize]byte, check keyCheck) (secretK
 	k = s.derive(saltedSecret{salt, value})
 	if k.check != check {
 		const cure = "give it its earlier value and retry, or start a new run"
-		return k, policy.Permanent(fmt.Errorf("%w holds %s or a part of it, and that has changed since; %s", ErrSealed, what, cure))
+		return k, policy.Permanent(fmt.Errorf("%w holds %s or a part of it, and that has changed since; %s",
+			ErrSealed, what, cure))
 	}
 	return k, nil
 }

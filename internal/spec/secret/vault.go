@@ -89,7 +89,8 @@ func (v *Vault) Get(name string) (string, error) {
 		}
 		value, found = secrets[name]
 		if !found {
-			return "", fmt.Errorf("%w; store it with `millrace secret set %s`, or set %s%[2]s", notFound(name, secrets), name, EnvPrefix)
+			return "", fmt.Errorf("%w; store it with `millrace secret set %s`, or set %s%[2]s",
+				notFound(name, secrets), name, EnvPrefix)
 		}
 	}
 	v.masker.Add(name, value)

@@ -113,7 +113,9 @@ func (p *Parser) sink(n *yamlnode.Node, what string, otherKeys ...string) (pipel
 }
 
 // connector finds the one connector that n names, and checks its settings.
-func (p *Parser) connector(n *yamlnode.Node, d Direction, what string, otherKeys ...string) (found *Connector, settings *yamlnode.Node) {
+func (p *Parser) connector(
+	n *yamlnode.Node, d Direction, what string, otherKeys ...string,
+) (found *Connector, settings *yamlnode.Node) {
 	if n == nil || n.IsTemplate() {
 		return nil, nil
 	}
@@ -129,7 +131,8 @@ func (p *Parser) connector(n *yamlnode.Node, d Direction, what string, otherKeys
 		case c == nil:
 			p.Unknown(field.Pos, "connector", field.Key, decl.NamesOf(connectors.Keys(d)))
 		case c.Key(d) == nil:
-			p.Add(field.Pos, "the connector %s cannot be used in %s; choose from %s", c.Name, what, strings.Join(decl.NamesOf(connectors.Keys(d)), ", "))
+			p.Add(field.Pos, "the connector %s cannot be used in %s; choose from %s",
+				c.Name, what, strings.Join(decl.NamesOf(connectors.Keys(d)), ", "))
 		case found != nil:
 			p.Add(field.Pos, "%s names one connector, not %s", what, strings.Join(n.Keys(), " and "))
 		default:

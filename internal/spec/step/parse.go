@@ -66,7 +66,8 @@ func (p *Parser) limitBadRows(bad *pipeline.BadRowPolicy, config *yamlnode.Node)
 		return
 	}
 	if !bad.Tolerate && !config.Get("on_bad_row").IsTemplate() {
-		p.Add(limit.Pos, "max_bad_rows needs on_bad_row: skip or on_bad_row: { to: … }; without that the first bad row fails the step")
+		p.Add(limit.Pos, "max_bad_rows needs on_bad_row: skip or on_bad_row: { to: … }; "+
+			"without that the first bad row fails the step")
 	}
 	share, isShare := strings.CutSuffix(limit.Text, "%")
 	if !isShare {

@@ -14,7 +14,10 @@ import (
 var aggregateStage = stage{
 	decl.Key{Name: "aggregate", Type: decl.Map, Description: "One row for each group.", Keys: []decl.Key{
 		{Name: "by", Type: decl.Names, Description: "The columns that make a group; without them there is one."},
-		{Name: "values", Type: decl.Map, Values: decl.Code, Description: "Column → one call of " + strings.Join(op.MeasureNames, ", ") + "."},
+		{
+			Name: "values", Type: decl.Map, Values: decl.Code,
+			Description: "Column → one call of " + strings.Join(op.MeasureNames, ", ") + ".",
+		},
 		{Name: "window", Type: decl.Map, Description: "Group by tumbling windows of time too.", Keys: []decl.Key{
 			{Name: "size", Type: decl.Duration, Required: true, Description: "The length of a window."},
 			{Name: "time", Required: true, Description: "An expression for a row's date, or its seconds since 1970."},

@@ -12,7 +12,10 @@ var filterStage = stage{
 }
 
 var checkStage = stage{
-	decl.Key{Name: "check", Type: decl.Map, Values: decl.Code, Description: "Reason → expression; a row that fails is a bad row."},
+	decl.Key{
+		Name: "check", Type: decl.Map, Values: decl.Code,
+		Description: "Reason → expression; a row that fails is a bad row.",
+	},
 	func(p *Parser, n *yamlnode.Node) op.Stage { return op.Check{NamedExprs: p.namedExprs(n, "check")} },
 }
 

@@ -13,7 +13,10 @@ var lookupStage = stage{
 		{Name: "from", Type: decl.Source, Required: true, Description: "The second source, which is held in memory."},
 		{Name: "on", Required: true, Description: "A column, a list of columns, or left → right."},
 		{Name: "prefix", Type: decl.String, Description: "Put before the names of the columns that are added."},
-		{Name: "missing", Type: decl.String, Choices: []string{"fail", "keep", "drop"}, Description: "For a row with no match; by default it is a bad row."},
+		{
+			Name: "missing", Type: decl.String, Choices: []string{"fail", "keep", "drop"},
+			Description: "For a row with no match; by default it is a bad row.",
+		},
 	}},
 	buildLookup,
 }

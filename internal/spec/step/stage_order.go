@@ -22,10 +22,13 @@ var limitStage = stage{
 const defaultSortMemory = 32 << 20
 
 var sortStage = stage{
-	decl.Key{Name: "sort", Type: decl.Map, Short: "by", Description: "Columns; a leading - sorts downwards.", Keys: []decl.Key{
-		{Name: "by", Type: decl.Names, Required: true, Description: "The columns."},
-		{Name: "memory", Type: decl.Size, Description: "Past this, rows go to a hidden file; 32MB by default."},
-	}},
+	decl.Key{
+		Name: "sort", Type: decl.Map, Short: "by", Description: "Columns; a leading - sorts downwards.",
+		Keys: []decl.Key{
+			{Name: "by", Type: decl.Names, Required: true, Description: "The columns."},
+			{Name: "memory", Type: decl.Size, Description: "Past this, rows go to a hidden file; 32MB by default."},
+		},
+	},
 	func(p *Parser, n *yamlnode.Node) op.Stage {
 		s := &op.Sort{Memory: cmp.Or(p.Bytes(n, "memory"), defaultSortMemory)}
 		for _, name := range p.Columns(n.Get("by"), "by") {

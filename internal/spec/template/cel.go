@@ -121,7 +121,8 @@ func checkError(env *cel.Env, issues *cel.Issues) error {
 		return errors.New("bad expression: " + operatorNames.Replace(message))
 	}
 	if match[1] == "env" {
-		return errors.New(`unknown name "env"; pass the value as an input, or set MILLRACE_SECRET_NAME and read secrets.NAME`)
+		return errors.New(`unknown name "env"; ` +
+			`pass the value as an input, or set MILLRACE_SECRET_NAME and read secrets.NAME`)
 	}
 	known := append(slices.Clone(roots), "status", "has", "all", "exists", "map", "filter")
 	known = append(known, slices.Sorted(maps.Keys(env.Functions()))...)
@@ -155,7 +156,8 @@ func (p *program) eval(ctx context.Context, scope Scope) (any, error) {
 	case isCancelled && cancelled.Cause == interpreter.CostLimitExceeded:
 		return nil, errTooCostly
 	case isTypeMismatch(err):
-		return nil, fmt.Errorf("the values' types do not fit the operation (%w); convert with int(), double() or string()", err)
+		return nil, fmt.Errorf("the values' types do not fit the operation (%w); "+
+			"convert with int(), double() or string()", err)
 	}
 	return nil, err
 }
@@ -163,7 +165,8 @@ func (p *program) eval(ctx context.Context, scope Scope) (any, error) {
 // isTypeMismatch reports whether CEL found no overload for the types of the values. It says so only in words.
 func isTypeMismatch(err error) bool { return strings.HasPrefix(err.Error(), "no such overload") }
 
-var errTooCostly = fmt.Errorf("the expression passed the limit of %d operations; use a stream step for this much data", maxCost)
+var errTooCostly = fmt.Errorf("the expression passed the limit of %d operations; use a stream step for this much data",
+	maxCost)
 
 // activation serves the one variable, which is itself: item i is reads[i].
 type activation struct {

@@ -15,7 +15,9 @@ import (
 )
 
 // roots are the names with which a path may start.
-var roots = []string{"inputs", "steps", "loop", "iter", "workflow", "step", "context", "secrets", "error", "row", "response"}
+var roots = []string{
+	"inputs", "steps", "loop", "iter", "workflow", "step", "context", "secrets", "error", "row", "response",
+}
 
 // Scope returns the value of root.name, or of the whole root if name is empty.
 // An expression asks only for what it reads.

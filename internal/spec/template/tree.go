@@ -30,7 +30,9 @@ type Tree struct {
 
 // CompileTree compiles the templates in n, which may be nil. mode, which may
 // be nil too, is asked about each value with the keys of the maps that lead to it.
-func CompileTree(n *yamlnode.Node, check Checker, mode func(keys []string, n *yamlnode.Node) Mode, problems *yamlnode.Problems) *Tree {
+func CompileTree(
+	n *yamlnode.Node, check Checker, mode func(keys []string, n *yamlnode.Node) Mode, problems *yamlnode.Problems,
+) *Tree {
 	var compile func(n *yamlnode.Node, keys []string) *Tree
 	compile = func(n *yamlnode.Node, keys []string) *Tree {
 		t := &Tree{node: n}

@@ -22,7 +22,8 @@ const (
 // returns nil if nothing could be read.
 func Parse(file string, data []byte, problems *Problems) *Node {
 	if len(data) > MaxSize {
-		problems.Add(Pos{File: file}, "the file is larger than the limit of %d MiB; keep data in files of its own", MaxSize>>20)
+		problems.Add(Pos{File: file},
+			"the file is larger than the limit of %d MiB; keep data in files of its own", MaxSize>>20)
 		return nil
 	}
 	data = Normalize(data)
@@ -39,7 +40,8 @@ func Parse(file string, data []byte, problems *Problems) *Node {
 		return nil
 	}
 	if bytes.HasPrefix(data, []byte("```")) {
-		problems.Add(Pos{File: file, Line: 1, Column: 1}, "this line belongs to Markdown; remove it, and the ``` at the end")
+		problems.Add(Pos{File: file, Line: 1, Column: 1},
+			"this line belongs to Markdown; remove it, and the ``` at the end")
 		return nil
 	}
 	if json.Valid(data) {

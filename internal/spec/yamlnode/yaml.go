@@ -82,7 +82,8 @@ func (p *yamlParser) value(y *yaml.Node, depth int) *Node {
 	}
 	tagged := y.Style&yaml.TaggedStyle != 0 || p.bangs[[2]int{y.Line, y.Column}]
 	if tagged {
-		p.problems.Add(n.Pos, `YAML reads a leading "!" as a tag, and tags are not supported; put the whole value in quotes`)
+		p.problems.Add(n.Pos,
+			`YAML reads a leading "!" as a tag, and tags are not supported; put the whole value in quotes`)
 	}
 	switch y.Kind {
 	case yaml.SequenceNode:
@@ -125,7 +126,8 @@ func (p *yamlParser) fields(n *Node, y *yaml.Node, depth int) bool {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			p.problems.Add(p.pos(key), `a key must be text; a template is written "${{ … }}", with the dollar sign`)
-		case key.Style == 0 && (strings.HasPrefix(key.Value, noBreakSpace) || strings.Contains(key.Value, ":"+noBreakSpace)):
+		case key.Style == 0 && (strings.HasPrefix(key.Value, noBreakSpace) ||
+			strings.Contains(key.Value, ":"+noBreakSpace)):
 			p.problems.Add(p.pos(key), "%s", noBreakHint)
 		case key.Value == "<<" && key.Style == 0 && value.Kind == List:
 			merged = append(merged, value.Items...)
@@ -172,7 +174,8 @@ func (p *yamlParser) rejoin(y *yaml.Node, width int) []*yaml.Node {
 			}
 			whole.Value += ", " + piece.Value
 			if open(whole.Value) <= 0 {
-				p.problems.Add(p.pos(&whole), "inside { } or [ ] a comma ends the value; put it in quotes: '%s'", whole.Value)
+				p.problems.Add(p.pos(&whole),
+					"inside { } or [ ] a comma ends the value; put it in quotes: '%s'", whole.Value)
 				content[len(content)-1], i = &whole, j
 			}
 		}
@@ -205,6 +208,8 @@ func IsNumber(text string) bool {
 	return text != "" && (text[0] == '-' || digit(text[0])) && digit(text[len(text)-1]) && json.Valid([]byte(text))
 }
 
+func hasNoBreakSpace(line string) bool { return strings.Contains(line, noBreakSpace) }
+
 // syntaxError reports the library's error, with a hint for the usual causes.
 // The library's errors have neither types nor fields, so their words are all that there is to go by.
 func (p *yamlParser) syntaxError(err error) {
@@ -226,7 +231,7 @@ func (p *yamlParser) syntaxError(err error) {
 	case strings.Contains(message, "max depth"):
 		withinLimits(at, MaxDepth+1, 0, p.problems)
 		return
-	case slices.ContainsFunc(p.lines[max(at.Line-2, 0):at.Line], func(l string) bool { return strings.Contains(l, noBreakSpace) }):
+	case slices.ContainsFunc(p.lines[max(at.Line-2, 0):at.Line], hasNoBreakSpace):
 		hint = "on this line or the one before, " + noBreakHint
 	case strings.Contains(line[:indent], "\t") || strings.Contains(message, "tab character"):
 		hint = "indent with spaces, not tabs"
@@ -238,7 +243,8 @@ func (p *yamlParser) syntaxError(err error) {
 		hint = `check the indentation, and put quotes round a value that holds ": "`
 	case strings.Contains(message, "escape") || strings.Contains(message, "hexdecimal"):
 		hint = "put text with backslashes in single quotes"
-	case strings.Contains(message, "anchor") || strings.Contains(message, "alphabetic") || strings.Contains(message, "cannot start any token"):
+	case strings.Contains(message, "anchor") || strings.Contains(message, "alphabetic") ||
+		strings.Contains(message, "cannot start any token"):
 		hint = "put quotes round a value that starts with any of * & @ % `"
 	}
 	p.problems.Add(at, "not valid YAML: %s; %s", message, hint)

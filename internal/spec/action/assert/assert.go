@@ -24,7 +24,9 @@ func Actions() []action.Action {
 	}
 	define := func(name, description string, first, second decl.Key) action.Action {
 		message := decl.Key{Name: "message", Type: decl.String, Description: "What to say if it fails."}
-		return action.Action{Name: name, Description: description, Params: []decl.Key{first, second, message}, Output: []string{"pass"}}
+		return action.Action{
+			Name: name, Description: description, Params: []decl.Key{first, second, message}, Output: []string{"pass"},
+		}
 	}
 	equality := define("assert.equals", "Fails unless two values are equal.",
 		need("expected", decl.Any, "What it should be."), need("actual", decl.Any, "What it is."))

@@ -31,7 +31,8 @@ func (d *difference) String() string {
 
 // differ returns nil for equal values. The order of keys does not count.
 func differ(expected, actual *yamlnode.Node) *difference {
-	if expected == nil || actual == nil || expected.Kind != actual.Kind || len(expected.Items) != len(actual.Items) || !sameScalar(expected, actual) {
+	if expected == nil || actual == nil || expected.Kind != actual.Kind ||
+		len(expected.Items) != len(actual.Items) || !sameScalar(expected, actual) {
 		return &difference{"", expected, actual}
 	}
 	for i, item := range expected.Items {

@@ -19,5 +19,7 @@ import (
 // Builtin returns the actions. It is called once for each loader, so they may
 // share connections and circuit breakers.
 func Builtin() []action.Action {
-	return slices.Concat(web.Actions(), shell.Actions(), fs.Actions(), crypto.Actions(), assert.Actions(), eval.Actions(), database.Actions())
+	return slices.Concat(
+		web.Actions(), shell.Actions(), fs.Actions(), crypto.Actions(), assert.Actions(), eval.Actions(), database.Actions(),
+	)
 }

@@ -19,8 +19,14 @@ import (
 // Actions returns the sql.* actions.
 func Actions() []action.Action {
 	common := []decl.Key{
-		{Name: "database", Type: decl.String, Required: true, Description: "A postgres:// URL or the path of a SQLite file."},
-		{Name: "sql", Type: decl.String, Required: true, Literal: true, Description: "The statement, with $1, $2 and so on for values."},
+		{
+			Name: "database", Type: decl.String, Required: true,
+			Description: "A postgres:// URL or the path of a SQLite file.",
+		},
+		{
+			Name: "sql", Type: decl.String, Required: true, Literal: true,
+			Description: "The statement, with $1, $2 and so on for values.",
+		},
 		{Name: "args", Type: decl.List, Description: "The values of the placeholders. A list or a map is passed as JSON."},
 	}
 	p := &pools{open: map[string]*pool{}}

@@ -24,8 +24,10 @@ import (
 const maxCost = 50_000_000
 
 var (
-	errCost = fmt.Errorf("the expression is past the cost limit of %d operations; simplify it, or use a stream step for large data", maxCost)
-	errSize = fmt.Errorf("the result is larger than the limit of %d MiB; use a stream step for large data", payload.DefaultLimit>>20)
+	errCost = fmt.Errorf("the expression is past the cost limit of %d operations; "+
+		"simplify it, or use a stream step for large data", maxCost)
+	errSize = fmt.Errorf("the result is larger than the limit of %d MiB; use a stream step for large data",
+		payload.DefaultLimit>>20)
 )
 
 // Actions returns expr.eval and jq.eval.
@@ -41,7 +43,8 @@ func Actions() []action.Action {
 		}
 	}
 	return []action.Action{
-		params.Compiled(define("expr.eval", "Expr", "What the expression sees as data.", exprMentions), "expression", compileExpr, evaluating),
+		params.Compiled(define("expr.eval", "Expr", "What the expression sees as data.", exprMentions),
+			"expression", compileExpr, evaluating),
 		params.Compiled(define("jq.eval", "jq", "The program's input.", nil), "expression", compileJQ, evaluating),
 	}
 }

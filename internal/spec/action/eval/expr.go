@@ -111,7 +111,8 @@ func (p *exprProgram) evaluate(ctx context.Context, call *action.Call) (any, err
 func (p *exprProgram) environment(call *action.Call) (map[string]any, error) {
 	available := map[string]any{}
 	data := call.Params.Get("data")
-	if call.Variables != nil && slices.ContainsFunc(p.names, func(name string) bool { return name != "data" || data == nil }) {
+	isVariable := func(name string) bool { return name != "data" || data == nil }
+	if call.Variables != nil && slices.ContainsFunc(p.names, isVariable) {
 		variables, err := call.Variables()
 		if err != nil {
 			return nil, err
@@ -129,7 +130,8 @@ func (p *exprProgram) environment(call *action.Call) (map[string]any, error) {
 	for _, name := range names {
 		value, found := available[name]
 		if !found {
-			return nil, fmt.Errorf("unknown name %q in the expression%s", name, suggest.Tail(name, slices.Sorted(maps.Keys(available))))
+			return nil, fmt.Errorf("unknown name %q in the expression%s",
+				name, suggest.Tail(name, slices.Sorted(maps.Keys(available))))
 		}
 		env[variable(name)] = native(value)
 	}

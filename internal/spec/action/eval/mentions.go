@@ -22,7 +22,9 @@ func exprMentions(expression *yamlnode.Node) [][]string {
 	} else if tree, err := parser.Parse(expression.Text); err == nil { // compileExpr reports the error
 		ast.Walk(&tree.Node, &m)
 	}
-	return slices.DeleteFunc(m.paths, func(path []string) bool { return path[0] == "$env" || slices.Contains(m.declared, path[0]) })
+	return slices.DeleteFunc(m.paths, func(path []string) bool {
+		return path[0] == "$env" || slices.Contains(m.declared, path[0])
+	})
 }
 
 type mentions struct {

@@ -27,7 +27,9 @@ type description struct {
 }
 
 func describe(path string, info fs.FileInfo) description {
-	return description{Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UTC().Format(time.RFC3339), IsDir: info.IsDir()}
+	return description{
+		Path: path, Size: info.Size(), ModifiedAt: info.ModTime().UTC().Format(time.RFC3339), IsDir: info.IsDir(),
+	}
 }
 
 func stat(_ context.Context, call *action.Call, o options) (any, error) {
@@ -73,7 +75,8 @@ func list(ctx context.Context, call *action.Call, o options) (any, error) {
 				}
 			}
 			if len(entries) > maxEntries {
-				return policy.Permanent(fmt.Errorf("%s has more than the limit of %d entries; narrow the list with pattern", o.path, maxEntries))
+				return policy.Permanent(fmt.Errorf("%s has more than the limit of %d entries; "+
+					"narrow the list with pattern", o.path, maxEntries))
 			}
 			if recursive && child.IsDir() {
 				if err := visit(relative); err != nil {
@@ -111,13 +114,15 @@ func remove(_ context.Context, call *action.Call, o options) (any, error) {
 		return map[string]any{"path": o.path, "deleted": false}, nil
 	case err != nil:
 	case info.IsDir() && (filepath.Dir(target) == target || contains(target, filepath.Clean(call.Dir))):
-		err = policy.Permanent(fmt.Errorf("%s holds the run's own directory, so it is not deleted; name what is inside it", o.path))
+		err = policy.Permanent(fmt.Errorf("%s holds the run's own directory, so it is not deleted; "+
+			"name what is inside it", o.path))
 	case call.Bool("recursive", false):
 		err = os.RemoveAll(target)
 	default:
 		err = os.Remove(target)
 		if errors.Is(err, fs.ErrExist) {
-			err = policy.Permanent(fmt.Errorf("the folder %s is not empty; set recursive: true to delete all that is in it", o.path))
+			err = policy.Permanent(fmt.Errorf("the folder %s is not empty; "+
+				"set recursive: true to delete all that is in it", o.path))
 		}
 	}
 	if err != nil {
@@ -133,7 +138,8 @@ func contains(outer, path string) bool {
 	if err != nil {
 		return false
 	}
-	for path, _ = filepath.Abs(path); ; path = filepath.Dir(path) {
+	path, _ = filepath.Abs(path)
+	for ; ; path = filepath.Dir(path) {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			path = resolved
 		}

@@ -23,13 +23,19 @@ func Actions() []action.Action {
 	recursive := decl.Key{Name: "recursive", Type: decl.Bool, Description: "Also all that is inside."}
 	reading := []decl.Key{
 		path,
-		{Name: "encoding", Type: decl.String, Choices: []string{"text", "base64", "auto"}, Description: "By default auto: text if it is UTF-8, or else base64."},
+		{
+			Name: "encoding", Type: decl.String, Choices: []string{"text", "base64", "auto"},
+			Description: "By default auto: text if it is UTF-8, or else base64.",
+		},
 		payload.MaxOutput,
 	}
 	writing := []decl.Key{
 		path,
 		{Name: "content", Required: true, Description: "Text, or any other value as JSON."},
-		{Name: "encoding", Type: decl.String, Choices: []string{"text", "base64"}, Description: "With base64, content is decoded first."},
+		{
+			Name: "encoding", Type: decl.String, Choices: []string{"text", "base64"},
+			Description: "With base64, content is decoded first.",
+		},
 		createDirs,
 		{Name: "mode", Type: decl.String, Description: "Permissions in octal, such as 0600."},
 	}
@@ -38,7 +44,9 @@ func Actions() []action.Action {
 		{Name: "dst", Type: decl.String, Required: true, Description: "Its new path, or for a file a folder to put it in."},
 		createDirs,
 	}
-	listing := []decl.Key{path, {Name: "pattern", Type: decl.String, Description: "Only names that match, such as *.csv."}, recursive}
+	listing := []decl.Key{
+		path, {Name: "pattern", Type: decl.String, Description: "Only names that match, such as *.csv."}, recursive,
+	}
 	written, moved := []string{"path", "size"}, []string{"src", "dst", "size", "is_dir"}
 	define := func(name, description string, parameters []decl.Key, output ...string) action.Action {
 		return action.Action{Name: name, Description: description, Params: parameters, Output: output}
@@ -50,8 +58,10 @@ func Actions() []action.Action {
 		params.Decoded(define("fs.copy", "Copies a file or a folder.", moving, moved...), decode, transfer(copyTree)),
 		params.Decoded(define("fs.move", "Moves a file or a folder.", moving, moved...), decode, transfer(move)),
 		params.Decoded(define("fs.list", "Lists a folder.", listing, "path", "entries"), decode, list),
-		params.Decoded(define("fs.stat", "Describes a file or a folder.", []decl.Key{path}, "path", "size", "modified_at", "is_dir", "permissions"), decode, stat),
-		params.Decoded(define("fs.delete", "Deletes a file or a folder.", []decl.Key{path, recursive}, "path", "deleted"), decode, remove),
+		params.Decoded(define("fs.stat", "Describes a file or a folder.",
+			[]decl.Key{path}, "path", "size", "modified_at", "is_dir", "permissions"), decode, stat),
+		params.Decoded(define("fs.delete", "Deletes a file or a folder.",
+			[]decl.Key{path, recursive}, "path", "deleted"), decode, remove),
 	}
 }
 
@@ -87,12 +97,14 @@ func decode(n *yamlnode.Node, problems *yamlnode.Problems) options {
 // that is no usual mode in octal digits stands for the bits themselves.
 func decodeMode(n *yamlnode.Node, problems *yamlnode.Problems) fs.FileMode {
 	base := 8
-	if number, err := strconv.Atoi(n.Text); n.Kind == yamlnode.Number && err == nil && number <= 0o777 && !slices.Contains([]int{400, 440, 444, 500}, number) {
+	number, err := strconv.Atoi(n.Text)
+	if n.Kind == yamlnode.Number && err == nil && number <= 0o777 && !slices.Contains([]int{400, 440, 444, 500}, number) {
 		base = 10
 	}
 	bits, err := strconv.ParseUint(strings.TrimPrefix(n.Text, "0o"), base, 9)
 	if err != nil || bits&0o400 == 0 {
-		problems.Add(n.Pos, `mode must be permissions in octal that let the owner read, such as "0644", not %s`, n.Describe())
+		problems.Add(n.Pos,
+			`mode must be permissions in octal that let the owner read, such as "0644", not %s`, n.Describe())
 	}
 	return fs.FileMode(bits)
 }

@@ -80,7 +80,8 @@ func checkTree(fence *confine.Fence, src, dst string) error {
 }
 
 func linkStays(path string) error {
-	return policy.Permanent(fmt.Errorf("%s is a symbolic link, and where files are confined links stay in place; name the files themselves", path))
+	return policy.Permanent(fmt.Errorf("%s is a symbolic link, and where files are confined links stay in place; "+
+		"name the files themselves", path))
 }
 
 func sizeOf(path string, info fs.FileInfo) (total int64, err error) {

@@ -48,7 +48,8 @@ func (s *server) find(p *process, name string) (*mcp.Tool, error) {
 	if tool := p.tools[name]; tool != nil {
 		return tool, nil
 	}
-	return nil, policy.Permanent(fmt.Errorf("the MCP server %s has no tool %q%s", s.name, name, suggest.Tail(name, slices.Sorted(maps.Keys(p.tools)))))
+	return nil, policy.Permanent(fmt.Errorf("the MCP server %s has no tool %q%s",
+		s.name, name, suggest.Tail(name, slices.Sorted(maps.Keys(p.tools)))))
 }
 
 // declare takes the parameters from a tool's schema. Their types are left to the server.
@@ -99,7 +100,8 @@ func encodeArguments(tool *mcp.Tool, arguments *yamlnode.Node) json.RawMessage {
 	properties := yamlnode.FromValue(tool.InputSchema, yamlnode.Pos{}).Get("properties")
 	for _, f := range arguments.Fields {
 		wanted := properties.Get(f.Key).Get("type")
-		if wanted.Is(yamlnode.String) && wanted.Text == "string" && (f.Value.Is(yamlnode.Number) || f.Value.Is(yamlnode.Bool)) {
+		wantsText := wanted.Is(yamlnode.String) && wanted.Text == "string"
+		if wantsText && (f.Value.Is(yamlnode.Number) || f.Value.Is(yamlnode.Bool)) {
 			arguments = arguments.With(f.Key, yamlnode.FromValue(f.Value.Text, f.Pos))
 		}
 	}

@@ -54,7 +54,9 @@ func run(ctx context.Context, call *action.Call, j job) (any, error) {
 	if exit.Code != 0 && call.Bool("fail_on_error_exit", true) {
 		return nil, j.failure(exit, stdout, stderr)
 	}
-	out := output{Stderr: string(stderr), ExitCode: exit.Code, Killed: exit.Code < 0, DurationMS: time.Since(began).Milliseconds()}
+	out := output{
+		Stderr: string(stderr), ExitCode: exit.Code, Killed: exit.Code < 0, DurationMS: time.Since(began).Milliseconds(),
+	}
 	out.StdoutRaw, out.Encoding = payload.Text(stdout)
 	var isJSON bool
 	out.Stdout, isJSON = payload.JSON(stdout)

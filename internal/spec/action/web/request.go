@@ -116,7 +116,8 @@ func (r *request) addHeader(name, value string, at yamlnode.Pos, problems *yamln
 	case !isToken(name):
 		problems.Add(at, "%q is not a header name; use letters, digits and hyphens", name)
 	case strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
-		problems.Add(at, "the header %s holds a newline or another control character; remove it, or send the value in the body", name)
+		problems.Add(at,
+			"the header %s holds a newline or another control character; remove it, or send the value in the body", name)
 	default:
 		r.header.Add(name, value)
 	}

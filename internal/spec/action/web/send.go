@@ -97,7 +97,8 @@ func (r *request) redirects(follow bool) func(*http.Request, []*http.Request) er
 			return http.ErrUseLastResponse
 		}
 		if len(before) > r.maxRedirects {
-			return policy.Permanent(fmt.Errorf("redirected more than %d times; check the url, or raise max_redirects", r.maxRedirects))
+			return policy.Permanent(fmt.Errorf("redirected more than %d times; check the url, or raise max_redirects",
+				r.maxRedirects))
 		}
 		return nil
 	}

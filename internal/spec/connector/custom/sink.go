@@ -86,7 +86,8 @@ func (w *decodingWriter[T]) Write(ctx context.Context, m message.Outgoing) error
 	decoder.DisallowUnknownFields() // or a column would be dropped without a word
 	var item T
 	if err := decoder.Decode(&item); err != nil {
-		return w.refused(m, fmt.Errorf("the row does not fit the sink %s; shape it with select, rename or types: %w", w.name, err))
+		return w.refused(m,
+			fmt.Errorf("the row does not fit the sink %s; shape it with select, rename or types: %w", w.name, err))
 	}
 	return w.Writer.Write(ctx, item)
 }

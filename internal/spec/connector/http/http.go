@@ -61,7 +61,8 @@ type httpEndpoint struct {
 
 func readEndpoint(p *step.Parser, n *yamlnode.Node, method string) httpEndpoint {
 	e := httpEndpoint{client: &http.Client{
-		Transport: httpx.NewTransport(p.Flag(n, "tls_skip_verify", false)), Timeout: p.Duration(n.Get("timeout"), "timeout"),
+		Transport: httpx.NewTransport(p.Flag(n, "tls_skip_verify", false)),
+		Timeout:   p.Duration(n.Get("timeout"), "timeout"),
 	}}
 	var header http.Header
 	e.method, e.url, header = webaction.Endpoint(n, method, p.Problems)
@@ -193,6 +194,10 @@ func responseScope(page *web.Page) template.Scope {
 		body = string(page.Body)
 	}
 	return template.Values(map[string]any{"response": map[string]any{
-		"status_code": json.Number(strconv.Itoa(page.StatusCode)), "headers": headers, "body": body, "query": query, "links": links,
+		"status_code": json.Number(strconv.Itoa(page.StatusCode)),
+		"headers":     headers,
+		"body":        body,
+		"query":       query,
+		"links":       links,
 	}})
 }

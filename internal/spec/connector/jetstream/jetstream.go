@@ -25,7 +25,10 @@ import (
 )
 
 var serverKeys = []decl.Key{
-	{Name: "url", Type: decl.URL, Required: true, Description: "Such as nats://user:password@host:4222; commas separate several."},
+	{
+		Name: "url", Type: decl.URL, Required: true,
+		Description: "Such as nats://user:password@host:4222; commas separate several.",
+	},
 	{Name: "credentials", Type: decl.String, Description: "The path of a .creds file."},
 }
 
@@ -61,7 +64,8 @@ func readServer(p *step.Parser, n *yamlnode.Node) natsServer {
 		u, err := url.Parse(address)
 		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
 			!slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) {
-			p.Add(n.Get("url").Pos, "url must be like nats://user:password@host:4222, with signs in the password percent-encoded")
+			p.Add(n.Get("url").Pos,
+				"url must be like nats://user:password@host:4222, with signs in the password percent-encoded")
 			break
 		}
 		s.hosts = append(s.hosts, u.Host)
@@ -74,7 +78,8 @@ func readServer(p *step.Parser, n *yamlnode.Node) natsServer {
 
 func (s natsServer) connect(j *pipeline.Job) (natsjs.JetStream, func(), error) {
 	options := []nats.Option{
-		nats.Name("millrace"), nats.Timeout(5 * time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond),
+		nats.Name("millrace"), nats.Timeout(5 * time.Second),
+		nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { j.Say(err.Error(), true) }),
 	}
 	if s.credentials != "" {
@@ -88,7 +93,8 @@ func (s natsServer) connect(j *pipeline.Job) (natsjs.JetStream, func(), error) {
 	conn, err := nats.Connect(s.url, options...)
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
-		return nil, nil, policy.Permanent(fmt.Errorf("the NATS server at %s refused the user, password or credentials: %w", at, err))
+		return nil, nil, policy.Permanent(
+			fmt.Errorf("the NATS server at %s refused the user, password or credentials: %w", at, err))
 	case err != nil:
 		return nil, nil, fmt.Errorf("cannot connect to the NATS server at %s; check url and credentials: %w", at, err)
 	}
@@ -159,7 +165,8 @@ func parseSink(p *step.Parser, n *yamlnode.Node) pipeline.Sink {
 		// The sink itself explains a subject that no stream stores.
 		if actual, err := js.StreamNameBySubject(ctx, subject); err == nil && name != "" && actual != name {
 			hangUp()
-			return nil, nil, policy.Permanent(fmt.Errorf("the subject %q is stored by the stream %q, not %q; correct one of them", subject, actual, name))
+			return nil, nil, policy.Permanent(fmt.Errorf("the subject %q is stored by the stream %q, not %q; "+
+				"correct one of them", subject, actual, name))
 		}
 		return jetstream.Sink(js, subject, func(m message.Outgoing) (jetstream.Message, error) {
 			return jetstream.Message{Data: m.Body}, nil

@@ -30,7 +30,10 @@ var topicKeys = []decl.Key{
 	{Name: "topic", Type: decl.String, Required: true, Description: "A topic that exists."},
 	{Name: "tls", Type: decl.Bool, Description: "Connect by TLS."},
 	{Name: "auth", Type: decl.Map, Description: "How to sign in, by SASL.", Keys: []decl.Key{
-		{Name: "type", Type: decl.String, Required: true, Choices: []string{"plain", "scram-sha-256", "scram-sha-512"}, Description: "The mechanism."},
+		{
+			Name: "type", Type: decl.String, Required: true,
+			Choices: []string{"plain", "scram-sha-256", "scram-sha-512"}, Description: "The mechanism.",
+		},
 		{Name: "username", Type: decl.String, Required: true, Description: "The user."},
 		{Name: "password", Type: decl.String, Required: true, Description: "The user's password."},
 	}},
@@ -42,7 +45,10 @@ var Connector = step.Connector{
 	SourceKeys: slices.Concat(topicKeys, []decl.Key{
 		{Name: "group", Type: decl.String, Description: "A consumer group, with which the step shares the topic."},
 		{Name: "partitions", Description: "The numbers of those to read without a group; by default all."},
-		{Name: "session_timeout", Type: decl.Duration, Description: "How soon a group gives a silent member's partitions to others."},
+		{
+			Name: "session_timeout", Type: decl.Duration,
+			Description: "How soon a group gives a silent member's partitions to others.",
+		},
 		{Name: "tombstones", Type: decl.Bool, Description: "Make a tombstone a row with _key and _deleted."},
 	}, message.SubscriptionKeys),
 	Source: parseSource,
@@ -60,7 +66,8 @@ type kafkaTopic struct {
 
 func readTopic(p *step.Parser, n *yamlnode.Node) kafkaTopic {
 	given := n.Get("brokers")
-	brokers := strings.FieldsFunc(strings.Join(p.Strings(given, "brokers"), ","), func(r rune) bool { return r == ',' || r == ' ' })
+	listed := strings.Join(p.Strings(given, "brokers"), ",")
+	brokers := strings.FieldsFunc(listed, func(r rune) bool { return r == ',' || r == ' ' })
 	switch {
 	case given.Absent() || given.HasTemplate():
 	case len(brokers) == 0:

@@ -13,14 +13,20 @@ import (
 )
 
 // FormatKey says how a broker's messages are read and written.
-var FormatKey = decl.Key{Name: "format", Type: decl.String, Choices: []string{"json", "text"}, Description: "A message is a JSON object by default."}
+var FormatKey = decl.Key{
+	Name: "format", Type: decl.String, Choices: []string{"json", "text"},
+	Description: "A message is a JSON object by default.",
+}
 
 // IsText reads [FormatKey].
 func IsText(p *step.Parser, n *yamlnode.Node) bool { return p.Text(n, "format") == "text" }
 
 // SubscriptionKeys are those that the sources of all brokers have.
 var SubscriptionKeys = []decl.Key{
-	{Name: "start", Type: decl.String, Choices: []string{"earliest", "latest"}, Description: "Where a new reader begins; by default earliest."},
+	{
+		Name: "start", Type: decl.String, Choices: []string{"earliest", "latest"},
+		Description: "Where a new reader begins; by default earliest.",
+	},
 	{Name: "stop_at_end", Type: decl.Bool, Description: "End with the messages that were there at the start."},
 	FormatKey,
 	{Name: "metadata", Type: decl.Bool, Description: "Add columns that say where and when each message was stored."},
@@ -103,7 +109,8 @@ func (s *Subscription) passThrough(steps []pipeline.Step, endless bool) (bool, e
 			needsEnd = true
 		}
 		if totals && s.SharedBy != "" {
-			return false, policy.Permanent(fmt.Errorf("%s: with %s the step gets only a share of the messages, and some of them twice, "+
+			return false, policy.Permanent(fmt.Errorf("%s: with %s the step gets only a share of the messages, "+
+				"and some of them twice, "+
 				"so its totals would be wrong; leave %[2]s out", next.Place, s.SharedBy))
 		}
 		if needsEnd && endless {

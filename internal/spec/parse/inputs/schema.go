@@ -66,7 +66,8 @@ func declaration(f yamlnode.Field, problems *yamlnode.Problems) *yamlnode.Node {
 	}
 	for _, keyword := range n.Fields {
 		if !slices.Contains(keywords, keyword.Key) && !strings.HasPrefix(keyword.Key, "x-") {
-			problems.Add(keyword.Pos, "unknown key %q in the input %q%s", keyword.Key, f.Key, suggest.Tail(keyword.Key, keywords))
+			problems.Add(keyword.Pos, "unknown key %q in the input %q%s",
+				keyword.Key, f.Key, suggest.Tail(keyword.Key, keywords))
 		}
 	}
 	if required := n.Get("required"); required.Is(yamlnode.Bool) {

@@ -12,7 +12,11 @@ import (
 
 // Decoded completes a with a function of its decoded parameters. decode is also
 // called on loading, with templates not yet filled, to find mistakes early.
-func Decoded[T any](a action.Action, decode func(*yamlnode.Node, *yamlnode.Problems) T, run func(context.Context, *action.Call, T) (any, error)) action.Action {
+func Decoded[T any](
+	a action.Action,
+	decode func(*yamlnode.Node, *yamlnode.Problems) T,
+	run func(context.Context, *action.Call, T) (any, error),
+) action.Action {
 	a.Prepare = func(params *yamlnode.Node, problems *yamlnode.Problems) action.Func {
 		decode(params, problems)
 		return nil
@@ -30,7 +34,9 @@ func Decoded[T any](a action.Action, decode func(*yamlnode.Node, *yamlnode.Probl
 
 // Compiled completes a with a function of a parameter that is costly to
 // compile. That is done once on loading, or at each call if it holds a template.
-func Compiled[T any](a action.Action, param string, compile func(*yamlnode.Node) (T, error), with func(T) action.Func) action.Action {
+func Compiled[T any](
+	a action.Action, param string, compile func(*yamlnode.Node) (T, error), with func(T) action.Func,
+) action.Action {
 	a.Prepare = func(params *yamlnode.Node, problems *yamlnode.Problems) action.Func {
 		source := params.Get(param)
 		if source.Absent() || source.HasTemplate() {

@@ -20,7 +20,11 @@ import (
 const DefaultLimit = 16 << 20
 
 // MaxOutput is the parameter that changes the limit.
-var MaxOutput = decl.Key{Name: "max_output", Type: decl.String, Description: "The most that may be read, such as 1MB; more is an error. The default, 16MB, is all that the output of a step can hold."}
+var MaxOutput = decl.Key{
+	Name: "max_output", Type: decl.String,
+	Description: "The most that may be read, such as 1MB; more is an error. " +
+		"The default, 16MB, is all that the output of a step can hold.",
+}
 
 // Limit decodes [MaxOutput].
 func Limit(params *yamlnode.Node, problems *yamlnode.Problems) int64 {

@@ -65,7 +65,8 @@ func newJob(c Command) (windows.Handle, error) {
 		basic.LimitFlags |= windows.JOB_OBJECT_LIMIT_JOB_TIME
 		basic.PerJobUserTimeLimit = c.MaxCPUTime.Nanoseconds() / 100
 	}
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	_, err = windows.SetInformationJobObject(job,
+		windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err != nil {
 		_ = windows.CloseHandle(job)
 	}
@@ -73,7 +74,8 @@ func newJob(c Command) (windows.Handle, error) {
 }
 
 func (s *system) adopt(pid int) error {
-	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
+	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
+	process, err := windows.OpenProcess(access, false, uint32(pid))
 	if err != nil {
 		return err
 	}
