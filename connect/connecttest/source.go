@@ -170,7 +170,8 @@ func (s Source[T]) crashAfter(
 	if err := in.readUntil(ctx, 1, in.has(count)); err != nil {
 		return nil, nil, err
 	}
-	handled, position = slices.Clone(in.items), in.position
+	handled = slices.Clone(in.items)
+	position = in.position
 	if position == nil {
 		return nil, nil, errors.New("the reader gives no position; " +
 			"a source that has none must refuse Resume.Durable with stream.ErrCannotRewind")

@@ -125,7 +125,9 @@ func (in *inbox) acknowledge(ctx context.Context, position []byte, conn *nats.Co
 	}
 	count := int(covered - in.acked)
 	done := in.messages[:count]
-	in.messages, in.read, in.acked = slices.Clone(in.messages[count:]), in.read-count, covered
+	in.messages = slices.Clone(in.messages[count:])
+	in.read = in.read - count
+	in.acked = covered
 	in.mu.Unlock()
 	for _, msg := range done[:count-1] {
 		_ = msg.Ack()

@@ -195,7 +195,9 @@ func (r *orderedReader) take(msg jetstream.Msg, buf []Message) (n int, err error
 		case r.stopAtEnd && m.Sequence > r.end:
 			r.drained = true
 		case m.Sequence > r.last:
-			r.last, r.stored, r.caughtUp = m.Sequence, m.Time.UnixNano(), left == 0
+			r.last = m.Sequence
+			r.stored = m.Time.UnixNano()
+			r.caughtUp = left == 0
 			n++
 		}
 		if n == len(buf) || len(r.messages) == 0 || r.atEnd() {

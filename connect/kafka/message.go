@@ -25,7 +25,10 @@ type Message struct {
 }
 
 func (m *Message) set(r *kgo.Record) {
-	m.Topic, m.Partition, m.Offset, m.Time = r.Topic, r.Partition, r.Offset, r.Timestamp
+	m.Topic = r.Topic
+	m.Partition = r.Partition
+	m.Offset = r.Offset
+	m.Time = r.Timestamp
 	m.Key, m.Value, m.Headers = r.Key, r.Value, r.Headers
 }
 

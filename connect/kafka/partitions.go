@@ -47,7 +47,8 @@ func (s fixedSource) Open(ctx context.Context, resume stream.Resume) (stream.Rea
 		if !s.stopAtEnd || p.next < p.end {
 			offsets[p.number] = kgo.NoResetOffset().At(p.next)
 		}
-		r.partitions, r.byNumber[p.number] = append(r.partitions, p), p
+		r.partitions = append(r.partitions, p)
+		r.byNumber[p.number] = p
 	}
 	r.consumer, err = s.consumer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.name: offsets}),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()))

@@ -150,7 +150,8 @@ func (r *pageReader[T]) findItems(page *Page) (err error) {
 		return errors.New("it has the items of the page before, " +
 			"so the server ignores how the next page is asked for; check the name of the parameter")
 	}
-	page.Items, r.lastList = len(r.list), sum
+	page.Items = len(r.list)
+	r.lastList = sum
 	return nil
 }
 

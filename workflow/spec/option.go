@@ -68,7 +68,8 @@ func AllowDirs(folders []string, except ...string) Option {
 		if len(folders) == 0 {
 			return errors.New("the option AllowDirs needs at least one folder; leave it out to allow all")
 		}
-		c.Limits.Folders, c.Limits.Private = append(c.Limits.Folders, folders...), append(c.Limits.Private, except...)
+		c.Limits.Folders = append(c.Limits.Folders, folders...)
+		c.Limits.Private = append(c.Limits.Private, except...)
 		return nil
 	}
 }

@@ -38,8 +38,12 @@ type Meter struct {
 
 // Start readies the meter for a program that may run so many instructions.
 func (m *Meter) Start(ctx context.Context, instructions int) {
-	m.Context, m.done = ctx, ctx.Done()
-	m.spent, m.mostCost, m.err, m.heapSize = 0, instructions, nil, 0
+	m.Context = ctx
+	m.done = ctx.Done()
+	m.spent = 0
+	m.mostCost = instructions
+	m.err = nil
+	m.heapSize = 0
 	if m.timer == nil {
 		m.timer = time.AfterFunc(heapInterval, func() { m.due.Store(true) })
 	}

@@ -72,7 +72,8 @@ func (w *Workflow) node(s *parse.Step) *core.Node {
 		n.Lists = append(n.Lists, &core.List{Name: l.Name, Default: l.Default, InOrder: true, Nodes: w.nodes(l)})
 	}
 	if s.Guard != nil {
-		n.Guarded, code.Guard = true, w.value(s, s.Guard)
+		n.Guarded = true
+		code.Guard = w.value(s, s.Guard)
 	}
 	switch {
 	case s.Call != nil && s.Call.Action.Name == parse.RunAction:
@@ -89,13 +90,15 @@ func (w *Workflow) node(s *parse.Step) *core.Node {
 			return w.loader.masker.Error(w.view(env, s).release(completed))
 		}
 	case s.Type == parse.Condition:
-		n.Kind, code.Argument = core.Branch, w.function(s, (*view).branch)
+		n.Kind = core.Branch
+		code.Argument = w.function(s, (*view).branch)
 	case n.Kind == core.ForEach:
 		code.Argument = w.function(s, (*view).items)
 	case s.Type == parse.Loop:
 		code.Test = w.value(s, s.Subject)
 	case s.Type == parse.Reasoning:
-		n.Kind, code.Argument = core.Decision, w.function(s, (*view).question)
+		n.Kind = core.Decision
+		code.Argument = w.function(s, (*view).question)
 	case s.Type == parse.Wait:
 		n.Kind = core.Sleep
 		if s.RawConfig().Get("duration").Absent() {

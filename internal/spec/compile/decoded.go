@@ -32,7 +32,8 @@ func (d *decoded) get(data []byte, decode func([]byte) (decodedValue, error)) (d
 	}
 	d.size += len(data)
 	if d.values == nil || d.size > mostDecoded {
-		d.values, d.size = map[*byte]decodedValue{}, len(data)
+		d.values = map[*byte]decodedValue{}
+		d.size = len(data)
 	}
 	d.values[&data[0]] = value
 	return value, nil

@@ -79,7 +79,8 @@ func (v *view) callRow(ctx context.Context, c step.Call) ([]byte, error) {
 			"write call stages out in the file", c.Action))
 	}
 	row := *v
-	row.row, row.rowKey = sync.OnceValues(func() (any, error) { return yamlnode.DecodeJSON(c.Row) }), c.Key
+	row.row = sync.OnceValues(func() (any, error) { return yamlnode.DecodeJSON(c.Row) })
+	row.rowKey = c.Key
 	row.rowRepeated, row.rowWarn = c.Repeated, c.Warn
 	data, err := row.call(context.WithValue(ctx, perRow{}, true), call)
 	return data, v.loader.masker.Error(err)
@@ -136,7 +137,8 @@ func (v *view) streamHook(id string) stream.Hook {
 	}
 	job := v.File.Name + "/" + backend.StepName(id)
 	return stream.HookFunc(func(ctx context.Context, e stream.Event) {
-		e.Job, e.Err = job, v.loader.masker.Error(e.Err)
+		e.Job = job
+		e.Err = v.loader.masker.Error(e.Err)
 		watch.Observe(ctx, e)
 		also.Observe(ctx, e)
 	})

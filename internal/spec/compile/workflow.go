@@ -84,7 +84,8 @@ func (w *Workflow) AcceptSignal(name string, _ []byte) error {
 	computed := false
 	w.File.Walk(func(s *parse.Step) {
 		if signal := s.RawConfig().Get("signal"); s.Type == parse.Wait && !signal.Absent() {
-			names, computed = append(names, signal.Text), computed || signal.IsTemplate()
+			names = append(names, signal.Text)
+			computed = computed || signal.IsTemplate()
 		}
 	})
 	if computed || slices.Contains(names, name) {

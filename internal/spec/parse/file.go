@@ -45,7 +45,8 @@ func Read(path string, data []byte, catalog Catalog, problems *yamlnode.Problems
 	r := &reader{Problems: problems, file: f, catalog: catalog}
 	translated := isOPCODE(root)
 	if translated {
-		root, f.Dialect = r.translateOPCODE(root), opcodeDialect
+		root = r.translateOPCODE(root)
+		f.Dialect = opcodeDialect
 	}
 	r.header(path, root)
 	r.structure(root)
@@ -108,7 +109,8 @@ func (r *reader) structure(root *yamlnode.Node) {
 		}
 		return l
 	}
-	f.OnComplete, f.OnError = hook("on_complete"), hook("on_error")
+	f.OnComplete = hook("on_complete")
+	f.OnError = hook("on_error")
 }
 
 // constant returns n, or nil if it is a template, which it reports: the value

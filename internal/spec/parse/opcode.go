@@ -149,7 +149,8 @@ func mapItems(n *yamlnode.Node, change func(*yamlnode.Node) *yamlnode.Node) *yam
 		return nil
 	}
 	out := *n
-	out.Items, out.Fields = slices.Clone(n.Items), slices.Clone(n.Fields)
+	out.Items = slices.Clone(n.Items)
+	out.Fields = slices.Clone(n.Fields)
 	for i, item := range out.Items {
 		out.Items[i] = change(item)
 	}

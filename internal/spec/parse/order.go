@@ -12,7 +12,8 @@ import (
 
 func (s *Step) follow(id string, at yamlnode.Pos) {
 	if _, known := s.reasons[id]; !known {
-		s.reasons[id], s.After = at, append(s.After, id)
+		s.reasons[id] = at
+		s.After = append(s.After, id)
 	}
 }
 
@@ -127,7 +128,8 @@ func (r *reader) cycles(l *List, needs [][]*Step) {
 	var path []string
 	var visit func(*Step)
 	visit = func(s *Step) {
-		marks[s.index], path = onPath, append(path, s.ID)
+		marks[s.index] = onPath
+		path = append(path, s.ID)
 		for _, next := range needs[s.index] {
 			switch marks[next.index] {
 			case onPath:

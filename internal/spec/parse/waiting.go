@@ -59,7 +59,8 @@ func ReadQuestion(config *yamlnode.Node, problems *yamlnode.Problems) Question {
 		case id != nil && slices.Contains(ids, option.ID):
 			problems.Add(id.Pos, "the option %q is listed twice; remove one", option.ID)
 		}
-		q.Options, ids = append(q.Options, option), append(ids, option.ID)
+		q.Options = append(q.Options, option)
+		ids = append(ids, option.ID)
 	}
 	if fallback := config.Get("fallback"); ids != nil && !options.HasTemplate() {
 		problems.Choice(fallback, "option", ids...)

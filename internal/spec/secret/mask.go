@@ -150,7 +150,8 @@ func nextToken(data []byte) (token []byte, text string) {
 				end++
 			}
 		}
-		token, text = data[:end+1], string(data[1:end])
+		token = data[:end+1]
+		text = string(data[1:end])
 		if strings.Contains(text, `\`) || !utf8.ValidString(text) {
 			_ = json.Unmarshal(token, &text) // it is valid
 		}

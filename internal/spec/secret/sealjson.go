@@ -102,7 +102,8 @@ func (s *Sealer) cut(data []byte) ([]byte, cuts) {
 		c.list.WriteBool(token[0] != '"')
 		c.addMasks(&r)
 		masked, _ := yamlnode.EncodeJSON(r.String()) // a string always encodes
-		shown, passed = append(shown, masked...), 0
+		shown = append(shown, masked...)
+		passed = 0
 	}
 	return shown, c
 }

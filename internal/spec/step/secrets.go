@@ -46,7 +46,8 @@ func appendTexts(texts []byte, n *yamlnode.Node, skip map[*yamlnode.Node]bool) [
 
 func (s secrets) Mask(bad pipeline.BadRow) pipeline.BadRow {
 	all := s.Masker()
-	bad.File, bad.Reason = all.Text(bad.File), all.Message(bad.Reason)
+	bad.File = all.Text(bad.File)
+	bad.Reason = all.Message(bad.Reason)
 	if bad.Row.Kind == batch.Nested {
 		bad.Row.S = string(s.inRows.JSON([]byte(bad.Row.S)))
 	} else {

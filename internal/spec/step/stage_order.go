@@ -33,7 +33,8 @@ var sortStage = stage{
 		s := &op.Sort{Memory: cmp.Or(p.Bytes(n, "memory"), defaultSortMemory)}
 		for _, name := range p.Columns(n.Get("by"), "by") {
 			name, descending := strings.CutPrefix(name, "-")
-			s.Columns, s.Descending = append(s.Columns, name), append(s.Descending, descending)
+			s.Columns = append(s.Columns, name)
+			s.Descending = append(s.Descending, descending)
 		}
 		return s
 	},

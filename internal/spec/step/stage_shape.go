@@ -25,7 +25,8 @@ var renameStage = stage{
 			if name == "" {
 				p.Add(field.Pos, "rename needs a new name for %q", field.Key)
 			}
-			from, to = append(from, field.Key), append(to, name)
+			from = append(from, field.Key)
+			to = append(to, name)
 		}
 		return op.Rename(from, to)
 	},

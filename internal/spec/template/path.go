@@ -63,7 +63,8 @@ func parsePath(text string) Path {
 			if n == 0 {
 				return nil
 			}
-			path, rest = append(path, rest[1:1+n]), rest[1+n:]
+			path = append(path, rest[1:1+n])
+			rest = rest[1+n:]
 			continue
 		}
 		key, after, closed := strings.Cut(rest[1:], "]")
@@ -76,7 +77,8 @@ func parsePath(text string) Path {
 		case !isIndex(key):
 			return nil
 		}
-		path, rest = append(path, key), after
+		path = append(path, key)
+		rest = after
 	}
 	return path
 }

@@ -54,7 +54,8 @@ func (r *rewriter) path(e ast.Expr) Path {
 	case e.Kind() == ast.IdentKind && slices.Contains(roots, e.AsIdent()) && !slices.Contains(r.bound, e.AsIdent()):
 		return Path{e.AsIdent()}
 	case e.Kind() == ast.SelectKind:
-		parent, key = e.AsSelect().Operand(), e.AsSelect().FieldName()
+		parent = e.AsSelect().Operand()
+		key = e.AsSelect().FieldName()
 	case isIndexCall(e):
 		parent = e.AsCall().Args()[0]
 		switch literal := e.AsCall().Args()[1].AsLiteral().(type) {

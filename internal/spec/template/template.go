@@ -40,7 +40,8 @@ func Compile(text string, check Checker) (*Template, error) {
 		if err != nil {
 			errs = append(errs, err)
 		}
-		t.parts, text = append(t.parts, part{expr: expr}), after[end+2:]
+		t.parts = append(t.parts, part{expr: expr})
+		text = after[end+2:]
 	}
 	if errs != nil {
 		return nil, errors.Join(errs...)

@@ -116,7 +116,8 @@ func (t *Tree) Fill(ctx context.Context, scope Scope) (*yamlnode.Node, error) {
 		return t.node, nil
 	}
 	out := *t.node
-	out.Items, out.Fields = slices.Clone(out.Items), slices.Clone(out.Fields)
+	out.Items = slices.Clone(out.Items)
+	out.Fields = slices.Clone(out.Fields)
 	for i := range len(out.Items) + len(out.Fields) {
 		child := t.children[i]
 		if child == nil {

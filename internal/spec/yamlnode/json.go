@@ -153,18 +153,22 @@ func FromValue(value any, pos Pos) *Node {
 	switch v := value.(type) {
 	case nil:
 	case bool:
-		n.Kind, n.Text = Bool, strconv.FormatBool(v)
+		n.Kind = Bool
+		n.Text = strconv.FormatBool(v)
 	case json.Number:
-		n.Kind, n.Text = Number, string(v)
+		n.Kind = Number
+		n.Text = string(v)
 	case string:
 		n.Kind, n.Text = String, v
 	case []any:
-		n.Kind, n.Items = List, make([]*Node, len(v))
+		n.Kind = List
+		n.Items = make([]*Node, len(v))
 		for i, item := range v {
 			n.Items[i] = FromValue(item, pos)
 		}
 	case map[string]any:
-		n.Kind, n.Fields = Map, make([]Field, 0, len(v))
+		n.Kind = Map
+		n.Fields = make([]Field, 0, len(v))
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			n.Fields = append(n.Fields, Field{Key: key, Pos: pos, Value: FromValue(v[key], pos)})
 		}
@@ -174,7 +178,8 @@ func FromValue(value any, pos Pos) *Node {
 				return FromValue(plain, pos)
 			}
 		}
-		n.Kind, n.Text = String, fmt.Sprint(v)
+		n.Kind = String
+		n.Text = fmt.Sprint(v)
 	}
 	return n
 }

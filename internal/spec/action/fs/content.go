@@ -37,7 +37,8 @@ func read(_ context.Context, call *action.Call, o options) (any, error) {
 	case wanted == "text" && encoding != wanted:
 		return nil, policy.Permanent(fmt.Errorf("%s is not UTF-8 text; read it with encoding: base64", o.path))
 	case wanted == "base64" && encoding != wanted:
-		content, encoding = base64.StdEncoding.EncodeToString(data), wanted
+		content = base64.StdEncoding.EncodeToString(data)
+		encoding = wanted
 	}
 	return map[string]any{"path": o.path, "content": content, "encoding": encoding, "size": len(data)}, nil
 }

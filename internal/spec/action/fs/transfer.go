@@ -32,9 +32,11 @@ func transfer(do func(ctx context.Context, fence *confine.Fence, src, dst string
 			return nil, explain(err, call, src)
 		}
 		if there, err := os.Stat(to); !info.IsDir() && (err == nil && there.IsDir() || strings.HasSuffix(dst, "/")) {
-			dst, to = filepath.Join(dst, filepath.Base(src)), filepath.Join(to, filepath.Base(src))
+			dst = filepath.Join(dst, filepath.Base(src))
+			to = filepath.Join(to, filepath.Base(src))
 		}
-		from, to = filepath.Clean(from), filepath.Clean(to)
+		from = filepath.Clean(from)
+		to = filepath.Clean(to)
 		if contains(from, to) {
 			return nil, policy.Permanent(fmt.Errorf("dst (%s) is src (%s) or lies inside it; choose another", dst, src))
 		}

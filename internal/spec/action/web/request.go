@@ -145,7 +145,8 @@ func (r *request) authorize(auth *yamlnode.Node, problems *yamlnode.Problems) {
 		value = "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))
 	case "api_key":
 		problems.Map(auth, "auth", "type", "header_name", "header_value")
-		name, value = need("header_name"), need("header_value")
+		name = need("header_name")
+		value = need("header_value")
 		if !params.Known(auth.Get("header_name")) {
 			return
 		}
@@ -165,10 +166,12 @@ func (r *request) encodeBody(body, encoding *yamlnode.Node, problems *yamlnode.P
 	r.body = payload.Bytes(body)
 	switch problems.String(encoding, "body_encoding") {
 	case "json":
-		r.body, contentType = body.AppendJSON(nil), jsonType
+		r.body = body.AppendJSON(nil)
+		contentType = jsonType
 	case "form":
 		if problems.Map(body, "the body of a form") {
-			r.body, contentType = []byte(encodeForm(body)), "application/x-www-form-urlencoded"
+			r.body = []byte(encodeForm(body))
+			contentType = "application/x-www-form-urlencoded"
 		}
 	case "text":
 		contentType = textType

@@ -93,7 +93,10 @@ func (r *reader[M]) Read(ctx context.Context, out []*pipeline.Batch) (int, []byt
 		r.buf = r.buf[:min(2*len(r.buf), mostMessages)]
 	}
 	n, position, err := r.Reader.Read(ctx, r.buf)
-	defer func() { r.returned, r.full = time.Now(), n == len(r.buf) }()
+	defer func() {
+		r.returned = time.Now()
+		r.full = n == len(r.buf)
+	}()
 	if n == 0 {
 		return 0, position, err
 	}
@@ -133,7 +136,8 @@ func (r *reader[M]) add(b *pipeline.Batch, m *M) {
 		return
 	}
 	bad := pipeline.BadRow{Row: TextOrBase64(body).Clone(), File: from.text.File, Line: number}
-	bad.Stage, bad.Reason = "read", withKey(err, key)
+	bad.Stage = "read"
+	bad.Reason = withKey(err, key)
 	if IsTombstone(key, body) {
 		deletion := batch.Row{Shape: tombstoneShape, Values: []batch.Value{TextOrBase64(key), batch.OfBool(true)}}
 		bad.Row = batch.Value{S: batch.View(deletion.AppendJSON(nil)), Kind: batch.Nested}
@@ -165,7 +169,8 @@ func (r *reader[M]) decode(from *origin, key, body []byte) (*batch.Row, error) {
 	case deleted && !r.in.Tombstones:
 		return nil, errTombstone
 	case deleted && r.in.AsText:
-		r.scratch.Shape, r.scratch.Values = from.text, append(r.scratch.Values[:0], batch.Value{})
+		r.scratch.Shape = from.text
+		r.scratch.Values = append(r.scratch.Values[:0], batch.Value{})
 		return &r.scratch, nil
 	case deleted:
 		r.scratch.Shape, r.scratch.Values = from.empty, r.scratch.Values[:0]
@@ -173,7 +178,8 @@ func (r *reader[M]) decode(from *origin, key, body []byte) (*batch.Row, error) {
 	case !utf8.ValidString(text):
 		return nil, errNotUTF8
 	case r.in.AsText:
-		r.scratch.Shape, r.scratch.Values = from.text, append(r.scratch.Values[:0], batch.OfText(text))
+		r.scratch.Shape = from.text
+		r.scratch.Values = append(r.scratch.Values[:0], batch.OfText(text))
 		return &r.scratch, nil
 	}
 	return from.decoder.Decode(text)

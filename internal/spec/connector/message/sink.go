@@ -116,9 +116,11 @@ func (s *Sink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening) (
 func (s *Sink) badRow(m Outgoing, reason error) pipeline.BadRow {
 	bad := pipeline.BadRow{File: string(m.file), Line: m.line, Stage: "write"}
 	if s.AsText {
-		bad.Row, bad.Reason = batch.OfText(string(m.Body)), withKey(reason, m.Key)
+		bad.Row = batch.OfText(string(m.Body))
+		bad.Reason = withKey(reason, m.Key)
 	} else {
-		bad.Row, bad.Reason = batch.Value{S: string(m.Body), Kind: batch.Nested}, reason.Error()
+		bad.Row = batch.Value{S: string(m.Body), Kind: batch.Nested}
+		bad.Reason = reason.Error()
 	}
 	return bad
 }
@@ -139,7 +141,8 @@ func (o output) Write(ctx context.Context, l *pipeline.Lane) error {
 	for len(rest) > 0 {
 		m := Outgoing{Key: next(), Body: next(), file: next()}
 		line, n := binary.Uvarint(rest)
-		m.line, rest = int64(line), rest[n:]
+		m.line = int64(line)
+		rest = rest[n:]
 		if err := o.Writer.Write(ctx, m); err != nil {
 			return err
 		}

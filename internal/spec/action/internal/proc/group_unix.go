@@ -79,13 +79,15 @@ func (g *Group) limit(c Command) {
 	if c.MaxMemory <= 0 && c.MaxCPUTime <= 0 {
 		return
 	}
-	g.cgroup, g.cpuTime = newCgroup(c.MaxMemory), c.MaxCPUTime
+	g.cgroup = newCgroup(c.MaxMemory)
+	g.cpuTime = c.MaxCPUTime
 	script, members := "true", ""
 	if c.MaxMemory > 0 {
 		script = fmt.Sprintf("ulimit -d %d", (c.MaxMemory+1023)/1024)
 	}
 	if g.cgroup != nil {
-		script, members = `{ echo $$ >"$0"; } 2>/dev/null || `+script, g.cgroup.file("cgroup.procs")
+		script = `{ echo $$ >"$0"; } 2>/dev/null || ` + script
+		members = g.cgroup.file("cgroup.procs")
 	}
 	if c.MaxCPUTime > 0 {
 		// The soft limit sends XCPU, which tells why; the hard one cannot be ignored.
