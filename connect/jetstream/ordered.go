@@ -134,6 +134,8 @@ func (s orderedSource) Open(ctx context.Context, resume stream.Resume) (stream.R
 	return r, nil
 }
 
+// An orderedReader is an open [Ordered]. It acknowledges nothing: its place, kept in the checkpoint, is all
+// that says how far it has read.
 type orderedReader struct {
 	orderedSource
 	place

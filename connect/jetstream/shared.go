@@ -106,6 +106,8 @@ func (s sharedSource) Open(ctx context.Context, resume stream.Resume) (stream.Re
 	return r, nil
 }
 
+// A sharedReader is an open [Shared]. It asks for a checkpoint when half of the messages that the consumer
+// allows are unacknowledged, since only a checkpoint acknowledges them.
 type sharedReader struct {
 	sharedSource
 	inbox   *inbox

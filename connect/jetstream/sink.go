@@ -77,6 +77,8 @@ func (s sink[T]) explain(err error) error {
 
 func isEmptyOrWildcard(token string) bool { return token == "" || token == "*" || token == ">" }
 
+// A writer publishes messages without waiting for each answer. At most mostUnconfirmed are unanswered, and
+// each has an id by which the server knows a repeat.
 type writer[T any] struct {
 	sink[T]
 	salt        string
@@ -118,7 +120,7 @@ func (w *writer[T]) Write(ctx context.Context, item T) error {
 	if err := w.confirm(ctx, len(w.unconfirmed)); err != nil {
 		return err
 	}
-	return w.insist(ctx, item, msg)
+	return w.republish(ctx, item, msg)
 }
 
 // id holds the data, since after a crash the same number can fall to another item.
@@ -151,7 +153,7 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 		case <-timeout.C:
 		}
 		for _, future := range w.unconfirmed[i:] {
-			if err := w.insist(ctx, future.item, future.Msg()); err != nil {
+			if err := w.republish(ctx, future.item, future.Msg()); err != nil {
 				return err
 			}
 		}
@@ -162,7 +164,7 @@ func (w *writer[T]) confirm(ctx context.Context, count int) error {
 	return nil
 }
 
-func (w *writer[T]) insist(ctx context.Context, item T, failed *nats.Msg) error {
+func (w *writer[T]) republish(ctx context.Context, item T, failed *nats.Msg) error {
 	var down outage
 	for {
 		attempt, cancel := context.WithTimeout(ctx, answerLimit)

@@ -13,6 +13,7 @@ import (
 // mostFetches is how many fetches of a partition may wait for the other partitions.
 const mostFetches = 8
 
+// A partition is how far a merger has read one partition, and the records that are fetched but not yet read.
 type partition struct {
 	place
 	high    int64           // there are records below this offset, fetched or not

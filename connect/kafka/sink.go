@@ -60,6 +60,8 @@ func (s sink[T]) Open(ctx context.Context, _ stream.Resume) (stream.Writer[T], e
 	return w, nil
 }
 
+// A writer produces messages without waiting for each answer. After a failure it flushes before it produces
+// more, and a checkpoint passes only when every message is stored or refused.
 type writer[T any] struct {
 	sink[T]
 	rules      rules
@@ -71,9 +73,9 @@ type writer[T any] struct {
 	count      uint64
 	pending    sync.WaitGroup
 
-	troubled atomic.Bool // a message has failed since the last flush
-	mu       sync.Mutex
-	doubtful []*delivery[T] // that message, and all that were answered after it
+	anyFailed atomic.Bool // a message has failed since the last flush
+	mu        sync.Mutex
+	unsettled []*delivery[T] // that message, and all that were answered after it
 }
 
 // A delivery is an item on its way to the brokers.
@@ -100,7 +102,7 @@ func (w *writer[T]) Write(ctx context.Context, item T) error {
 	d.record = kgo.Record{Topic: w.name, Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: m.Time}
 	large := mostBatchBytes(&d.record) > w.batchBytes
 	full := w.producer.BufferedProduceRecords() >= w.room // Produce would wait without limit
-	if large || full || w.troubled.Load() {
+	if large || full || w.anyFailed.Load() {
 		if err := w.flush(ctx); err != nil {
 			return err
 		}
@@ -115,14 +117,14 @@ func (w *writer[T]) Write(ctx context.Context, item T) error {
 
 func (w *writer[T]) confirm(d *delivery[T], err error) {
 	defer w.pending.Done()
-	if err == nil && !w.troubled.Load() {
+	if err == nil && !w.anyFailed.Load() {
 		return
 	}
-	w.troubled.Store(true)
+	w.anyFailed.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	d.err = err
-	w.doubtful = append(w.doubtful, d)
+	w.unsettled = append(w.unsettled, d)
 }
 
 // flush returns when each message so far is either stored or refused.
@@ -131,10 +133,10 @@ func (w *writer[T]) flush(ctx context.Context) error {
 		return err
 	}
 	w.pending.Wait() // Flush does not wait for records that were refused a place in the buffer
-	doubtful := w.doubtful
-	w.doubtful = nil
-	w.troubled.Store(false)
-	return w.sortOut(ctx, doubtful)
+	unsettled := w.unsettled
+	w.unsettled = nil
+	w.anyFailed.Store(false)
+	return w.resendSingly(ctx, unsettled)
 }
 
 func (w *writer[T]) await(ctx context.Context, producer *kgo.Client) error {
@@ -146,13 +148,13 @@ func (w *writer[T]) await(ctx context.Context, producer *kgo.Client) error {
 	return nil
 }
 
-// sortOut finds the messages that are at fault. A broker refuses a whole batch for
+// resendSingly finds the messages that are at fault. A broker refuses a whole batch for
 // one of them, and the client then fails all that wait for the same partition.
-func (w *writer[T]) sortOut(ctx context.Context, doubtful []*delivery[T]) error {
-	slices.SortFunc(doubtful, func(a, b *delivery[T]) int { return cmp.Compare(a.number, b.number) })
+func (w *writer[T]) resendSingly(ctx context.Context, unsettled []*delivery[T]) error {
+	slices.SortFunc(unsettled, func(a, b *delivery[T]) int { return cmp.Compare(a.number, b.number) })
 	// A message that has overtaken one with its key is repeated, so that the key ends with its last value.
 	overtaken := map[string]bool{}
-	for _, d := range doubtful {
+	for _, d := range unsettled {
 		if d.err == nil && !overtaken[string(d.record.Key)] {
 			continue
 		}

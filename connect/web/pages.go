@@ -53,6 +53,8 @@ func (s pageSource[T]) Open(_ context.Context, resume stream.Resume) (stream.Rea
 
 type digest = [sha256.Size]byte
 
+// A pageReader gives the items of one page after another. It holds one page at a time, and remembers the
+// digests of their URLs so that it notices pages that lead in a circle.
 type pageReader[T any] struct {
 	*endpoint
 	current, following *url.URL // nil past the last page

@@ -46,6 +46,8 @@ func (s sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T]
 	return w, nil
 }
 
+// A writer gathers items into the body of one request. Its position is sent, the number of items posted so
+// far.
 type writer[T any] struct {
 	*endpoint
 	salt    string

@@ -14,7 +14,8 @@ import (
 // is retried, if the step asks for that, unless package policy marks it permanent.
 type Func func(ctx context.Context, call *Call) (any, error)
 
-// Action is one entry of the table of actions.
+// An Action is something that a step or a call stage can do, such as fs.read. This one declaration gives its
+// checks, its part of the JSON Schema and its entry in the MCP catalogue.
 type Action struct {
 	Name        string // "fs.read"
 	Description string // one sentence

@@ -51,7 +51,8 @@ type Config struct {
 	StreamHook stream.Hook
 }
 
-// Loader reads workflow files. It is safe for concurrent use.
+// A Loader compiles workflow files, and holds what their runs share: actions, connectors, MCP servers and
+// secrets. It keeps up to mostLoaded compiled files, and is safe for concurrent use.
 type Loader struct {
 	config     Config
 	actions    map[string]*action.Action

@@ -17,7 +17,8 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-// view is what one step of one run can see.
+// A view is what the templates of one step of one run can read: inputs, earlier steps, the loop's item and
+// secrets. It notes whether they have met a secret, so that what is stored can be sealed.
 type view struct {
 	*Workflow
 	env  backend.Env

@@ -26,7 +26,8 @@ const (
 	TimeLabel = "scheduled_at"
 )
 
-// Workflow is a compiled file. It is immutable.
+// A Workflow is a file compiled into a definition that a back end can run. It keeps the file's text, which is
+// stored with each run. It is immutable, and runs share it.
 type Workflow struct {
 	File     *parse.File
 	Path     string // absolute

@@ -55,7 +55,7 @@ func Read(path string, data []byte, catalog Catalog, problems *yamlnode.Problems
 		f.Walk(finishOPCODE)
 	}
 	if outputs := root.Get("outputs"); r.Map(r.constant(outputs, "outputs"), "outputs") {
-		r.doubtOutputs(outputs)
+		r.warnOfBarePaths(outputs)
 		f.Outputs = place{reader: r}.tree(outputs, nil)
 	}
 	r.order(f.Steps)

@@ -15,7 +15,8 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// File is a workflow file.
+// A File is a workflow file that has been read and checked. In one without problems, templates are compiled,
+// every step that is named exists, and no steps wait for each other in a circle.
 type File struct {
 	Name, Description string
 	Metadata          *yamlnode.Node
@@ -37,7 +38,8 @@ type Dialect struct {
 	EmptyBranch bool // a branch may have no steps
 }
 
-// List is a set of sibling steps.
+// A List is a set of sibling steps: those at the top of a file, of a branch, or of a loop's body. Their ids
+// are unique within it, and a step is ordered only after its own siblings.
 type List struct {
 	Name    string // of a condition's branch
 	Default bool
@@ -64,7 +66,7 @@ const RunAction = "workflow.run"
 // Value computes an expression or a template. Its errors say where that stands.
 type Value func(context.Context, template.Scope) (any, error)
 
-// Step is one step, of any type.
+// A Step is one step of a file. Its Type decides which of the fields from Call on are set.
 type Step struct {
 	ID, Type string
 	Pos      yamlnode.Pos

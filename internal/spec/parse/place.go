@@ -203,7 +203,7 @@ func (s *Step) outputKeys() []string {
 // tree compiles the templates in n.
 func (p place) tree(n *yamlnode.Node, mode mode) *template.Tree {
 	t := template.CompileTree(n, p.check, func(keys []string, n *yamlnode.Node) template.Mode {
-		p.doubt(keys, n)
+		p.warnOfUnfilled(keys, n)
 		if mode == nil {
 			return template.Plain
 		}

@@ -24,33 +24,33 @@ var errNotVault = errors.New("this is not a vault file, or it is damaged; " +
 
 // file is what is stored. Names are encrypted along with the values.
 type file struct {
-	Version int    `json:"millrace_vault"`
-	Key     recipe `json:"argon2id"`
-	Secrets []byte `json:"aes256gcm"` // nonce, then a JSON object encrypted, then tag
+	Version int       `json:"millrace_vault"`
+	Key     kdfParams `json:"argon2id"`
+	Secrets []byte    `json:"aes256gcm"` // nonce, then a JSON object encrypted, then tag
 }
 
-// recipe says how a passphrase becomes a key.
-type recipe struct {
+// kdfParams says how a passphrase becomes a key.
+type kdfParams struct {
 	Salt      []byte `json:"salt"`
 	Passes    uint32 `json:"passes"`
 	MemoryKiB uint32 `json:"memory_kib"`
 	Lanes     uint8  `json:"lanes"`
 }
 
-// newRecipe has a fresh salt and the costs that RFC 9106 gives for little memory.
-func newRecipe() recipe {
+// newKDFParams has a fresh salt and the costs that RFC 9106 gives for little memory.
+func newKDFParams() kdfParams {
 	salt := make([]byte, saltSize)
 	_, _ = rand.Read(salt) // never fails
-	return recipe{Salt: salt, Passes: 3, MemoryKiB: 64 << 10, Lanes: 4}
+	return kdfParams{Salt: salt, Passes: 3, MemoryKiB: 64 << 10, Lanes: 4}
 }
 
-func (r recipe) equal(other recipe) bool {
+func (r kdfParams) equal(other kdfParams) bool {
 	return bytes.Equal(r.Salt, other.Salt) && r.Passes == other.Passes &&
 		r.MemoryKiB == other.MemoryKiB && r.Lanes == other.Lanes
 }
 
 // sane keeps a damaged file from taking all the memory or hours of work.
-func (r recipe) sane() bool {
+func (r kdfParams) sane() bool {
 	return len(r.Salt) >= saltSize && r.Passes >= 1 && r.Passes <= 16 && r.MemoryKiB <= 1<<20 && r.Lanes >= 1
 }
 
@@ -67,11 +67,11 @@ func parse(data []byte) (file, error) {
 }
 
 type key struct {
-	recipe recipe
-	cipher cipher.AEAD
+	kdfParams kdfParams
+	cipher    cipher.AEAD
 }
 
-func (r recipe) derive(passphrase string) (*key, error) {
+func (r kdfParams) derive(passphrase string) (*key, error) {
 	// Keyboards differ in how they compose an accented letter.
 	secret := argon2.IDKey([]byte(norm.NFC.String(passphrase)), r.Salt, r.Passes, r.MemoryKiB, r.Lanes, 32)
 	block, err := aes.NewCipher(secret)
@@ -101,5 +101,5 @@ func (k *key) seal(w io.Writer, secrets map[string]string) error {
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(file{version, k.recipe, k.cipher.Seal(nil, nil, plain, nil)})
+	return encoder.Encode(file{version, k.kdfParams, k.cipher.Seal(nil, nil, plain, nil)})
 }

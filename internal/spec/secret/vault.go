@@ -152,7 +152,7 @@ func (v *Vault) read() (map[string]string, *key, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	k := v.key
-	if k == nil || !k.recipe.equal(file.Key) {
+	if k == nil || !k.kdfParams.equal(file.Key) {
 		k, err = v.derive(file.Key)
 		if err != nil {
 			return nil, nil, err
@@ -166,7 +166,7 @@ func (v *Vault) read() (map[string]string, *key, error) {
 	return secrets, k, nil
 }
 
-func (v *Vault) derive(r recipe) (*key, error) {
+func (v *Vault) derive(r kdfParams) (*key, error) {
 	passphrase, err := v.askPassphrase()
 	if err != nil {
 		return nil, err
@@ -200,7 +200,7 @@ func (v *Vault) update(ctx context.Context, change func(map[string]string) error
 		return err
 	}
 	if k == nil {
-		k, err = v.derive(newRecipe())
+		k, err = v.derive(newKDFParams())
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func TestSetGetListRemove(t *testing.T) {
 }
 
 func TestEachVaultHasItsOwnSalt(t *testing.T) {
-	if newRecipe().equal(newRecipe()) {
+	if newKDFParams().equal(newKDFParams()) {
 		t.Error("two recipes are the same")
 	}
 }

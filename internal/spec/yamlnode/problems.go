@@ -38,7 +38,8 @@ func (e Error) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Problems collects mistakes. The zero value is ready to use.
+// Problems collects the mistakes and warnings found in a file. Its methods that decode a value record what is
+// wrong and return all the same, so that one reading finds every mistake. The zero value is ready to use.
 type Problems struct {
 	list []Problem
 }

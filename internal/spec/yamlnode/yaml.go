@@ -18,6 +18,8 @@ const (
 	noBreakHint  = "a no-break space (U+00A0) stands where YAML needs a plain one; type the spaces again"
 )
 
+// A yamlParser turns the library's tree into Nodes and expands its aliases. It counts the nodes and bytes that
+// result, since a small file can expand without bound.
 type yamlParser struct {
 	file     string
 	lines    []string

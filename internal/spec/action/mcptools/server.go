@@ -122,10 +122,10 @@ type process struct {
 
 func newProcess(group *proc.Group) *process {
 	p := &process{group: group, hungUp: make(chan struct{}), tools: map[string]*mcp.Tool{}}
-	var said lastWords
+	var stderr tailBuffer
 	drained := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(&said, group.Stderr) // until it is closed
+		_, _ = io.Copy(&stderr, group.Stderr) // until it is closed
 		close(drained)
 	}()
 	p.stop = sync.OnceValue(func() string {
@@ -140,8 +140,8 @@ func newProcess(group *proc.Group) *process {
 		}
 		reason := group.Close().Reason
 		<-drained
-		if len(said) > 0 {
-			reason += ": " + suggest.LastOf(said)
+		if len(stderr) > 0 {
+			reason += ": " + suggest.LastOf(stderr)
 		}
 		return reason
 	})
@@ -179,10 +179,10 @@ func (p *process) alive() bool {
 	}
 }
 
-// lastWords keeps the end of what is written to it.
-type lastWords []byte
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer []byte
 
-func (w *lastWords) Write(p []byte) (int, error) {
+func (w *tailBuffer) Write(p []byte) (int, error) {
 	const keep = 4096
 	*w = append(*w, p...)
 	*w = (*w)[max(len(*w)-keep, 0):]

@@ -32,7 +32,7 @@ type output struct {
 	Killed     bool   `json:"killed"`
 }
 
-func run(ctx context.Context, call *action.Call, j job) (any, error) {
+func run(ctx context.Context, call *action.Call, inv invocation) (any, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -40,19 +40,19 @@ func run(ctx context.Context, call *action.Call, j job) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.command.Dir = dir
-	j.command.Env = append([]string{"MILLRACE_IDEMPOTENCY_KEY=" + call.IdempotencyKey}, j.command.Env...)
+	inv.command.Dir = dir
+	inv.command.Env = append([]string{"MILLRACE_IDEMPOTENCY_KEY=" + call.IdempotencyKey}, inv.command.Env...)
 	began := time.Now()
-	group, err := proc.Start(j.command)
+	group, err := proc.Start(inv.command)
 	if err != nil {
-		return nil, cannotStart(j.command.Name, err)
+		return nil, cannotStart(inv.command.Name, err)
 	}
-	exit, stdout, stderr, err := j.supervise(ctx, group)
+	exit, stdout, stderr, err := inv.supervise(ctx, group)
 	if err != nil {
 		return nil, err
 	}
 	if exit.Code != 0 && call.Bool("fail_on_error_exit", true) {
-		return nil, j.failure(exit, stdout, stderr)
+		return nil, inv.failure(exit, stdout, stderr)
 	}
 	out := output{
 		Stderr: string(stderr), ExitCode: exit.Code, Killed: exit.Code < 0, DurationMS: time.Since(began).Milliseconds(),
@@ -68,14 +68,14 @@ func run(ctx context.Context, call *action.Call, j job) (any, error) {
 
 // supervise waits, as a shell's $(…) does, until the command has exited and its
 // output has been closed. It leaves no process and no goroutine behind.
-func (j job) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, stdout, stderr []byte, err error) {
+func (inv invocation) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, stdout, stderr []byte, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	var readers, all sync.WaitGroup
 	collect := func(into *[]byte, from io.Reader, name string) {
 		readers.Go(func() {
 			var err error
-			*into, err = payload.Read(from, j.limit, "the command's "+name, "have the command write to a file")
+			*into, err = payload.Read(from, inv.limit, "the command's "+name, "have the command write to a file")
 			if policy.IsPermanent(err) {
 				abort(err)
 				_, _ = io.Copy(io.Discard, from) // so that it is not stuck writing when asked to end
@@ -85,7 +85,7 @@ func (j job) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, 
 	collect(&stdout, group.Stdout, "standard output")
 	collect(&stderr, group.Stderr, "standard error")
 	all.Go(func() {
-		_, _ = group.Stdin.Write(j.stdin) // a command need not read it
+		_, _ = group.Stdin.Write(inv.stdin) // a command need not read it
 		_ = group.Stdin.Close()
 	})
 	finished := make(chan struct{})
@@ -96,8 +96,8 @@ func (j job) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, 
 	})
 
 	var expired <-chan time.Time
-	if j.timeout > 0 {
-		expired = time.After(j.timeout)
+	if inv.timeout > 0 {
+		expired = time.After(inv.timeout)
 	}
 	timedOut := false
 	select {
@@ -116,22 +116,22 @@ func (j job) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, 
 	exit = group.Close()
 	all.Wait()
 	if timedOut {
-		exit = proc.Exit{Code: -1, Reason: fmt.Sprintf("was ended after its timeout of %v", j.timeout)}
+		exit = proc.Exit{Code: -1, Reason: fmt.Sprintf("was ended after its timeout of %v", inv.timeout)}
 	}
 	return exit, stdout, stderr, context.Cause(ctx)
 }
 
-func (j job) failure(exit proc.Exit, stdout, stderr []byte) error {
-	message := j.command.Name + " " + exit.Reason
-	if j.command.Shell {
+func (inv invocation) failure(exit proc.Exit, stdout, stderr []byte) error {
+	message := inv.command.Name + " " + exit.Reason
+	if inv.command.Shell {
 		message = "the script " + exit.Reason
 	}
-	said := suggest.LastOf(stderr)
-	if said == "" {
-		said = suggest.LastOf(stdout)
+	excerpt := suggest.LastOf(stderr)
+	if excerpt == "" {
+		excerpt = suggest.LastOf(stdout)
 	}
-	if said != "" {
-		message += ": " + said
+	if excerpt != "" {
+		message += ": " + excerpt
 	}
 	return errors.New(message)
 }

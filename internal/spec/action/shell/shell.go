@@ -45,15 +45,15 @@ func Actions() []action.Action {
 	}, decode, run)}
 }
 
-// job is the decoded parameters.
-type job struct {
+// An invocation is the decoded parameters: the command, its input and its limits.
+type invocation struct {
 	command proc.Command
 	stdin   []byte
 	timeout time.Duration
 	limit   int64
 }
 
-func decode(n *yamlnode.Node, problems *yamlnode.Problems) job {
+func decode(n *yamlnode.Node, problems *yamlnode.Problems) invocation {
 	command, shell := n.Get("command"), n.Get("shell")
 	c := proc.Command{
 		Name:       problems.String(command, "command"),
@@ -74,7 +74,7 @@ func decode(n *yamlnode.Node, problems *yamlnode.Problems) job {
 		problems.Warn(script.Pos, `%s would run the value of this template as part of its script; `+
 			`pass it through env, and read it as "$NAME"`, c.Name)
 	}
-	return job{c, payload.Bytes(n.Get("stdin")), problems.Duration(n.Get("timeout"), "timeout"), payload.Limit(n, problems)}
+	return invocation{c, payload.Bytes(n.Get("stdin")), problems.Duration(n.Get("timeout"), "timeout"), payload.Limit(n, problems)}
 }
 
 // inlineScript returns the script in a call such as sh -c SCRIPT, or nil.

@@ -39,7 +39,7 @@ func (c *client) send(ctx context.Context, call *action.Call, r *request) (any, 
 }
 
 func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*response, error) {
-	ctx, heard, stop := limitTime(ctx, r.timeout)
+	ctx, onRead, stop := limitTime(ctx, r.timeout)
 	defer stop()
 	sender := httpx.Client{
 		HTTP: http.Client{Transport: c.verifying, CheckRedirect: r.redirects(call.Bool("follow_redirects", true))},
@@ -57,7 +57,7 @@ func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*
 		return nil, err
 	}
 	defer resp.Body.Close()
-	resp.Body = attentive{resp.Body, heard}
+	resp.Body = notifyingBody{resp.Body, onRead}
 	out, err := receive(call, resp, r.limit)
 	if err != nil {
 		return nil, httpx.Classify(ctx, err)
@@ -67,8 +67,8 @@ func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*
 }
 
 // limitTime applies timeout, or if there is no deadline at all, the limit on
-// silence, which each call of heard starts anew.
-func limitTime(ctx context.Context, timeout time.Duration) (_ context.Context, heard, stop func()) {
+// silence, which each call of onRead starts anew.
+func limitTime(ctx context.Context, timeout time.Duration) (_ context.Context, onRead, stop func()) {
 	if timeout > 0 {
 		ctx, stop = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no full answer within the timeout of %v", timeout))
 		return ctx, func() {}, stop
@@ -81,14 +81,15 @@ func limitTime(ctx context.Context, timeout time.Duration) (_ context.Context, h
 	return ctx, func() { timer.Reset(silenceLimit) }, func() { timer.Stop(); cancel(nil) }
 }
 
-type attentive struct {
+// A notifyingBody calls onRead before each Read.
+type notifyingBody struct {
 	io.ReadCloser
-	heard func()
+	onRead func()
 }
 
-func (a attentive) Read(p []byte) (int, error) {
-	a.heard()
-	return a.ReadCloser.Read(p)
+func (b notifyingBody) Read(p []byte) (int, error) {
+	b.onRead()
+	return b.ReadCloser.Read(p)
 }
 
 func (r *request) redirects(follow bool) func(*http.Request, []*http.Request) error {

@@ -72,6 +72,7 @@ func (s encodedSource[T]) Open(ctx context.Context, resume stream.Resume) (strea
 	return &encodingReader[T]{Reader: reader, name: s.name, oneWay: oneWay}, nil
 }
 
+// An encodingReader turns the items of a program's own source into JSON, from which rows are made.
 type encodingReader[T any] struct {
 	stream.Reader[T]
 	name       string

@@ -52,6 +52,7 @@ var Connector = step.Connector{
 	Sink: parseSink,
 }
 
+// An httpEndpoint is the decoded settings that an http source and an http sink share.
 type httpEndpoint struct {
 	method  string
 	url     *url.URL

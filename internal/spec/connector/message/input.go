@@ -67,6 +67,7 @@ const (
 	batchTime = 10 * time.Millisecond
 )
 
+// A reader takes messages of type M from a connector, and makes batches of rows from them.
 type reader[M any] struct {
 	stream.Reader[M]
 	in       *Input[M]

@@ -44,8 +44,8 @@ var (
 	pathKeys = []string{"path", "src", "dst", "cwd", "save_to", "file", "database", "csv", "jsonl", "json", "lines"}
 )
 
-// doubt warns of text that is used as it stands, though it looks meant to be filled in.
-func (r *reader) doubt(keys []string, n *yamlnode.Node) {
+// warnOfUnfilled warns of text that is used as it stands, though it looks meant to be filled in.
+func (r *reader) warnOfUnfilled(keys []string, n *yamlnode.Node) {
 	if !n.Is(yamlnode.String) {
 		return
 	}
@@ -59,8 +59,8 @@ func (r *reader) doubt(keys []string, n *yamlnode.Node) {
 	}
 }
 
-// doubtOutputs warns of an output that is a path without ${{ }}.
-func (r *reader) doubtOutputs(outputs *yamlnode.Node) {
+// warnOfBarePaths warns of an output that is a path without ${{ }}.
+func (r *reader) warnOfBarePaths(outputs *yamlnode.Node) {
 	for _, f := range outputs.Fields {
 		rest, isPath := strings.CutPrefix(f.Value.Text, "steps.")
 		if id, _, _ := strings.Cut(rest, "."); isPath && r.file.Steps.byID[id] != nil && !f.Value.IsTemplate() {
