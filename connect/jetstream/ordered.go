@@ -175,7 +175,7 @@ func (r *orderedReader) Read(ctx context.Context, buf []Message) (n int, _ []byt
 		case msg := <-r.messages:
 			n, err = r.take(msg, buf)
 		case <-time.After(wait):
-			err = r.outage.bear(r.check(ctx))
+			err = r.outage.record(r.check(ctx))
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

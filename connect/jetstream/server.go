@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// patience is how long a running job waits for a server that does not answer.
-	patience = time.Minute
+	// outageLimit is how long a running job waits for a server that does not answer.
+	outageLimit = time.Minute
 	// answerLimit bounds one question to the server.
 	answerLimit = 5 * time.Second
 	// idleAfter is how long a reader waits for messages before it asks whether all is well.
@@ -58,8 +58,8 @@ func explain(err error, what string) error {
 // An outage is a run of failures. Its zero value is none.
 type outage struct{ since time.Time }
 
-// bear returns err once there is no more hope, and until then nil.
-func (o *outage) bear(err error) error {
+// record notes how an attempt ended. It returns err if that is permanent or the outage has lasted too long, else nil.
+func (o *outage) record(err error) error {
 	switch {
 	case err == nil:
 		o.since = time.Time{}
@@ -67,7 +67,7 @@ func (o *outage) bear(err error) error {
 		return err
 	case o.since.IsZero():
 		o.since = time.Now()
-	case time.Since(o.since) > patience:
+	case time.Since(o.since) > outageLimit:
 		return err
 	}
 	return nil

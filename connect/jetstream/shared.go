@@ -147,8 +147,9 @@ func (r *sharedReader) Read(ctx context.Context, buf []Message) (int, []byte, er
 // check asks the server why nothing comes.
 func (r *sharedReader) check(ctx context.Context) error {
 	consumer, err := r.find(ctx)
-	if hopeless := r.outage.bear(err); err != nil {
-		return hopeless
+	fatal := r.outage.record(err)
+	if err != nil {
+		return fatal
 	}
 	info, ours := consumer.CachedInfo(), r.inbox.unacknowledged()
 	if err := r.checkConsumer(info.Config); err != nil { // it may have been edited

@@ -176,7 +176,7 @@ func (w *writer[T]) republish(ctx context.Context, item T, failed *nats.Msg) err
 		if isTooLarge(err) {
 			return w.refuse(item, failed, err)
 		}
-		if err := down.bear(w.explain(err)); err != nil {
+		if err := down.record(w.explain(err)); err != nil {
 			return err
 		}
 		if err := sleep(ctx, 200*time.Millisecond); err != nil {

@@ -67,7 +67,7 @@ func (s groupSource) pinAsMember(ctx context.Context, ends kadm.Offsets) error {
 }
 
 func commitAs(ctx context.Context, member *kgo.Client, offsets kadm.Offsets) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, outageLimit)
 	defer cancel()
 	byTopic := map[string]map[int32]kgo.EpochOffset{}
 	for name, partitions := range offsets {

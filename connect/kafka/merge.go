@@ -67,7 +67,7 @@ func (r *merger) take(buf []Message) (n int) {
 		p.fetched[0] = p.fetched[0][1:]
 		if len(p.fetched[0]) == 0 {
 			p.fetched = slices.Delete(p.fetched, 0, 1)
-			r.regulate(p)
+			r.pauseOrResume(p)
 		}
 		if len(p.fetched) == 0 {
 			heap.Pop(&r.ready)
@@ -102,7 +102,7 @@ func (r *merger) add(p *partition, records []*kgo.Record, high int64) {
 		p.high = max(p.high, high)
 	} else if beyond, _ := slices.BinarySearchFunc(records, p.end, compareOffset); beyond < len(records) {
 		records, p.high = records[:beyond], 0 // there is nothing more to wait for
-		r.consumer.RemoveConsumePartitions(r.naming(p))
+		r.consumer.RemoveConsumePartitions(r.topicPartition(p))
 	}
 	if len(records) == 0 {
 		return
@@ -112,24 +112,24 @@ func (r *merger) add(p *partition, records []*kgo.Record, high int64) {
 		p.time = records[0].Timestamp.UnixMilli()
 		heap.Push(&r.ready, p)
 	}
-	r.regulate(p)
+	r.pauseOrResume(p)
 }
 
 func compareOffset(r *kgo.Record, offset int64) int { return cmp.Compare(r.Offset, offset) }
 
-func (r *merger) naming(p *partition) map[string][]int32 {
+func (r *merger) topicPartition(p *partition) map[string][]int32 {
 	return map[string][]int32{r.name: {p.number}}
 }
 
-// regulate stops fetching from a partition that is far ahead of the others.
-func (r *merger) regulate(p *partition) {
+// pauseOrResume stops fetching from a partition that is far ahead of the others.
+func (r *merger) pauseOrResume(p *partition) {
 	switch {
 	case !p.paused && len(p.fetched) >= mostFetches:
 		p.paused = true
-		r.consumer.PauseFetchPartitions(r.naming(p))
+		r.consumer.PauseFetchPartitions(r.topicPartition(p))
 	case p.paused && len(p.fetched) <= mostFetches/2:
 		p.paused = false
-		r.consumer.ResumeFetchPartitions(r.naming(p))
+		r.consumer.ResumeFetchPartitions(r.topicPartition(p))
 	}
 }
 

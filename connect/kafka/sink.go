@@ -140,7 +140,7 @@ func (w *writer[T]) flush(ctx context.Context) error {
 }
 
 func (w *writer[T]) await(ctx context.Context, producer *kgo.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, outageLimit)
 	defer cancel()
 	if err := producer.Flush(ctx); err != nil {
 		return w.explain(err)

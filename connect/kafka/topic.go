@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// patience is how long a running job waits for brokers that do not answer.
-	patience = time.Minute
+	// outageLimit is how long a running job waits for brokers that do not answer.
+	outageLimit = time.Minute
 	// answerLimit bounds one question to the cluster.
 	answerLimit = 10 * time.Second
 	// idleAfter is how long a reader waits for records before it asks whether all is well.
@@ -206,7 +206,7 @@ func (w *watch) check(ctx context.Context) (*kmsg.MetadataResponseTopic, error) 
 	case w.failingSince.IsZero():
 		w.failingSince = time.Now()
 	}
-	if err != nil && (ctx.Err() != nil || policy.IsPermanent(err) || time.Since(w.failingSince) > patience) {
+	if err != nil && (ctx.Err() != nil || policy.IsPermanent(err) || time.Since(w.failingSince) > outageLimit) {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return about, nil

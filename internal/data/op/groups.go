@@ -116,7 +116,8 @@ func (g *groups) save(e *codec.Encoder, full bool) {
 
 func (g *groups) readGroup(d *codec.Decoder) int {
 	group, isNew := g.keys.add(d.BorrowBytes())
-	if label := d.BorrowBytes(); isNew {
+	label := d.BorrowBytes()
+	if isNew {
 		g.create(label)
 	}
 	return group

@@ -68,7 +68,9 @@ func run(ctx context.Context, call *action.Call, inv invocation) (any, error) {
 
 // supervise waits, as a shell's $(…) does, until the command has exited and its
 // output has been closed. It leaves no process and no goroutine behind.
-func (inv invocation) supervise(ctx context.Context, group *proc.Group) (exit proc.Exit, stdout, stderr []byte, err error) {
+func (inv invocation) supervise(
+	ctx context.Context, group *proc.Group,
+) (exit proc.Exit, stdout, stderr []byte, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	var readers, all sync.WaitGroup

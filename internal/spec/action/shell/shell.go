@@ -74,7 +74,12 @@ func decode(n *yamlnode.Node, problems *yamlnode.Problems) invocation {
 		problems.Warn(script.Pos, `%s would run the value of this template as part of its script; `+
 			`pass it through env, and read it as "$NAME"`, c.Name)
 	}
-	return invocation{c, payload.Bytes(n.Get("stdin")), problems.Duration(n.Get("timeout"), "timeout"), payload.Limit(n, problems)}
+	return invocation{
+		command: c,
+		stdin:   payload.Bytes(n.Get("stdin")),
+		timeout: problems.Duration(n.Get("timeout"), "timeout"),
+		limit:   payload.Limit(n, problems),
+	}
 }
 
 // inlineScript returns the script in a call such as sh -c SCRIPT, or nil.
