@@ -20,6 +20,7 @@ import (
 // share connections and circuit breakers.
 func Builtin() []action.Action {
 	return slices.Concat(
-		web.Actions(), shell.Actions(), fs.Actions(), crypto.Actions(), assert.Actions(), eval.Actions(), database.Actions(),
+		web.Actions(), shell.Actions(), fs.Actions(), crypto.Actions(), assert.Actions(),
+		eval.Actions(), database.Actions(),
 	)
 }
