@@ -103,6 +103,7 @@ func TestMistakes(t *testing.T) {
 		`${{ 1.0 / 0 }}`:                 "not a number",
 		`${{ 'a'.matches('(') }}`:        "invalid matches argument",
 		fmt.Sprintf(`${{ %[1]s.map(a, %[1]s.map(b, %[1]s)) }}`, many): "limit",
+		`${{ {'a': 1}['cost limit exceeded'] }}`:                      "no such key",
 	} {
 		compiled, err := Compile(text, check)
 		if err == nil {
