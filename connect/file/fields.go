@@ -2,6 +2,7 @@ package file
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -58,7 +59,7 @@ func appendFields(fields []field, t reflect.Type, outer []int, reading bool) (_ 
 	return fields, nil
 }
 
-func squeeze(name string) string { return strings.ReplaceAll(batch.Fold(name), "_", "") }
+func squeeze(name string) string { return batch.Squeeze(batch.Fold(name)) }
 
 // matches reports whether a column is the field's, whatever separates its words.
 func (f *field) matches(column string) bool { return squeeze(column) == squeeze(f.column) }
@@ -119,7 +120,7 @@ func setFields(item reflect.Value, fields []field, slots []int, r *batch.Row) er
 			continue
 		}
 		if err := f.set(item.FieldByIndex(f.index), r.Values[slot]); err != nil {
-			return fmt.Errorf("column %q: %w", r.Shape.Names[slot], err)
+			return errors.New(inGo.Sprintf("column %q: %v", r.Shape.Names[slot], err))
 		}
 	}
 	return nil

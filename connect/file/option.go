@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"regexp"
-	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
@@ -44,13 +42,14 @@ type settings struct {
 	deadLetter stream.Sink[BadRow]
 }
 
-func configure(kind format.Format, purpose use, opts []Option) (s settings, err error) {
-	if kind == format.CSV {
+func configure(kind *format.Format, purpose use, opts []Option) (s settings, err error) {
+	if kind.Table {
 		purpose &= readsCSV | writesCSV
 	} else {
 		purpose &= readsOther | writesOther
 	}
-	s.read.Stdin, s.read.Spell, s.target.Stdout = os.Stdin, spell, os.Stdout
+	s.read.Stdin, s.target.Stdout = os.Stdin, os.Stdout
+	s.read.Wording, s.target.Wording = inGo, inGo
 	s.read.Notify = func(text string, warning bool) {
 		if warning {
 			slog.Warn(text)
@@ -62,9 +61,9 @@ func configure(kind format.Format, purpose use, opts []Option) (s settings, err 
 		switch {
 		case option.apply == nil:
 		case option.fits&purpose == 0 && purpose&reads != 0:
-			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to reading %s", option.name, kind))
+			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to reading %s", option.name, kind.Name))
 		case option.fits&purpose == 0:
-			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to writing %s", option.name, kind))
+			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to writing %s", option.name, kind.Name))
 		default:
 			err = cmp.Or(err, option.apply(&s))
 		}
@@ -239,31 +238,3 @@ func CRLF() Option { return setting("CRLF", writesCSV, func(s *settings) { s.wri
 
 // BOM starts CSV output with a byte-order mark, by which Excel knows UTF-8.
 func BOM() Option { return setting("BOM", writesCSV, func(s *settings) { s.write.BOM = true }) }
-
-var (
-	goNames = strings.NewReplacer(
-		"declare the column date under types and set date_order: dmy or date_order: mdy", "set DayFirst() or MonthFirst()",
-		"declare the column string under types", "make the field a string",
-		"declare the column float or string under types", "make the field a float or a string",
-		"date_order", "DayFirst or MonthFirst", "allow_empty: true", "AllowEmpty()", "ragged: true", "Ragged()",
-		"quotes: false", "Quotes(false)", "header: true", "Header(true)", "header: false (and columns)", "Header(false)",
-		"skip_after_header", "SkipAfterHeader", "skip_footer", "SkipFooter", "skip_rows", "SkipRows", "max_row_bytes", "MaxRowBytes",
-		"earliest_year", "EarliestYear", "null_values", "NullValues", "decimal:", "Decimal:", "thousands:", "Thousands:",
-		"set decimal and thousands", "set Decimal and Thousands", "(decimal ", "(Decimal ",
-		"set encoding", "set Encoding", "(encoding ", "(Encoding ", "(delimiter ", "(Delimiter ", "check delimiter", "check Delimiter",
-	)
-	typesOption = regexp.MustCompile(`(set )?types: \{[^}]*: string\}`)
-	withValue   = regexp.MustCompile(`(SkipAfterHeader|SkipFooter|NullValues|Decimal|Thousands): (?:(\d)|\[(".*?")\]|"(.)")`)
-)
-
-// spell rewrites the options of a workflow file that a message names as this package's.
-func spell(message string) string {
-	message = typesOption.ReplaceAllString(goNames.Replace(message), "use a string field")
-	return withValue.ReplaceAllStringFunc(message, func(match string) string {
-		parts := withValue.FindStringSubmatch(match)
-		if parts[4] != "" {
-			return parts[1] + "('" + parts[4] + "')"
-		}
-		return parts[1] + "(" + parts[2] + parts[3] + ")"
-	})
-}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/format/lines"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -17,7 +17,7 @@ func TestPositionOfVersion1(t *testing.T) {
 	if os.WriteFile("in", []byte("a\nb\n"), 0o644) != nil || os.Chtimes("in", time.Time{}, time.Unix(1e9, 0)) != nil {
 		t.Fatal("cannot write the input")
 	}
-	s := &source[string]{format: format.Lines, path: "in"}
+	s := &source[string]{format: lines.Format, path: "in"}
 	s.parser, _ = lineParser(nil)
 	r, err := s.Open(t.Context(), stream.Resume{Saved: saved, Durable: true})
 	if err != nil {

@@ -140,7 +140,7 @@ func (p *piece[T]) fill(decoder *format.Decoder, parse parseFunc[T], asItem func
 		if _, ok := errors.AsType[*batch.Mistake](err); ok {
 			return err
 		}
-		return reject(format.BadRecord{File: r.Shape.File, Line: r.Line, Text: decoder.Text(), Reason: spell(err.Error())})
+		return reject(format.BadRecord{File: r.Shape.File, Line: r.Line, Text: decoder.Text(), Reason: err.Error()})
 	}, reject)
 }
 

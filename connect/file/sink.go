@@ -9,28 +9,31 @@ import (
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/format/csv"
+	jsonformat "github.com/millrace/millrace/internal/data/format/json"
+	"github.com/millrace/millrace/internal/data/format/lines"
 	"github.com/millrace/millrace/stream"
 )
 
 // CSVSink writes structs as the rows of a CSV file with a header.
 func CSVSink[T any](path string, opts ...Option) stream.Sink[T] {
-	return &sink[T]{format.CSV, path, opts, csvAppender[T]}
+	return &sink[T]{csv.Format, path, opts, csvAppender[T]}
 }
 
 // JSONLSink writes each item as a line of JSON.
 func JSONLSink[T any](path string, opts ...Option) stream.Sink[T] {
-	return &sink[T]{format.JSONL, path, opts, jsonAppender[T]("", "\n")}
+	return &sink[T]{jsonformat.Lines, path, opts, jsonAppender[T]("", "\n")}
 }
 
 // JSONSink writes the items as one JSON array.
 func JSONSink[T any](path string, opts ...Option) stream.Sink[T] {
-	return &sink[T]{format.JSON, path, opts, jsonAppender[T](",\n", "")}
+	return &sink[T]{jsonformat.Array, path, opts, jsonAppender[T](",\n", "")}
 }
 
 // LinesSink writes each string as a line. One that holds a line break is an error.
 func LinesSink(path string, opts ...Option) stream.Sink[string] {
-	return &sink[string]{format.Lines, path, opts, func(*settings) ([]byte, appender[string], error) {
-		encoder, r := format.NewEncoder(format.Lines, nil, format.WriteOptions{}), &batch.Row{}
+	return &sink[string]{lines.Format, path, opts, func(*settings) ([]byte, appender[string], error) {
+		encoder, r := lines.Format.NewEncoder(nil, format.WriteOptions{}), &batch.Row{}
 		return nil, func(dst []byte, line *string) ([]byte, error) {
 			r.Values = append(r.Values[:0], batch.OfText(*line))
 			return encoder.Append(dst, r)
@@ -42,7 +45,7 @@ func LinesSink(path string, opts ...Option) stream.Sink[string] {
 type appender[T any] func([]byte, *T) ([]byte, error)
 
 type sink[T any] struct {
-	format format.Format
+	format *format.Format
 	path   string
 	opts   []Option
 	start  func(*settings) (header []byte, _ appender[T], _ error)
@@ -57,7 +60,7 @@ func csvAppender[T any](s *settings) ([]byte, appender[T], error) {
 		}
 		notify = nil
 	}
-	encoder := format.NewEncoder(format.CSV, columns, s.write)
+	encoder := csv.Format.NewEncoder(columns, s.write)
 	return encoder.Header(), func(dst []byte, item *T) ([]byte, error) {
 		r, err := render(item)
 		if err != nil {

@@ -8,27 +8,30 @@ import (
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/format/csv"
+	jsonformat "github.com/millrace/millrace/internal/data/format/json"
+	"github.com/millrace/millrace/internal/data/format/lines"
 	"github.com/millrace/millrace/stream"
 )
 
 // CSV streams the rows of CSV files as structs of type T.
 func CSV[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(format.CSV, path, opts, csvParser[T])
+	return read(csv.Format, path, opts, csvParser[T])
 }
 
 // JSONL streams the JSON objects of files that have one on each line.
 func JSONL[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(format.JSONL, path, opts, jsonParser[T])
+	return read(jsonformat.Lines, path, opts, jsonParser[T])
 }
 
 // JSON streams the objects of files that hold a JSON array, without reading it whole.
 func JSON[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(format.JSON, path, opts, jsonParser[T])
+	return read(jsonformat.Array, path, opts, jsonParser[T])
 }
 
 // Lines streams the lines of text files, without their line breaks.
 func Lines(path string, opts ...Option) stream.Stream[string] {
-	return read(format.Lines, path, opts, lineParser)
+	return read(lines.Format, path, opts, lineParser)
 }
 
 // A BadRow is the error of a row that could not be read; see [DeadLetter] and [OnBadRow].
@@ -65,14 +68,14 @@ func lineParser(*format.ReadOptions) (parser[string], error) {
 }
 
 type source[T any] struct {
-	format   format.Format
+	format   *format.Format
 	path     string
 	settings settings
 	parser   parser[T]
 	mistake  error
 }
 
-func read[T any](kind format.Format, path string, opts []Option, newParser func(*format.ReadOptions) (parser[T], error)) stream.Stream[T] {
+func read[T any](kind *format.Format, path string, opts []Option, newParser func(*format.ReadOptions) (parser[T], error)) stream.Stream[T] {
 	s := &source[T]{format: kind, path: path}
 	if s.settings, s.mistake = configure(kind, reads, opts); s.mistake == nil {
 		s.parser, s.mistake = newParser(&s.settings.read)

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/charset"
 	"github.com/millrace/millrace/internal/base/httpx"
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/policy"
@@ -100,7 +100,7 @@ func (e *endpoint) attempt(ctx context.Context, request httpx.Request) (*Page, e
 		return nil, policy.Permanent(fmt.Errorf("the answer is longer than %d MB; ask for smaller pages",
 			mostPageBytes>>20))
 	}
-	data = bytes.TrimPrefix(httpx.UTF8(response.Header.Get("Content-Type"), data), []byte("\ufeff"))
+	data = charset.TrimMark(httpx.UTF8(response.Header.Get("Content-Type"), data))
 	return &Page{URL: response.Request.URL, StatusCode: response.StatusCode, Header: response.Header, Body: data}, nil
 }
 

@@ -15,6 +15,8 @@ type Error struct {
 	Cause string
 	// Cure lets the work go on. It may be empty.
 	Cure string
+	// Options are those that Cure names.
+	Options []Option
 	// Otherwise is the last resort, which gives the work so far up.
 	Otherwise string
 	// Err is the error underneath, if there is one. Cause already tells of it.

@@ -13,10 +13,8 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/millrace/millrace/internal/base/charset"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -24,12 +22,7 @@ import (
 // or one that is not known, the bytes stay as they are.
 func UTF8(contentType string, body []byte) []byte {
 	_, attributes, _ := mime.ParseMediaType(contentType) // a bad one says nothing
-	charset, err := htmlindex.Get(attributes["charset"])
-	if err != nil || charset == unicode.UTF8 {
-		return body
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), body) // these decoders refuse nothing
-	return text
+	return charset.Decode(attributes["charset"], body)
 }
 
 // decompress undoes the Content-Encoding, which net/http does only if the

@@ -4,11 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 	"unsafe"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/millrace/millrace/internal/base/suggest"
 )
@@ -71,14 +67,6 @@ func (s *Shape) Lacks(name string) string {
 		text += " in the rows from " + s.File
 	}
 	return text + suggest.Tail(name, s.Names)
-}
-
-// Fold returns the form in which column names are matched: letter case, outer
-// spaces and the composition of accents make no difference, and inner spaces and
-// hyphens are underscores.
-func Fold(name string) string {
-	words := strings.FieldsFunc(norm.NFKC.String(name), func(r rune) bool { return unicode.IsSpace(r) || r == '-' })
-	return strings.ToLower(strings.Join(words, "_"))
 }
 
 // A Mistake is a fault of the job rather than of one row. It is never skipped.

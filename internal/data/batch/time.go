@@ -3,6 +3,8 @@ package batch
 import (
 	"strings"
 	"time"
+
+	"github.com/millrace/millrace/internal/base/fault"
 )
 
 // DateOrder says how a date such as 03/04/2026 is read.
@@ -83,12 +85,17 @@ func ParseTime(s string, order DateOrder) (time.Time, DateOrder, error) {
 	switch {
 	case c.failed || c.rest != "" || t.Day() != day || int(t.Month()) != month:
 		return time.Time{}, proven, &Misfit{Value: OfText(s), Want: "a date",
-			Cure: "write it as 2026-03-04, check date_order, or declare the column string under types"}
+			Advice: fault.Messagef("write it as 2026-03-04, check %s, or %s", fault.Key("date_order"), Declare("string"))}
 	case open && order == EitherOrder && day != month:
 		return time.Time{}, proven, &Misfit{Value: OfText(s), Want: "a clear date, as day and month may be in either order",
-			Cure: "declare the column date under types and set date_order: dmy or date_order: mdy"}
+			Advice: fault.Messagef("%s", chooseOrder)}
 	}
 	return t.Add(clock), proven, nil
+}
+
+var chooseOrder = fault.Option{
+	Key: "date_order", Value: "dmy or mdy",
+	Phrase: "declare the column date under types and set date_order: dmy or date_order: mdy",
 }
 
 type timeCursor struct {

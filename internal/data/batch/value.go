@@ -6,11 +6,9 @@
 package batch
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -163,49 +161,3 @@ func Quote(s string) string {
 
 // View returns b as a string without copying. b must not change while the string is in use.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-// A Misfit is the error of a value that is not of the type that its use needs.
-type Misfit struct {
-	Value Value
-	Want  string // "a number"
-	// Column is where the value came from, if that is known; see [Row.Explain].
-	Column string
-	// Cure replaces the usual advice.
-	Cure string
-}
-
-// Misfits returns the error for a value that is not what is wanted.
-func Misfits(v Value, want string) error { return &Misfit{Value: v, Want: want} }
-
-func (m *Misfit) Error() string {
-	if m.Column == "" {
-		return strings.TrimSuffix(fmt.Sprintf("%s is not %s; %s", m.Value.Describe(), m.Want, m.Cure), "; ")
-	}
-	cure := m.Cure
-	if cure == "" {
-		cure = Advice(m.Column, m.Value.S)
-	}
-	return fmt.Sprintf("column %q holds %s, which is not %s; %s", m.Column, m.Value.Describe(), m.Want, cure)
-}
-
-// Advice names the options that settle how a doubtful cell is read.
-func Advice(column, cell string) string {
-	asText := fmt.Sprintf("types: {%s: string} to read the column as text", column)
-	ungrouped := strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "").Replace(cell)
-	comma, point := strings.LastIndexByte(cell, ','), strings.LastIndexByte(cell, '.')
-	switch {
-	case strings.TrimSpace(cell) != cell && IsNumeral(strings.TrimSpace(cell)):
-		return fmt.Sprintf("set types: {%s: float} to read it as a number without its spaces, or %s", column, asText)
-	case comma >= 0 && point >= 0 && IsNumeral(strings.NewReplacer(",", "", ".", "").Replace(cell)):
-		return fmt.Sprintf("set thousands: %q if that mark groups digits, or %s", cell[min(comma, point):][:1], asText)
-	case ungrouped != cell && comma >= 0 && IsNumeral(strings.Replace(ungrouped, ",", ".", 1)):
-		return `set thousands: " " and decimal: "," if it is one number, or ` + asText
-	case ungrouped != cell && IsNumeral(ungrouped):
-		return `set thousands: " " if the space groups digits, or ` + asText
-	case comma >= 0 && IsNumeral(strings.NewReplacer(",", "", ".", "").Replace(cell)):
-		return `set decimal: "," if the comma is a decimal mark, thousands: "," if it groups digits, or ` + asText
-	case cell == "" || strings.ContainsFunc(cell, unicode.IsDigit) && !strings.HasPrefix(cell, "#"):
-		return "correct the cell, or set " + asText
-	}
-	return fmt.Sprintf("correct the cell, set null_values: [%s] if it means no value, or set %s", Quote(cell), asText)
-}

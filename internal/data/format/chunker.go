@@ -4,18 +4,24 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 // A Chunk is whole records of one file.
 type Chunk struct {
-	data   []byte
-	layout *layout
+	Data    []byte
+	Line    int64 // of the first byte
+	File    *File
+	Layout  Layout
+	Suspect Suspect
+
 	start  Position
-	line   int64 // of the first byte
-	totals totalsRow
 	buffer []byte
 }
 
@@ -24,7 +30,7 @@ func (c *Chunk) Start() Position { return c.start }
 
 // Advance moves a position within the chunk on to an offset that [Decoder.End] gave.
 func (c *Chunk) Advance(p *Position, offset int) {
-	p.current.add(c.data[p.current.size-c.start.current.size : offset])
+	p.current.add(c.Data[p.current.size-c.start.current.size : offset])
 }
 
 var buffers sync.Pool
@@ -52,13 +58,14 @@ type Chunker struct {
 	done  atomic.Int64
 	ahead atomic.Int64 // the part of done that no chunk has yet, where that is known
 
-	mu       sync.Mutex  // lets WholePosition read finished
-	finished []prefix    // only ever appended to
-	unread   []inputFile // the first is the one being read
+	mu       sync.Mutex      // lets WholePosition read finished
+	finished []prefix        // only ever appended to
+	unread   []storage.Entry // the first is the one being read
 	ended    bool
 
 	text     *textFile // nil between files
-	layout   *layout
+	file     *File
+	layout   Layout
 	read     prefix // the text before pending
 	lastRead byte
 	owner    *Chunk // whose buffer pending lies in
@@ -67,14 +74,14 @@ type Chunker struct {
 	atEnd    bool   // pending is all that is left of the file
 	trimmed  bool   // and its footer is gone
 	footer   []byte // which is this
-	totals   totalsRow
+	suspect  Suspect
 }
 
 // Chunks starts reading at a position that [Chunker.WholePosition] gave, or at the start for nil.
 func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) {
 	c := &Chunker{in: in, size: in.opts.ChunkSize, unread: in.files}
 	if in.pipe != nil {
-		in.pipe.rewind(false)
+		in.pipe.Rewind(false)
 	}
 	if position == nil {
 		return c, nil
@@ -93,7 +100,8 @@ func (c *Chunker) Position() Position {
 
 // Progress returns the bytes handed out, and those in all. It may be called from any goroutine.
 func (c *Chunker) Progress() (done, total int64) {
-	if done = max(c.done.Load()-c.ahead.Load(), 0); c.in.size == 0 {
+	done = max(c.done.Load()-c.ahead.Load(), 0)
+	if c.in.size == 0 {
 		return done, 0
 	}
 	return min(done, c.in.size), c.in.size
@@ -102,7 +110,7 @@ func (c *Chunker) Progress() (done, total int64) {
 // Next returns the next chunk, or io.EOF.
 func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
 	if c.in.pipe != nil {
-		c.in.pipe.ctx = ctx
+		c.in.pipe.SetContext(ctx)
 	}
 	for len(c.unread) > 0 {
 		if c.text == nil {
@@ -137,14 +145,20 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 		return err
 	}
 	file := c.unread[0]
-	if c.text, err = c.in.openText(file, &c.done); err != nil {
+	c.text, err = c.in.openText(ctx, file, &c.done)
+	if err != nil {
 		return err
 	}
-	c.read, c.lastRead, c.line = prefix{name: file.name}, '\n', 1
+	c.read, c.lastRead, c.line = prefix{name: file.Name}, '\n', 1
 	c.pending, c.atEnd, c.trimmed = c.pending[:0], false, false
-	c.footer, c.totals = nil, totalsRow{}
-	c.layout = &layout{in: c.in, name: file.name, surelyUTF8: c.text.surelyUTF8}
-	return c.readPreamble()
+	c.footer, c.suspect, c.layout = nil, Suspect{}, nil
+	c.file = &File{Name: file.Name, Options: &c.in.opts, in: c.in, surelyUTF8: c.text.surelyUTF8}
+	head := &Head{c.file, c}
+	if err := head.skipRows(); err != nil {
+		return err
+	}
+	c.layout, err = c.in.format.ReadHeader(head)
+	return err
 }
 
 // findCut returns the length of the next chunk, or 0 at the end of the file.
@@ -152,20 +166,17 @@ func (c *Chunker) findCut() (int, error) {
 	l, limit := c.layout, c.in.opts.MaxRowBytes
 	for want := min(c.size, limit); ; {
 		if c.text.eager {
-			if size := l.cut(c.pending[:min(want, len(c.pending))]); size > 0 {
+			if size := l.Cut(c.pending[:min(want, len(c.pending))]); size > 0 {
 				return size, nil
 			}
 		}
-		if err := c.fill(want + l.footerRoom()); err != nil {
+		if err := c.fill(want + c.footerRoom()); err != nil {
 			return 0, err
 		}
 		if c.atEnd && !c.trimmed {
-			c.trimmed = true
-			rest := c.pending
 			if err := c.trimFooter(); err != nil {
 				return 0, err
 			}
-			c.footer = bytes.Clone(rest[len(c.pending):])
 		}
 		if c.atEnd && len(c.pending) <= want {
 			return len(c.pending), nil
@@ -173,7 +184,7 @@ func (c *Chunker) findCut() (int, error) {
 		if len(c.pending) < want {
 			continue // only when eager
 		}
-		if size := l.cut(c.pending[:want]); size > 0 {
+		if size := l.Cut(c.pending[:want]); size > 0 {
 			return size, nil
 		}
 		if want >= limit {
@@ -183,12 +194,34 @@ func (c *Chunker) findCut() (int, error) {
 	}
 }
 
-func (c *Chunker) tooLong() error {
-	cure := "if it is meant to be, raise max_row_bytes"
-	if c.in.format == CSV {
-		cure = "look for a quote that is never closed (quotes: false reads quotes as text), or raise max_row_bytes"
+// footerRoom is how far reading stays ahead of cutting, so that the end of the
+// file is seen before its last rows are handed out.
+func (c *Chunker) footerRoom() int {
+	if rows := c.in.opts.SkipFooter; rows != nil && *rows > 0 {
+		return peekSize + *rows<<10
 	}
-	return c.in.errorf(c.layout.name, c.line, "the row that starts here is longer than %d bytes; %s", c.in.opts.MaxRowBytes, cure)
+	return 4 << 10
+}
+
+// trimFooter deals with the end of a file, all of which is pending.
+func (c *Chunker) trimFooter() error {
+	c.trimmed = true
+	footer, err := c.layout.FindFooter(Tail{Data: c.pending, Line: c.line, Partial: c.read.size > int64(c.size)})
+	if err != nil {
+		return err
+	}
+	end := len(c.pending) - footer.Size
+	c.pending, c.footer, c.suspect = c.pending[:end], bytes.Clone(c.pending[end:]), footer.Suspect
+	return nil
+}
+
+func (c *Chunker) tooLong() error {
+	cure := c.in.format.LongRowCure
+	if cure.IsZero() {
+		cure = fault.Messagef("if it is meant to be, raise %s", fault.Key("max_row_bytes"))
+	}
+	cause := fmt.Sprintf("the row that starts here is longer than %d bytes", c.in.opts.MaxRowBytes)
+	return c.file.Refusef(c.line, cause, "%s", cure)
 }
 
 // fill reads until size bytes are pending or the file ends. If the file is eager, one read is enough.
@@ -199,8 +232,9 @@ func (c *Chunker) fill(size int) error {
 	for len(c.pending) < size && !c.atEnd {
 		n, err := c.text.reader.Read(c.pending[len(c.pending):size])
 		c.pending = c.pending[:len(c.pending)+n]
-		if c.atEnd = errors.Is(err, io.EOF); err != nil && !c.atEnd {
-			return cannotRead(c.layout.name, "", explainRead(err))
+		c.atEnd = errors.Is(err, io.EOF)
+		if err != nil && !c.atEnd {
+			return c.unread[0].Explain(explainRead(err))
 		}
 		if c.text.eager {
 			break
@@ -229,8 +263,8 @@ func (c *Chunker) take(size int) *Chunk {
 	} else {
 		c.move(c.pending, len(c.pending))
 	}
-	chunk.data, chunk.start, chunk.line = data, start, line
-	chunk.layout, chunk.totals = c.layout, c.totals
+	chunk.Data, chunk.start, chunk.Line = data, start, line
+	chunk.File, chunk.Layout, chunk.Suspect = c.file, c.layout, c.suspect
 	return chunk
 }
 
@@ -238,7 +272,7 @@ func (c *Chunker) skip(size int) {
 	if size == 0 {
 		return
 	}
-	c.line += countLines(c.pending[:size])
+	c.line += CountLines(c.pending[:size])
 	c.read.add(c.pending[:size])
 	c.lastRead = c.pending[size-1]
 	c.pending = c.pending[size:]

@@ -3,13 +3,13 @@ package format
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
 )
 
@@ -22,9 +22,11 @@ type columnType struct {
 	quotedNumbers bool
 }
 
-// A converter handles a column that needs more than a kind stamped on its cells.
-type converter struct {
-	slot      int
+// A Converter handles a column that needs more than a kind stamped on its cells.
+type Converter struct {
+	// Slot is the column's place in a row.
+	Slot int
+
 	declared  Type
 	nulls     []string
 	comma     bool
@@ -50,14 +52,14 @@ func (o *ReadOptions) Declared(name string) Type {
 	return as
 }
 
-func (in *Input) converters(shape *batch.Shape) []converter {
+func (in *Input) converters(shape *batch.Shape) []Converter {
 	if in.types == nil {
 		return nil
 	}
-	var converters []converter
+	var converters []Converter
 	for slot, name := range shape.Names {
 		inferred := in.types[batch.Fold(name)]
-		c := converter{slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder, opts: &in.opts}
+		c := Converter{Slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder, opts: &in.opts}
 		if c.declared == Raw {
 			c.declared = ""
 		}
@@ -74,8 +76,8 @@ func (in *Input) converters(shape *batch.Shape) []converter {
 	return converters
 }
 
-// convert may put text into space, which it returns.
-func (c *converter) convert(v batch.Value, space []byte) (batch.Value, []byte, error) {
+// Convert returns the value of a cell. It may put text into space, which it returns.
+func (c *Converter) Convert(v batch.Value, space []byte) (batch.Value, []byte, error) {
 	switch {
 	case c.declared == String:
 		return batch.OfText(v.String()), space, nil
@@ -117,7 +119,7 @@ func (c *converter) convert(v batch.Value, space []byte) (batch.Value, []byte, e
 	return n, space, err
 }
 
-func (c *converter) date(text string) (batch.Value, error) {
+func (c *Converter) date(text string) (batch.Value, error) {
 	long, _ := c.opts.withCentury(text)
 	t, _, err := batch.ParseTime(long, c.order)
 	if err == nil {
@@ -145,12 +147,13 @@ func (o *ReadOptions) withCentury(date string) (string, bool) {
 	return date[:at[2]] + strconv.Itoa(earliest+(digits+100-earliest%100)%100) + date[at[3]:], true
 }
 
-func (c *converter) strayPoint(v batch.Value) error {
+func (c *Converter) strayPoint(v batch.Value) error {
 	return &batch.Misfit{Value: v, Want: "a number with the decimal and thousands marks of this file",
-		Cure: "correct the cell, set decimal and thousands, or declare the column string under types"}
+		Advice: fault.Messagef("correct the cell, set %s and %s, or %s",
+			fault.Key("decimal"), fault.Key("thousands"), batch.Declare("string"))}
 }
 
-func (c *converter) number(cell batch.Value, text string) (batch.Value, error) {
+func (c *Converter) number(cell batch.Value, text string) (batch.Value, error) {
 	n, err := batch.OfText(text).Number()
 	if c.declared == Float {
 		if err == nil {
@@ -168,7 +171,7 @@ func (c *converter) number(cell batch.Value, text string) (batch.Value, error) {
 		return batch.OfInt(int64(f)), nil
 	case err == nil || batch.IsNumeral(text):
 		return n, &batch.Misfit{Value: cell, Want: "a whole number that fits in 64 bits",
-			Cure: "correct the cell, or declare the column float or string under types"}
+			Advice: fault.Messagef("correct the cell, or %s", batch.Declare("float or string"))}
 	}
 	return n, batch.Misfits(cell, "a number")
 }
@@ -207,17 +210,17 @@ func respell(text string, comma bool, thousands string, space []byte) (string, [
 	return batch.View(space[start:]), space, !whole || !grouped || run == 3
 }
 
-// convertAll converts the cells of r in place, and returns why it could not.
-func (d *Decoder) convertAll(converters []converter, r *batch.Row) (reason string) {
-	d.space = d.space[:0]
+// Convert converts the cells of r in place, and returns why it could not.
+func (e *Emitter) Convert(converters []Converter, r *batch.Row) (reason string) {
+	e.space = e.space[:0]
 	for i := range converters {
 		c := &converters[i]
-		v, space, err := c.convert(r.Values[c.slot], d.space)
+		v, space, err := c.Convert(r.Values[c.Slot], e.space)
 		if misfit, ok := err.(*batch.Misfit); ok { //nolint:errorlint // never wrapped, and this runs for each cell
-			misfit.Column = r.Shape.Names[c.slot]
-			return fmt.Sprint(misfit)
+			misfit.Column = r.Shape.Names[c.Slot]
+			return e.file.Sprintf("%s", misfit)
 		}
-		r.Values[c.slot], d.space = v, space
+		r.Values[c.Slot], e.space = v, space
 	}
 	return ""
 }

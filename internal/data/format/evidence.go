@@ -1,11 +1,11 @@
 package format
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format/sniff"
 )
 
 // evidence counts what a column's cells look like.
@@ -32,10 +32,8 @@ type evidence struct {
 	space                                    []byte
 }
 
-var nearlyNumber = regexp.MustCompile(`^[-+−(]?[$€£¥]?\s?[-−]?(\d+|\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+)([.,]\d+)?\s?[-)%$€£¥]?$`)
-
 func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter byte) {
-	if e.declared.isText() || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
+	if e.declared.IsText() || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
 		return
 	}
 	e.cells++
@@ -86,13 +84,13 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 		}
 	case batch.IsPadded(cell) && cell[0] != '+':
 		e.padded++
-	case meansNothing(cell):
+	case sniff.MeansNothing(cell):
 		e.absent++
-	case e.dates == e.cells-1 && looksLikeDate(cell):
+	case e.dates == e.cells-1 && sniff.LooksLikeDate(cell):
 		if e.dates++; len(cell) < 10 || cell[4] != '-' && cell[4] != '/' || cell[7] != cell[4] {
 			e.unsortable.note(cell, r)
 		}
-	case nearlyNumber.MatchString(cell):
+	case sniff.NearlyNumber(cell):
 		e.nearly++
 	}
 }

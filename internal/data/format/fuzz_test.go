@@ -1,4 +1,4 @@
-package format
+package format_test
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +13,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
+	csvformat "github.com/millrace/millrace/internal/data/format/csv"
+	jsonformat "github.com/millrace/millrace/internal/data/format/json"
+	"github.com/millrace/millrace/internal/data/format/lines"
 )
 
 // A reading is all that came of an input.
@@ -25,15 +28,15 @@ type reading struct {
 	err   error
 }
 
-func readAll(t *testing.T, format Format, content string, opts ReadOptions) (got reading) {
+func readAll(t *testing.T, kind *format.Format, content string, opts format.ReadOptions) (got reading) {
 	opts.Stdin = strings.NewReader(content)
-	in, err := Open(t.Context(), format, "-", opts)
+	in, err := format.Open(t.Context(), kind, "-", opts)
 	if err != nil {
 		return reading{err: err}
 	}
 	chunker, _ := in.Chunks(t.Context(), nil)
 	defer chunker.Close()
-	var decoder Decoder
+	var decoder format.Decoder
 	for got.err == nil {
 		chunk, err := chunker.Next(t.Context())
 		if errors.Is(err, io.EOF) {
@@ -45,7 +48,7 @@ func readAll(t *testing.T, format Format, content string, opts ReadOptions) (got
 			got.rows = append(got.rows, batch.UnpackAll(nil, string(batch.PackAll(nil, r.Values))))
 			got.json, got.lines = append(got.json, string(r.AppendJSON(nil))), append(got.lines, r.Line)
 			return nil
-		}, func(BadRecord) error {
+		}, func(format.BadRecord) error {
 			got.bad++
 			return nil
 		})
@@ -70,8 +73,8 @@ func FuzzCSVAgainstStandardLibrary(f *testing.F) {
 			return
 		}
 		want = slices.DeleteFunc(want, func(cells []string) bool { return strings.Join(cells, "") == "" })
-		got := readAll(t, CSV, "a,b,c\n"+body, ReadOptions{
-			ChunkSize: int(chunkSize), Encoding: "utf-8", Delimiter: ',', KeepSpaces: true, AllTypes: String,
+		got := readAll(t, csvformat.Format, "a,b,c\n"+body, format.ReadOptions{
+			ChunkSize: int(chunkSize), Encoding: "utf-8", Delimiter: ',', KeepSpaces: true, AllTypes: format.String,
 			SkipRows: new(0), SkipAfterHeader: new(0), SkipFooter: new(0),
 		})
 		if got.err != nil || got.bad > 0 || len(got.rows) != len(want) {
@@ -96,9 +99,9 @@ func FuzzChunking(f *testing.F) {
 	f.Add(`[{"a":[1,{"b":"]"}]}, {"a":2},3]`, uint8(2), uint8(2))
 	f.Add("{\"a\":1}\r\n{\"a\":\n", uint8(1), uint8(2))
 	f.Fuzz(func(t *testing.T, content string, which, chunkSize uint8) {
-		format := []Format{CSV, JSONL, JSON, Lines}[which%4]
-		whole, cut := readAll(t, format, content, ReadOptions{}), readAll(t, format, content, ReadOptions{ChunkSize: int(chunkSize)})
-		if format == JSON && whole.bad+cut.bad > 0 { // broken JSON has no one way to be cut into records
+		kind := []*format.Format{csvformat.Format, jsonformat.Lines, jsonformat.Array, lines.Format}[which%4]
+		whole, cut := readAll(t, kind, content, format.ReadOptions{}), readAll(t, kind, content, format.ReadOptions{ChunkSize: int(chunkSize)})
+		if kind == jsonformat.Array && whole.bad+cut.bad > 0 { // broken JSON has no one way to be cut into records
 			return
 		}
 		if (whole.err == nil) != (cut.err == nil) || whole.err == nil && !reflect.DeepEqual(whole, cut) {
@@ -123,7 +126,7 @@ func FuzzJSONLAgainstStandardLibrary(f *testing.F) {
 			return
 		}
 		// The first line primes the prediction of keys.
-		got := readAll(t, JSONL, `{"a":1,"b":"x"}`+"\n"+line, ReadOptions{Encoding: "utf-8"})
+		got := readAll(t, jsonformat.Lines, `{"a":1,"b":"x"}`+"\n"+line, format.ReadOptions{Encoding: "utf-8"})
 		switch want, ok := decodeStandard(line); {
 		case got.err != nil:
 			t.Fatal(got.err)
@@ -153,7 +156,7 @@ func FuzzJSONAgainstStandardLibrary(f *testing.F) {
 				want = append(want, object)
 			}
 		}
-		got := readAll(t, JSON, content, ReadOptions{Encoding: "utf-8", ChunkSize: int(chunkSize)})
+		got := readAll(t, jsonformat.Array, content, format.ReadOptions{Encoding: "utf-8", ChunkSize: int(chunkSize)})
 		for _, text := range got.json {
 			object, _ := decodeStandard(text)
 			objects = append(objects, object)
@@ -178,28 +181,10 @@ func FuzzCSVEncoder(f *testing.F) {
 	f.Add(" a\"", "b,\n")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		shape := &batch.Shape{Names: []string{"a", "b"}}
-		text, _ := NewEncoder(CSV, shape.Names, WriteOptions{KeepFormulas: true}).Append(nil, &batch.Row{Shape: shape, Values: []batch.Value{batch.OfText(a), batch.OfText(b)}})
+		text, _ := csvformat.Format.NewEncoder(shape.Names, format.WriteOptions{KeepFormulas: true}).Append(nil, &batch.Row{Shape: shape, Values: []batch.Value{batch.OfText(a), batch.OfText(b)}})
 		got, err := csv.NewReader(bytes.NewReader(text)).Read()
 		if want := []string{strings.ReplaceAll(a, "\r\n", "\n"), strings.ReplaceAll(b, "\r\n", "\n")}; err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%q reads as %q, %v", text, got, err)
 		}
 	})
-}
-
-func TestMarksMatchAPlainLoop(t *testing.T) {
-	random, data := rand.New(rand.NewPCG(1, 2)), make([]byte, 64*50)
-	for i := range data {
-		data[i] = ",\"\r\n\x00\xac-a\x8a"[random.IntN(9)]
-	}
-	want, blocks, words := make([]uint64, 50), make([]uint64, 50), make([]uint64, 50)
-	for i, c := range data {
-		if strings.IndexByte(",\"\r\n", c) >= 0 {
-			want[i/64] |= 1 << (i % 64)
-		}
-	}
-	markBlocks(blocks, data, ',', '"')
-	markWords(words, data, ',', '"')
-	if !slices.Equal(blocks, want) || !slices.Equal(words, want) {
-		t.Error("the marks differ")
-	}
 }

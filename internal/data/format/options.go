@@ -1,10 +1,3 @@
-// Package format reads and writes rows as CSV, JSON Lines, JSON arrays and
-// plain lines.
-//
-// Reading has three parts. [Open] looks at the start of the input and settles
-// how it is to be read. A [Chunker] cuts the bytes at record boundaries, which
-// is the only sequential work. A [Decoder] turns one chunk into rows, and any
-// number of decoders can work at once.
 package format
 
 import (
@@ -13,18 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/charset"
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
-)
-
-// Format is a kind of file.
-type Format string
-
-// The formats.
-const (
-	CSV   Format = "csv"
-	JSONL Format = "jsonl"
-	JSON  Format = "json"
-	Lines Format = "lines"
 )
 
 // Type is a declared column type.
@@ -41,7 +25,8 @@ const (
 	Raw Type = "raw"
 )
 
-func (t Type) isText() bool { return t == String || t == Raw }
+// IsText reports whether cells of the type are left as they are.
+func (t Type) IsText() bool { return t == String || t == Raw }
 
 const (
 	sampleRows       = 20_000
@@ -63,8 +48,8 @@ type ReadOptions struct {
 	Admit func(path string) error
 	// Notify is told each guess and warning once. Calls never overlap.
 	Notify func(text string, warning bool)
-	// Spell rewrites the options that a message names, for callers who have other names for them.
-	Spell func(message string) string
+	// Wording spells the options that a message names.
+	Wording fault.Wording
 
 	Encoding    string
 	AllowEmpty  bool
@@ -85,7 +70,7 @@ type ReadOptions struct {
 	// EarliestYear starts the hundred years in which a year of two digits lies.
 	EarliestYear int
 
-	// The rest is for CSV alone.
+	// The rest is for a [Format.Table] alone.
 	Delimiter       byte
 	NoQuotes        bool
 	KeepSpaces      bool
@@ -99,7 +84,7 @@ type ReadOptions struct {
 // Validate reports options that make no sense.
 func (o *ReadOptions) Validate() error {
 	if o.Encoding != "" {
-		if _, err := lookUpEncoding(o.Encoding); err != nil {
+		if _, err := charset.Named(o.Encoding); err != nil {
 			return err
 		}
 	}
@@ -148,4 +133,39 @@ func Place(file string, line int64) string {
 		return file
 	}
 	return fmt.Sprintf("%s:%d", file, line)
+}
+
+// DelimiterName returns what a message calls a separator.
+func DelimiterName(delimiter byte) string {
+	if name, known := delimiterNames[delimiter]; known {
+		return name
+	}
+	return fmt.Sprintf("%q", delimiter)
+}
+
+// WriteOptions say how CSV is written. CRLF and BOM also apply to lines.
+type WriteOptions struct {
+	Delimiter    byte
+	NoHeader     bool
+	KeepFormulas bool
+	CRLF         bool
+	BOM          bool
+	// OnFormula is told of each cell that was escaped.
+	OnFormula func(r *batch.Row, column string)
+}
+
+// Start returns the byte-order mark, if one is wanted.
+func (o *WriteOptions) Start() []byte {
+	if o.BOM {
+		return []byte(charset.Mark)
+	}
+	return nil
+}
+
+// EndLine appends a line break.
+func (o *WriteOptions) EndLine(dst []byte) []byte {
+	if o.CRLF {
+		dst = append(dst, '\r')
+	}
+	return append(dst, '\n')
 }

@@ -11,16 +11,14 @@ import (
 type Output struct {
 	// Header starts each file; see [Encoder.Header].
 	Header []byte
-	file   *storage.File
-	format Format
+	file   storage.Output
+	format *Format
 }
 
 // Create opens the output of a job where its last checkpoint left it.
-func Create(format Format, target storage.Target, resume stream.Resume) (*Output, error) {
-	if format == JSON {
-		target.Trailer = "\n]\n"
-	}
-	file, err := storage.Open(target, resume)
+func Create(format *Format, target storage.Target, resume stream.Resume) (*Output, error) {
+	target.Trailer = format.Trailer
+	file, err := storage.For(target.Path).Create(target, resume)
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +34,7 @@ func (o *Output) WriteRows(rows []byte) error {
 		if err := o.file.Write(o.Header); err != nil {
 			return err
 		}
-		if o.format == JSON {
-			rows = rows[1:]
-		}
+		rows = rows[len(o.format.Separator):]
 	}
 	return o.file.Write(rows)
 }

@@ -11,6 +11,8 @@ import (
 
 const positionVersion = 2
 
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
 // A prefix identifies the start of a file's text, after unpacking and decoding, by its content.
 type prefix struct {
 	name string

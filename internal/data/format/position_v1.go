@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/base/fault"
@@ -18,18 +17,17 @@ func (in *Input) DigestV1() ([]byte, error) {
 	const end = 4 << 10
 	digest := sha256.New()
 	for _, file := range in.files {
-		f, err := os.Open(file.path)
+		f, err := in.storage.Open(context.Background(), file)
 		if err != nil {
-			return nil, cannotRead(file.name, file.path, err)
+			return nil, err
 		}
-		info, err := f.Stat()
-		if err == nil {
-			fmt.Fprintln(digest, file.name, info.Size(), info.ModTime().UnixNano())
-			_, err = io.Copy(digest, io.MultiReader(io.NewSectionReader(f, 0, end), io.NewSectionReader(f, max(info.Size()-end, 0), end)))
-		}
+		version := f.Version()
+		fmt.Fprintln(digest, file.Name, version.Size, version.Modified.UnixNano())
+		first, last := io.NewSectionReader(f, 0, end), io.NewSectionReader(f, max(version.Size-end, 0), end)
+		_, err = io.Copy(digest, io.MultiReader(first, last))
 		f.Close()
 		if err != nil {
-			return nil, cannotRead(file.name, file.path, err)
+			return nil, file.Explain(err)
 		}
 	}
 	return digest.Sum(nil)[:16], nil
@@ -62,7 +60,7 @@ func (c *Chunker) resumeV1(ctx context.Context, saved []byte) error {
 			return err
 		}
 		c.finished = append(c.finished, whole)
-		c.done.Add(file.size)
+		c.done.Add(file.Size)
 	}
 	c.unread = c.unread[finished:]
 	if offset == 0 || len(c.unread) == 0 {

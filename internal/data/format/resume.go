@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 // resume checks that what was read before a stored position is still the same,
@@ -38,7 +39,7 @@ func (c *Chunker) resume(ctx context.Context, saved []byte) error {
 	c.done.Store(found.size)
 	if stored.ended {
 		for _, file := range c.unread {
-			in.warnf(file.name, "the file has come since the input was read to its end, and this run does not read it")
+			in.warnf(file.Name, "the file has come since the input was read to its end, and this run does not read it")
 		}
 		c.unread = nil
 		return nil
@@ -84,8 +85,8 @@ func changed(name string) error {
 // A comparison says what has become of the files that were read to their end.
 type comparison struct {
 	gone, grown []string
-	unread      []inputFile // the input's other files
-	size        int64       // on disk, of those that were read
+	unread      []storage.Entry // the input's other files
+	size        int64           // on disk, of those that were read
 }
 
 func (in *Input) compare(ctx context.Context, finished []prefix) (found comparison, err error) {
@@ -94,7 +95,7 @@ func (in *Input) compare(ctx context.Context, finished []prefix) (found comparis
 		missing[was.name] = was
 	}
 	for _, file := range in.files {
-		was, read := missing[file.name]
+		was, read := missing[file.Name]
 		if !read {
 			found.unread = append(found.unread, file)
 			continue
@@ -104,13 +105,13 @@ func (in *Input) compare(ctx context.Context, finished []prefix) (found comparis
 			return found, err
 		}
 		if now != was || more == restOfLine {
-			return found, changed(file.name)
+			return found, changed(file.Name)
 		}
 		if more == moreLines {
-			found.grown = append(found.grown, file.name)
+			found.grown = append(found.grown, file.Name)
 		}
-		found.size += file.size
-		delete(missing, file.name)
+		found.size += file.Size
+		delete(missing, file.Name)
 	}
 	if len(missing) > 0 {
 		err = in.findRenamed(ctx, missing, &found)
@@ -125,7 +126,7 @@ func (in *Input) findRenamed(ctx context.Context, missing map[string]prefix, fou
 		was.name = ""
 		names[was] = append(names[was], name)
 	}
-	var unread []inputFile
+	var unread []storage.Entry
 	for _, file := range found.unread {
 		content, _, err := in.prefixOf(ctx, file, math.MaxInt64)
 		if err != nil {
@@ -137,7 +138,7 @@ func (in *Input) findRenamed(ctx context.Context, missing map[string]prefix, fou
 			continue
 		}
 		names[content] = names[content][1:]
-		found.size += file.size
+		found.size += file.Size
 	}
 	found.unread = unread
 	for _, gone := range names {
@@ -160,18 +161,16 @@ func (in *Input) sequelOf(last byte, rest []byte) sequel {
 	switch {
 	case len(bytes.TrimSpace(rest)) == 0:
 		return nothingMore
-	case in.format == JSON || isBreak(last) || isBreak(rest[0]):
+	case in.format.IgnoresBreaks || isBreak(last) || isBreak(rest[0]):
 		return moreLines
 	}
 	return restOfLine
 }
 
-func isBreak(c byte) bool { return c == '\n' || c == '\r' }
-
 // prefixOf reads at most size bytes of a file's text.
-func (in *Input) prefixOf(ctx context.Context, file inputFile, size int64) (prefix, sequel, error) {
-	read, last := prefix{name: file.name}, byte('\n')
-	text, err := in.openText(file, new(atomic.Int64))
+func (in *Input) prefixOf(ctx context.Context, file storage.Entry, size int64) (prefix, sequel, error) {
+	read, last := prefix{name: file.Name}, byte('\n')
+	text, err := in.openText(ctx, file, new(atomic.Int64))
 	if err != nil {
 		return read, nothingMore, err
 	}
@@ -179,7 +178,7 @@ func (in *Input) prefixOf(ctx context.Context, file inputFile, size int64) (pref
 	for ctx.Err() == nil {
 		data, err := text.reader.Peek(peekSize)
 		if err != nil && !errors.Is(err, io.EOF) {
-			return read, nothingMore, cannotRead(file.name, file.path, explainRead(err))
+			return read, nothingMore, file.Explain(explainRead(err))
 		}
 		wanted := int(min(int64(len(data)), size-read.size))
 		if wanted == 0 {
@@ -194,7 +193,7 @@ func (in *Input) prefixOf(ctx context.Context, file inputFile, size int64) (pref
 
 // findCurrent puts the file that was being read first among the unread ones, whatever it is called now.
 func (c *Chunker) findCurrent(ctx context.Context, was prefix) error {
-	at := slices.IndexFunc(c.unread, func(file inputFile) bool { return file.name == was.name })
+	at := slices.IndexFunc(c.unread, func(file storage.Entry) bool { return file.Name == was.name })
 	for i := 0; at < 0 && i < len(c.unread); i++ {
 		now, _, err := c.in.prefixOf(ctx, c.unread[i], was.size)
 		if err != nil {
@@ -222,8 +221,8 @@ func (c *Chunker) reopen(ctx context.Context, was prefix) error {
 		return changed(c.read.name)
 	}
 	// If the file has grown, the break that ends the last record read may only now be there.
-	if c.in.format != JSON && !isBreak(c.lastRead) {
-		_, next := nextLine(batch.View(c.pending))
+	if !c.in.format.IgnoresBreaks && !isBreak(c.lastRead) {
+		_, next := NextLine(batch.View(c.pending))
 		c.skip(next)
 	} else if c.lastRead == '\r' && bytes.HasPrefix(c.pending, []byte("\n")) {
 		c.skip(1)
@@ -267,7 +266,7 @@ func (in *Input) checkColumns(stored []sampledColumn) error {
 		case in.KeepTypes && now.quotedNumbers == was.quotedNumbers:
 			in.types[batch.Fold(was.name)] = was.columnType
 			in.warnf(in.pattern, "column %q is read with the type that it had before the file was changed, like the rows that are loaded already; "+
-				"a new run would read it otherwise (types settles this)", was.name)
+				"a new run would read it otherwise (%s settles this)", was.name, fault.Key("types"))
 		default:
 			return fault.Stalef(cure, "%s has changed since the last checkpoint, and column %q now has another type than in the rows read before",
 				in.pattern, was.name)

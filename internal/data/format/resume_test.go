@@ -1,4 +1,4 @@
-package format
+package format_test
 
 import (
 	"bytes"
@@ -14,6 +14,9 @@ import (
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
+	csvformat "github.com/millrace/millrace/internal/data/format/csv"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 // A folder is read as "*.csv", a row to a chunk.
@@ -39,8 +42,8 @@ func (f *folder) write(name, content string) {
 	f.must(os.Chtimes(f.path(name), time.Time{}, time.Unix(1e9, 0)))
 }
 
-func (f *folder) open(position []byte) (*Chunker, error) {
-	in, err := Open(f.Context(), CSV, "*.csv", ReadOptions{Dir: f.dir, ChunkSize: 4, Notify: func(text string, warning bool) {
+func (f *folder) open(position []byte) (*format.Chunker, error) {
+	in, err := format.Open(f.Context(), csvformat.Format, "*.csv", format.ReadOptions{Dir: f.dir, ChunkSize: 4, Notify: func(text string, warning bool) {
 		if warning {
 			f.warnings += text + "\n"
 		}
@@ -55,9 +58,9 @@ func (f *folder) open(position []byte) (*Chunker, error) {
 }
 
 // readRows returns "file:line=value" for each row of at most so many chunks.
-func readRows(t *testing.T, c *Chunker, chunks int) (string, error) {
+func readRows(t *testing.T, c *format.Chunker, chunks int) (string, error) {
 	var rows []string
-	var decoder Decoder
+	var decoder format.Decoder
 	for range chunks {
 		chunk, err := c.Next(t.Context())
 		if errors.Is(err, io.EOF) {
@@ -71,7 +74,7 @@ func readRows(t *testing.T, c *Chunker, chunks int) (string, error) {
 				}
 				rows = append(rows, fmt.Sprintf("%s:%d=%s", r.Shape.File[:1], r.Line, value))
 				return nil
-			}, func(bad BadRecord) error { return errors.New(bad.Reason) })
+			}, func(bad format.BadRecord) error { return errors.New(bad.Reason) })
 		}
 		if err != nil {
 			return "", err
@@ -183,7 +186,7 @@ func TestLiveFileMayOnlyGrow(t *testing.T) {
 			changed := func() int64 {
 				info, err := os.Stat(f.path("a.csv"))
 				f.must(err)
-				return changeTime(info)
+				return storage.ChangeTime(info)
 			}
 			before := changed()
 			if before == 0 {
@@ -202,7 +205,7 @@ func TestLiveFileMayOnlyGrow(t *testing.T) {
 			_, err = readRows(t, chunker, 1)
 			f.must(err)
 			test.change(f)
-			chunker.size = defaultChunkSize
+			chunker.UseFullChunks()
 			got, err := readRows(t, chunker, 99)
 			if test.rows == 0 && fault.Find(err, fault.Stale) == nil || test.rows > 0 && 1+strings.Count(got, "=") != test.rows {
 				t.Errorf("got %d rows and %v, want %d", 1+strings.Count(got, "="), err, test.rows)

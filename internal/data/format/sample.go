@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format/sniff"
 )
 
 // mostSampled bounds the memory that replaying a pipe takes, and the time spent on huge rows.
@@ -23,7 +26,7 @@ type survey struct {
 	names   []string
 	columns map[string]*evidence // by folded name
 	rows    int
-	auditor auditor
+	auditor sniff.Auditor
 	// wrapper is the key of a list of objects in the first row of JSON that is not an array.
 	wrapper string
 }
@@ -33,22 +36,23 @@ func (in *Input) sample(ctx context.Context) error {
 	wantsDates := in.opts.DateOrder == batch.EitherOrder &&
 		(in.opts.AllTypes == Date || slices.Contains(slices.Collect(maps.Values(in.opts.Types)), Date))
 	s := &survey{in: in, columns: map[string]*evidence{}}
-	if in.format == Lines {
-		in.Sample = &batch.Shape{Names: []string{"line"}, File: in.pattern, Fixed: true}
+	table, known := in.format.Table, in.format.Columns != nil
+	if known {
+		in.Sample = &batch.Shape{Names: in.format.Columns, File: in.pattern, Fixed: true}
 	}
-	if in.format != CSV && !wantsDates && (in.pipe != nil || in.format == Lines) {
+	if !table && !wantsDates && (in.pipe != nil || known) {
 		in.types = map[string]columnType{} // rows need not wait for a sample that would settle nothing
 		return nil
 	}
 	limit := sampleRows
-	if in.format != CSV && !wantsDates {
+	if !table && !wantsDates {
 		limit = 1000 // only for the names
 	}
 	if err := s.read(ctx, limit); err != nil {
 		return err
 	}
 	if s.names != nil {
-		in.Sample = &batch.Shape{Names: s.names, File: in.files[0].name, Fixed: in.format == CSV || in.format == Lines}
+		in.Sample = &batch.Shape{Names: s.names, File: in.files[0].Name, Fixed: table || known}
 	}
 	return s.conclude()
 }
@@ -57,23 +61,25 @@ func (s *survey) read(ctx context.Context, limit int) error {
 	c := &Chunker{in: s.in, size: defaultChunkSize, unread: s.in.files}
 	defer c.Close()
 	if s.in.pipe != nil {
-		s.in.pipe.rewind(true)
+		s.in.pipe.Rewind(true)
 	}
 	columns := batch.Cache[[]*evidence]{Make: s.columnsOf}
+	var hints Hints
 	note := func(r *batch.Row) error {
 		all, _ := columns.Get(r.Shape)
 		for i, v := range r.Values {
 			switch {
-			case v.Kind == batch.Text && (s.in.format == CSV || all[i].declared == Date):
-				all[i].add(v.S, r, &s.in.opts, c.layout.dialect.delimiter)
+			case v.Kind == batch.Text && (s.in.format.Table || all[i].declared == Date):
+				all[i].add(v.S, r, &s.in.opts, hints.Delimiter)
 			case v.Kind == batch.Text:
 				all[i].addQuoted(v.S)
-			case s.rows == 0 && s.in.format == JSON && !c.layout.inArray && v.IsList() && strings.HasPrefix(strings.TrimSpace(v.S[1:]), "{"):
+			case s.rows == 0 && hints.MayWrapRows && v.IsList() && strings.HasPrefix(strings.TrimSpace(v.S[1:]), "{"):
 				s.wrapper = r.Shape.Names[i]
 			}
 		}
 		s.audit(r)
-		if s.rows++; s.rows == limit {
+		s.rows++
+		if s.rows == limit {
 			return errSampled
 		}
 		return nil
@@ -81,11 +87,14 @@ func (s *survey) read(ctx context.Context, limit int) error {
 	var decoder Decoder
 	for size := 0; s.in.pipe == nil || size < mostSampled; {
 		chunk, err := c.Next(ctx)
-		if c.layout != nil && c.layout.shape != nil {
-			_, _ = columns.Get(c.layout.shape) // a header counts even with no row under it
+		if c.layout != nil {
+			hints = c.layout.Hints()
+		}
+		if hints.Shape != nil {
+			_, _ = columns.Get(hints.Shape) // a header counts even with no row under it
 		}
 		if err == nil {
-			size += len(chunk.data)
+			size += len(chunk.Data)
 			err = decoder.Decode(chunk, note, func(BadRecord) error { return note(&batch.Row{Shape: noColumns}) })
 			chunk.Release()
 		}
@@ -99,12 +108,14 @@ func (s *survey) read(ctx context.Context, limit int) error {
 }
 
 func (s *survey) audit(r *batch.Row) {
-	if skip := s.in.opts.SkipFooter; s.in.format != CSV || r.Shape == noColumns || skip != nil && *skip == 0 {
+	if skip := s.in.opts.SkipFooter; !s.in.format.Table || r.Shape == noColumns || skip != nil && *skip == 0 {
 		return
 	}
-	if i := s.auditor.check(r); i >= 0 {
-		s.in.warnf(Place(r.Shape.File, r.Line), "this looks like a row of totals, which is counted like any other: column %q holds the sum of the rows above; "+
-			"leave it out with a filter or, at the end of the table, with skip_footer: 1 (skip_footer: 0 says that it is data)", r.Shape.Names[i])
+	if i := s.auditor.Check(r); i >= 0 {
+		s.in.warnf(Place(r.Shape.File, r.Line),
+			"this looks like a row of totals, which is counted like any other: column %q holds the sum of the rows above; "+
+				"leave it out with a filter or, at the end of the table, with %s (%s says that it is data)",
+			r.Shape.Names[i], fault.Set("skip_footer", 1), fault.Set("skip_footer", 0))
 	}
 }
 
@@ -137,7 +148,8 @@ func (s *survey) conclude() error {
 		}
 	}
 	if s.rows == 1 && s.wrapper != "" {
-		in.warnf(in.Sample.File, "the file is one object, and so one row; if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
+		in.warnf(in.Sample.File,
+			"the file is one object, and so one row; if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
 	}
 	var commas, points bool
 	order := batch.EitherOrder
@@ -158,13 +170,16 @@ func (s *survey) conclude() error {
 		t := columnType{order: e.order}
 		t.decimalComma = e.commaColumn() && (e.clearCommas > 0 || commas && !points)
 		if commas && !points && e.numeric() && e.points > 0 {
-			return in.errorf(e.point.file, e.point.line, `column %q holds %s, while other columns have decimal commas; set thousands: "." if the point groups digits, or types: {%s: string}`,
-				e.name, e.point.cell, e.name)
+			return in.refusef(e.point.place(),
+				fmt.Sprintf("column %q holds %s, while other columns have decimal commas", e.name, e.point.cell),
+				"set %s if the point groups digits, or %s", fault.Set("thousands", `"."`), batch.OrType(e.name, "string"))
 		}
 		if !points && e.numeric() && e.points > 0 && e.semicolons {
-			in.warnf(e.point.place(), `column %q holds %s, which is read with a decimal point; set thousands: "." if the point groups digits, or decimal: "." if it does not`, e.name, e.point.cell)
+			in.warnf(e.point.place(),
+				"column %q holds %s, which is read with a decimal point; set %s if the point groups digits, or %s if it does not",
+				e.name, e.point.cell, fault.Set("thousands", `"."`), fault.Set("decimal", `"."`))
 		}
-		if in.format == CSV {
+		if in.format.Table {
 			t.kind = e.kind(t.decimalComma)
 		}
 		t.quotedNumbers = e.declared == "" && e.quoted > 0 && e.quoted == e.quotedNumbers
@@ -179,17 +194,17 @@ func (s *survey) report(e *evidence, t columnType) {
 	in := s.in
 	switch {
 	case t.decimalComma && e.commas > 0:
-		in.noticef(in.Sample.File, "numbers have decimal commas (decimal overrides this)")
+		in.noticef(in.Sample.File, "numbers have decimal commas (%s overrides this)", fault.Key("decimal"))
 	case e.declared == Date && e.order != batch.EitherOrder && e.openDates > 0 && in.opts.DateOrder == batch.EitherOrder:
-		in.noticef(in.Sample.File, "dates in column %q have the %s first (date_order overrides this)", e.name,
-			map[batch.DateOrder]string{batch.DayFirst: "day", batch.MonthFirst: "month"}[e.order])
+		in.noticef(in.Sample.File, "dates in column %q have the %s first (%s overrides this)", e.name,
+			map[batch.DateOrder]string{batch.DayFirst: "day", batch.MonthFirst: "month"}[e.order], fault.Key("date_order"))
 	case e.declared == "" && e.dates > 0 && e.dates == e.cells && e.unsortable.cell != "":
-		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; set types: {%s: date} to read them as dates",
-			e.name, batch.Quote(e.unsortable.cell), e.name)
+		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; %s to read them as dates",
+			e.name, batch.Quote(e.unsortable.cell), batch.SetType(e.name, "date"))
 	}
 	if e.shortYear.cell != "" && in.opts.EarliestYear == 0 {
-		in.noticef(e.shortYear.place(), "dates such as %s in column %q are read as ending in a year from %d to %d (earliest_year overrides this)",
-			batch.Quote(e.shortYear.cell), e.name, defaultEarliestYear, defaultEarliestYear+99)
+		in.noticef(e.shortYear.place(), "dates such as %s in column %q are read as ending in a year from %d to %d (%s overrides this)",
+			batch.Quote(e.shortYear.cell), e.name, defaultEarliestYear, defaultEarliestYear+99, fault.Key("earliest_year"))
 	}
 	if odd := cmp.Or(e.odder, e.odd); t.kind == batch.Mixed && e.declared == "" && odd.cell != "" && !batch.IsPadded(odd.cell) {
 		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, batch.Quote(odd.cell), batch.Advice(e.name, odd.cell))

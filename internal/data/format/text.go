@@ -3,19 +3,18 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/millrace/millrace/internal/base/charset"
+	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/data/format/sniff"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 const peekSize = 64 << 10
@@ -23,7 +22,7 @@ const peekSize = 64 << 10
 // A textFile gives the UTF-8 of a file that may be compressed or in another encoding.
 type textFile struct {
 	reader *bufio.Reader
-	file   *watchedFile // nil for a pipe
+	file   storage.File // nil for a pipe
 	zstd   *zstd.Decoder
 	// direct says that offsets in the text are offsets in the file, but for a byte-order mark.
 	direct bool
@@ -44,26 +43,26 @@ func (r countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (in *Input) openText(file inputFile, counter *atomic.Int64) (*textFile, error) {
+func (in *Input) openText(ctx context.Context, file storage.Entry, counter *atomic.Int64) (*textFile, error) {
 	t := &textFile{direct: true}
 	var raw io.Reader = in.pipe
 	if in.pipe == nil {
-		f, err := watch(file)
+		f, err := in.storage.Open(ctx, file)
 		if err != nil {
-			return nil, cannotRead(file.name, file.path, err)
+			return nil, err
 		}
 		t.file, raw = f, f
 	} else {
-		t.eager = in.format == JSONL || in.format == Lines
+		t.eager = in.format.OneLine
 	}
 	t.reader = bufio.NewReaderSize(countingReader{raw, counter}, peekSize)
 	err := t.decompress()
 	if err == nil {
-		err = t.decode(in, file.name)
+		err = t.decode(in, file.Name)
 	}
 	if err != nil {
 		t.close()
-		return nil, cannotRead(file.name, file.path, err)
+		return nil, file.Explain(err)
 	}
 	return t, nil
 }
@@ -122,15 +121,6 @@ var otherFormats = []struct{ magic, what string }{
 	{"\x00\x00\xfe\xff", "in UTF-32; save it as UTF-8"},
 }
 
-func lookUpEncoding(name string) (encoding.Encoding, error) {
-	for _, label := range []string{name, strings.ReplaceAll(name, "-", ""), strings.ReplaceAll(name, "_", "-")} {
-		if e, err := htmlindex.Get(label); err == nil && e != encoding.Replacement {
-			return e, nil
-		}
-	}
-	return nil, fmt.Errorf("unknown encoding %q; use a name such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis", name)
-}
-
 func (t *textFile) decode(in *Input, name string) error {
 	head, err := t.peek()
 	if err != nil {
@@ -141,69 +131,26 @@ func (t *textFile) decode(in *Input, name string) error {
 			return errors.New("it is " + other.what)
 		}
 	}
-	label, mark := byteOrderMark(head)
+	label, mark := charset.ReadMark(head)
 	t.surelyUTF8 = true
 	switch {
 	case mark == 0 && in.opts.Encoding != "":
 		label = in.opts.Encoding
 	case mark == 0:
-		label, t.surelyUTF8 = guessEncoding(head)
+		label, t.surelyUTF8 = sniff.Encoding(head)
 	}
 	if _, err := t.reader.Discard(mark); err != nil {
 		return err
 	}
-	e, err := lookUpEncoding(label)
-	if err != nil || e == unicode.UTF8 {
+	e, err := charset.Named(label)
+	if err != nil || e.IsUTF8() {
 		return err
 	}
 	if in.opts.Encoding == "" {
-		in.noticef(name, "read as %s (encoding overrides this)", label)
+		in.noticef(name, "read as %s (%s overrides this)", label, fault.Key("encoding"))
 	}
-	t.through(e.NewDecoder().Reader(t.reader))
+	t.through(e.Reader(t.reader))
 	return nil
-}
-
-func byteOrderMark(head []byte) (label string, size int) {
-	for mark, label := range map[string]string{"\xef\xbb\xbf": "UTF-8", "\xff\xfe": "UTF-16LE", "\xfe\xff": "UTF-16BE"} {
-		if bytes.HasPrefix(head, []byte(mark)) {
-			return label, len(mark)
-		}
-	}
-	return "", 0
-}
-
-func guessEncoding(head []byte) (label string, sure bool) {
-	var zeros [2]int
-	for i, c := range head[:min(len(head), 1024)] {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch enough := min(len(head), 1024) / 8; {
-	case zeros[1] > max(enough, 1) && zeros[1] > 4*zeros[0]:
-		return "UTF-16LE", true
-	case zeros[0] > max(enough, 1) && zeros[0] > 4*zeros[1]:
-		return "UTF-16BE", true
-	}
-	valid, invalid := 0, 0
-	for len(head) > 0 && utf8.FullRune(head) {
-		r, size := utf8.DecodeRune(head)
-		if size > 1 {
-			valid++
-		} else if r == utf8.RuneError {
-			invalid++
-		}
-		head = head[size:]
-	}
-	if invalid > valid {
-		return "Windows-1252", true
-	}
-	return "UTF-8", valid > 0
-}
-
-func fromWindows1252(s string) string {
-	decoded, _ := charmap.Windows1252.NewDecoder().String(s) // every byte has a meaning
-	return decoded
 }
 
 func (t *textFile) close() {
@@ -211,6 +158,6 @@ func (t *textFile) close() {
 		t.zstd.Close()
 	}
 	if t.file != nil {
-		t.file.file.Close()
+		t.file.Close()
 	}
 }

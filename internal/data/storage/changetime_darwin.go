@@ -1,9 +1,9 @@
-package format
+package storage
 
 import (
 	"io/fs"
 	"syscall"
 )
 
-// changeTime returns a time that a writer cannot set back, as it can the time of modification.
-func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctimespec.Nano() }
+// ChangeTime returns a time that a writer cannot set back, as it can the time of modification.
+func ChangeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctimespec.Nano() }

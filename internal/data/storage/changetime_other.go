@@ -1,8 +1,8 @@
 //go:build !linux && !darwin
 
-package format
+package storage
 
 import "io/fs"
 
-// changeTime is not known here, which leaves the size and the time of modification.
-func changeTime(fs.FileInfo) int64 { return 0 }
+// ChangeTime is not known here, which leaves the size and the time of modification.
+func ChangeTime(fs.FileInfo) int64 { return 0 }

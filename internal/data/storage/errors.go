@@ -6,45 +6,83 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/fsx"
+	"github.com/millrace/millrace/internal/base/suggest"
 )
 
-type writeError struct {
-	text  string
-	cause error
+func invalid(cause, cure string) error {
+	return &fault.Error{Kind: fault.Invalid, Cause: cause, Cure: cure}
 }
 
-func (e *writeError) Error() string { return e.text }
-func (e *writeError) Unwrap() error { return e.cause }
+// reasonOf leaves out the path that the system's errors repeat.
+func reasonOf(err error) string {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err.Error()
+	}
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkErr.Err.Error()
+	}
+	return err.Error()
+}
+
+// Explain words a failure to read the file, and says what to do.
+func (e Entry) Explain(err error) error {
+	if stale := fault.Find(err, fault.Stale); stale != nil {
+		return stale
+	}
+	reason, cure := reasonOf(err), ""
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		dir, _ := filepath.Abs(filepath.Dir(e.Path))
+		reason, cure = "there is no such file in "+dir, "check the path"+suggestFile(dir, filepath.Base(e.Path))
+	case errors.Is(err, fs.ErrPermission):
+		cure = "give this user the right to read it"
+	}
+	return &fault.Error{Cause: fmt.Sprintf("cannot read %s: %s", e.Name, reason), Cure: cure, Err: err}
+}
+
+func suggestFile(dir, name string) string {
+	siblings, _ := os.ReadDir(dir) // without them there is just no suggestion
+	names := make([]string, len(siblings))
+	for i, sibling := range siblings {
+		names[i] = sibling.Name()
+	}
+	near := suggest.Nearest(name, names)
+	if near == "" || !strings.EqualFold(filepath.Ext(near), filepath.Ext(name)) {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %s?)", near)
+}
 
 // explain names the destination, not the hidden file, and says what to do.
-func (f *File) explain(err error) error {
+func (f *localOutput) explain(err error) error {
 	if err == nil || fault.Find(err, fault.Stale) != nil {
 		return err
 	}
-	name, dir, reason := f.target.Path, filepath.Dir(f.path), err.Error()
+	name, dir, reason := f.target.Path, filepath.Dir(f.path), reasonOf(err)
 	if name == "-" {
 		name = "to standard output"
 	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		reason = pathErr.Err.Error()
-	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		reason = linkErr.Err.Error()
-	}
+	var cure fault.Message
 	switch {
 	case errors.Is(err, fsx.ErrLocked):
-		reason = "another job or sink is writing it; wait for that to end, or choose another path"
+		reason = "another job or sink is writing it"
+		cure = fault.Messagef("wait for that to end, or choose another path")
 	case errors.Is(err, fs.ErrNotExist):
-		reason = fmt.Sprintf("there is no folder %s; create it, or set create_dirs: true (CreateDirs in Go)", dir)
+		reason = "there is no folder " + dir
+		cure = fault.Messagef("create it, or set %s", fault.Set("create_dirs", true))
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		reason += fmt.Sprintf("; let this user write in %s, or choose another path", dir)
+		cure = fault.Messagef("let this user write in %s, or choose another path", dir)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
-		reason += "; make room or choose another path, then run the job again"
+		cure = fault.Messagef("make room or choose another path, then run the job again")
 	case errors.Is(err, syscall.ENOTDIR):
-		reason += "; check the folders in the path"
+		cure = fault.Messagef("check the folders in the path")
 	}
-	return &writeError{fmt.Sprintf("cannot write %s: %s", name, reason), err}
+	explained := f.target.Wording.Errorf(0, fmt.Sprintf("cannot write %s: %s", name, reason), "%s", cure)
+	explained.Err = err
+	return explained
 }

@@ -48,7 +48,7 @@ func hidden(path, suffix string) string {
 	return filepath.Join(dir, "."+name+".millrace-"+suffix)
 }
 
-func (f *File) destination() string {
+func (f *localOutput) destination() string {
 	if f.target.Numbered {
 		return partPath(f.path, f.state.part)
 	}

@@ -1,8 +1,3 @@
-// Package storage writes a job's output file exactly once.
-//
-// The bytes go to a hidden file beside the destination. A checkpoint records
-// its length, a resume cuts it back to that, and the end of the job renames it.
-// Until then the destination is not touched.
 package storage
 
 import (
@@ -18,24 +13,10 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// A Target says where output goes.
-type Target struct {
-	// Path is "-" for Stdout. If it ends in .gz or .zst, the output is compressed.
-	Path string
-	// Dir is where a relative path starts.
-	Dir        string
-	Stdout     io.Writer
-	CreateDirs bool
-	// Numbered publishes a file at each checkpoint, out-000001.csv and so on for out.csv.
-	Numbered bool
-	// Trailer ends each file.
-	Trailer string
-	// Warn may be nil.
-	Warn func(text string)
-}
-
-// A File is an open [Target].
-type File struct {
+// A localOutput writes a file exactly once. The bytes go to a hidden file beside
+// the destination. A checkpoint records its length, a resume cuts it back to
+// that, and the end of the job renames it.
+type localOutput struct {
 	target  Target
 	path    string // of the destination, past any symbolic link
 	owner   string // of its working files
@@ -58,9 +39,9 @@ type File struct {
 	promised bool
 }
 
-// Open locks the destination and discards what was written after resume.Saved.
-func Open(target Target, resume stream.Resume) (*File, error) {
-	f := &File{target: target, owner: ownerOf(resume), durable: resume.Durable, packer: packerFor(target.Path)}
+// createLocal locks the destination and discards what was written after resume.Saved.
+func createLocal(target Target, resume stream.Resume) (*localOutput, error) {
+	f := &localOutput{target: target, owner: ownerOf(resume), durable: resume.Durable, packer: packerFor(target.Path)}
 	if err := f.state.decode(resume.Saved); err != nil {
 		return nil, fmt.Errorf("cannot resume %s: %w", target.Path, err)
 	}
@@ -73,7 +54,7 @@ func Open(target Target, resume stream.Resume) (*File, error) {
 	return f, nil
 }
 
-func (f *File) open() (err error) {
+func (f *localOutput) open() (err error) {
 	if f.target.Path == "-" {
 		if f.stream = f.target.Stdout; f.stream == nil {
 			return errors.New(`there is no standard output here; give a path instead of "-"`)
@@ -112,7 +93,7 @@ func (f *File) open() (err error) {
 	return f.create()
 }
 
-func (f *File) create() (err error) {
+func (f *localOutput) create() (err error) {
 	mode := fs.FileMode(0o666)
 	info, statErr := os.Stat(f.destination())
 	if statErr == nil {
@@ -129,11 +110,11 @@ func (f *File) create() (err error) {
 	return nil
 }
 
-func (f *File) lost() error {
+func (f *localOutput) lost() error {
 	return fault.Stalef("", "the hidden file %s, which has the output up to the last checkpoint, is gone or cut short", f.partial())
 }
 
-func (f *File) reopen() (err error) {
+func (f *localOutput) reopen() (err error) {
 	if info, err := os.Stat(f.partial()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < f.state.size {
 		return f.lost()
 	}
@@ -147,16 +128,13 @@ func (f *File) reopen() (err error) {
 	return err
 }
 
-// Empty reports whether nothing has been written to the current file.
-func (f *File) Empty() bool { return !f.begun }
+func (f *localOutput) Empty() bool { return !f.begun }
 
-// Numbered reports whether files are published as the job goes.
-func (f *File) Numbered() bool { return f.target.Numbered && f.stream == nil }
+func (f *localOutput) Numbered() bool { return f.target.Numbered && f.stream == nil }
 
-// Write appends data. It does not buffer.
-func (f *File) Write(data []byte) error { return f.explain(f.write(data)) }
+func (f *localOutput) Write(data []byte) error { return f.explain(f.write(data)) }
 
-func (f *File) write(data []byte) error {
+func (f *localOutput) write(data []byte) error {
 	if f.out == nil && f.stream == nil {
 		if f.target.Numbered {
 			f.beginPart()
@@ -179,7 +157,7 @@ func (f *File) write(data []byte) error {
 }
 
 // rawFile takes the bytes that go to disk.
-type rawFile struct{ *File }
+type rawFile struct{ *localOutput }
 
 func (f rawFile) Write(data []byte) (int, error) {
 	if f.stream != nil {
@@ -195,8 +173,7 @@ func (f rawFile) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// Prepare makes the output so far durable, and returns the token for a checkpoint.
-func (f *File) Prepare(final bool) ([]byte, error) {
+func (f *localOutput) Prepare(final bool) ([]byte, error) {
 	if err := f.prepare(final); err != nil {
 		return nil, f.explain(err)
 	}
@@ -204,7 +181,7 @@ func (f *File) Prepare(final bool) ([]byte, error) {
 	return f.state.encode(), nil
 }
 
-func (f *File) prepare(final bool) error {
+func (f *localOutput) prepare(final bool) error {
 	ending := final
 	if f.Numbered() {
 		ending = f.begun
@@ -243,7 +220,7 @@ func (f *File) prepare(final bool) error {
 }
 
 // Commit gives a complete file its name. It does no harm to repeat it.
-func (f *File) Commit() error {
+func (f *localOutput) Commit() error {
 	if !f.state.complete || f.state.published {
 		return nil
 	}
@@ -259,7 +236,7 @@ func (f *File) Commit() error {
 	return f.explain(err)
 }
 
-func (f *File) publish() error {
+func (f *localOutput) publish() error {
 	err := os.Rename(f.partial(), f.path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -272,7 +249,7 @@ func (f *File) publish() error {
 }
 
 // Close unlocks the destination, and removes the hidden file unless a resume needs it.
-func (f *File) Close() error {
+func (f *localOutput) Close() error {
 	if f.packing {
 		f.packer.Reset(io.Discard) // waits for the packer's goroutines
 	}

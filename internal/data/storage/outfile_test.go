@@ -11,15 +11,15 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-func open(t *testing.T, target Target, job string, saved []byte) *File {
+func open(t *testing.T, target Target, job string, saved []byte) *localOutput {
 	t.Helper()
-	f, err := Open(target, stream.Resume{Job: job, Durable: true, Saved: saved})
+	f, err := createLocal(target, stream.Resume{Job: job, Durable: true, Saved: saved})
 	check.OK(t, err)
 	t.Cleanup(func() { f.Close() })
 	return f
 }
 
-func prepare(t *testing.T, f *File, text string, final bool) []byte {
+func prepare(t *testing.T, f *localOutput, text string, final bool) []byte {
 	t.Helper()
 	check.OK(t, f.Write([]byte(text)))
 	token, err := f.Prepare(final)
@@ -62,7 +62,7 @@ func TestOneWriterAtATime(t *testing.T) {
 	target := Target{Path: "out", Dir: t.TempDir()}
 	first := open(t, target, "a", nil)
 	token := prepare(t, first, "a", false)
-	if _, err := Open(target, stream.Resume{Job: "b"}); err == nil || !strings.Contains(err.Error(), "another job") {
+	if _, err := createLocal(target, stream.Resume{Job: "b"}); err == nil || !strings.Contains(err.Error(), "another job") {
 		t.Errorf("got %v", err)
 	}
 	first.Close()
@@ -97,13 +97,13 @@ func TestLostHiddenFileIsRefused(t *testing.T) {
 	token := prepare(t, f, "a", false)
 	f.Close()
 	check.OK(t, os.Remove(f.partial()))
-	_, err := Open(target, stream.Resume{Job: "a", Durable: true, Saved: token})
+	_, err := createLocal(target, stream.Resume{Job: "a", Durable: true, Saved: token})
 	if fault.Find(err, fault.Stale) == nil {
 		t.Errorf("got %v", err)
 	}
 }
 
-func publish(t *testing.T, f *File, text string) []byte {
+func publish(t *testing.T, f *localOutput, text string) []byte {
 	t.Helper()
 	token := prepare(t, f, text, false)
 	check.OK(t, f.Commit())
@@ -188,7 +188,7 @@ func TestFailedWriteSaysWhatToDo(t *testing.T) {
 }
 
 func TestNewerTokenIsRefused(t *testing.T) {
-	_, err := Open(Target{Path: "out", Dir: t.TempDir()}, stream.Resume{Saved: []byte{tokenVersion + 1}})
+	_, err := createLocal(Target{Path: "out", Dir: t.TempDir()}, stream.Resume{Saved: []byte{tokenVersion + 1}})
 	if err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}

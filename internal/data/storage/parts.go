@@ -46,7 +46,7 @@ func splitExtensions(path string) (stem, extensions string) {
 
 // surveyParts finds the highest number that any job has published or has a
 // hidden file for, and warns of this job's files that are gone.
-func (f *File) surveyParts() {
+func (f *localOutput) surveyParts() {
 	published := map[int64]bool{}
 	entries, _ := os.ReadDir(filepath.Dir(f.path)) // creating the first file reports the problem
 	for _, entry := range entries {
@@ -85,7 +85,7 @@ func (f *File) surveyParts() {
 }
 
 // warnOfGone does not refuse, since the reader of numbered files often takes them away.
-func (f *File) warnOfGone(parts []int64) {
+func (f *localOutput) warnOfGone(parts []int64) {
 	if len(parts) == 0 || f.target.Warn == nil {
 		return
 	}
@@ -97,7 +97,7 @@ func (f *File) warnOfGone(parts []int64) {
 }
 
 // beginPart moves on to a number that no job has used.
-func (f *File) beginPart() {
+func (f *localOutput) beginPart() {
 	earlier := f.state.earlier
 	if f.state.complete {
 		earlier = earlier.with(f.state.part)
@@ -108,7 +108,7 @@ func (f *File) beginPart() {
 }
 
 // publishPart gives the current file the next free number if something has taken its own.
-func (f *File) publishPart() error {
+func (f *localOutput) publishPart() error {
 	partial := f.partial()
 	if f.inherited && !exists(partial) {
 		return nil // it was published before a crash, or surveyParts has warned

@@ -1,13 +1,13 @@
-package format
+package storage
 
 import (
 	"context"
 	"io"
 )
 
-// A pipe is input that comes only once. It records what sampling reads, to
+// A Pipe is input that comes only once. It records what sampling reads, to
 // play it again, and it gives up a blocked read when its context ends.
-type pipe struct {
+type Pipe struct {
 	source io.Reader
 	closer io.Closer
 	ctx    context.Context
@@ -19,17 +19,30 @@ type pipe struct {
 	buf       []byte
 }
 
-// rewind goes back to the start, which is possible for as long as everything was recorded.
-func (p *pipe) rewind(record bool) {
+const pipeBuffer = 128 << 10
+
+// SetContext gives the context of the reads that follow. It must come before the first.
+func (p *Pipe) SetContext(ctx context.Context) { p.ctx = ctx }
+
+// Close lets go of a named pipe. Standard input stays open.
+func (p *Pipe) Close() {
+	if p.closer != nil {
+		p.closer.Close()
+	}
+}
+
+// Rewind goes back to the start, which is possible for as long as everything was recorded.
+func (p *Pipe) Rewind(record bool) {
 	if p.recording {
 		p.unread = p.recorded
 	}
-	if p.recording = record; !record {
+	p.recording = record
+	if !record {
 		p.recorded = nil
 	}
 }
 
-func (p *pipe) Read(dst []byte) (int, error) {
+func (p *Pipe) Read(dst []byte) (int, error) {
 	for len(p.unread) == 0 {
 		if p.err != nil {
 			return 0, p.err
@@ -41,9 +54,9 @@ func (p *pipe) Read(dst []byte) (int, error) {
 	return n, nil
 }
 
-func (p *pipe) receive() {
+func (p *Pipe) receive() {
 	if p.buf == nil {
-		p.buf = make([]byte, defaultChunkSize)
+		p.buf = make([]byte, pipeBuffer)
 	}
 	var n int
 	done := make(chan error, 1)

@@ -1,10 +1,11 @@
-package format
+package storage
 
 import (
 	"errors"
 	"hash/crc32"
 	"io"
 	"os"
+	"time"
 
 	"github.com/millrace/millrace/internal/base/fault"
 )
@@ -20,7 +21,7 @@ func stampOf(f *os.File) (stamp, error) {
 	if err != nil {
 		return stamp{}, err
 	}
-	return stamp{info.Size(), info.ModTime().UnixNano(), changeTime(info)}, nil
+	return stamp{info.Size(), info.ModTime().UnixNano(), ChangeTime(info)}, nil
 }
 
 // A watchedFile is read from its start, and fails a Read once the bytes read
@@ -37,8 +38,8 @@ type watchedFile struct {
 	suspect  bool
 }
 
-func watch(file inputFile) (*watchedFile, error) {
-	f, err := os.Open(file.path)
+func watch(entry Entry) (*watchedFile, error) {
+	f, err := os.Open(entry.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func watch(file inputFile) (*watchedFile, error) {
 		f.Close()
 		return nil, err
 	}
-	return &watchedFile{file: f, name: file.name, seen: seen}, nil
+	return &watchedFile{file: f, name: entry.Name, seen: seen}, nil
 }
 
 func (w *watchedFile) Read(p []byte) (int, error) {
@@ -59,6 +60,12 @@ func (w *watchedFile) Read(p []byte) (int, error) {
 	}
 	return n, readErr
 }
+
+func (w *watchedFile) ReadAt(p []byte, offset int64) (int, error) { return w.file.ReadAt(p, offset) }
+
+func (w *watchedFile) Version() Version { return Version{w.seen.size, time.Unix(0, w.seen.modified)} }
+
+func (w *watchedFile) Close() error { return w.file.Close() }
 
 func (w *watchedFile) check(atEnd bool) error {
 	now, err := stampOf(w.file)

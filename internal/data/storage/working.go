@@ -30,7 +30,7 @@ func workingPath(output, owner, purpose string) string {
 	return hidden(output, owner+"-"+purpose+workingSuffix)
 }
 
-func (f *File) partial() string { return workingPath(f.path, f.owner, fmt.Sprint(f.state.part)) }
+func (f *localOutput) partial() string { return workingPath(f.path, f.owner, fmt.Sprint(f.state.part)) }
 
 // Scratch returns a path for a job's working file: beside the destination if that is a file.
 func (t Target) Scratch(resume stream.Resume, name string) string {
@@ -66,7 +66,7 @@ func workingFiles(output string) (files []workingFile) {
 // sweep removes the files that no resume can need: those of other jobs without
 // checkpoints, which cannot be running while this one has the lock, and any part
 // that this job began after its last checkpoint.
-func (f *File) sweep() {
+func (f *localOutput) sweep() {
 	for _, file := range workingFiles(f.path) {
 		isPart := strings.Trim(file.purpose, "0123456789") == ""
 		unsaved := file.owner == f.owner && isPart && (file.path != f.partial() || f.state.size == 0 && !f.state.complete)

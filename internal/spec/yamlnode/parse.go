@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/millrace/millrace/internal/base/charset"
 )
 
 // Limits on a file.
@@ -63,17 +63,13 @@ func Normalize(data []byte) []byte {
 	if len(data) >= 2 {
 		little := data[0] == 0xff && data[1] == 0xfe || data[0] != 0 && data[1] == 0
 		big := data[0] == 0xfe && data[1] == 0xff || data[0] == 0 && data[1] != 0
-		if little || big {
-			order := unicode.LittleEndian
-			if big {
-				order = unicode.BigEndian
-			}
-			if decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
-				data = decoded
-			}
+		if big {
+			data = charset.Decode("utf-16be", data)
+		} else if little {
+			data = charset.Decode("utf-16le", data)
 		}
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = charset.TrimMark(data)
 	if bytes.IndexByte(data, '\r') >= 0 {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))

@@ -1,4 +1,4 @@
-package format
+package csv
 
 import (
 	"math/bits"
@@ -11,12 +11,12 @@ import (
 // and its offsets within 16 bits.
 const blockBytes = 16 << 10
 
-// A csvBlock finds the cells of regular records: those that have one for each
-// column and need no judgement. Every other record is left to the [csvScanner],
+// A block finds the cells of regular records: those that have one for each
+// column and need no judgement. Every other record is left to the [scanner],
 // whose marks and position it shares.
-type csvBlock struct {
+type block struct {
 	batch.Block
-	scanner *csvScanner
+	scanner *scanner
 	layout  *layout
 	// doubtful marks the first bytes of records that may be blank or repeat the header.
 	doubtful [256]bool
@@ -31,7 +31,7 @@ type csvBlock struct {
 	space []byte   // for cells with doubled quotes
 }
 
-func (b *csvBlock) use(s *csvScanner, l *layout) {
+func (b *block) use(s *scanner, l *layout) {
 	b.scanner, b.layout, b.Read = s, l, b.read
 	for c := range b.doubtful {
 		b.doubtful[c] = c <= '"' || c >= 0x80 || byte(c) == s.delimiter || len(l.header) > 0 && (l.header[0] == "" || byte(c) == l.header[0][0])
@@ -41,7 +41,7 @@ func (b *csvBlock) use(s *csvScanner, l *layout) {
 // scan makes a block of the regular records at the scanner's position. It
 // returns the position and the line after them, and whether it stopped only
 // because the block was full.
-func (b *csvBlock) scan() (pos int, line int64, full bool) {
+func (b *block) scan() (pos int, line int64, full bool) {
 	s, from := b.scanner, b.scanner.pos&^63
 	b.text, b.space = s.data[from:], b.space[:0]
 	b.listCuts(s.marks[from>>6:min((from+blockBytes)>>6, len(s.marks))], s.pos-from)
@@ -70,7 +70,7 @@ func (b *csvBlock) scan() (pos int, line int64, full bool) {
 }
 
 // listCuts takes the marks from start on, which is below 64.
-func (b *csvBlock) listCuts(marks []uint64, start int) {
+func (b *block) listCuts(marks []uint64, start int) {
 	cuts, n := b.room[:], uint(1)
 	cuts[0] = uint16(start)
 	for i, word := range marks {
@@ -89,7 +89,7 @@ func (b *csvBlock) listCuts(marks []uint64, start int) {
 // skipPlain adds to first the records from k on that have no quote and raise no
 // doubt, and returns the k of the next. It makes no call, so that all it needs
 // stays in registers.
-func (b *csvBlock) skipPlain(k int) int {
+func (b *block) skipPlain(k int) int {
 	text, cuts, delimiter, width := b.text, b.cuts, b.scanner.delimiter, len(b.layout.fields)
 	for k+width < len(cuts) && !b.doubtful[text[cuts[k-1]]] {
 		next, at := k+width, k
@@ -112,7 +112,7 @@ func (b *csvBlock) skipPlain(k int) int {
 // skipQuoted moves the cuts of the record at k together, over the marks within
 // its quoted cells. It returns the k of the next record and the line breaks
 // within this one: -1 if it is irregular, and len(cuts) if it goes on past them.
-func (b *csvBlock) skipQuoted(k int) (next, breaks int) {
+func (b *block) skipQuoted(k int) (next, breaks int) {
 	text, cuts, delimiter, last := b.text, b.cuts, b.scanner.delimiter, k+len(b.layout.fields)-1
 	for next = k; next < len(cuts); k++ {
 		if cut := cuts[next]; text[cut-1] == '"' && cut == cuts[k-1]+1 {
@@ -146,7 +146,7 @@ func (b *csvBlock) skipQuoted(k int) (next, breaks int) {
 }
 
 // blankOrHeader may err on the side of true.
-func (b *csvBlock) blankOrHeader(k int) bool {
+func (b *block) blankOrHeader(k int) bool {
 	if header := b.layout.header; len(header) > 0 && (len(header) > len(b.layout.fields) || b.cell(k+len(header)-1) == header[len(header)-1]) {
 		return true
 	}
@@ -158,7 +158,7 @@ func (b *csvBlock) blankOrHeader(k int) bool {
 	return true
 }
 
-func (b *csvBlock) cell(k int) string {
+func (b *block) cell(k int) string {
 	switch cell := b.text[b.cuts[k-1] : b.cuts[k]-1]; {
 	case cell != "" && cell[0] == '"' && b.scanner.quotes:
 		cell, b.space = undouble(cell[1:len(cell)-1], b.space)
@@ -170,7 +170,7 @@ func (b *csvBlock) cell(k int) string {
 	}
 }
 
-func (b *csvBlock) read(slot int, column []batch.Value) {
+func (b *block) read(slot int, column []batch.Value) {
 	kind := batch.Text
 	if slot < len(b.layout.kinds) {
 		kind = b.layout.kinds[slot]
@@ -204,13 +204,13 @@ func readPlain(column []batch.Value, rows []int32, first, cuts []uint16, text st
 }
 
 // convert applies the layout's converters, and reports whether every cell fits.
-func (b *csvBlock) convert() bool {
+func (b *block) convert() bool {
 	for c := range b.layout.converters {
 		c := &b.layout.converters[c]
-		column := b.Column(c.slot)
+		column := b.Column(c.Slot)
 		for i := range column {
 			var err error
-			if column[i], b.space, err = c.convert(column[i], b.space); err != nil {
+			if column[i], b.space, err = c.Convert(column[i], b.space); err != nil {
 				return false
 			}
 		}

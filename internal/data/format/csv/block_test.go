@@ -1,4 +1,4 @@
-package format
+package csv
 
 import (
 	"fmt"
@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 )
 
 // transcribe lists the rows and bad records of CSV. If take is set, it says which blocks to take.
-func transcribe(t *testing.T, content string, opts ReadOptions, take func() bool) (text string, inBlocks int) {
+func transcribe(t *testing.T, content string, opts format.ReadOptions, take func() bool) (text string, inBlocks int) {
 	opts.Stdin = strings.NewReader(content)
-	in, err := Open(t.Context(), CSV, "-", opts)
+	in, err := format.Open(t.Context(), Format, "-", opts)
 	if err != nil {
 		return err.Error(), 0
 	}
@@ -23,7 +24,7 @@ func transcribe(t *testing.T, content string, opts ReadOptions, take func() bool
 		out = batch.PackAll(fmt.Appendf(out, "\n%d ", r.Line), r.Values)
 		return nil
 	}
-	var decoder Decoder
+	var decoder format.Decoder
 	if take != nil {
 		decoder.Take = func(b *batch.Block) (bool, error) {
 			if !take() {
@@ -34,9 +35,9 @@ func transcribe(t *testing.T, content string, opts ReadOptions, take func() bool
 		}
 	}
 	for err == nil {
-		var chunk *Chunk
+		var chunk *format.Chunk
 		if chunk, err = chunker.Next(t.Context()); err == nil {
-			err = decoder.Decode(chunk, emit, func(bad BadRecord) error {
+			err = decoder.Decode(chunk, emit, func(bad format.BadRecord) error {
 				out = fmt.Append(out, bad)
 				return nil
 			})
@@ -66,7 +67,7 @@ func TestBlocksHoldWhatRowsHold(t *testing.T) {
 			}
 		}
 		content := strings.Join(lines, end) + end[:random.IntN(2)]
-		opts := ReadOptions{Delimiter: ',', KeepSpaces: random.IntN(3) == 0, ChunkSize: 300 << random.IntN(9), SkipRows: new(0), SkipFooter: new(0)}
+		opts := format.ReadOptions{Delimiter: ',', KeepSpaces: random.IntN(3) == 0, ChunkSize: 300 << random.IntN(9), SkipRows: new(0), SkipFooter: new(0)}
 		want, _ := transcribe(t, content, opts, nil)
 		got, n := transcribe(t, content, opts, func() bool { return random.IntN(10) > 0 })
 		if got != want {
@@ -79,12 +80,14 @@ func TestBlocksHoldWhatRowsHold(t *testing.T) {
 	}
 }
 
+var csvSeeds = []string{"1,2,3\n", "\"a\nb\",\"\"\"\",\r\n,,x", "a, \"b\" ,c\"d\n\n\"", "é;\xff;\r1;2,5;", "\"a\"b,c,d\n"}
+
 func FuzzBlocks(f *testing.F) {
 	for _, seed := range csvSeeds {
 		f.Add(seed+"4,5,6\n", uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, body string, flags uint8) {
-		opts := ReadOptions{KeepSpaces: flags&1 != 0, NoQuotes: flags&2 != 0, Ragged: flags&4 != 0}
+		opts := format.ReadOptions{KeepSpaces: flags&1 != 0, NoQuotes: flags&2 != 0, Ragged: flags&4 != 0}
 		content := "a,b,c\n"[flags>>3%3*2:] + body
 		want, _ := transcribe(t, content, opts, nil)
 		if got, _ := transcribe(t, content, opts, func() bool { return true }); got != want {

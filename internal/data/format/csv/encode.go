@@ -1,144 +1,47 @@
-package format
+package csv
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 )
 
-// WriteOptions say how CSV is written. CRLF and BOM also apply to lines.
-type WriteOptions struct {
-	Delimiter    byte
-	NoHeader     bool
-	KeepFormulas bool
-	CRLF         bool
-	BOM          bool
-	// OnFormula is told of each cell that was escaped.
-	OnFormula func(r *batch.Row, column string)
-}
-
-// An Encoder appends rows as text. It is for one goroutine.
-type Encoder struct {
-	format  Format
-	opts    WriteOptions
+type encoder struct {
+	opts    format.WriteOptions
 	columns []string
-	special [256]bool // bytes that need quotes in CSV
-	keys    batch.Cache[[]jsonKey]
+	special [256]bool // bytes that need quotes
 	slots   batch.Cache[[]int]
 }
 
-// NewEncoder returns an encoder. For CSV, columns is the header.
-func NewEncoder(format Format, columns []string, opts WriteOptions) *Encoder {
-	if opts.Delimiter == 0 {
-		opts.Delimiter = ','
-	}
-	e := &Encoder{format: format, opts: opts, columns: columns}
+func newEncoder(columns []string, opts format.WriteOptions) format.Encoder {
+	opts.Delimiter = cmp.Or(opts.Delimiter, ',')
+	e := &encoder{opts: opts, columns: columns}
 	for _, c := range []byte{opts.Delimiter, '"', '\r', '\n'} {
 		e.special[c] = true
 	}
-	e.keys.Make, e.slots.Make = jsonKeys, e.findSlots
+	e.slots.Make = e.findSlots
 	return e
 }
 
-// Header returns what a file starts with.
-func (e *Encoder) Header() []byte {
-	var header []byte
-	if e.opts.BOM {
-		header = append(header, "\ufeff"...)
-	}
-	switch {
-	case e.format == JSON:
-		return append(header, '[')
-	case e.format != CSV || e.opts.NoHeader || len(e.columns) == 0:
+func (e *encoder) Header() []byte {
+	header := e.opts.Start()
+	if e.opts.NoHeader || len(e.columns) == 0 {
 		return header
 	}
 	r := batch.Row{Shape: &batch.Shape{Names: e.columns}}
 	for _, name := range e.columns {
 		r.Values = append(r.Values, batch.OfText(name))
 	}
-	header, _ = e.appendCSV(header, &r) // the header has its own columns
+	header, _ = e.Append(header, &r) // the header has its own columns
 	return header
 }
 
-// Append appends r, or nothing if it fails. For JSON a comma comes first, which [Output] drops where it must.
-func (e *Encoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
-	var out []byte
-	var err error
-	switch e.format {
-	case CSV:
-		out, err = e.appendCSV(dst, r)
-	case JSONL:
-		out, err = e.appendObject(dst, r)
-		out = append(out, '\n')
-	case JSON:
-		out, err = e.appendObject(append(dst, ",\n"...), r)
-	case Lines:
-		out, err = e.appendLine(dst, r)
-	}
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
-}
-
-// A jsonKey is what goes before a value.
-type jsonKey struct {
-	text   string
-	padded [16]byte // its start
-}
-
-func jsonKeys(shape *batch.Shape) ([]jsonKey, error) {
-	keys, lead := make([]jsonKey, len(shape.Names)), "{"
-	for i, name := range shape.Names {
-		keys[i].text, lead = string(batch.AppendJSONString([]byte(lead), name))+":", ","
-		copy(keys[i].padded[:], keys[i].text)
-	}
-	return keys, nil
-}
-
-func (e *Encoder) appendObject(dst []byte, r *batch.Row) ([]byte, error) {
-	keys, err := e.keys.Get(r.Shape)
-	if len(keys) == 0 {
-		dst = append(dst, '{')
-	}
-	for i := range keys {
-		if key := &keys[i]; len(key.text) <= len(key.padded) && cap(dst)-len(dst) >= len(key.padded) {
-			*(*[16]byte)(dst[len(dst):cap(dst)]) = key.padded // one move, where append is a call
-			dst = dst[:len(dst)+len(key.text)]
-		} else {
-			dst = append(dst, key.text...)
-		}
-		if v := &r.Values[i]; v.Kind == batch.Text {
-			dst = batch.AppendJSONString(dst, v.S)
-		} else if dst, err = v.AppendJSON(dst); err != nil {
-			break
-		}
-	}
-	return append(dst, '}'), err
-}
-
-func (e *Encoder) appendLine(dst []byte, r *batch.Row) ([]byte, error) {
-	if len(r.Values) != 1 {
-		return dst, batch.Mistakef("lines writes rows of one column, and these have %d; select the one to write", len(r.Values))
-	}
-	if v := r.Values[0]; strings.ContainsAny(v.S, "\r\n") {
-		return dst, errors.New(v.Describe() + " holds a line break, so it would become two lines; replace it, or write jsonl")
-	}
-	return e.endLine(r.Values[0].AppendText(dst)), nil
-}
-
-func (e *Encoder) endLine(dst []byte) []byte {
-	if e.opts.CRLF {
-		dst = append(dst, '\r')
-	}
-	return append(dst, '\n')
-}
-
 // findSlots returns, for each column of the header, its slot in shape or -1.
-func (e *Encoder) findSlots(shape *batch.Shape) ([]int, error) {
+func (e *encoder) findSlots(shape *batch.Shape) ([]int, error) {
 	slots, used := make([]int, len(e.columns)), make([]bool, len(shape.Names))
 	exact := make(map[string]int, len(shape.Names))
 	for i, name := range shape.Names {
@@ -158,13 +61,14 @@ func (e *Encoder) findSlots(shape *batch.Shape) ([]int, error) {
 	}
 	for slot, name := range shape.Names {
 		if !used[slot] {
-			return nil, fmt.Errorf("the row has a column %q that the earlier rows, and so the CSV header, lack; name the columns to write with select", name)
+			return nil, fmt.Errorf("the row has a column %q that the earlier rows, and so the CSV header, lack; "+
+				"name the columns to write with select", name)
 		}
 	}
 	return slots, nil
 }
 
-func (e *Encoder) appendCSV(dst []byte, r *batch.Row) ([]byte, error) {
+func (e *encoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
 	slots, err := e.slots.Get(r.Shape)
 	if err != nil {
 		return dst, err
@@ -195,10 +99,10 @@ func (e *Encoder) appendCSV(dst []byte, r *batch.Row) ([]byte, error) {
 	if len(dst) == start {
 		dst = append(dst, `""`...) // an empty line would be no row
 	}
-	return e.endLine(dst), nil
+	return e.opts.EndLine(dst), nil
 }
 
-func (e *Encoder) appendCell(dst []byte, text string) []byte {
+func (e *encoder) appendCell(dst []byte, text string) []byte {
 	quote := text != "" && (isSpace(text[0]) || isSpace(text[len(text)-1]))
 	for i := 0; i < len(text) && !quote; i++ {
 		quote = e.special[text[i]]

@@ -1,6 +1,6 @@
 //go:build !purego
 
-package format
+package csv
 
 // markBlocks is markWords with SSE2, which every amd64 processor has.
 //

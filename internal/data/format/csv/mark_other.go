@@ -1,5 +1,5 @@
 //go:build !amd64 || purego
 
-package format
+package csv
 
 func markBlocks(marks []uint64, data []byte, a, b byte) { markWords(marks, data, a, b) }

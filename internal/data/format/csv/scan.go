@@ -1,4 +1,4 @@
-package format
+package csv
 
 import (
 	"math/bits"
@@ -21,8 +21,8 @@ const (
 	unclosedQuote
 )
 
-// A csvScanner splits records into cells, going from one marked byte to the next.
-type csvScanner struct {
+// A scanner splits records into cells, going from one marked byte to the next.
+type scanner struct {
 	dialect
 	// kinds has the kind of each column's cells. Past its end they are text. An empty cell is null.
 	kinds []batch.Kind
@@ -41,7 +41,7 @@ type csvScanner struct {
 	faultCell int
 }
 
-func (s *csvScanner) reset(data []byte, line int64) {
+func (s *scanner) reset(data []byte, line int64) {
 	quote := s.delimiter
 	if s.quotes {
 		quote = '"'
@@ -51,7 +51,7 @@ func (s *csvScanner) reset(data []byte, line int64) {
 }
 
 // next reads a record, and reports whether there was one.
-func (s *csvScanner) next() bool {
+func (s *scanner) next() bool {
 	data, marks, start := s.data, s.marks, s.pos
 	if start >= len(data) {
 		return false
@@ -100,7 +100,7 @@ func (s *csvScanner) next() bool {
 
 // quoted reads the cell whose opening quote is at open, and returns the offset
 // of the delimiter or line break after it.
-func (s *csvScanner) quoted(open, index int) (cell string, end int) {
+func (s *scanner) quoted(open, index int) (cell string, end int) {
 	data := s.data
 	doubled := false
 	for end = s.nextMark(open + 1); ; end = s.nextMark(end + 1) {
@@ -134,7 +134,7 @@ func (s *csvScanner) quoted(open, index int) (cell string, end int) {
 	return cell, end
 }
 
-func (s *csvScanner) nextMark(from int) int {
+func (s *scanner) nextMark(from int) int {
 	word := from >> 6
 	pending := s.marks[word] >> (from & 63) << (from & 63)
 	for pending == 0 {
@@ -158,10 +158,10 @@ func undouble(cell string, space []byte) (string, []byte) {
 }
 
 // text returns the current record as it stands in the file.
-func (s *csvScanner) text() string { return strings.TrimRight(s.data[s.start:s.pos], "\r\n") }
+func (s *scanner) text() string { return strings.TrimRight(s.data[s.start:s.pos], "\r\n") }
 
 // blank reports whether the current record has nothing in it.
-func (s *csvScanner) blank() bool { return allEmpty(s.cells) && s.fault == noFault }
+func (s *scanner) blank() bool { return allEmpty(s.cells) && s.fault == noFault }
 
 func allEmpty(cells []batch.Value) bool {
 	for i := range cells {

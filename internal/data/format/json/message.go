@@ -1,4 +1,4 @@
-package format
+package json
 
 import (
 	"errors"
@@ -18,7 +18,8 @@ type MessageDecoder struct {
 // NewMessageDecoder returns a decoder whose rows say that they are from origin.
 func NewMessageDecoder(origin string) *MessageDecoder {
 	d := &MessageDecoder{}
-	d.json.reset(&layout{in: &Input{format: JSON}, name: origin})
+	d.json.origin = origin
+	d.json.forgetKeys()
 	return d
 }
 

@@ -1,7 +1,6 @@
-package format
+package sniff
 
 import (
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -16,34 +15,12 @@ var (
 	totalsWord  = regexp.MustCompile(`(?i)\b` + totalsWords + `\b`)
 )
 
-// A totalsRow is a row at the end of a file that is labelled as a sum of the others.
-type totalsRow struct {
-	line   int64 // 0 if there is none
-	reason string
-}
-
-// findTotals looks at the last records of a file, as notes or a mean may follow the totals.
-func (l *layout) findTotals(last []record) totalsRow {
-	for i, r := range last {
-		label := r.totalsLabel()
-		// Above a full row of data, "Total" is more likely a name than a label.
-		isData := func(below record) bool { return below.filled() > r.filled() || below.cell(label) == "" }
-		if label < 0 || slices.ContainsFunc(last[i+1:], isData) {
-			continue
-		}
-		return totalsRow{r.line, fmt.Sprintf(
-			"this looks like a row of totals, which would be counted twice: %s holds %s; set skip_footer: %d to end the table above it, or skip_footer: 0 if it is data",
-			l.describeCell(label), batch.Quote(r.cells[label]), len(last)-i)}
-	}
-	return totalsRow{}
-}
-
 // totalsLabel returns the place of a label such as "Total" in a record that has otherwise only amounts, or -1.
-func (r record) totalsLabel() int {
+func (r Record) totalsLabel() int {
 	label, amounts := -1, 0
-	for i, cell := range r.cells {
+	for i, cell := range r.Cells {
 		switch {
-		case meansNothing(cell):
+		case MeansNothing(cell):
 		case amounts == 0 && label < 0 && totalsLabel.MatchString(cell):
 			label = i
 		case looksNumeric(cell) || nearlyNumber.MatchString(cell):
@@ -58,9 +35,23 @@ func (r record) totalsLabel() int {
 	return label
 }
 
-// An auditor adds up the sampled rows of a file, to find totals and subtotals
+// Totals looks at the last records of a file, as notes or a mean may follow the totals. It
+// returns the index of one that is labelled as a sum of the others and the place of its label, or -1.
+func Totals(last []Record) (index, label int) {
+	for i, r := range last {
+		label := r.totalsLabel()
+		// Above a full row of data, "Total" is more likely a name than a label.
+		isData := func(below Record) bool { return below.Filled() > r.Filled() || below.Cell(label) == "" }
+		if label >= 0 && !slices.ContainsFunc(last[i+1:], isData) {
+			return i, label
+		}
+	}
+	return -1, -1
+}
+
+// An Auditor adds up the sampled rows of a file, to find totals and subtotals
 // whose place or label does not give them away.
-type auditor struct {
+type Auditor struct {
 	shape *batch.Shape
 	// all has the rows so far and section those since the last subtotal.
 	all, section []subtotal
@@ -83,10 +74,10 @@ func (s *subtotal) add(n float64) {
 	}
 }
 
-// check takes the next row, and returns a column in which it holds the sum of the rows above, or -1.
-func (a *auditor) check(r *batch.Row) int {
+// Check takes the next row, and returns a column in which it holds the sum of the rows above, or -1.
+func (a *Auditor) Check(r *batch.Row) int {
 	if r.Shape != a.shape {
-		*a = auditor{shape: r.Shape, all: make([]subtotal, len(r.Values)), section: make([]subtotal, len(r.Values))}
+		*a = Auditor{shape: r.Shape, all: make([]subtotal, len(r.Values)), section: make([]subtotal, len(r.Values))}
 	}
 	found, words, others := -1, false, false
 	a.numbers = a.numbers[:0]

@@ -2,6 +2,7 @@ package file
 
 import (
 	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/format/csv"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -10,7 +11,7 @@ import (
 var delimiterKey = decl.Key{Name: "delimiter", Type: decl.String, Description: "One ASCII character, or tab."}
 
 var csvFormat = fileFormat{
-	format: format.CSV, description: "A CSV file.",
+	format: csv.Format, description: "A CSV file.",
 	sourceKeys: []decl.Key{
 		delimiterKey,
 		{Name: "header", Type: decl.Bool, Description: "Whether the first row names the columns."},

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/format/json"
+	"github.com/millrace/millrace/internal/data/format/lines"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/internal/spec/decl"
@@ -15,9 +17,8 @@ import (
 
 // A fileFormat declares a format: its keys beside those that all files have, and how they are read.
 type fileFormat struct {
-	format      format.Format
+	format      *format.Format
 	description string
-	oneColumn   bool
 
 	sourceKeys  []decl.Key
 	readOptions func(*step.Parser, *yamlnode.Node, *format.ReadOptions)
@@ -28,16 +29,16 @@ type fileFormat struct {
 
 var formats = []fileFormat{
 	csvFormat,
-	{format: format.JSONL, description: "A JSON Lines file."},
-	{format: format.JSON, description: "A file that holds a JSON array."},
-	{format: format.Lines, description: "A text file.", oneColumn: true},
+	{format: json.Lines, description: "A JSON Lines file."},
+	{format: json.Array, description: "A file that holds a JSON array."},
+	{format: lines.Format, description: "A text file."},
 }
 
 // Connectors returns one for each format.
 func Connectors() (all step.Connectors) {
 	for _, f := range formats {
 		all = append(all, step.Connector{
-			Name: f.name(), Description: f.description, Short: "path", Stdio: true, OneColumn: f.oneColumn,
+			Name: f.name(), Description: f.description, Short: "path", Stdio: true, OneColumn: len(f.format.Columns) == 1,
 			SourceKeys: slices.Concat(sourceKeys, f.sourceKeys), Source: f.source,
 			SinkKeys: slices.Concat(sinkKeys, f.sinkKeys), Sink: f.sink,
 		})
@@ -45,7 +46,7 @@ func Connectors() (all step.Connectors) {
 	return all
 }
 
-func (f fileFormat) name() string { return string(f.format) }
+func (f fileFormat) name() string { return f.format.Name }
 
 func (f fileFormat) source(p *step.Parser, n *yamlnode.Node) pipeline.Source {
 	s := &fileSource{format: f.format, path: readPath(p, f.name(), n), options: readOptions(p, n)}

@@ -12,7 +12,7 @@ import (
 )
 
 type fileSink struct {
-	format  format.Format
+	format  *format.Format
 	target  storage.Target
 	options format.WriteOptions
 }
@@ -34,7 +34,7 @@ func (s *fileSink) ExpectNoEnd(j *pipeline.Job) {
 }
 
 func (s *fileSink) Traits() pipeline.Traits {
-	return pipeline.Traits{NeedsColumns: s.format == format.CSV}
+	return pipeline.Traits{NeedsColumns: s.format.Table}
 }
 
 func (s *fileSink) Encoder(j *pipeline.Job, columns []string) pipeline.Encoder {
@@ -46,7 +46,7 @@ func (s *fileSink) Encoder(j *pipeline.Job, columns []string) pipeline.Encoder {
 				"(escape_formulas: false turns this off)", s.target.Path), true)
 		}
 	}
-	return format.NewEncoder(s.format, columns, options)
+	return s.format.NewEncoder(columns, options)
 }
 
 func (s *fileSink) Open(_ context.Context, j *pipeline.Job, at pipeline.Opening) (pipeline.Output, error) {
@@ -66,7 +66,7 @@ type fileOutput struct {
 }
 
 func (o *fileOutput) setColumns(columns []string) {
-	o.columns, o.Header = columns, format.NewEncoder(o.sink.format, columns, o.sink.options).Header()
+	o.columns, o.Header = columns, o.sink.format.NewEncoder(columns, o.sink.options).Header()
 }
 
 func (o *fileOutput) Write(_ context.Context, l *pipeline.Lane) error {

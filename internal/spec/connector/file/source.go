@@ -16,7 +16,7 @@ import (
 )
 
 type fileSource struct {
-	format  format.Format
+	format  *format.Format
 	path    string
 	options format.ReadOptions
 }
@@ -55,7 +55,7 @@ func (in *fileInput) Sample() *batch.Shape { return in.Input.Sample }
 func (in *fileInput) Close()               { in.Input.Close() }
 
 func (in *fileInput) DeclaresText(column string) bool {
-	return in.source.format != format.CSV || in.source.options.Declared(column) == format.String
+	return !in.source.format.Table || in.source.options.Declared(column) == format.String
 }
 
 // Digest is empty, since the position of a file knows its content.

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/format"
+	jsonformat "github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/stream"
 )
@@ -81,7 +81,7 @@ type reader[M any] struct {
 }
 
 type origin struct {
-	decoder *format.MessageDecoder
+	decoder *jsonformat.MessageDecoder
 	text    *batch.Shape
 	empty   *batch.Shape
 }
@@ -116,7 +116,7 @@ func (r *reader[M]) add(b *pipeline.Batch, m *M) {
 	if from == nil {
 		name := r.in.Origin(id)
 		from = &origin{
-			decoder: format.NewMessageDecoder(name),
+			decoder: jsonformat.NewMessageDecoder(name),
 			text:    &batch.Shape{Names: []string{"text"}, File: name, Fixed: true},
 			empty:   &batch.Shape{File: name},
 		}

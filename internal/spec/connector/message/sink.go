@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
+	jsonformat "github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/stream"
 )
@@ -37,7 +38,7 @@ func (m Outgoing) MarshalJSON() ([]byte, error) { return m.Body, nil }
 
 // Encoder implements [pipeline.Sink].
 func (s *Sink) Encoder(*pipeline.Job, []string) pipeline.Encoder {
-	e := &encoder{sink: s, json: format.NewEncoder(format.JSONL, nil, format.WriteOptions{})}
+	e := &encoder{sink: s, json: jsonformat.Lines.NewEncoder(nil, format.WriteOptions{})}
 	if s.Key != "" {
 		e.key = batch.NewColumn(s.Key)
 	}
@@ -48,7 +49,7 @@ func (s *Sink) Encoder(*pipeline.Job, []string) pipeline.Encoder {
 type encoder struct {
 	sink    *Sink
 	key     *batch.Column
-	json    *format.Encoder
+	json    format.Encoder
 	scratch []byte
 }
 

@@ -3,14 +3,12 @@
 package payload
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/millrace/millrace/internal/base/charset"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
@@ -65,7 +63,7 @@ func JSON(data []byte) (any, bool) {
 	if !utf8.Valid(data) {
 		return nil, false
 	}
-	value, err := yamlnode.DecodeJSON(bytes.TrimPrefix(data, []byte("\ufeff")))
+	value, err := yamlnode.DecodeJSON(charset.TrimMark(data))
 	return value, err == nil
 }
 

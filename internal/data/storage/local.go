@@ -1,0 +1,107 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/millrace/millrace/stream"
+)
+
+// local is the machine's own file system, with its pipes and standard streams.
+type local struct{}
+
+func (local) List(_ context.Context, s Search) ([]Entry, error) {
+	if s.Pattern == "-" {
+		if s.Stdin == nil {
+			return nil, invalid("there is no standard input here", `give a path instead of "-"`)
+		}
+		return []Entry{{Name: "standard input", Pipe: &Pipe{source: s.Stdin}}}, nil
+	}
+	entry := Entry{Name: s.Pattern, Path: s.resolve(s.Pattern)}
+	info, err := os.Stat(entry.Path)
+	switch {
+	case err != nil && strings.ContainsAny(s.Pattern, "*?["):
+		return s.glob()
+	case err != nil:
+		return nil, entry.Explain(err)
+	case info.IsDir():
+		return nil, invalid(s.Pattern+" is a folder", "name a file, or a glob such as "+filepath.Join(s.Pattern, "*."+s.Extension))
+	case info.Mode().IsRegular():
+		entry.Size = info.Size()
+		return []Entry{entry}, nil
+	}
+	f, err := os.Open(entry.Path)
+	if err != nil {
+		return nil, entry.Explain(err)
+	}
+	return []Entry{{Name: s.Pattern, Pipe: &Pipe{source: f, closer: f}}}, nil
+}
+
+func (local) Open(_ context.Context, entry Entry) (File, error) {
+	f, err := watch(entry)
+	if err != nil {
+		return nil, entry.Explain(err)
+	}
+	return f, nil
+}
+
+func (local) Create(target Target, resume stream.Resume) (Output, error) {
+	out, err := createLocal(target, resume)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (s Search) resolve(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(s.Dir, name)
+}
+
+// glob lists the matches in order of name. As in a shell, a hidden file must be asked for.
+func (s Search) glob() ([]Entry, error) {
+	pattern := s.Pattern
+	if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(s.Dir), pattern)
+	}
+	paths, err := filepath.Glob(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("%s is neither a file nor a valid glob: %w", s.Pattern, err)
+	}
+	isHidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+	var entries []Entry
+	for _, path := range paths {
+		info, statErr := os.Stat(path)
+		if statErr == nil && !info.Mode().IsRegular() || isHidden(path) && !isHidden(pattern) {
+			continue
+		}
+		if s.Skip != nil && s.Skip(path) {
+			continue
+		}
+		if s.Admit != nil && s.Admit(path) != nil { // its name is not the caller's to know
+			const outside = " matches a file outside the folders that workflows may use here, or one that is kept from them"
+			return nil, invalid(s.Pattern+outside, "narrow the pattern")
+		}
+		entry := Entry{Name: path, Path: path}
+		if relative, err := filepath.Rel(s.resolve("."), path); err == nil && !filepath.IsAbs(s.Pattern) {
+			entry.Name = relative
+		}
+		if statErr != nil {
+			return nil, entry.Explain(statErr)
+		}
+		entry.Size = info.Size()
+		entries = append(entries, entry)
+	}
+	if len(entries) == 0 {
+		dir, _ := filepath.Abs(s.resolve("."))
+		none := invalid("no file matches "+s.Pattern, fmt.Sprintf("check the pattern (a relative one starts at %s)", dir))
+		return nil, fmt.Errorf("%w: %w", none, fs.ErrNotExist)
+	}
+	return entries, nil
+}
