@@ -16,7 +16,7 @@ import (
 
 	"github.com/millrace/millrace/internal/app/cli"
 	"github.com/millrace/millrace/internal/base/killpoint"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
@@ -131,7 +131,7 @@ func (job copyJob) text() string {
 }
 
 func (job copyJob) readTable(t *testing.T, name string) string {
-	db, err := rowsql.Open(job.database, job.dir, nil, true)
+	db, err := drivers.Open(job.database, job.dir, nil, true)
 	check.OK(t, err)
 	defer db.Close()
 	rows, err := db.QueryContext(t.Context(), "SELECT id || ',' || name FROM "+name+" ORDER BY id")

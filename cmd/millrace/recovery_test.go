@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
@@ -28,7 +28,7 @@ func onBothDatabases(t *testing.T, flow string, test func(site)) {
 			s := site{T: t, database: database(t)}
 			s.dir = workspace(t, strings.ReplaceAll(flow, "DB", fmt.Sprintf("database: %q", s.database)))
 			var err error
-			s.db, err = rowsql.Open(s.database, s.dir, nil, true)
+			s.db, err = drivers.Open(s.database, s.dir, nil, true)
 			check.OK(t, err)
 			defer s.db.Close()
 			test(s)
@@ -180,7 +180,7 @@ func TestPruneRemovesLeftovers(t *testing.T) {
             to: [sql: {DB, table: t, mode: replace}, {csv: "${{ loop.item }}.csv", stages: [sort: [-id]]}]}}`
 	onBothDatabases(t, flow, func(s site) {
 		staging := "SELECT count(*) FROM sqlite_master WHERE name LIKE 'millrace_new%'"
-		if rowsql.IsPostgres(s.database) {
+		if drivers.IsPostgres(s.database) {
 			staging = "SELECT count(*) FROM pg_tables WHERE tablename LIKE 'millrace_new%' AND schemaname = current_schema()"
 		}
 		wantHidden := func(want int) {

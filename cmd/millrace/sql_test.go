@@ -17,7 +17,7 @@ import (
 	"time"
 
 	sqlio "github.com/millrace/millrace/internal/data/sql"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
@@ -50,7 +50,7 @@ func newSQLLoad(t *testing.T, database string, rows int) sqlLoad {
 	}
 	check.OK(t, os.WriteFile(filepath.Join(l.dir, "in.csv"), input, 0o666))
 	var err error
-	l.db, err = rowsql.Open(database, l.dir, nil, true)
+	l.db, err = drivers.Open(database, l.dir, nil, true)
 	check.OK(t, err)
 	t.Cleanup(func() { l.db.Close() })
 	return l
@@ -85,7 +85,7 @@ func (l sqlLoad) awaitRow(id int, ended chan string) {
 
 func (l sqlLoad) createTable() {
 	statement := "CREATE TABLE loaded (id bigint, name text); CREATE INDEX by_id ON loaded (id)"
-	if !rowsql.IsPostgres(l.database) {
+	if !drivers.IsPostgres(l.database) {
 		statement = "PRAGMA journal_mode = WAL; " + statement // or the test could hardly look in
 	}
 	_, err := l.db.ExecContext(l.Context(), statement)

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
@@ -50,7 +50,7 @@ func TestTemporalLoadsEachRowOnceThoughAWorkerDiesAndOneStalls(t *testing.T) {
 		}
 		check.OK(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(file, ".csv")), data, 0o666))
 	}
-	db, err := rowsql.Open(database, dir, nil, true)
+	db, err := drivers.Open(database, dir, nil, true)
 	check.OK(t, err)
 	defer db.Close()
 	number := func(query string) (n int) {

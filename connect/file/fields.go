@@ -1,77 +1,70 @@
 package file
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/structmap"
 )
 
 // A field is a struct's field that has a CSV column.
 type field struct {
-	cell
-	column, name string
-	index        []int
-	optional     bool
+	structmap.Field[cell]
+	optional bool
 }
 
 func fieldsOf(t reflect.Type, reading bool) ([]field, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("the items of a CSV file must be structs, not %s", t)
 	}
-	fields, err := appendFields(nil, t, nil, reading)
-	if err == nil && len(fields) == 0 {
+	mapped, err := fieldRules(reading).Fields(t)
+	if err == nil && len(mapped) == 0 {
 		err = fmt.Errorf("%s has no exported fields to be CSV columns", t)
+	}
+	var fields []field
+	for _, f := range mapped {
+		fields = append(fields, field{f, f.Tag.Has("optional")})
 	}
 	return fields, err
 }
 
-func appendFields(fields []field, t reflect.Type, outer []int, reading bool) (_ []field, err error) {
-	for f := range t.Fields() {
-		tag := cmp.Or(f.Tag.Get("csv"), f.Tag.Get("json"))
-		column, rest, _ := strings.Cut(tag, ",")
-		options := strings.Split(rest, ",")
-		inline := f.Anonymous || f.IsExported() && slices.Contains(options, "inline")
-		index := slices.Concat(outer, f.Index)
-		c, supported := cellOf(f.Type, reading)
-		switch {
-		case tag == "-":
-		case inline && !supported && f.Type.Kind() == reflect.Struct:
-			if fields, err = appendFields(fields, f.Type, index, reading); err != nil {
-				return nil, err
+func fieldRules(reading bool) structmap.Rules[cell] {
+	return structmap.Rules[cell]{
+		Key:    "csv",
+		Column: func(field string) string { return field },
+		Inline: func(f reflect.StructField, tag structmap.Tag) bool {
+			_, isCell := cellOf(f.Type, reading)
+			return (f.Anonymous || f.IsExported() && tag.Has("inline")) && !isCell && f.Type.Kind() == reflect.Struct
+		},
+		Cell: func(owner reflect.Type, f reflect.StructField) (cell, error) {
+			c, isCell := cellOf(f.Type, reading)
+			if !isCell {
+				return c, fmt.Errorf("the field %s of %s is a %s, which cannot be a CSV cell; "+
+					`give its type UnmarshalText and MarshalText, or tag it csv:"-"`, f.Name, owner, f.Type)
 			}
-		case !f.IsExported():
-		case !supported:
-			return nil, fmt.Errorf(`the field %s of %s is a %s, which cannot be a CSV cell; give its type UnmarshalText and MarshalText, or tag it csv:"-"`, f.Name, t, f.Type)
-		default:
-			column = cmp.Or(column, f.Name)
-			if slices.ContainsFunc(fields, func(other field) bool { return other.column == column }) {
-				return nil, fmt.Errorf("two fields of %s have the column %q; give one another csv tag", t, column)
-			}
-			fields = append(fields, field{c, column, f.Name, index, slices.Contains(options, "optional")})
-		}
+			return c, nil
+		},
 	}
-	return fields, nil
 }
 
 func squeeze(name string) string { return batch.Squeeze(batch.Fold(name)) }
 
 // matches reports whether a column is the field's, whatever separates its words.
-func (f *field) matches(column string) bool { return squeeze(column) == squeeze(f.column) }
+func (f *field) matches(column string) bool { return squeeze(column) == squeeze(f.Column) }
 
 func slotsOf(fields []field, shape *batch.Shape) ([]int, error) {
 	slots := make([]int, len(fields))
 	for i, f := range fields {
-		if slots[i] = shape.Index(f.column); slots[i] < 0 {
+		if slots[i] = shape.Index(f.Column); slots[i] < 0 {
 			slots[i] = slices.IndexFunc(shape.Names, f.matches)
 		}
 		if slots[i] < 0 && !f.optional {
-			return nil, batch.Mistakef(`for the field %s, %s (a tag such as csv:"%s,optional" lets it be absent)`, f.name, shape.Lacks(f.column), f.column)
+			return nil, batch.Mistakef(`for the field %s, %s (a tag such as csv:"%s,optional" lets it be absent)`,
+				f.Name, shape.Lacks(f.Column), f.Column)
 		}
 	}
 	return slots, nil
@@ -84,18 +77,18 @@ func csvParser[T any](options *format.ReadOptions) (parser[T], error) {
 	}
 	if options.Header != nil && !*options.Header && options.Columns == nil {
 		for _, f := range fields {
-			options.Columns = append(options.Columns, f.column)
+			options.Columns = append(options.Columns, f.Column)
 		}
 	}
 	options.TypeOf = func(column string) format.Type {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.column == column })
+		i := slices.IndexFunc(fields, func(f field) bool { return f.Column == column })
 		if i < 0 {
 			i = slices.IndexFunc(fields, func(f field) bool { return f.matches(column) })
 		}
 		if i < 0 {
 			return format.Raw
 		}
-		return fields[i].declared
+		return fields[i].Cell.declared
 	}
 	slotsIn := func(shape *batch.Shape) ([]int, error) { return slotsOf(fields, shape) }
 	return parser[T]{
@@ -119,7 +112,7 @@ func setFields(item reflect.Value, fields []field, slots []int, r *batch.Row) er
 		if slot < 0 || r.Values[slot].Kind == batch.Null && f.optional {
 			continue
 		}
-		if err := f.set(item.FieldByIndex(f.index), r.Values[slot]); err != nil {
+		if err := f.Cell.set(item.FieldByIndex(f.Index), r.Values[slot]); err != nil {
 			return errors.New(inGo.Sprintf("column %q: %v", r.Shape.Names[slot], err))
 		}
 	}
@@ -131,13 +124,13 @@ func csvRenderer[T any]() ([]string, func(*T) (*batch.Row, error), error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), false)
 	r := &batch.Row{Shape: &batch.Shape{}, Values: make([]batch.Value, len(fields))}
 	for _, f := range fields {
-		r.Shape.Names = append(r.Shape.Names, f.column)
+		r.Shape.Names = append(r.Shape.Names, f.Column)
 	}
 	return r.Shape.Names, func(item *T) (_ *batch.Row, err error) {
 		value := reflect.ValueOf(item).Elem()
 		for i := range fields {
-			if r.Values[i], err = fields[i].get(value.FieldByIndex(fields[i].index)); err != nil {
-				return nil, fmt.Errorf("field %s: %w", fields[i].name, err)
+			if r.Values[i], err = fields[i].Cell.get(value.FieldByIndex(fields[i].Index)); err != nil {
+				return nil, fmt.Errorf("field %s: %w", fields[i].Name, err)
 			}
 		}
 		return r, nil

@@ -13,7 +13,7 @@ import (
 
 	"github.com/millrace/millrace/fp"
 	"github.com/millrace/millrace/internal/base/jsontype"
-	sqlio "github.com/millrace/millrace/internal/data/sql"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
 )
 
 // A form is the way in which a type travels to and from the database.
@@ -60,7 +60,7 @@ func optionOf(t reflect.Type) (reflect.Type, bool) {
 
 // A cell appends an addressable value to an encoded row. Its kind is Null if only values can tell.
 type cell struct {
-	kind   sqlio.Kind
+	kind   encoded.Kind
 	encode func(row []byte, v reflect.Value) ([]byte, error)
 }
 
@@ -70,11 +70,11 @@ func cellOf(t reflect.Type) (cell, error) {
 	}
 	switch formOf(t) {
 	case asValuer:
-		return cell{sqlio.Null, encodeValuer}, nil
+		return cell{encoded.Null, encodeValuer}, nil
 	case asText:
-		return marshalled(sqlio.Text, func(p any) ([]byte, error) { return p.(encoding.TextMarshaler).MarshalText() }), nil
+		return marshalled(encoded.Text, func(p any) ([]byte, error) { return p.(encoding.TextMarshaler).MarshalText() }), nil
 	case asJSON:
-		return marshalled(sqlio.JSON, json.Marshal), jsontype.Check(t)
+		return marshalled(encoded.JSON, json.Marshal), jsontype.Check(t)
 	}
 	kind, _ := plainText(nil, reflect.New(t).Elem())
 	return cell{kind, func(row []byte, v reflect.Value) ([]byte, error) { return appendPlain(row, v), nil }}, nil
@@ -85,7 +85,7 @@ func nullable(t, inner reflect.Type) (cell, error) {
 	toPointer, _ := t.MethodByName("ToPointer")
 	return cell{c.kind, func(row []byte, v reflect.Value) ([]byte, error) {
 		if v.IsZero() {
-			return sqlio.AppendCell(row, sqlio.Null, ""), nil
+			return encoded.AppendCell(row, encoded.Null, ""), nil
 		}
 		if t.Kind() != reflect.Pointer {
 			v = toPointer.Func.Call([]reflect.Value{v})[0]
@@ -94,17 +94,17 @@ func nullable(t, inner reflect.Type) (cell, error) {
 	}}, err
 }
 
-func marshalled(kind sqlio.Kind, marshal func(pointer any) ([]byte, error)) cell {
+func marshalled(kind encoded.Kind, marshal func(pointer any) ([]byte, error)) cell {
 	return cell{kind, func(row []byte, v reflect.Value) ([]byte, error) {
 		text, err := marshal(v.Addr().Interface())
-		return sqlio.AppendCell(row, kind, text), err
+		return encoded.AppendCell(row, kind, text), err
 	}}
 }
 
 func encodeValuer(row []byte, v reflect.Value) ([]byte, error) {
 	value, err := driver.DefaultParameterConverter.ConvertValue(v.Addr().Interface())
 	if value == nil || err != nil {
-		return sqlio.AppendCell(row, sqlio.Null, ""), err
+		return encoded.AppendCell(row, encoded.Null, ""), err
 	}
 	return appendPlain(row, reflect.ValueOf(value)), nil
 }
@@ -112,32 +112,32 @@ func encodeValuer(row []byte, v reflect.Value) ([]byte, error) {
 func appendPlain(row []byte, v reflect.Value) []byte {
 	switch {
 	case v.Kind() == reflect.String:
-		return sqlio.AppendCell(row, sqlio.Text, v.String())
+		return encoded.AppendCell(row, encoded.Text, v.String())
 	case v.Kind() == reflect.Slice && v.IsNil():
-		return sqlio.AppendCell(row, sqlio.Null, "")
+		return encoded.AppendCell(row, encoded.Null, "")
 	}
 	var buf [40]byte
 	kind, text := plainText(buf[:0], v)
-	return sqlio.AppendCell(row, kind, text)
+	return encoded.AppendCell(row, kind, text)
 }
 
-func plainText(buf []byte, v reflect.Value) (sqlio.Kind, []byte) {
+func plainText(buf []byte, v reflect.Value) (encoded.Kind, []byte) {
 	switch {
 	case v.CanInt():
-		return sqlio.Int, strconv.AppendInt(buf, v.Int(), 10)
+		return encoded.Int, strconv.AppendInt(buf, v.Int(), 10)
 	case v.CanUint():
-		return sqlio.Int, strconv.AppendUint(buf, v.Uint(), 10)
+		return encoded.Int, strconv.AppendUint(buf, v.Uint(), 10)
 	case v.CanFloat():
-		return sqlio.Float, strconv.AppendFloat(buf, v.Float(), 'g', -1, v.Type().Bits())
+		return encoded.Float, strconv.AppendFloat(buf, v.Float(), 'g', -1, v.Type().Bits())
 	case v.Kind() == reflect.Bool:
-		return sqlio.Bool, strconv.AppendBool(buf, v.Bool())
+		return encoded.Bool, strconv.AppendBool(buf, v.Bool())
 	case v.Kind() == reflect.String:
-		return sqlio.Text, append(buf, v.String()...)
+		return encoded.Text, append(buf, v.String()...)
 	case v.Kind() == reflect.Slice:
-		return sqlio.Bytes, v.Bytes()
+		return encoded.Bytes, v.Bytes()
 	}
 	t, _ := reflect.TypeAssert[time.Time](v)
-	return sqlio.Time, t.AppendFormat(buf, time.RFC3339Nano)
+	return encoded.Time, t.AppendFormat(buf, time.RFC3339Nano)
 }
 
 type scanFunc func(src any) error

@@ -1,19 +1,31 @@
 package sqldb
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/millrace/millrace/internal/data/structmap"
 )
 
 // A field is a struct's field that has a column.
-type field struct {
-	cell
-	column, name string
-	index        []int
+type field = structmap.Field[cell]
+
+var fieldRules = structmap.Rules[cell]{
+	Key:    "db",
+	Column: snakeCase,
+	Inline: func(f reflect.StructField, tag structmap.Tag) bool {
+		return f.Anonymous && tag.Column == "" && isRow(f.Type)
+	},
+	Cell: func(owner reflect.Type, f reflect.StructField) (cell, error) {
+		c, err := cellOf(f.Type)
+		if err != nil {
+			return c, fmt.Errorf(`the field %s of %s cannot be a column; tag it db:"-", or give its type Scan and Value: %w`,
+				f.Name, owner, err)
+		}
+		return c, nil
+	},
 }
 
 // isRow reports whether t stands for several columns rather than one.
@@ -23,37 +35,11 @@ func isRow(t reflect.Type) bool {
 }
 
 func fieldsOf(t reflect.Type) ([]field, error) {
-	fields, err := appendFields(nil, t, nil)
+	fields, err := fieldRules.Fields(t)
 	if err == nil && len(fields) == 0 {
 		err = fmt.Errorf("%s has no exported fields to be columns", t)
 	}
 	return fields, err
-}
-
-func appendFields(fields []field, t reflect.Type, outer []int) (_ []field, err error) {
-	for f := range t.Fields() {
-		tag, index := cmp.Or(f.Tag.Get("db"), f.Tag.Get("json")), slices.Concat(outer, f.Index)
-		column, _, _ := strings.Cut(tag, ",")
-		if f.Anonymous && column == "" && isRow(f.Type) {
-			if fields, err = appendFields(fields, f.Type, index); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		if tag == "-" || !f.IsExported() {
-			continue
-		}
-		c, err := cellOf(f.Type)
-		if err != nil {
-			return nil, fmt.Errorf(`the field %s of %s cannot be a column; tag it db:"-", or give its type Scan and Value: %w`, f.Name, t, err)
-		}
-		column = cmp.Or(column, snakeCase(f.Name))
-		if slices.ContainsFunc(fields, func(other field) bool { return other.column == column }) {
-			return nil, fmt.Errorf("two fields of %s have the column %q; give one another db tag", t, column)
-		}
-		fields = append(fields, field{c, column, f.Name, index})
-	}
-	return fields, nil
 }
 
 // snakeCase turns HTTPStatus into http_status, and UserID into user_id.

@@ -71,11 +71,11 @@ func newDecoder[T any](columns []*sql.ColumnType) (d sqlio.Decoder[T], err error
 		d.Into = append(d.Into, scanFunc(func(any) error { return nil }))
 	}
 	for _, f := range fields {
-		i := sqlio.Find(names, f.column)
+		i := sqlio.Find(names, f.Column)
 		if i < 0 {
-			return d, fmt.Errorf(`the query has no column %q for the field %s, only %q; select it, or tag the field db:"-"`, f.column, f.name, names)
+			return d, fmt.Errorf(`the query has no column %q for the field %s, only %q; select it, or tag the field db:"-"`, f.Column, f.Name, names)
 		}
-		d.Into[i] = scanInto(value.FieldByIndex(f.index))
+		d.Into[i] = scanInto(value.FieldByIndex(f.Index))
 	}
 	return d, nil
 }

@@ -88,8 +88,8 @@ func (t *table[T]) Open(ctx context.Context, resume stream.Resume) (stream.Write
 	}
 	w := &writer[T]{Writer: rows, fields: fields}
 	for _, f := range fields {
-		w.Columns = append(w.Columns, sqlio.Column{Name: f.column, Kind: f.kind})
-		w.values = append(w.values, reflect.ValueOf(&w.item).Elem().FieldByIndex(f.index))
+		w.Columns = append(w.Columns, sqlio.Column{Name: f.Column, Kind: f.Cell.kind})
+		w.values = append(w.values, reflect.ValueOf(&w.item).Elem().FieldByIndex(f.Index))
 	}
 	return w, nil
 }
@@ -109,8 +109,8 @@ func (w *writer[T]) OnRefused(report func(T, error) error) {
 func (w *writer[T]) Write(ctx context.Context, item T) (err error) {
 	w.item, w.row = item, w.row[:0]
 	for i, f := range w.fields {
-		if w.row, err = f.encode(w.row, w.values[i]); err != nil {
-			return w.Refused(item, nil, fmt.Errorf("field %s: %w", f.name, err))
+		if w.row, err = f.Cell.encode(w.row, w.values[i]); err != nil {
+			return w.Refused(item, nil, fmt.Errorf("field %s: %w", f.Name, err))
 		}
 	}
 	return w.Add(ctx, w.row, item)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/sql/dialect"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -18,7 +19,8 @@ func loadKey(origin streamext.Origin, table string) string {
 	return fmt.Sprintf("load %.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", origin.Run, origin.Step, table)))
 }
 
-// refuseLostLoad keeps a run from inserting the rows that a run of the same id, which its journal no longer has, has inserted.
+// refuseLostLoad keeps a run from inserting the rows that a run of the same id, which its
+// journal no longer has, has inserted.
 func (l *log) refuseLostLoad(ctx context.Context, table string) error {
 	if l.origin.Run == "" {
 		return nil
@@ -27,7 +29,8 @@ func (l *log) refuseLostLoad(ctx context.Context, table string) error {
 	var instance []byte
 	// A transaction of its own, or SQLite would stay locked until the first checkpoint.
 	err := l.commit(ctx, func(conn *sql.Conn) error {
-		err := conn.QueryRowContext(ctx, l.db.bind("SELECT frame FROM "+logTable+" WHERE job = ? AND seq = -2"), key).Scan(&instance)
+		query := "SELECT frame FROM " + logTable + " WHERE job = ? AND seq = -2"
+		err := conn.QueryRowContext(ctx, l.db.bind(query), key).Scan(&instance)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		}
@@ -36,7 +39,8 @@ func (l *log) refuseLostLoad(ctx context.Context, table string) error {
 	if err != nil || instance == nil || string(instance) == l.origin.Instance {
 		return err
 	}
-	return policy.Permanent(fmt.Errorf("an earlier run with the id %q has inserted some of its rows into the table %q, and this journal has no record of it. "+
+	return policy.Permanent(fmt.Errorf("an earlier run with the id %q has inserted some of its rows into the table %q, "+
+		"and this journal has no record of it. "+
 		"If another journal has that run, finish it there. If its journal was lost or damaged, delete the rows that it inserted, "+
 		"run DELETE FROM %s WHERE job = '%s' in that database, and retry this run", l.origin.Run, table, logTable, key))
 }
@@ -45,11 +49,13 @@ func (l *log) beginLoad(ctx context.Context, conn *sql.Conn, table string) error
 	if l.origin.Run == "" {
 		return nil
 	}
-	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -2, ?) ON CONFLICT DO NOTHING", loadKey(l.origin, table), []byte(l.origin.Instance))
+	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -2, ?) ON CONFLICT DO NOTHING",
+		loadKey(l.origin, table), []byte(l.origin.Instance))
 }
 
 func (l *log) endLoad(ctx context.Context, conn *sql.Conn, table string) error {
-	return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ? AND seq = -2 AND frame = ?", loadKey(l.origin, table), []byte(l.origin.Instance))
+	return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ? AND seq = -2 AND frame = ?",
+		loadKey(l.origin, table), []byte(l.origin.Instance))
 }
 
 // Leftovers says what the jobs of one workflow step may have left in a database.
@@ -70,7 +76,7 @@ func (left Leftovers) Remove(ctx context.Context, handle *sql.DB) error {
 	l := &log{session: session{db: db}, origin: left.Origin}
 	defer l.close()
 	return l.commit(ctx, func(conn *sql.Conn) error {
-		columns, err := db.describe(ctx, conn, tableName{name: logTable})
+		columns, err := db.dialect.Describe(ctx, conn, dialect.Table{Name: logTable})
 		if err != nil || len(columns) == 0 {
 			return err
 		}
@@ -98,7 +104,8 @@ func (left Leftovers) remove(ctx context.Context, conn *sql.Conn, l *log) error 
 			if !target.Replace {
 				continue
 			}
-			if err := exec(ctx, conn, "DROP TABLE IF EXISTS "+l.db.stagingOf(job, left.Stage, target.Table).String()); err != nil {
+			staging := l.db.stagingOf(job, left.Stage, target.Table)
+			if err := dialect.Exec(ctx, conn, "DROP TABLE IF EXISTS "+staging.String()); err != nil {
 				return err
 			}
 		}

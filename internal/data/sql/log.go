@@ -5,14 +5,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"iter"
 
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/sql/dialect"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -30,7 +30,8 @@ type takenOverError struct{}
 func (takenOverError) TakenOver() {}
 
 func (takenOverError) Error() string {
-	return "another run of this job has taken over its checkpoints in the database, so this one stops; jobs that are not the same need different names"
+	return "another run of this job has taken over its checkpoints in the database, so this one stops; " +
+		"jobs that are not the same need different names"
 }
 
 // A log is a job's rows in logTable. The one numbered 0 holds the format
@@ -68,17 +69,13 @@ func InsertedInto(opened stream.Log) string {
 }
 
 func openLog(ctx context.Context, handle *sql.DB, job string) (*log, error) {
-	db, err := connect(ctx, handle)
-	if err == nil {
-		err = db.refuseJournal(ctx)
-	}
+	db, err := connectToWrite(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
-	l := &log{session: session{db: db}, job: job, holder: append([]byte{logVersion}, rand.Text()...), origin: streamext.OriginOf(ctx)}
-	if db.postgres {
-		l.endOtherTransactions(ctx)
-	}
+	l := &log{session: session{db: db}, job: job, origin: streamext.OriginOf(ctx)}
+	l.holder = append([]byte{logVersion}, rand.Text()...)
+	db.dialect.EndJob(ctx, handle, job)
 	if err := l.commit(ctx, func(conn *sql.Conn) error { return l.takeOver(ctx, conn) }); err != nil {
 		return nil, fmt.Errorf("opening the table %s, where the job keeps its checkpoints: %w", logTable, err)
 	}
@@ -86,27 +83,10 @@ func openLog(ctx context.Context, handle *sql.DB, job string) (*log, error) {
 	return l, nil
 }
 
-// lockKey names one of PostgreSQL's advisory locks.
-func lockKey(name string) (high, low int32) {
-	sum := sha256.Sum256([]byte("millrace " + name))
-	return int32(binary.BigEndian.Uint32(sum[:]) >> 1), int32(binary.BigEndian.Uint32(sum[4:]) >> 1)
-}
-
-// endOtherTransactions frees the rows that a stalled holder has locked. If the
-// role may not, that holder is still refused when it comes to commit.
-func (l *log) endOtherTransactions(ctx context.Context) {
-	high, low := lockKey("job " + l.job)
-	_, _ = l.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
-		WHERE locktype = 'advisory' AND classid::bigint = $1 AND objid::bigint = $2 AND objsubid = 2
-		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, high, low)
-}
-
 func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
-	table, blob := tableName{name: logTable}, "BLOB"
-	if l.db.postgres {
-		blob = "bytea"
-	}
-	err := l.db.ensureTable(ctx, conn, table, "job text NOT NULL, seq bigint NOT NULL, frame "+blob+" NOT NULL, PRIMARY KEY (job, seq)")
+	table, blob := dialect.Table{Name: logTable}, l.db.syntax.Types[encoded.Bytes]
+	err := l.db.ensureTable(ctx, conn, table,
+		" (job text NOT NULL, seq bigint NOT NULL, frame "+blob+" NOT NULL, PRIMARY KEY (job, seq))")
 	if err != nil {
 		return err
 	}
@@ -117,12 +97,14 @@ func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
 		return err
 	}
 	if len(before) == 0 || before[0] > logVersion {
-		return policy.Permanent(errors.New("the job's rows have a newer format than this program reads; resume it with a newer version of Millrace"))
+		return policy.Permanent(errors.New("the job's rows have a newer format than this program reads; " +
+			"resume it with a newer version of Millrace"))
 	}
 	if err := l.exec(ctx, conn, "UPDATE %s SET frame = ? WHERE job = ? AND seq = 0", l.holder, l.job); err != nil {
 		return err
 	}
-	rows, err := conn.QueryContext(ctx, l.db.bind("SELECT seq, frame FROM "+logTable+" WHERE job = ? AND seq <> 0 ORDER BY seq"), l.job)
+	query := "SELECT seq, frame FROM " + logTable + " WHERE job = ? AND seq <> 0 ORDER BY seq"
+	rows, err := conn.QueryContext(ctx, l.db.bind(query), l.job)
 	if err != nil {
 		return err
 	}
@@ -149,18 +131,16 @@ func (l *log) exec(ctx context.Context, conn *sql.Conn, statement string, args .
 
 // checkHolder stops a replaced holder before it locks any row, and shows a later one whom to cut off.
 func (l *log) checkHolder(ctx context.Context, conn *sql.Conn) error {
-	if l.db.postgres {
-		high, low := lockKey("job " + l.job)
-		if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_xact_lock_shared($1, $2)", high, low); err != nil {
-			return err
-		}
+	if err := l.db.dialect.JoinJob(ctx, conn, l.job); err != nil {
+		return err
 	}
 	return l.stillHeld(ctx, conn, "")
 }
 
 func (l *log) stillHeld(ctx context.Context, conn *sql.Conn, locking string) error {
 	var holder []byte
-	err := conn.QueryRowContext(ctx, l.db.bind("SELECT frame FROM "+logTable+" WHERE job = ? AND seq = 0"+locking), l.job).Scan(&holder)
+	query := "SELECT frame FROM " + logTable + " WHERE job = ? AND seq = 0" + locking
+	err := conn.QueryRowContext(ctx, l.db.bind(query), l.job).Scan(&holder)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && !bytes.Equal(holder, l.holder) {
 		return errTakenOver
 	}
@@ -170,8 +150,8 @@ func (l *log) stillHeld(ctx context.Context, conn *sql.Conn, locking string) err
 // commitAsHolder commits the session's work and f's, unless the log has been taken over.
 func (l *log) commitAsHolder(ctx context.Context, f func(*sql.Conn) error) error {
 	return l.commit(ctx, func(conn *sql.Conn) error {
-		if l.db.postgres { // SQLite has had the whole file locked since checkHolder
-			if err := l.stillHeld(ctx, conn, " FOR UPDATE"); err != nil {
+		if locking := l.db.syntax.ForUpdate; locking != "" { // or else all has been locked since checkHolder
+			if err := l.stillHeld(ctx, conn, locking); err != nil {
 				return err
 			}
 		}
@@ -209,7 +189,9 @@ func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) e
 
 // Forget removes the job's rows.
 func (l *log) Forget(ctx context.Context) error {
-	return l.commitAsHolder(ctx, func(conn *sql.Conn) error { return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", l.job) })
+	return l.commitAsHolder(ctx, func(conn *sql.Conn) error {
+		return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", l.job)
+	})
 }
 
 func (l *log) noteInsert(ctx context.Context, conn *sql.Conn, table string) error {

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace/millrace/internal/data/sql/dialect"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -26,7 +28,7 @@ type Query struct {
 
 // SelectAll returns the statement that reads a whole table.
 func SelectAll(db *sql.DB, table string) string {
-	return "SELECT * FROM " + dialectOf(db).parseTable(table).String()
+	return "SELECT * FROM " + databaseOf(db).parseTable(table).String()
 }
 
 // Digest changes when the query does.
@@ -45,10 +47,6 @@ type Decoder[T any] struct {
 	Into []any
 	Item func() (T, error)
 }
-
-// pageRows is how many rows a keyed query takes from SQLite at once. Between
-// pages it holds no lock, so the job can write to the same file.
-const pageRows = 10_000
 
 const positionVersion = 1
 
@@ -110,7 +108,9 @@ func Names(columns []*sql.ColumnType) []string {
 func (q Query) subquery() string { return "(" + strings.TrimRight(q.SQL, "; \t\r\n") + "\n) AS q" }
 
 // OpenReader opens a query for one run of a job.
-func OpenReader[T any](ctx context.Context, handle *sql.DB, q Query, resume stream.Resume, newDecoder func([]*sql.ColumnType) (Decoder[T], error)) (*Reader[T], error) {
+func OpenReader[T any](ctx context.Context, handle *sql.DB, q Query, resume stream.Resume,
+	newDecoder func([]*sql.ColumnType) (Decoder[T], error),
+) (*Reader[T], error) {
 	if resume.Durable && q.Key == nil {
 		return nil, fmt.Errorf("the query has no key: %w", stream.ErrCannotRewind)
 	}
@@ -118,11 +118,13 @@ func OpenReader[T any](ctx context.Context, handle *sql.DB, q Query, resume stre
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader[T]{db: dialectOf(handle), ctx: ctx, query: q, position: append([]byte{positionVersion}, q.Digest()...)}
+	r := &Reader[T]{db: databaseOf(handle), ctx: ctx, query: q, position: append([]byte{positionVersion}, q.Digest()...)}
 	if resume.Saved != nil {
 		var same bool
-		if r.last, same = bytes.CutPrefix(resume.Saved, r.position); !same || q.Key == nil {
-			return nil, policy.Permanent(errors.New("the query has no key, or it or its arguments are not those that were being read; put them back, or start afresh"))
+		r.last, same = bytes.CutPrefix(resume.Saved, r.position)
+		if !same || q.Key == nil {
+			return nil, policy.Permanent(errors.New("the query has no key, or it or its arguments are not those that were being read; " +
+				"put them back, or start afresh"))
 		}
 	}
 	if r.decoder, err = newDecoder(columns); err != nil {
@@ -143,8 +145,9 @@ func OpenReader[T any](ctx context.Context, handle *sql.DB, q Query, resume stre
 // refuseNullKeys looks for the rows that a comparison of keys would leave out.
 func (r *Reader[T]) refuseNullKeys() error {
 	for _, name := range r.query.Key {
+		query := fmt.Sprintf("SELECT 1 FROM %s WHERE q.%s IS NULL LIMIT 1", r.query.subquery(), dialect.Quote(name))
 		err := WhileBusy(r.ctx, func() error {
-			return r.db.QueryRowContext(r.ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE q.%s IS NULL LIMIT 1", r.query.subquery(), quote(name)), r.query.Args...).Scan(new(int))
+			return r.db.QueryRowContext(r.ctx, query, r.query.Args...).Scan(new(int))
 		})
 		if err == nil {
 			return policy.Permanent(fmt.Errorf("the key column %q is null in some row; choose a key that every row has", name))
@@ -162,26 +165,24 @@ func (r *Reader[T]) statement() (string, []any) {
 	if q.Key == nil {
 		return q.SQL, q.Args
 	}
-	plain, key, args := list("+q.%s", q.Key), list("q.%s", q.Key), slices.Clone(q.Args)
-	if r.db.postgres {
-		plain = list("q.%s::text", q.Key)
-	}
+	plain, key, args := dialect.List(r.db.syntax.PlainKey, q.Key), dialect.List("q.%s", q.Key), slices.Clone(q.Args)
 	text := fmt.Sprintf("SELECT q.*, %s FROM %s", plain, q.subquery())
 	if len(r.last) > 0 {
 		var params []string
-		for kind, cell := range Cells(r.last) {
-			args = append(args, sqliteValue(kind, cell, false))
-			params = append(params, r.db.param(len(args)))
+		for kind, cell := range encoded.Cells(r.last) {
+			args = append(args, encoded.Argument(kind, cell, false))
+			params = append(params, r.db.syntax.Param(len(args)))
 		}
 		text += fmt.Sprintf(" WHERE (%s) >= (%s)", key, strings.Join(params, ", "))
 	}
-	if text += " ORDER BY " + key; r.paged() {
-		text += fmt.Sprint(" LIMIT ", pageRows)
+	text += " ORDER BY " + key
+	if r.paged() {
+		text += fmt.Sprint(" LIMIT ", r.db.syntax.PageRows)
 	}
 	return text, args
 }
 
-func (r *Reader[T]) paged() bool { return !r.db.postgres && r.query.Key != nil }
+func (r *Reader[T]) paged() bool { return r.db.syntax.PageRows > 0 && r.query.Key != nil }
 
 // fetch reads up to n rows into items, or a whole page.
 func (r *Reader[T]) fetch(n int) (err error) {
@@ -190,7 +191,7 @@ func (r *Reader[T]) fetch(n int) (err error) {
 		if r.rows, err = r.db.QueryContext(r.ctx, statement, args...); err != nil {
 			return err
 		}
-		r.left, r.repeats = pageRows, len(r.last) > 0
+		r.left, r.repeats = r.db.syntax.PageRows, len(r.last) > 0
 	}
 	into := slices.Concat(r.decoder.Into, r.keyInto)
 	for r.paged() || len(r.items) < n {
@@ -222,26 +223,28 @@ func (r *Reader[T]) noteKey() (isNew bool, err error) {
 	for _, into := range r.keyInto {
 		switch value := (*into.(*any)).(type) {
 		case int64:
-			r.arena = AppendCell(r.arena, Int, strconv.FormatInt(value, 10))
+			r.arena = encoded.AppendCell(r.arena, encoded.Int, strconv.FormatInt(value, 10))
 		case float64:
-			r.arena = AppendCell(r.arena, Float, strconv.FormatFloat(value, 'g', -1, 64))
+			r.arena = encoded.AppendCell(r.arena, encoded.Float, strconv.FormatFloat(value, 'g', -1, 64))
 		case string:
-			r.arena = AppendCell(r.arena, Text, value)
+			r.arena = encoded.AppendCell(r.arena, encoded.Text, value)
 		case []byte:
-			r.arena = AppendCell(r.arena, Bytes, value)
+			r.arena = encoded.AppendCell(r.arena, encoded.Bytes, value)
 		default:
 			return false, policy.Permanent(fmt.Errorf("a key is %v; choose a key that every row has", value))
 		}
 	}
 	key, mayRepeat := r.arena[start:], r.repeats
-	if r.repeats = false; len(key) == 0 || !bytes.Equal(key, r.last) {
+	r.repeats = false
+	if len(key) == 0 || !bytes.Equal(key, r.last) {
 		r.last = key
 		return true, nil
 	}
 	if mayRepeat {
 		return false, nil
 	}
-	return false, policy.Permanent(fmt.Errorf("two rows have the key %s = %v, so a resume could lose one; add columns to the key until it is unique", list("%s", r.query.Key), *r.keyInto[0].(*any)))
+	return false, policy.Permanent(fmt.Errorf("two rows have the key %s = %v, so a resume could lose one; "+
+		"add columns to the key until it is unique", dialect.List("%s", r.query.Key), *r.keyInto[0].(*any)))
 }
 
 // Read implements [stream.Reader].
@@ -252,10 +255,12 @@ func (r *Reader[T]) Read(ctx context.Context, buf []T) (n int, position []byte, 
 			return 0, nil, fmt.Errorf("reading the query: %w", err)
 		}
 	}
-	if n = copy(buf, r.items); n > 0 {
+	n = copy(buf, r.items)
+	if n > 0 {
 		position = append(slices.Clip(r.position), r.keys[n-1]...)
 	}
-	if r.items, r.keys = r.items[n:], r.keys[n:]; len(r.items) == 0 && r.ended {
+	r.items, r.keys = r.items[n:], r.keys[n:]
+	if len(r.items) == 0 && r.ended {
 		err = io.EOF
 	}
 	return n, position, err

@@ -4,11 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+
+	"github.com/millrace/millrace/internal/data/sql/dialect"
 )
 
 // A replacement puts the rows gathered in a staging table in place of a table's own.
 type replacement struct {
-	table, staging tableName
+	table, staging dialect.Table
 	columns        []string
 }
 
@@ -34,20 +36,20 @@ func (s *session) replaceAll(ctx context.Context) error {
 
 // replace moves rows rather than renaming tables, so that views, grants and foreign keys stay.
 func (db database) replace(ctx context.Context, conn *sql.Conn, r replacement) error {
-	staged, err := db.describe(ctx, conn, r.staging)
+	staged, err := db.dialect.Describe(ctx, conn, r.staging)
 	if err != nil || len(staged) == 0 {
 		return err // it was done before a crash
 	}
 	var statements []string
-	overriding := ""
-	if db.postgres { // of two replacements at once, each would miss the other's rows
-		statements, overriding = []string{fmt.Sprintf("LOCK TABLE %s IN EXCLUSIVE MODE", r.table)}, " OVERRIDING SYSTEM VALUE"
+	if lock := db.syntax.LockTable; lock != "" { // of two replacements at once, each would miss the other's rows
+		statements = append(statements, fmt.Sprintf(lock, r.table))
 	}
 	statements = append(statements, "DELETE FROM "+r.table.String())
-	if columns := list("%s", r.columns); columns != "" {
-		statements = append(statements, fmt.Sprintf("INSERT INTO %s (%s)%s SELECT %[2]s FROM %[4]s", r.table, columns, overriding, r.staging))
+	if columns := dialect.List("%s", r.columns); columns != "" {
+		statements = append(statements, fmt.Sprintf("INSERT INTO %s (%s)%s SELECT %[2]s FROM %[4]s",
+			r.table, columns, db.syntax.KeepIdentity, r.staging))
 	}
-	if err := exec(ctx, conn, append(statements, "DROP TABLE "+r.staging.String())...); err != nil {
+	if err := dialect.Exec(ctx, conn, append(statements, "DROP TABLE "+r.staging.String())...); err != nil {
 		return fmt.Errorf("replacing the rows of %s, which are unchanged, with those in %s: %w", r.table, r.staging, err)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/millrace/millrace/internal/data/sql/dialect"
 )
 
 // A session is the one transaction that a job has in a database. Its writers
@@ -43,7 +45,7 @@ func (s *session) commit(ctx context.Context, f func(*sql.Conn) error) error {
 				return err
 			}
 		}
-		if err := WhileBusy(ctx, func() error { return exec(ctx, conn, "COMMIT") }); err != nil {
+		if err := WhileBusy(ctx, func() error { return dialect.Exec(ctx, conn, "COMMIT") }); err != nil {
 			return fmt.Errorf("committing: %w", err)
 		}
 		s.conn = nil
@@ -72,11 +74,8 @@ func (s *session) begin(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot connect to the database: %w", err)
 	}
-	statement := "BEGIN IMMEDIATE"
-	if s.db.postgres {
-		statement = "BEGIN"
-	}
-	if err := WhileBusy(ctx, func() error { return exec(ctx, s.conn, statement) }); err != nil || s.onBegin == nil {
+	err = WhileBusy(ctx, func() error { return dialect.Exec(ctx, s.conn, s.db.syntax.Begin) })
+	if err != nil || s.onBegin == nil {
 		return err
 	}
 	return s.onBegin(ctx, s.conn)
@@ -88,7 +87,7 @@ func (s *session) rollBack() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if exec(ctx, s.conn, "ROLLBACK") != nil { // keep it out of the caller's pool
+	if dialect.Exec(ctx, s.conn, "ROLLBACK") != nil { // keep it out of the caller's pool
 		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
 	}
 	s.conn.Close()
@@ -99,15 +98,6 @@ func (s *session) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rollBack()
-}
-
-func exec(ctx context.Context, conn *sql.Conn, statements ...string) error {
-	for _, statement := range statements {
-		if _, err := conn.ExecContext(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Writers with no log to share find each other here, since in SQLite the second

@@ -1,4 +1,4 @@
-package rowsql
+package sql
 
 import (
 	"database/sql"
@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/data/batch"
-	sqlio "github.com/millrace/millrace/internal/data/sql"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
 )
 
-// NewDecoder returns what makes the values of a row of a query's result.
-func NewDecoder(columns []*sql.ColumnType) (d sqlio.Decoder[[]batch.Value], err error) {
-	names := sqlio.Names(columns)
+// NewValueDecoder returns what makes the values of a row of a query's result.
+func NewValueDecoder(columns []*sql.ColumnType) (d Decoder[[]batch.Value], err error) {
+	names := Names(columns)
 	scanned, types := make([]any, len(columns)), make([]string, len(columns))
 	for i, c := range columns {
 		if slices.Contains(names[:i], c.Name()) {
@@ -71,33 +71,33 @@ func valueOf(scanned any, columnType string) batch.Value {
 	return batch.OfText(fmt.Sprint(scanned))
 }
 
-// AppendCell adds a value to an encoded row. It fails for a cell of a number column that is no number.
-func AppendCell(dst []byte, v batch.Value) (_ []byte, err error) {
+// AppendValue adds a value to an encoded row. It fails for a cell of a number column that is no number.
+func AppendValue(dst []byte, v batch.Value) (_ []byte, err error) {
 	var buf [40]byte
 	switch v.Kind {
 	case batch.Null:
-		return sqlio.AppendCell(dst, sqlio.Null, ""), nil
+		return encoded.AppendCell(dst, encoded.Null, ""), nil
 	case batch.Bool:
-		return sqlio.AppendCell(dst, sqlio.Bool, v.AppendText(buf[:0])), nil
+		return encoded.AppendCell(dst, encoded.Bool, v.AppendText(buf[:0])), nil
 	case batch.Int, batch.Float, batch.Numeral:
 		digits, err := v.AppendJSON(buf[:0])
-		return sqlio.AppendCell(dst, sqlio.Decimal, digits), err
+		return encoded.AppendCell(dst, encoded.Decimal, digits), err
 	case batch.Time:
-		return sqlio.AppendCell(dst, sqlio.Time, v.S), nil
+		return encoded.AppendCell(dst, encoded.Time, v.S), nil
 	case batch.Nested:
-		return sqlio.AppendCell(dst, sqlio.JSON, v.S), nil
+		return encoded.AppendCell(dst, encoded.JSON, v.S), nil
 	}
-	return sqlio.AppendCell(dst, sqlio.Text, v.S), nil
+	return encoded.AppendCell(dst, encoded.Text, v.S), nil
 }
 
-// Values is the reverse of [AppendCell]. The values share the encoded row's memory.
-func Values(encoded []byte) (values []batch.Value) {
-	for kind, text := range sqlio.Cells(encoded) {
+// Values is the reverse of [AppendValue]. The values share the encoded row's memory.
+func Values(row []byte) (values []batch.Value) {
+	for kind, text := range encoded.Cells(row) {
 		v := batch.OfText(text)
 		switch kind {
-		case sqlio.Null:
+		case encoded.Null:
 			v = batch.Value{}
-		case sqlio.Bool, sqlio.Decimal, sqlio.JSON:
+		case encoded.Bool, encoded.Decimal, encoded.JSON:
 			v, _ = batch.ParseJSON(text)
 		}
 		values = append(values, v)

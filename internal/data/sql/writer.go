@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/millrace/millrace/internal/data/sql/dialect"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -47,20 +47,20 @@ type Writer[Tag any] struct {
 	target         Target
 	session        *session
 	leave          func()
-	table, staging tableName // rows go to staging first if they replace others
+	table, staging dialect.Table // rows go to staging first if they replace others
 	loader         *loader
 	token          token
 	log            *log // set if the rows commit with the job's checkpoints
 	durable, final bool
 	noted          bool // the log knows that rows have been inserted
 
-	filling, loading batch[Tag]
+	filling, loading rowBuffer[Tag]
 	loaded           chan outcome // set while loading is under way
 }
 
 type outcome struct{ refusal, err error }
 
-type batch[Tag any] struct {
+type rowBuffer[Tag any] struct {
 	data []byte
 	rows [][]byte
 	tags []Tag
@@ -79,12 +79,10 @@ func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, res
 	if l, ok := resume.Log.(*log); ok && l.db.DB == handle {
 		w.session, w.log = &l.session, l
 	} else if resume.Durable && !target.AtLeastOnce {
-		return nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, and a job commits exactly once only in one; use the same database handle for all its tables, or mark this one as at least once", target.Table))
+		return nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, and a job commits exactly once only in one; "+
+			"use the same database handle for all its tables, or mark this one as at least once", target.Table))
 	} else {
-		db, err := connect(ctx, handle)
-		if err == nil {
-			err = db.refuseJournal(ctx)
-		}
+		db, err := connectToWrite(ctx, handle)
 		if err != nil {
 			return nil, err
 		}
@@ -112,9 +110,9 @@ func (w *Writer[Tag]) planReplacement() {
 	}
 }
 
-func (db database) stagingOf(job, stage, table string) tableName {
+func (db database) stagingOf(job, stage, table string) dialect.Table {
 	sum := sha256.Sum256([]byte(job + "\x00" + stage + "\x00" + table))
-	return tableName{db.parseTable(table).schema, fmt.Sprintf("millrace_new_%x", sum[:8])}
+	return dialect.Table{Schema: db.parseTable(table).Schema, Name: fmt.Sprintf("millrace_new_%x", sum[:8])}
 }
 
 func (t Target) check() error {
@@ -124,7 +122,8 @@ func (t Target) check() error {
 	case t.Replace && t.Key != nil:
 		return errors.New("a table is either replaced or upserted into; choose one")
 	case t.Replace && t.AtLeastOnce:
-		return errors.New("a table cannot be replaced at least once, since rows could be in it twice; upsert into it, or give it a job of its own")
+		return errors.New("a table cannot be replaced at least once, since rows could be in it twice; " +
+			"upsert into it, or give it a job of its own")
 	}
 	return nil
 }
@@ -135,10 +134,12 @@ func (w *Writer[Tag]) restore(saved []byte) error {
 	}
 	var was token
 	if err := json.Unmarshal(saved, &was); err != nil || was.Version > tokenVersion {
-		return errors.New("the checkpoint was made by another kind of output or a newer version of Millrace; resume it with what made it, or start afresh")
+		return errors.New("the checkpoint was made by another kind of output or a newer version of Millrace; " +
+			"resume it with what made it, or start afresh")
 	}
 	if was.Table != w.token.Table || was.Replace != w.token.Replace {
-		return fmt.Errorf("the checkpoint is of a job that wrote to the table %q, or in another mode; finish that job, or start afresh", was.Table)
+		return fmt.Errorf("the checkpoint is of a job that wrote to the table %q, or in another mode; "+
+			"finish that job, or start afresh", was.Table)
 	}
 	w.token.Columns = was.Columns
 	return nil
@@ -189,14 +190,14 @@ func (w *Writer[Tag]) await(ctx context.Context) error {
 	}
 	b, o := &w.loading, <-w.loaded
 	w.loaded = nil
-	err := w.sift(ctx, b.rows, b.tags, o)
+	err := w.isolate(ctx, b.rows, b.tags, o)
 	clear(b.tags)
 	b.data, b.rows, b.tags = b.data[:0], b.rows[:0], b.tags[:0]
 	return err
 }
 
-// sift halves refused rows until it has those at fault, and loads the others in their order.
-func (w *Writer[Tag]) sift(ctx context.Context, rows [][]byte, tags []Tag, o outcome) error {
+// isolate halves refused rows until it has those at fault, and loads the others in their order.
+func (w *Writer[Tag]) isolate(ctx context.Context, rows [][]byte, tags []Tag, o outcome) error {
 	if o.err != nil || o.refusal == nil {
 		return o.err
 	}
@@ -204,10 +205,10 @@ func (w *Writer[Tag]) sift(ctx context.Context, rows [][]byte, tags []Tag, o out
 		return w.Refused(tags[0], rows[0], explain(o.refusal))
 	}
 	half := len(rows) / 2
-	if err := w.sift(ctx, rows[:half], tags[:half], w.try(ctx, rows[:half])); err != nil {
+	if err := w.isolate(ctx, rows[:half], tags[:half], w.try(ctx, rows[:half])); err != nil {
 		return err
 	}
-	return w.sift(ctx, rows[half:], tags[half:], w.try(ctx, rows[half:]))
+	return w.isolate(ctx, rows[half:], tags[half:], w.try(ctx, rows[half:]))
 }
 
 // setUp creates what is missing and matches the columns, once.
@@ -221,52 +222,6 @@ func (w *Writer[Tag]) setUp(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// longestName is PostgreSQL's limit, at which it would cut a name without a word.
-const longestName = 63
-
-func (w *Writer[Tag]) newLoader(ctx context.Context, conn *sql.Conn) (*loader, error) {
-	db := w.session.db
-	names := make([]string, len(w.Columns))
-	for i, c := range w.Columns {
-		if names[i] = c.Name; db.postgres && len(c.Name) > longestName {
-			return nil, policy.Permanent(fmt.Errorf("the column name %q is longer than the %d bytes that PostgreSQL keeps; rename it", c.Name, longestName))
-		}
-	}
-	if len(names) > 0 {
-		key, err := findAll(names, w.target.Key, "what is written")
-		if err == nil {
-			err = db.ensureTable(ctx, conn, w.table, db.definition(inferKinds(w.Columns, w.filling.rows), key))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	stored, err := db.describe(ctx, conn, w.table)
-	if err != nil || len(stored) == 0 { // with no rows and no columns there is nothing to create
-		return nil, err
-	}
-	l, have := &loader{db: db, table: w.table}, make([]string, len(stored))
-	for i, c := range stored {
-		have[i] = c.name
-	}
-	if l.columns, err = findAll(have, names, "it"); err != nil {
-		return nil, err
-	}
-	for _, name := range l.columns {
-		declared := strings.ToUpper(stored[slices.Index(have, name)].declared)
-		l.isText = append(l.isText, strings.Contains(declared, "TEXT") || strings.Contains(declared, "CHAR") || strings.Contains(declared, "CLOB"))
-	}
-	if w.target.Key != nil {
-		l.key, err = findAll(have, w.target.Key, "it")
-	}
-	if w.target.Replace {
-		if l.table, err = w.staging, db.createLike(ctx, conn, w.staging, w.table); len(names) > 0 {
-			w.token.Columns = l.columns
-		}
-	}
-	return l, err
 }
 
 // Prepare loads the rows so far into the transaction.

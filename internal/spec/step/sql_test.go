@@ -10,7 +10,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/confine"
 	"github.com/millrace/millrace/internal/data/pipeline"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/internal/testutil/testserver"
@@ -40,7 +40,7 @@ func (b sqlBench) with(config string) string {
 
 func (b sqlBench) exec(statement string) {
 	b.Helper()
-	db, err := rowsql.Open(b.database, b.env.Dir, nil, true)
+	db, err := drivers.Open(b.database, b.env.Dir, nil, true)
 	if err == nil {
 		defer db.Close()
 		_, err = db.ExecContext(b.Context(), statement)
@@ -147,7 +147,7 @@ func TestAFreshStartLeavesNothingBehind(t *testing.T) {
 		text, err := b.failAtRow(150, `{csv: in.csv}`, `{sql: {DB, table: t, mode: replace}}`)
 		wantError(b, err, "crash")
 		staging := "SELECT count(*) AS n FROM sqlite_master WHERE name LIKE 'millrace_new%'"
-		if rowsql.IsPostgres(b.database) {
+		if drivers.IsPostgres(b.database) {
 			staging = "SELECT count(*) AS n FROM pg_tables WHERE tablename LIKE 'millrace_new%'"
 		}
 		wantText(b, b.query(staging), lines("n|1"))

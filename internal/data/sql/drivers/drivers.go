@@ -1,9 +1,8 @@
-// Package rowsql opens the database that a workflow file names, and turns its
-// values into those of rows and back.
-package rowsql
+// Package drivers opens the database that a workflow file names. It links every
+// driver, and so is apart from the dialects, which Go programs link with their own.
+package drivers
 
 import (
-	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -11,28 +10,20 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/jackc/pgx/v5/stdlib"
 	"modernc.org/sqlite"
 
 	"github.com/millrace/millrace/internal/base/confine"
+	"github.com/millrace/millrace/internal/data/sql/postgres"
 	"github.com/millrace/millrace/policy"
 )
-
-const connectTimeout = 10 * time.Second
 
 // Open opens a postgres:// URL or the path of a SQLite file, which starts at
 // dir and is created only if create is set. No error repeats a password.
 func Open(database, dir string, fence *confine.Fence, create bool) (*sql.DB, error) {
 	switch {
 	case IsPostgres(database):
-		config, err := parsePostgres(database, fence)
-		if err != nil {
-			return nil, policy.Permanent(err)
-		}
-		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
-		return stdlib.OpenDB(*config), nil
+		return postgres.Open(database, fence)
 	case strings.Contains(database, "://") || database == "" || strings.Contains(database, "password="):
 		return nil, policy.Permanent(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
 	}
@@ -48,7 +39,8 @@ func Open(database, dir string, fence *confine.Fence, create bool) (*sql.DB, err
 		return nil, policy.Permanent(fmt.Errorf("cannot open the SQLite file %s; check its path: %w", database, err))
 	}
 	// As a URI, so that a ? or # in the path is no option.
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=foreign_keys(1)"}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	uri.RawQuery = "_pragma=foreign_keys(1)"
 	connector, err := sqlite.NewConnector(uri.String())
 	if err != nil {
 		return nil, err

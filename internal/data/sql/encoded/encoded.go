@@ -1,8 +1,9 @@
-package sql
+// Package encoded is the form in which rows wait to be loaded, and keys are kept
+// in checkpoints: cells of a kind and a text, the same for every dialect.
+package encoded
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"iter"
 	"strconv"
 	"strings"
@@ -39,40 +40,16 @@ func Cells(row []byte) iter.Seq2[Kind, string] {
 				size, n = binary.Uvarint(row[1:])
 			}
 			kind, text := Kind(row[0]), row[1+n:][:size]
-			if row = row[1+n+len(text):]; !yield(kind, unsafe.String(unsafe.SliceData(text), len(text))) {
+			row = row[1+n+len(text):]
+			if !yield(kind, unsafe.String(unsafe.SliceData(text), len(text))) {
 				return
 			}
 		}
 	}
 }
 
-// copyEscapes has the letter that stands for each byte that COPY's text format would read something into.
-var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-
-// appendCopyCells writes a row in COPY's text format, with a tab after each cell.
-func appendCopyCells(dst, row []byte) []byte {
-	for kind, text := range Cells(row) {
-		switch kind {
-		case Null:
-			dst = append(dst, `\N`...)
-		case Bytes:
-			dst = hex.AppendEncode(append(dst, `\\x`...), []byte(text))
-		default:
-			plain := 0
-			for i := range len(text) {
-				if letter := copyEscapes[text[i]]; letter != 0 {
-					dst, plain = append(append(dst, text[plain:i]...), '\\', letter), i+1
-				}
-			}
-			dst = append(dst, text[plain:]...)
-		}
-		dst = append(dst, '\t')
-	}
-	return dst
-}
-
-// sqliteValue returns what to bind for a cell. In a text column a number keeps its digits.
-func sqliteValue(kind Kind, text string, textColumn bool) any {
+// Argument returns what to bind for a cell. In a text column a number keeps its digits.
+func Argument(kind Kind, text string, textColumn bool) any {
 	switch {
 	case kind == Null:
 		return nil

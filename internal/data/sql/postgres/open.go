@@ -1,34 +1,50 @@
-package rowsql
+package postgres
 
 import (
-	"context"
-	"database/sql/driver"
+	"cmp"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-	"modernc.org/sqlite"
+	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/millrace/millrace/internal/base/confine"
+	"github.com/millrace/millrace/policy"
 )
 
-var errBadURL = errors.New("the database's URL is not valid; write it as postgres://user:password@host:5432/name, with characters such as @, / and # in the password percent-encoded")
+var errBadURL = errors.New("the database's URL is not valid; write it as postgres://user:password@host:5432/name, " +
+	"with characters such as @, / and # in the password percent-encoded")
+
+const connectTimeout = 10 * time.Second
+
+// Open opens a postgres:// URL. The fence may be nil. No error repeats a password.
+func Open(address string, fence *confine.Fence) (*sql.DB, error) {
+	config, err := parseURL(address, fence)
+	if err != nil {
+		return nil, policy.Permanent(err)
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	return stdlib.OpenDB(*config), nil
+}
 
 // fileKeys are the parameters of a PostgreSQL URL that name a file.
 var fileKeys = []string{"passfile", "sslcert", "sslkey", "sslrootcert"}
 
-// parsePostgres checks the files that a URL names before the driver reads them.
+// parseURL checks the files that a URL names before the driver reads them.
 // The driver then takes only the keys that were seen here, and their checked values.
-func parsePostgres(address string, fence *confine.Fence) (*pgx.ConnConfig, error) {
+func parseURL(address string, fence *confine.Fence) (*pgx.ConnConfig, error) {
 	var options pgx.ParseConfigOptions
 	if fence != nil {
 		options.ConnStringAllowedKeys = []string{"host", "port", "user", "password", "database"}
 		for key, value := range parameters(address) {
 			if key == "servicefile" {
-				return nil, errors.New("a servicefile may name any other file, so it is refused where files are confined; put its settings in the URL")
+				return nil, errors.New("a servicefile may name any other file, so it is refused where files are confined; " +
+					"put its settings in the URL")
 			}
 			options.ConnStringAllowedKeys = append(options.ConnStringAllowedKeys, key)
 			if !slices.Contains(fileKeys, key) {
@@ -68,36 +84,4 @@ func parameters(address string) map[string]string {
 		}
 	}
 	return found
-}
-
-// A fencedSQLite makes connections whose statements reach no file beyond the fence.
-type fencedSQLite struct {
-	driver.Connector
-	fence *confine.Fence
-}
-
-func (f fencedSQLite) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := f.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := conn.(sqlite.AuthorizerRegisterer).RegisterAuthorizer(f.authorize); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
-}
-
-func (f fencedSQLite) authorize(action sqlite.AuthorizerActionCode, name, _, _, _ string) sqlite.AuthorizerReturnCode {
-	if action == sqlite.AuthAttach && !f.mayAttach(name) || action == sqlite.AuthPragma && strings.HasSuffix(strings.ToLower(name), "_store_directory") {
-		return sqlite.AuthorizerDeny
-	}
-	return sqlite.AuthorizerOK
-}
-
-// mayAttach also judges VACUUM INTO, which attaches its file. A computed name arrives empty.
-func (f fencedSQLite) mayAttach(name string) bool {
-	if name == "" || strings.HasPrefix(name, "file:") || strings.Contains(name, "..") {
-		return false
-	}
-	return name == ":memory:" || f.fence.Check(name) == nil
 }

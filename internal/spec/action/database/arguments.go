@@ -3,7 +3,7 @@ package database
 import (
 	"strconv"
 
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -13,7 +13,7 @@ func Arguments(list *yamlnode.Node, database string) (values []any) {
 		return nil
 	}
 	for _, n := range list.Items {
-		values = append(values, argument(n, rowsql.IsPostgres(database)))
+		values = append(values, argument(n, drivers.IsPostgres(database)))
 	}
 	return values
 }

@@ -73,7 +73,7 @@ func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder, err := rowsql.NewDecoder(columns)
+	decoder, err := sqlio.NewValueDecoder(columns)
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/confine"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/spec/action"
 )
 
@@ -48,15 +48,15 @@ func (p *pools) use(ctx context.Context, call *action.Call, create bool, f func(
 }
 
 func (p *pools) get(database, dir string, fence *confine.Fence, create bool) (db *sql.DB, release func(), err error) {
-	if !rowsql.IsPostgres(database) { // opening a file is cheap, and a later step may move it
-		db, err := rowsql.Open(database, dir, fence, create)
+	if !drivers.IsPostgres(database) { // opening a file is cheap, and a later step may move it
+		db, err := drivers.Open(database, dir, fence, create)
 		return db, func() { db.Close() }, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	found := p.open[database]
 	if found == nil {
-		db, err = rowsql.Open(database, dir, fence, create)
+		db, err = drivers.Open(database, dir, fence, create)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
@@ -104,7 +104,7 @@ func (e *sqlEncoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
 		if slot >= 0 {
 			v = r.Values[slot]
 		}
-		out, err = rowsql.AppendCell(out, v)
+		out, err = sqlio.AppendValue(out, v)
 		if err != nil {
 			return dst, err
 		}
@@ -136,13 +136,13 @@ func (s *sqlSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening
 	}
 	o.setColumns(at.Columns)
 	if at.Refused == nil { // the first bad rows would not tell the types
-		for i, kind := range []sqlio.Kind{sqlio.Text, sqlio.Text, sqlio.Int, sqlio.Text, sqlio.Text} {
+		for i, kind := range []encoded.Kind{encoded.Text, encoded.Text, encoded.Int, encoded.Text, encoded.Text} {
 			o.Columns[i].Kind = kind
 		}
 		return o, nil
 	}
 	o.Refused = func(from origin, cells []byte, reason error) error {
-		r := batch.Row{Shape: &batch.Shape{Names: o.columns}, Values: rowsql.Values(cells)}
+		r := batch.Row{Shape: &batch.Shape{Names: o.columns}, Values: sqlio.Values(cells)}
 		object := batch.Value{S: batch.View(r.AppendJSON(nil)), Kind: batch.Nested}
 		return at.Refused(pipeline.BadRow{Row: object, File: from.file, Line: from.line, Stage: "write", Reason: reason.Error()})
 	}

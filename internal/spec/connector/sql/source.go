@@ -11,7 +11,7 @@ import (
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/spec/action/database"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -73,7 +73,7 @@ func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
 		switch {
 		case to.insertsOnce():
 			return fmt.Errorf("after a crash the sql source would start again, and %q would get rows twice; %s", to.Table, cure)
-		case !rowsql.IsPostgres(s.database) && rowsql.Resolve(s.database, j.Env.Dir) == rowsql.Resolve(to.database, j.Env.Dir):
+		case !drivers.IsPostgres(s.database) && drivers.Resolve(s.database, j.Env.Dir) == drivers.Resolve(to.database, j.Env.Dir):
 			return errors.New("the sql source would lock the SQLite file that the step writes to; " + cure)
 		}
 	}
@@ -104,7 +104,7 @@ func (in *sqlInput) Open(ctx context.Context, resume stream.Resume) (stream.Read
 		if !slices.Equal(sqlio.Names(columns), in.shape.Names) {
 			return d, errors.New("the query's columns changed as the step began; run it again")
 		}
-		return rowsql.NewDecoder(columns)
+		return sqlio.NewValueDecoder(columns)
 	})
 	if err != nil {
 		return nil, err

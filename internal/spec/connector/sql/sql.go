@@ -5,7 +5,7 @@ import (
 	"database/sql"
 
 	"github.com/millrace/millrace/internal/data/pipeline"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
+	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -44,7 +44,7 @@ func keyOf(p *step.Parser, n *yamlnode.Node) []string {
 
 // open gives a step one handle for each database that it names, so that its outputs share a transaction.
 func open(j *pipeline.Job, database string, create bool) (*sql.DB, error) {
-	return pipeline.Shared(j, "sql "+rowsql.Resolve(database, j.Env.Dir), func() (*sql.DB, error) {
-		return rowsql.Open(database, j.Env.Dir, j.Env.Fence, create)
+	return pipeline.Shared(j, "sql "+drivers.Resolve(database, j.Env.Dir), func() (*sql.DB, error) {
+		return drivers.Open(database, j.Env.Dir, j.Env.Fence, create)
 	})
 }
