@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/millrace/millrace/internal/base/charset"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -46,7 +47,7 @@ func (p *pacedWriter) takeBody(r *http.Request) error {
 		case !utf8.Valid(body): // a JSON decoder would replace those characters without a word
 			return badRequest("the body is not UTF-8; send it in that encoding, and uncompressed")
 		}
-		body = bytes.TrimPrefix(body, []byte("\uFEFF")) // as Windows programs save files
+		body = charset.TrimMark(body)
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
 	_ = p.control.SetReadDeadline(time.Time{})

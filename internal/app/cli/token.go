@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/app/service"
+	"github.com/millrace/millrace/internal/base/charset"
 )
 
 // loadToken returns the server's token, which it makes if there is none.
@@ -30,7 +31,7 @@ func loadToken(path string) (string, error) {
 			"delete it to get a new one, or run `chmod 600` on it", path)
 	}
 	data, err := os.ReadFile(path)
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	token := strings.TrimSpace(charset.TrimMark(string(data)))
 	if err == nil && !service.ValidToken(token) { // the error of server.New could not name the file
 		err = fmt.Errorf("%s must hold just a token of at least %d ASCII characters without spaces, saved as UTF-8; "+
 			"delete it to get a new one", path, service.ShortestToken)

@@ -9,11 +9,11 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/millrace/millrace/internal/base/busy"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -157,19 +157,16 @@ func (c *conn) transact(ctx context.Context, begin string, f func() error) error
 	})
 }
 
-// patiently repeats f while the database is busy. SQLite's own waiting gives up
-// at a fixed time, and is skipped where two connections race to set a file up.
+// patiently repeats f while the database is busy.
 func patiently(ctx context.Context, f func() error) error {
-	for delay := 50 * time.Microsecond; ; delay = min(2*delay, 5*time.Millisecond) {
-		if err := f(); code(err)&0xff != sqlite3.SQLITE_BUSY && code(err) != sqlite3.SQLITE_PROTOCOL {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("another process is writing to it: %w", context.Cause(ctx))
-		case <-time.After(delay):
-		}
+	isBusy := func(err error) bool {
+		return code(err)&0xff == sqlite3.SQLITE_BUSY || code(err) == sqlite3.SQLITE_PROTOCOL
 	}
+	err := busy.Retry(ctx, isBusy, f)
+	if isBusy(err) {
+		return fmt.Errorf("another process is writing to it: %w", context.Cause(ctx))
+	}
+	return err
 }
 
 func code(err error) int {

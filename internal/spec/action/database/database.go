@@ -8,7 +8,6 @@ import (
 
 	"github.com/millrace/millrace/internal/data/batch"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
-	"github.com/millrace/millrace/internal/data/sql/rowsql"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
