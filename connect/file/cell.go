@@ -28,9 +28,13 @@ func cellOf(t reflect.Type, reading bool) (cell, bool) {
 	pointer := reflect.PointerTo(t)
 	switch {
 	case t == reflect.TypeFor[time.Time]():
-		return required(format.Date, setTime, func(v reflect.Value) batch.Value { return batch.OfTime(*v.Addr().Interface().(*time.Time)) }), true
+		return required(format.Date, setTime, func(v reflect.Value) batch.Value {
+			return batch.OfTime(*v.Addr().Interface().(*time.Time))
+		}), true
 	case t == reflect.TypeFor[time.Duration]():
-		return required(format.Raw, setDuration, func(v reflect.Value) batch.Value { return batch.OfSpan(time.Duration(v.Int())) }), true
+		return required(format.Raw, setDuration, func(v reflect.Value) batch.Value {
+			return batch.OfSpan(time.Duration(v.Int()))
+		}), true
 	case t.PkgPath() == reflect.TypeFor[fp.Option[int]]().PkgPath() && strings.HasPrefix(t.Name(), "Option["):
 		return optionCell(t, reading)
 	case reading && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()),
@@ -41,7 +45,9 @@ func cellOf(t reflect.Type, reading bool) (cell, bool) {
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
 		return pointerCell(t, reading)
 	case t.Kind() == reflect.String:
-		return cell{format.Raw, setString, func(v reflect.Value) (batch.Value, error) { return batch.OfText(v.String()), nil }}, true
+		return cell{format.Raw, setString, func(v reflect.Value) (batch.Value, error) {
+			return batch.OfText(v.String()), nil
+		}}, true
 	case t.Kind() == reflect.Bool:
 		return required(format.Bool, setBool, func(v reflect.Value) batch.Value { return batch.OfBool(v.Bool()) }), true
 	case zero.CanInt():
@@ -51,7 +57,9 @@ func cellOf(t reflect.Type, reading bool) (cell, bool) {
 		if t.Bits() == 64 {
 			declared = format.Raw // it may not fit in an int64
 		}
-		return required(declared, setUint, func(v reflect.Value) batch.Value { return batch.OfText(strconv.FormatUint(v.Uint(), 10)) }), true
+		return required(declared, setUint, func(v reflect.Value) batch.Value {
+			return batch.OfText(strconv.FormatUint(v.Uint(), 10))
+		}), true
 	case zero.CanFloat():
 		c := required(format.Float, setFloat, nil)
 		c.get = getFloat

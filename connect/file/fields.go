@@ -59,7 +59,8 @@ func (f *field) matches(column string) bool { return squeeze(column) == squeeze(
 func slotsOf(fields []field, shape *batch.Shape) ([]int, error) {
 	slots := make([]int, len(fields))
 	for i, f := range fields {
-		if slots[i] = shape.Index(f.Column); slots[i] < 0 {
+		slots[i] = shape.Index(f.Column)
+		if slots[i] < 0 {
 			slots[i] = slices.IndexFunc(shape.Names, f.matches)
 		}
 		if slots[i] < 0 && !f.optional {
@@ -129,7 +130,8 @@ func csvRenderer[T any]() ([]string, func(*T) (*batch.Row, error), error) {
 	return r.Shape.Names, func(item *T) (_ *batch.Row, err error) {
 		value := reflect.ValueOf(item).Elem()
 		for i := range fields {
-			if r.Values[i], err = fields[i].Cell.get(value.FieldByIndex(fields[i].Index)); err != nil {
+			r.Values[i], err = fields[i].Cell.get(value.FieldByIndex(fields[i].Index))
+			if err != nil {
 				return nil, fmt.Errorf("field %s: %w", fields[i].Name, err)
 			}
 		}

@@ -41,11 +41,13 @@ func nearMisses(t reflect.Type, keys []string) (warnings []string) {
 	for _, f := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 		name = cmp.Or(name, f.Name)
-		if !f.IsExported() || f.Anonymous || name == "-" || slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) }) {
+		isRead := slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) })
+		if !f.IsExported() || f.Anonymous || name == "-" || isRead {
 			continue
 		}
 		if i := slices.IndexFunc(keys, func(key string) bool { return squeeze(key) == squeeze(name) }); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("the key %q is not read into the field %s; tag the field json:%[1]q", keys[i], f.Name))
+			warnings = append(warnings, fmt.Sprintf("the key %q is not read into the field %s; "+
+				"tag the field json:%[1]q", keys[i], f.Name))
 		}
 	}
 	return warnings
@@ -56,5 +58,6 @@ func explainJSON(err error) error {
 	if !ok || misfit.Field == "" {
 		return err
 	}
-	return fmt.Errorf("key %q holds a JSON %s, which does not fit the type %s; correct the value, or change the field's type", misfit.Field, misfit.Value, misfit.Type)
+	return fmt.Errorf("key %q holds a JSON %s, which does not fit the type %s; "+
+		"correct the value, or change the field's type", misfit.Field, misfit.Value, misfit.Type)
 }

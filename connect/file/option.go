@@ -110,7 +110,8 @@ func OnBadRow(f func(*BadRow) error) Option {
 // kind "map" after the source.
 func DeadLetter(sink stream.Sink[BadRow]) Option {
 	return Option{"DeadLetter", reads, func(s *settings) error {
-		if s.deadLetter = sink; sink == nil {
+		s.deadLetter = sink
+		if sink == nil {
 			return errors.New("the sink given to DeadLetter is nil")
 		}
 		return nil
@@ -189,7 +190,8 @@ func NullValues(cells ...string) Option {
 // Decimal sets the decimal mark of numbers in CSV, '.' or ','.
 func Decimal(mark rune) Option {
 	return Option{"Decimal", readsCSV, func(s *settings) error {
-		if s.read.Decimal = byte(mark); mark != '.' && mark != ',' {
+		s.read.Decimal = byte(mark)
+		if mark != '.' && mark != ',' {
 			return errors.New("the decimal mark must be '.' or ','")
 		}
 		return nil

@@ -68,7 +68,8 @@ func newReader[T any](ctx context.Context, s *source[T], in *format.Input, saved
 			return nil, fmt.Errorf("the checkpoint for %s is damaged; start afresh: %w", s.path, err)
 		}
 	}
-	if r.chunker, err = in.Chunks(ctx, saved); err != nil {
+	r.chunker, err = in.Chunks(ctx, saved)
+	if err != nil {
 		return nil, err
 	}
 	ctx, r.stop = context.WithCancel(ctx)

@@ -56,7 +56,8 @@ func csvAppender[T any](s *settings) ([]byte, appender[T], error) {
 	notify := s.read.Notify
 	s.write.OnFormula = func(_ *batch.Row, column string) {
 		if notify != nil {
-			notify(fmt.Sprintf("%s: text in column %q that a spreadsheet would run as a formula is written with a leading ' (EscapeFormulas(false) turns this off)", s.target.Path, column), true)
+			notify(fmt.Sprintf("%s: text in column %q that a spreadsheet would run as a formula "+
+				"is written with a leading ' (EscapeFormulas(false) turns this off)", s.target.Path, column), true)
 		}
 		notify = nil
 	}
@@ -99,7 +100,8 @@ func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T
 	if err != nil {
 		return nil, err
 	}
-	if settings.target.Path = s.path; s.path == "" {
+	settings.target.Path = s.path
+	if s.path == "" {
 		return nil, errors.New("the path to write is empty")
 	}
 	if notify := settings.read.Notify; notify != nil {
@@ -129,7 +131,8 @@ type writer[T any] struct {
 
 func (w *writer[T]) Write(_ context.Context, item T) (err error) {
 	w.item = item
-	if w.buf, err = w.appendItem(w.buf, &w.item); err != nil {
+	w.buf, err = w.appendItem(w.buf, &w.item)
+	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", w.path, err)
 	}
 	if len(w.buf) < writeSize {

@@ -75,9 +75,12 @@ type source[T any] struct {
 	mistake  error
 }
 
-func read[T any](kind *format.Format, path string, opts []Option, newParser func(*format.ReadOptions) (parser[T], error)) stream.Stream[T] {
+func read[T any](kind *format.Format, path string, opts []Option,
+	newParser func(*format.ReadOptions) (parser[T], error),
+) stream.Stream[T] {
 	s := &source[T]{format: kind, path: path}
-	if s.settings, s.mistake = configure(kind, reads, opts); s.mistake == nil {
+	s.settings, s.mistake = configure(kind, reads, opts)
+	if s.mistake == nil {
 		s.parser, s.mistake = newParser(&s.settings.read)
 	}
 	if s.mistake == nil && s.settings.deadLetter != nil {

@@ -73,7 +73,8 @@ func newDecoder[T any](columns []*sql.ColumnType) (d sqlio.Decoder[T], err error
 	for _, f := range fields {
 		i := sqlio.Find(names, f.Column)
 		if i < 0 {
-			return d, fmt.Errorf(`the query has no column %q for the field %s, only %q; select it, or tag the field db:"-"`, f.Column, f.Name, names)
+			return d, fmt.Errorf(`the query has no column %q for the field %s, only %q; `+
+				`select it, or tag the field db:"-"`, f.Column, f.Name, names)
 		}
 		d.Into[i] = scanInto(value.FieldByIndex(f.Index))
 	}

@@ -109,7 +109,8 @@ func (w *writer[T]) OnRefused(report func(T, error) error) {
 func (w *writer[T]) Write(ctx context.Context, item T) (err error) {
 	w.item, w.row = item, w.row[:0]
 	for i, f := range w.fields {
-		if w.row, err = f.Cell.encode(w.row, w.values[i]); err != nil {
+		w.row, err = f.Cell.encode(w.row, w.values[i])
+		if err != nil {
 			return w.Refused(item, nil, fmt.Errorf("field %s: %w", f.Name, err))
 		}
 	}

@@ -28,7 +28,8 @@ func CountLines(data []byte) int64 {
 		if i < 0 {
 			return int64(n)
 		}
-		if data = data[i+1:]; len(data) == 0 || data[0] != '\n' {
+		data = data[i+1:]
+		if len(data) == 0 || data[0] != '\n' {
 			n++
 		}
 	}

@@ -59,7 +59,8 @@ func (in *Input) converters(shape *batch.Shape) []Converter {
 	var converters []Converter
 	for slot, name := range shape.Names {
 		inferred := in.types[batch.Fold(name)]
-		c := Converter{Slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues, order: in.opts.DateOrder, opts: &in.opts}
+		c := Converter{Slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues,
+			order: in.opts.DateOrder, opts: &in.opts}
 		if c.declared == Raw {
 			c.declared = ""
 		}
@@ -111,7 +112,8 @@ func (c *Converter) Convert(v batch.Value, space []byte) (batch.Value, []byte, e
 	}
 	if v.IsText() && (c.comma || c.thousands != "") {
 		var ok bool
-		if text, space, ok = respell(text, c.comma, c.thousands, space); !ok {
+		text, space, ok = respell(text, c.comma, c.thousands, space)
+		if !ok {
 			return v, space, c.strayPoint(v)
 		}
 	}

@@ -48,7 +48,8 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 	number, stated := cell, opts.Decimal != 0
 	if opts.Decimal == ',' || opts.Thousands != "" {
 		var ok bool
-		if number, e.space, ok = respell(cell, opts.Decimal == ',', opts.Thousands, e.space[:0]); !ok {
+		number, e.space, ok = respell(cell, opts.Decimal == ',', opts.Thousands, e.space[:0])
+		if !ok {
 			number = ""
 		}
 	}
@@ -79,7 +80,8 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 	}
 	switch {
 	case hasDecimalComma:
-		if e.commas++; !mayGroup(cell, comma) {
+		e.commas++
+		if !mayGroup(cell, comma) {
 			e.clearCommas++
 		}
 	case batch.IsPadded(cell) && cell[0] != '+':
@@ -87,7 +89,8 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 	case sniff.MeansNothing(cell):
 		e.absent++
 	case e.dates == e.cells-1 && sniff.LooksLikeDate(cell):
-		if e.dates++; len(cell) < 10 || cell[4] != '-' && cell[4] != '/' || cell[7] != cell[4] {
+		e.dates++
+		if len(cell) < 10 || cell[4] != '-' && cell[4] != '/' || cell[7] != cell[4] {
 			e.unsortable.note(cell, r)
 		}
 	case sniff.NearlyNumber(cell):
@@ -96,14 +99,16 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 }
 
 func (e *evidence) addQuoted(text string) {
-	if e.quoted++; batch.IsNumeral(text) {
+	e.quoted++
+	if batch.IsNumeral(text) {
 		e.quotedNumbers++
 	}
 }
 
 func (e *evidence) addDate(cell string) {
 	if _, proven, err := batch.ParseTime(cell, batch.EitherOrder); err == nil && proven != batch.EitherOrder {
-		if e.openDates++; e.order == batch.EitherOrder {
+		e.openDates++
+		if e.order == batch.EitherOrder {
 			e.order = proven
 		}
 	} else if err != nil {

@@ -122,7 +122,8 @@ func (c *Chunker) WholePosition(short []byte) []byte {
 func (in *Input) decodeStored(saved []byte) (p storedPosition, err error) {
 	d := codec.NewDecoder(codec.Borsh, saved)
 	if version := d.ReadUint8(); version != positionVersion {
-		return p, fmt.Errorf("the checkpoint for %s has format %d, and this version of Millrace reads up to %d; upgrade it, or start afresh",
+		return p, fmt.Errorf("the checkpoint for %s has format %d, and this version of Millrace reads up to %d; "+
+			"upgrade it, or start afresh",
 			in.pattern, version, positionVersion)
 	}
 	p.Position, _ = decodePosition(d)
@@ -131,7 +132,8 @@ func (in *Input) decodeStored(saved []byte) (p storedPosition, err error) {
 	}
 	for range d.ReadLen(1) {
 		p.columns = append(p.columns, sampledColumn{d.ReadString(), columnType{
-			kind: batch.Kind(d.ReadUint8()), decimalComma: d.ReadBool(), order: batch.DateOrder(d.ReadUint8()), quotedNumbers: d.ReadBool(),
+			kind: batch.Kind(d.ReadUint8()), decimalComma: d.ReadBool(), order: batch.DateOrder(d.ReadUint8()),
+			quotedNumbers: d.ReadBool(),
 		}})
 	}
 	if err := d.Finish(); err != nil {

@@ -204,7 +204,8 @@ func (c *Chunker) findCurrent(ctx context.Context, was prefix) error {
 		}
 	}
 	if at < 0 {
-		return fault.Stalef("put it back and retry", "%s was half read at the last checkpoint, and is no longer part of the input", was.name)
+		return fault.Stalef("put it back and retry",
+			"%s was half read at the last checkpoint, and is no longer part of the input", was.name)
 	}
 	c.unread = slices.Concat(c.unread[at:at+1], c.unread[:at], c.unread[at+1:])
 	return nil
@@ -258,17 +259,20 @@ func (in *Input) checkColumns(stored []sampledColumn) error {
 	const cure = "undo that change and retry"
 	columns := in.sampledColumns()
 	if !slices.EqualFunc(columns, stored, func(a, b sampledColumn) bool { return a.name == b.name }) {
-		return fault.Stalef(cure, "%s has changed since the last checkpoint, and its first rows now have other columns", in.pattern)
+		return fault.Stalef(cure,
+			"%s has changed since the last checkpoint, and its first rows now have other columns", in.pattern)
 	}
 	for i, was := range stored {
 		switch now := columns[i]; {
 		case now == was:
 		case in.KeepTypes && now.quotedNumbers == was.quotedNumbers:
 			in.types[batch.Fold(was.name)] = was.columnType
-			in.warnf(in.pattern, "column %q is read with the type that it had before the file was changed, like the rows that are loaded already; "+
-				"a new run would read it otherwise (%s settles this)", was.name, fault.Key("types"))
+			in.warnf(in.pattern, "column %q is read with the type that it had before the file was changed, "+
+				"like the rows that are loaded already; a new run would read it otherwise (%s settles this)",
+				was.name, fault.Key("types"))
 		default:
-			return fault.Stalef(cure, "%s has changed since the last checkpoint, and column %q now has another type than in the rows read before",
+			return fault.Stalef(cure,
+				"%s has changed since the last checkpoint, and column %q now has another type than in the rows read before",
 				in.pattern, was.name)
 		}
 	}

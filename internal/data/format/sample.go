@@ -149,7 +149,8 @@ func (s *survey) conclude() error {
 	}
 	if s.rows == 1 && s.wrapper != "" {
 		in.warnf(in.Sample.File,
-			"the file is one object, and so one row; if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
+			"the file is one object, and so one row; "+
+				"if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
 	}
 	var commas, points bool
 	order := batch.EitherOrder
@@ -203,11 +204,13 @@ func (s *survey) report(e *evidence, t columnType) {
 			e.name, batch.Quote(e.unsortable.cell), batch.SetType(e.name, "date"))
 	}
 	if e.shortYear.cell != "" && in.opts.EarliestYear == 0 {
-		in.noticef(e.shortYear.place(), "dates such as %s in column %q are read as ending in a year from %d to %d (%s overrides this)",
+		in.noticef(e.shortYear.place(),
+			"dates such as %s in column %q are read as ending in a year from %d to %d (%s overrides this)",
 			batch.Quote(e.shortYear.cell), e.name, defaultEarliestYear, defaultEarliestYear+99, fault.Key("earliest_year"))
 	}
 	if odd := cmp.Or(e.odder, e.odd); t.kind == batch.Mixed && e.declared == "" && odd.cell != "" && !batch.IsPadded(odd.cell) {
-		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, batch.Quote(odd.cell), batch.Advice(e.name, odd.cell))
+		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, batch.Quote(odd.cell),
+			batch.Advice(e.name, odd.cell))
 	}
 }
 

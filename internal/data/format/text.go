@@ -100,13 +100,19 @@ func (t *textFile) decompress() error {
 			return explainRead(err)
 		}
 		t.through(r)
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), len(head) > 3 && head[0]&0xF0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18":
-		if t.zstd, err = zstd.NewReader(t.reader, zstd.WithDecoderConcurrency(1)); err != nil {
+	case isZstd(head):
+		t.zstd, err = zstd.NewReader(t.reader, zstd.WithDecoderConcurrency(1))
+		if err != nil {
 			return err
 		}
 		t.through(t.zstd)
 	}
 	return nil
+}
+
+func isZstd(head []byte) bool {
+	skippableFrame := len(head) > 3 && head[0]&0xF0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18"
+	return skippableFrame || bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd"))
 }
 
 var otherFormats = []struct{ magic, what string }{

@@ -104,7 +104,8 @@ func (s *Sorter) spill() (err error) {
 	}
 	if s.file == nil {
 		os.Remove(s.path) // left by a crash before the first checkpoint
-		if s.file, err = os.OpenFile(s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		s.file, err = os.OpenFile(s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
 			return cannotSpill(err)
 		}
 	}
@@ -158,7 +159,8 @@ func (s *Sorter) Restore(d *codec.Decoder) (err error) {
 	if len(s.ends) == 0 {
 		return nil
 	}
-	if s.promised = true; s.file == nil {
+	s.promised = true
+	if s.file == nil {
 		s.file, err = os.OpenFile(s.path, os.O_RDWR, 0)
 	}
 	if err == nil {

@@ -30,11 +30,13 @@ func (r *run) next() error {
 	if err == nil && max(keySize, valueSize) <= uint64(r.size) {
 		size := int(keySize + valueSize)
 		r.record, r.keySize = slices.Grow(r.record[:0], size)[:size], int(keySize)
-		if _, err = io.ReadFull(r, r.record); err == nil {
+		_, err = io.ReadFull(r, r.record)
+		if err == nil {
 			return nil
 		}
 	}
-	return fmt.Errorf("the rows that sort kept on disk cannot be read back (%v); start afresh", cmp.Or(err, errors.New("damaged"))) //nolint:errorlint // an EOF must not pass for the end of the run
+	reason := cmp.Or(err, errors.New("damaged")).Error() // not wrapped, as an EOF must not pass for the end of the run
+	return fmt.Errorf("the rows that sort kept on disk cannot be read back (%s); start afresh", reason)
 }
 
 // runs is a heap. Of equal keys, the earlier run's comes first.
@@ -58,7 +60,8 @@ func (s *Sorter) merge(yield func(value []byte) error) error {
 	var h runs
 	buffer, start := min(max(s.memory/len(s.ends), 1<<10), 256<<10), int64(0)
 	for _, end := range s.ends {
-		r := &run{Reader: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), buffer), start: start, size: end - start}
+		r := &run{Reader: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), buffer), start: start,
+			size: end - start}
 		if err := s.unseal(r); err != nil {
 			return err
 		}

@@ -41,7 +41,8 @@ func (l *log) refuseLostLoad(ctx context.Context, table string) error {
 	}
 	return policy.Permanent(fmt.Errorf("an earlier run with the id %q has inserted some of its rows into the table %q, "+
 		"and this journal has no record of it. "+
-		"If another journal has that run, finish it there. If its journal was lost or damaged, delete the rows that it inserted, "+
+		"If another journal has that run, finish it there. If its journal was lost or damaged, "+
+		"delete the rows that it inserted, "+
 		"run DELETE FROM %s WHERE job = '%s' in that database, and retry this run", l.origin.Run, table, logTable, key))
 }
 
@@ -93,7 +94,8 @@ func (left Leftovers) Abandon(ctx context.Context, handle *sql.DB) error {
 	defer l.close()
 	if l.inserted != "" {
 		return fmt.Errorf("it has inserted rows into the table %q, and would insert them again; "+
-			"retry without --fresh while the input that it has read is unchanged, or delete those rows and start a new run", l.inserted)
+			"retry without --fresh while the input that it has read is unchanged, "+
+			"or delete those rows and start a new run", l.inserted)
 	}
 	return l.commitAsHolder(ctx, func(conn *sql.Conn) error { return left.remove(ctx, conn, l) })
 }

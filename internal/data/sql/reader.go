@@ -123,17 +123,20 @@ func OpenReader[T any](ctx context.Context, handle *sql.DB, q Query, resume stre
 		var same bool
 		r.last, same = bytes.CutPrefix(resume.Saved, r.position)
 		if !same || q.Key == nil {
-			return nil, policy.Permanent(errors.New("the query has no key, or it or its arguments are not those that were being read; " +
-				"put them back, or start afresh"))
+			return nil, policy.Permanent(errors.New(
+				"the query has no key, or it or its arguments are not those that were being read; " +
+					"put them back, or start afresh"))
 		}
 	}
-	if r.decoder, err = newDecoder(columns); err != nil {
+	r.decoder, err = newDecoder(columns)
+	if err != nil {
 		return nil, policy.Permanent(err)
 	}
 	if q.Key == nil {
 		return r, nil
 	}
-	if r.query.Key, err = findAll(Names(columns), q.Key, "the query"); err != nil {
+	r.query.Key, err = findAll(Names(columns), q.Key, "the query")
+	if err != nil {
 		return nil, err
 	}
 	for range q.Key {
@@ -188,7 +191,8 @@ func (r *Reader[T]) paged() bool { return r.db.syntax.PageRows > 0 && r.query.Ke
 func (r *Reader[T]) fetch(n int) (err error) {
 	if r.rows == nil {
 		statement, args := r.statement()
-		if r.rows, err = r.db.QueryContext(r.ctx, statement, args...); err != nil {
+		r.rows, err = r.db.QueryContext(r.ctx, statement, args...)
+		if err != nil {
 			return err
 		}
 		r.left, r.repeats = r.db.syntax.PageRows, len(r.last) > 0

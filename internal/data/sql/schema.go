@@ -112,10 +112,12 @@ func findAll(have, wanted []string, what string) ([]string, error) {
 	for i, name := range wanted {
 		at := Find(have, name)
 		if at < 0 {
-			return nil, policy.Permanent(fmt.Errorf("%s has no column %q; its columns are %s", what, name, dialect.List("%s", have)))
+			return nil, policy.Permanent(fmt.Errorf("%s has no column %q; its columns are %s", what, name,
+				dialect.List("%s", have)))
 		}
 		if slices.Contains(found, have[at]) {
-			return nil, policy.Permanent(fmt.Errorf("two names stand for the column %q of %s; drop or rename one", have[at], what))
+			return nil, policy.Permanent(fmt.Errorf("two names stand for the column %q of %s; drop or rename one",
+				have[at], what))
 		}
 		found[i] = have[at]
 	}

@@ -79,8 +79,9 @@ func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, res
 	if l, ok := resume.Log.(*log); ok && l.db.DB == handle {
 		w.session, w.log = &l.session, l
 	} else if resume.Durable && !target.AtLeastOnce {
-		return nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, and a job commits exactly once only in one; "+
-			"use the same database handle for all its tables, or mark this one as at least once", target.Table))
+		return nil, policy.Permanent(fmt.Errorf(
+			"the table %q is in a second database, and a job commits exactly once only in one; "+
+				"use the same database handle for all its tables, or mark this one as at least once", target.Table))
 	} else {
 		db, err := connectToWrite(ctx, handle)
 		if err != nil {
@@ -217,7 +218,8 @@ func (w *Writer[Tag]) setUp(ctx context.Context) error {
 		return nil
 	}
 	return w.session.do(ctx, func(conn *sql.Conn) (err error) {
-		if w.loader, err = w.newLoader(ctx, conn); err != nil {
+		w.loader, err = w.newLoader(ctx, conn)
+		if err != nil {
 			return Classify(fmt.Errorf("preparing the table %s: %w", w.table, err))
 		}
 		return nil

@@ -29,7 +29,8 @@ func (local) List(_ context.Context, s Search) ([]Entry, error) {
 	case err != nil:
 		return nil, entry.Explain(err)
 	case info.IsDir():
-		return nil, invalid(s.Pattern+" is a folder", "name a file, or a glob such as "+filepath.Join(s.Pattern, "*."+s.Extension))
+		glob := filepath.Join(s.Pattern, "*."+s.Extension)
+		return nil, invalid(s.Pattern+" is a folder", "name a file, or a glob such as "+glob)
 	case info.Mode().IsRegular():
 		entry.Size = info.Size()
 		return []Entry{entry}, nil

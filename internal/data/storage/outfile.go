@@ -56,7 +56,8 @@ func createLocal(target Target, resume stream.Resume) (*localOutput, error) {
 
 func (f *localOutput) open() (err error) {
 	if f.target.Path == "-" {
-		if f.stream = f.target.Stdout; f.stream == nil {
+		f.stream = f.target.Stdout
+		if f.stream == nil {
 			return errors.New(`there is no standard output here; give a path instead of "-"`)
 		}
 		return nil
@@ -67,7 +68,8 @@ func (f *localOutput) open() (err error) {
 		return errors.New("it is a folder; name a file")
 	case err == nil && !info.Mode().IsRegular():
 		// A device or a pipe must not be renamed over.
-		if f.out, err = os.OpenFile(f.path, os.O_WRONLY, 0); err == nil {
+		f.out, err = os.OpenFile(f.path, os.O_WRONLY, 0)
+		if err == nil {
 			f.stream = f.out
 		}
 		return err
@@ -77,7 +79,8 @@ func (f *localOutput) open() (err error) {
 			return err
 		}
 	}
-	if f.lock, err = fsx.OpenLocked(hidden(f.path, "lock"), 0o666); err != nil {
+	f.lock, err = fsx.OpenLocked(hidden(f.path, "lock"), 0o666)
+	if err != nil {
 		return err
 	}
 	f.sweep()
@@ -100,7 +103,8 @@ func (f *localOutput) create() (err error) {
 		mode = info.Mode().Perm() | 0o200
 	}
 	os.Remove(f.partial())
-	if f.out, err = os.OpenFile(f.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
+	f.out, err = os.OpenFile(f.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
 		return err
 	}
 	if statErr == nil {
@@ -111,14 +115,16 @@ func (f *localOutput) create() (err error) {
 }
 
 func (f *localOutput) lost() error {
-	return fault.Stalef("", "the hidden file %s, which has the output up to the last checkpoint, is gone or cut short", f.partial())
+	return fault.Stalef("",
+		"the hidden file %s, which has the output up to the last checkpoint, is gone or cut short", f.partial())
 }
 
 func (f *localOutput) reopen() (err error) {
 	if info, err := os.Stat(f.partial()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < f.state.size {
 		return f.lost()
 	}
-	if f.out, err = os.OpenFile(f.partial(), os.O_WRONLY, 0); err != nil {
+	f.out, err = os.OpenFile(f.partial(), os.O_WRONLY, 0)
+	if err != nil {
 		return err
 	}
 	if err := f.out.Truncate(f.state.size); err != nil {
@@ -166,7 +172,8 @@ func (f rawFile) Write(data []byte) (int, error) {
 	}
 	n, err := f.out.Write(data)
 	// Writing out early lets the disk work alongside the job, and leaves little for the next sync.
-	if f.state.size += int64(n); f.state.size-f.flushed >= 8<<20 {
+	f.state.size += int64(n)
+	if f.state.size-f.flushed >= 8<<20 {
 		startWriteback(f.out, f.flushed, f.state.size-f.flushed)
 		f.flushed = f.state.size
 	}
@@ -206,7 +213,8 @@ func (f *localOutput) prepare(final bool) error {
 	if err := f.out.Sync(); err != nil {
 		return err
 	}
-	if f.unsynced = false; f.durable && !f.promised {
+	f.unsynced = false
+	if f.durable && !f.promised {
 		if err := fsx.SyncDirIfSupported(filepath.Dir(f.path)); err != nil {
 			return err
 		}

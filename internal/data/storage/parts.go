@@ -91,7 +91,8 @@ func (f *localOutput) warnOfGone(parts []int64) {
 	}
 	which := partPath(f.target.Path, parts[0]) + ", which this job wrote before its last checkpoint, is"
 	if len(parts) > 1 {
-		which = fmt.Sprintf("%s and %d more files that this job wrote before its last checkpoint are", partPath(f.target.Path, parts[0]), len(parts)-1)
+		which = fmt.Sprintf("%s and %d more files that this job wrote before its last checkpoint are",
+			partPath(f.target.Path, parts[0]), len(parts)-1)
 	}
 	f.target.Warn(which + " gone. Those rows are not written again, so they are missing unless a reader has taken them")
 }

@@ -39,7 +39,8 @@ func (s *state) decode(token []byte) error {
 	d := codec.NewDecoder(codec.Borsh, token)
 	version := d.ReadUint8()
 	if version > tokenVersion {
-		return fmt.Errorf("its checkpoint has format %d, and this version of Millrace reads up to %d; upgrade it, or start afresh",
+		return fmt.Errorf("its checkpoint has format %d, and this version of Millrace reads up to %d; "+
+			"upgrade it, or start afresh",
 			version, tokenVersion)
 	}
 	s.part, s.size, s.complete = d.ReadVarint(), d.ReadVarint(), d.ReadBool()

@@ -71,7 +71,8 @@ func (d dialect) nextQuoted(data []byte, i int) (open, end int) {
 		if hop < 0 {
 			return open, -1
 		}
-		if i += hop + 1; i == len(data) || data[i] != '"' {
+		i += hop + 1
+		if i == len(data) || data[i] != '"' {
 			return open, i
 		}
 		i++

@@ -146,7 +146,8 @@ func (p *parser) fit(c *format.Chunk, valid bool) (reason string) {
 		}
 		if !valid {
 			var ok bool
-			if cell.S, ok = l.file.Repair(cell.S, s.line); !ok {
+			cell.S, ok = l.file.Repair(cell.S, s.line)
+			if !ok {
 				return l.file.NotUTF8(l.describeCell(i))
 			}
 		}

@@ -104,7 +104,8 @@ func endOfElement(data string, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				return i + 1
 			}
 		case ',':

@@ -17,10 +17,12 @@ func Header(records []Record) int {
 			continue
 		}
 		// Notes as wide as a narrow table are known by the blank line below them.
-		setApart := header.AfterBlank && names > 1 && (records[0].Filled() == 1 && records[0].Cells[0] != "" || !records[0].couldBeHeader())
+		startsWithNote := records[0].Filled() == 1 && records[0].Cells[0] != "" || !records[0].couldBeHeader()
+		setApart := header.AfterBlank && names > 1 && startsWithNote
 		isTitle := func(r Record) bool {
 			n := r.Filled()
-			return n < names && (2*n <= names || !r.couldBeHeader() || header.AfterBlank && len(r.Cells) < names) || n <= 2 && setApart
+			return n < names && (2*n <= names || !r.couldBeHeader() || header.AfterBlank && len(r.Cells) < names) ||
+				n <= 2 && setApart
 		}
 		if !slices.ContainsFunc(records[:h], func(r Record) bool { return !isTitle(r) }) {
 			return h
@@ -57,7 +59,8 @@ func UnitColumn(rows []Record) int {
 		switch {
 		case MeansNothing(cell):
 		case numbers > 0 && others == 0 && len(cell) < 24 && !strings.ContainsAny(cell[:1], "0123456789"):
-			if units++; found < 0 {
+			units++
+			if found < 0 {
 				found = i
 			}
 		case !strings.ContainsAny(cell[:1], "(["):

@@ -52,7 +52,8 @@ func parseURL(address string, fence *confine.Fence) (*pgx.ConnConfig, error) {
 			}
 			if value != "" && (key != "sslrootcert" || value != "system") {
 				var err error
-				if value, err = fence.Path("", value); err != nil {
+				value, err = fence.Path("", value)
+				if err != nil {
 					return nil, fmt.Errorf("%s in the database's URL: %w", key, err)
 				}
 			}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/millrace/millrace/internal/base/charset"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
