@@ -158,7 +158,7 @@ func TestADeadLetterSinkOfAnotherTypeIsRefusedWithTheTypeNeeded(t *testing.T) {
 		`"deadletter"`: s.To(new(memSink[time.Month]), wrong),
 	} {
 		_, err := job.Run(t.Context())
-		wantError(t, err, stage)
-		wantError(t, err, needed)
+		check.Error(t, err, stage)
+		check.Error(t, err, needed)
 	}
 }

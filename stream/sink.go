@@ -103,6 +103,9 @@ func (s *stage) openSink() error {
 	resume := s.resumePoint()
 	resume.Saved, resume.Final = slices.Clone(s.token), s.sink.final
 	s.sink.uncommitted = resume.Saved != nil || resume.Final
+	if store, inStep := s.run.store.(streamext.FileReporter); inStep && s.sink.files != nil {
+		store.ReportWorkingFiles(s.sink.files.WorkingPrefix(resume.Job))
+	}
 	return s.sink.open(resume)
 }
 

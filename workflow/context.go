@@ -68,6 +68,9 @@ type watchedStore struct {
 // ReportInsert is called by the stream, so that [Fresh] can warn.
 func (s watchedStore) ReportInsert(table string) { backend.ReportInsert(s.env, table) }
 
+// ReportWorkingFiles is called by the stream, so that [Fresh] and [Engine.Prune] can remove them.
+func (s watchedStore) ReportWorkingFiles(prefix string) { backend.ReportWorkingFiles(s.env, prefix) }
+
 type noCheckpoints struct{}
 
 func (noCheckpoints) OpenLog(context.Context, string) (stream.Log, error) {

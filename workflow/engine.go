@@ -152,9 +152,9 @@ func (e *Engine) Runs(ctx context.Context, filter Filter) ([]RunInfo, error) {
 }
 
 // Prune removes the runs that finished before a time, with their child runs and
-// checkpoints, and returns their number. Their ids become free again. For runs
-// of workflow files it also removes the hidden files, staging tables and
-// checkpoint rows that stream steps left, and logs a warning where it cannot.
+// checkpoints, and returns their number. Their ids become free again. It also
+// removes the hidden files that their streams left and, for workflow files, their
+// staging tables and checkpoint rows. It logs a warning where it cannot.
 func (e *Engine) Prune(ctx context.Context, before time.Time) (int, error) {
 	return (*backend.Engine)(e).Prune(ctx, core.TimeOf(before))
 }

@@ -112,17 +112,23 @@ func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
 	for _, opt := range opts {
 		opt(&how)
 	}
-	if how.Fresh {
-		engine := (*backend.Engine)(r.engine)
-		repeats, err := engine.Repeats(ctx, r.ID())
-		if err != nil {
-			return r.describe(err)
-		}
-		for _, repeat := range repeats {
-			engine.Config().Logger.WarnContext(ctx, repeat.Warning, "run", repeat.Run, "step", repeat.Step)
-		}
+	if !how.Fresh {
+		return r.describe(r.handle.Retry(ctx, how))
 	}
-	return r.describe(r.handle.Retry(ctx, how))
+	engine := (*backend.Engine)(r.engine)
+	repeats, err := engine.Repeats(ctx, r.ID())
+	if err != nil {
+		return r.describe(err)
+	}
+	for _, repeat := range repeats {
+		engine.Config().Logger.WarnContext(ctx, repeat.Warning, "run", repeat.Run, "step", repeat.Step)
+	}
+	abandoned, _ := engine.WorkingFiles(ctx, r.ID()) // they are only litter
+	if err := r.handle.Retry(ctx, how); err != nil {
+		return r.describe(err)
+	}
+	_ = abandoned.Remove()
+	return nil
 }
 
 // Skip gives up the step with this full id, so that its dependants go on

@@ -3,10 +3,13 @@ package main
 import (
 	"database/sql"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/millrace/millrace/internal/data/sql/drivers"
@@ -142,9 +145,42 @@ func TestLostJournalDoublesNoRow(t *testing.T) {
 
 		// A container without a disk of its own may use one id every night.
 		loseJournal()
-		s.exits(0, "", "run", "flow.yaml", "--id", "r")
+		s.exits(0, "they are now there twice", "run", "flow.yaml", "--id", "r", "--quiet")
 		s.want(summary, "800 400 812")
 	})
+}
+
+func TestPruneWarnsOfHalfALoad(t *testing.T) {
+	onBothDatabases(t, pacedInsert, func(s site) {
+		s.write("in.csv", amounts("0"))
+		s.exits(1, "takes a new run", "run", "flow.yaml")
+		s.exits(0, "stay in this step's table", "prune", "--older-than", "0s", "--quiet")
+		s.want("SELECT count(*) FROM millrace_checkpoints", "0")
+	})
+}
+
+func TestConflictAfterACrashIsRetried(t *testing.T) {
+	first, dir := make(chan struct{}), t.TempDir()
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch requests.Add(1) {
+		case 1:
+			close(first)
+			<-r.Context().Done()
+		case 2:
+			w.WriteHeader(http.StatusConflict)
+		}
+	}))
+	defer server.Close()
+	s := site{T: t, dir: dir}
+	s.write("flow.yaml", `steps: [{id: pay, action: http.post, retry: {max: 1, delay: 0s},
+  params: {url: "`+server.URL+`", headers: {Idempotency-Key: "${{ step.idempotency_key }}"}}}]`)
+	cmd := command(t, dir, "run", "flow.yaml")
+	check.OK(t, cmd.Start())
+	<-first
+	check.OK(t, cmd.Process.Kill())
+	_ = cmd.Wait() // it was killed
+	s.exits(0, "completed", "run", "flow.yaml")
 }
 
 func TestFailedStepLeavesEveryOutputAsItWas(t *testing.T) {

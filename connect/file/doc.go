@@ -22,8 +22,8 @@
 //
 // A sink writes exactly once. Until its job is done the bytes are in a hidden
 // file beside the destination, so a failure leaves an earlier output as it was.
-// If you remove a job's checkpoints, remove that file too: other jobs leave it
-// alone, since they cannot tell that no resume needs it.
+// Other jobs leave that file alone, since a resume may need it. In a workflow, a
+// fresh retry or pruning removes it; elsewhere, remove it with the job's checkpoints.
 // A path that ends in .gz or .zst is compressed. "-" is standard output, which
 // after a crash may get some items twice.
 //

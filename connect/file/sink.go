@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/data/format/csv"
 	jsonformat "github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/internal/data/format/lines"
+	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -93,6 +94,13 @@ func (s *sink[T]) Makes(path string) bool {
 	settings, err := configure(s.format, writes, s.opts)
 	settings.target.Path = s.path
 	return err == nil && settings.target.Makes(path)
+}
+
+func (s *sink[T]) WorkingPrefix(job string) string {
+	if s.path == "-" {
+		return ""
+	}
+	return storage.Target{Path: s.path}.WorkingPrefix(job)
 }
 
 func (s *sink[T]) Open(_ context.Context, resume stream.Resume) (stream.Writer[T], error) {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -111,3 +113,5 @@ func (e *env) Breaker(action, target string) *policy.Breaker {
 func (e *env) Stored(name string, version int) (*backend.Definition, error) {
 	return e.d.config.LoadStored(e, e.d, name, version)
 }
+
+func (e *env) AfterCrash() bool { return e.heartbeat != nil && activity.GetInfo(e).Attempt > 1 }

@@ -24,3 +24,7 @@ type Inserter interface {
 // An InsertReporter is a store that wants to know of such rows, since dropping
 // its checkpoints does not take them back.
 type InsertReporter interface{ ReportInsert(table string) }
+
+// A FileReporter is a store that wants to know of a job's hidden files, so that
+// it can remove them once no resume needs them.
+type FileReporter interface{ ReportWorkingFiles(prefix string) }

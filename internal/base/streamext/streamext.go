@@ -9,6 +9,8 @@ import "context"
 type FileSink interface {
 	// Makes reports whether a path is one that the sink writes.
 	Makes(path string) bool
+	// WorkingPrefix returns how the absolute paths of a job's hidden files begin, or "".
+	WorkingPrefix(job string) string
 }
 
 type sinksKey struct{}
@@ -43,6 +45,8 @@ type Origin struct {
 	// Instance differs between two runs that had the same id, in two journals or
 	// in one that lost the first.
 	Instance string
+	// Warn adds a warning to the run.
+	Warn func(text string)
 }
 
 // An Originator is a log that belongs to a workflow step.

@@ -2,62 +2,12 @@ package sql
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"errors"
 	"fmt"
 
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/sql/dialect"
-	"github.com/millrace/millrace/policy"
 )
-
-// loadKey names the row of logTable that stands while a workflow step is half
-// way through inserting into a table. Unlike the job's identity, which only
-// the journal knows, it follows from the run's id. The row holds the step's instance.
-func loadKey(origin streamext.Origin, table string) string {
-	return fmt.Sprintf("load %.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", origin.Run, origin.Step, table)))
-}
-
-// refuseLostLoad keeps a run from inserting the rows that a run of the same id, which its
-// journal no longer has, has inserted.
-func (l *log) refuseLostLoad(ctx context.Context, table string) error {
-	if l.origin.Run == "" {
-		return nil
-	}
-	key := loadKey(l.origin, table)
-	var instance []byte
-	// A transaction of its own, or SQLite would stay locked until the first checkpoint.
-	err := l.commit(ctx, func(conn *sql.Conn) error {
-		query := "SELECT frame FROM " + logTable + " WHERE job = ? AND seq = -2"
-		err := conn.QueryRowContext(ctx, l.db.bind(query), key).Scan(&instance)
-		if errors.Is(err, sql.ErrNoRows) {
-			return nil
-		}
-		return err
-	})
-	if err != nil || instance == nil || string(instance) == l.origin.Instance {
-		return err
-	}
-	return policy.Permanent(fmt.Errorf("an earlier run with the id %q has inserted some of its rows into the table %q, "+
-		"and this journal has no record of it. "+
-		"If another journal has that run, finish it there. If its journal was lost or damaged, "+
-		"delete the rows that it inserted, "+
-		"run DELETE FROM %s WHERE job = '%s' in that database, and retry this run", l.origin.Run, table, logTable, key))
-}
-
-func (l *log) beginLoad(ctx context.Context, conn *sql.Conn, table string) error {
-	if l.origin.Run == "" {
-		return nil
-	}
-	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -2, ?) ON CONFLICT DO NOTHING",
-		loadKey(l.origin, table), []byte(l.origin.Instance))
-}
-
-func (l *log) endLoad(ctx context.Context, conn *sql.Conn, table string) error {
-	return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ? AND seq = -2 AND frame = ?",
-		loadKey(l.origin, table), []byte(l.origin.Instance))
-}
 
 // Leftovers says what the jobs of one workflow step may have left in a database.
 type Leftovers struct {
@@ -116,7 +66,7 @@ func (left Leftovers) remove(ctx context.Context, conn *sql.Conn, l *log) error 
 		}
 	}
 	for _, target := range left.Targets {
-		if err := l.endLoad(ctx, conn, target.Table); err != nil {
+		if err := l.forgetLoad(ctx, conn, target.Table); err != nil {
 			return err
 		}
 	}

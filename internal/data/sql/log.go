@@ -37,7 +37,7 @@ func (takenOverError) Error() string {
 // A log is a job's rows in logTable. The one numbered 0 holds the format
 // version and a mark of the last holder to open it, whom alone Append serves.
 // The one numbered -1 names a table into which the job has inserted rows.
-// For those numbered -2, see [loadKey].
+// For those numbered lower, see [loadBegun].
 type log struct {
 	session
 	job    string
@@ -58,14 +58,6 @@ func OpenLog(ctx context.Context, handle *sql.DB, job string) (stream.Log, error
 		return nil, err
 	}
 	return l, nil
-}
-
-// InsertedInto returns a table into which the earlier attempts of a log's job have inserted rows, or "".
-func InsertedInto(opened stream.Log) string {
-	if l, ok := opened.(*log); ok {
-		return l.inserted
-	}
-	return ""
 }
 
 func openLog(ctx context.Context, handle *sql.DB, job string) (*log, error) {

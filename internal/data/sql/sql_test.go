@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/data/sql/encoded"
@@ -132,8 +133,8 @@ func TestRowsCommitWithTheCheckpointOfTheLastHolder(t *testing.T) {
 		for frame := range third.Frames(t.Context()) {
 			frames = append(frames, string(frame))
 		}
-		if !slices.Equal(frames, []string{"one"}) || InsertedInto(third) != "people" {
-			t.Errorf("the log has %q, and rows in %q", frames, InsertedInto(third))
+		if !slices.Equal(frames, []string{"one"}) || third.(streamext.Inserter).InsertTable() != "people" {
+			t.Errorf("the log has %q, and rows in %q", frames, third.(streamext.Inserter).InsertTable())
 		}
 		t.want("1=kept")
 	})

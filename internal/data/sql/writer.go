@@ -94,7 +94,7 @@ func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, res
 	if w.final {
 		w.planReplacement()
 	} else if w.insertsOnce() {
-		if err := w.log.refuseLostLoad(ctx, target.Table); err != nil {
+		if err := w.log.checkEarlierLoad(ctx, target.Table); err != nil {
 			return nil, err
 		}
 	}
@@ -253,7 +253,7 @@ func (w *Writer[Tag]) finish(ctx context.Context) error {
 	if !w.insertsOnce() {
 		return nil
 	}
-	return w.session.do(ctx, func(conn *sql.Conn) error { return w.log.endLoad(ctx, conn, w.target.Table) })
+	return w.session.do(ctx, func(conn *sql.Conn) error { return w.log.finishLoad(ctx, conn, w.target.Table) })
 }
 
 // Commit commits rows that no checkpoint has, and at the end replaces the old ones.

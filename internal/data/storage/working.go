@@ -37,6 +37,9 @@ func (t Target) Scratch(resume stream.Resume, name string) string {
 	return workingPath(t.workplace(), ownerOf(resume), name)
 }
 
+// WorkingPrefix returns how the paths of the working files of a job with checkpoints begin.
+func (t Target) WorkingPrefix(job string) string { return hidden(t.workplace(), job+"-") }
+
 func (t Target) workplace() string {
 	path := t.Resolve()
 	info, err := os.Stat(path)

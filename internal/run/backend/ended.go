@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
@@ -15,15 +16,22 @@ type lifetime = context.Context
 type endedStep struct {
 	lifetime
 	StepView[*RunView]
+	logger *slog.Logger // gets the warnings
 }
 
 func (e *endedStep) Step() (string, int) { return e.StepState.ID(), e.StepState.Attempts() }
 
 func (*endedStep) SetContext(string, []byte) error         { return ErrReturned }
 func (*endedStep) Emit(string, []byte) error               { return ErrReturned }
-func (*endedStep) Warn(string) error                       { return ErrReturned }
+func (*endedStep) AfterCrash() bool                        { return false }
 func (*endedStep) Fail(error)                              {}
 func (*endedStep) Checkpoints(string) stream.Store         { return nil }
 func (*endedStep) Report(string, []byte)                   {}
 func (*endedStep) Breaker(string, string) *policy.Breaker  { return nil }
 func (*endedStep) Stored(string, int) (*Definition, error) { return nil, ErrReturned }
+
+func (e *endedStep) Warn(text string) error {
+	step, _ := e.Step()
+	e.logger.WarnContext(e, text, "run", e.Header().ID, "step", step)
+	return nil
+}

@@ -27,6 +27,8 @@ type Env interface {
 	Step() (id string, attempt int)
 	// IdempotencyKey is the same for all attempts of the step. It is 32 hex digits.
 	IdempotencyKey() string
+	// AfterCrash reports whether a crash may have cut this attempt off before.
+	AfterCrash() bool
 	// Fresh returns how many retries have discarded the run's checkpoints.
 	Fresh() int
 

@@ -27,7 +27,8 @@ func logIdentity(env Env, fresh int, log string) string {
 // LogOrigin names a step's log by what a user could give again, should the journal be lost.
 func LogOrigin(env Env, log string) streamext.Origin {
 	step, _ := env.Step()
-	return streamext.Origin{Run: env.Header().ID, Step: step + " " + log, Instance: env.IdempotencyKey()}
+	warn := func(text string) { _ = env.Warn(text) } // a journal that refuses this refuses the step's result too
+	return streamext.Origin{Run: env.Header().ID, Step: step + " " + log, Instance: env.IdempotencyKey(), Warn: warn}
 }
 
 // LogName joins the name that a step gives to its store and the name of a job in it.

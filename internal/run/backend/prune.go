@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -49,10 +50,11 @@ type leftover struct {
 
 // findLeftovers looks through the runs that are about to be pruned, and files what it finds under the top run's id.
 func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[string][]leftover, error) {
-	if e.config.Load == nil { // only the steps of files can be released
-		return nil, nil
+	query := journal.Query{Children: true}
+	if e.config.Load == nil { // of Go steps, only those that did not finish leave anything within reach
+		query.States = []core.State{core.Broken, core.Aborted}
 	}
-	records, err := e.driver.List(ctx, journal.Query{Children: true})
+	records, err := e.driver.List(ctx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +68,11 @@ func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[strin
 	tidy := map[journal.Hash]bool{} // the plans without a step to release
 	for _, r := range records {
 		top, _, _ := strings.Cut(r.ID, core.ChildMark)
-		if !old[top] || tidy[r.Plan] {
+		if old[top] && r.State != core.Succeeded {
+			files, _ := e.WorkingFiles(ctx, r.ID) // reading the run tells what is wrong with it
+			found[top] = append(found[top], leftover{run: r.ID, release: files.Remove})
+		}
+		if !old[top] || tidy[r.Plan] || e.config.Load == nil {
 			continue
 		}
 		snapshot, def, err := e.read(ctx, r.ID)
@@ -79,7 +85,7 @@ func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[strin
 		case def == nil || !mayLeave(def.Root):
 			tidy[r.Plan] = r.Plan != journal.Hash{}
 		default:
-			found[top] = append(found[top], leftoversOf(ctx, snapshot, def)...)
+			found[top] = append(found[top], leftoversOf(ctx, snapshot, def, e.config.Logger)...)
 		}
 	}
 	return found, nil
@@ -101,7 +107,7 @@ func mayLeave(n *core.Node) bool {
 	})
 }
 
-func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition) (found []leftover) {
+func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition, logger *slog.Logger) (found []leftover) {
 	run := NewRunView(def, &snapshot.Header, snapshot.Run)
 	for s := range snapshot.Run.All() {
 		node := NodeIn(def, s)
@@ -109,7 +115,7 @@ func leftoversOf(ctx context.Context, snapshot *Snapshot, def *Definition) (foun
 		if release == nil || s.Attempts() == 0 {
 			continue
 		}
-		env := &endedStep{lifetime: ctx, StepView: StepView[*RunView]{Run: run, StepState: s}}
+		env := &endedStep{lifetime: ctx, StepView: StepView[*RunView]{Run: run, StepState: s}, logger: logger}
 		found = append(found, leftover{
 			run: snapshot.ID, step: s.ID(), node: node,
 			release: func() error { return release(env, s.Phase() == core.Completed) },

@@ -135,3 +135,5 @@ func (inv *invocation) Progressed() {
 		inv.Run.engine.probation.release(s)
 	}
 }
+
+func (inv *invocation) AfterCrash() bool { return inv.Run.suspect != nil }

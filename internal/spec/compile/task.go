@@ -55,10 +55,10 @@ func (v *view) call(ctx context.Context, call *parse.Call) ([]byte, error) {
 	return data, nil
 }
 
-// repeated reports whether the step, or the row's call, has failed before.
+// repeated reports whether the step, or the row's call, has failed or been cut off before.
 func (v *view) repeated() bool {
 	_, attempt := v.env.Step()
-	return attempt > 1 || v.rowRepeated
+	return attempt > 1 || v.rowRepeated || v.env.AfterCrash()
 }
 
 func (v *view) warn(text string) {
