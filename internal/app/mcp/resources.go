@@ -15,11 +15,17 @@ import (
 
 func (s *Server) addResources() {
 	const markdown = "text/markdown"
-	s.addResource("format", markdown, "How to write a workflow: steps, templates, expressions, and stream steps over tables.", pages("workflow-files.md", "tables.md"))
-	s.addResource("actions", "application/json", "Every action that a step can run here, with its parameters and the keys of its output; "+
-		"and the sources, stages and sinks of a stream step.", s.catalogue)
-	s.addResource("actions-guide", markdown, "How the built-in actions behave: retries, limits, secrets and MCP servers.", pages("actions.md"))
-	s.addResource("schema", "application/schema+json", "The JSON Schema of a workflow file. It is long; the format and the actions say the same.", s.service.Loader.Schema)
+	s.addResource("format", markdown,
+		"How to write a workflow: steps, templates, expressions, and stream steps over tables.",
+		pages("workflow-files.md", "tables.md"))
+	s.addResource("actions", "application/json",
+		"Every action that a step can run here, with its parameters and the keys of its output; "+
+			"and the sources, stages and sinks of a stream step.", s.catalogue)
+	s.addResource("actions-guide", markdown,
+		"How the built-in actions behave: retries, limits, secrets and MCP servers.", pages("actions.md"))
+	s.addResource("schema", "application/schema+json",
+		"The JSON Schema of a workflow file. It is long; the format and the actions say the same.",
+		s.service.Loader.Schema)
 }
 
 func (s *Server) addResource(name, mimeType, description string, read func() ([]byte, error)) {
@@ -29,7 +35,8 @@ func (s *Server) addResource(name, mimeType, description string, read func() ([]
 		if err != nil {
 			return nil, err
 		}
-		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: resource.URI, MIMEType: mimeType, Text: string(content)}}}, nil
+		contents := &mcp.ResourceContents{URI: resource.URI, MIMEType: mimeType, Text: string(content)}
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{contents}}, nil
 	})
 }
 

@@ -40,8 +40,9 @@ func (l *log) checkEarlierLoad(ctx context.Context, table string) error {
 		return err
 	}
 	if state.Int64 == loadFinished {
-		l.origin.Warn("an earlier run with this id, of which this journal has no record, has inserted all its rows into this step's table; " +
-			"if the input is the same, they are now there twice (mode: upsert makes a repeat harmless)")
+		l.origin.Warn("an earlier run with this id, of which this journal has no record, " +
+			"has inserted all its rows into this step's table; if the input is the same, they are now there twice " +
+			"(mode: upsert makes a repeat harmless)")
 		return nil
 	}
 	return policy.Permanent(fmt.Errorf("an earlier run with the id %q has inserted some of its rows into the table %q, "+

@@ -16,14 +16,23 @@ var sourceKeys = []decl.Key{
 	{Name: "null_values", Type: decl.Names, Description: "Cells that mean no value."},
 	{Name: "decimal", Type: decl.String, Choices: []string{".", ","}, Description: "The decimal mark."},
 	{Name: "thousands", Type: decl.String, Description: "The mark that groups digits."},
-	{Name: "date_order", Type: decl.String, Choices: []string{"dmy", "mdy"}, Description: "Whether the day or the month comes first."},
-	{Name: "earliest_year", Type: decl.Int, Description: "The first of the hundred years in which a year of two digits lies."},
+	{
+		Name: "date_order", Type: decl.String, Choices: []string{"dmy", "mdy"},
+		Description: "Whether the day or the month comes first.",
+	},
+	{
+		Name: "earliest_year", Type: decl.Int,
+		Description: "The first of the hundred years in which a year of two digits lies.",
+	},
 	{Name: "allow_empty", Type: decl.Bool, Description: "Read an empty file as no rows."},
 	{Name: "max_row_bytes", Type: decl.Size, Description: "A longer row fails the step; 8MB by default."},
 }
 
 var sinkKeys = []decl.Key{
-	{Name: "path", Type: decl.String, Required: true, Description: `A path, or "-" for standard output. One that ends in .gz or .zst is compressed.`},
+	{
+		Name: "path", Type: decl.String, Required: true,
+		Description: `A path, or "-" for standard output. One that ends in .gz or .zst is compressed.`,
+	},
 	{Name: "create_dirs", Type: decl.Bool, Description: "Make the path's folders."},
 	{Name: "numbered", Type: decl.Bool, Description: "Publish out-000001.csv and so on at each checkpoint."},
 }

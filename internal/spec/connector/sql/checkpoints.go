@@ -27,8 +27,8 @@ func (s *sqlSink) exactTables(j *pipeline.Job, create bool) (db *sql.DB, targets
 			return nil, nil, err
 		}
 		if db != nil && own != db {
-			return nil, nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, and a step commits exactly once only in one; "+
-				"give it a step of its own, or at_least_once: true", to.Table))
+			return nil, nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, "+
+				"and a step commits exactly once only in one; give it a step of its own, or at_least_once: true", to.Table))
 		}
 		db, targets = own, append(targets, to.Target)
 	}

@@ -61,7 +61,8 @@ func (s *sqlSink) Encoder(_ *pipeline.Job, columns []string) pipeline.Encoder {
 	e := &sqlEncoder{}
 	e.slots.Make = func(shape *batch.Shape) ([]int, error) {
 		if len(columns) == 0 {
-			return nil, batch.Mistakef("the first row has no columns, so those of the table %q are not known; name them with select", s.Table)
+			return nil, batch.Mistakef("the first row has no columns, so those of the table %q are not known; "+
+				"name them with select", s.Table)
 		}
 		slots := make([]int, len(columns))
 		for i, name := range columns {
@@ -69,7 +70,8 @@ func (s *sqlSink) Encoder(_ *pipeline.Job, columns []string) pipeline.Encoder {
 		}
 		for slot, name := range shape.Names {
 			if !slices.Contains(slots, slot) {
-				return nil, fmt.Errorf("the row has a column %q that the first row lacks; name the columns to write with select", name)
+				return nil, fmt.Errorf("the row has a column %q that the first row lacks; "+
+					"name the columns to write with select", name)
 			}
 		}
 		return slots, nil
@@ -144,7 +146,9 @@ func (s *sqlSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening
 	o.Refused = func(from origin, cells []byte, reason error) error {
 		r := batch.Row{Shape: &batch.Shape{Names: o.columns}, Values: sqlio.Values(cells)}
 		object := batch.Value{S: batch.View(r.AppendJSON(nil)), Kind: batch.Nested}
-		return at.Refused(pipeline.BadRow{Row: object, File: from.file, Line: from.line, Stage: "write", Reason: reason.Error()})
+		return at.Refused(pipeline.BadRow{
+			Row: object, File: from.file, Line: from.line, Stage: "write", Reason: reason.Error(),
+		})
 	}
 	return o, nil
 }

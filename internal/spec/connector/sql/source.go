@@ -32,7 +32,8 @@ func parseSource(p *step.Parser, n *yamlnode.Node) pipeline.Source {
 	case table.Absent() == query.Absent():
 		p.Add(n.Pos, "sql reads either a table or a query; give one of the two")
 	case query.HasTemplate():
-		p.Add(query.Pos, "a query holds no template, as a value could then change its meaning; write $1 and put the value in args")
+		p.Add(query.Pos, "a query holds no template, as a value could then change its meaning; "+
+			"write $1 and put the value in args")
 	case query.Absent() && !n.Get("args").Absent():
 		p.Add(n.Get("args").Pos, "args fills the placeholders of a query, and a table has none")
 	}
@@ -72,8 +73,10 @@ func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
 	for _, to := range pipeline.SinksOf[*sqlSink](j.Plan) {
 		switch {
 		case to.insertsOnce():
-			return fmt.Errorf("after a crash the sql source would start again, and %q would get rows twice; %s", to.Table, cure)
-		case !drivers.IsPostgres(s.database) && drivers.Resolve(s.database, j.Env.Dir) == drivers.Resolve(to.database, j.Env.Dir):
+			return fmt.Errorf("after a crash the sql source would start again, and %q would get rows twice; %s",
+				to.Table, cure)
+		case !drivers.IsPostgres(s.database) &&
+			drivers.Resolve(s.database, j.Env.Dir) == drivers.Resolve(to.database, j.Env.Dir):
 			return errors.New("the sql source would lock the SQLite file that the step writes to; " + cure)
 		}
 	}
@@ -100,12 +103,13 @@ func (in *sqlInput) Digest() []byte {
 }
 
 func (in *sqlInput) Open(ctx context.Context, resume stream.Resume) (stream.Reader[*pipeline.Batch], error) {
-	reader, err := sqlio.OpenReader(ctx, in.db, in.query, resume, func(columns []*sql.ColumnType) (d sqlio.Decoder[[]batch.Value], _ error) {
+	newDecoder := func(columns []*sql.ColumnType) (d sqlio.Decoder[[]batch.Value], _ error) {
 		if !slices.Equal(sqlio.Names(columns), in.shape.Names) {
 			return d, errors.New("the query's columns changed as the step began; run it again")
 		}
 		return sqlio.NewValueDecoder(columns)
-	})
+	}
+	reader, err := sqlio.OpenReader(ctx, in.db, in.query, resume, newDecoder)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-var databaseKey = decl.Key{Name: "database", Type: decl.Database, Required: true, Description: "A postgres:// URL, or the path of a SQLite file."}
+var databaseKey = decl.Key{
+	Name: "database", Type: decl.Database, Required: true,
+	Description: "A postgres:// URL, or the path of a SQLite file.",
+}
 
 // Connector reads a table or a query, and writes a table.
 var Connector = step.Connector{
@@ -21,15 +24,24 @@ var Connector = step.Connector{
 		{Name: "table", Type: decl.String, Description: "A table to read whole."},
 		{Name: "query", Type: decl.String, Description: "One SELECT statement, which may hold no template."},
 		{Name: "args", Type: decl.List, Description: "The values of the query's $1, $2 and so on."},
-		{Name: "key", Type: decl.Names, Description: "The columns by which rows are ordered and a resume finds its place."},
+		{
+			Name: "key", Type: decl.Names,
+			Description: "The columns by which rows are ordered and a resume finds its place.",
+		},
 	},
 	Source: parseSource,
 	SinkKeys: []decl.Key{
 		databaseKey,
 		{Name: "table", Type: decl.String, Required: true, Description: "It is created if it is missing."},
-		{Name: "mode", Type: decl.String, Choices: []string{"insert", "upsert", "replace"}, Description: "By default insert."},
+		{
+			Name: "mode", Type: decl.String, Choices: []string{"insert", "upsert", "replace"},
+			Description: "By default insert.",
+		},
 		{Name: "key", Type: decl.Names, Description: "For upsert: the columns of a primary key or a unique index."},
-		{Name: "at_least_once", Type: decl.Bool, Description: "Allows a table outside the database that keeps the checkpoints."},
+		{
+			Name: "at_least_once", Type: decl.Bool,
+			Description: "Allows a table outside the database that keeps the checkpoints.",
+		},
 	},
 	Sink: parseSink,
 }
