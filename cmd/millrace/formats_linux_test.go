@@ -126,7 +126,10 @@ func writeFixture(t *testing.T) []byte {
 	in.killMidway(t, "table", "loaded.csv")
 	in.killMidway(t, "files", "some.csv")
 	check.OK(t, os.Remove(filepath.Join(dir, "in.csv")))
+	return archiveOf(t, dir)
+}
 
+func archiveOf(t *testing.T, dir string) []byte {
 	check.OK(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(filepath.Dir(dir))) {
 			return fmt.Errorf("%s holds a path of this machine", path)
