@@ -3,6 +3,7 @@ package spec
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/action"
@@ -18,6 +19,7 @@ import (
 // Source adds a connector that a stream step or a lookup can read from. Its
 // settings are the fields of P, as for [Action]. Open is called for each attempt
 // of a step, and each item becomes a row by way of its JSON, which must be an object.
+// An item that has no such JSON is a bad row.
 //
 // A step goes on from the source's position after a crash. If the source gives
 // none, or returns [stream.ErrCannotRewind], the step can only start afresh.
@@ -29,7 +31,7 @@ func Source[P, T any](name string, open func(context.Context, P) (stream.Source[
 			return fmt.Errorf("source %q: %w", name, err)
 		}
 		source := func(_ *step.Parser, settings *yamlnode.Node) pipeline.Source {
-			return custom.Source(name, withSettings(a, settings, open))
+			return custom.Source(name, decl.NamesOf(fieldsOf(reflect.TypeFor[T]())), withSettings(a, settings, open))
 		}
 		c.Connectors = append(c.Connectors,
 			step.Connector{Name: name, Description: a.Description, SourceKeys: keysOf(a), Source: source})
@@ -39,7 +41,7 @@ func Source[P, T any](name string, open func(context.Context, P) (stream.Source[
 
 // Sink adds a connector that a stream step can write to; see [Source]. Each row
 // is decoded as a T from its JSON. A row that does not fit, has a column that T
-// lacks, or is refused by the writer is a bad row.
+// lacks, would lose a null or a digit, or is refused by the writer is a bad row.
 //
 // The sink takes part in checkpoints as it would in a Go job, and keeps them if it is a [stream.Store].
 func Sink[P, T any](name string, open func(context.Context, P) (stream.Sink[T], error), opts ...ActionOption) Option {

@@ -15,7 +15,9 @@ import (
 
 	_ "modernc.org/sqlite"
 
+	"github.com/millrace/millrace/connect/file"
 	"github.com/millrace/millrace/connect/sqldb"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
@@ -115,10 +117,10 @@ func TestOwnConnectorsResumeExactlyOnce(t *testing.T) {
 
 func TestOwnSourceAsALookupAndRowsThatDoNotFit(t *testing.T) {
 	w, ask := withConnectors(t)
-	w.must(os.WriteFile(filepath.Join(w.dir, "in.jsonl"), []byte(`{"n":2}`+"\n"+`{"n":3,"note":7}`+"\n"+`{"n":4,"other":1}`), 0o600))
-	status := w.run(streamStep(`from: {jsonl: in.jsonl}, stages: [lookup: {from: {squares: {count: 9}}, on: n}],
+	w.must(os.WriteFile(filepath.Join(w.dir, "in.jsonl"), []byte(`{"n":2}`+"\n"+`{"n":"3"}`+"\n"+`{"n":4,"other":1}`+"\n"+`{"n":null}`), 0o600))
+	status := w.run(streamStep(`from: {jsonl: in.jsonl}, stages: [lookup: {from: {squares: {count: 9}}, on: n, missing: keep}],
 		to: {squares: {table: t}}, on_bad_row: {to: {csv: bad.csv}}`), nil)
-	w.wantOutputs(status, `{"s":{"read":3,"rejected":2,"written":1}}`)
+	w.wantOutputs(status, `{"s":{"read":4,"rejected":3,"written":1}}`)
 	bad, err := os.ReadFile(filepath.Join(w.dir, "bad.csv"))
 	w.must(err)
 	if got := ask("SELECT n || ' ' || square FROM t"); got != "2 4" || !strings.Contains(string(bad), "in.jsonl,3,write") {
@@ -159,5 +161,33 @@ func TestOwnConnectorsAreCheckedAndDescribed(t *testing.T) {
 		if _, err := spec.NewLoader(options...); !strings.Contains(fmt.Sprint(err), "already is a connector") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestOwnSinkGetsNoAlteredValue(t *testing.T) {
+	type reading struct {
+		Level float64   `json:"level"`
+		At    time.Time `json:"at"`
+		Note  *string   `json:"note"`
+	}
+	const at = `"at":"2026-03-04T05:06:07Z"`
+	w := newWorld(t, spec.Sink("levels", func(ctx context.Context, _ struct{}) (stream.Sink[reading], error) {
+		return file.JSONLSink[reading](filepath.Join(spec.CallOf(ctx).Dir, "out.jsonl")), nil
+	}))
+	rows := []string{`{"Level":0.10,` + at + `}`, `{"level":9007199254740993,` + at + `}`, `{"level":1,"at":null}`, `{` + at + `}`}
+	check.OK(t, os.WriteFile(filepath.Join(w.dir, "in.jsonl"), []byte(strings.Join(rows, "\n")), 0o600))
+	status := w.run(streamStep(`from: {jsonl: in.jsonl}, to: {levels: {}}, on_bad_row: skip`), nil)
+	w.wantOutputs(status, `{"s":{"read":4,"rejected":3,"written":1}}`)
+	if got := string(check.Must(os.ReadFile(filepath.Join(w.dir, "out.jsonl")))); got != `{"level":0.1,`+at+`,"note":null}`+"\n" {
+		t.Errorf("the sink got %s", got)
+	}
+}
+
+func TestOwnSourceHasColumnsAndBadRows(t *testing.T) {
+	w, _ := withConnectors(t)
+	status := w.run(streamStep(`from: {squares: {count: 2, garbled: true}}, stages: [filter: sqare > 0], to: {csv: out.csv}, on_bad_row: skip`), nil)
+	w.wantOutputs(status, `{"s":{"read":2,"rejected":2,"written":0}}`)
+	if log := w.log.String(); !strings.Contains(log, "sqare") || !strings.Contains(log, "not UTF-8") {
+		t.Errorf("the warnings are %s", log)
 	}
 }

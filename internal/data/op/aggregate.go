@@ -164,3 +164,5 @@ func (a *Aggregate) Restore(d *codec.Decoder) error {
 	a.groups.restore(d)
 	return nil
 }
+
+func (*Aggregate) waitsForEnd() {}

@@ -108,3 +108,5 @@ func (s *Sort) Restore(d *codec.Decoder) error {
 
 // Close lets go of the working file.
 func (s *Sort) Close() error { return s.records.Close() }
+
+func (*Sort) waitsForEnd() {}

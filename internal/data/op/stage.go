@@ -34,6 +34,23 @@ type Stateful interface {
 	Restore(d *codec.Decoder) error
 }
 
+// A Blocking stage gives no row before its Flush, and so needs an input that ends.
+// A resume flushes it again, so Flush must give the same rows in the same order.
+type Blocking interface {
+	Stateful
+	waitsForEnd()
+}
+
+// Without one of the methods, a stage would run as if it had no state.
+var (
+	_ Stateful = (*Dedupe)(nil)
+	_ Stateful = (*Header)(nil)
+	_ Stateful = (*Limit)(nil)
+	_ Stateful = (*Windowed)(nil)
+	_ Blocking = (*Aggregate)(nil)
+	_ Blocking = (*Sort)(nil)
+)
+
 // holdsNoRows is part of a stateful stage that has nothing to emit at the end.
 type holdsNoRows struct{}
 

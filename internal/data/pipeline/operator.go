@@ -61,11 +61,8 @@ func newOperator(s *segment) *operator {
 }
 
 func givesRowsAtEnd(s Step) bool {
-	switch s.Stage.(type) {
-	case *op.Sort, *op.Aggregate:
-		return true
-	}
-	return false
+	_, is := s.Stage.(op.Blocking)
+	return is
 }
 
 // paced passes over the rows given before a resume, and pauses the flush after each batch of the others.

@@ -130,7 +130,8 @@ func TestRowsCommitWithTheCheckpointOfTheLastHolder(t *testing.T) {
 			t.Errorf("a replaced holder got %v", err)
 		}
 		var frames []string
-		for frame := range third.Frames(t.Context()) {
+		for frame, err := range third.Frames(t.Context()) {
+			check.OK(t, err)
 			frames = append(frames, string(frame))
 		}
 		if !slices.Equal(frames, []string{"one"}) || third.(streamext.Inserter).InsertTable() != "people" {

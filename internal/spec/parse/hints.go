@@ -41,7 +41,7 @@ func (r *reader) respellStep(n *yamlnode.Node) *yamlnode.Node {
 var (
 	almostTemplate = regexp.MustCompile(
 		`(?:(?:^|[^$])\{\{|\$\{)\s*((?:inputs|steps|loop|secrets|workflow|row)\.[\w.-]+)\s*\}`)
-	pathKeys = []string{"path", "src", "dst", "cwd", "save_to", "file", "database", "csv", "jsonl", "json", "lines"}
+	pathKeys = []string{"path", "src", "dst", "cwd", "save_to", "file", "database"}
 )
 
 // warnOfUnfilled warns of text that is used as it stands, though it looks meant to be filled in.
@@ -54,9 +54,14 @@ func (r *reader) warnOfUnfilled(keys []string, n *yamlnode.Node) {
 			r.Warn(n.Pos, "%s is not filled in here; a template is written ${{ %[1]s }}", match[1])
 		}
 	}
-	if strings.HasPrefix(n.Text, "~/") && len(keys) > 0 && slices.Contains(pathKeys, keys[len(keys)-1]) {
+	if strings.HasPrefix(n.Text, "~/") && len(keys) > 0 && r.holdsPath(keys[len(keys)-1]) {
 		r.Warn(n.Pos, `only a shell reads "~" as the home folder, so this names a folder called "~"; write the full path`)
 	}
+}
+
+func (r *reader) holdsPath(key string) bool {
+	connector := r.catalog.Connectors().Find(key)
+	return slices.Contains(pathKeys, key) || connector != nil && slices.Contains(pathKeys, connector.Short)
 }
 
 // warnOfBarePaths warns of an output that is a path without ${{ }}.

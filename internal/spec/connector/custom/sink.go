@@ -1,9 +1,7 @@
 package custom
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -81,13 +79,10 @@ func (w *decodingWriter[T]) OnRefused(refused func(message.Outgoing, error) erro
 }
 
 func (w *decodingWriter[T]) Write(ctx context.Context, m message.Outgoing) error {
-	decoder := json.NewDecoder(bytes.NewReader(m.Body))
-	decoder.UseNumber()
-	decoder.DisallowUnknownFields() // or a column would be dropped without a word
-	var item T
-	if err := decoder.Decode(&item); err != nil {
+	item, err := decode[T](m.Body)
+	if err != nil {
 		return w.refused(m,
-			fmt.Errorf("the row does not fit the sink %s; shape it with select, rename or types: %w", w.name, err))
+			fmt.Errorf("the row does not fit the sink %s; shape it with select, rename or set: %w", w.name, err))
 	}
 	return w.Writer.Write(ctx, item)
 }

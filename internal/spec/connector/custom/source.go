@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/jsontype"
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/connector/message"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -19,14 +21,17 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// Source makes a row of each item of what open returns, by way of its JSON.
-func Source[T any](name string, open func(context.Context, *pipeline.Job) (stream.Source[T], error)) pipeline.Source {
-	return &source[T]{name, open}
+// Source makes a row of each item of what open returns, by way of its JSON. The columns may be unknown.
+func Source[T any](
+	name string, columns []string, open func(context.Context, *pipeline.Job) (stream.Source[T], error),
+) pipeline.Source {
+	return &source[T]{name, columns, open}
 }
 
 type source[T any] struct {
-	name string
-	open func(context.Context, *pipeline.Job) (stream.Source[T], error)
+	name    string
+	columns []string
+	open    func(context.Context, *pipeline.Job) (stream.Source[T], error)
 }
 
 func (s *source[T]) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use) (pipeline.Input, error) {
@@ -40,11 +45,22 @@ func (s *source[T]) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use)
 	if use.Main {
 		j.UseOneWorker()
 	}
-	return &message.Input[json.RawMessage]{
+	in := &message.Input[encoded]{
 		Source: encodedSource[T]{s.name, items}, HangUp: func() {},
-		Unwrap: func(object *json.RawMessage) ([]byte, int32, int64) { return *object, 0, 0 },
+		Unwrap: func(e *encoded) ([]byte, int32, int64) { return e.text, 0, 0 },
+		Flaw:   func(e *encoded) error { return e.flaw },
 		Origin: func(int32) string { return s.name },
-	}, nil
+	}
+	if len(s.columns) > 0 {
+		in.Columns = &batch.Shape{Names: s.columns, File: s.name}
+	}
+	return in, nil
+}
+
+// An encoded item is its JSON or, if it has a flaw, as much of it as can be shown.
+type encoded struct {
+	text []byte
+	flaw error
 }
 
 // begun is the position of a source that has none, once it has given items.
@@ -56,7 +72,7 @@ type encodedSource[T any] struct {
 }
 
 // Open lets a source that cannot rewind run to its end, and refuses to go on from its middle.
-func (s encodedSource[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[json.RawMessage], error) {
+func (s encodedSource[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[encoded], error) {
 	if string(resume.Saved) == begun {
 		return nil, fault.Stalef("", "the source %s cannot rewind, so the step cannot go on from its checkpoint", s.name)
 	}
@@ -81,16 +97,19 @@ type encodingReader[T any] struct {
 	buf        []T
 }
 
-func (r *encodingReader[T]) Read(ctx context.Context, out []json.RawMessage) (int, []byte, error) {
+func (r *encodingReader[T]) Read(ctx context.Context, out []encoded) (int, []byte, error) {
 	r.buf = slices.Grow(r.buf[:0], len(out))[:len(out)]
 	defer clear(r.buf)
 	n, position, readErr := r.Reader.Read(ctx, r.buf)
 	for i := range n {
 		object, err := encode(&r.buf[i])
+		out[i] = encoded{text: object}
 		if err != nil {
-			return 0, nil, policy.Permanent(fmt.Errorf("an item of the source %s cannot be a row: %w", r.name, err))
+			out[i] = encoded{fmt.Appendf(nil, "%+v", r.buf[i]), fmt.Errorf("the item cannot be written as JSON: %w", err)}
 		}
-		out[i] = object
+	}
+	if readErr != nil && readErr != io.EOF { //nolint:errorlint // only the bare one ends the input
+		readErr = fmt.Errorf("the source %s: %w", r.name, readErr)
 	}
 	// Without a mark, a resume would start such a source again and repeat its rows.
 	if n > 0 && (r.oneWay || position == nil && !r.positioned) {

@@ -3,6 +3,7 @@
 package message
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -25,6 +26,10 @@ type Input[M any] struct {
 	Unwrap func(*M) (body []byte, origin int32, number int64)
 	Origin func(int32) string
 	AsText bool
+	// Columns are those that the messages are expected to have, or nil.
+	Columns *batch.Shape
+	// Flaw, if set, may say why a message is no row.
+	Flaw func(*M) error
 	// Key is nil if messages have no keys.
 	Key func(*M) []byte
 	// Tombstones makes a tombstone a row, of which only the extra columns have values.
@@ -35,7 +40,7 @@ type Input[M any] struct {
 }
 
 // Sample implements [pipeline.Input].
-func (in *Input[M]) Sample() *batch.Shape { return nil }
+func (in *Input[M]) Sample() *batch.Shape { return in.Columns }
 
 // Digest implements [pipeline.Input].
 func (in *Input[M]) Digest() []byte { return []byte{} }
@@ -127,6 +132,9 @@ func (r *reader[M]) add(b *pipeline.Batch, m *M) {
 		key = r.in.Key(m)
 	}
 	decoded, err := r.decode(from, key, body)
+	if r.in.Flaw != nil {
+		err = cmp.Or(r.in.Flaw(m), err)
+	}
 	if err == nil && r.in.Extra != nil {
 		decoded.Values = r.in.Extend(decoded.Values, m)
 		decoded.Shape, err = r.extended.Get(decoded.Shape)

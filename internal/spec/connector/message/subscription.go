@@ -97,17 +97,14 @@ func stopsEarly(plan *pipeline.Plan) bool {
 // passThrough reports whether rows still come without end after the steps.
 func (s *Subscription) passThrough(steps []pipeline.Step, endless bool) (bool, error) {
 	for _, next := range steps {
-		var totals, needsEnd bool
+		totals := false
 		switch next.Stage.(type) {
 		case *op.Limit:
 			endless = false
-		case *op.Aggregate:
-			totals, needsEnd = true, true
-		case *op.Windowed:
+		case *op.Aggregate, *op.Windowed:
 			totals = true
-		case *op.Sort:
-			needsEnd = true
 		}
+		_, needsEnd := next.Stage.(op.Blocking)
 		if totals && s.SharedBy != "" {
 			return false, policy.Permanent(fmt.Errorf("%s: with %s the step gets only a share of the messages, "+
 				"and some of them twice, "+
