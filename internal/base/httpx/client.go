@@ -63,9 +63,12 @@ type Response struct {
 
 // Do sends a request and follows its redirects. The caller closes the body.
 func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
-	// The transport itself sends a keyed request again if a used connection breaks.
+	keyed := r.Header.Get("Idempotency-Key") != "" || r.Header.Get("X-Idempotency-Key") != ""
 	var sent atomic.Int32
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Add(1) }})
+	traced := ctx
+	if keyed { // the transport itself sends such a request again if a used connection breaks
+		traced = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Add(1) }})
+	}
 	request, err := http.NewRequestWithContext(traced, r.Method, r.URL.String(), bytes.NewReader(r.Body))
 	if err != nil {
 		return nil, policy.Permanent(Classify(ctx, err))
@@ -87,9 +90,5 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	if !r.KeepCompressed {
 		decompress(answer, r.Header)
 	}
-	return &Response{
-		Response: answer,
-		keyed:    r.Header.Get("Idempotency-Key") != "" || r.Header.Get("X-Idempotency-Key") != "",
-		repeated: r.Repeated || sent.Load() > 1+redirects,
-	}, nil
+	return &Response{Response: answer, keyed: keyed, repeated: r.Repeated || sent.Load() > 1+redirects}, nil
 }
