@@ -93,3 +93,31 @@ func TestServerFailsOnlyTheRunThatKillsIt(t *testing.T) {
 	touch(t, dir, "mended")
 	s.await(t, "api/v1/runs?status=completed", `"id":"innocent"`)
 }
+
+func TestNewRunsGiveAnOldOneTwoMoreTries(t *testing.T) {
+	dir := workspace(t, shellFlow("printf x >> log; while kill -0 $PPID; do sleep 0.02; done"))
+	check.OK(t, os.WriteFile(filepath.Join(dir, "new.yaml"), []byte(`steps: [{ id: a, action: crypto.uuid }]`), 0o666))
+	millrace(t, dir, "define", "flow.yaml")
+	millrace(t, dir, "define", "new.yaml")
+	for life := range 5 {
+		s := awaitServer(t, serveCommand(t, dir))
+		request := `{"workflow": "new"}`
+		if life == 0 {
+			request = `{"workflow": "flow", "id": "old"}`
+		}
+		_, err := s.try("api/v1/runs", request)
+		check.OK(t, err)
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+			log, _ := os.ReadFile(filepath.Join(dir, "log")) // it may not be there yet
+			if len(log) > life {
+				break
+			}
+			if time.Now().After(deadline) {
+				t.Fatalf("the old run had only %d tries", len(log))
+			}
+		}
+		s.kill()
+	}
+	awaitServer(t, serveCommand(t, dir)).await(t, "api/v1/runs/old", gaveUp)
+	wantFile(t, dir, "log", "xxxxx")
+}

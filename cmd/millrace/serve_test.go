@@ -126,7 +126,8 @@ func TestAServerKilledUnderLoadFinishesEveryRunThatItAccepted(t *testing.T) {
 		t.Fatal("the kills interrupted no run")
 	}
 
-	awaitServer(t, serveCommand(t, dir)).await(t, "api/v1/runs?status=running", `"runs":[]`)
+	last := awaitServer(t, serveCommand(t, dir))
+	last.await(t, "api/v1/runs?status=running", `"runs":[]`)
 	for _, run := range decode[runs](t, millrace(t, dir, "runs", "--json", "--status", "completed", "--limit", "0")) {
 		accepted.Delete(run.ID)
 		log, err := os.ReadFile(filepath.Join(dir, run.ID+".log"))
@@ -136,7 +137,8 @@ func TestAServerKilledUnderLoadFinishesEveryRunThatItAccepted(t *testing.T) {
 		}
 	}
 	for id := range accepted.Range {
-		t.Errorf("%s was accepted and has not completed", id)
+		run, _ := last.try(fmt.Sprint("api/v1/runs/", id), "")
+		t.Errorf("%s was accepted and has not completed: %s", id, run)
 	}
 }
 

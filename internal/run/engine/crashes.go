@@ -14,10 +14,13 @@ import (
 const (
 	// mostCrashes is how often a process may die under a run that gets no further.
 	mostCrashes = 3
+	// mostDoubts is how often the last of them may be put down to new runs instead.
+	// Without a limit, a busy server would never be rid of a run that kills it.
+	mostDoubts = 2
 
 	// The count is one of the run's reports. It is not JSON, so no reader takes it for a stream's.
 	crashReport = "crashes"
-	crashFormat = "crashes %d, progress %d, resumed %d, excused %t"
+	crashFormat = "crashes %d, progress %d, resumed %d, excused %t, doubts %d"
 )
 
 // A crashCount is what is kept of a run whose owner has died. Losing it only
@@ -27,6 +30,7 @@ type crashCount struct {
 	progress int64     // the run's, when they were counted
 	resumed  core.Time // when the run was last taken up
 	excused  bool      // if its present owner dies, the run is not to blame
+	doubts   int       // how often it was excused because of new runs
 }
 
 // A suspect is a run whose process has died since its last progress. Its methods
@@ -85,7 +89,7 @@ func (r *run) storedCrashCount() (count crashCount) {
 	})
 	if i >= 0 {
 		_, _ = fmt.Sscanf(string(reports[i].Data), crashFormat, &count.crashes, &count.progress,
-			&count.resumed, &count.excused)
+			&count.resumed, &count.excused, &count.doubts)
 	}
 	return count
 }
@@ -119,7 +123,7 @@ func (s *suspect) update(change func(*crashCount)) {
 	before := s.count
 	change(&s.count)
 	if c := s.count; c != before {
-		data := fmt.Appendf(nil, crashFormat, c.crashes, c.progress, c.resumed, c.excused)
+		data := fmt.Appendf(nil, crashFormat, c.crashes, c.progress, c.resumed, c.excused, c.doubts)
 		_ = s.store.SaveReport(context.Background(), s.lease, journal.Report{Name: crashReport, Data: data})
 	}
 }
@@ -128,10 +132,23 @@ func (s *suspect) setExcused(excused bool) {
 	s.update(func(c *crashCount) { c.excused = excused })
 }
 
+// excuseByDoubt excuses the run because a new one may be to blame, and reports
+// false if that has been done too often.
+func (s *suspect) excuseByDoubt() (excused bool) {
+	s.update(func(c *crashCount) {
+		excused = c.doubts < mostDoubts
+		if excused {
+			c.doubts++
+			c.excused = true
+		}
+	})
+	return excused
+}
+
 // Progressed is called when a stream of the invocation has stored a checkpoint.
 func (inv *invocation) Progressed() {
 	if s := inv.Run.suspect; s != nil {
-		s.update(func(c *crashCount) { c.crashes, c.excused = 0, false })
+		s.update(func(c *crashCount) { c.crashes, c.doubts, c.excused = 0, 0, false })
 		inv.Run.engine.probation.release(s)
 	}
 }

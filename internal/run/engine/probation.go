@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,7 +17,11 @@ const (
 // A crash then counts against the one that started last, and not against those
 // that only share its process. A turn ends when the run makes progress or has
 // outlived its last crash; the run goes on beside the next.
+//
+// New runs do not wait for a turn, so once there are any, the blame is in doubt.
 type probation struct {
+	hasNewRuns atomic.Bool // set under mu
+
 	mu     sync.Mutex
 	holder *suspect
 	until  time.Time
@@ -50,11 +55,25 @@ func (p *probation) admit(s *suspect, overdue bool) bool {
 	if p.holder != nil {
 		p.holder.setExcused(true)
 	}
-	s.setExcused(false)
+	excused := p.hasNewRuns.Load() && s.excuseByDoubt()
+	s.setExcused(excused)
 	s.admitted = true
 	p.holder = s
 	p.until = time.Now().Add(s.turnLength)
 	return true
+}
+
+// noteNewRun is called when the process has created a run.
+func (p *probation) noteNewRun() {
+	if p.hasNewRuns.Load() {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	first := !p.hasNewRuns.Swap(true)
+	if first && p.holder != nil {
+		p.holder.excuseByDoubt()
+	}
 }
 
 // release ends the turn of s, if it is under way.

@@ -57,6 +57,7 @@ func (e *engine) Start(ctx context.Context, start backend.Start) (backend.Handle
 		r, err := e.create(ctx, start, nil)
 		switch {
 		case err == nil:
+			e.probation.noteNewRun()
 			return &r.handle, nil
 		case !errors.Is(err, journal.ErrExists):
 			return nil, err
