@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"runtime"
 	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/base/pointers"
 )
 
 // linePad keeps its neighbours on different cache lines. It is 128 bytes since
@@ -54,7 +56,7 @@ type side struct {
 func NewRing[T any](size int) *Ring[T] {
 	mustBePositive("a ring's size", size)
 	r := &Ring[T]{slots: make([]T, uint(1)<<bits.Len(uint(size-1))), size: uint64(size)}
-	r.pointers = holdsPointers(reflect.TypeFor[T]())
+	r.pointers = pointers.In(reflect.TypeFor[T]())
 	r.room.wake, r.item.wake = make(chan struct{}, 1), make(chan struct{}, 1)
 	if runtime.GOMAXPROCS(0) > 1 { // or the other side cannot run meanwhile
 		r.spins = spinsBeforeParking
@@ -196,19 +198,3 @@ func (r *Ring[T]) Close() {
 // Closed reports whether Close has been called. A consumer that polls has seen
 // everything once a Pop fails after Closed has returned true.
 func (r *Ring[T]) Closed() bool { return r.closed.Load() }
-
-// holdsPointers reports whether a value of type t can keep memory alive.
-func holdsPointers(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return holdsPointers(t.Elem())
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if holdsPointers(field.Type) {
-				return true
-			}
-		}
-		return false
-	}
-	return t.Kind() > reflect.Complex128
-}

@@ -1,6 +1,10 @@
 package stream
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/millrace/millrace/internal/base/pointers"
+)
 
 // slots is a slice of items, as seen by code that does not know their type.
 //
@@ -29,7 +33,7 @@ type slotsOf[T any] struct {
 
 //go:noinline
 func newSlots[T any](n int) *slotsOf[T] {
-	return &slotsOf[T]{items: make([]T, n), pointers: holdsPointers(pointeeType((*T)(nil)))}
+	return &slotsOf[T]{items: make([]T, n), pointers: pointers.In(pointeeType((*T)(nil)))}
 }
 
 // slotType stands for the type T where slots are yet to be made: only another may be called on it.
@@ -69,19 +73,3 @@ func (s *slotsOf[T]) deliver(l *lane, n int, push any) bool {
 //
 //go:noinline
 func pointeeType(pointer any) reflect.Type { return reflect.TypeOf(pointer).Elem() }
-
-// holdsPointers reports whether a value of type t can keep memory alive.
-func holdsPointers(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return holdsPointers(t.Elem())
-	case reflect.Struct:
-		for i := range t.NumField() {
-			if holdsPointers(t.Field(i).Type) {
-				return true
-			}
-		}
-		return false
-	}
-	return t.Kind() > reflect.Complex128
-}
