@@ -90,7 +90,7 @@ func (p plan) print(ctx context.Context, chosen []section) error {
 		if err := p.measure(ctx, s, &printed); err != nil {
 			return err
 		}
-		if all := pairUp(parse(printed.Bytes()), s.targets); len(all) > 0 {
+		if all := s.pairs(parse(printed.Bytes())); len(all) > 0 {
 			matched = true
 			fmt.Println(table(all))
 		}

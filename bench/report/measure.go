@@ -145,6 +145,11 @@ func (s section) peerVersions() string {
 			}
 		}
 	}
+	for _, name := range s.pythonPackages {
+		if version := output("python3", "-c", "import "+name+"; print("+name+".__version__)"); version != "unknown" {
+			versions = append(versions, name+" "+version)
+		}
+	}
 	return strings.Join(versions, ", ")
 }
 

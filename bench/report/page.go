@@ -82,7 +82,7 @@ func (root site) renderSection(s section, old string) (string, error) {
 	if err := taken.complete(); err != nil {
 		return "", err
 	}
-	pairs, text := pairUp(taken, s.targets), s.about+"\n\n"+taken.describe()+"\n\n"
+	pairs, text := s.pairs(taken), s.about+"\n\n"+taken.describe()+"\n\n"
 	if svg := chart(s.title, pairs); svg != "" {
 		image := "images/bench-" + s.pkg + ".svg"
 		text += fmt.Sprintf("![%s: ratios from the table below](%s)\n\n", s.title, image)

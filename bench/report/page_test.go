@@ -93,3 +93,15 @@ func TestEveryPackageHasASection(t *testing.T) {
 		}
 	}
 }
+
+func TestOverall(t *testing.T) {
+	taken := parse([]byte(steady("Jobs/A"+us, 10) + steady("Jobs/A/impl=peer", 80) + steady("Jobs/A"+us+"-small", 99) +
+		steady("Jobs/B"+us, 40) + steady("Jobs/B/impl=peer", 20) + steady("Other"+us, 90) + steady("Other/impl=peer", 1)))
+	got := table(section{overall: []target{{"Jobs/.*" + us, "peer", 1.5, 3}}}.pairs(taken))
+	const want = `| Jobs geometric mean | 20 ns ±0% | peer | 40 ns ±0% | 2× (2–2) | 1.5× | 3× missed |  |  |  |
+| Jobs worst case: B | 40 ns ±0% | peer | 20 ns ±0% | 0.5× (0.5–0.5) |  |  |  |  |  |
+`
+	if !strings.HasSuffix(got, want) {
+		t.Errorf("got:\n%swant at the end:\n%s", got, want)
+	}
+}

@@ -11,10 +11,13 @@ type section struct {
 	pkg, title, about string
 	// What it needs. The page gives the versions of modules and programs.
 	modules, programs, servers []string
+	pythonPackages             []string // optional
 	benchtime                  string
 	// repeats says that every benchmark uses package rounds, so one process takes all the samples.
 	repeats bool
 	targets []target
+	// overall are targets for the geometric mean of the cases that they match.
+	overall []target
 }
 
 // choose returns the named sections, or all.
@@ -59,12 +62,26 @@ var sections = []section{
 	},
 	{
 		pkg: "tables", title: "Tables",
-		about:    "Whole processes on 3,000,000 generated orders (170 MB), with the journal and checkpoints on. Dedupe has 10,000,000 keys.",
-		programs: []string{"mlr", "duckdb"}, repeats: true,
+		about: "Whole processes, with the journal and checkpoints on. `Tables` and `Sort` read 3,000,000 generated orders (170 MB), " +
+			"and `Dedupe` has 10,000,000 keys. `Questions` read and write CSV, with 5,000,000 rows in: `Q1` to `Lookup` " +
+			"the group-by table of db-benchmark, and the others a table with skewed keys, nulls, quoted text and timestamps. " +
+			"There a peer keeps no order that the question does not ask for, and Polars' time is less that of its import.",
+		programs: []string{"mlr", "duckdb"}, pythonPackages: []string{"polars"}, repeats: true,
 		targets: []target{
 			{"Tables/.*" + us, "miller", 4, 0},
 			{"Tables/AggregateJSONL" + us, "duckdb", 0, 1},
 			{"Tables/(Aggregate|ToJSONL)" + us, "duckdb", 0, 2},
+			{"Questions/(Q1|Q4)" + us, "duckdb", 1.8, 2},
+			{"Questions/(Q2|Q3|Q5|Q7|Text|Date|Distinct|Skewed)" + us, "duckdb", 1.3, 2},
+			{"Questions/Q10" + us, "duckdb", 0.8, 2},
+			{"Questions/(Sort|Dedupe)" + us, "duckdb", 1.2, 2},
+			{"Questions/(Top|Lookup)" + us, "duckdb", 1.5, 2},
+			{"Questions/.*" + us, "polars", 0, 1},
+			{"Questions/Q10" + us + "-64MB", "millrace", 1 / 3.0, 0},
+		},
+		overall: []target{
+			{"Questions/.*" + us, "duckdb", 1.5, 2},
+			{"Questions/.*" + us, "polars", 0, 1},
 		},
 	},
 	{

@@ -1,5 +1,5 @@
 // Package tables_test times whole processes that work on a generated file:
-// millrace, with its journal and checkpoints on, beside Miller and DuckDB.
+// millrace, with its journal and checkpoints on, beside Miller, DuckDB and Polars.
 package tables_test
 
 import (
@@ -11,22 +11,25 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/bench/internal/product"
 	"github.com/millrace/millrace/bench/internal/rounds"
 	"github.com/millrace/millrace/internal/testutil/orders"
 )
 
-var rowsFlag = flag.Int("rows", 0, "number of orders (default 3,000,000, or 2,000 with -short)")
+var rowsFlag = flag.Int("rows", 0, "rows of input (default 3,000,000 orders and 5,000,000 for a question; 2,000 with -short)")
 
-func rows() int {
+func rows() int { return rowsOr(3_000_000) }
+
+func rowsOr(usual int) int {
 	switch {
 	case *rowsFlag != 0:
 		return *rowsFlag
 	case testing.Short():
 		return 2_000
 	}
-	return 3_000_000
+	return usual
 }
 
 // A tool is a program with its arguments for one job.
@@ -34,6 +37,15 @@ type tool struct {
 	name, program string
 	args          []string
 	stdout        string // the file that takes its standard output
+	// probe, if set, are arguments with which the program fails if it lacks a part that the job needs.
+	probe []string
+	// printsSetup says that standard output has the nanoseconds to take off the time.
+	printsSetup bool
+}
+
+func (t tool) installed() bool {
+	_, err := exec.LookPath(t.program)
+	return err == nil && (t.probe == nil || exec.Command(t.program, t.probe...).Run() == nil)
 }
 
 func BenchmarkTables(b *testing.B) {
@@ -62,24 +74,41 @@ func millrace(b *testing.B, workflow string, inputs ...string) tool {
 	for _, input := range inputs {
 		args = append(args, "-i", input)
 	}
-	return tool{"millrace", product.Build(b), args, "stdout"}
+	return tool{name: "millrace", program: product.Build(b), args: args, stdout: "stdout"}
 }
 
-func miller(output string, args ...string) tool { return tool{"miller", "mlr", args, output} }
+func miller(output string, args ...string) tool {
+	return tool{name: "miller", program: "mlr", args: args, stdout: output}
+}
 
-func duckdb(sql string) tool { return tool{"duckdb", "duckdb", []string{"-c", sql}, "stdout"} }
+func duckdb(sql string) tool {
+	return tool{name: "duckdb", program: "duckdb", args: []string{"-c", sql}, stdout: "stdout"}
+}
+
+func polars(script string) tool {
+	return tool{
+		name: "polars", program: "python3", args: []string{script}, stdout: "stdout",
+		probe: []string{"-c", "import polars"}, printsSetup: true,
+	}
+}
 
 // compare has each tool work on an input of that many rows in dir, and checks its output.
 func compare(b *testing.B, dir string, rows int, output string, check func(output string) error, tools ...tool) {
 	check = remembering(check)
+	compareBy(b, dir, rows, output, tools, func(_ tool, output string) error { return check(output) })
+}
+
+// compareBy is compare with a check that depends on the tool.
+func compareBy(b *testing.B, dir string, rows int, output string, tools []tool, check func(tool, string) error) {
 	for tool := range rounds.Of(tools...) {
 		b.Run("impl="+tool.name, func(b *testing.B) {
-			if _, err := exec.LookPath(tool.program); err != nil {
-				b.Skipf("%s is not on PATH; install it to compare with %s", tool.program, tool.name)
+			if !tool.installed() {
+				b.Skipf("%s is not installed; bench/README.md says how to get it", tool.name)
 			}
 			work := filepath.Join(dir, "work")
-			measure(b, tool, work, func() error { return check(filepath.Join(work, output)) })
-			b.ReportMetric(float64(rows)*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
+			took := measure(b, tool, work, func() error { return check(tool, filepath.Join(work, output)) })
+			b.ReportMetric(float64(took)/float64(b.N), "ns/op")
+			b.ReportMetric(float64(rows)*float64(b.N)/took.Seconds(), "rows/s")
 		})
 	}
 }
@@ -104,9 +133,10 @@ func remembering(check func(output string) error) func(string) error {
 	}
 }
 
-// measure times the tool from start to exit, each time in a new directory.
-func measure(b *testing.B, tool tool, dir string, check func() error) {
+// measure times the tool from start to exit, each time in a new directory, and returns the total.
+func measure(b *testing.B, tool tool, dir string, check func() error) time.Duration {
 	var peak int64
+	var setup time.Duration
 	for b.Loop() {
 		b.StopTimer()
 		must(b, os.RemoveAll(dir))
@@ -126,12 +156,20 @@ func measure(b *testing.B, tool tool, dir string, check func() error) {
 			b.Fatalf("%v: %v\n%s", cmd, err, &stderr)
 		}
 		must(b, check())
+		if tool.printsSetup {
+			printed, err := os.ReadFile(stdout.Name())
+			must(b, err)
+			took, err := time.ParseDuration(string(bytes.TrimSpace(printed)) + "ns")
+			must(b, err)
+			setup += took
+		}
 		peak = max(peak, peakRSS(cmd.ProcessState))
 		b.StartTimer()
 	}
 	if peak > 0 {
 		b.ReportMetric(float64(peak)/1e6, "peak-RSS-MB")
 	}
+	return b.Elapsed() - setup
 }
 
 func must(b *testing.B, err error) {
