@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package memlimit
+
+func resourceLimits() []uint64 { return nil }
