@@ -8,5 +8,6 @@ import (
 )
 
 func TestMemoryConforms(t *testing.T) {
-	conformance.Run(t, conformance.Subject{New: func(*testing.T) *workflow.Backend { return workflow.Memory() }})
+	inMemory := func(*testing.T) *workflow.Backend { return workflow.Memory() }
+	conformance.Run(t, conformance.Subject{New: inMemory, Stateless: true})
 }

@@ -1,9 +1,9 @@
 // Package sqlite keeps workflow runs in a SQLite file, which several processes
 // on one machine may share. It needs no cgo.
 //
-// Beside the file it keeps SQLite's -wal and -shm files, and a directory ending
-// in -owners with a lock file for each engine that is running runs. The file
-// must be on a local disk.
+// Beside the file it keeps SQLite's -wal and -shm files, a directory ending
+// in -owners with a lock file for each engine that is running runs, and one ending
+// in -state with the state files of stream steps. The file must be on a local disk.
 //
 // Importing the package turns on two process-wide settings of
 // modernc.org/sqlite: fdatasync, and on Linux OFD locks.

@@ -58,7 +58,7 @@ func (l *lab) finishRecorded(run *workflow.Run, sum *workflow.Node[int]) {
 
 func replay(history *historypb.History) error {
 	replayer := worker.NewWorkflowReplayer()
-	registerWorkflows(replayer, nil, nil) // replay asks for no code
+	registerWorkflows(replayer, nil, nil, new(driver).removeSpentState) // replay asks for no code
 	return replayer.ReplayWorkflowHistory(silent, history)
 }
 

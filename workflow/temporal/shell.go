@@ -30,6 +30,9 @@ type shell struct {
 	observers []func(backend.Event)
 	known     func(journal.Hash) *backend.Definition
 
+	removeSpentState func(*journal.Header, *core.Run)
+	freshRetries     int // those whose discarded state this execution has removed
+
 	outer     workflow.Context // which that cancellation does end
 	cancelled bool
 
@@ -63,9 +66,12 @@ type shell struct {
 // runWorkflow is the workflow function of every run.
 func runWorkflow(
 	ctx workflow.Context, args converter.EncodedValues, observers []func(backend.Event),
-	known func(journal.Hash) *backend.Definition,
+	known func(journal.Hash) *backend.Definition, removeSpentState func(*journal.Header, *core.Run),
 ) (converter.RawValue, error) {
-	s := &shell{outer: ctx, launch: new(launch), observers: observers, known: known, armed: map[*core.Step]core.Time{}}
+	s := &shell{
+		outer: ctx, launch: new(launch), observers: observers, known: known, removeSpentState: removeSpentState,
+		armed: map[*core.Step]core.Time{},
+	}
 	s.steer = workflow.GetSignalChannel(ctx, steerSignal)
 	s.news = workflow.GetSignalChannel(ctx, newsSignal)
 	s.ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -187,6 +193,10 @@ func (s *shell) step() {
 		do()
 	}
 	s.record()
+	if fresh, _ := s.state.Fresh(); fresh > s.freshRetries {
+		s.freshRetries = fresh
+		s.removeSpentState(&s.launch.Header, &s.state)
+	}
 	commands := slices.Clone(s.fx.Commands)
 	s.fx.Reset()
 	s.dispatch(commands, false)
@@ -276,6 +286,7 @@ func (s *shell) close() (none converter.RawValue, _ error) {
 	s.reportToParent()
 	switch outcome := backend.OutcomeOf(&s.state); outcome.State {
 	case core.Succeeded:
+		s.removeSpentState(&s.launch.Header, &s.state)
 		return pack(outcomeOf(s.state.Root().Result(), nil)), nil
 	case core.Aborted:
 		return none, sdk.NewCanceledError()

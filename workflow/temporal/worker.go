@@ -32,7 +32,7 @@ func (d *driver) work() error {
 		MaxHeartbeatThrottleInterval: time.Second, WorkerStopTimeout: forever, DeadlockDetectionTimeout: time.Minute,
 		OnFatalError: d.giveUp,
 	})
-	registerWorkflows(w, d.config.Observers, d.known)
+	registerWorkflows(w, d.config.Observers, d.known, d.removeSpentState)
 	w.RegisterDynamicActivity(d.serve, activity.DynamicRegisterOptions{})
 	w.RegisterActivityWithOptions(d.loadChunk, activity.RegisterOptions{Name: loadType})
 	w.RegisterActivityWithOptions(d.passTicket, activity.RegisterOptions{Name: turnSignal})
@@ -58,10 +58,11 @@ func (d *driver) giveUp(cause error) {
 
 func registerWorkflows(
 	r worker.WorkflowRegistry, observers []func(backend.Event), known func(journal.Hash) *backend.Definition,
+	removeSpentState func(*journal.Header, *core.Run),
 ) {
 	r.RegisterWorkflowWithOptions(turnsWorkflow, workflow.RegisterOptions{Name: turnsType})
 	r.RegisterDynamicWorkflow(func(ctx workflow.Context, args converter.EncodedValues) (converter.RawValue, error) {
-		return runWorkflow(ctx, args, observers, known)
+		return runWorkflow(ctx, args, observers, known, removeSpentState)
 	}, workflow.DynamicRegisterOptions{})
 }
 

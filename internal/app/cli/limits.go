@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,11 @@ func (a *app) limitFlags(cmd *cobra.Command) {
 func (a *app) fileLimits() compile.Limits {
 	limits := a.limits
 	limits.Private = []string{a.beside("."), a.database()}
+	if target, err := filepath.EvalSymlinks(a.database()); err == nil { // a link may lead out of the folder
+		for _, suffix := range []string{"-wal", "-shm", "-owners", "-state"} {
+			limits.Private = append(limits.Private, target+suffix)
+		}
+	}
 	for _, path := range []string{a.cluster.checkpoints, a.cluster.key, os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH")} {
 		if path != "" {
 			limits.Private = append(limits.Private, path)

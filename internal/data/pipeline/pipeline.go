@@ -24,6 +24,9 @@ type Env struct {
 	Fence *confine.Fence
 	// Store keeps the checkpoints. A step whose input cannot rewind leaves it alone.
 	Store stream.Store
+	// StateDir is a folder of this step alone, for state that does not fit in memory or in a checkpoint.
+	// It need not exist.
+	StateDir string
 	// Stdin and Stdout stand for the path "-".
 	Stdin  io.Reader
 	Stdout io.Writer

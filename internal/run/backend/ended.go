@@ -26,6 +26,7 @@ func (*endedStep) Emit(string, []byte) error               { return ErrReturned 
 func (*endedStep) AfterCrash() bool                        { return false }
 func (*endedStep) Fail(error)                              {}
 func (*endedStep) Checkpoints(string) stream.Store         { return nil }
+func (*endedStep) StateDir() string                        { return "" }
 func (*endedStep) Report(string, []byte)                   {}
 func (*endedStep) Breaker(string, string) *policy.Breaker  { return nil }
 func (*endedStep) Stored(string, int) (*Definition, error) { return nil, ErrReturned }

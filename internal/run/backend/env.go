@@ -51,6 +51,9 @@ type Env interface {
 
 	// Checkpoints returns a store that lasts until the step has completed.
 	Checkpoints(name string) stream.Store
+	// StateDir returns the absolute path of a folder for this step alone, or "" if the back end has no place
+	// for one. The step creates it. It stays until the run completes, is retried afresh or is pruned.
+	StateDir() string
 	// Report publishes the state of one of the step's streams, as [Watch] encodes
 	// it, in place of the last one of that name. It may be lost.
 	Report(name string, data []byte)

@@ -118,6 +118,7 @@ func (r *run) committed(t *transition, err error) {
 	if t.finishesRun() {
 		killpoint.Reach(killpoint.LastEvent)
 	}
+	r.removeSpentState(&t.write)
 	r.done++
 	r.uncommitted--
 	r.lease, r.stored = t.write.Lease, t.write.State

@@ -197,7 +197,9 @@ func (e *engine) Prune(ctx context.Context, before core.Time) ([]string, error) 
 	if err := e.usable(ctx); err != nil {
 		return nil, err
 	}
-	return e.store.Prune(ctx, before)
+	pruned, err := e.store.Prune(ctx, before)
+	e.sweepState(ctx)
+	return pruned, err
 }
 
 func (e *engine) Close() error { return e.close() }

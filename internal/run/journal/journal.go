@@ -59,6 +59,8 @@ type Store interface {
 	SaveCheckpoint(ctx context.Context, lease Lease, c Checkpoint) error
 	// Checkpoints returns the last full frame of a log and those after it.
 	Checkpoints(ctx context.Context, id, step, log string) ([][]byte, error)
+	// StateDir returns the absolute path of a folder for the files that checkpoints name, or "". It need not exist.
+	StateDir() string
 
 	// SaveReport replaces the report of the same step and name. It need not be synced.
 	SaveReport(ctx context.Context, lease Lease, r Report) error

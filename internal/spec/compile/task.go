@@ -115,7 +115,7 @@ func (v *view) streamEnv() step.Env {
 	id, _ := v.env.Step()
 	env := pipeline.Env{
 		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout,
-		Hook: v.streamHook(id), Fence: l.fence,
+		Hook: v.streamHook(id), Fence: l.fence, StateDir: v.env.StateDir(),
 		Notify: func(n pipeline.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too

@@ -24,6 +24,8 @@ type Subject struct {
 	// Cluster says that a server owns the runs, and engines are only its workers.
 	// The tests then run side by side on the real clock, and not in synctest bubbles.
 	Cluster bool
+	// Stateless says that the back end has no place for the state files of steps.
+	Stateless bool
 }
 
 // Run runs the suite.
@@ -33,12 +35,14 @@ func Run(t *testing.T, subject Subject) {
 	seats := make(chan none, 12) // t.Parallel allows one for each core, and these tests mostly wait
 	groups := []map[string]func(*world){
 		limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests,
+		stateDirTests,
 	}
 	for _, tests := range groups {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {
 				w := &world{
-					T: t, backend: subject.New(t), cluster: subject.Cluster, tick: time.Second, calls: map[string]int{},
+					T: t, backend: subject.New(t), cluster: subject.Cluster, stateless: subject.Stateless,
+					tick: time.Second, calls: map[string]int{},
 				}
 				patience := 200 * w.tick
 				if w.cluster {
@@ -72,10 +76,11 @@ var errBoom = errors.New("boom")
 // A world is one test's back end, and its count of what steps did.
 type world struct {
 	*testing.T
-	ctx     ctx
-	backend *workflow.Backend
-	cluster bool
-	tick    time.Duration
+	ctx       ctx
+	backend   *workflow.Backend
+	cluster   bool
+	stateless bool
+	tick      time.Duration
 
 	mu    sync.Mutex
 	calls map[string]int

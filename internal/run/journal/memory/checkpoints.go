@@ -42,3 +42,5 @@ func (s *store) Checkpoints(_ context.Context, id, step, log string) ([][]byte, 
 	}
 	return nil, nil
 }
+
+func (s *store) StateDir() string { return "" }

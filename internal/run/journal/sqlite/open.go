@@ -20,9 +20,10 @@ import (
 // Every write to a run checks the lease's epoch in its own transaction. Both
 // connections are nil once the store is closed.
 type store struct {
-	path    string
-	relaxed bool
-	owners  *owners
+	path     string
+	stateDir string
+	relaxed  bool
+	owners   *owners
 
 	reading     sync.Mutex
 	reader      *conn
@@ -38,7 +39,10 @@ func Open(ctx context.Context, path string, relaxed bool) (journal.Store, error)
 	if err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	s := &store{path: path, relaxed: relaxed, owners: &owners{dir: resolved + "-owners"}, writing: make(chan struct{}, 1)}
+	s := &store{
+		path: path, stateDir: resolved + "-state", relaxed: relaxed, owners: &owners{dir: resolved + "-owners"},
+		writing: make(chan struct{}, 1),
+	}
 	s.writer, err = connect(path, "rw")
 	if err != nil {
 		return nil, explain(path, err)
@@ -85,6 +89,8 @@ func (s *store) setSynced(synced bool) error {
 }
 
 func (s *store) Instant() bool { return false }
+
+func (s *store) StateDir() string { return s.stateDir }
 
 // read runs f in a transaction that sees one moment.
 func (s *store) read(ctx context.Context, f func(*conn) error) error {
