@@ -18,6 +18,9 @@ func (s *store) SaveCheckpoint(ctx context.Context, lease journal.Lease, cp jour
 			"keep this job's checkpoints in a stream.Dir",
 			len(cp.Frame)>>20, backend.ErrTooLarge, maxCheckpoint>>20)
 	}
+	if cp.Full {
+		defer s.shrinker.request(2 * len(cp.Frame)) // the next checkpoints would only take that much again
+	}
 	return s.write(ctx, true, func(c *conn) error {
 		r, err := c.one("SELECT (SELECT max(seq) FROM checkpoints WHERE run = ?1 AND step = ?2 AND log = ?3) "+
 			"FROM heads WHERE run = ?1 AND epoch = ?4",

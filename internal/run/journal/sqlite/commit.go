@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"hash/crc32"
+	"slices"
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -31,6 +32,9 @@ func (s *store) Commit(writes []*journal.Write) error {
 	if len(writes) == 0 {
 		return nil
 	}
+	if slices.ContainsFunc(writes, dropsCheckpoints) {
+		defer s.shrinker.request(0)
+	}
 	return s.write(context.Background(), !s.relaxed, func(c *conn) error { // only BEGIN can be busy, so this runs once
 		for _, w := range writes {
 			apply := s.update
@@ -46,6 +50,8 @@ func (s *store) Commit(writes []*journal.Write) error {
 		return nil
 	})
 }
+
+func dropsCheckpoints(w *journal.Write) bool { return w.Fresh || len(w.Settled) > 0 }
 
 // addFrame stores the write's frame and returns the run's new head.
 func (s *store) addFrame(c *conn, w *journal.Write) (int64, error) {

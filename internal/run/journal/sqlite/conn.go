@@ -88,6 +88,12 @@ func (c *conn) do(query string, args ...any) error {
 	return err
 }
 
+// doAnew prepares its statements each time, because that is when some pragmas act.
+func (c *conn) doAnew(query string) error {
+	_, err := c.Conn.(driver.ExecerContext).ExecContext(context.Background(), query, nil)
+	return err
+}
+
 // A row is one result. A value of the wrong type reads as zero.
 type row []driver.Value
 

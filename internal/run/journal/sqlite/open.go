@@ -3,7 +3,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -24,6 +23,7 @@ type store struct {
 	stateDir string
 	relaxed  bool
 	owners   *owners
+	shrinker *shrinker
 
 	reading     sync.Mutex
 	reader      *conn
@@ -54,6 +54,7 @@ func Open(ctx context.Context, path string, relaxed bool) (journal.Store, error)
 	if err != nil {
 		return nil, errors.Join(explain(path, err), s.writer.close())
 	}
+	s.shrinker = newShrinker(s)
 	return s, nil
 }
 
@@ -68,20 +69,19 @@ func (s *store) configure() error {
 	if mode.text(0) != "wal" {
 		return fmt.Errorf("database %s cannot have a write-ahead log; put it on a local disk", s.path)
 	}
-	pragmas := "PRAGMA fullfsync = ON"
+	pragmas := fmt.Sprintf("PRAGMA fullfsync = ON; PRAGMA journal_size_limit = %d", largestIdleLog)
 	if s.relaxed { // its only syncs are those that empty the log, and its pages are small
 		pragmas += "; PRAGMA wal_autocheckpoint = 4096"
 	}
 	return errors.Join(s.writer.do(pragmas), s.setSynced(!s.relaxed))
 }
 
-// setSynced prepares its statement anew, because that is when this pragma acts.
 func (s *store) setSynced(synced bool) error {
 	pragma := "PRAGMA synchronous = NORMAL"
 	if synced {
 		pragma = "PRAGMA synchronous = FULL"
 	}
-	_, err := s.writer.Conn.(driver.ExecerContext).ExecContext(context.Background(), pragma, nil)
+	err := s.writer.doAnew(pragma)
 	if err == nil {
 		s.synced = synced
 	}
@@ -104,15 +104,10 @@ func (s *store) read(ctx context.Context, f func(*conn) error) error {
 
 // write runs f in a transaction that has the write lock from its start.
 func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) error {
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.lockWriter(ctx); err != nil {
+		return err
 	}
-	if s.writer == nil {
-		return backend.ErrClosed
-	}
+	defer s.unlockWriter()
 	if synced != s.synced {
 		if err := s.setSynced(synced); err != nil {
 			return explain(s.path, err)
@@ -121,9 +116,26 @@ func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) err
 	return explain(s.path, s.writer.transact(ctx, "BEGIN IMMEDIATE", func() error { return f(s.writer) }))
 }
 
+// lockWriter waits for the connection that writes, unless the store is closed.
+func (s *store) lockWriter(ctx context.Context) error {
+	select {
+	case s.writing <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.writer == nil {
+		s.unlockWriter()
+		return backend.ErrClosed
+	}
+	return nil
+}
+
+func (s *store) unlockWriter() { <-s.writing }
+
 func (s *store) Close() error {
+	s.shrinker.close()
 	s.writing <- struct{}{}
-	defer func() { <-s.writing }()
+	defer s.unlockWriter()
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	if s.writer == nil {

@@ -22,6 +22,9 @@ func (s *store) Prune(ctx context.Context, before core.Time) (pruned []string, e
 			err = ctx.Err()
 		}
 	}
+	if err == nil {
+		_ = s.shrinker.shrink(ctx, 0) // the runs are gone all the same
+	}
 	return pruned, err
 }
 

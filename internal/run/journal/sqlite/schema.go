@@ -178,7 +178,11 @@ func setUp(ctx context.Context, path string, relaxed bool) error {
 			return err
 		}
 	}
-	return c.transact(ctx, "BEGIN IMMEDIATE", func() error {
+	// The pragma must come before the first page is made, which BEGIN IMMEDIATE would do. It takes the write lock.
+	return c.transact(ctx, "BEGIN", func() error {
+		if err := c.doAnew(incrementalVacuum); err != nil {
+			return err
+		}
 		if blank, err := identify(c, path); !blank {
 			return err
 		}
