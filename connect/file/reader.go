@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
@@ -52,7 +54,8 @@ type reader[T any] struct {
 	current  *piece[T]
 	next     int
 	at       format.Position
-	position []byte // at, encoded
+	position []byte       // at, encoded
+	done     atomic.Int64 // the progress there; the chunker's own is ahead
 }
 
 func newReader[T any](ctx context.Context, s *source[T], in *format.Input, saved []byte) (_ *reader[T], err error) {
@@ -72,6 +75,7 @@ func newReader[T any](ctx context.Context, s *source[T], in *format.Input, saved
 	if err != nil {
 		return nil, err
 	}
+	r.catchUpWithChunker()
 	ctx, r.stop = context.WithCancel(ctx)
 	r.running.Go(func() { r.cut(ctx) })
 	for range parsers {
@@ -160,7 +164,11 @@ func (r *reader[T]) Read(ctx context.Context, buf []T) (int, []byte, error) {
 			r.next += n
 			p.chunk.Advance(&r.at, p.ends[r.next-1])
 			r.position = r.at.Append(r.position[:0])
+			r.done.Store(p.doneAfter(r.next))
 			return n, r.position, nil
+		}
+		if errors.Is(p.err, io.EOF) {
+			r.catchUpWithChunker()
 		}
 		if p.err != nil {
 			return 0, nil, p.err
@@ -208,7 +216,24 @@ func (r *reader[T]) passBadRows(p *piece[T]) (int, error) {
 
 func (r *reader[T]) WholePosition(position []byte) []byte { return r.chunker.WholePosition(position) }
 
-func (r *reader[T]) Progress() (done, total int64) { return r.chunker.Progress() }
+func (r *reader[T]) Progress() (done, total int64) {
+	_, total = r.chunker.Progress()
+	return r.done.Load(), total
+}
+
+// catchUpWithChunker is for when nothing has been read ahead: at the start and at the end.
+func (r *reader[T]) catchUpWithChunker() {
+	done, _ := r.chunker.Progress()
+	r.done.Store(done)
+}
+
+// doneAfter returns the progress once so many of the items have been handed out.
+func (p *piece[T]) doneAfter(items int) int64 {
+	if items == len(p.items) && p.err == nil {
+		return p.chunk.Done(len(p.chunk.Data))
+	}
+	return p.chunk.Done(p.ends[items-1])
+}
 
 func (r *reader[T]) Ack(context.Context, []byte) error { return nil }
 

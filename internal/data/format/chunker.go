@@ -23,6 +23,8 @@ type Chunk struct {
 
 	start  Position
 	buffer []byte
+
+	doneBefore, doneAfter int64 // the input's progress
 }
 
 // Start returns the position before the chunk.
@@ -31,6 +33,11 @@ func (c *Chunk) Start() Position { return c.start }
 // Advance moves a position within the chunk on to an offset that [Decoder.End] gave.
 func (c *Chunk) Advance(p *Position, offset int) {
 	p.current.add(c.Data[p.current.size-c.start.current.size : offset])
+}
+
+// Done returns the input's progress at an offset that [Decoder.End] gave. Only the chunk's end has all of its share.
+func (c *Chunk) Done(offset int) int64 {
+	return c.doneBefore + share(c.doneAfter-c.doneBefore, int64(offset), int64(len(c.Data)))
 }
 
 var buffers sync.Pool
@@ -53,10 +60,11 @@ func newBuffer(size int) *Chunk {
 // A Chunker cuts an input into chunks. The cuts depend on the bytes alone, so
 // they are the same after a resume from the end of a chunk.
 type Chunker struct {
-	in    *Input
-	size  int
-	done  atomic.Int64
-	ahead atomic.Int64 // the part of done that no chunk has yet, where that is known
+	in   *Input
+	size int
+
+	done         atomic.Int64 // the stored bytes that the chunks so far stand for
+	finishedSize int64        // those of the finished files
 
 	mu       sync.Mutex      // lets WholePosition read finished
 	finished []prefix        // only ever appended to
@@ -90,6 +98,7 @@ func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) 
 		c.Close()
 		return nil, err
 	}
+	c.noteProgress()
 	return c, nil
 }
 
@@ -98,13 +107,32 @@ func (c *Chunker) Position() Position {
 	return Position{finished: len(c.finished), current: c.read, ended: c.ended}
 }
 
-// Progress returns the bytes handed out, and those in all. It may be called from any goroutine.
-func (c *Chunker) Progress() (done, total int64) {
-	done = max(c.done.Load()-c.ahead.Load(), 0)
-	if c.in.size == 0 {
-		return done, 0
+// Progress returns the stored bytes that the chunks handed out stand for, and those in all.
+// It may be called from any goroutine.
+func (c *Chunker) Progress() (done, total int64) { return c.done.Load(), c.in.size }
+
+func (c *Chunker) noteProgress() {
+	done := c.finishedSize
+	if c.text != nil {
+		done += c.doneOfFile()
 	}
-	return min(done, c.in.size), c.in.size
+	if c.in.size > 0 {
+		done = min(done, c.in.size)
+	}
+	c.done.Store(max(done, c.done.Load()))
+}
+
+// doneOfFile reaches the file's size only with the last of its text.
+func (c *Chunker) doneOfFile() int64 {
+	done := c.text.top.inFile(c.text.top.taken() - int64(len(c.pending)))
+	switch size := c.unread[0].Size; {
+	case size == 0: // as for a pipe
+		return done
+	case c.atEnd && len(c.pending) == 0:
+		return size
+	default:
+		return min(done, size-1)
+	}
 }
 
 // Next returns the next chunk, or io.EOF.
@@ -137,7 +165,9 @@ func (c *Chunker) finishFile() {
 	c.mu.Lock()
 	c.finished = append(c.finished, c.read)
 	c.mu.Unlock()
+	c.finishedSize += c.unread[0].Size
 	c.unread, c.read = c.unread[1:], prefix{}
+	c.noteProgress()
 }
 
 func (c *Chunker) open(ctx context.Context) (err error) {
@@ -145,7 +175,7 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 		return err
 	}
 	file := c.unread[0]
-	c.text, err = c.in.openText(ctx, file, &c.done)
+	c.text, err = c.in.openText(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -252,11 +282,8 @@ func (c *Chunker) move(data []byte, room int) {
 func (c *Chunker) take(size int) *Chunk {
 	data, start, line := c.pending[:size], c.Position(), c.line
 	c.skip(size)
-	if c.text.direct {
-		c.ahead.Store(int64(len(c.pending) + c.text.reader.Buffered()))
-	} else {
-		c.ahead.Store(0)
-	}
+	doneBefore := c.done.Load()
+	c.noteProgress()
 	chunk := c.owner
 	if size < max(len(c.pending), peekSize/4) {
 		chunk, data = &Chunk{}, bytes.Clone(data)
@@ -265,6 +292,7 @@ func (c *Chunker) take(size int) *Chunk {
 	}
 	chunk.Data, chunk.start, chunk.Line = data, start, line
 	chunk.File, chunk.Layout, chunk.Suspect = c.file, c.layout, c.suspect
+	chunk.doneBefore, chunk.doneAfter = doneBefore, c.done.Load()
 	return chunk
 }
 

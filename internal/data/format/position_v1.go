@@ -60,7 +60,7 @@ func (c *Chunker) resumeV1(ctx context.Context, saved []byte) error {
 			return err
 		}
 		c.finished = append(c.finished, whole)
-		c.done.Add(file.Size)
+		c.finishedSize += file.Size
 	}
 	c.unread = c.unread[finished:]
 	if offset == 0 || len(c.unread) == 0 {

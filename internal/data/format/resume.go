@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
@@ -36,7 +35,7 @@ func (c *Chunker) resume(ctx context.Context, saved []byte) error {
 		in.warnf(name, "the file has grown since it was read to its end, and this run does not read the new rows")
 	}
 	c.finished, c.unread, c.ended = stored.files, found.unread, stored.ended
-	c.done.Store(found.size)
+	c.finishedSize = found.size
 	if stored.ended {
 		for _, file := range c.unread {
 			in.warnf(file.Name, "the file has come since the input was read to its end, and this run does not read it")
@@ -170,7 +169,7 @@ func (in *Input) sequelOf(last byte, rest []byte) sequel {
 // prefixOf reads at most size bytes of a file's text.
 func (in *Input) prefixOf(ctx context.Context, file storage.Entry, size int64) (prefix, sequel, error) {
 	read, last := prefix{name: file.Name}, byte('\n')
-	text, err := in.openText(ctx, file, new(atomic.Int64))
+	text, err := in.openText(ctx, file)
 	if err != nil {
 		return read, nothingMore, err
 	}

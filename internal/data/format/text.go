@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -17,34 +16,27 @@ import (
 	"github.com/millrace/millrace/internal/data/storage"
 )
 
-const peekSize = 64 << 10
+const (
+	peekSize = 64 << 10
+	// unpackedSize leaves room for a whole block of zstd, so that no text waits in the decoder unseen by progress.
+	unpackedSize = peekSize + 128<<10
+)
 
 // A textFile gives the UTF-8 of a file that may be compressed or in another encoding.
 type textFile struct {
 	reader *bufio.Reader
 	file   storage.File // nil for a pipe
 	zstd   *zstd.Decoder
-	// direct says that offsets in the text are offsets in the file, but for a byte-order mark.
-	direct bool
+	// top is what reader reads: the file, or the last of the layers that unpack and decode it.
+	top *layer
 	// surelyUTF8 says that other bytes are damage, and not a late sign of Windows-1252.
 	surelyUTF8 bool
 	// eager says that reading must not wait for more than has come.
 	eager bool
 }
 
-type countingReader struct {
-	io.Reader
-	count *atomic.Int64
-}
-
-func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count.Add(int64(n))
-	return n, err
-}
-
-func (in *Input) openText(ctx context.Context, file storage.Entry, counter *atomic.Int64) (*textFile, error) {
-	t := &textFile{direct: true}
+func (in *Input) openText(ctx context.Context, file storage.Entry) (*textFile, error) {
+	t := &textFile{}
 	var raw io.Reader = in.pipe
 	if in.pipe == nil {
 		f, err := in.storage.Open(ctx, file)
@@ -55,7 +47,7 @@ func (in *Input) openText(ctx context.Context, file storage.Entry, counter *atom
 	} else {
 		t.eager = in.format.OneLine
 	}
-	t.reader = bufio.NewReaderSize(countingReader{raw, counter}, peekSize)
+	t.through(raw, peekSize)
 	err := t.decompress()
 	if err == nil {
 		err = t.decode(in, file.Name)
@@ -87,7 +79,10 @@ func explainRead(err error) error {
 	return err
 }
 
-func (t *textFile) through(r io.Reader) { t.reader, t.direct = bufio.NewReaderSize(r, peekSize), false }
+func (t *textFile) through(r io.Reader, bufferSize int) {
+	t.top = newLayer(r, t.top, bufferSize)
+	t.reader = t.top.buffer
+}
 
 func (t *textFile) decompress() error {
 	head, err := t.peek()
@@ -99,13 +94,13 @@ func (t *textFile) decompress() error {
 		if err != nil {
 			return explainRead(err)
 		}
-		t.through(r)
+		t.through(r, unpackedSize)
 	case isZstd(head):
 		t.zstd, err = zstd.NewReader(t.reader, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
-		t.through(t.zstd)
+		t.through(t.zstd, unpackedSize)
 	}
 	return nil
 }
@@ -155,7 +150,7 @@ func (t *textFile) decode(in *Input, name string) error {
 	if in.opts.Encoding == "" {
 		in.noticef(name, "read as %s (%s overrides this)", label, fault.Key("encoding"))
 	}
-	t.through(e.Reader(t.reader))
+	t.through(e.Reader(t.reader), peekSize)
 	return nil
 }
 
