@@ -25,6 +25,7 @@ type Call struct {
 	// Variables returns what an expression sees: the roots of CEL
 	// (loop also as iter) and each input by name. Numbers are json.Number. A step
 	// is there if the expression names it; steps.id.x and steps.id.output.x both work.
+	// The values may be shared, and nobody may change them.
 	Variables func() (map[string]any, error)
 }
 

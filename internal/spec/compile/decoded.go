@@ -18,6 +18,7 @@ type decoded struct {
 type decodedValue struct {
 	value     any
 	wasSealed bool
+	asStep    func() map[string]any // withOutputKey of the value, made once; nil unless the value is kept
 }
 
 func (d *decoded) get(data []byte, decode func([]byte) (decodedValue, error)) (decodedValue, error) {
@@ -30,6 +31,7 @@ func (d *decoded) get(data []byte, decode func([]byte) (decodedValue, error)) (d
 	if err != nil {
 		return value, err
 	}
+	value.asStep = sync.OnceValue(func() map[string]any { return withOutputKey(value.value) })
 	d.size += len(data)
 	if d.values == nil || d.size > mostDecoded {
 		d.values = map[*byte]decodedValue{}

@@ -181,13 +181,9 @@ func (v *view) context() (any, error) {
 func (v *view) variables(call *parse.Call) (map[string]any, error) {
 	named := map[string]map[string]any{"steps": {}, "secrets": {}}
 	for _, path := range call.Reads {
-		value, err := v.lookup(path[0], path[1])
-		if _, missing := errors.AsType[*template.MissingError](err); missing || value == (template.Void{}) {
-			value = nil
-		} else if err != nil {
+		value, err := v.namedVariable(path[0], path[1])
+		if err != nil {
 			return nil, err
-		} else if path[0] == "steps" {
-			value = withOutputKey(value)
 		}
 		named[path[0]][path[1]] = value
 	}
@@ -218,6 +214,26 @@ func (v *view) variables(call *parse.Call) (map[string]any, error) {
 	return all, nil
 }
 
+// namedVariable returns a step or a secret, or nil if it is missing.
+func (v *view) namedVariable(root, name string) (any, error) {
+	if root != "steps" {
+		value, err := v.lookup(root, name)
+		if _, missing := errors.AsType[*template.MissingError](err); missing {
+			return nil, nil
+		}
+		return value, err
+	}
+	peer, found := v.env.Peek(name)
+	if !found || peer.Phase != core.Completed {
+		return nil, nil
+	}
+	output, err := v.decodeOnce(peer.Output)
+	if output.asStep != nil {
+		return output.asStep(), err
+	}
+	return withOutputKey(output.value), err
+}
+
 // withOutputKey makes both steps.id.x and steps.id.output.x work.
 func withOutputKey(output any) map[string]any {
 	step := map[string]any{}
@@ -230,8 +246,11 @@ func withOutputKey(output any) map[string]any {
 
 // decode returns a value that other steps may share, so it must not be changed.
 func (v *view) decode(data []byte) (any, error) {
-	var result decodedValue
-	var err error
+	result, err := v.decodeOnce(data)
+	return result.value, err
+}
+
+func (v *view) decodeOnce(data []byte) (result decodedValue, err error) {
 	if len(data) < worthKeeping {
 		result, err = v.loader.decode(data)
 	} else {
@@ -239,7 +258,7 @@ func (v *view) decode(data []byte) (any, error) {
 		result, err = memo.(*decoded).get(data, v.loader.decode) //nolint:forcetypeassert // made on the line above
 	}
 	v.readSealed = v.readSealed || result.wasSealed
-	return result.value, err
+	return result, err
 }
 
 // decode reads a stored value, and puts its secrets back.
@@ -249,5 +268,5 @@ func (l *Loader) decode(stored []byte) (decodedValue, error) {
 		return decodedValue{}, err
 	}
 	value, err := yamlnode.DecodeJSON(data)
-	return decodedValue{value, sealed.In(stored)}, err
+	return decodedValue{value: value, wasSealed: sealed.In(stored)}, err
 }

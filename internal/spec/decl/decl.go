@@ -41,6 +41,9 @@ type Key struct {
 	Required bool
 	Choices  []string // if set, the only values allowed
 	Literal  bool     // may hold no template
+	// Held marks a parameter that its action reads only by [yamlnode.Node.Value], and never
+	// changes. Templates then insert lists and maps without a copy, however large they are.
+	Held bool
 	// Schema, if set, describes the value to editors in place of Type.
 	Schema json.RawMessage
 

@@ -76,6 +76,9 @@ func (p place) params(call *Call, params *yamlnode.Node, at yamlnode.Pos) {
 		p.constant(params, "the params of "+a.Name)
 	}
 	call.Params = p.tree(params, func(keys []string, n *yamlnode.Node) template.Mode {
+		if len(keys) > 0 && a.Param(keys[0]) != nil && a.Param(keys[0]).Held {
+			return template.Hold
+		}
 		if len(keys) != 1 {
 			return template.Plain
 		}

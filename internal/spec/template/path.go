@@ -109,13 +109,23 @@ func (p Path) canonical(check Checker) Path {
 }
 
 // MissingError says that a path leads nowhere. has() turns it into false.
-type MissingError struct{ Message string }
+type MissingError struct {
+	message string
+	// The map that lacks the key, if that is the cause. Only an error that is shown pays for a search of it.
+	in  map[string]any
+	key string
+}
 
-func (e *MissingError) Error() string { return e.Message }
+func (e *MissingError) Error() string {
+	if e.in == nil {
+		return e.message
+	}
+	return e.message + suggest.Tail(e.key, slices.Sorted(maps.Keys(e.in)))
+}
 
 // Missing returns a [MissingError].
 func Missing(format string, args ...any) error {
-	return &MissingError{Message: fmt.Sprintf(format, args...)}
+	return &MissingError{message: fmt.Sprintf(format, args...)}
 }
 
 // Void is a value that a [Scope] may return: it reads as null, and so does any path into it.
@@ -179,7 +189,7 @@ func Child(value any, parent Path, key string) (any, error) {
 		if child, ok := v[key]; ok {
 			return child, nil
 		}
-		return nil, Missing("%s has no key %q%s", parent, key, suggest.Tail(key, slices.Sorted(maps.Keys(v))))
+		return nil, &MissingError{message: fmt.Sprintf("%s has no key %q", parent, key), in: v, key: key}
 	case []any:
 		i, err := strconv.Atoi(key)
 		if err != nil {

@@ -18,6 +18,7 @@ const (
 	URL        // values after the start are percent-encoded
 	Code       // an expression: a value placed between quotes is escaped, and so stays text
 	Leave      // this value, and all within it, is left as written
+	Hold       // a list or a map is inserted without a copy; see [yamlnode.Hold]
 )
 
 // Tree is a parsed value whose templates are compiled. It is safe for concurrent use.
@@ -109,6 +110,9 @@ func (t *Tree) Fill(ctx context.Context, scope Scope) (*yamlnode.Node, error) {
 		value, err := t.template.fill(ctx, scope, t.mode)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.node.Pos, err)
+		}
+		if t.mode == Hold {
+			return yamlnode.Hold(value, t.node.Pos), nil
 		}
 		return yamlnode.FromValue(value, t.node.Pos), nil
 	}

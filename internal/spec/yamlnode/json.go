@@ -118,9 +118,13 @@ func EncodeJSON(value any) ([]byte, error) {
 }
 
 // Value returns n as nil, bool, [json.Number], string, []any or map[string]any.
+// What [Hold] was given is not copied, and must not be changed.
 func (n *Node) Value() any {
 	if n == nil {
 		return nil
+	}
+	if n.held != nil {
+		return n.held
 	}
 	switch n.Kind {
 	case Bool:
@@ -184,6 +188,18 @@ func FromValue(value any, pos Pos) *Node {
 	return n
 }
 
+// Hold is [FromValue] at no cost, for a value in the form that [Node.Value] gives. The node of
+// a list or a map has no Items or Fields, so only Value and AppendJSON show what is in it.
+func Hold(value any, pos Pos) *Node {
+	switch value.(type) {
+	case []any:
+		return &Node{Kind: List, Pos: pos, Data: true, held: value}
+	case map[string]any:
+		return &Node{Kind: Map, Pos: pos, Data: true, held: value}
+	}
+	return FromValue(value, pos)
+}
+
 // MarshalJSON writes n with its keys in order and its numbers' digits.
 func (n *Node) MarshalJSON() ([]byte, error) { return n.AppendJSON(nil), nil }
 
@@ -191,6 +207,9 @@ func (n *Node) MarshalJSON() ([]byte, error) { return n.AppendJSON(nil), nil }
 func (n *Node) AppendJSON(out []byte) []byte {
 	if n.Absent() {
 		return append(out, "null"...)
+	}
+	if n.held != nil {
+		return FromValue(n.held, n.Pos).AppendJSON(out)
 	}
 	switch n.Kind {
 	case String:

@@ -57,6 +57,8 @@ type Node struct {
 	Text   string
 	Items  []*Node // of a List
 	Fields []Field // of a Map, in the order written
+
+	held any // a List or a Map that [Hold] has left as it was, in place of Items or Fields
 }
 
 // Field is one entry of a map.

@@ -22,6 +22,9 @@ func Actions() []action.Action {
 	need := func(name string, holds decl.Type, description string) decl.Key {
 		return decl.Key{Name: name, Type: holds, Required: true, Description: description}
 	}
+	held := func(name, description string) decl.Key {
+		return decl.Key{Name: name, Required: true, Held: true, Description: description}
+	}
 	define := func(name, description string, first, second decl.Key) action.Action {
 		message := decl.Key{Name: "message", Type: decl.String, Description: "What to say if it fails."}
 		return action.Action{
@@ -32,13 +35,13 @@ func Actions() []action.Action {
 		need("expected", decl.Any, "What it should be."), need("actual", decl.Any, "What it is."))
 	equality.Run = equals
 	containment := define("assert.contains", "Fails unless text has a part, a list an item, or a map a key.",
-		need("haystack", decl.Any, "Text, a list or a map."), need("needle", decl.Any, "What to look for."))
+		held("haystack", "Text, a list or a map."), need("needle", decl.Any, "What to look for."))
 	containment.Run = contains
 	matching := define("assert.matches", "Fails unless text matches a regular expression.",
 		need("value", decl.String, "The text."), need("pattern", decl.String, "A regular expression in RE2's syntax."))
 	matching.Output = []string{"pass", "matches"}
 	fitting := define("assert.schema", "Fails unless a value fits a JSON Schema.",
-		need("data", decl.Any, "The value."), need("schema", decl.Map, "The JSON Schema."))
+		held("data", "The value."), need("schema", decl.Map, "The JSON Schema."))
 	return []action.Action{
 		equality, containment,
 		params.Compiled(matching, "pattern", compilePattern, matches),
@@ -71,11 +74,13 @@ func contains(_ context.Context, call *action.Call) (any, error) {
 	haystack, needle := call.Params.Get("haystack"), call.Params.Get("needle")
 	scalar := !needle.Absent() && needle.Kind != yamlnode.List && needle.Kind != yamlnode.Map
 	var found bool
-	switch haystack.Kind {
-	case yamlnode.List:
-		found = slices.ContainsFunc(haystack.Items, func(item *yamlnode.Node) bool { return differ(needle, item) == nil })
-	case yamlnode.Map:
-		found = scalar && haystack.Get(needle.Text) != nil
+	switch within := haystack.Value().(type) {
+	case []any:
+		wanted := needle.Value()
+		found = slices.ContainsFunc(within, func(item any) bool { return same(wanted, item) })
+	case map[string]any:
+		_, hasKey := within[needle.Text]
+		found = scalar && hasKey
 	default:
 		found = scalar && !haystack.Absent() && strings.Contains(haystack.Text, needle.Text)
 	}

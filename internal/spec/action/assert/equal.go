@@ -1,8 +1,11 @@
 package assert
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,16 +63,38 @@ func differ(expected, actual *yamlnode.Node) *difference {
 	return nil
 }
 
-// sameScalar takes 1.0 for 1, and tells integers apart past what a float64 can.
 func sameScalar(a, b *yamlnode.Node) bool {
-	if a.Text == b.Text || a.Kind == yamlnode.Null {
+	return a.Text == b.Text || a.Kind == yamlnode.Null || a.Kind == yamlnode.Number && sameNumber(a.Text, b.Text)
+}
+
+// same is differ for a search, which must not pay for describing each value that it passes over.
+func same(a, b any) bool {
+	switch a := a.(type) {
+	case json.Number:
+		b, ok := b.(json.Number)
+		return ok && sameNumber(string(a), string(b))
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, same)
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, same)
+	}
+	return a == b
+}
+
+// sameNumber takes 1.0 for 1, and tells integers apart past what a float64 can.
+func sameNumber(a, b string) bool {
+	if a == b {
 		return true
 	}
-	if a.Kind != yamlnode.Number {
+	roughA, _ := strconv.ParseFloat(a, 64) // out of range gives an infinity
+	roughB, _ := strconv.ParseFloat(b, 64)
+	if roughA != roughB {
 		return false
 	}
 	const precision = 512
-	x, _, errX := big.ParseFloat(a.Text, 10, precision, big.ToNearestEven)
-	y, _, errY := big.ParseFloat(b.Text, 10, precision, big.ToNearestEven)
+	x, _, errX := big.ParseFloat(a, 10, precision, big.ToNearestEven)
+	y, _, errY := big.ParseFloat(b, 10, precision, big.ToNearestEven)
 	return errX == nil && errY == nil && x.Cmp(y) == 0
 }

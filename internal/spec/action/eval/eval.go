@@ -37,7 +37,7 @@ func Actions() []action.Action {
 			Name: name, Description: "Evaluates an expression in " + language + ".",
 			Params: []decl.Key{
 				{Name: "expression", Type: decl.String, Required: true, Description: "In " + language + "."},
-				{Name: "data", Description: data},
+				{Name: "data", Description: data, Held: true},
 			},
 			Output: []string{"result"}, Mentions: mentions,
 		}

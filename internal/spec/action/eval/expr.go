@@ -2,13 +2,11 @@ package eval
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -120,7 +118,7 @@ func (p *exprProgram) environment(call *action.Call) (map[string]any, error) {
 		maps.Copy(available, variables)
 	}
 	if data != nil {
-		available["data"] = data
+		available["data"] = data.Value()
 	}
 	names := p.names
 	if slices.Contains(names, "$env") {
@@ -133,39 +131,9 @@ func (p *exprProgram) environment(call *action.Call) (map[string]any, error) {
 			return nil, fmt.Errorf("unknown name %q in the expression%s",
 				name, suggest.Tail(name, slices.Sorted(maps.Keys(available))))
 		}
-		env[variable(name)] = native(value)
+		env[variable(name)], _ = native(value)
 	}
 	return env, nil
-}
-
-// native copies a value with its numbers as Expr computes with them.
-func native(value any) any {
-	switch v := value.(type) {
-	case *yamlnode.Node:
-		return native(v.Value())
-	case json.Number:
-		if i, err := strconv.Atoi(string(v)); err == nil {
-			return i
-		}
-		if u, err := strconv.ParseUint(string(v), 10, 64); err == nil {
-			return u
-		}
-		f, _ := v.Float64() // out of range gives an infinity
-		return f
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = native(item)
-		}
-		return items
-	case map[string]any:
-		fields := make(map[string]any, len(v))
-		for key, item := range v {
-			fields[key] = native(item)
-		}
-		return fields
-	}
-	return value
 }
 
 // oneLine drops the drawing that Expr puts under its messages.

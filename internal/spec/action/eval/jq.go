@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/itchyny/gojq"
 
@@ -11,6 +12,10 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
+
+// deletion matches a program that may delete. gojq then writes to every map and list
+// of its input, if only what was there, while other steps may be reading them.
+var deletion = regexp.MustCompile(`\|=|\b_?(del|delpaths|map_values|modify|truncate_stream|walk)\b`)
 
 func compileJQ(n *yamlnode.Node) (action.Func, error) {
 	query, err := gojq.Parse(n.Text)
@@ -24,8 +29,13 @@ func compileJQ(n *yamlnode.Node) (action.Func, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a valid jq program: %w", err)
 	}
+	needsCopy := deletion.MatchString(n.Text)
 	return func(ctx context.Context, call *action.Call) (any, error) {
-		return runJQ(ctx, code, call.Params.Get("data").Value())
+		input := call.Params.Get("data").Value()
+		if needsCopy {
+			input = yamlnode.FromValue(input, n.Pos).Value()
+		}
+		return runJQ(ctx, code, input)
 	}, nil
 }
 
