@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace/millrace/internal/base/streamext"
 )
 
 // A run is one execution of a job. Its coordinator goroutine opens the
@@ -17,6 +19,7 @@ import (
 // closed until every lane has ended.
 type run struct {
 	runSettings
+	tuning   streamext.Tuning
 	number   uint64
 	stages   []*stage // from sources to sinks
 	lanes    []*lane
@@ -63,6 +66,7 @@ func newRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
 		started: make(chan struct{}), idle: make(chan struct{}), done: make(chan struct{}),
 	}
 	r.coordinator.run, r.coordinator.current = r, noStage
+	r.tuning, ctx = streamext.TakeTuning(ctx)
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	if err := r.plan(job); err != nil {
 		r.cancel(nil)
@@ -173,6 +177,7 @@ func (r *run) supervise() error {
 		progress = ticker.C
 	}
 
+	lastEnded := r.clock()
 	var next *barrier // wanted, while another is on its way
 	want := func() *barrier {
 		if next == nil {
@@ -189,7 +194,11 @@ func (r *run) supervise() error {
 		case <-progress:
 			r.notice(Event{Kind: EventProgress})
 		case <-due:
-			want()
+			if wait := r.postponement(lastEnded); wait > 0 {
+				timer.Reset(wait)
+			} else {
+				want()
+			}
 		case <-r.requested:
 			want().requested = true
 		case <-r.drainAsked:
@@ -203,6 +212,7 @@ func (r *run) supervise() error {
 				return err
 			}
 			timer.Reset(r.interval)
+			lastEnded = r.clock()
 		}
 		if next != nil && r.barrier == nil {
 			timer.Stop()
@@ -210,6 +220,14 @@ func (r *run) supervise() error {
 			next = nil
 		}
 	}
+}
+
+// postponement returns how long to wait before asking again whether a checkpoint that is due may be taken.
+func (r *run) postponement(lastEnded time.Duration) time.Duration {
+	if r.tuning.LeastInterval == nil {
+		return 0
+	}
+	return min(lastEnded+r.tuning.LeastInterval()-r.clock(), r.interval)
 }
 
 // endInputs makes the sources pass on what they have read, and end.

@@ -99,6 +99,9 @@ func workerPoolFor[A any](s *stage, reject func(A, error) bool) *workerPool {
 
 func (s *stage) newWorkerPool(itemType slots) *workerPool {
 	longest := min(max(maxAhead/chunksAhead/s.workers, 1), maxChunk)
+	if s.run.tuning.LargeItems {
+		longest = 1
+	}
 	ahead := chunksAhead * s.workers * longest
 	p := &workerPool{
 		stage: s, input: s.pipeOn(s.inputs[0], itemType, ahead), longest: longest,

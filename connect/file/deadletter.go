@@ -19,7 +19,7 @@ type outcome[T any] struct {
 func withDeadLetter[T any](s *source[T]) stream.Stream[T] {
 	outcomes := &source[outcome[T]]{format: s.format, path: s.path, settings: s.settings, parser: parser[outcome[T]]{
 		check: s.parser.check,
-		bind: func(decoder *format.Decoder) parseFunc[outcome[T]] {
+		bind: func(decoder *format.RowDecoder) parseFunc[outcome[T]] {
 			parse := s.parser.bind(decoder)
 			return func(r *batch.Row, o *outcome[T]) error { return parse(r, &o.item) }
 		},

@@ -94,7 +94,7 @@ func csvParser[T any](options *format.ReadOptions) (parser[T], error) {
 	slotsIn := func(shape *batch.Shape) ([]int, error) { return slotsOf(fields, shape) }
 	return parser[T]{
 		check: func(shape *batch.Shape) error { _, err := slotsIn(shape); return err },
-		bind: func(*format.Decoder) parseFunc[T] {
+		bind: func(*format.RowDecoder) parseFunc[T] {
 			cache := batch.Cache[[]int]{Make: slotsIn}
 			return func(r *batch.Row, item *T) error {
 				slots, err := cache.Get(r.Shape)
@@ -120,21 +120,21 @@ func setFields(item reflect.Value, fields []field, slots []int, r *batch.Row) er
 	return nil
 }
 
-// csvRenderer returns the header, and for one goroutine what makes a row of an item.
-func csvRenderer[T any]() ([]string, func(*T) (*batch.Row, error), error) {
+// csvRenderer returns the header, and for one goroutine what makes the cells of an item.
+func csvRenderer[T any]() ([]string, func(*T) ([]batch.Value, error), error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), false)
-	r := &batch.Row{Shape: &batch.Shape{}, Values: make([]batch.Value, len(fields))}
-	for _, f := range fields {
-		r.Shape.Names = append(r.Shape.Names, f.Column)
+	columns, values := make([]string, len(fields)), make([]batch.Value, len(fields))
+	for i, f := range fields {
+		columns[i] = f.Column
 	}
-	return r.Shape.Names, func(item *T) (_ *batch.Row, err error) {
+	return columns, func(item *T) (_ []batch.Value, err error) {
 		value := reflect.ValueOf(item).Elem()
 		for i := range fields {
-			r.Values[i], err = fields[i].Cell.get(value.FieldByIndex(fields[i].Index))
+			values[i], err = fields[i].Cell.get(value.FieldByIndex(fields[i].Index))
 			if err != nil {
 				return nil, fmt.Errorf("field %s: %w", fields[i].Name, err)
 			}
 		}
-		return r, nil
+		return values, nil
 	}, err
 }

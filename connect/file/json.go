@@ -23,7 +23,7 @@ func jsonParser[T any](options *format.ReadOptions) (parser[T], error) {
 			}
 			return nil
 		},
-		bind: func(d *format.Decoder) parseFunc[T] {
+		bind: func(d *format.RowDecoder) parseFunc[T] {
 			var buf []byte
 			return func(_ *batch.Row, item *T) error {
 				buf = append(buf[:0], d.Text()...)

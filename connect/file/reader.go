@@ -108,14 +108,14 @@ func (r *reader[T]) cut(ctx context.Context) {
 }
 
 func (r *reader[T]) parse() {
-	var decoder format.Decoder
+	var decoder format.RowDecoder
 	parse := r.parser.bind(&decoder)
 	for p := range r.unparsed {
 		p.fill(&decoder, parse, r.parser.asItem)
 	}
 }
 
-func (p *piece[T]) fill(decoder *format.Decoder, parse parseFunc[T], asItem func(*BadRow) T) {
+func (p *piece[T]) fill(decoder *format.RowDecoder, parse parseFunc[T], asItem func(*BadRow) T) {
 	defer close(p.ready)
 	defer func() {
 		if value := recover(); value != nil { // in a method of the user's type

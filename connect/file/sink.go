@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/data/format/csv"
 	jsonformat "github.com/millrace/millrace/internal/data/format/json"
@@ -34,11 +33,8 @@ func JSONSink[T any](path string, opts ...Option) stream.Sink[T] {
 // LinesSink writes each string as a line. One that holds a line break is an error.
 func LinesSink(path string, opts ...Option) stream.Sink[string] {
 	return &sink[string]{lines.Format, path, opts, func(*settings) ([]byte, appender[string], error) {
-		encoder, r := lines.Format.NewEncoder(nil, format.WriteOptions{}), &batch.Row{}
-		return nil, func(dst []byte, line *string) ([]byte, error) {
-			r.Values = append(r.Values[:0], batch.OfText(*line))
-			return encoder.Append(dst, r)
-		}, nil
+		var plain format.WriteOptions
+		return nil, func(dst []byte, line *string) ([]byte, error) { return lines.Append(dst, *line, &plain) }, nil
 	}}
 }
 
@@ -55,20 +51,20 @@ type sink[T any] struct {
 func csvAppender[T any](s *settings) ([]byte, appender[T], error) {
 	columns, render, err := csvRenderer[T]()
 	notify := s.read.Notify
-	s.write.OnFormula = func(_ *batch.Row, column string) {
+	s.write.OnFormula = func(column string) {
 		if notify != nil {
 			notify(fmt.Sprintf("%s: text in column %q that a spreadsheet would run as a formula "+
 				"is written with a leading ' (EscapeFormulas(false) turns this off)", s.target.Path, column), true)
 		}
 		notify = nil
 	}
-	encoder := csv.Format.NewEncoder(columns, s.write)
+	encoder := csv.NewEncoder(columns, s.write)
 	return encoder.Header(), func(dst []byte, item *T) ([]byte, error) {
-		r, err := render(item)
+		values, err := render(item)
 		if err != nil {
 			return dst, err
 		}
-		return encoder.Append(dst, r)
+		return encoder.AppendRow(dst, values), nil
 	}, err
 }
 

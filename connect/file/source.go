@@ -50,7 +50,7 @@ type parser[T any] struct {
 	// check, if set, refuses columns that cannot make a T.
 	check func(*batch.Shape) error
 	// bind returns the function for one goroutine and its decoder.
-	bind func(*format.Decoder) parseFunc[T]
+	bind func(*format.RowDecoder) parseFunc[T]
 	// asItem, if set, lets a bad row pass among the items.
 	asItem func(*BadRow) T
 }
@@ -59,7 +59,7 @@ type parser[T any] struct {
 type parseFunc[T any] func(*batch.Row, *T) error
 
 func lineParser(*format.ReadOptions) (parser[string], error) {
-	return parser[string]{bind: func(*format.Decoder) parseFunc[string] {
+	return parser[string]{bind: func(*format.RowDecoder) parseFunc[string] {
 		return func(r *batch.Row, line *string) error {
 			*line = strings.Clone(r.Values[0].S)
 			return nil

@@ -2,11 +2,9 @@ package batch
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -14,19 +12,20 @@ import (
 
 // Compose returns s with its accents composed, the form in which text is compared.
 func Compose(s string) string {
-	if IsASCII(s) {
+	if IsASCII(s) || isLatin(s) {
 		return s
 	}
 	return norm.NFC.String(s)
 }
 
-// IsASCII reports whether s has only ASCII characters.
-func IsASCII(s string) bool {
-	var all byte
+// isLatin reports whether all characters lie before the combining accents, at U+0300. That is quicker than the library's test.
+func isLatin(s string) bool {
 	for i := range len(s) {
-		all |= s[i]
+		if s[i] >= 0xCC {
+			return false
+		}
 	}
-	return all < 0x80
+	return true
 }
 
 // Equal reports whether two values are equal. Null equals only null. Text that
@@ -39,6 +38,8 @@ func Equal(a, b Value) (bool, error) {
 		return a.S == b.S || Compose(a.S) == Compose(b.S), nil
 	case a.Kind == Numeral && b.Kind == Numeral && a.S == b.S:
 		return true, nil
+	case a.Kind == Bytes && b.IsText(), b.Kind == Bytes && a.IsText():
+		return a.S == b.S, nil
 	case a.Kind == Nested || b.Kind == Nested:
 		if a.Kind != b.Kind {
 			return false, nil
@@ -51,7 +52,7 @@ func Equal(a, b Value) (bool, error) {
 	return order == 0, err
 }
 
-// Compare orders two values that are not null.
+// Compare orders two values that are not null, as an expression does.
 func Compare(a, b Value) (int, error) {
 	switch {
 	case a.IsNumber() || b.IsNumber() || a.Kind == Mixed && b.Kind == Mixed:
@@ -63,21 +64,18 @@ func Compare(a, b Value) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if order := cmp.Compare(x.Float(), y.Float()); order != 0 {
-			return order, nil
-		}
-		return cmp.Compare(x.residue(), y.residue()), nil
+		return compareNumbers(x, y), nil
 	case a.IsText() && b.IsText():
 		return strings.Compare(Compose(a.S), Compose(b.S)), nil
-	case a.Kind == Span && b.Kind == Span:
-		return cmp.Compare(a.Int(), b.Int()), nil
+	case a.Kind == b.Kind && (a.Kind == Span || a.Kind == Bytes):
+		return Order(a, b), nil
 	case a.Kind == Time || b.Kind == Time:
-		x, err := a.Micros()
+		x, err := a.AsTime()
 		if err != nil {
 			return 0, err
 		}
-		y, err := b.Micros()
-		return cmp.Compare(x, y), err
+		y, err := b.AsTime()
+		return CompareTimes(x, y), err
 	case a.Kind == Bool || b.Kind == Bool:
 		x, err := a.Truth()
 		if err != nil {
@@ -89,95 +87,25 @@ func Compare(a, b Value) (int, error) {
 	return 0, fmt.Errorf("%s and %s have no order", a.Describe(), b.Describe())
 }
 
-// Micros returns v as microseconds since 1970, converting text.
-func (v Value) Micros() (int64, error) {
-	if v.Kind == Time {
-		return v.Int(), nil
+// CompareTimes orders two Times, or two Spans.
+func CompareTimes(a, b Value) int {
+	if order := cmp.Compare(a.bits>>zoneBits, b.bits>>zoneBits); order != 0 {
+		return order
 	}
-	t, err := v.Time()
-	return t.UnixMicro(), err
+	return cmp.Compare(a.fine, b.fine)
 }
 
-// residue is what a large Int loses on becoming a float.
-func (v Value) residue() int64 {
-	if v.Kind != Int {
-		return 0
-	}
-	if f := v.Float(); f < 1<<63 {
-		return v.Int() - int64(f)
-	}
-	return v.Int() - math.MaxInt64 - 1
-}
-
-// AppendKey appends bytes that are the same for values that are the same: 1.0
-// and 1, or an accent composed and decomposed. If loose is set, text also has
-// the key of the number, date or Bool that it spells in the shortest way.
-func (v Value) AppendKey(dst []byte, loose bool) []byte {
-	var buf [32]byte
-	kind := v.Kind
-	if loose && kind != Null || kind == Mixed {
-		kind = Text
-	} else if v.IsNumber() {
-		kind = Numeral
-	}
-	switch {
-	case v.IsText():
-		return appendTagged(dst, kind, Compose(v.S))
-	case v.IsNumber() && (v.S == "" || countDigits(v.S) < len(v.S)):
-		return appendTagged(dst, kind, v.appendShortest(buf[:0]))
-	case v.Kind == Bool:
-		return appendTagged(dst, kind, strconv.FormatBool(v.IsTrue()))
-	case v.Kind == Time && !loose:
-		return appendTagged(dst, kind, strconv.AppendInt(buf[:0], v.Int(), 10))
-	}
-	return appendTagged(dst, kind, v.S)
-}
-
-func appendTagged[T string | []byte](dst []byte, kind Kind, text T) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))<<4|uint64(kind)), text...)
-}
-
-func (v Value) appendShortest(dst []byte) []byte {
-	n, err := v.Number()
-	if err != nil {
-		return append(dst, v.S...)
-	}
-	if f := n.Float(); n.Kind == Float && f == math.Trunc(f) && math.Abs(f) < 1<<63 {
-		n = OfInt(int64(f))
-	}
-	n.S = ""
-	return n.AppendText(dst)
-}
-
-// AppendOrder appends bytes that sort as the values do. Null comes last in
-// both directions.
-func (v Value) AppendOrder(dst []byte, descending bool) ([]byte, error) {
-	start := len(dst)
-	switch v.Kind {
-	case Null:
-		return append(dst, 0xFF), nil
-	case Bool, Time, Span:
-		dst = binary.BigEndian.AppendUint64(append(dst, byte(v.Kind)), v.bits^1<<63)
-	case Int, Float, Numeral, Mixed:
-		n, err := v.Number()
-		if err != nil {
-			return dst, err
+// compareNumbers lets a float equal the decimals that it stands for, but not several integers.
+func compareNumbers(x, y Value) int {
+	if x.Kind == Float || y.Kind == Float {
+		order := cmp.Compare(x.Float(), y.Float())
+		if order != 0 || math.Abs(x.Float()) < MaxFloatInt {
+			return order
 		}
-		bits := math.Float64bits(math.Abs(n.Float())) | 1<<63
-		if n.Float() < 0 {
-			bits = ^bits
-		}
-		dst = binary.BigEndian.AppendUint64(append(dst, byte(Numeral)), bits)
-		dst = binary.BigEndian.AppendUint16(dst, uint16(n.residue()+1<<15))
-	default:
-		dst = append(dst, byte(v.Kind))
-		dst = append(dst, strings.ReplaceAll(Compose(v.S), "\x00", "\x00\x01")...)
-		dst = append(dst, 0, 0)
-	}
-	if descending {
-		for i := start; i < len(dst); i++ {
-			dst[i] = ^dst[i]
+	} else if a, b := Form(x.fine), Form(y.fine); a.IsExact() && b.IsExact() {
+		if i, j, form := Align(x.bits, a, y.bits, b); form != OtherForm {
+			return cmp.Compare(i, j)
 		}
 	}
-	return dst, nil
+	return Order(x, y)
 }

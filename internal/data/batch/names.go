@@ -11,6 +11,9 @@ import (
 // spaces and the composition of accents make no difference, and inner spaces and
 // hyphens are underscores.
 func Fold(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }) {
+		return name
+	}
 	words := strings.FieldsFunc(norm.NFKC.String(name), separatesWords)
 	return strings.ToLower(strings.Join(words, "_"))
 }

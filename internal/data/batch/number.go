@@ -1,84 +1,96 @@
 package batch
 
 import (
+	"fmt"
 	"math"
-	"math/bits"
 	"strconv"
 	"strings"
 )
 
-var pow10 = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+// A Form says what the 64 bits of a number mean. Below FloatForm they count the
+// units of an exact number, whose scale is in the form's low bits. The form of an Int is 0.
+type Form uint8
 
-// Number returns v as an Int, a Float or null, converting a Numeral or text.
+// The forms that have no scale.
+const (
+	FloatForm Form = 0x80 + iota
+	NullForm
+	// OtherForm is that of an exact number that needs more bits, and of a value that is no number.
+	OtherForm
+)
+
+const (
+	scaleBits  Form = 0x1F
+	strictBit  Form = 0x20
+	scaledBit  Form = 0x40 // always with strictBit
+	mostScale       = 18
+	mostDigits      = 38
+	// exactDecimals is the most that a number may be written with to be exact, unless its column is declared decimal.
+	exactDecimals = 9
+)
+
+// Scale returns the number of decimals of an exact form.
+func (f Form) Scale() int { return int(f & scaleBits) }
+
+// IsExact reports whether the bits count units.
+func (f Form) IsExact() bool { return f < FloatForm }
+
+func (f Form) kind() Kind {
+	switch {
+	case f == 0:
+		return Int
+	case f < strictBit:
+		return Decimal
+	case f < scaledBit:
+		return Strict
+	case f < FloatForm:
+		return Scaled
+	case f == FloatForm:
+		return Float
+	}
+	return Null
+}
+
+// tens has room for any scale, so that no index needs a check.
+var tens = func() (powers [scaleBits + 1]int64) {
+	powers[0] = 1
+	for i := 1; i <= mostScale; i++ {
+		powers[i] = 10 * powers[i-1]
+	}
+	return powers
+}()
+
+// OfBits returns a number, or null.
+func OfBits(bits int64, form Form) Value {
+	if form > FloatForm {
+		return Value{}
+	}
+	return Value{bits: bits, fine: uint32(form), Kind: form.kind()}
+}
+
+// Bits is the reverse of [OfBits]. It converts nothing, so a Numeral has the [OtherForm].
+func (v Value) Bits() (int64, Form) {
+	switch {
+	case v.Kind == Null:
+		return 0, NullForm
+	case v.Kind == Numeral || !v.IsNumber():
+		return 0, OtherForm
+	}
+	return v.bits, Form(v.fine)
+}
+
+// Number returns v as a number or null, converting a Numeral or text.
 func (v Value) Number() (Value, error) {
-	switch v.Kind {
-	case Null, Int, Float:
-		return v, nil
-	case Numeral, Text, Mixed:
-		if n, ok := parseShort(v.S); ok {
-			return n, nil
+	switch {
+	case v.Kind.among(1<<Numeral | 1<<Text | 1<<Mixed):
+		if n, decimals := shortDigits(v.S); uint(decimals) <= exactDecimals {
+			return Value{S: v.S, bits: n, fine: uint32(decimals), Kind: Form(decimals).kind()}, nil
 		}
 		return v.parseLong()
+	case v.Kind == Null || v.IsNumber():
+		return v, nil
 	}
 	return Value{}, Misfits(v, "a number")
-}
-
-// parseShort reads the common case: up to 15 digits and perhaps a point. Both
-// the digits and the power of ten are then exact floats, so their quotient is
-// correctly rounded.
-func parseShort(s string) (Value, bool) {
-	switch n, decimals := shortDigits(s); {
-	case decimals < 0:
-		return Value{}, false
-	case decimals == 0:
-		return Value{S: s, bits: uint64(n), Kind: Int}, true
-	default:
-		return Value{S: s, bits: math.Float64bits(float64(n) / pow10[decimals]), Kind: Float}, true
-	}
-}
-
-// shortDigits returns the digits of s as one number, and how many of them
-// follow the point, or -1 if s is not for parseShort.
-func shortDigits(s string) (n int64, decimals int) {
-	sign := int64(1)
-	if s != "" && s[0] == '-' {
-		s, sign = s[1:], -1
-	}
-	if len(s) == 0 || len(s) > 15 || s[0]-'0' > 9 || s[0] == '0' && len(s) > 1 && s[1] != '.' {
-		return 0, -1
-	}
-	if len(s) >= 4 && len(s) <= 8 { // all at once, since a loop's end is hard to predict
-		const ones = 0x0101010101010101
-		unused := uint(8-len(s)) * 8 & 63
-		x := uint64(load32(s)^'0'*0x01010101)<<unused | uint64(load32(s[len(s)-4:])^'0'*0x01010101)<<32
-		if others := (x + ones*0x76 | x) & (ones * 0x80); others != 0 {
-			point := uint(bits.TrailingZeros64(others)) & 56
-			if others&(others-1) != 0 || byte(x>>point) != '.'^'0' || point == 56 {
-				return 0, -1
-			}
-			before := uint64(1)<<point - 1
-			x, decimals = x&before<<8|x&(^before<<8), int(7-point/8)
-		}
-		x = x * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
-		x = x * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
-		return sign * int64(x*(10000<<32+1)>>32), decimals
-	}
-	for i := range len(s) {
-		switch d := s[i] - '0'; {
-		case d <= 9:
-			n = n*10 + int64(d)
-		case s[i] == '.' && decimals == 0 && i < len(s)-1:
-			decimals = len(s) - 1 - i
-		default:
-			return 0, -1
-		}
-	}
-	return sign * n, decimals
-}
-
-func load32(s string) uint32 {
-	_ = s[3]
-	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
 }
 
 func (v Value) parseLong() (Value, error) {
@@ -86,129 +98,168 @@ func (v Value) parseLong() (Value, error) {
 	if v.Kind != Numeral {
 		s = strings.TrimSpace(s)
 	}
-	form := formOf(s)
-	if form == notNumber || form == padded && v.Kind == Numeral {
+	how := spellingOf(s)
+	if how == notNumber || how == padded && v.Kind == Numeral {
 		return Value{}, Misfits(v, "a number")
 	}
+	whole, fraction, hasPoint := strings.Cut(s, ".")
 	var n Value
-	if strings.ContainsAny(s, ".eE") {
+	switch {
+	case len(fraction) > exactDecimals || strings.ContainsAny(s, "eE") || len(strings.TrimLeft(whole, "+-0")) > mostDigits:
 		f, err := strconv.ParseFloat(s, 64)
 		if err != nil {
 			return Value{}, Misfits(v, "a number that fits in 64 bits")
 		}
 		n = OfFloat(f)
-	} else {
-		i, err := strconv.ParseInt(s, 10, 64)
-		if err != nil {
-			return Value{}, &Misfit{Value: v, Want: "an integer that fits in 64 bits",
-				Cure: "under types, declare the column string to keep its digits or float to round them"}
-		}
-		n = OfInt(i)
+	case hasPoint:
+		n, _ = parseWide(Decimal, s).Value() // 47 digits fit in a float
+	default:
+		n = parseExact(Int, s)
 	}
-	if form == plain {
+	if how == plain {
 		n.S = s
 	}
 	return n, nil
 }
 
+// parseExact takes digits with no exponent. An Int that is too large becomes a Decimal.
+func parseExact(kind Kind, s string) Value {
+	n, decimals := shortDigits(s)
+	switch {
+	case decimals == 0 && kind == Int, decimals > 0 && kind == Decimal:
+		return OfBits(n, Form(decimals))
+	case decimals == 0 && kind == Decimal && max(n, -n) < tens[mostScale-1]:
+		return OfBits(10*n, 1)
+	case decimals >= 0 && kind == Strict:
+		return OfBits(n, Form(decimals)|strictBit)
+	case decimals >= 0 && kind == Scaled:
+		return OfBits(n, Form(decimals)|strictBit|scaledBit)
+	case kind == Int:
+		if n, err := strconv.ParseInt(s, 10, 64); err == nil {
+			return OfInt(n)
+		}
+		kind = Decimal
+	}
+	v, _ := parseWide(kind, s).Value() // its digits have been counted
+	return v
+}
+
 // ParseFloat reads any decimal number as a Float that keeps its digits.
 func ParseFloat(s string) (Value, bool) {
-	form := formOf(s)
+	n, decimals := shortDigits(s)
+	v := OfFloat(FloatOf(n, Form(max(decimals, 0))))
+	if decimals >= 0 {
+		v.S = s
+		return v, true
+	}
+	how := spellingOf(s)
 	f, err := strconv.ParseFloat(s, 64)
-	if form == notNumber || err != nil {
+	if how == notNumber || err != nil {
 		return Value{}, false
 	}
-	v := OfFloat(f)
-	if form == plain {
+	v = OfFloat(f)
+	if how == plain {
 		v.S = s
 	}
 	return v, true
 }
 
-// IsNumeral reports whether s is a number with no leading zero or plus sign.
-func IsNumeral(s string) bool { return formOf(s) >= bare }
-
-// IsPadded reports whether s is a number but for a leading zero or plus sign.
-func IsPadded(s string) bool { return formOf(s) == padded }
-
-type numberForm uint8
-
-const (
-	notNumber numberForm = iota
-	padded               // 007, +7
-	bare                 // .5, 5.
-	plain                // as JSON has it
-)
-
-func formOf(s string) numberForm {
-	form, i := plain, 0
-	if s != "" && (s[0] == '-' || s[0] == '+') {
-		if s[0] == '+' {
-			form = padded
-		}
-		i++
+// ParseDecimal reads a cell of a decimal column. A precision of 0 says that the column declares no scale.
+func ParseDecimal(s string, precision, scale int) (Value, bool) {
+	kind := Strict
+	if precision > 0 {
+		kind = Scaled
 	}
-	whole := countDigits(s[i:])
-	if whole > 1 && s[i] == '0' {
-		form = padded
+	n, decimals := shortDigits(s)
+	fits := precision == 0 || decimals == scale && (precision > mostScale || max(n, -n) < tens[precision])
+	if decimals >= 0 && fits {
+		return Spelt(kind, s), true
 	}
-	i += whole
-	fraction := 0
-	if i < len(s) && s[i] == '.' {
-		fraction = countDigits(s[i+1:])
-		i += 1 + fraction
-		if whole == 0 || fraction == 0 {
-			form = min(form, bare)
-		}
+	how := spellingOf(s)
+	if how == notNumber {
+		return Value{}, false
 	}
-	if whole+fraction == 0 {
-		return notNumber
+	const mostDecimals = 16383 // as in PostgreSQL
+	f := figureOf(s, nil)
+	switch {
+	case max(len(f.digits), f.exponent) > mostDigits || f.decimals() > mostDecimals:
+		return Value{}, false
+	case precision > 0 && (f.decimals() > scale || f.exponent > precision-scale):
+		return Value{}, false
+	case precision > 0 || how != plain || strings.ContainsAny(s, "eE"):
+		s = string(f.appendPlain(nil, scale))
 	}
-	if i < len(s) && s[i]|0x20 == 'e' {
-		i++
-		if i < len(s) && (s[i] == '-' || s[i] == '+') {
-			i++
-		}
-		exponent := countDigits(s[i:])
-		if exponent == 0 {
-			return notNumber
-		}
-		i += exponent
-	}
-	if i != len(s) {
-		return notNumber
-	}
-	return form
+	return Spelt(kind, s), true
 }
 
-func countDigits(s string) int {
-	i := 0
-	for i < len(s) && s[i]-'0' <= 9 {
-		i++
+// MaxFloatInt is where floats begin to miss integers.
+const MaxFloatInt = 1 << 53
+
+// FloatOf returns the float that is nearest to a number.
+func FloatOf(bits int64, form Form) float64 {
+	if form == FloatForm {
+		return math.Float64frombits(uint64(bits))
 	}
-	return i
+	if uint64(bits+MaxFloatInt) <= 2*MaxFloatInt { // both are exact, so the quotient is rounded once
+		return float64(bits) / float64(tens[form&scaleBits])
+	}
+	return nearestFloat(bits, form)
+}
+
+func nearestFloat(bits int64, form Form) float64 {
+	var room [32]byte
+	f, _ := strconv.ParseFloat(View(appendNumber(room[:0], bits, form)), 64)
+	return f
+}
+
+// Float returns the float that is nearest to what [Value.Number] gave.
+func (v Value) Float() float64 {
+	if Form(v.fine) == OtherForm {
+		f, _ := strconv.ParseFloat(v.S, 64)
+		return f
+	}
+	return FloatOf(v.bits, Form(v.fine))
+}
+
+// Finite returns a Float, or an error for an infinity or NaN.
+func Finite(f float64) (Value, error) {
+	if f-f != 0 {
+		return Value{}, fmt.Errorf("the result is %v, which is not a finite number", f)
+	}
+	return OfFloat(f), nil
+}
+
+func appendNumber(dst []byte, bits int64, form Form) []byte {
+	switch {
+	case form == 0:
+		return strconv.AppendInt(dst, bits, 10)
+	case form == FloatForm:
+		return appendFloat(dst, FloatOf(bits, form))
+	case form&scaledBit == 0:
+		bits, form = trimZeros(bits, form)
+	}
+	var room [24]byte
+	start, size := len(room), uint64(max(bits, -bits))
+	for place := 0; size > 0 || place <= form.Scale(); place++ {
+		if place == form.Scale() && place > 0 {
+			start--
+			room[start] = '.'
+		}
+		start--
+		room[start], size = '0'+byte(size%10), size/10
+	}
+	if bits < 0 {
+		dst = append(dst, '-')
+	}
+	return append(dst, room[start:]...)
 }
 
 // appendFloat appends the shortest digits that read back as f.
 func appendFloat(dst []byte, f float64) []byte {
-	abs := math.Abs(f)
-	// Most computed floats are amounts of money.
-	if cents := int64(float64(abs*100) + 0.5); abs < 1e12 && float64(cents)/100 == abs {
-		if f < 0 {
-			dst = append(dst, '-')
-		}
-		dst = strconv.AppendInt(dst, cents/100, 10)
-		tens, ones := byte(cents/10%10), byte(cents%10)
-		switch {
-		case ones != 0:
-			dst = append(dst, '.', '0'+tens, '0'+ones)
-		case tens != 0:
-			dst = append(dst, '.', '0'+tens)
-		}
-		return dst
-	}
-	// Past 64 bits, bare digits would be read back as an integer that is too large.
-	if abs < 1e-6 || abs >= 9e18 {
+	switch size := math.Abs(f); {
+	case size == 0:
+		return append(dst, '0')
+	case size < 1e-6 || size >= 9e18: // bare digits would be read back as exact
 		return strconv.AppendFloat(dst, f, 'e', -1, 64)
 	}
 	return strconv.AppendFloat(dst, f, 'f', -1, 64)

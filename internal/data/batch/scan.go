@@ -159,7 +159,6 @@ func (s *Scanner) skipNested(data string, i, depth int) int {
 // plainRun returns the offset of the next quote, backslash or control
 // character, looking at eight bytes at a time.
 func plainRun(data string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
 		w := load64(data[i : i+8])
 		quotes, slashes := w^ones*'"', w^ones*'\\'
@@ -171,12 +170,6 @@ func plainRun(data string, i int) int {
 		i++
 	}
 	return i
-}
-
-func load64(b string) uint64 {
-	_ = b[7]
-	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }
 
 // skipString takes an offset inside a string.

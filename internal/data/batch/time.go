@@ -1,252 +1,240 @@
 package batch
 
 import (
+	"errors"
+	"math"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/millrace/millrace/internal/base/fault"
 )
 
-// DateOrder says how a date such as 03/04/2026 is read.
-type DateOrder uint8
-
-// The orders of day and month.
+// The bits of a Time are its seconds since 1970 above 16 bits for its zone: the offset in minutes, or one of these.
 const (
-	EitherOrder DateOrder = iota
-	DayFirst
-	MonthFirst
+	zoneBits     = 16
+	dateZone     = math.MinInt16 // it was written without a time of day
+	unstatedZone = dateZone + 1  // or without an offset
 )
 
-// A time.Time remembers through these zones, both equal to UTC, that it was
-// written without a time of day or without an offset, and is written back so.
-var (
-	noClock  = time.FixedZone("UTC", 0)
-	noOffset = time.FixedZone("UTC", 0)
+const (
+	secondsPerDay = 86400
+	billion       = 1_000_000_000
+	// These are the first second of the year 1, and that of the year 10000.
+	firstSecond, endSecond = -62135596800, 253402300800
 )
 
-// OfTime returns a point in time. It is ordered to the microsecond.
-func OfTime(t time.Time) Value { return OfTimeAs(t, "") }
+var errYear = errors.New("the result is not within the years 1 to 9999")
 
-// OfTimeAs is OfTime without an allocation where written is the ISO form already.
-func OfTimeAs(t time.Time, written string) Value {
-	layout := time.RFC3339Nano
-	switch zone := t.Location(); {
-	case zone == noClock && t.Unix()%86400 == 0 && t.Nanosecond() == 0:
-		layout = time.DateOnly
-	case zone == noClock || zone == noOffset:
-		layout = "2006-01-02T15:04:05.999999999"
+func ofSeconds(kind Kind, seconds, nanos int64, zone int16) Value {
+	seconds, nanos = seconds+nanos/billion, nanos%billion
+	if nanos < 0 {
+		seconds, nanos = seconds-1, nanos+billion
 	}
-	var buf [40]byte
-	if iso := t.AppendFormat(buf[:0], layout); string(iso) != written {
-		written = string(iso)
+	return Value{bits: seconds<<zoneBits | int64(uint16(zone)), fine: uint32(nanos), Kind: kind}
+}
+
+// OfTime returns a point in time.
+func OfTime(t time.Time) Value {
+	_, offset := t.Zone()
+	zone := int16(offset / 60)
+	switch {
+	case t.Location() == noClock:
+		zone = dateZone
+	case t.Location() == noOffset:
+		zone = unstatedZone
+	case offset%60 != 0: // ISO 8601 cannot say that
+		zone = 0
 	}
-	return Value{S: written, bits: uint64(t.UnixMicro()), Kind: Time}
+	return ofSeconds(Time, t.Unix(), int64(t.Nanosecond()), zone)
 }
 
 // OfSpan returns a length of time.
-func OfSpan(d time.Duration) Value { return Value{S: d.String(), bits: uint64(d), Kind: Span} }
+func OfSpan(d time.Duration) Value { return ofSeconds(Span, 0, int64(d), 0) }
 
-// Time returns v as a point in time, converting text.
-func (v Value) Time() (time.Time, error) {
-	if v.Kind != Time && !v.IsText() {
-		return time.Time{}, Misfits(v, "a date")
-	}
-	t, _, err := ParseTime(v.S, EitherOrder)
-	return t, err
-}
+// Seconds returns those of a Span, or those since 1970 of a Time, rounded down, and the nanoseconds left.
+func (v Value) Seconds() (seconds, nanos int64) { return v.bits >> zoneBits, int64(v.fine) }
 
-// ParseTime reads the usual spellings of a date, with or without a time of day
-// and an offset; without an offset it is in UTC. It also returns the order of
-// day and month that s proves by itself, if any.
-func ParseTime(s string, order DateOrder) (time.Time, DateOrder, error) {
-	c := timeCursor{rest: strings.TrimSpace(s)}
-	c.skipWeekday()
-	year, month, day, open := c.date()
-	proven := EitherOrder
-	if open {
-		switch {
-		case day > 12:
-			proven = DayFirst
-		case month > 12:
-			proven = MonthFirst
-		}
-		if order == EitherOrder {
-			order = proven
-		}
-		if order == MonthFirst {
-			day, month = month, day
-		}
-	}
-	clock, zone := time.Duration(0), noClock
-	if c.rest != "" {
-		clock, zone = c.clock()
-	}
-	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, zone)
+// AsTime returns v as a Time, converting text.
+func (v Value) AsTime() (Value, error) {
 	switch {
-	case c.failed || c.rest != "" || t.Day() != day || int(t.Month()) != month:
-		return time.Time{}, proven, &Misfit{Value: OfText(s), Want: "a date",
-			Advice: fault.Messagef("write it as 2026-03-04, check %s, or %s", fault.Key("date_order"), Declare("string"))}
-	case open && order == EitherOrder && day != month:
-		return time.Time{}, proven, &Misfit{Value: OfText(s), Want: "a clear date, as day and month may be in either order",
-			Advice: fault.Messagef("%s", chooseOrder)}
+	case v.Kind == Time:
+		return v, nil
+	case v.IsText():
+		return ParseDate(v.S, EitherOrder)
 	}
-	return t.Add(clock), proven, nil
+	return Value{}, Misfits(v, "a date")
 }
 
-var chooseOrder = fault.Option{
-	Key: "date_order", Value: "dmy or mdy",
-	Phrase: "declare the column date under types and set date_order: dmy or date_order: mdy",
-}
-
-type timeCursor struct {
-	rest   string
-	failed bool
-}
-
-// date reads a date. If open is set, day and month are merely the first and second numbers.
-func (c *timeCursor) date() (year, month, day int, open bool) {
-	const gaps = "-/., "
-	switch digits := countDigits(c.rest); digits {
-	case 8:
-		return c.number(4, 4), c.number(2, 2), c.number(2, 2), false
-	case 4:
-		year = c.number(4, 4)
-		c.need(gaps)
-		month = c.month()
-		c.need(gaps)
-		return year, month, c.number(1, 2), false
+// Time is AsTime for package time.
+func (v Value) Time() (time.Time, error) {
+	v, err := v.AsTime()
+	t := time.Unix(v.Seconds())
+	switch zone := int16(v.bits); zone {
+	case dateZone:
+		return t.In(noClock), err
+	case unstatedZone:
+		return t.In(noOffset), err
 	case 0:
-		month = c.month()
-		c.need(gaps)
-		day = c.day()
-		c.need(gaps)
-		return c.number(4, 4), month, day, false
-	}
-	day = c.day()
-	dotted := strings.HasPrefix(c.rest, ".") // nobody writes the month first with dots
-	c.need(gaps)
-	open = countDigits(c.rest) > 0 && !dotted
-	month = c.month()
-	c.need(gaps)
-	return c.number(4, 4), month, day, open
-}
-
-func (c *timeCursor) skipWeekday() {
-	ahead := *c
-	word := ahead.word()
-	for day := time.Sunday; day <= time.Saturday && len(word) >= 3; day++ {
-		if abbreviates(word, day.String()) && ahead.skip("., ") {
-			*c = ahead
-		}
+		return t.UTC(), err
+	default:
+		return t.In(time.FixedZone("", 60*int(zone))), err
 	}
 }
 
-func abbreviates(word, name string) bool {
-	return len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
+// Wall returns, in UTC, the date and the time of day that a Time shows.
+func (v Value) Wall() time.Time {
+	seconds, nanos := v.Seconds()
+	if zone := int16(v.bits); zone > unstatedZone {
+		seconds += 60 * int64(zone)
+	}
+	return time.Unix(seconds, nanos).UTC()
 }
 
-// day reads 4 or 4th.
-func (c *timeCursor) day() int {
-	day := c.number(1, 2)
-	switch ahead := *c; strings.ToLower(ahead.word()) {
-	case "st", "nd", "rd", "th":
-		*c = ahead
+// Shift returns a Time or a Span moved by a Span: forward if sign is 1, and back if it is -1.
+func (v Value) Shift(by Value, sign int64) (Value, error) {
+	seconds, nanos := v.Seconds()
+	moreSeconds, moreNanos := by.Seconds()
+	moved := ofSeconds(v.Kind, seconds+sign*moreSeconds, nanos+sign*moreNanos, int16(v.bits))
+	if v.Kind == Span {
+		return checkSpan(moved)
 	}
-	return day
+	if wall := moved.Wall().Unix(); wall < firstSecond || wall >= endSecond {
+		return Value{}, errYear
+	}
+	return moved, nil
 }
 
-func (c *timeCursor) month() int {
-	if countDigits(c.rest) > 0 {
-		return c.number(1, 2)
-	}
-	word := c.word()
-	for month := time.January; month <= time.December && len(word) >= 3; month++ {
-		if abbreviates(word, month.String()) {
-			return int(month)
-		}
-	}
-	c.failed = true
-	return 0
+// Since returns the Span between two Times.
+func (v Value) Since(earlier Value) Value {
+	return ofSeconds(Span, v.bits>>zoneBits-earlier.bits>>zoneBits, int64(v.fine)-int64(earlier.fine), 0)
 }
 
-func (c *timeCursor) clock() (time.Duration, *time.Location) {
-	c.need("Tt, ")
-	hour := c.number(1, 2)
-	c.need(":")
-	minute, second, nanos := c.number(2, 2), 0, 0
-	if c.skip(":") {
-		second = c.number(2, 2)
-		if c.skip(".,") {
-			digits := min(countDigits(c.rest), 9)
-			nanos = c.number(1, 9) * int(pow10[9-digits])
-		}
+// ParseDate is [ParseTime] for a Value.
+func ParseDate(s string, order DateOrder) (Value, error) {
+	if v, ok := ParseISO(s); ok {
+		return v, nil
 	}
-	c.skip(" ")
-	word := strings.ToUpper(c.word())
-	if word == "AM" || word == "PM" {
-		c.failed = c.failed || hour < 1 || hour > 12
-		if hour %= 12; word == "PM" {
-			hour += 12
-		}
-		c.skip(" ")
-		word = strings.ToUpper(c.word())
+	t, _, err := ParseTime(s, order)
+	if err != nil {
+		return Value{}, err
 	}
-	zone := noOffset
-	if word != "" {
-		zone = time.UTC
-		c.failed = c.failed || word != "Z" && word != "UTC" && word != "GMT"
-	}
-	if c.rest != "" {
-		zone = c.offset()
-	}
-	c.failed = c.failed || hour > 23 || minute > 59 || second > 59
-	return time.Duration(hour*3600+minute*60+second)*time.Second + time.Duration(nanos), zone
+	return OfTime(t), nil
 }
 
-func (c *timeCursor) offset() *time.Location {
-	sign := 1
-	if c.rest[0] == '-' {
-		sign = -1
+// twoDigits gives a number that is too large for any part of a date if s does not start with two.
+func twoDigits(s string) int {
+	if s[0]-'0' > 9 || s[1]-'0' > 9 {
+		return 1 << 20
 	}
-	c.need("+-")
-	hours, minutes := c.number(2, 2), 0
-	if c.skip(":") || c.rest != "" {
-		minutes = c.number(2, 2)
-	}
-	c.failed = c.failed || hours > 23 || minutes > 59
-	if hours+minutes == 0 {
-		return time.UTC
-	}
-	return time.FixedZone("", sign*(hours*3600+minutes*60))
+	return int(s[0]-'0')*10 + int(s[1]-'0')
 }
 
-func (c *timeCursor) number(least, most int) int {
-	digits, n := min(countDigits(c.rest), most), 0
-	c.failed = c.failed || digits < least
+// ParseISO is the quick way for the spellings that programs write. It leaves all others to [ParseTime].
+func ParseISO(s string) (Value, bool) {
+	if len(s) < 10 || s[4] != '-' || s[7] != '-' {
+		return Value{}, false
+	}
+	year, month, day := twoDigits(s)*100+twoDigits(s[2:]), twoDigits(s[5:]), twoDigits(s[8:])
+	if year < 1 || year > 9999 || month < 1 || month > 12 || day < 1 {
+		return Value{}, false
+	}
+	days := daysTo(year, month) + day - 1
+	if day > 28 && days >= daysTo(year+month/12, month%12+1) {
+		return Value{}, false
+	}
+	if len(s) == 10 {
+		return ofSeconds(Time, int64(days)*secondsPerDay, 0, dateZone), true
+	}
+	if len(s) < 19 || s[10] != 'T' && s[10] != ' ' || s[13] != ':' || s[16] != ':' {
+		return Value{}, false
+	}
+	hour, minute, second := twoDigits(s[11:]), twoDigits(s[14:]), twoDigits(s[17:])
+	nanos, rest := isoFraction(s[19:])
+	zone, ok := isoZone(rest)
+	if zone != unstatedZone {
+		minute -= int(zone)
+	}
+	seconds := int64(days)*secondsPerDay + int64(hour*3600+minute*60+second)
+	return ofSeconds(Time, seconds, nanos, zone), ok && hour < 24 && twoDigits(s[14:]) < 60 && second < 60
+}
+
+// daysTo counts from 1970 to the first of a month. Its years begin in March, so that a leap day comes last.
+func daysTo(year, month int) int {
+	y, m := uint(year), uint(month-3)
+	if month < 3 {
+		y, m = y-1, m+12
+	}
+	const fromYearZero = 719468
+	return int(365*y+y/4-y/100+y/400+(153*m+2)/5) - fromYearZero
+}
+
+func isoFraction(s string) (nanos int64, rest string) {
+	if len(s) < 2 || s[0] != '.' || s[1]-'0' > 9 {
+		return 0, s
+	}
+	digits := min(countDigits(s[1:]), 9)
 	for i := range digits {
-		n = n*10 + int(c.rest[i]-'0')
+		nanos = 10*nanos + int64(s[1+i]-'0')
 	}
-	c.rest = c.rest[digits:]
-	return n
+	return nanos * tens[9-digits], s[1+digits:]
 }
 
-func (c *timeCursor) word() string {
-	i := 0
-	for i < len(c.rest) && c.rest[i]|0x20-'a' < 26 {
-		i++
+func isoZone(s string) (zone int16, ok bool) {
+	switch {
+	case s == "":
+		return unstatedZone, true
+	case s == "Z":
+		return 0, true
+	case len(s) != 3 && (len(s) != 6 || s[3] != ':') || s[0] != '+' && s[0] != '-':
+		return 0, false
 	}
-	word := c.rest[:i]
-	c.rest = c.rest[i:]
-	return word
+	hours, minutes := twoDigits(s[1:]), 0
+	if len(s) == 6 {
+		minutes = twoDigits(s[4:])
+	}
+	zone = int16(60*hours + minutes)
+	if s[0] == '-' {
+		zone = -zone
+	}
+	return zone, hours < 24 && minutes < 60
 }
 
-func (c *timeCursor) skip(marks string) bool {
-	i := 0
-	for i < len(c.rest) && strings.IndexByte(marks, c.rest[i]) >= 0 {
-		i++
+// OffsetOf returns the offset, in minutes, of text that is an ISO time with one.
+func OffsetOf(s string) (minutes int, ok bool) {
+	if len(s) < 17 || s[4] != '-' || s[13] != ':' || s[len(s)-1] != 'Z' && !strings.ContainsAny(s[max(len(s)-6, 16):], "+-") {
+		return 0, false
 	}
-	c.rest = c.rest[i:]
-	return i > 0
+	v, err := ParseDate(s, EitherOrder)
+	return int(int16(v.bits)), err == nil && int16(v.bits) > unstatedZone
 }
 
-func (c *timeCursor) need(marks string) { c.failed = !c.skip(marks) || c.failed }
+func appendTwo(dst []byte, before byte, n int) []byte {
+	return append(dst, before, '0'+byte(n/10), '0'+byte(n%10))
+}
+
+func (v Value) appendTime(dst []byte) []byte {
+	wall, zone := v.Wall(), int16(v.bits)
+	year, month, day := wall.Date()
+	if year < 1000 || year > 9999 {
+		dst = wall.AppendFormat(dst, "2006")
+	} else {
+		dst = strconv.AppendInt(dst, int64(year), 10)
+	}
+	dst = appendTwo(appendTwo(dst, '-', int(month)), '-', day)
+	if zone == dateZone && wall.Unix()%secondsPerDay == 0 && v.fine == 0 {
+		return dst
+	}
+	hour, minute, second := wall.Clock()
+	dst = appendTwo(appendTwo(appendTwo(dst, 'T', hour), ':', minute), ':', second)
+	if v.fine != 0 {
+		dst = wall.AppendFormat(dst, ".999999999")
+	}
+	switch {
+	case zone <= unstatedZone:
+		return dst
+	case zone == 0:
+		return append(dst, 'Z')
+	case zone < 0:
+		return appendTwo(appendTwo(dst, '-', int(-zone/60)), ':', int(-zone%60))
+	}
+	return appendTwo(appendTwo(dst, '+', int(zone/60)), ':', int(zone%60))
+}

@@ -1,8 +1,11 @@
-// Package batch holds the values and rows of a table, and the rules by which
-// cells are read as numbers and dates, compared and written.
+// Package batch holds the tables that travel through a stream step, and the rules
+// by which cells are read as numbers and dates, compared and written.
 //
-// The text in a Value is often a slice of a buffer that is used again. Whoever
-// keeps a value beyond the call that handed it over must [Value.Clone] it.
+// A [Table] is some thousand rows as a [Vector] for each column. Loops over vectors
+// deal with the usual cells, and leave any other to the rules for one [Value].
+//
+// Text is often a slice of a buffer that is used again. Whoever keeps a value
+// beyond the call that handed it over must [Value.Clone] it.
 package batch
 
 import (
@@ -13,31 +16,52 @@ import (
 	"unsafe"
 )
 
-// Kind says what a Value holds.
+// Kind says what a Value holds. Checkpoints store these numbers, and a packed value has four bits for one.
 type Kind uint8
 
 // The kinds of value.
 const (
 	Null Kind = iota
 	Bool
-	Int   // S, if set, has the digits as they were written
-	Float // likewise
+	Int
+	Float
 	// Numeral is a cell of a number column. It is parsed when it is used, and may then prove not to fit.
 	Numeral
 	Text
 	// Mixed is a cell of a text column that mostly holds numbers. It is text,
 	// but is ordered as a number, so that a stray "n/a" cannot put 9 above 10 unnoticed.
 	Mixed
-	Time   // S is its ISO 8601 form
+	Time
 	Nested // S is a JSON object or array
-	Span   // a length of time; S is as Go writes it
+	Span   // a length of time
+	// Decimal is an exact number other than an Int. Past 38 digits, a result is a Float.
+	Decimal
+	// Strict is a Decimal from a column that is declared one. Past 38 digits, a result is an error.
+	Strict
+	// Scaled is a Strict whose column declares a scale. It is written with its trailing zeros.
+	Scaled
+	Bytes // S is their base64
 )
 
-// A Value is a cell or the result of an expression. The zero value is null.
-// It is small enough to travel in registers.
+func (k Kind) among(set uint16) bool { return set>>(k&15)&1 != 0 }
+
+// IsText reports whether k is Text or Mixed.
+func (k Kind) IsText() bool { return k-Text <= Mixed-Text }
+
+// IsNumber reports whether k is a Numeral or a kind that one can become.
+func (k Kind) IsNumber() bool {
+	return k.among(1<<Int | 1<<Float | 1<<Numeral | 1<<Decimal | 1<<Strict | 1<<Scaled)
+}
+
+// IsQuoted reports whether JSON has a value of the kind as a string.
+func (k Kind) IsQuoted() bool { return k.among(1<<Text | 1<<Mixed | 1<<Time | 1<<Span | 1<<Bytes) }
+
+// A Value is one cell or result, taken out of its [Vector]. The zero value is null.
 type Value struct {
+	// S is the text. A number or a time has it only if it was read, and then keeps that spelling.
 	S    string
-	bits uint64
+	bits int64
+	fine uint32 // a number's [Form], or a time's nanoseconds
 	Kind Kind
 }
 
@@ -45,10 +69,12 @@ type Value struct {
 func OfText(s string) Value { return Value{S: s, Kind: Text} }
 
 // OfInt returns an integer.
-func OfInt(n int64) Value { return Value{bits: uint64(n), Kind: Int} }
+func OfInt(n int64) Value { return Value{bits: n, Kind: Int} }
 
 // OfFloat returns a float, which must be finite.
-func OfFloat(f float64) Value { return Value{bits: math.Float64bits(f), Kind: Float} }
+func OfFloat(f float64) Value {
+	return Value{bits: int64(math.Float64bits(f)), fine: uint32(FloatForm), Kind: Float}
+}
 
 // OfBool returns true or false.
 func OfBool(b bool) Value {
@@ -58,28 +84,42 @@ func OfBool(b bool) Value {
 	return Value{Kind: Bool}
 }
 
-// Int returns the value of an Int.
-func (v Value) Int() int64 { return int64(v.bits) }
-
-// Float returns the value of a Float or an Int.
-func (v Value) Float() float64 {
-	if v.Kind == Int {
-		return float64(int64(v.bits))
+// Spelt is the reverse of [Value.String] for a value of a known kind.
+func Spelt(kind Kind, text string) Value {
+	if kind.among(1<<Null | 1<<Numeral | 1<<Text | 1<<Mixed | 1<<Nested | 1<<Bytes) {
+		return Value{S: text, Kind: kind}
 	}
-	return math.Float64frombits(v.bits)
+	return parseSpelt(kind, text)
 }
 
-// AsFloat returns an Int or a Float as a Float that keeps its digits.
-func (v Value) AsFloat() Value { return Value{S: v.S, bits: math.Float64bits(v.Float()), Kind: Float} }
+func parseSpelt(kind Kind, text string) (v Value) {
+	switch kind {
+	case Bool:
+		return OfBool(text == "true")
+	case Time:
+		v, _ = ParseDate(text, EitherOrder)
+	case Span:
+		v = parseSpan(text)
+	case Float:
+		v, _ = ParseFloat(text)
+	default:
+		v = parseExact(kind, text)
+	}
+	v.S = text
+	return v
+}
+
+// Int returns the value of an Int.
+func (v Value) Int() int64 { return v.bits }
 
 // IsTrue reports whether v is the Bool true.
 func (v Value) IsTrue() bool { return v.Kind == Bool && v.bits != 0 }
 
 // IsText reports whether v is Text or Mixed.
-func (v Value) IsText() bool { return v.Kind == Text || v.Kind == Mixed }
+func (v Value) IsText() bool { return v.Kind.IsText() }
 
-// IsNumber reports whether v is an Int, a Float or a Numeral.
-func (v Value) IsNumber() bool { return v.Kind >= Int && v.Kind <= Numeral }
+// IsNumber reports whether v is a Numeral or a number.
+func (v Value) IsNumber() bool { return v.Kind.IsNumber() }
 
 // Clone returns a v that shares no memory with a buffer.
 func (v Value) Clone() Value {
@@ -119,10 +159,12 @@ func (v Value) AppendText(dst []byte) []byte {
 	switch v.Kind {
 	case Bool:
 		return strconv.AppendBool(dst, v.bits != 0)
-	case Int:
-		return strconv.AppendInt(dst, v.Int(), 10)
-	case Float:
-		return appendFloat(dst, v.Float())
+	case Int, Float, Decimal, Strict, Scaled:
+		return appendNumber(dst, v.bits, Form(v.fine))
+	case Time:
+		return v.appendTime(dst)
+	case Span:
+		return v.appendSpan(dst)
 	}
 	return dst
 }

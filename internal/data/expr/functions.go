@@ -1,87 +1,128 @@
 package expr
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
-	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/conf"
 
 	"github.com/millrace/millrace/internal/data/batch"
 )
 
-// A function replaces one of Expr's, so that null passes through it and cells are converted.
+// A function replaces an operator or function of Expr's, so that null passes through it and cells are converted.
 type function struct {
+	call scalar
+	loop loop // if it has one
+	// method is the name of the method that it is, if any.
+	method string
+}
+
+// A scalar defines a function. Its result counts for nothing if there is an error.
+type scalar func(arguments []batch.Value) (batch.Value, error)
+
+// A loop gives what the scalar would at the usual rows, in a new vector, and returns the rest in order.
+// It returns no vector if it does not suit the arguments. It is given at least one row.
+type loop func(t *batch.Table, arguments []batch.Vector, rows []int32) (out batch.Vector, rest []int32)
+
+var operators = map[string]*function{
+	"+":  {call: ofTwo(add), loop: addLoop},
+	"-":  {call: ofTwo(subtract), loop: subtraction.loop},
+	"*":  {call: ofTwo(multiply), loop: multiplication.loop},
+	"/":  {call: ofTwo(divide), loop: divideLoop},
+	"%":  {call: ofTwo(modulo.apply), loop: modulo.loop},
+	"**": {call: ofTwo(power)},
+	"^":  {call: ofTwo(power)},
+
+	"in":         {call: ofTwo(isIn)},
+	"contains":   textTest(strings.Contains),
+	"startsWith": textTest(strings.HasPrefix),
+	"endsWith":   textTest(strings.HasSuffix),
+	"matches":    {call: matches},
+}
+
+var unaryOperators = map[string]*function{
+	"not": {call: ofOne(not), loop: notLoop},
+	"!":   {call: ofOne(not), loop: notLoop},
+	"+":   {call: ofOne(asResult)},
+}
+
+// A named is a function that is called by its name, with from least to most arguments.
+type named struct {
 	least, most int
-	call        func([]batch.Value) (batch.Value, error)
+	function
 }
 
-var functions = map[string]function{
-	"round": {1, 2, round},
-	"floor": ofNumber(func(n batch.Value) (batch.Value, error) { return whole(n, math.Floor), nil }),
-	"ceil":  ofNumber(func(n batch.Value) (batch.Value, error) { return whole(n, math.Ceil), nil }),
-	"abs":   ofNumber(abs),
-	"int":   ofNumber(toInt),
-	"float": ofNumber(func(n batch.Value) (batch.Value, error) { return batch.OfFloat(n.Float()), nil }),
-
-	"min": extreme(-1),
-	"max": extreme(1),
-
-	"string": ofText(func(s string) string { return s }),
-	"lower":  ofText(strings.ToLower),
-	"upper":  ofText(strings.ToUpper),
-	"len":    {1, 1, length},
-	"date":   {1, 3, date},
-
-	"trim":        textBuiltin("trim", 1, 2),
-	"trimPrefix":  textBuiltin("trimPrefix", 1, 2),
-	"trimSuffix":  textBuiltin("trimSuffix", 1, 2),
-	"split":       textBuiltin("split", 2, 3),
-	"splitAfter":  textBuiltin("splitAfter", 2, 3),
-	"replace":     textBuiltin("replace", 3, 4),
-	"indexOf":     position(strings.Index),
-	"lastIndexOf": position(strings.LastIndex),
-	"hasPrefix":   textBuiltin("hasPrefix", 2, 2),
-	"hasSuffix":   textBuiltin("hasSuffix", 2, 2),
-	"duration":    textBuiltin("duration", 1, 1),
-	"fromJSON":    {1, 1, fromJSON},
-	"toJSON":      {1, 1, toJSON},
+func takes(least, most int, call scalar, fast loop) *named {
+	return &named{least, most, function{call: call, loop: fast}}
 }
 
-func ofNumber(f func(batch.Value) (batch.Value, error)) function {
-	return function{1, 1, func(v []batch.Value) (batch.Value, error) {
-		n, err := v[0].Number()
+var functions = map[string]*named{
+	"round": takes(1, 2, round, roundLoop),
+	"floor": takes(1, 1, ofNumber(floor.apply), floor.loop),
+	"ceil":  takes(1, 1, ofNumber(ceil.apply), ceil.loop),
+	"abs":   takes(1, 1, ofNumber(abs), numberLoop(absBits)),
+	"int":   takes(1, 1, ofNumber(toInt), numberLoop(intBits)),
+	"float": takes(1, 1, ofNumber(toFloat), numberLoop(floatBits)),
+
+	"min":  takes(1, math.MaxInt, least.of, nil),
+	"max":  takes(1, math.MaxInt, greatest.of, nil),
+	"sum":  takes(1, 2, ofOne(sum), nil),
+	"mean": takes(1, math.MaxInt, mean, nil),
+
+	"string":      takes(1, 1, ofText(func(s string) string { return s }), stringLoop),
+	"lower":       takes(1, 1, ofText(strings.ToLower), caseChange{'A', 'Z', unicode.ToLower}.loop),
+	"upper":       takes(1, 1, ofText(strings.ToUpper), caseChange{'a', 'z', unicode.ToUpper}.loop),
+	"len":         takes(1, 1, ofOne(length), lengthLoop),
+	"trim":        takes(1, 2, textBuiltin("trim"), trimLoop),
+	"trimPrefix":  takes(1, 2, textBuiltin("trimPrefix"), cutLoop(strings.TrimPrefix)),
+	"trimSuffix":  takes(1, 2, textBuiltin("trimSuffix"), cutLoop(strings.TrimSuffix)),
+	"split":       takes(2, 3, textBuiltin("split"), nil),
+	"splitAfter":  takes(2, 3, textBuiltin("splitAfter"), nil),
+	"replace":     takes(3, 4, textBuiltin("replace"), replaceLoop),
+	"indexOf":     takes(2, 2, position(strings.Index), nil),
+	"lastIndexOf": takes(2, 2, position(strings.LastIndex), nil),
+	"hasPrefix":   takes(2, 2, textBuiltin("hasPrefix"), affixLoop(strings.HasPrefix)),
+	"hasSuffix":   takes(2, 2, textBuiltin("hasSuffix"), affixLoop(strings.HasSuffix)),
+
+	"date":     takes(1, 3, date, dateLoop),
+	"duration": takes(1, 1, textBuiltin("duration"), nil),
+	"fromJSON": takes(1, 1, ofOne(fromJSON), nil),
+	"toJSON":   takes(1, 1, ofOne(toJSON), nil),
+}
+
+func ofOne(f func(batch.Value) (batch.Value, error)) scalar {
+	return func(v []batch.Value) (batch.Value, error) { return f(v[0]) }
+}
+
+func ofTwo(f func(a, b batch.Value) (batch.Value, error)) scalar {
+	return func(v []batch.Value) (batch.Value, error) { return f(v[0], v[1]) }
+}
+
+func ofNumber(f func(batch.Value) (batch.Value, error)) scalar {
+	return func(v []batch.Value) (batch.Value, error) {
+		n, err := asResult(v[0])
 		if n.Kind == batch.Null {
 			return n, err
 		}
 		return f(n)
-	}}
+	}
 }
 
-func ofText(f func(string) string) function {
-	return function{1, 1, func(v []batch.Value) (batch.Value, error) {
+func ofText(f func(string) string) scalar {
+	return func(v []batch.Value) (batch.Value, error) {
 		if v[0].Kind == batch.Null {
 			return v[0], nil
 		}
 		return batch.OfText(f(v[0].String())), nil
-	}}
+	}
 }
 
 // textBuiltin wraps a function of Expr's whose first argument is text.
-func textBuiltin(name string, least, most int) function {
-	original := builtin.Builtins[builtin.Index[name]]
-	f := original.Func
-	if f == nil { // it also reports the memory that it used
-		f = func(arguments ...any) (any, error) {
-			result, _, err := original.Safe(conf.DefaultMemoryBudget, arguments...)
-			return result, err
-		}
-	}
-	return function{least, most, func(values []batch.Value) (_ batch.Value, err error) {
+func textBuiltin(name string) scalar {
+	return func(values []batch.Value) (batch.Value, error) {
 		if values[0].Kind == batch.Null {
 			return values[0], nil
 		}
@@ -93,216 +134,25 @@ func textBuiltin(name string, least, most int) function {
 			}
 			arguments = append(arguments, argument)
 		}
-		defer func() {
-			if recover() != nil { // Expr's functions assert their arguments' types
-				err = fmt.Errorf("%s was given an argument of the wrong type; string() makes text of a number", name)
-			}
-		}()
-		result, err := f(arguments...)
+		result, err := callBuiltin(name, arguments)
 		if err != nil {
 			return batch.Value{}, err
 		}
 		return batch.OfAny(result)
-	}}
+	}
 }
 
-// extreme is min or max, of numbers, of dates, or of lists of them.
-func extreme(sign int) function {
-	var choose func(best batch.Value, v batch.Value) (batch.Value, error)
-	choose = func(best, v batch.Value) (_ batch.Value, err error) {
-		switch {
-		case v.IsList():
-			for _, item := range v.Members {
-				if best, err = choose(best, item); err != nil {
-					break
-				}
-			}
-			return best, err
-		case !isTemporal(v):
-			if v, err = v.Number(); err != nil {
-				return v, err
-			}
+func callBuiltin(name string, arguments []any) (result any, err error) {
+	defer func() {
+		wrongType := recover() // Expr's functions assert their arguments' types
+		if wrongType != nil {
+			err = fmt.Errorf("%s was given an argument of the wrong type; string() makes text of a number", name)
 		}
-		if best.Kind == batch.Null || v.Kind == batch.Null {
-			return cmp.Or(best, v), nil
-		}
-		order, err := batch.Compare(v, best)
-		if order == sign {
-			best = v
-		}
-		return best, err
+	}()
+	original := builtin.Builtins[builtin.Index[name]]
+	if original.Func != nil {
+		return original.Func(arguments...)
 	}
-	return function{1, math.MaxInt, func(values []batch.Value) (best batch.Value, err error) {
-		for _, v := range values {
-			if v.Kind == batch.Null {
-				return v, nil
-			}
-			if best, err = choose(best, v); err != nil {
-				break
-			}
-		}
-		return best, err
-	}}
-}
-
-// position counts characters, as len and slices do. Expr counts bytes.
-func position(index func(s, part string) int) function {
-	return function{2, 2, func(v []batch.Value) (batch.Value, error) {
-		if v[0].Kind == batch.Null || v[1].Kind == batch.Null {
-			return batch.Value{}, nil
-		}
-		text := batch.Compose(v[0].String())
-		i := index(text, batch.Compose(v[1].String()))
-		if i > 0 {
-			i = utf8.RuneCountInString(text[:i])
-		}
-		return batch.OfInt(int64(i)), nil
-	}}
-}
-
-// sliceArguments gives the arguments of slice.
-func sliceArguments(n *ast.SliceNode) []ast.Node {
-	return []ast.Node{n.Node, cmp.Or[ast.Node](n.From, &ast.IntegerNode{}), cmp.Or[ast.Node](n.To, &ast.IntegerNode{Value: math.MaxInt})}
-}
-
-// slice is x[from:to]. Expr's own would cut a character of several bytes in two.
-func slice(v []batch.Value) (batch.Value, error) {
-	from, to, err := numbers(v[1], v[2])
-	switch {
-	case from.Kind == batch.Null || v[0].Kind == batch.Null:
-		return batch.Value{}, err
-	case from.Kind != batch.Int || to.Kind != batch.Int:
-		return batch.Value{}, fmt.Errorf("a slice takes whole numbers, not %s and %s; use int()", from, to)
-	case v[0].IsObject():
-		return batch.Value{}, batch.Misfits(v[0], "text or a list")
-	case !v[0].IsList():
-		return batch.OfText(string(part([]rune(batch.Compose(v[0].String())), from.Int(), to.Int()))), nil
-	}
-	var items []string
-	for _, item := range v[0].Members {
-		text, _ := item.AppendJSON(nil) // it came from JSON
-		items = append(items, batch.View(text))
-	}
-	return batch.Value{S: "[" + strings.Join(part(items, from.Int(), to.Int()), ",") + "]", Kind: batch.Nested}, nil
-}
-
-// part counts a negative bound from the end.
-func part[T any](items []T, from, to int64) []T {
-	size := int64(len(items))
-	clamp := func(i int64) int64 {
-		if i < 0 {
-			i += size
-		}
-		return min(max(i, 0), size)
-	}
-	return items[min(clamp(from), clamp(to)):clamp(to)]
-}
-
-func whole(n batch.Value, f func(float64) float64) batch.Value {
-	if n.Kind == batch.Int {
-		return n
-	}
-	return batch.OfFloat(f(n.Float()))
-}
-
-func abs(n batch.Value) (batch.Value, error) {
-	if n.Float() >= 0 {
-		return n, nil
-	}
-	return multiply(nil, n, batch.OfInt(-1))
-}
-
-func toInt(n batch.Value) (batch.Value, error) {
-	switch {
-	case n.Kind == batch.Int:
-		return n, nil
-	case math.Abs(n.Float()) >= 1<<63:
-		return batch.Value{}, fmt.Errorf("%s overflows a 64-bit integer", n)
-	}
-	return batch.OfInt(int64(n.Float())), nil
-}
-
-const mostDigits = 18
-
-// round goes by the decimal number that a float stands for, so 1.005 becomes 1.01.
-func round(v []batch.Value) (batch.Value, error) {
-	digits := batch.OfInt(0)
-	if len(v) == 2 {
-		digits = v[1]
-	}
-	n, digits, err := numbers(v[0], digits)
-	switch {
-	case n.Kind == batch.Null:
-		return n, err
-	case digits.Kind != batch.Int || digits.Int() < -mostDigits || digits.Int() > mostDigits:
-		return n, fmt.Errorf("round takes a whole number of digits from -18 to 18, not %s", digits)
-	case digits.Int() < 0:
-		return roundToTens(n, int64(math.Pow10(int(-digits.Int()))))
-	case n.Kind == batch.Int:
-		return n, nil
-	}
-	if f, changed := roundFloat(n.Float(), math.Pow10(int(digits.Int()))); changed {
-		return batch.OfFloat(f), nil
-	}
-	return n, nil
-}
-
-// roundFloat rounds to a multiple of 1/unit. It reports false if f is too large to have such a fraction.
-func roundFloat(f, unit float64) (float64, bool) {
-	size := math.Abs(f)
-	units, up := int64(size*unit), int64(0)
-	if size >= (float64(units)+0.5)/unit {
-		up = 1
-	}
-	return math.Copysign(float64(units+up)/unit, f), size*unit < 1<<52
-}
-
-func roundToTens(n batch.Value, unit int64) (batch.Value, error) {
-	if n.Kind == batch.Float {
-		return finite(math.Round(n.Float()/float64(unit)) * float64(unit))
-	}
-	return multiply(nil, batch.OfInt(n.Int()/unit+n.Int()%unit/(unit/2)), batch.OfInt(unit))
-}
-
-func length(v []batch.Value) (batch.Value, error) {
-	switch v[0].Kind {
-	case batch.Null:
-		return v[0], nil
-	case batch.Nested:
-		var n int64
-		for range v[0].Members {
-			n++
-		}
-		return batch.OfInt(n), nil
-	}
-	return batch.OfInt(int64(utf8.RuneCountInString(batch.Compose(v[0].String())))), nil
-}
-
-var dateWithLayout = textBuiltin("date", 2, 3)
-
-func date(v []batch.Value) (batch.Value, error) {
-	switch {
-	case len(v) > 1:
-		return dateWithLayout.call(v)
-	case v[0].Kind == batch.Null || v[0].Kind == batch.Time:
-		return v[0], nil
-	}
-	t, _, err := batch.ParseTime(v[0].String(), batch.EitherOrder)
-	return batch.OfTimeAs(t, v[0].S), err
-}
-
-// fromJSON and toJSON keep the order of keys and the digits of numbers, as Expr's do not.
-func fromJSON(v []batch.Value) (batch.Value, error) {
-	if !v[0].IsText() {
-		return v[0], nil
-	}
-	if parsed, ok := batch.ParseJSON(v[0].S); ok {
-		return parsed, nil
-	}
-	return batch.Value{}, &batch.Misfit{Value: v[0], Want: "JSON", Cure: "correct the cell"}
-}
-
-func toJSON(v []batch.Value) (batch.Value, error) {
-	text, err := v[0].AppendJSON(nil)
-	return batch.OfText(batch.View(text)), err
+	result, _, err = original.Safe(conf.DefaultMemoryBudget, arguments...)
+	return result, err
 }

@@ -15,44 +15,53 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
-	"github.com/millrace/millrace/internal/base/headercase"
 	"github.com/millrace/millrace/internal/data/batch"
 )
 
-// A machine runs a tree on Expr's virtual machine.
+// A machine runs a lowered tree on Expr's virtual machine, for one row at a time.
+//
+// Our functions hand one another a [batch.Value], so that no digit or kind is lost between them. Each
+// call is wrapped in one that makes its result plain, which a consumer that needs no such thing takes off.
 type machine struct {
+	// varies says that the result depends on the row or the clock.
+	varies bool
+
 	config    *conf.Config
+	program   *vm.Program
 	vm        vm.VM
-	row       *batch.Row
 	variables int
+
+	table *batch.Table
+	row   int32
 	// failure is the error of one of our own functions, which the machine would reword.
 	failure error
 }
 
-func onMachine(node ast.Node) (Func, error) {
+const (
+	plainFunction = " plain"
+	// heldPrefix marks a variable that may hold a Value, and whose uses have been patched.
+	heldPrefix = " held"
+)
+
+func newMachine(root ast.Node) (*machine, error) {
 	m := &machine{config: conf.CreateNew()}
-	m.config.Functions[headercase.Function] = &builtin.Function{Name: headercase.Function, Func: headercase.Respell}
-	var err error
-	walk(&node, func(n *ast.Node) { err = cmp.Or(err, m.patch(n)) })
-	tree := &parser.Tree{Node: node}
+	m.define(plainFunction, makePlain)
+	walk(&root, func(n *ast.Node) { *n = m.patch(*n) })
+	tree := &parser.Tree{Node: unwrapped(root)}
+	_, err := checker.Check(tree, m.config)
 	if err == nil {
-		_, err = checker.Check(tree, m.config)
+		m.program, err = compiler.Compile(tree, m.config)
 	}
+	return m, withoutSnippet(err)
+}
+
+func (m *machine) run(t *batch.Table, row int32) (batch.Value, error) {
+	m.table, m.row, m.failure = t, row, nil
+	result, err := m.vm.Run(m.program, nil)
 	if err != nil {
-		return nil, withoutSnippet(err)
+		return batch.Value{}, cmp.Or(m.failure, withoutSnippet(err))
 	}
-	program, err := compiler.Compile(tree, m.config)
-	if err != nil {
-		return nil, withoutSnippet(err)
-	}
-	return func(r *batch.Row) (batch.Value, error) {
-		m.row, m.failure = r, nil
-		result, err := m.vm.Run(program, nil)
-		if err != nil {
-			return batch.Value{}, cmp.Or(m.failure, withoutSnippet(err))
-		}
-		return batch.OfAny(result)
-	}, nil
+	return batch.OfAny(result)
 }
 
 func withoutSnippet(err error) error {
@@ -61,89 +70,123 @@ func withoutSnippet(err error) error {
 	case !ok:
 		return err
 	case strings.Contains(placed.Message, "from <nil>"):
-		return errors.New(placed.Message + "; write ?. in place of . where a value may be null")
+		return errors.New(placed.Message + optionalAdvice)
 	}
 	return errors.New(placed.Message)
 }
 
-// patch turns columns, operators and our functions into calls.
-func (m *machine) patch(node *ast.Node) error {
-	if name, ok := columnName(*node); ok {
-		column := batch.NewColumn(name)
-		*node = m.call(func([]batch.Value) (batch.Value, error) { return column.Get(m.row) })
+func (m *machine) patch(node ast.Node) ast.Node {
+	if f, arguments := asCall(node); f != nil {
+		return m.call(f.call, arguments...)
 	}
-	switch n := (*node).(type) {
+	switch n := node.(type) {
 	case *ast.IdentifierNode:
-		if n.Value == wholeRow {
-			*node = m.call(func([]batch.Value) (batch.Value, error) {
-				return batch.Value{S: batch.View(m.row.AppendJSON(nil)), Kind: batch.Nested}, nil
-			})
+		return m.name(n)
+	case *ast.ConstantNode:
+		if v, ok := literal(n); ok {
+			return m.constant(v)
 		}
-	case *ast.UnaryNode:
-		*node = m.call(unaryOperators[n.Operator], n.Node)
+	case *ast.VariableDeclaratorNode:
+		if strings.HasPrefix(n.Name, variablePrefix) {
+			return &ast.VariableDeclaratorNode{Name: heldPrefix + n.Name, Value: unwrapped(n.Value), Expr: n.Expr}
+		}
+	case *ast.PointerNode:
+		if n.Name == "acc" {
+			return plain(n)
+		}
 	case *ast.ConditionalNode:
-		n.Cond = m.is(n.Cond, true)
-	case *ast.SliceNode:
-		*node = m.call(slice, sliceArguments(n)...)
-	case *ast.BuiltinNode:
-		if f, ok := functions[n.Name]; ok {
-			*node = m.call(f.call, n.Arguments...)
-		}
+		n.Cond = m.is(n.Cond, batch.True)
 	case *ast.BinaryNode:
-		operate, err := operatorFor(n)
-		switch {
-		case err != nil:
-			return err
-		case operate != nil:
-			*node = m.call(func(v []batch.Value) (batch.Value, error) { return operate(m.row, v[0], v[1]) }, n.Left, n.Right)
-		case n.Operator == "and" || n.Operator == "&&":
-			*node = m.logic(n, false)
-		case n.Operator == "or" || n.Operator == "||":
-			*node = m.logic(n, true)
+		if decisive, ok := decisiveTruths[n.Operator]; ok {
+			return m.logic(n, decisive)
+		}
+	case *ast.BuiltinNode:
+		return m.builtin(n)
+	case *ast.MemberNode:
+		if n.Optional && !n.Method {
+			return &ast.ChainNode{Node: n}
+		}
+	case *ast.CallNode:
+		if isOptional(n) {
+			return &ast.ChainNode{Node: n}
 		}
 	}
-	return nil
+	return node
+}
+
+func (m *machine) name(n *ast.IdentifierNode) ast.Node {
+	m.varies = m.varies || readsRow(n)
+	column, isColumn := columnName(n)
+	switch {
+	case isColumn:
+		ref := batch.NewRef(column)
+		return m.call(func([]batch.Value) (batch.Value, error) {
+			values, err := ref.In(m.table, []int32{m.row})
+			return values.At(m.row), err
+		})
+	case n.Value == wholeRow:
+		row := new(batch.Row)
+		return m.call(func([]batch.Value) (batch.Value, error) {
+			m.table.Row(m.row, row)
+			return row.Object(), nil
+		})
+	case strings.HasPrefix(n.Value, variablePrefix):
+		return plain(&ast.IdentifierNode{Value: heldPrefix + n.Value})
+	}
+	return n
+}
+
+func (m *machine) builtin(n *ast.BuiltinNode) ast.Node {
+	m.varies = m.varies || n.Name == "now"
+	if n.Name != "reduce" || len(n.Arguments) < 2 {
+		return n
+	}
+	if step, ok := n.Arguments[1].(*ast.PredicateNode); ok {
+		step.Node = unwrapped(step.Node)
+	}
+	return plain(n)
 }
 
 // logic is `let a = left; a is decisive ? decisive : combine(a, right)`.
-func (m *machine) logic(n *ast.BinaryNode, decisive bool) ast.Node {
+func (m *machine) logic(n *ast.BinaryNode, decisive batch.Truth) ast.Node {
 	m.variables++
-	name := fmt.Sprint(variablePrefix, m.variables)
-	combine := func(v []batch.Value) (batch.Value, error) {
-		constant := func(v batch.Value) Func { return func(*batch.Row) (batch.Value, error) { return v, nil } }
-		return logic(constant(v[0]), constant(v[1]), decisive)(m.row)
+	name := fmt.Sprint(heldPrefix, m.variables)
+	finish := func(a, b batch.Value) (batch.Value, error) {
+		left, _ := truthOf(a) // it has succeeded before
+		right, err := truthOf(b)
+		return ofTruth(combine(left, right, decisive)), err
 	}
-	return &ast.VariableDeclaratorNode{Name: name, Value: n.Left, Expr: &ast.ConditionalNode{
+	return &ast.VariableDeclaratorNode{Name: name, Value: unwrapped(n.Left), Expr: &ast.ConditionalNode{
 		Cond: m.is(&ast.IdentifierNode{Value: name}, decisive),
-		Exp1: m.call(func([]batch.Value) (batch.Value, error) { return batch.OfBool(decisive), nil }),
-		Exp2: m.call(combine, &ast.IdentifierNode{Value: name}, n.Right),
+		Exp1: m.constant(ofTruth(decisive)),
+		Exp2: m.call(ofTwo(finish), &ast.IdentifierNode{Value: name}, n.Right),
 	}}
 }
 
-func (m *machine) is(node ast.Node, want bool) ast.Node {
+func (m *machine) is(node ast.Node, want batch.Truth) ast.Node {
 	return m.call(func(v []batch.Value) (batch.Value, error) {
-		truth, err := v[0].Truth()
-		return batch.OfBool(truth == batch.OfBool(want)), err
+		truth, err := truthOf(v[0])
+		return batch.OfBool(truth == want), err
 	}, node)
 }
 
-func (m *machine) call(f func([]batch.Value) (batch.Value, error), arguments ...ast.Node) ast.Node {
-	name, values := fmt.Sprint(" call ", len(m.config.Functions)), make([]batch.Value, len(arguments))
-	apply := func(arguments []any) (_ any, err error) {
-		for i, argument := range arguments {
-			if values[i], err = batch.OfAny(argument); err != nil {
-				return nil, err
-			}
-		}
-		v, err := f(values)
-		if err != nil {
-			return nil, err
-		}
-		return v.Any()
+func (m *machine) constant(v batch.Value) ast.Node {
+	return m.call(func([]batch.Value) (batch.Value, error) { return v, nil })
+}
+
+func (m *machine) call(f scalar, arguments ...ast.Node) ast.Node {
+	name := fmt.Sprint(" call ", len(m.config.Functions))
+	m.define(name, boxed(f, len(arguments)))
+	call := &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}}
+	for _, argument := range arguments {
+		call.Arguments = append(call.Arguments, unwrapped(argument))
 	}
+	return plain(call)
+}
+
+func (m *machine) define(name string, f func([]any) (any, error)) {
 	m.config.Functions[name] = &builtin.Function{Name: name, Func: func(arguments ...any) (result any, _ error) {
-		result, m.failure = apply(arguments)
+		result, m.failure = f(arguments)
 		return result, m.failure
 	}}
-	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: arguments}
 }

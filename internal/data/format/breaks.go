@@ -37,14 +37,31 @@ func CountLines(data []byte) int64 {
 
 // NextLine returns the first line without its break, and the offset of the second.
 func NextLine(data string) (line string, next int) {
-	end := 0
-	for end < len(data) && data[end] != '\n' && data[end] != '\r' {
-		end++
-	}
+	end := firstBreak(data)
 	if strings.HasPrefix(data[end:], "\r\n") {
 		return data[:end], end + 2
 	}
 	return data[:end], min(end+1, len(data))
+}
+
+// firstBreak returns the offset of the first line break, or the length. It searches
+// piece by piece, so that a file with only one kind is not gone through for the other.
+func firstBreak(data string) int {
+	const pieceSize = 256
+	for start := 0; start < len(data); start += pieceSize {
+		piece := data[start:min(start+pieceSize, len(data))]
+		feed := strings.IndexByte(piece, '\n')
+		if feed >= 0 {
+			piece = piece[:feed]
+		}
+		if carriage := strings.IndexByte(piece, '\r'); carriage >= 0 {
+			return start + carriage
+		}
+		if feed >= 0 {
+			return start + feed
+		}
+	}
+	return len(data)
 }
 
 func isBreak(c byte) bool { return c == '\n' || c == '\r' }

@@ -30,12 +30,13 @@ type Chunk struct {
 // Start returns the position before the chunk.
 func (c *Chunk) Start() Position { return c.start }
 
-// Advance moves a position within the chunk on to an offset that [Decoder.End] gave.
+// Advance moves a position within the chunk on to an offset that [RowDecoder.End] gave.
 func (c *Chunk) Advance(p *Position, offset int) {
 	p.current.add(c.Data[p.current.size-c.start.current.size : offset])
 }
 
-// Done returns the input's progress at an offset that [Decoder.End] gave. Only the chunk's end has all of its share.
+// Done returns the input's progress at an offset that [RowDecoder.End] gave.
+// Only the chunk's end has all of its share.
 func (c *Chunk) Done(offset int) int64 {
 	return c.doneBefore + share(c.doneAfter-c.doneBefore, int64(offset), int64(len(c.Data)))
 }

@@ -2,8 +2,8 @@ package format
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,127 +13,117 @@ import (
 	"github.com/millrace/millrace/internal/data/batch"
 )
 
-// columnType is what sampling found out about a column.
-type columnType struct {
-	kind         batch.Kind
-	decimalComma bool
-	order        batch.DateOrder
-	// quotedNumbers is for [Input.HasQuotedNumbers].
-	quotedNumbers bool
+// A converter handles a column that needs more than a kind stamped on its cells. It is for one goroutine.
+type converter struct {
+	column string
+	place  int // in a row
+
+	declared         Type // without its digits
+	precision, scale int
+	marks            numberMarks
+	order            batch.DateOrder
+	opts             *ReadOptions
+
+	json   batch.Scanner
+	buffer []byte
 }
 
-// A Converter handles a column that needs more than a kind stamped on its cells.
-type Converter struct {
-	// Slot is the column's place in a row.
-	Slot int
-
-	declared  Type
-	nulls     []string
-	comma     bool
-	thousands string
-	order     batch.DateOrder
-	opts      *ReadOptions
-}
-
-// Declared returns the type that the options give a column, if any.
-func (o *ReadOptions) Declared(name string) Type {
-	if o.TypeOf != nil {
-		return o.TypeOf(name)
-	}
-	if t, ok := o.Types[name]; ok {
-		return t
-	}
-	found, as := "", o.AllTypes
-	for other, t := range o.Types {
-		if batch.Fold(other) == batch.Fold(name) && (found == "" || other < found) {
-			found, as = other, t
+func (in *Input) converters(shape *batch.Shape) []converter {
+	var converters []converter
+	for place, name := range shape.Names {
+		declared, inferred := in.opts.Declared(name), in.types[batch.Fold(name)]
+		c := converter{column: name, place: place, order: cmp.Or(in.opts.DateOrder, inferred.order), opts: &in.opts}
+		if declared != Raw {
+			c.declared = declared.Base()
+			c.precision, c.scale = declared.Digits()
 		}
-	}
-	return as
-}
-
-func (in *Input) converters(shape *batch.Shape) []Converter {
-	if in.types == nil {
-		return nil
-	}
-	var converters []Converter
-	for slot, name := range shape.Names {
-		inferred := in.types[batch.Fold(name)]
-		c := Converter{Slot: slot, declared: in.opts.Declared(name), nulls: in.opts.NullValues,
-			order: in.opts.DateOrder, opts: &in.opts}
-		if c.declared == Raw {
-			c.declared = ""
+		if declared.isNumber() || inferred.kind == batch.Numeral || inferred.kind == batch.Mixed {
+			c.marks = numberMarks{inferred.decimalComma || in.opts.Decimal == ',', in.opts.Thousands}
 		}
-		if c.order == batch.EitherOrder {
-			c.order = inferred.order
-		}
-		if c.declared == Int || c.declared == Float || inferred.kind == batch.Numeral || inferred.kind == batch.Mixed {
-			c.comma, c.thousands = inferred.decimalComma || in.opts.Decimal == ',', in.opts.Thousands
-		}
-		if c.declared != "" || c.nulls != nil || c.comma || c.thousands != "" {
+		if c.mayFail() || c.declared == String || in.opts.NullValues != nil {
 			converters = append(converters, c)
 		}
 	}
 	return converters
 }
 
-// Convert returns the value of a cell. It may put text into space, which it returns.
-func (c *Converter) Convert(v batch.Value, space []byte) (batch.Value, []byte, error) {
-	switch {
-	case c.declared == String:
-		return batch.OfText(v.String()), space, nil
-	case v.Kind == batch.Null || c.nulls != nil && v.S != "" && slices.Contains(c.nulls, v.S):
-		return batch.Value{}, space, nil
-	case c.declared == "":
-		if v.Kind == batch.Text || !c.comma && c.thousands == "" {
-			return v, space, nil
-		}
-		text, space, ok := respell(v.S, c.comma, c.thousands, space)
-		if ok && batch.IsNumeral(text) {
-			v.S = text
-		} else if v.Kind == batch.Numeral && batch.IsNumeral(v.S) {
-			return v, space, c.strayPoint(v)
-		}
-		return v, space, nil
-	}
-	text := strings.TrimSpace(v.String())
-	switch {
-	case text == "":
-		return batch.Value{}, space, nil
-	case c.declared == Date:
-		date, err := c.date(text)
-		return date, space, err
-	case c.declared == Bool:
-		b, ok := batch.ParseBool(text)
-		if !ok {
-			return v, space, batch.Misfits(v, "true or false")
-		}
-		return batch.OfBool(b), space, nil
-	}
-	if v.IsText() && (c.comma || c.thousands != "") {
-		var ok bool
-		text, space, ok = respell(text, c.comma, c.thousands, space)
-		if !ok {
-			return v, space, c.strayPoint(v)
-		}
-	}
-	n, err := c.number(v, text)
-	return n, space, err
+func (c *converter) mayFail() bool {
+	return c.declared != String && (c.declared != "" || !c.marks.areUsual())
 }
 
-func (c *Converter) date(text string) (batch.Value, error) {
-	long, _ := c.opts.withCentury(text)
-	t, _, err := batch.ParseTime(long, c.order)
-	if err == nil {
-		return batch.OfTimeAs(t, text), nil
+// blame names the column in an error of convert.
+func (c *converter) blame(err error) error {
+	if misfit, ok := errors.AsType[*batch.Misfit](err); ok {
+		misfit.Column = c.column
 	}
+	return err
+}
+
+// convert returns the value of a cell, whose text it may put into space. After an error that is null.
+func (c *converter) convert(cell batch.Value, space *batch.Space) (batch.Value, error) {
+	switch {
+	case c.declared == String:
+		return batch.OfText(textOf(cell)), nil
+	case cell.Kind == batch.Null || cell.S != "" && slices.Contains(c.opts.NullValues, cell.S):
+		return batch.Value{}, nil
+	case c.declared == "":
+		return c.withUsualMarks(cell, space)
+	case c.declared == Bytes:
+		return c.bytes(cell, space)
+	}
+	text := textOf(cell)
+	if text != "" && (text[0]-'!' > '~'-'!' || text[len(text)-1]-'!' > '~'-'!') {
+		text = strings.TrimSpace(text)
+	}
+	switch {
+	case text == "":
+		return batch.Value{}, nil
+	case c.declared == Date:
+		return c.date(text)
+	case c.declared == Bool:
+		return c.truth(cell, text)
+	case c.declared == JSON:
+		return c.parseJSON(cell, text, space)
+	}
+	return c.number(cell, text, space)
+}
+
+// textOf is [batch.Value.String] for a cell as it was read, of which only a Bool lacks its text.
+func textOf(cell batch.Value) string {
+	if cell.Kind == batch.Bool {
+		return strconv.FormatBool(cell.IsTrue())
+	}
+	return cell.S
+}
+
+func (c *converter) truth(cell batch.Value, text string) (batch.Value, error) {
+	c.buffer = append(c.buffer[:0], text...)
+	for i, letter := range c.buffer { // ParseBool would allocate for a capital
+		if letter >= 'A' && letter <= 'Z' {
+			c.buffer[i] += 'a' - 'A'
+		}
+	}
+	b, ok := batch.ParseBool(batch.View(c.buffer))
+	if !ok {
+		return batch.Value{}, batch.Misfits(cell, "true or false")
+	}
+	return batch.OfBool(b), nil
+}
+
+func (c *converter) date(text string) (batch.Value, error) {
+	if v, ok := batch.ParseISO(text); ok {
+		return v, nil
+	}
+	long, _ := c.opts.withCentury(text)
+	v, err := batch.ParseDate(long, c.order)
 	if misfit, ok := errors.AsType[*batch.Misfit](err); ok {
 		misfit.Value = batch.OfText(text)
 	}
-	return batch.Value{}, err
+	return v, err
 }
 
-var shortYear = regexp.MustCompile(`^(?:\d\d?[-/. ]+(?:\d\d?|[A-Za-z]+)|[A-Za-z]+[-/. ]+\d\d?)[-/., ]+(\d\d)(?:$|[ ,])`)
+var shortYear = regexp.MustCompile(
+	`^(?:\d\d?[-/. ]+(?:\d\d?|[A-Za-z]+)|[A-Za-z]+[-/. ]+\d\d?)[-/., ]+(\d\d)(?:$|[ ,])`)
 
 // withCentury completes a date that ends in a year of two digits, and reports whether it is one.
 func (o *ReadOptions) withCentury(date string) (string, bool) {
@@ -149,80 +139,34 @@ func (o *ReadOptions) withCentury(date string) (string, bool) {
 	return date[:at[2]] + strconv.Itoa(earliest+(digits+100-earliest%100)%100) + date[at[3]:], true
 }
 
-func (c *Converter) strayPoint(v batch.Value) error {
-	return &batch.Misfit{Value: v, Want: "a number with the decimal and thousands marks of this file",
-		Advice: fault.Messagef("correct the cell, set %s and %s, or %s",
-			fault.Key("decimal"), fault.Key("thousands"), batch.Declare("string"))}
+// bytes spells them afresh, so that equal bytes are equal text.
+func (c *converter) bytes(cell batch.Value, space *batch.Space) (batch.Value, error) {
+	c.buffer = append(c.buffer[:0], strings.TrimSpace(cell.S)...)
+	size := len(c.buffer)
+	both, err := base64.StdEncoding.AppendDecode(c.buffer, c.buffer)
+	if err != nil || !cell.IsText() {
+		return batch.Value{}, misfitOf(cell, "base64", "string")
+	}
+	start := len(*space)
+	c.buffer, *space = both, base64.StdEncoding.AppendEncode(*space, both[size:])
+	return batch.Value{S: space.From(start), Kind: batch.Bytes}, nil
 }
 
-func (c *Converter) number(cell batch.Value, text string) (batch.Value, error) {
-	n, err := batch.OfText(text).Number()
-	if c.declared == Float {
-		if err == nil {
-			return n.AsFloat(), nil
-		}
-		if n, ok := batch.ParseFloat(text); ok {
-			return n, nil
-		}
-		return n, batch.Misfits(cell, "a number")
+func (c *converter) parseJSON(cell batch.Value, text string, space *batch.Space) (batch.Value, error) {
+	if !cell.IsText() {
+		return cell, nil
 	}
-	switch f := n.Float(); {
-	case err == nil && n.Kind == batch.Int:
-		return n, nil
-	case err == nil && f == math.Trunc(f) && math.Abs(f) <= 1<<53:
-		return batch.OfInt(int64(f)), nil
-	case err == nil || batch.IsNumeral(text):
-		return n, &batch.Misfit{Value: cell, Want: "a whole number that fits in 64 bits",
-			Advice: fault.Messagef("correct the cell, or %s", batch.Declare("float or string"))}
+	c.json.Reset()
+	v, end := c.json.Value(text, 0)
+	if end != len(text) {
+		return batch.Value{}, misfitOf(cell, "JSON", "string")
 	}
-	return n, batch.Misfits(cell, "a number")
+	v.S = space.Keep(v.S)
+	return v, nil
 }
 
-// respell rewrites a number with a decimal point and no grouping. It fails if
-// a mark is out of place.
-func respell(text string, comma bool, thousands string, space []byte) (string, []byte, bool) {
-	if thousands == " " && !batch.IsASCII(text) {
-		text = strings.NewReplacer("\u00a0", " ", "\u202f", " ").Replace(text)
-	}
-	start, point := len(space), byte('.')
-	if comma {
-		point = ','
-	}
-	run, grouped, whole := 0, false, true // run counts the digits since the last mark
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c >= '0' && c <= '9':
-			run++
-			space = append(space, c)
-		case thousands != "" && c == thousands[0]:
-			if !whole || run == 0 || run > 3 || grouped && run < 2 {
-				return text, space[:start], false
-			}
-			run, grouped = 0, true
-		case c != point && (c == '.' || c == ','), whole && grouped && run != 3:
-			return text, space[:start], false
-		case c == point:
-			whole = false
-			space = append(space, '.')
-		default:
-			whole = whole && i == 0
-			space = append(space, c)
-		}
-	}
-	return batch.View(space[start:]), space, !whole || !grouped || run == 3
-}
-
-// Convert converts the cells of r in place, and returns why it could not.
-func (e *Emitter) Convert(converters []Converter, r *batch.Row) (reason string) {
-	e.space = e.space[:0]
-	for i := range converters {
-		c := &converters[i]
-		v, space, err := c.Convert(r.Values[c.Slot], e.space)
-		if misfit, ok := err.(*batch.Misfit); ok { //nolint:errorlint // never wrapped, and this runs for each cell
-			misfit.Column = r.Shape.Names[c.Slot]
-			return e.file.Sprintf("%s", misfit)
-		}
-		r.Values[c.Slot], e.space = v, space
-	}
-	return ""
+// misfitOf returns the error for a cell that another type would hold.
+func misfitOf(cell batch.Value, want, otherType string) error {
+	advice := fault.Messagef("correct the cell, or %s", batch.Declare(otherType))
+	return &batch.Misfit{Value: cell, Want: want, Advice: advice}
 }

@@ -6,57 +6,71 @@ import (
 	"github.com/millrace/millrace/internal/data/batch"
 )
 
-// A Decoder makes rows of chunks, in any format. It is for one goroutine, and
-// allocates nothing per row. The zero value is ready to use.
+// A Decoder makes tables of chunks, in any format. It is for one goroutine, and uses
+// its memory again for each chunk. The zero value is ready to use, and must not be copied.
 type Decoder struct {
-	// Take, if set, is offered regular records in blocks, by a format that can make
-	// them. Those of a block that it does not take are emitted as rows.
-	Take func(*batch.Block) (taken bool, err error)
-
-	format *Format
-	parser Parser
-	out    Emitter
+	format  *Format
+	parser  Parser
+	parsed  Parsed
+	typist  typist
+	records int64
+	// firstRow is the place among the chunk's rows at which the present table starts.
+	firstRow int32
 }
 
-// End returns the offset in the chunk after the record that is being emitted or rejected.
-func (d *Decoder) End() int { return d.out.End }
+// Records returns the number of rows and bad records of the last chunk.
+func (d *Decoder) Records() int64 { return d.records }
 
-// Text is that of the [Parser].
-func (d *Decoder) Text() string { return d.parser.Text() }
+// Tables passes on the chunk's records as tables, at least one even if it has no row; all but the
+// last have More set. It resets s for each. A table is valid only during emit, which may change its
+// fields. Records that are no row are among its bad rows. If the chunk cannot be read to its end,
+// the error follows the records before the fault.
+func (d *Decoder) Tables(c *Chunk, s *batch.Scratch, emit func(*batch.Table) error) error {
+	return d.untypedTables(c, s, func(t *batch.Table) error {
+		d.reject(t, d.typist.convertTable(t))
+		for i := range t.Bad {
+			t.Bad[i].Rank = t.Bad[i].At
+		}
+		return emit(t)
+	})
+}
 
-// Records returns the number of rows and bad records that the last Decode met.
-func (d *Decoder) Records() int64 { return d.out.Records }
-
-// Decode calls emit with each row and reject with each record that is none, in
-// order, until one returns an error. What they get is valid only during the call.
-func (d *Decoder) Decode(c *Chunk, emit func(*batch.Row) error, reject func(BadRecord) error) error {
+// untypedTables is Tables before any cell is converted.
+func (d *Decoder) untypedTables(c *Chunk, s *batch.Scratch, emit func(*batch.Table) error) error {
 	if format := c.File.in.format; format != d.format {
 		d.format, d.parser = format, format.NewParser()
 	}
-	d.out = Emitter{Emit: emit, Take: d.Take, ValidUTF8: utf8.Valid(c.Data), file: c.File, reject: reject, space: d.out.space}
-	return d.parser.Parse(c, &d.out)
+	d.typist.use(c.File.in)
+	d.parsed.reset(c.File, utf8.Valid(c.Data))
+	d.records, d.firstRow = 0, 0
+	fault := d.parser.Parse(c, &d.parsed)
+	err := d.parsed.eachTable(s, func(t *batch.Table) error {
+		rows := t.Len()
+		d.records += int64(rows + len(t.Bad))
+		err := emit(t)
+		d.firstRow += int32(rows)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return fault
 }
 
-// An Emitter is where a [Parser] hands the records of one chunk. The parser
-// sets End and Records itself, so that a row costs no call but Emit.
-type Emitter struct {
-	Emit func(*batch.Row) error
-	// Take is [Decoder.Take].
-	Take func(*batch.Block) (taken bool, err error)
-	// ValidUTF8 says that no text of the chunk needs [File.Repair].
-	ValidUTF8 bool
-	// End is the offset in the chunk after the record that is being handed on.
-	End int
-	// Records counts those handed on, with that one.
-	Records int64
-
-	file   *File
-	reject func(BadRecord) error
-	space  []byte // for converted cells
+// reject makes bad rows of those with a cell that does not fit its column.
+func (d *Decoder) reject(t *batch.Table, misfits []batch.Failure) {
+	if len(misfits) == 0 {
+		return
+	}
+	t.Rows, misfits = t.Without(misfits)
+	file := d.parsed.file
+	for _, misfit := range misfits {
+		bad := file.badRow(t.Lines[misfit.Row], d.record(misfit.Row).Text, file.Sprintf("%s", misfit.Err))
+		bad.At = misfit.Row
+		t.Bad = append(t.Bad, bad)
+	}
+	t.SortBad()
 }
 
-// Reject counts and hands on a record that is no row.
-func (e *Emitter) Reject(line int64, text, reason string) error {
-	e.Records++
-	return e.reject(BadRecord{File: e.file.Name, Line: line, Text: text, Reason: reason})
-}
+// record takes a row of the present table.
+func (d *Decoder) record(row int32) Record { return d.parsed.record(d.firstRow + row) }

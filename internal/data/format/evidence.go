@@ -29,11 +29,11 @@ type evidence struct {
 
 	// odd is the first cell that is no number, and odder the first that is none even with a decimal comma.
 	odd, odder, point, unsortable, shortYear sighting
-	space                                    []byte
+	space                                    batch.Space
 }
 
 func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter byte) {
-	if e.declared.IsText() || e.declared == Bool || slices.Contains(opts.NullValues, cell) {
+	if e.declared != "" && e.declared != Date && !e.declared.isNumber() || slices.Contains(opts.NullValues, cell) {
 		return
 	}
 	e.cells++
@@ -46,12 +46,9 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 		return
 	}
 	number, stated := cell, opts.Decimal != 0
-	if opts.Decimal == ',' || opts.Thousands != "" {
-		var ok bool
-		number, e.space, ok = respell(cell, opts.Decimal == ',', opts.Thousands, e.space[:0])
-		if !ok {
-			number = ""
-		}
+	if marks := (numberMarks{opts.Decimal == ',', opts.Thousands}); !marks.areUsual() {
+		e.space = e.space[:0]
+		number, _ = marks.respell(cell, &e.space)
 	}
 	if batch.IsNumeral(number) {
 		e.numbers++
@@ -123,7 +120,7 @@ func mayGroup(number string, i int) bool {
 }
 
 func (e *evidence) numeric() bool {
-	return e.declared == Int || e.declared == Float || e.declared == "" && e.numbers+e.commas+e.absent == e.cells
+	return e.declared.isNumber() || e.declared == "" && e.numbers+e.commas+e.absent == e.cells
 }
 
 func (e *evidence) commaColumn() bool { return e.numeric() && e.points == 0 }

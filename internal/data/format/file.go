@@ -55,9 +55,6 @@ func (f *File) Kind(column string) batch.Kind {
 	return kind
 }
 
-// Converters returns those that rows of a shape need.
-func (f *File) Converters(shape *batch.Shape) []Converter { return f.in.converters(shape) }
-
 // Repair deals with text that may not be UTF-8, in a file whose start gave no sign of that.
 func (f *File) Repair(text string, line int64) (string, bool) {
 	if utf8.ValidString(text) {

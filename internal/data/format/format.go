@@ -3,7 +3,7 @@
 //
 // Reading has three parts. [Open] samples the start of the input and settles
 // the columns' types. A [Chunker] cuts the bytes at record boundaries, which
-// is the only sequential work. A [Decoder] turns one chunk into rows, and any
+// is the only sequential work. A [Decoder] turns one chunk into tables, and any
 // number of decoders can work at once. A format is called once for each chunk.
 package format
 
@@ -79,18 +79,25 @@ type Suspect struct {
 	Reason string
 }
 
-// A Parser makes rows of the chunks of its format. It is for one goroutine.
+// A Parser finds the rows in the chunks of its format. It is for one goroutine.
 type Parser interface {
-	// Parse hands on the chunk's records in order, until that gives an error.
-	Parse(c *Chunk, out *Emitter) error
-	// Text returns the record of the row that is being emitted, as it stands in the file.
-	Text() string
+	// Parse puts the chunk's records into out, as far as an error lets it. They are valid until the next call.
+	Parse(c *Chunk, out *Parsed) error
 }
 
 // An Encoder appends rows as text. It is for one goroutine.
 type Encoder interface {
 	// Header returns what a file starts with.
 	Header() []byte
-	// Append appends r, or nothing if it fails.
-	Append(dst []byte, r *batch.Row) ([]byte, error)
+	// Append appends the selected rows of t. Of a row that fails nothing is appended.
+	// Failures are in row order and valid until the next call.
+	Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure)
+}
+
+// FailAll appends a failure for each of the rows.
+func FailAll(failures []batch.Failure, rows []int32, err error) []batch.Failure {
+	for _, i := range rows {
+		failures = append(failures, batch.Failure{Row: i, Err: err})
+	}
+	return failures
 }

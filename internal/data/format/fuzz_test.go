@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
-	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,44 +16,6 @@ import (
 	jsonformat "github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/internal/data/format/lines"
 )
-
-// A reading is all that came of an input.
-type reading struct {
-	rows  [][]batch.Value
-	json  []string
-	lines []int64
-	bad   int
-	err   error
-}
-
-func readAll(t *testing.T, kind *format.Format, content string, opts format.ReadOptions) (got reading) {
-	opts.Stdin = strings.NewReader(content)
-	in, err := format.Open(t.Context(), kind, "-", opts)
-	if err != nil {
-		return reading{err: err}
-	}
-	chunker, _ := in.Chunks(t.Context(), nil)
-	defer chunker.Close()
-	var decoder format.Decoder
-	for got.err == nil {
-		chunk, err := chunker.Next(t.Context())
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return reading{err: err}
-		}
-		got.err = decoder.Decode(chunk, func(r *batch.Row) error {
-			got.rows = append(got.rows, batch.UnpackAll(nil, string(batch.PackAll(nil, r.Values))))
-			got.json, got.lines = append(got.json, string(r.AppendJSON(nil))), append(got.lines, r.Line)
-			return nil
-		}, func(format.BadRecord) error {
-			got.bad++
-			return nil
-		})
-		chunk.Release()
-	}
-	return got
-}
 
 var csvSeeds = []string{"1,2,3\n", "\"a\nb\",\"\"\"\",\r\n,,x", "a, \"b\" ,c\"d\n\n\"", "é;\xff;\r1;2,5;", "\"a\"b,c,d\n"}
 
@@ -77,7 +37,7 @@ func FuzzCSVAgainstStandardLibrary(f *testing.F) {
 			ChunkSize: int(chunkSize), Encoding: "utf-8", Delimiter: ',', KeepSpaces: true, AllTypes: format.String,
 			SkipRows: new(0), SkipAfterHeader: new(0), SkipFooter: new(0),
 		})
-		if got.err != nil || got.bad > 0 || len(got.rows) != len(want) {
+		if got.err != nil || len(got.bad) > 0 || len(got.rows) != len(want) {
 			t.Fatalf("got %+v, want %q", got, want)
 		}
 		for i, cells := range want {
@@ -101,7 +61,7 @@ func FuzzChunking(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content string, which, chunkSize uint8) {
 		kind := []*format.Format{csvformat.Format, jsonformat.Lines, jsonformat.Array, lines.Format}[which%4]
 		whole, cut := readAll(t, kind, content, format.ReadOptions{}), readAll(t, kind, content, format.ReadOptions{ChunkSize: int(chunkSize)})
-		if kind == jsonformat.Array && whole.bad+cut.bad > 0 { // broken JSON has no one way to be cut into records
+		if kind == jsonformat.Array && len(whole.bad)+len(cut.bad) > 0 { // broken JSON has no one way to be cut into records
 			return
 		}
 		if (whole.err == nil) != (cut.err == nil) || whole.err == nil && !reflect.DeepEqual(whole, cut) {
@@ -125,8 +85,8 @@ func FuzzJSONLAgainstStandardLibrary(f *testing.F) {
 		if !utf8.ValidString(line) || strings.ContainsAny(line, "\r\n\ufeff") || len(line) > 1000 {
 			return
 		}
-		// The first line primes the prediction of keys.
-		got := readAll(t, jsonformat.Lines, `{"a":1,"b":"x"}`+"\n"+line, format.ReadOptions{Encoding: "utf-8"})
+		// The first line primes the prediction of keys, and the blank ones leave room to read whole words.
+		got := readAll(t, jsonformat.Lines, `{"a":1,"b":"x"}`+"\n"+line+strings.Repeat("\n", 40), format.ReadOptions{Encoding: "utf-8"})
 		switch want, ok := decodeStandard(line); {
 		case got.err != nil:
 			t.Fatal(got.err)
@@ -134,7 +94,7 @@ func FuzzJSONLAgainstStandardLibrary(f *testing.F) {
 			if again, _ := decodeStandard(got.json[1]); !ok || !reflect.DeepEqual(again, want) {
 				t.Fatalf("got %s, want %v", got.json[1], want)
 			}
-		case ok && countKeys(line) == len(want): // a repeated key is refused on purpose
+		case ok && len(keysOf(line)) == len(want): // a repeated key is refused on purpose
 			t.Fatal("the line is refused")
 		}
 	})
@@ -152,7 +112,7 @@ func FuzzJSONAgainstStandardLibrary(f *testing.F) {
 		}
 		var want, objects []map[string]any
 		for _, item := range items {
-			if object, ok := decodeStandard(string(item)); ok && countKeys(string(item)) == len(object) {
+			if object, ok := decodeStandard(string(item)); ok && len(keysOf(string(item))) == len(object) {
 				want = append(want, object)
 			}
 		}
@@ -161,19 +121,10 @@ func FuzzJSONAgainstStandardLibrary(f *testing.F) {
 			object, _ := decodeStandard(text)
 			objects = append(objects, object)
 		}
-		if got.err != nil || got.bad != len(items)-len(want) || !reflect.DeepEqual(objects, want) {
+		if got.err != nil || len(got.bad) != len(items)-len(want) || !reflect.DeepEqual(objects, want) {
 			t.Fatalf("got %+v, want %v of %d items", got, want, len(items))
 		}
 	})
-}
-
-func countKeys(object string) (n int) {
-	decoder := json.NewDecoder(strings.NewReader(object))
-	for _, _ = decoder.Token(); decoder.More(); n++ {
-		_, _ = decoder.Token()
-		_ = decoder.Decode(new(json.RawMessage))
-	}
-	return n
 }
 
 // What the encoder writes, encoding/csv reads back.
@@ -181,7 +132,9 @@ func FuzzCSVEncoder(f *testing.F) {
 	f.Add(" a\"", "b,\n")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		shape := &batch.Shape{Names: []string{"a", "b"}}
-		text, _ := csvformat.Format.NewEncoder(shape.Names, format.WriteOptions{KeepFormulas: true}).Append(nil, &batch.Row{Shape: shape, Values: []batch.Value{batch.OfText(a), batch.OfText(b)}})
+		encoder := csvformat.Format.NewEncoder(shape.Names, format.WriteOptions{KeepFormulas: true})
+		encoded, _ := encode(encoder, batch.Row{Shape: shape, Values: []batch.Value{batch.OfText(a), batch.OfText(b)}})
+		text := []byte(encoded)
 		got, err := csv.NewReader(bytes.NewReader(text)).Read()
 		if want := []string{strings.ReplaceAll(a, "\r\n", "\n"), strings.ReplaceAll(b, "\r\n", "\n")}; err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%q reads as %q, %v", text, got, err)

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -37,12 +38,9 @@ func Open(ctx context.Context, format *Format, pattern string, opts ReadOptions)
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	if opts.MaxRowBytes == 0 {
-		opts.MaxRowBytes = defaultMaxRow
-	}
-	if opts.ChunkSize == 0 {
-		opts.ChunkSize = defaultChunkSize
-	}
+	opts.MaxRowBytes = min(cmp.Or(opts.MaxRowBytes, defaultMaxRow), mostRowBytes)
+	opts.ChunkSize = cmp.Or(opts.ChunkSize, defaultChunkSize)
+	opts.typedNames = opts.foldTypedNames()
 	switch opts.Thousands {
 	case ".":
 		opts.Decimal = ','

@@ -11,27 +11,11 @@ import (
 	"github.com/millrace/millrace/internal/data/batch"
 )
 
-// Type is a declared column type.
-type Type string
-
-// The types. With none declared, a CSV column's type is inferred.
-const (
-	String Type = "string"
-	Int    Type = "int"
-	Float  Type = "float"
-	Bool   Type = "bool"
-	Date   Type = "date"
-	// Raw is text in which an empty cell is null.
-	Raw Type = "raw"
-)
-
-// IsText reports whether cells of the type are left as they are.
-func (t Type) IsText() bool { return t == String || t == Raw }
-
 const (
 	sampleRows       = 20_000
 	defaultChunkSize = 128 << 10
 	defaultMaxRow    = 8 << 20
+	mostRowBytes     = 1<<31 - 1<<20 // so that a place in a chunk fits in 32 bits
 
 	defaultEarliestYear = 1950
 )
@@ -79,6 +63,8 @@ type ReadOptions struct {
 	Columns         []string
 	SkipAfterHeader *int
 	SkipFooter      *int
+
+	typedNames map[string]string // the keys of Types by their folded form, once the input is open
 }
 
 // Validate reports options that make no sense.
@@ -119,14 +105,6 @@ func ParseDelimiter(text string) (byte, error) {
 
 var delimiterNames = map[byte]string{',': "comma", ';': "semicolon", '\t': "tab", '|': "pipe"}
 
-// A BadRecord is a record that could not be made into a row.
-type BadRecord struct {
-	File   string
-	Line   int64
-	Text   string
-	Reason string
-}
-
 // Place returns "file:line", leaving out what is not known.
 func Place(file string, line int64) string {
 	if line == 0 {
@@ -151,7 +129,7 @@ type WriteOptions struct {
 	CRLF         bool
 	BOM          bool
 	// OnFormula is told of each cell that was escaped.
-	OnFormula func(r *batch.Row, column string)
+	OnFormula func(column string)
 }
 
 // Start returns the byte-order mark, if one is wanted.

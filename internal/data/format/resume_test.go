@@ -60,7 +60,7 @@ func (f *folder) open(position []byte) (*format.Chunker, error) {
 // readRows returns "file:line=value" for each row of at most so many chunks.
 func readRows(t *testing.T, c *format.Chunker, chunks int) (string, error) {
 	var rows []string
-	var decoder format.Decoder
+	var decoder format.RowDecoder
 	for range chunks {
 		chunk, err := c.Next(t.Context())
 		if errors.Is(err, io.EOF) {

@@ -84,7 +84,7 @@ func (s *survey) read(ctx context.Context, limit int) error {
 		}
 		return nil
 	}
-	var decoder Decoder
+	var decoder RowDecoder
 	for size := 0; s.in.pipe == nil || size < mostSampled; {
 		chunk, err := c.Next(ctx)
 		if c.layout != nil {
@@ -107,6 +107,9 @@ func (s *survey) read(ctx context.Context, limit int) error {
 	return nil
 }
 
+// noColumns stands in the sample for a record that is no row.
+var noColumns = new(batch.Shape)
+
 func (s *survey) audit(r *batch.Row) {
 	if skip := s.in.opts.SkipFooter; !s.in.format.Table || r.Shape == noColumns || skip != nil && *skip == 0 {
 		return
@@ -118,8 +121,6 @@ func (s *survey) audit(r *batch.Row) {
 			r.Shape.Names[i], fault.Set("skip_footer", 1), fault.Set("skip_footer", 0))
 	}
 }
-
-var noColumns = &batch.Shape{}
 
 func (s *survey) columnsOf(shape *batch.Shape) ([]*evidence, error) {
 	all := make([]*evidence, len(shape.Names))

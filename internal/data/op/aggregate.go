@@ -1,168 +1,160 @@
 package op
 
 import (
-	"slices"
-
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/expr"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
-// A grouping is the settings of an aggregate stage.
-type grouping struct {
-	by        []string
-	measures  []Measure
-	arguments []*expr.Expr // nil for count()
-	shape     *batch.Shape
-}
-
-// A Value is one result column of an aggregate.
-type Value struct {
-	Name     string
-	Measure  Measure
-	Argument *expr.Expr // nil for count()
-}
-
-// newGrouping makes rows of the lead columns, those of the key and the values.
-func newGrouping(lead, by []string, values []Value) grouping {
-	g := grouping{by: by, shape: &batch.Shape{Names: slices.Concat(lead, by), Fixed: true}}
-	for _, v := range values {
-		g.shape.Names = append(g.shape.Names, v.Name)
-		g.measures = append(g.measures, v.Measure)
-		g.arguments = append(g.arguments, v.Argument)
-	}
-	return g
-}
-
-func (g *grouping) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
-	for i, argument := range g.arguments {
-		if argument == nil {
-			continue
-		}
-		if name, ok := argument.Column(); ok && (g.measures[i] == minOf || g.measures[i] == maxOf) {
-			p.wantNumbers(name)
-		}
-		if err := p.needFor(in, argument); err != nil {
-			return nil, err
-		}
-	}
-	return g.shape, p.need(in, g.by...)
-}
-
-// A groupReader reads from a row what a grouping needs. It is for one goroutine.
-type groupReader struct {
-	*keyer
-	measures  []Measure
-	arguments []expr.Func
-	prepared  []batch.Value
-}
-
-func (g *grouping) newReader(o Outlet) *groupReader {
-	n := len(g.measures)
-	reader := &groupReader{newKeyer(g.by), g.measures, make([]expr.Func, n), make([]batch.Value, n)}
-	for i, argument := range g.arguments {
-		if argument == nil {
-			reader.prepared[i] = batch.OfBool(true)
-		} else {
-			reader.arguments[i] = argument.Bind(o.Warn)
-		}
-	}
-	return reader
-}
-
-// read fills in key, values and prepared.
-func (g *groupReader) read(r *batch.Row) error {
-	for i, argument := range g.arguments {
-		if argument == nil {
-			continue
-		}
-		v, err := argument(r)
-		if err != nil {
-			return err
-		}
-		g.prepared[i], err = g.measures[i].prepare(v)
-		if err != nil {
-			return err
-		}
-	}
-	_, err := g.of(r)
-	return err
-}
-
-// An Aggregate without windows gets no rows. The segment before it sums each
-// batch, on all cores, and it merges those sums in order.
+// An Aggregate gives one row for each group, once its input has ended.
+// Each group sees its rows in their order, so even a sum of floats is always the same.
 type Aggregate struct {
 	grouping
-	groups  groups
-	outlet  Outlet
-	decoder codec.Decoder
+
+	// ranked is the rank of the next row. Ranks have gaps, and only tell the order.
+	ranked    int64
+	rankGates Gates
+	distinct  []*seenSet // for each measure that counts distinct values, and otherwise nil
+	parts     [partitions]*partition
+	partGates Gates
+
+	// results has the finished rows if they did not fit in memory, and then stands for all else.
+	results spill.Runs
+	rest    restOfGroups
 }
 
 // NewAggregate gives one row for each value of the columns by, in order of first sight.
 func NewAggregate(by []string, values []Value) *Aggregate {
-	g := newGrouping(nil, by, values)
-	return &Aggregate{grouping: g, groups: groups{measures: g.measures}}
+	return &Aggregate{grouping: newGrouping(nil, by, values)}
 }
 
-// A Partial sums the rows of one batch at a time.
-type Partial struct {
-	reader *groupReader
-	groups groups
-	reject func(*batch.Row, error) error
-}
-
-// NewPartial returns the part of the aggregate that runs on one goroutine.
-func (a *Aggregate) NewPartial(o Outlet) *Partial {
-	return &Partial{a.newReader(o), groups{measures: a.measures}, o.Reject}
-}
-
-// Add takes a row.
-func (p *Partial) Add(r *batch.Row) error {
-	if err := p.reader.read(r); err != nil {
-		return p.reject(r, err)
+// Start implements [Stateful].
+func (a *Aggregate) Start(store *spill.Store) {
+	a.store, a.distinct = store, make([]*seenSet, len(a.measures))
+	shares := 1
+	for _, m := range a.measures {
+		if m == distinctOf {
+			shares++
+		}
 	}
-	p.groups.add(p.reader.key, p.reader.values, p.reader.prepared)
-	return nil
-}
-
-// Drain appends the sums and forgets them.
-func (p *Partial) Drain(dst []byte) []byte {
-	e := codec.NewEncoder(codec.Borsh, dst)
-	p.groups.save(e, false)
-	p.groups.reset()
-	return e.Bytes()
+	for n, m := range a.measures {
+		if m == distinctOf {
+			a.distinct[n] = newSeenSet(store, shares)
+		}
+	}
+	for p := range a.parts {
+		a.parts[p] = a.newPartition(store.Budget/shares/partitions, 1)
+	}
 }
 
 // Bind implements [Stage].
 func (a *Aggregate) Bind(o Outlet) Emit {
-	a.outlet, a.decoder = o, *codec.NewDecoder(codec.Borsh, nil)
-	return nil
-}
-
-// Merge adds what [Partial.Drain] gave for the next batch.
-func (a *Aggregate) Merge(sums []byte) {
-	a.decoder.Reset(sums)
-	a.groups.merge(&a.decoder)
-}
-
-// Flush implements [Stateful].
-func (a *Aggregate) Flush() error {
-	if len(a.by) == 0 { // totals are due even for no rows
-		a.groups.add(nil, nil, make([]batch.Value, len(a.measures)))
+	w := &aggregator{Aggregate: a, reader: a.newReader(o), markers: make([]*marker, len(a.measures))}
+	for n, seen := range a.distinct {
+		if seen != nil {
+			w.markers[n] = seen.newMarker(o, a.distinctNames(n))
+		}
 	}
-	return a.groups.emitAll(a.outlet, a.shape)
+	return func(t *batch.Table) error {
+		if err := w.add(t); err != nil {
+			return err
+		}
+		t.Rows = nil
+		return o.Next(t)
+	}
+}
+
+// An aggregator adds rows on one goroutine.
+type aggregator struct {
+	*Aggregate
+	reader  *groupReader
+	markers []*marker
+}
+
+func (w *aggregator) add(t *batch.Table) error {
+	f := &w.reader.feed
+	if err := w.reader.read(t); err != nil {
+		return err
+	}
+	f.split(t.Rows)
+	for n, marker := range w.markers {
+		if marker == nil {
+			continue
+		}
+		key, rows := w.reader.distinctKey(t, n)
+		if err := marker.mark(t, key, rows, f.arguments[n].counted); err != nil {
+			return err
+		}
+	}
+	if err := w.rank(t, f.ranks); err != nil {
+		return err
+	}
+	return w.partGates.eachInTurn(w.reader.Worker, t.More, func(p int) error { return w.parts[p].add(f, f.parts[p]) })
+}
+
+func (w *aggregator) rank(t *batch.Table, ranks []int64) error {
+	var first int64
+	err := w.rankGates.InTurn(w.reader.Worker, t.More, func() error {
+		first = w.ranked
+		w.ranked += int64(len(ranks))
+		return nil
+	})
+	for i := range ranks {
+		ranks[i] = first + int64(i)
+	}
+	return err
 }
 
 // Save implements [Stateful].
-func (a *Aggregate) Save(e *codec.Encoder, full bool) error {
-	a.groups.save(e, full)
-	return nil
+func (a *Aggregate) Save(e *codec.Encoder) error {
+	if err := a.results.Save(e); err != nil || a.results.Len() > 0 {
+		return err
+	}
+	e.WriteUint64(uint64(a.seed))
+	e.WriteVarint(a.ranked)
+	for _, part := range a.parts {
+		if err := part.save(e); err != nil {
+			return err
+		}
+	}
+	return a.eachDistinct(func(seen *seenSet) error { return seen.save(e) })
 }
 
 // Restore implements [Stateful].
 func (a *Aggregate) Restore(d *codec.Decoder) error {
-	a.groups.restore(d)
+	a.results = a.store.RestoreRuns(d)
+	if a.results.Len() > 0 {
+		return nil
+	}
+	a.seed, a.ranked = spill.Seed(d.ReadUint64()), d.ReadVarint()
+	for _, part := range a.parts {
+		if err := part.restore(d, a.seed); err != nil {
+			return err
+		}
+	}
+	return a.eachDistinct(func(seen *seenSet) error { return seen.restore(d) })
+}
+
+func (a *Aggregate) eachDistinct(visit func(*seenSet) error) error {
+	for _, seen := range a.distinct {
+		if seen == nil {
+			continue
+		}
+		if err := visit(seen); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (*Aggregate) waitsForEnd() {}
+// Free implements [Stateful].
+func (a *Aggregate) Free() {
+	for _, part := range a.parts {
+		part.groups.free()
+	}
+	for _, seen := range a.distinct {
+		if seen != nil {
+			seen.free()
+		}
+	}
+}

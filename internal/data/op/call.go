@@ -50,25 +50,42 @@ func (c *Call) Plan(_ *Planner, in *batch.Shape) (*batch.Shape, error) {
 
 // Bind implements [Stage].
 func (c *Call) Bind(o Outlet) Emit {
-	places, out := placements(c.Into), new(batch.Row)
+	into, r := newPlacer(c.Into), new(batch.Row)
 	warn := func(text string) { c.warned.Do(func() { o.Warn(text) }) }
-	return func(r *batch.Row) error {
-		result, err := c.perform(&o, r, warn)
-		switch {
-		case err != nil:
-			return o.rejectUnlessStopped(r, err)
-		case c.Into == "":
-			return o.Next(r)
+	return func(t *batch.Table) error {
+		outputs := t.NewValues()
+		var failures []batch.Failure
+		for _, i := range t.Rows {
+			t.Row(i, r)
+			output, err := c.outputFor(&o, r, warn)
+			if err != nil && o.Worker.Context().Err() != nil { // the end of the job makes no bad row
+				return o.Worker.Context().Err()
+			}
+			if err != nil {
+				failures = append(failures, batch.Failure{Row: i, Err: err})
+			}
+			outputs.Set(i, output)
 		}
-		v, ok := batch.ParseJSON(batch.View(result))
-		if !ok && len(result) > 0 {
-			return o.Reject(r, fmt.Errorf("the output of %s is not JSON", c.Action))
+		if err := o.Reject(t, failures); err != nil {
+			return err
 		}
-		place, _ := places.Get(r.Shape)
-		copyRow(out, r)
-		place[0].put(out, v)
-		return o.Next(out)
+		if c.Into != "" {
+			into.put(t, outputs)
+		}
+		return o.Next(t)
 	}
+}
+
+func (c *Call) outputFor(o *Outlet, r *batch.Row, warn func(string)) (batch.Value, error) {
+	result, err := c.perform(o, r, warn)
+	if err != nil || c.Into == "" || len(result) == 0 {
+		return batch.Value{}, err
+	}
+	output, ok := batch.ParseJSON(batch.View(result))
+	if !ok {
+		return batch.Value{}, fmt.Errorf("the output of %s is not JSON", c.Action)
+	}
+	return output, nil
 }
 
 func (c *Call) perform(o *Outlet, r *batch.Row, warn func(string)) ([]byte, error) {

@@ -22,32 +22,19 @@ func (c Check) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 // Bind implements [Stage].
 func (c Check) Bind(o Outlet) Emit {
 	tests := c.bindAll(o)
-	return func(r *batch.Row) error {
-		for i, test := range tests {
-			switch v, err := test.Truth(r); {
-			case err != nil:
-				return o.Reject(r, err)
-			case !v.IsTrue():
-				return o.Reject(r, errors.New(c.Names[i]))
+	var failures []batch.Failure
+	return func(t *batch.Table) error {
+		for n, test := range tests {
+			truths, failed := test.Truths(t, t.Rows)
+			failures = append(failures[:0], failed...)
+			_, untrue := t.Split(t.Rows, truths, batch.True)
+			for _, i := range untrue {
+				failures = append(failures, batch.Failure{Row: i, Err: errors.New(c.Names[n])})
+			}
+			if err := o.Reject(t, failures); err != nil {
+				return err
 			}
 		}
-		return o.Next(r)
-	}
-}
-
-// BindBlock implements [BlockStage].
-func (c Check) BindBlock(o Outlet) func(*batch.Block) bool {
-	tests := make([]func(*batch.Block) bool, len(c.Exprs))
-	for i, e := range c.Exprs {
-		tests[i] = Filter{e}.BindBlock(o)
-	}
-	return func(b *batch.Block) bool {
-		all := len(b.Rows)
-		for _, test := range tests {
-			if !test(b) || len(b.Rows) < all {
-				return false
-			}
-		}
-		return true
+		return o.Next(t)
 	}
 }

@@ -3,13 +3,13 @@ package op
 import (
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
 // A Dedupe keeps the first row of each key.
 type Dedupe struct {
 	Columns []string
-	holdsNoRows
-	seen keySet
+	seen    *seenSet
 }
 
 // Plan implements [Stage].
@@ -19,27 +19,32 @@ func (d *Dedupe) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 
 // Bind implements [Stage].
 func (d *Dedupe) Bind(o Outlet) Emit {
-	keys := newKeyer(d.Columns)
-	return func(r *batch.Row) error {
-		key, err := keys.of(r)
+	columns, marker := newColumnList(d.Columns), d.seen.newMarker(o, d.Columns)
+	return func(t *batch.Table) error {
+		vectors, err := columns.in(t)
 		if err != nil {
-			return o.Reject(r, err)
+			return err
 		}
-		if _, isNew := d.seen.add(key); !isNew {
-			return nil
+		isFirst := t.NewBools()
+		if err := marker.mark(t, vectors, t.Rows, isFirst); err != nil {
+			return err
 		}
-		return o.Next(r)
+		t.Rows, _ = t.Split(t.Rows, isFirst, batch.True)
+		return o.Next(t)
 	}
 }
 
+// MostMemory implements [Budgeted].
+func (d *Dedupe) MostMemory() int { return 0 }
+
+// Start implements [Stateful].
+func (d *Dedupe) Start(store *spill.Store) { d.seen = newSeenSet(store, 1) }
+
 // Save implements [Stateful].
-func (d *Dedupe) Save(e *codec.Encoder, full bool) error {
-	e.WriteRaw(d.seen.unsaved(full))
-	return nil
-}
+func (d *Dedupe) Save(e *codec.Encoder) error { return d.seen.save(e) }
 
 // Restore implements [Stateful].
-func (d *Dedupe) Restore(saved *codec.Decoder) error {
-	d.seen.load(saved.BorrowRaw(saved.Remaining()))
-	return nil
-}
+func (d *Dedupe) Restore(saved *codec.Decoder) error { return d.seen.restore(saved) }
+
+// Free implements [Stateful].
+func (d *Dedupe) Free() { d.seen.free() }

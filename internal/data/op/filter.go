@@ -16,25 +16,12 @@ func (f Filter) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 // Bind implements [Stage].
 func (f Filter) Bind(o Outlet) Emit {
 	test := f.Test.Bind(o.Warn)
-	return func(r *batch.Row) error {
-		switch v, err := test.Truth(r); {
-		case err != nil:
-			return o.Reject(r, err)
-		case v.IsTrue():
-			return o.Next(r)
+	return func(t *batch.Table) error {
+		truths, failures := test.Truths(t, t.Rows)
+		if err := o.Reject(t, failures); err != nil {
+			return err
 		}
-		return nil
-	}
-}
-
-// BindBlock implements [BlockStage].
-func (f Filter) BindBlock(o Outlet) func(*batch.Block) bool {
-	test := f.Test.BindTest(o.Warn)
-	return func(b *batch.Block) bool {
-		truths := test(b)
-		if truths != nil {
-			b.Keep(truths)
-		}
-		return truths != nil
+		t.Rows, _ = t.Split(t.Rows, truths, batch.True)
+		return o.Next(t)
 	}
 }

@@ -1,185 +1,182 @@
 package op
 
 import (
-	"encoding/binary"
-	"fmt"
-	"slices"
-
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
-// groups holds the accumulators of each group, in order of first sight.
+// groups holds the state of each group, in order of first sight. A group is a record of its key
+// and its label. Its first word is the rank of its first row, and those of the measures follow.
 type groups struct {
 	measures []Measure
-	keys     keySet
-	// labels has each group's packed `by` values, as they were first written.
-	labels      []byte
-	labelStarts []int
-	states      []accumulator // len(measures) for each group
-	// distinct has an accumulator's index followed by a value's key.
-	distinct keySet
+	offsets  []int // of the measures' words
+	table    spill.Table
+	sums     sums
+	choices  choices
+	// hasLabels says that some group has one.
+	hasLabels bool
 
-	changed   []int // groups, since the last save
-	isChanged []bool
-	buf       []byte
-	renumber  []int
-	later     accumulator
+	encoder codec.Encoder
+	decoder codec.Decoder
 }
 
-func (g *groups) reset() {
-	g.keys.reset()
-	g.distinct.reset()
-	g.labels, g.labelStarts, g.states = g.labels[:0], g.labelStarts[:0], g.states[:0]
-	g.changed, g.isChanged = g.changed[:0], g.isChanged[:0]
+func newGroups(measures []Measure) *groups {
+	g := &groups{measures: measures, table: spill.Table{Width: 1}}
+	g.encoder, g.decoder = *codec.NewEncoder(codec.Borsh, nil), *codec.NewDecoder(codec.Borsh, nil)
+	for _, m := range measures {
+		g.offsets = append(g.offsets, g.table.Width)
+		g.table.Width += m.words()
+	}
+	return g
 }
 
-func (g *groups) label(group int) []byte {
-	label, _ := cutKey(g.labels[g.labelStarts[group]:])
-	return label
+func (g *groups) size() int {
+	return g.table.Size() + g.choices.packed.Size() + longSumSize*cap(g.sums.long)
 }
 
-// create gives the newest key its label and empty accumulators.
-func (g *groups) create(label []byte) {
-	g.labelStarts, g.labels = append(g.labelStarts, len(g.labels)), appendKey(g.labels, label)
-	g.isChanged = append(g.isChanged, false)
-	n := len(g.states)
-	g.states = slices.Grow(g.states, len(g.measures))[:n+len(g.measures)]
-	for i := n; i < len(g.states); i++ {
-		g.states[i] = accumulator{kept: g.states[i].kept[:0]}
+func (g *groups) rank(at spill.Place) int64 { return int64(g.table.Words()[at]) }
+
+// A feed is the rows of a table as groups take them, each at its place.
+type feed struct {
+	*keyer
+	ranks     []int64
+	arguments []argument
+
+	places        []spill.Place
+	found, missed []int32
+}
+
+// add returns the rows for which there is no group. It makes none once it has more than a size.
+func (g *groups) add(f *feed, rows []int32, mostSize int) (missed []int32) {
+	g.findGroups(f, rows, mostSize)
+	if len(f.found) == 0 {
+		return f.missed
+	}
+	for n, m := range g.measures {
+		words, a := g.table.Words()[g.offsets[n]:], &f.arguments[n]
+		switch {
+		case m.counts():
+			addCounts(words, f.places, f.found, a.counted)
+		case m.adds():
+			g.sums.add(words, f.places, f.found, a)
+		default:
+			g.choices.add(m, words, f.places, f.found, a)
+		}
+	}
+	return f.missed
+}
+
+func (g *groups) findGroups(f *feed, rows []int32, mostSize int) {
+	f.places = batch.Resize(f.places, len(f.packed))
+	found, missed := f.found[:0], f.missed[:0]
+	g.table.Warm(f.hashes, rows)
+	for _, i := range rows {
+		at := g.table.Find(f.hashes[i], f.packed[i])
+		switch {
+		case at == spill.Nowhere && g.size() > mostSize:
+			missed = append(missed, i)
+			continue
+		case at == spill.Nowhere:
+			at = g.create(f.hashes[i], f.packed[i], f.label(i), f.ranks[i])
+		case g.hasLabels || len(f.labels) > 0:
+			_, label, _ := g.table.At(at)
+			f.compareSpellings(i, label)
+		}
+		f.places[i], found = at, append(found, i)
+	}
+	f.found, f.missed = found, missed
+}
+
+func (g *groups) create(hash uint64, key, label string, rank int64) spill.Place {
+	at := g.table.Add(hash, key, label)
+	g.table.Words()[at] = uint64(rank)
+	g.hasLabels = g.hasLabels || label != ""
+	return at
+}
+
+func addCounts(words []uint64, places []spill.Place, rows []int32, counted *batch.Bools) {
+	if counted == nil {
+		for _, i := range rows {
+			words[places[i]]++
+		}
+		return
+	}
+	for _, i := range rows {
+		words[places[i]] += uint64(counted.Truths[i] & batch.True)
 	}
 }
 
-func (g *groups) touch(group int) {
-	if !g.isChanged[group] {
-		g.isChanged[group], g.changed = true, append(g.changed, group)
-	}
+func (g *groups) state(at spill.Place, measure int) []uint64 {
+	return g.table.Words()[int(at)+g.offsets[measure]:]
 }
 
-// add takes one row's key, `by` values and prepared values.
-func (g *groups) add(key []byte, by, values []batch.Value) {
-	group := g.find(key, by)
-	for i, m := range g.measures {
-		g.accumulate(m, group*len(g.measures)+i, &values[i])
-	}
-}
-
-// find returns the group of a key, which is about to change.
-func (g *groups) find(key []byte, by []batch.Value) int {
-	group, isNew := g.keys.add(key)
-	if isNew {
-		g.buf = batch.PackAll(g.buf[:0], by)
-		g.create(g.buf)
-	}
-	g.touch(group)
-	return group
-}
-
-func (g *groups) accumulate(m Measure, index int, v *batch.Value) {
-	switch {
-	case v.Kind == batch.Null:
-	case m == distinctOf:
-		g.buf = v.AppendKey(binary.AppendUvarint(g.buf[:0], uint64(index)), false)
-		g.countDistinct(index)
+// result returns the value of a measure, or null and why there is none.
+func (g *groups) result(at spill.Place, measure int) (batch.Value, error) {
+	switch m, state := g.measures[measure], g.state(at, measure); {
+	case m.counts():
+		return batch.OfInt(int64(state[0])), nil
+	case m.adds():
+		return g.sums.result((*sum)(state), m)
 	default:
-		m.add(&g.states[index], *v)
+		return g.choices.value((*choice)(state)), nil
 	}
 }
 
-// countDistinct counts the entry in buf if it is new.
-func (g *groups) countDistinct(index int) {
-	if _, isNew := g.distinct.add(g.buf); isNew {
-		g.states[index].count++
-	}
-}
-
-// save writes the groups that have changed, or all of them.
-func (g *groups) save(e *codec.Encoder, full bool) {
-	if full {
-		for group := range g.keys.len() {
-			g.touch(group)
-		}
-		slices.Sort(g.changed)
-	}
-	e.WriteLen(len(g.changed))
-	for _, group := range g.changed {
-		e.WriteBytes(g.keys.key(group))
-		e.WriteBytes(g.label(group))
-		for i, m := range g.measures {
-			m.write(e, &g.states[group*len(g.measures)+i])
-		}
-		g.isChanged[group] = false
-	}
-	g.changed = g.changed[:0]
-	e.WriteBytes(g.distinct.unsaved(full))
-}
-
-func (g *groups) readGroup(d *codec.Decoder) int {
-	group, isNew := g.keys.add(d.BorrowBytes())
-	label := d.BorrowBytes()
-	if isNew {
-		g.create(label)
-	}
-	return group
-}
-
-// restore reads what this table saved.
-func (g *groups) restore(d *codec.Decoder) {
-	for range d.ReadLen(1) {
-		group := g.readGroup(d)
-		for i, m := range g.measures {
-			m.read(d, &g.states[group*len(g.measures)+i])
-		}
-	}
-	g.distinct.load(d.BorrowBytes())
-}
-
-// merge reads the only save of another table, which had later rows.
-func (g *groups) merge(d *codec.Decoder) {
-	width := len(g.measures)
-	g.renumber = g.renumber[:0]
-	for range d.ReadLen(1) {
-		group := g.readGroup(d)
-		g.touch(group)
-		g.renumber = append(g.renumber, group)
-		for i, m := range g.measures {
-			m.read(d, &g.later)
-			m.merge(&g.states[group*width+i], &g.later)
-		}
-	}
-	log := d.BorrowBytes()
-	for len(log) > 0 {
-		var entry []byte
-		entry, log = cutKey(log)
-		theirs, n := binary.Uvarint(entry)
-		index := g.renumber[int(theirs)/width]*width + int(theirs)%width
-		g.buf = append(binary.AppendUvarint(g.buf[:0], uint64(index)), entry[n:]...)
-		g.countDistinct(index)
-	}
-}
-
-// emitAll emits a row for each group: lead, the `by` values and the measures.
-func (g *groups) emitAll(o Outlet, shape *batch.Shape, lead ...batch.Value) error {
-	r := &batch.Row{Shape: shape}
-	for group := range g.keys.len() {
-		r.Values = batch.UnpackAll(append(r.Values[:0], lead...), batch.View(g.label(group)))
-		var failure error
-		for i, m := range g.measures {
-			v, err := m.result(&g.states[group*len(g.measures)+i])
-			if err != nil {
-				failure = fmt.Errorf("%s: %w", shape.Names[len(r.Values)], err)
-			}
-			r.Values = append(r.Values, v)
-		}
-		var err error
-		if failure == nil {
-			err = o.Next(r)
-		} else {
-			err = o.Reject(r, failure)
-		}
-		if err != nil {
+// export visits the groups as records that load takes.
+func (g *groups) export(visit func(key, state string) error) error {
+	e := &g.encoder
+	for at := spill.Place(0); at < g.table.End(); {
+		key, label, next := g.table.At(at)
+		e.Reset()
+		e.WriteVarint(g.rank(at))
+		e.WriteString(label)
+		g.writeStates(e, at)
+		if err := visit(key, batch.View(e.Bytes())); err != nil {
 			return err
 		}
+		at = next
 	}
 	return nil
+}
+
+func (g *groups) writeStates(e *codec.Encoder, at spill.Place) {
+	for n, m := range g.measures {
+		switch state := g.state(at, n); {
+		case m.counts():
+			e.WriteUvarint(state[0])
+		case m.adds():
+			g.sums.write(e, (*sum)(state))
+		default:
+			g.choices.buf = g.choices.value((*choice)(state)).Pack(g.choices.buf[:0])
+			e.WriteBytes(g.choices.buf)
+		}
+	}
+}
+
+// load adds a group that has been exported.
+func (g *groups) load(seed spill.Seed, key, exported string) error {
+	d := &g.decoder
+	d.Reset([]byte(exported))
+	rank := d.ReadVarint()
+	at := g.create(seed.Hash(key), key, batch.View(d.BorrowBytes()), rank)
+	for n, m := range g.measures {
+		switch state := g.state(at, n); {
+		case m.counts():
+			state[0] = d.ReadUvarint()
+		case m.adds():
+			g.sums.read(d, (*sum)(state))
+		default:
+			if v, _ := batch.UnpackValue(batch.View(d.BorrowBytes())); v.Kind != batch.Null {
+				g.choices.keep((*choice)(state), v)
+			}
+		}
+	}
+	return d.Finish()
+}
+
+func (g *groups) free() {
+	g.table.Free()
+	g.choices.packed.Free()
+	g.sums.long = nil
 }

@@ -1,14 +1,12 @@
 package op
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -64,38 +62,60 @@ func NewJQ(source string) (Stage, error) {
 func (j *jq) Plan(*Planner, *batch.Shape) (*batch.Shape, error) { return nil, nil }
 
 func (j *jq) Bind(o Outlet) Emit {
-	shapes, out := map[string]*batch.Shape{}, new(batch.Row)
-	cost := new(jqmeter.Meter)
-	return func(r *batch.Row) error {
-		cost.Start(o.Worker.Context(), math.MaxInt)
-		results, err := j.run(cost, r)
-		if errors.Is(err, jqmeter.ErrMemory) {
-			err = fmt.Errorf("%w; look for a list or a text that grows without end", err)
+	x := &jqRunner{jq: j, maker: maker{Outlet: o}, shapes: map[string]*batch.Shape{}}
+	return func(t *batch.Table) error {
+		if err := t.Walk(func(i int32) error { return x.runOn(t, i) }, x.addBad); err != nil {
+			return err
 		}
-		if err != nil {
-			return o.rejectUnlessStopped(r, err)
-		}
-		for _, object := range results {
-			out.Line, out.Values = r.Line, out.Values[:0]
-			var names []string
-			for name, v := range object.Members {
-				names, out.Values = append(names, strings.Clone(name)), append(out.Values, v)
-			}
-			content := fmt.Sprintf("%q%q", r.Shape.File, names)
-			out.Shape = shapes[content]
-			if out.Shape == nil {
-				if len(shapes) == batch.MaxShapes {
-					clear(shapes)
-				}
-				out.Shape = &batch.Shape{Names: names, File: r.Shape.File}
-				shapes[content] = out.Shape
-			}
-			if err := o.Next(out); err != nil {
-				return err
-			}
-		}
-		return nil
+		return x.emit(t.More)
 	}
+}
+
+// A jqRunner runs a program on one goroutine.
+type jqRunner struct {
+	*jq
+	maker
+	cost    jqmeter.Meter
+	shapes  map[string]*batch.Shape
+	in, out batch.Row
+}
+
+func (x *jqRunner) runOn(t *batch.Table, row int32) error {
+	t.Row(row, &x.in)
+	ctx := x.Worker.Context()
+	x.cost.Start(ctx, math.MaxInt)
+	results, err := x.run(&x.cost, &x.in)
+	if errors.Is(err, jqmeter.ErrMemory) {
+		err = fmt.Errorf("%w; look for a list or a text that grows without end", err)
+	}
+	if err != nil {
+		return cmp.Or(ctx.Err(), x.reject(&x.in, t.Rank(row), err))
+	}
+	for _, object := range results {
+		if err := x.add(x.rowOf(object), t.Rank(row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *jqRunner) rowOf(object batch.Value) *batch.Row {
+	out := &x.out
+	out.Line, out.Values = x.in.Line, out.Values[:0]
+	var names []string
+	for name, v := range object.Members {
+		names, out.Values = append(names, strings.Clone(name)), append(out.Values, v)
+	}
+	content := fmt.Sprintf("%q%q", x.in.Shape.File, names)
+	out.Shape = x.shapes[content]
+	if out.Shape == nil {
+		if len(x.shapes) == batch.MaxShapes {
+			clear(x.shapes)
+		}
+		out.Shape = &batch.Shape{Names: names, File: x.in.Shape.File}
+		x.shapes[content] = out.Shape
+	}
+	return out
 }
 
 // run returns all of a row's results or none, so that a bad row leaves nothing behind.
@@ -131,93 +151,4 @@ func (j *jq) run(ctx context.Context, r *batch.Row) ([]batch.Value, error) {
 		}
 		objects = append(objects, v)
 	}
-}
-
-// keyOrder restores the order of keys, which gojq's maps lose.
-type keyOrder struct {
-	objects [][]string // the keys of each object of the input, outermost first
-	words   []string
-	room    int // how many more bytes may be encoded
-}
-
-func (k *keyOrder) decode(v batch.Value) any {
-	switch {
-	case v.IsNumber():
-		return json.Number(v.S)
-	case v.IsList():
-		list := []any{}
-		for _, item := range v.Members {
-			list = append(list, k.decode(item))
-		}
-		return list
-	case v.IsObject():
-		object, i := map[string]any{}, len(k.objects)
-		k.objects = append(k.objects, nil)
-		for key, item := range v.Members {
-			k.objects[i] = append(k.objects[i], key)
-			object[key] = k.decode(item)
-		}
-		return object
-	}
-	plain, _ := v.Any() // null, a Bool or text
-	return plain
-}
-
-// keys lists an object's keys. If it has all those of an object of the input,
-// or only such, they keep their order. The others are in the program's order.
-func (k *keyOrder) keys(object map[string]any) []string {
-	var keys []string
-	for _, model := range k.objects {
-		shared := slices.DeleteFunc(slices.Clone(model), func(key string) bool { _, ok := object[key]; return !ok })
-		isNamed := !slices.ContainsFunc(shared, func(key string) bool { return !slices.Contains(k.words, key) })
-		if len(shared) > len(keys) && (len(shared) == len(model) || !isNamed) {
-			keys = shared
-		}
-	}
-	for _, key := range slices.Concat(k.words, slices.Sorted(maps.Keys(object))) {
-		if _, ok := object[key]; ok && !slices.Contains(keys, key) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-func (k *keyOrder) encode(dst []byte, tree any) (_ []byte, err error) {
-	if len(dst) > k.room { // a value that holds itself many times over is cheap to make and huge to write
-		return nil, errJQResults
-	}
-	switch tree := tree.(type) {
-	case map[string]any:
-		dst = append(dst, '{')
-		for i, key := range k.keys(tree) {
-			dst, err = k.encode(append(batch.AppendJSONString(comma(dst, i), key), ':'), tree[key])
-			if err != nil {
-				return nil, err
-			}
-		}
-		return append(dst, '}'), nil
-	case []any:
-		dst = append(dst, '[')
-		for i, item := range tree {
-			dst, err = k.encode(comma(dst, i), item)
-			if err != nil {
-				return nil, err
-			}
-		}
-		return append(dst, ']'), nil
-	case json.Number:
-		return append(dst, tree...), nil
-	}
-	v, err := batch.OfAny(tree)
-	if err != nil {
-		return nil, err
-	}
-	return v.AppendJSON(dst)
-}
-
-func comma(dst []byte, index int) []byte {
-	if index == 0 {
-		return dst
-	}
-	return append(dst, ',')
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/expr"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
 // A Planner helps a stage to check its columns before any row is read.
@@ -18,12 +19,16 @@ type Planner struct {
 	Others []Stage
 	// Table is the stage's second input, if it has one.
 	Table Table
+	// Store is where a stage that is not [Stateful] may keep that input.
+	Store *spill.Store
 }
 
 // Hints tell how an input has read a column, so that a stage can warn of a likely mistake.
 type Hints interface {
 	// DeclaresText reports whether an empty cell of the column is "" rather than null.
 	DeclaresText(column string) bool
+	// Declares reports whether the column has been given a type.
+	Declares(column string) bool
 	// HasQuotedNumbers reports whether its text is all numbers.
 	HasQuotedNumbers(column string) bool
 }
@@ -88,4 +93,20 @@ func (p *Planner) computed(name string) bool {
 		}
 		return made.Index(name) >= 0
 	})
+}
+
+// Tune tells stages what those after them need. It takes a chain of them that has no fork.
+func Tune(chain []Stage) {
+	var wanted int64
+	for _, stage := range slices.Backward(chain) {
+		switch stage := stage.(type) {
+		case *Limit:
+			wanted = stage.Left
+		case *Sort:
+			stage.keep, wanted = int(wanted), 0
+		case reshape:
+		default:
+			wanted = 0
+		}
+	}
 }

@@ -15,16 +15,10 @@ type reshape struct {
 	fixed *batch.Shape
 }
 
-// A projection has, for each column of shape, its slot in the old row or -1.
-type projection struct {
-	shape *batch.Shape
-	slots []int
-}
-
 // Select keeps the named columns, in that order.
 func Select(names []string) Stage {
 	project := func(in *batch.Shape, slots []int) (projection, error) {
-		return projection{&batch.Shape{Names: names, File: in.File, Fixed: true}, slots}, nil
+		return projection{shape: &batch.Shape{Names: names, File: in.File, Fixed: true}, slots: slots}, nil
 	}
 	return reshape{uses: names, fixed: &batch.Shape{Names: names, Fixed: true}, project: project}
 }
@@ -33,8 +27,9 @@ func Select(names []string) Stage {
 func Drop(names []string) Stage {
 	return reshape{uses: names, project: func(in *batch.Shape, dropped []int) (projection, error) {
 		out := projection{shape: in.With(nil)}
+		slices.Sort(dropped)
 		for slot, name := range in.Names {
-			if !slices.Contains(dropped, slot) {
+			if _, isDropped := slices.BinarySearch(dropped, slot); !isDropped {
 				out.shape.Names, out.slots = append(out.shape.Names, name), append(out.slots, slot)
 			}
 		}
@@ -45,17 +40,17 @@ func Drop(names []string) Stage {
 // Rename gives each column of from the name that has its place in to.
 func Rename(from, to []string) Stage {
 	return reshape{uses: from, project: func(in *batch.Shape, renamed []int) (projection, error) {
-		out := projection{shape: in.With(slices.Clone(in.Names))}
-		for slot := range in.Names {
-			if i := slices.Index(renamed, slot); i >= 0 {
+		out, taken := projection{shape: in.With(slices.Clone(in.Names))}, map[string]bool{}
+		for i, slot := range slices.Backward(renamed) {
+			if slot >= 0 {
 				out.shape.Names[slot] = to[i]
 			}
-			out.slots = append(out.slots, slot)
 		}
 		for slot, name := range out.shape.Names {
-			if slices.Contains(out.shape.Names[:slot], name) {
+			if taken[name] {
 				return out, batch.Mistakef("there would be two columns named %q; drop or rename the other one", name)
 			}
+			taken[name], out.slots = true, append(out.slots, slot)
 		}
 		return out, nil
 	}}
@@ -81,20 +76,18 @@ func (s reshape) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 }
 
 func (s reshape) Bind(o Outlet) Emit {
-	projections, out := batch.Cache[projection]{Make: s.projectionOf}, new(batch.Row)
-	return func(r *batch.Row) error {
-		p, err := projections.Get(r.Shape)
-		if err != nil {
-			return o.Reject(r, err)
-		}
-		out.Shape, out.Line, out.Values = p.shape, r.Line, out.Values[:0]
+	var old []batch.Column
+	absent := new(batch.Constant)
+	return newProjector(s.projectionOf, func(t *batch.Table, p projection) error {
+		old, t.Columns = append(old[:0], t.Columns...), t.Columns[:0]
 		for _, slot := range p.slots {
-			var v batch.Value
-			if slot >= 0 {
-				v = r.Values[slot]
+			if slot < 0 {
+				t.Columns = append(t.Columns, absent)
+			} else {
+				t.Columns = append(t.Columns, old[slot])
 			}
-			out.Values = append(out.Values, v)
 		}
-		return o.Next(out)
-	}
+		p.rename(t)
+		return o.Next(t)
+	}).take
 }

@@ -14,12 +14,12 @@ type NamedExprs struct {
 	Exprs []*expr.Expr
 }
 
-func (n NamedExprs) bindAll(o Outlet) []expr.Func {
-	funcs := make([]expr.Func, len(n.Exprs))
+func (n NamedExprs) bindAll(o Outlet) []*expr.Evaluator {
+	evaluators := make([]*expr.Evaluator, len(n.Exprs))
 	for i, e := range n.Exprs {
-		funcs[i] = e.Bind(o.Warn)
+		evaluators[i] = e.Bind(o.Warn)
 	}
-	return funcs
+	return evaluators
 }
 
 // Plan implements [Stage].
@@ -35,36 +35,20 @@ func (s Set) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 
 // Bind implements [Stage].
 func (s Set) Bind(o Outlet) Emit {
-	funcs, places, out := s.bindAll(o), placements(s.Names...), new(batch.Row)
-	return func(r *batch.Row) error {
-		all, _ := places.Get(r.Shape)
-		copyRow(out, r)
-		for i, f := range funcs {
-			v, err := f(out)
-			if err != nil {
-				return o.Reject(r, err)
+	evaluators, placers := s.bindAll(o), make([]*placer, len(s.Names))
+	for n, name := range s.Names {
+		placers[n] = newPlacer(name)
+	}
+	return func(t *batch.Table) error {
+		out := t.Copy() // a bad row is shown as it came
+		for n, evaluator := range evaluators {
+			values, failures := evaluator.Values(out, out.Rows)
+			if err := o.Reject(t, failures); err != nil {
+				return err
 			}
-			all[i].put(out, v)
+			out.Rows, out.Bad = t.Rows, t.Bad
+			placers[n].put(out, values)
 		}
 		return o.Next(out)
-	}
-}
-
-// BindBlock implements [BlockStage].
-func (s Set) BindBlock(o Outlet) func(*batch.Block) bool {
-	vectors, places := make([]expr.Vector, len(s.Exprs)), placements(s.Names...)
-	for i, e := range s.Exprs {
-		vectors[i] = e.BindVector(o.Warn)
-	}
-	return func(b *batch.Block) bool {
-		all, _ := places.Get(b.Shape)
-		for i, vector := range vectors {
-			column := vector(b)
-			if column == nil {
-				return false
-			}
-			b.Set(all[i].shape, all[i].slot, column)
-		}
-		return true
 	}
 }

@@ -1,7 +1,7 @@
 package op
 
 import (
-	"fmt"
+	"context"
 	"strings"
 
 	"github.com/millrace/millrace/codec"
@@ -9,18 +9,18 @@ import (
 	"github.com/millrace/millrace/internal/data/spill"
 )
 
-// A Sort orders rows stably, with nulls last. Past Memory bytes it keeps them in a working file.
+// A Sort orders rows stably, with nulls last.
 type Sort struct {
 	Columns    []string
 	Descending []bool
-	Memory     int
+	// Memory is its own limit in bytes, or 0.
+	Memory int
 
-	outlet  Outlet
+	keep    int // how many of its rows a limit lets through, or 0
+	watches []*offsetWatch
+	gates   Gates
 	records *spill.Sorter
-	// shapes numbers the shapes of the rows, by content so that a resume finds them again.
-	shapes      []*batch.Shape
-	shapeNumber map[string]int
-	savedShapes int
+	shapes  shapeList
 }
 
 // Plan implements [Stage].
@@ -31,82 +31,106 @@ func (s *Sort) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 		if ok && in != nil && in.Index(name) < 0 && in.Index(column) >= 0 {
 			return nil, batch.Mistakef("there is no column %q; for the largest first, write -%s", name, column)
 		}
+		s.watches = append(s.watches, p.watchOffsets(name))
 	}
 	return in, p.need(in, s.Columns...)
 }
 
-// Start names the working file, before any row or saved state. The sealer may be nil.
-func (s *Sort) Start(path string, sealer spill.Sealer) {
-	s.records, s.shapeNumber = spill.New(path, s.Memory), map[string]int{}
-	s.records.SealWith(sealer)
-}
-
-func (s *Sort) number(shape *batch.Shape) (int, error) {
-	content := fmt.Sprintf("%t %q %q", shape.Fixed, shape.File, shape.Names)
-	number, known := s.shapeNumber[content]
-	if !known {
-		number = len(s.shapes)
-		s.shapeNumber[content], s.shapes = number, append(s.shapes, shape)
-	}
-	return number, nil
-}
-
 // Bind implements [Stage].
 func (s *Sort) Bind(o Outlet) Emit {
-	s.outlet = o
-	columns, numbers := newKeyer(s.Columns).columns, batch.Cache[int]{Make: s.number}
-	var key, packed []byte
-	return func(r *batch.Row) error {
-		key = key[:0]
-		for i, column := range columns {
-			v, err := column.Get(r)
-			if err == nil {
-				key, err = v.AppendOrder(key, s.Descending[i])
-			}
-			if err != nil {
-				return o.Reject(r, err)
-			}
+	x := s.newSorting(o)
+	return func(t *batch.Table) error {
+		if err := x.pack(t); err != nil {
+			return err
 		}
-		number, _ := numbers.Get(r.Shape)
-		packed = batch.PackRow(packed[:0], number, r)
-		return s.records.Add(key, packed)
+		err := s.gates.InTurn(o.Worker, t.More, func() error { return s.records.Add(o.Worker.Context(), x.records) })
+		if err != nil {
+			return err
+		}
+		t.Rows = nil
+		return o.Next(t)
 	}
 }
 
-// Flush implements [Stateful].
-func (s *Sort) Flush() error {
-	r := new(batch.Row)
-	return s.records.Drain(func(packed []byte) error {
-		batch.UnpackRow(packed, s.shapes, r)
-		return s.outlet.Next(r)
-	})
+// A sorting makes records of tables on one goroutine.
+type sorting struct {
+	Outlet
+	sort    *Sort
+	orderer *orderer
+	packer  *packer
+	records []byte
 }
+
+func (s *Sort) newSorting(o Outlet) *sorting {
+	return &sorting{Outlet: o, sort: s, orderer: newOrderer(s.Columns, s.Descending), packer: s.shapes.newPacker()}
+}
+
+func (x *sorting) pack(t *batch.Table) error {
+	failures, err := x.orderer.read(t)
+	if err != nil {
+		return err
+	}
+	if err := x.Reject(t, failures); err != nil {
+		return err
+	}
+	for n, column := range x.orderer.columns {
+		x.sort.watches[n].look(column.values, t.Rows, x.Warn)
+	}
+	t.Rows = x.orderer.before(t, x.sort.records.Bound())
+	x.records = x.packer.appendRecords(x.records[:0], t, x.orderer.keys)
+	return nil
+}
+
+// MostMemory implements [Budgeted].
+func (s *Sort) MostMemory() int { return s.Memory }
+
+// Start implements [Stateful].
+func (s *Sort) Start(store *spill.Store) { s.records = spill.NewSorter(store, s.keep) }
 
 // Save implements [Stateful].
-func (s *Sort) Save(e *codec.Encoder, full bool) error {
-	if full {
-		s.savedShapes = 0
-	}
-	e.WriteLen(len(s.shapes) - s.savedShapes)
-	for _, shape := range s.shapes[s.savedShapes:] {
-		e.WriteBool(shape.Fixed)
-		e.WriteString(shape.File)
-		writeStrings(e, shape.Names)
-	}
-	s.savedShapes = len(s.shapes)
+func (s *Sort) Save(e *codec.Encoder) error {
+	s.shapes.save(e)
 	return s.records.Save(e)
 }
 
 // Restore implements [Stateful].
 func (s *Sort) Restore(d *codec.Decoder) error {
-	for range d.ReadLen(1) {
-		_, _ = s.number(&batch.Shape{Fixed: d.ReadBool(), File: d.ReadString(), Names: readStrings(d)})
-	}
-	s.savedShapes = len(s.shapes)
+	s.shapes.restore(d)
 	return s.records.Restore(d)
 }
 
-// Close lets go of the working file.
-func (s *Sort) Close() error { return s.records.Close() }
+// Free implements [Stateful].
+func (s *Sort) Free() { s.records.Free() }
 
-func (*Sort) waitsForEnd() {}
+// Finish implements [Blocking].
+func (s *Sort) Finish(context.Context) error {
+	s.records.Finish()
+	return nil
+}
+
+// NewGiver implements [Blocking].
+func (s *Sort) NewGiver(o Outlet) Giver {
+	return &sortGiver{next: o.Next, records: s.records, unpacker: unpacker{list: &s.shapes}}
+}
+
+type sortGiver struct {
+	next     Emit
+	records  *spill.Sorter
+	piece    spill.Piece
+	unpacker unpacker
+	rows     batch.Builder
+	scratch  batch.Scratch
+}
+
+func (g *sortGiver) Take(most int) (int, error) {
+	err := g.records.Take(&g.piece, most)
+	return g.piece.Len(), err
+}
+
+func (g *sortGiver) Give() error {
+	g.rows.Reset()
+	for _, packed := range g.piece.Values() {
+		g.unpacker.unpack(packed, &g.rows)
+	}
+	return g.rows.Each(&g.scratch, false, g.next)
+}

@@ -1,6 +1,8 @@
-// Package op has the operators of a stream step, one to a file. An operator
-// turns rows into rows. It knows nothing of where they come from, of goroutines
-// or of workflow files: package pipeline runs it, and spec/step gives it its settings.
+// Package op has the operators of a stream step. An operator turns tables into tables. It knows nothing
+// of where they come from or of workflow files: package pipeline runs it, and spec/step gives it its settings.
+//
+// Each core takes a batch through all stages. Batches are numbered, and pass
+// a stage's state in that order, so no result depends on how many cores there are.
 package op
 
 import (
@@ -9,36 +11,58 @@ import (
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
-// An Emit takes a row, which it must neither change nor keep.
-type Emit = func(*batch.Row) error
+// An Emit takes a table, which it may change but not keep. Of the tables of a batch, just the last lacks More.
+type Emit = func(*batch.Table) error
 
 // A Stage is an operator with its settings. It serves one run of one step, since it keeps what planning finds.
 type Stage interface {
 	// Plan checks the stage against the columns that it will get, and returns
 	// those that it gives. Either is nil if they are not known.
 	Plan(p *Planner, in *batch.Shape) (*batch.Shape, error)
-	// Bind returns the function that takes the stage's rows on one goroutine.
+	// Bind returns the function that takes the stage's tables on one goroutine.
+	// Unless the stage is [Stateful], it gets none that has no rows.
 	Bind(o Outlet) Emit
 }
 
-// A Stateful stage is bound once, and sees all rows in order.
+// A Stateful stage remembers rows. These methods are called while no batch is on its way.
 type Stateful interface {
 	Stage
-	// Flush emits what is left at the end of input.
-	Flush() error
-	// Save writes all state if full is set, and otherwise at least what has changed.
-	Save(e *codec.Encoder, full bool) error
-	// Restore reads what each Save wrote, oldest first.
-	Restore(d *codec.Decoder) error
+	// Start comes before all else but Plan.
+	Start(*spill.Store)
+	// Save writes all of the state, or the names of its files, for Restore.
+	Save(*codec.Encoder) error
+	Restore(*codec.Decoder) error
+	// RestoreV1 is Restore for a checkpoint of the first release.
+	RestoreV1(*StateV1) error
+	// Free gives the memory back.
+	Free()
 }
 
-// A Blocking stage gives no row before its Flush, and so needs an input that ends.
-// A resume flushes it again, so Flush must give the same rows in the same order.
+// A Budgeted stage has state that grows with its input, and so needs a share of the step's memory.
+type Budgeted interface {
+	// MostMemory returns the bytes that it may take if the step has that many to spare, or 0 for any.
+	MostMemory() int
+}
+
+// A Blocking stage gives no row before the end of its input. A resume has it
+// give them again and passes over some, so it must give the same rows in the same order.
 type Blocking interface {
 	Stateful
-	waitsForEnd()
+	// Finish comes after the last table.
+	Finish(ctx context.Context) error
+	// NewGiver returns what gives the rows on one goroutine.
+	NewGiver(o Outlet) Giver
+}
+
+// A Giver gives the rows of a [Blocking] stage.
+type Giver interface {
+	// Take claims the next rows: no more than so many, and none at the end. Givers take turns at it.
+	Take(most int) (int, error)
+	// Give emits those rows, as the last tables of a batch.
+	Give() error
 }
 
 // Without one of the methods, a stage would run as if it had no state.
@@ -51,29 +75,19 @@ var (
 	_ Blocking = (*Sort)(nil)
 )
 
-// holdsNoRows is part of a stateful stage that has nothing to emit at the end.
-type holdsNoRows struct{}
+// smallState is part of a stateful stage whose state fits in a checkpoint.
+type smallState struct{}
 
-func (holdsNoRows) Flush() error { return nil }
+func (smallState) Start(*spill.Store) {}
+func (smallState) Free()              {}
 
-// A BlockStage can also work column by column, which is faster. Rows remain the
-// rule: a block in which any row fails is given up and done again as rows.
-type BlockStage interface {
-	// BindBlock returns a function that changes nothing but the block, and
-	// reports false to give it up.
-	BindBlock(o Outlet) func(*batch.Block) bool
-}
-
-// ErrEnough is how a limit, or the end of the job, stops the rows that are still to come.
-var ErrEnough = errors.New("no more rows are needed")
-
-// An Outlet is where a bound stage sends its rows.
+// An Outlet is where a bound stage sends its tables.
 type Outlet struct {
-	Onward Emit
-	Passed *int64 // counts the rows; it is the worker's own
-	// Reject makes a bad row. It returns an error only for a [batch.Mistake].
-	Reject func(*batch.Row, error) error
-	Warn   func(string)
+	Next Emit
+	// Stage and Meter are those of its bad rows.
+	Stage string
+	Meter int
+	Warn  func(string)
 	// Failed counts an attempt that may yet be repeated.
 	Failed func()
 	Worker Worker
@@ -83,22 +97,45 @@ type Outlet struct {
 type Worker interface {
 	// Context ends with the job.
 	Context() context.Context
+	// Turn is the number of the present batch, from 0.
+	Turn() int64
+	// IsLast reports whether no row will follow those of the present batch.
+	IsLast() bool
+	// NeedNoMore tells that the stage will pass on no further row.
+	NeedNoMore()
 	// IdempotencyKey is that of the row which a [Call] has been given.
 	IdempotencyKey() string
 	// Resumed reports whether an earlier attempt at the step may have got to the same rows.
 	Resumed() bool
 }
 
-// Next passes a row on. It is small enough to be inlined.
-func (o *Outlet) Next(r *batch.Row) error {
-	*o.Passed++
-	return o.Onward(r)
+// Reject makes bad rows of selected ones. It returns an error only for a [batch.Mistake].
+func (o *Outlet) Reject(t *batch.Table, failures []batch.Failure) error {
+	if len(failures) == 0 {
+		return nil
+	}
+	rows, failures := t.Without(failures)
+	var r batch.Row
+	for _, failure := range failures {
+		t.Row(failure.Row, &r)
+		bad, err := o.badRow(&r, t.Rank(failure.Row), failure.Err)
+		if err != nil {
+			return err
+		}
+		bad.At = failure.Row
+		t.Bad = append(t.Bad, bad)
+	}
+	t.Rows = rows
+	t.SortBad()
+	return nil
 }
 
-// rejectUnlessStopped is Reject for an error that the end of the job may have caused.
-func (o *Outlet) rejectUnlessStopped(r *batch.Row, err error) error {
-	if stopped := o.Worker.Context().Err(); stopped != nil {
-		return stopped
+func (o *Outlet) badRow(r *batch.Row, rank int32, reason error) (batch.BadRow, error) {
+	if _, ok := errors.AsType[*batch.Mistake](reason); ok {
+		return batch.BadRow{}, batch.Mistakef("%v", reason)
 	}
-	return o.Reject(r, err)
+	return batch.BadRow{
+		Row: r.Object(), File: r.Shape.File, Line: r.Line,
+		Stage: o.Stage, Reason: r.Explain(reason), Rank: rank, Meter: o.Meter,
+	}, nil
 }

@@ -4,92 +4,200 @@ import (
 	"errors"
 	"math"
 	"math/big"
-	"math/bits"
 
+	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
-const million = 1_000_000
+// A sum is two words of a group. The first has the units of an exact number, and the second its form,
+// above that whether a term was a float, and then the count. With the OtherForm, the first is the index of a longSum.
+type sum [2]uint64
 
-// A sum adds integers, and numbers of up to six decimals, exactly: a million
-// prices add up to the cent. Other floats go into a compensated sum.
-type sum struct {
-	high, low   uint64 // millionths, in 128 bits
+const (
+	hadFloat = 1 << 8
+	oneTerm  = 1 << 9
+)
+
+func (s *sum) form() batch.Form { return batch.Form(s[1]) }
+func (s *sum) count() int64     { return int64(s[1] / oneTerm) }
+
+func (s *sum) set(units int64, form batch.Form) {
+	s[0], s[1] = uint64(units), s[1]&^0xFF|uint64(form)
+}
+
+// A longSum is for the few sums that outgrow a word, and those of floats. It is the total of all its parts.
+type longSum struct {
+	units int64
+	form  batch.Form
+	wide  *batch.Wide // or nil
+	// rest is the sum of the floats, and carry what rounding has taken from it.
 	rest, carry float64
-	fractional  bool // some term was a float
 }
 
-func (s *sum) addMillionths(high, low uint64) {
-	var carry uint64
-	s.low, carry = bits.Add64(s.low, low, 0)
-	s.high += high + carry
-}
+const longSumSize = 48
 
-func (s *sum) addRest(f float64) {
-	total := s.rest + f
-	part := total - s.rest
-	s.carry += (s.rest - (total - part)) + (f - part)
-	s.rest = total
-}
+// sums adds up the terms of groups.
+type sums struct{ long []longSum }
 
-// add takes an Int or a Float.
-func (s *sum) add(n batch.Value) {
-	if n.Kind == batch.Int {
-		high, low := bits.Mul64(uint64(n.Int()), million)
-		s.addMillionths(high-uint64(n.Int()>>63&million), low)
-		return
+// add takes rows whose states lie at an offset from their places.
+func (all *sums) add(words []uint64, places []spill.Place, rows []int32, terms *argument) {
+	bits, forms := terms.numbers.Bits, terms.numbers.Forms
+	for _, i := range rows {
+		s, form := (*sum)(words[places[i]:]), forms[i]
+		if x, y := int64(s[0]), bits[i]; form == s.form() && form.IsExact() && (x+y^x)&(x+y^y) >= 0 {
+			s[0], s[1] = uint64(x+y), s[1]+oneTerm
+			continue
+		}
+		switch form {
+		case batch.NullForm:
+			continue
+		case batch.OtherForm:
+			number, _ := terms.values.At(i).Number() // it has been prepared
+			all.addValue(s, number)
+		default:
+			all.addBits(s, bits[i], form)
+		}
+		s[1] += oneTerm
 	}
-	s.fractional = true
-	f := n.Float()
-	if units := int64(float64(f*million) + math.Copysign(0.5, f)); math.Abs(f) < 1e9 && float64(units)/million == f {
-		s.addMillionths(uint64(units>>63), uint64(units))
+}
+
+func (all *sums) addValue(s *sum, number batch.Value) {
+	if bits, form := number.Bits(); form != batch.OtherForm {
+		all.addBits(s, bits, form)
 	} else {
-		s.addRest(f)
+		all.lengthen(s).addWide(number.Wide())
 	}
 }
 
-func (s *sum) merge(other sum) {
-	s.addMillionths(other.high, other.low)
-	s.addRest(other.rest)
-	s.carry += other.carry
-	s.fractional = s.fractional || other.fractional
+func (all *sums) addBits(s *sum, units int64, form batch.Form) {
+	if form == batch.FloatForm {
+		s[1] |= hadFloat
+		// Prices add up to the cent in a float column too.
+		const million, millionths = 1e6, batch.Form(6)
+		f := batch.FloatOf(units, form)
+		units, form = int64(float64(f*million)+math.Copysign(0.5, f)), millionths
+		if math.Abs(f) >= 1e9 || float64(units)/million != f {
+			all.lengthen(s).addFloat(f)
+			return
+		}
+	}
+	if s.form() != batch.OtherForm {
+		if total, form := batch.AddExact(int64(s[0]), s.form(), units, form); form != batch.OtherForm {
+			s.set(total, form)
+			return
+		}
+	}
+	all.lengthen(s).addExact(units, form)
 }
 
-// small returns the millionths if a float holds them exactly.
-func (s *sum) small() (int64, bool) {
-	n := int64(s.low)
-	return n, s.high == uint64(n>>63) && n > -1<<53 && n < 1<<53
+func (all *sums) lengthen(s *sum) *longSum {
+	if s.form() != batch.OtherForm {
+		all.long = append(all.long, longSum{units: int64(s[0]), form: s.form()})
+		s.set(int64(len(all.long)-1), batch.OtherForm)
+	}
+	return &all.long[s[0]]
 }
 
-func (s *sum) exact() *big.Rat {
-	n := big.NewInt(int64(s.high))
-	n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(s.low))
-	return new(big.Rat).SetFrac(n, big.NewInt(million))
+func (l *longSum) addExact(units int64, form batch.Form) {
+	total, totalForm := batch.AddExact(l.units, l.form, units, form)
+	if totalForm == batch.OtherForm {
+		l.addWide(batch.OfBits(l.units, l.form).Wide())
+		total, totalForm = units, form
+	}
+	l.units, l.form = total, totalForm
 }
 
-func (s *sum) total() (batch.Value, error) {
-	if s.fractional {
-		return s.over(1)
+func (l *longSum) addWide(term batch.Wide) {
+	if l.wide != nil {
+		term = l.wide.Add(term)
 	}
-	if n, ok := s.small(); ok {
-		return batch.OfInt(n / million), nil
+	l.wide = &term
+}
+
+func (l *longSum) addFloat(f float64) {
+	total := l.rest + f
+	part := total - l.rest
+	l.carry += (l.rest - (total - part)) + (f - part)
+	l.rest = total
+}
+
+func (l *longSum) exact() batch.Wide {
+	short := batch.OfBits(l.units, l.form).Wide()
+	if l.wide == nil {
+		return short
 	}
-	if n := s.exact().Num(); n.IsInt64() {
-		return batch.OfInt(n.Int64()), nil
+	return l.wide.Add(short)
+}
+
+func (all *sums) parts(s *sum) longSum {
+	if s.form() == batch.OtherForm {
+		return all.long[s[0]]
 	}
-	return batch.Value{}, errors.New("the sum overflows a 64-bit integer; sum float() of the column")
+	return longSum{units: int64(s[0]), form: s.form()}
+}
+
+func (all *sums) result(s *sum, m Measure) (batch.Value, error) {
+	switch l := all.parts(s); {
+	case s.count() == 0:
+		return batch.Value{}, nil
+	case m == meanOf:
+		return l.over(s.count())
+	case s[1]&hadFloat != 0:
+		return l.over(1)
+	case l.wide == nil:
+		return batch.OfBits(l.units, l.form), nil
+	default:
+		return l.exact().Value()
+	}
 }
 
 // over returns the sum divided by count, rounded once.
-func (s *sum) over(count int64) (batch.Value, error) {
-	if n, ok := s.small(); ok && s.rest == 0 && s.carry == 0 && count < 1<<32 {
-		return batch.OfFloat(float64(n) / float64(count*million)), nil
-	}
-	rest, carry := new(big.Rat).SetFloat64(s.rest), new(big.Rat).SetFloat64(s.carry)
-	if rest == nil || carry == nil {
+func (l *longSum) over(count int64) (batch.Value, error) {
+	divisor := float64(count) * math.Pow10(l.form.Scale())
+	switch hasFloats := l.rest != 0 || l.carry != 0; {
+	case l.rest-l.rest != 0 || l.carry-l.carry != 0:
 		return batch.Value{}, errors.New("the sum is too large for a float")
+	case !hasFloats && l.wide == nil && max(divisor, math.Abs(float64(l.units))) < batch.MaxFloatInt:
+		return batch.OfFloat(float64(l.units) / divisor), nil
+	case !hasFloats:
+		return batch.Finite(l.exact().Over(count))
+	case l.wide == nil && l.units == 0 && (count == 1 || l.carry == 0):
+		return batch.Finite((l.rest + l.carry) / float64(count))
 	}
-	total := s.exact()
-	f, _ := total.Add(total, rest).Add(total, carry).Quo(total, big.NewRat(count, 1)).Float64()
-	return batch.OfAny(f)
+	total := l.exact().Rat()
+	total.Add(total, new(big.Rat).SetFloat64(l.rest)).Add(total, new(big.Rat).SetFloat64(l.carry))
+	f, _ := total.Quo(total, big.NewRat(count, 1)).Float64()
+	return batch.Finite(f)
+}
+
+func (all *sums) write(e *codec.Encoder, s *sum) {
+	e.WriteUvarint(s[1])
+	l := all.parts(s)
+	e.WriteVarint(l.units)
+	if s.form() != batch.OtherForm {
+		return
+	}
+	e.WriteUint8(uint8(l.form))
+	e.WriteUint64(math.Float64bits(l.rest))
+	e.WriteUint64(math.Float64bits(l.carry))
+	e.WriteBool(l.wide != nil)
+	if l.wide != nil {
+		e.WriteBytes(l.wide.Pack(nil))
+	}
+}
+
+func (all *sums) read(d *codec.Decoder, s *sum) {
+	s[1] = d.ReadUvarint()
+	s[0] = uint64(d.ReadVarint())
+	if s.form() != batch.OtherForm {
+		return
+	}
+	l := longSum{units: int64(s[0]), form: batch.Form(d.ReadUint8())}
+	l.rest, l.carry = math.Float64frombits(d.ReadUint64()), math.Float64frombits(d.ReadUint64())
+	if d.ReadBool() {
+		wide, _ := batch.UnpackWide(d.ReadString())
+		l.wide = &wide
+	}
+	s[0], all.long = uint64(len(all.long)), append(all.long, l)
 }

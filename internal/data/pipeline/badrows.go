@@ -11,7 +11,7 @@ import (
 
 var badShape = &batch.Shape{Names: []string{"row", "file", "line", "stage", "reason"}, Fixed: true}
 
-func (bad BadRow) String() string {
+func describe(bad batch.BadRow) string {
 	text := bad.Reason
 	if bad.Stage != "read" {
 		text = bad.Stage + ": " + text
@@ -23,41 +23,49 @@ func (bad BadRow) String() string {
 }
 
 // settle counts bad rows, and fails the step, skips them or sets them aside.
-func (w *setWriter) settle(ctx context.Context, rows []BadRow) (err error) {
+func (w *setWriter) settle(ctx context.Context, rows []batch.BadRow) error {
 	t := &w.tally
-	w.badLane.reset()
+	w.badRows.Reset()
 	for _, bad := range rows {
 		if w.Env.Secrets != nil {
 			bad = w.Env.Secrets.Mask(bad)
 		}
 		w.metrics.recordBad(bad)
 		if !w.BadRows.Tolerate {
-			return policy.Permanent(fmt.Errorf("%s (on_bad_row can skip such rows or set them aside)", bad))
+			return policy.Permanent(fmt.Errorf("%s (on_bad_row can skip such rows or set them aside)", describe(bad)))
 		}
 		t.Rejected++
 		if t.Rejected == 1 {
-			t.firstBad = bad.String()
+			t.firstBad = describe(bad)
 		}
 		if w.BadRows.Most >= 0 && t.Rejected > w.BadRows.Most {
 			return w.tooManyBad(fmt.Sprint(w.BadRows.Most))
 		}
-		if w.badEncoder == nil {
-			continue
-		}
-		values := []batch.Value{bad.Row, {}, {}, batch.OfText(bad.Stage), batch.OfText(bad.Reason)}
-		r := batch.Row{Shape: badShape, Values: values}
-		if bad.Line > 0 {
-			r.Values[1], r.Values[2] = batch.OfText(bad.File), batch.OfInt(bad.Line)
-		}
-		w.badLane.Data, err = w.badEncoder.Append(w.badLane.Data, &r)
-		if err != nil {
-			return err
+		if w.badEncoder != nil {
+			w.badRows.Add(rowFor(bad))
 		}
 	}
-	if len(w.badLane.Data) == 0 {
+	if w.badRows.Len() == 0 {
 		return nil
 	}
-	w.metrics.badRows.out.Add(int64(len(rows)))
+	return w.badRows.Each(&w.scratch, false, func(t *batch.Table) error { return w.setAside(ctx, t) })
+}
+
+func rowFor(bad batch.BadRow) *batch.Row {
+	values := []batch.Value{bad.Row, {}, {}, batch.OfText(bad.Stage), batch.OfText(bad.Reason)}
+	if bad.Line > 0 {
+		values[1], values[2] = batch.OfText(bad.File), batch.OfInt(bad.Line)
+	}
+	return &batch.Row{Shape: badShape, Values: values}
+}
+
+func (w *setWriter) setAside(ctx context.Context, t *batch.Table) error {
+	data, failures := w.badEncoder.Append(w.badLane.Data[:0], t)
+	if len(failures) > 0 {
+		return failures[0].Err
+	}
+	w.badLane.Data = data
+	w.metrics.badRows.out.Add(int64(len(t.Rows)))
 	return w.outputs[len(w.routes)].Write(ctx, &w.badLane)
 }
 

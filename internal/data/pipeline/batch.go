@@ -11,52 +11,41 @@ import (
 // trunk is the lane of the stages that all outputs share.
 const trunk = 0
 
-// batchBytes is when a stage that makes many rows at once hands a batch on.
+// batchBytes is the usual size of a batch.
 const batchBytes = 256 << 10
 
 // A Batch is a piece of the input on its way to the outputs. One goroutine has it
 // at a time. Batches reach the sink set in the order of the input, and it releases them.
 type Batch struct {
 	chunk *format.Chunk // until it is parsed
-	lanes []Lane
+	lanes []*Lane
 	// bad has the bad rows that have reached the end of their lane.
-	bad []BadRow
+	bad []batch.BadRow
 
 	read        int64
 	passed      counts
 	done, total int64  // progress through the input
+	turn        int64  // its number in a segment that has state
 	key         string // the idempotency key of the one row that a call stage gets
 	stop        bool   // a limit needs no more input
 
 	// holds lists the call stages' queues in which the batch has an entry.
 	holds []chan struct{}
 
-	// For a batch of the [flushSource]: whether no stage so far has rows left, and whom to tell.
+	// For a batch after the end of input: whether no stage so far has rows left, and whom to tell.
 	last    bool
 	arrived chan<- bool
 }
 
-// A Lane is the part of a batch that is bound for one output, or for all. It holds
-// packed rows, partial sums, or at its end encoded rows.
+// A Lane is the part of a batch that is bound for one output, or for all.
 type Lane struct {
-	Data   []byte
-	shapes []*batch.Shape
-	rows   int64
-	// bad has the bad rows among packed ones, where a limit can still cut them off.
-	bad []BadRow
-	// Columns are those of encoded rows.
+	// Data has encoded rows, and Columns are theirs.
+	Data    []byte
 	Columns []string
-}
+	encoded int64
 
-// A BadRow is a row that could not be read, computed or written, with where it came from and why.
-type BadRow struct {
-	Row           batch.Value // an object, or the text that could not be parsed
-	File          string
-	Line          int64
-	Stage, Reason string
-
-	meter  *meter // the stage's, or nil for the source
-	offset int    // in the lane's data
+	// rows are on their way to a segment, with the bad ones that a limit can still cut off.
+	rows batch.Builder
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -72,18 +61,19 @@ func (b *Batch) SetChunk(chunk *format.Chunk, done, total int64) {
 // Add copies a row into a batch that has no chunk.
 func (b *Batch) Add(r *batch.Row) {
 	b.read++
-	_ = b.lane(trunk).pack(r) // it has an error only to be an op.Emit
+	b.lane(trunk).rows.Copy(r)
 }
 
 // AddBad is Add for a record that is no row.
-func (b *Batch) AddBad(bad BadRow) {
+func (b *Batch) AddBad(bad batch.BadRow) {
 	b.read++
-	b.lane(trunk).keepBad(bad)
+	b.lane(trunk).rows.AddBad(bad)
 }
 
 func (b *Batch) release() {
-	for i := range b.lanes {
-		b.lanes[i].reset()
+	for _, l := range b.lanes {
+		l.Data, l.Columns, l.encoded = l.Data[:0], nil, 0
+		l.rows.Reset()
 	}
 	for _, queue := range b.holds {
 		<-queue
@@ -92,61 +82,35 @@ func (b *Batch) release() {
 	batches.Put(b)
 }
 
-// lane returns a lane, which is valid until the next call.
 func (b *Batch) lane(i int) *Lane {
 	for len(b.lanes) <= i {
-		b.lanes = append(b.lanes, Lane{})
+		b.lanes = append(b.lanes, new(Lane))
 	}
-	return &b.lanes[i]
+	return b.lanes[i]
 }
 
-func (l *Lane) reset() { *l = Lane{Data: l.Data[:0], shapes: l.shapes[:0]} }
-
-func (l *Lane) pack(r *batch.Row) error {
-	n := len(l.shapes)
-	if n == 0 || l.shapes[n-1] != r.Shape {
-		l.shapes = append(l.shapes, r.Shape)
-	}
-	l.Data = batch.PackRow(l.Data, len(l.shapes)-1, r)
-	l.rows++
-	return nil
+// takeCounts moves those of the batch that b has been split from, so that no stage is seen to give more than it got.
+func (b *Batch) takeCounts(from *Batch) {
+	b.read, from.read = from.read, 0
+	b.passed.take(from.passed)
 }
 
-func (l *Lane) keepBad(bad BadRow) {
-	bad.offset = len(l.Data)
-	l.bad = append(l.bad, bad)
+// A tableReader makes tables of batches. It is for one goroutine.
+type tableReader struct {
+	decoder format.Decoder
+	scratch batch.Scratch
 }
 
-// unpack passes on the rows and the bad rows in their order. It reads each row into r.
-func (l *Lane) unpack(r *batch.Row, next op.Emit, onBad func(BadRow)) error {
-	bad := l.bad
-	rest := l.Data
-	for {
-		for len(bad) > 0 && bad[0].offset <= len(l.Data)-len(rest) {
-			onBad(bad[0])
-			bad = bad[1:]
-		}
-		if len(rest) == 0 {
-			return nil
-		}
-		rest = batch.UnpackRow(rest, l.shapes, r)
-		if err := next(r); err != nil {
-			return err
-		}
+// read parses the batch's chunk, if it has one, and otherwise passes on the rows of a lane.
+func (r *tableReader) read(b *Batch, lane int, next op.Emit) error {
+	chunk := b.chunk
+	if chunk == nil {
+		return b.lane(lane).rows.Each(&r.scratch, false, next)
 	}
-}
-
-// decode parses the batch's chunk, if it has one, and otherwise unpacks a lane.
-func (b *Batch) decode(d *format.Decoder, from int, r *batch.Row, next op.Emit, onBad func(BadRow)) error {
-	if b.chunk == nil {
-		return b.lane(from).unpack(r, next, onBad)
-	}
-	err := d.Decode(b.chunk, next, func(bad format.BadRecord) error {
-		text := batch.OfText(bad.Text).Clone()
-		onBad(BadRow{Row: text, File: bad.File, Line: bad.Line, Stage: "read", Reason: bad.Reason})
-		return nil
+	b.chunk = nil
+	defer chunk.Release()
+	return r.decoder.Tables(chunk, &r.scratch, func(t *batch.Table) error {
+		b.read += int64(len(t.Rows) + len(t.Bad))
+		return next(t)
 	})
-	b.chunk.Release()
-	b.chunk, b.read = nil, d.Records()
-	return err
 }

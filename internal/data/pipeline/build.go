@@ -24,32 +24,27 @@ type route struct {
 
 func (r *route) columns() []string {
 	if r.first != nil {
-		return r.first.Names
+		return r.first.Names()
 	}
 	return r.known
 }
 
 // build checks the stages against the columns, and makes the stream that leads to the sink set.
 func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
-	batches := stream.From(newFlushSource(sealingSource{j.input, j}), stream.Name(sourceName))
+	source := stream.From(newFlushSource(sealingSource{j.input, j}, j.workers), stream.Name(sourceName))
 	shared, err := j.plan(ctx, j.Stages, j.input.Sample())
 	if err != nil {
-		return batches, err
+		return source, err
 	}
-	forks := len(j.Branches) > 1
-	if forks {
-		batches = j.chain(batches, j.Stages, trunk, nil)
-	}
+	var branches []chain
 	for i, b := range j.Branches {
 		shape, err := j.plan(ctx, b.Stages, shared)
 		if err != nil {
-			return batches, err
+			return source, err
 		}
-		r, steps := &route{sink: b.To, meter: b.meter}, slices.Clip(b.Stages)
-		if forks {
+		r, steps := &route{sink: b.To, meter: b.meter}, slices.Clone(b.Stages)
+		if len(j.Branches) > 1 {
 			r.lane = i + 1
-		} else {
-			steps = slices.Concat(j.Stages, steps)
 		}
 		if shape != nil {
 			r.known = shape.Names
@@ -57,17 +52,14 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 			r.first = &op.Header{}
 			steps = append(steps, Step{Stage: r.first, Name: "header", Place: "header"})
 		}
-		j.routes, batches = append(j.routes, r), j.chain(batches, steps, r.lane, r)
+		j.routes, branches = append(j.routes, r), append(branches, chain{steps: steps, end: r})
 	}
-	return batches, nil
+	return j.assemble(source, j.Stages, branches), nil
 }
 
 // plan takes the columns through steps.
 func (j *Job) plan(ctx context.Context, steps []Step, shape *batch.Shape) (_ *batch.Shape, err error) {
 	for _, s := range steps {
-		if _, sorts := s.Stage.(*op.Sort); sorts {
-			j.workingNames[s.Stage] = j.nameFor("rows")
-		}
 		if s.Input == nil {
 			shape, err = s.Stage.Plan(j.plannerFor(s), shape)
 		} else {
@@ -92,41 +84,6 @@ func (j *Job) plannerFor(s Step) *op.Planner {
 		}
 	}
 	return planner
-}
-
-// chain adds the segments that lead from the trunk through steps to a lane, and
-// there to an output or, if end is nil, to the branches.
-func (j *Job) chain(batches stream.Stream[*Batch], steps []Step, lane int, end *route) stream.Stream[*Batch] {
-	current := &segment{job: j, from: trunk, to: lane}
-	for _, s := range steps {
-		calls, isCall := s.Stage.(*op.Call)
-		if isCall || keepsState(s.Stage) {
-			if _, ok := s.Stage.(*op.Aggregate); ok {
-				current.sums = &s
-			}
-			batches = j.attach(batches, current)
-			// From here batches differ in cost, and workers would read far ahead after cheap ones.
-			current, j.workers = &segment{job: j, from: lane, to: lane}, 1
-		}
-		if isCall {
-			batches = j.split(batches, calls, lane)
-		}
-		current.steps = append(current.steps, s)
-	}
-	current.end, current.fork = end, end == nil
-	return j.attach(batches, current)
-}
-
-func (j *Job) attach(batches stream.Stream[*Batch], s *segment) stream.Stream[*Batch] {
-	if len(s.steps) > 0 {
-		switch head := s.steps[0].Stage.(type) {
-		case op.Stateful:
-			return s.sequential(batches)
-		case *op.Call:
-			return s.parallel(batches, head.Workers)
-		}
-	}
-	return s.parallel(batches, j.workers)
 }
 
 // nameFor returns a name for a stage of the stream that is the same after a resume.

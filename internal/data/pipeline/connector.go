@@ -67,18 +67,19 @@ type Opening struct {
 	Resume  stream.Resume
 	// Refused takes back a row that was written, and then turned down by the
 	// other side. It is nil for the output of bad rows.
-	Refused func(BadRow) error
+	Refused func(batch.BadRow) error
 }
 
-// An Encoder appends rows in the form that its sink's [Output] takes. After an error, dst is as it was.
+// An Encoder appends rows in the form that its sink's [Output] takes.
 type Encoder interface {
-	Append(dst []byte, r *batch.Row) ([]byte, error)
+	// Append appends the selected rows, but nothing of those that fail.
+	Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure)
 }
 
 // An Output is a [stream.Writer] of encoded lanes.
 type Output = stream.Writer[*Lane]
 
-// A FileSink writes files. These commit last, and a job's working files lie beside the first.
+// A FileSink writes files. These commit last.
 type FileSink interface {
 	Target(j *Job) storage.Target
 	// ExpectNoEnd has the sink publish as it goes, since the input never ends.

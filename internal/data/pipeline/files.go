@@ -1,10 +1,6 @@
 package pipeline
 
-import (
-	"github.com/millrace/millrace/internal/data/op"
-	"github.com/millrace/millrace/internal/data/storage"
-	"github.com/millrace/millrace/stream"
-)
+import "github.com/millrace/millrace/internal/data/storage"
 
 // FileTargets lists the outputs that have a path.
 func (j *Job) FileTargets() (targets []storage.Target) {
@@ -26,14 +22,10 @@ func (j *Job) checkOutputs() error {
 	return nil
 }
 
-// workplace is the output beside which working files lie: the first that is a file.
+// workplace is the output beside which the first release kept the rows of a sort: the first that is a file.
 func (j *Job) workplace() storage.Target {
 	if targets := j.FileTargets(); len(targets) > 0 {
 		return targets[0]
 	}
 	return storage.Target{Path: "-"}
-}
-
-func (j *Job) workingFile(stage op.Stage, resume stream.Resume) string {
-	return j.workplace().Scratch(resume, j.workingNames[stage])
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// flushAhead is how many batches of a flush may be on their way.
-const flushAhead = 4
-
 // A flushSource lets checkpoints go on while a sort or an aggregate gives its rows.
 //
 // Those stages give nothing until the input has ended, and a stream takes no
@@ -22,9 +19,10 @@ type flushSource struct {
 	arrived chan bool
 }
 
-func newFlushSource(source stream.Source[*Batch]) flushSource {
-	e := flushSource{source, make(chan bool, flushAhead)}
-	for range flushAhead {
+func newFlushSource(source stream.Source[*Batch], workers int) flushSource {
+	ahead := 4 * workers
+	e := flushSource{source, make(chan bool, ahead)}
+	for range ahead {
 		e.arrived <- false
 	}
 	return e

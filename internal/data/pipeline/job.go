@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/op"
+	"github.com/millrace/millrace/internal/data/spill"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -17,8 +19,6 @@ const (
 	// mostWorkers bounds the batches on their way, and so memory. More would only wait for the one reader.
 	mostWorkers = 12
 	smallChunk  = 256 // a few rows
-	// Workers would read thousands of smaller chunks ahead.
-	leastSharedChunk = 16 << 10
 )
 
 // UsualRow is the bytes that a row is taken to have, where a size must become a count.
@@ -42,14 +42,16 @@ type Job struct {
 	input     Input
 	routes    []*route
 	lookups   []lookupInput
-	oneWay    bool  // some input cannot rewind
-	chunkSize int   // 0 for the default
-	pace      int64 // the rows that a sort or an aggregate gives at a time
-	workers   int   // for the next segment without state
+	oneWay    bool // some input cannot rewind
+	chunkSize int  // 0 for the default
+	pace      int  // the rows that a sort or an aggregate gives at a time
+	workers   int  // of a segment that makes no calls
 
-	names        map[string]int      // how many stages of the stream have each kind
-	workingNames map[op.Stage]string // of the stages that may need a file
-	shared       map[string]io.Closer
+	names  map[string]int // how many stages of the stream have each kind
+	stores []*spill.Store
+	litter []string // the paths to remove once the step has succeeded
+	pacer  pacer
+	shared map[string]io.Closer
 
 	resume stream.Resume // as the sink set was given it
 	// published says that rows have been committed to the outputs.
@@ -66,7 +68,7 @@ type Job struct {
 func newJob(plan *Plan, env Env) *Job {
 	return &Job{
 		Plan: plan, Env: env, chunkSize: env.ChunkSize,
-		names: map[string]int{}, workingNames: map[op.Stage]string{},
+		names:  map[string]int{},
 		shared: map[string]io.Closer{}, said: map[string]bool{},
 	}
 }
@@ -82,6 +84,7 @@ func (j *Job) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer j.input.Close()
+	defer func() { j.closeState(err == nil) }()
 	j.oneWay = j.input.Digest() == nil
 	batches, err := j.build(ctx)
 	if err != nil {
@@ -91,11 +94,8 @@ func (j *Job) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := batches.To(to, stream.Name(SinkName)).Run(ctx, j.runOptions()...); err != nil {
+	if _, err := batches.To(to, stream.Name(SinkName)).Run(j.tuned(ctx), j.runOptions()...); err != nil {
 		return j.explain(ctx, plainError(err))
-	}
-	for stage := range j.workingNames {
-		os.Remove(j.workingFile(stage, j.resume))
 	}
 	j.summarize()
 	return nil
@@ -111,8 +111,16 @@ func (j *Job) sink(ctx context.Context) (stream.Sink[*Batch], error) {
 	return sinkSet{j}, nil
 }
 
+func (j *Job) tuned(ctx context.Context) context.Context {
+	tuning := streamext.Tuning{LargeItems: true}
+	if j.CheckpointEvery == 0 {
+		tuning.LeastInterval = func() time.Duration { return j.pacer.leastInterval(j.stores) }
+	}
+	return streamext.WithTuning(ctx, tuning)
+}
+
 func (j *Job) runOptions() []stream.RunOption {
-	options := []stream.RunOption{stream.JobName(JobName), stream.CheckpointEvery(j.CheckpointEvery)}
+	options := []stream.RunOption{stream.JobName(JobName), stream.CheckpointEvery(cmp.Or(j.CheckpointEvery, time.Second))}
 	if j.Env.Store != nil && !j.oneWay {
 		options = append(options, stream.Checkpoint(j.Env.Store))
 	}
@@ -126,25 +134,18 @@ func (j *Job) runOptions() []stream.RunOption {
 // as a checkpoint waits for the batches before it.
 func (j *Job) sizeBatches() {
 	j.workers = min(runtime.GOMAXPROCS(0), mostWorkers)
-	j.pace = int64(max(cmp.Or(j.chunkSize, batchBytes)/UsualRow, 1))
+	j.pace = max(cmp.Or(j.chunkSize, batchBytes)/UsualRow, 1)
 	if slices.ContainsFunc(j.Branches, func(b Branch) bool { return b.To.Traits().Slow }) {
-		j.chunkSize, j.pace = smallChunk, smallChunk/UsualRow
+		j.chunkSize, j.pace, j.workers = smallChunk, smallChunk/UsualRow, 1
 	}
 	callers := 0
 	for _, s := range j.AllSteps() {
 		if c, ok := s.Stage.(*op.Call); ok {
 			callers = max(callers, c.Workers)
-			j.chunkSize, j.pace = smallChunk, int64(callers)
+			j.chunkSize, j.pace, j.workers = smallChunk, callers, 1
 		}
 	}
-	if j.chunkSize > 0 && j.chunkSize < leastSharedChunk {
-		j.workers = 1
-	}
 }
-
-// UseOneWorker is for a source that gives rows already parsed. More workers would
-// gain nothing, and read thousands of batches ahead of the checkpoints.
-func (j *Job) UseOneWorker() { j.workers = 1 }
 
 // HasInserted reports whether an earlier attempt has inserted rows, so that the step cannot start afresh.
 func (j *Job) HasInserted() bool { return j.insertedBefore != "" }

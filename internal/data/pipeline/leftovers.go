@@ -35,6 +35,7 @@ func (j *Job) clearAway(past Past, clean func(Cleaner) error) error {
 			return err
 		}
 	}
+	j.discardState(past.Jobs)
 	if j.checkOutputs() != nil {
 		return nil //nolint:nilerr // the step was not let near them either
 	}

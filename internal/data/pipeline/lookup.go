@@ -1,8 +1,8 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"hash/crc32"
 	"io"
 
@@ -29,7 +29,8 @@ func (j *Job) planWithInput(ctx context.Context, s Step, planner *op.Planner, sh
 		return nil, err
 	}
 	defer in.Close()
-	planner.Table = table{ctx, in}
+	planner.Table, planner.Store = table{ctx, in}, j.newStore(s.Stage, rand.Text(), j.nameFor(s.Name))
+	planner.Store.Sweep()
 	shape, err = s.Stage.Plan(planner, shape)
 	if err != nil {
 		return nil, err
@@ -59,19 +60,19 @@ func (t table) Each(visit op.Emit) error {
 		return err
 	}
 	defer reader.Close()
-	var (
-		decoder format.Decoder
-		scratch batch.Row
-		buf     [1]*Batch
-		bad     error
-	)
-	onBad := func(b BadRow) { bad = cmp.Or(bad, batch.Mistakef("%s", b)) }
+	var tables tableReader
+	var buf [1]*Batch
+	visitGood := func(t *batch.Table) error {
+		if len(t.Bad) > 0 {
+			return batch.Mistakef("%s", describe(t.Bad[0]))
+		}
+		return visit(t)
+	}
 	for {
 		n, _, readErr := reader.Read(t.ctx, buf[:])
 		for _, b := range buf[:n] {
-			err := b.decode(&decoder, trunk, &scratch, visit, onBad)
-			if err != nil || bad != nil {
-				return cmp.Or(bad, err)
+			if err := tables.read(b, trunk, visitGood); err != nil {
+				return err
 			}
 			b.release()
 		}

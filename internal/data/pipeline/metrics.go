@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -102,12 +103,12 @@ func (ms *metrics) record(arrived *Batch) {
 	}
 }
 
-func (ms *metrics) recordBad(bad BadRow) {
-	if bad.meter == nil { // it was read, but is no row
-		bad.meter = ms.source()
-		bad.meter.out.Add(-1)
+func (ms *metrics) recordBad(bad batch.BadRow) {
+	m := ms.meters[bad.Meter]
+	if m == ms.source() { // it was read, but is no row
+		m.out.Add(-1)
 	}
-	bad.meter.rejected.Add(1)
+	m.rejected.Add(1)
 }
 
 func (ms *metrics) publish(t *tally) {

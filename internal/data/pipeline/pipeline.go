@@ -1,10 +1,8 @@
 // Package pipeline runs a stream step: a [Plan] of a source, stages and outputs.
 //
-// A step is one straight stream of batches, each a chunk of the input. Its
-// stages are cut into segments at each one that keeps state. Within a segment
-// rows pass by direct calls; between segments they lie packed in the batch. The
-// first segment, which parses, runs on all cores. A batch has a lane for the
-// shared stages and one for each output, and carries its bad rows along, so
+// A step is one straight stream of batches, each a chunk of the input. On each
+// core a worker makes tables of a batch, takes those through all stages and encodes
+// their rows. A batch has a lane for each output, and carries its bad rows along, so
 // that one sink at the end sees everything in the order of the input.
 package pipeline
 
@@ -40,10 +38,8 @@ type Env struct {
 	Hook    stream.Hook
 	Secrets Secrets
 
-	// ChunkSize is the bytes of input in a batch, or 0 for the default, and RowByRow
-	// turns blocks off. Tests vary them, and neither may change a result.
+	// ChunkSize is the bytes of input in a batch, or 0 for the default. Tests vary it, and it must not change a result.
 	ChunkSize int
-	RowByRow  bool
 }
 
 // A Notice is a line for the user.

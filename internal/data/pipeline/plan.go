@@ -12,10 +12,13 @@ type Plan struct {
 	From     Source
 	FromKind string // the connector's name
 	// Stages are shared by all branches, of which there is at least one.
-	Stages          []Step
-	Branches        []Branch
-	BadRows         BadRowPolicy
+	Stages   []Step
+	Branches []Branch
+	BadRows  BadRowPolicy
+	// CheckpointEvery is 0 for a second, or longer if checkpoints are costly.
 	CheckpointEvery time.Duration
+	// Memory is the bytes that all stages together may keep, or 0 for the default.
+	Memory int
 }
 
 // A Branch is an output and the stages that lead to it alone.
@@ -37,7 +40,8 @@ type Step struct {
 	// Checksum tells whether saved state was made by the same settings.
 	Checksum uint32
 
-	meter *meter // nil for a step that the user did not write
+	meter  *meter  // nil for a step that the user did not write
+	keeper *keeper // nil for one without state
 }
 
 // A BadRowPolicy says what becomes of bad rows.

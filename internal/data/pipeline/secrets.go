@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/spill"
 	"github.com/millrace/millrace/stream"
 )
@@ -13,10 +14,7 @@ import (
 // that later would not do: databases keep old bytes, and a failed run keeps its checkpoint.
 type Secrets interface {
 	spill.Sealer
-	// Seal returns a box with data in it, or nil if data holds no secret. Open undoes it.
-	Seal(data []byte) []byte
-	Open(box []byte) ([]byte, error)
-	Mask(BadRow) BadRow
+	Mask(batch.BadRow) batch.BadRow
 }
 
 const (

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/base/killpoint"
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -44,7 +45,10 @@ type setWriter struct {
 	outputs    []Output // one for each route, and last the one for bad rows
 	badEncoder Encoder
 	badLane    Lane
+	badRows    batch.Builder
+	scratch    batch.Scratch
 	reported   time.Time
+	preparing  time.Time // since when
 }
 
 func (s sinkSet) Open(ctx context.Context, resume stream.Resume) (stream.Writer[*Batch], error) {
@@ -73,12 +77,12 @@ func (s sinkSet) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 	return w, nil
 }
 
-func (w *setWriter) takeBack(ctx context.Context, r *route) func(BadRow) error {
-	return func(bad BadRow) error {
+func (w *setWriter) takeBack(ctx context.Context, r *route) func(batch.BadRow) error {
+	return func(bad batch.BadRow) error {
 		w.tally.Written--
 		r.meter.out.Add(-1)
-		bad.meter = r.meter
-		return w.settle(ctx, []BadRow{bad})
+		bad.Meter = r.meter.index
+		return w.settle(ctx, []batch.BadRow{bad})
 	}
 }
 
@@ -134,8 +138,8 @@ func (w *setWriter) Write(ctx context.Context, b *Batch) error {
 		if err := w.outputs[i].Write(ctx, l); err != nil {
 			return err
 		}
-		w.tally.Written += l.rows
-		r.meter.out.Add(l.rows)
+		w.tally.Written += l.encoded
+		r.meter.out.Add(l.encoded)
 	}
 	if b.done > 0 {
 		w.tally.progress.Done, w.tally.progress.Total = b.done, b.total
@@ -160,6 +164,7 @@ func (w *setWriter) report() {
 }
 
 func (w *setWriter) Prepare(ctx context.Context, final bool) (_ []byte, err error) {
+	w.preparing = time.Now()
 	// The outputs come first, as a database may yet refuse rows.
 	tokens := make([][]byte, len(w.outputs))
 	for i, out := range w.outputs {
@@ -195,6 +200,7 @@ func (w *setWriter) Prepare(ctx context.Context, final bool) (_ []byte, err erro
 
 // Commit renames the files last, so that they stay as they were if another output fails.
 func (w *setWriter) Commit(ctx context.Context) error {
+	defer w.pacer.noteCommit(w.preparing)
 	w.published = w.tally.Written > 0
 	for _, files := range []bool{false, true} {
 		for i, sink := range w.Sinks() {

@@ -24,8 +24,7 @@ func (j *Job) split(in stream.Stream[*Batch], c *op.Call, lane int) stream.Strea
 // A splitter stands before a call stage, so that its workers can each take a row.
 type splitter struct {
 	// underWay has an entry for each row that has not reached the sink set. The
-	// stream alone would queue thousands after a stretch of empty batches, and a
-	// checkpoint would wait for them all.
+	// later segments would queue more, and a checkpoint would wait for them all.
 	underWay chan struct{}
 
 	lane  int
@@ -34,37 +33,28 @@ type splitter struct {
 	// If failFast is set, no call is made for the rows after a bad one. The step is then doomed.
 	failFast, doomed bool
 
-	rows    Lane
-	scratch batch.Row
+	rows    batch.Builder
+	scratch batch.Scratch
+	row     batch.Row
 }
 
 // Process lets the last row stay in the batch that it came in.
 func (s *splitter) Process(ctx context.Context, b *Batch, emit func(*Batch) error) error {
-	s.rows.reset()
-	s.rows, *b.lane(s.lane) = *b.lane(s.lane), s.rows
-	left, current := s.rows.rows, b
+	s.rows.Reset()
+	s.rows, b.lane(s.lane).rows = b.lane(s.lane).rows, s.rows
+	left, current := s.rows.Len(), b
 	if left > 1 {
 		current = NewBatch()
-		current.read, b.read = b.read, 0 // so that no stage is seen to give more than it got
-		current.passed.take(b.passed)
+		current.takeCounts(b)
 	}
-	err := s.rows.unpack(&s.scratch, func(r *batch.Row) error {
+	addRow := func(t *batch.Table, row int32) error {
 		if s.doomed {
 			return nil
 		}
-		select {
-		case s.underWay <- struct{}{}:
-			current.holds = append(current.holds, s.underWay)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		s.count++
-		sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", s.salt, s.count))
-		current.key = fmt.Sprintf("%x", sum[:16])
-		_ = current.lane(s.lane).pack(r)
+		t.Row(row, &s.row)
 		left--
-		if left == 0 {
-			return nil
+		if err := s.fill(ctx, current); err != nil || left == 0 {
+			return err
 		}
 		full := current
 		current = b
@@ -72,9 +62,14 @@ func (s *splitter) Process(ctx context.Context, b *Batch, emit func(*Batch) erro
 			current = NewBatch()
 		}
 		return emit(full)
-	}, func(bad BadRow) {
-		current.lane(s.lane).keepBad(bad)
+	}
+	addBad := func(bad batch.BadRow) error {
+		current.lane(s.lane).rows.AddBad(bad)
 		s.doomed = s.failFast
+		return nil
+	}
+	err := s.rows.Each(&s.scratch, false, func(t *batch.Table) error {
+		return t.Walk(func(row int32) error { return addRow(t, row) }, addBad)
 	})
 	if err == nil && current != b {
 		err = emit(current)
@@ -83,6 +78,21 @@ func (s *splitter) Process(ctx context.Context, b *Batch, emit func(*Batch) erro
 		return err
 	}
 	return emit(b)
+}
+
+// fill gives a batch the present row and its key, once there is room for it.
+func (s *splitter) fill(ctx context.Context, b *Batch) error {
+	select {
+	case s.underWay <- struct{}{}:
+		b.holds = append(b.holds, s.underWay)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	s.count++
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", s.salt, s.count))
+	b.key = fmt.Sprintf("%x", sum[:16])
+	b.lane(s.lane).rows.Copy(&s.row)
+	return nil
 }
 
 func (s *splitter) Flush(context.Context, func(*Batch) error) error { return nil }
@@ -94,7 +104,7 @@ func (s *splitter) Save(bool) ([]byte, error) {
 }
 
 func (s *splitter) Restore(saved []byte) error {
-	d, err := openState(saved, 0, "the call stage")
+	d, _, err := openState(saved, 0, "the call stage")
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/millrace/millrace/internal/base/fault"
 )
 
-const stateVersion = 1
+// Format 1 has a stage's changes since the checkpoint before, and format 2 all of its state or the names of its files.
+const stateVersion = 2
 
 func newState(checksum uint32) *codec.Encoder {
 	e := codec.NewEncoder(codec.Borsh, nil)
@@ -16,17 +17,17 @@ func newState(checksum uint32) *codec.Encoder {
 	return e
 }
 
-// openState refuses state of another version, or that was made from something other than what.
-func openState(saved []byte, checksum uint32, what string) (*codec.Decoder, error) {
+// openState refuses state of a later version, or that was made from something other than what.
+func openState(saved []byte, checksum uint32, what string) (_ *codec.Decoder, version uint8, _ error) {
 	d := codec.NewDecoder(codec.Borsh, saved)
-	version := d.ReadUint8()
-	if version != stateVersion {
-		return nil, newerFormat(version, stateVersion)
+	version = d.ReadUint8()
+	if version > stateVersion {
+		return nil, 0, newerFormat(version, stateVersion)
 	}
 	if d.ReadUint32() != checksum {
-		return nil, changed(what)
+		return nil, 0, changed(what)
 	}
-	return d, nil
+	return d, version, nil
 }
 
 func newerFormat(stored, known uint8) error {

@@ -6,8 +6,8 @@ import (
 )
 
 func TestNewerStateIsRefused(t *testing.T) {
-	_, err := openState([]byte{stateVersion + 1}, 0, "")
-	if err == nil || !strings.Contains(err.Error(), "upgrade") || !strings.Contains(err.Error(), "format 2") {
+	_, _, err := openState([]byte{stateVersion + 1}, 0, "")
+	if err == nil || !strings.Contains(err.Error(), "upgrade") || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,89 +1,87 @@
 package spill
 
-import (
-	"bufio"
-	"bytes"
-	"cmp"
-	"container/heap"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
-	"slices"
-)
+import "strings"
 
-// A run reads one sorted stretch of the file.
-type run struct {
-	*bufio.Reader
-	start, size int64
-	record      []byte
-	keySize     int
+// A merger is a heap of cursors.
+type merger struct {
+	heap    []*head
+	started bool
+	err     error
 }
 
-// next reads a record, or returns io.EOF.
-func (r *run) next() error {
-	keySize, err := binary.ReadUvarint(r)
-	if err != nil {
-		return err
-	}
-	valueSize, err := binary.ReadUvarint(r)
-	if err == nil && max(keySize, valueSize) <= uint64(r.size) {
-		size := int(keySize + valueSize)
-		r.record, r.keySize = slices.Grow(r.record[:0], size)[:size], int(keySize)
-		_, err = io.ReadFull(r, r.record)
-		if err == nil {
-			return nil
-		}
-	}
-	reason := cmp.Or(err, errors.New("damaged")).Error() // not wrapped, as an EOF must not pass for the end of the run
-	return fmt.Errorf("the rows that sort kept on disk cannot be read back (%s); start afresh", reason)
+// A head is a cursor and the record that it is at.
+type head struct {
+	// prefix is the start of key, which settles most comparisons.
+	prefix     [2]uint64
+	key, value string
+	cursor     Cursor
+	number     int
 }
 
-// runs is a heap. Of equal keys, the earlier run's comes first.
-type runs []*run
-
-func (h runs) Len() int      { return len(h) }
-func (h runs) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *runs) Push(r any)   { *h = append(*h, r.(*run)) }
-
-func (h runs) Less(i, j int) bool {
-	order := bytes.Compare(h[i].record[:h[i].keySize], h[j].record[:h[j].keySize])
-	return order < 0 || order == 0 && h[i].start < h[j].start
-}
-
-func (h *runs) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
-}
-
-func (s *Sorter) merge(yield func(value []byte) error) error {
-	var h runs
-	buffer, start := min(max(s.memory/len(s.ends), 1<<10), 256<<10), int64(0)
-	for _, end := range s.ends {
-		r := &run{Reader: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), buffer), start: start,
-			size: end - start}
-		if err := s.unseal(r); err != nil {
-			return err
-		}
-		if err := r.next(); err != nil {
-			return err
-		}
-		heap.Push(&h, r)
-		start = end
+// Merge gives the records of sorted cursors in order. Of equal keys, that of the earlier cursor comes first.
+func Merge(all []Cursor) Cursor {
+	if len(all) == 1 {
+		return all[0]
 	}
-	for len(h) > 0 {
-		first := h[0]
-		if err := yield(first.record[first.keySize:]); err != nil {
-			return err
-		}
-		switch err := first.next(); {
-		case err == nil:
-			heap.Fix(&h, 0)
-		case errors.Is(err, io.EOF):
-			heap.Pop(&h)
-		default:
-			return err
+	m := new(merger)
+	for number, cursor := range all {
+		h := &head{cursor: cursor, number: number}
+		if m.advance(h) {
+			m.heap = append(m.heap, h)
 		}
 	}
-	return nil
+	for i := len(m.heap)/2 - 1; i >= 0; i-- {
+		m.sink(i)
+	}
+	return m
+}
+
+func (m *merger) Err() error { return m.err }
+
+func (m *merger) Next() (key, value string, ok bool) {
+	if m.started && len(m.heap) > 0 {
+		if !m.advance(m.heap[0]) {
+			last := len(m.heap) - 1
+			m.heap[0], m.heap = m.heap[last], m.heap[:last]
+		}
+		m.sink(0)
+	}
+	m.started = true
+	if len(m.heap) == 0 || m.err != nil {
+		return "", "", false
+	}
+	return m.heap[0].key, m.heap[0].value, true
+}
+
+func (m *merger) advance(h *head) (ok bool) {
+	h.key, h.value, ok = h.cursor.Next()
+	h.prefix = [2]uint64{prefixAt(h.key, 0), prefixAt(h.key, 8)}
+	if !ok && m.err == nil {
+		m.err = h.cursor.Err()
+	}
+	return ok
+}
+
+func (m *merger) sink(i int) {
+	heap := m.heap
+	for child := 2*i + 1; child < len(heap); child = 2*i + 1 {
+		if child+1 < len(heap) && heap[child+1].before(heap[child]) {
+			child++
+		}
+		if heap[i].before(heap[child]) {
+			return
+		}
+		heap[i], heap[child], i = heap[child], heap[i], child
+	}
+}
+
+func (h *head) before(other *head) bool {
+	switch {
+	case h.prefix[0] != other.prefix[0]:
+		return h.prefix[0] < other.prefix[0]
+	case h.prefix[1] != other.prefix[1]:
+		return h.prefix[1] < other.prefix[1]
+	}
+	order := strings.Compare(h.key, other.key)
+	return order < 0 || order == 0 && h.number < other.number
 }

@@ -71,26 +71,26 @@ func valueOf(scanned any, columnType string) batch.Value {
 	return batch.OfText(fmt.Sprint(scanned))
 }
 
-// AppendValue adds a value to an encoded row. It fails for a cell of a number column that is no number.
-func AppendValue(dst []byte, v batch.Value) (_ []byte, err error) {
-	var buf [40]byte
-	switch v.Kind {
-	case batch.Null:
-		return encoded.AppendCell(dst, encoded.Null, ""), nil
-	case batch.Bool:
-		return encoded.AppendCell(dst, encoded.Bool, v.AppendText(buf[:0])), nil
-	case batch.Int, batch.Float, batch.Numeral:
-		digits, err := v.AppendJSON(buf[:0])
+// AppendCell adds a value to an encoded row. It fails for a cell of a number column that is no number.
+func AppendCell(dst []byte, kind batch.Kind, text string) ([]byte, error) {
+	switch {
+	case kind.IsNumber():
+		var buf [40]byte
+		digits, err := batch.AppendJSON(buf[:0], kind, text)
 		return encoded.AppendCell(dst, encoded.Decimal, digits), err
-	case batch.Time:
-		return encoded.AppendCell(dst, encoded.Time, v.S), nil
-	case batch.Nested:
-		return encoded.AppendCell(dst, encoded.JSON, v.S), nil
+	case kind == batch.Null:
+		return encoded.AppendCell(dst, encoded.Null, ""), nil
+	case kind == batch.Bool:
+		return encoded.AppendCell(dst, encoded.Bool, text), nil
+	case kind == batch.Time:
+		return encoded.AppendCell(dst, encoded.Time, text), nil
+	case kind == batch.Nested:
+		return encoded.AppendCell(dst, encoded.JSON, text), nil
 	}
-	return encoded.AppendCell(dst, encoded.Text, v.S), nil
+	return encoded.AppendCell(dst, encoded.Text, text), nil
 }
 
-// Values is the reverse of [AppendValue]. The values share the encoded row's memory.
+// Values is the reverse of [AppendCell]. The values share the encoded row's memory.
 func Values(row []byte) (values []batch.Value) {
 	for kind, text := range encoded.Cells(row) {
 		v := batch.OfText(text)

@@ -80,35 +80,6 @@ func (s *Sealer) Seal(data []byte) []byte {
 	return s.box(names, data)
 }
 
-// SealStream is Seal for data that is too large to be read back in one piece.
-// The box holds the key of the stream with which to encrypt it.
-func (s *Sealer) SealStream(data []byte) ([]byte, cipher.Stream) {
-	names := s.masker.namesIn(data)
-	if len(names) == 0 {
-		return nil, nil
-	}
-	var key [32]byte
-	_, _ = rand.Read(key[:]) // never fails
-	return s.box(names, key[:]), streamOf(key)
-}
-
-// OpenStream returns the stream that undoes that of SealStream.
-func (s *Sealer) OpenStream(box []byte) (cipher.Stream, error) {
-	key, err := s.Open(box)
-	if err != nil {
-		return nil, err
-	}
-	if len(key) != 32 {
-		return nil, errDamagedBox
-	}
-	return streamOf([32]byte(key)), nil
-}
-
-func streamOf(key [32]byte) cipher.Stream {
-	block, _ := aes.NewCipher(key[:])                        // the size is right
-	return cipher.NewCTR(block, make([]byte, aes.BlockSize)) // each key is used once
-}
-
 func (s *Sealer) box(names []string, contents []byte) []byte {
 	e := codec.NewEncoder(codec.Bin, nil)
 	e.WriteUint8(boxVersion)

@@ -29,6 +29,7 @@ type bench struct {
 func newBench(t testing.TB, inputs files) *bench {
 	b := &bench{TB: t}
 	b.env.Connectors, b.env.Dir, b.env.Stdout = connectors, t.TempDir(), &b.stdout
+	b.env.StateDir = filepath.Join(t.TempDir(), "state")
 	b.env.Notify = func(n pipeline.Notice) { b.notices = append(b.notices, n.Text) }
 	for name, content := range inputs {
 		b.write(name, content)

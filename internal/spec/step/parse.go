@@ -1,11 +1,9 @@
 package step
 
 import (
-	"cmp"
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/decl"
@@ -20,6 +18,7 @@ var Config = decl.Key{Name: "a stream step's config", Type: decl.Map, Keys: []de
 	{Name: "on_bad_row", Description: "fail, skip, or { to: … }."},
 	{Name: "max_bad_rows", Description: "A count or a percentage."},
 	{Name: "checkpoint_every", Type: decl.Duration, Description: "The time between checkpoints."},
+	{Name: "memory", Type: decl.Size, Description: "What all stages may keep in memory; past it they use the disk. 512MB by default."},
 }}
 
 func parse(config *yamlnode.Node, env *Env, problems *yamlnode.Problems) *pipeline.Plan {
@@ -41,7 +40,8 @@ func parse(config *yamlnode.Node, env *Env, problems *yamlnode.Problems) *pipeli
 	}
 	plan.BadRows = p.badRowPolicy(config.Get("on_bad_row"))
 	p.limitBadRows(&plan.BadRows, config)
-	plan.CheckpointEvery = cmp.Or(p.Duration(config.Get("checkpoint_every"), "checkpoint_every"), time.Second)
+	plan.CheckpointEvery = p.Duration(config.Get("checkpoint_every"), "checkpoint_every")
+	plan.Memory = p.Bytes(config, "memory")
 	return plan
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/secret"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -44,7 +43,7 @@ func appendTexts(texts []byte, n *yamlnode.Node, skip map[*yamlnode.Node]bool) [
 	return texts
 }
 
-func (s secrets) Mask(bad pipeline.BadRow) pipeline.BadRow {
+func (s secrets) Mask(bad batch.BadRow) batch.BadRow {
 	all := s.Masker()
 	bad.File = all.Text(bad.File)
 	bad.Reason = all.Message(bad.Reason)

@@ -10,7 +10,7 @@ import (
 
 var lookupStage = stage{
 	decl.Key{Name: "lookup", Type: decl.Map, Description: "Join with a second source.", Keys: []decl.Key{
-		{Name: "from", Type: decl.Source, Required: true, Description: "The second source, which is held in memory."},
+		{Name: "from", Type: decl.Source, Required: true, Description: "The second source, which is read whole at the start."},
 		{Name: "on", Required: true, Description: "A column, a list of columns, or left → right."},
 		{Name: "prefix", Type: decl.String, Description: "Put before the names of the columns that are added."},
 		{

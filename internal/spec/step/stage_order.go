@@ -1,7 +1,6 @@
 package step
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/op"
@@ -19,18 +18,16 @@ var limitStage = stage{
 	func(p *Parser, n *yamlnode.Node) op.Stage { return &op.Limit{Left: int64(p.Count(n, "limit", 0))} },
 }
 
-const defaultSortMemory = 32 << 20
-
 var sortStage = stage{
 	decl.Key{
 		Name: "sort", Type: decl.Map, Short: "by", Description: "Columns; a leading - sorts downwards.",
 		Keys: []decl.Key{
 			{Name: "by", Type: decl.Names, Required: true, Description: "The columns."},
-			{Name: "memory", Type: decl.Size, Description: "Past this, rows go to a hidden file; 32MB by default."},
+			{Name: "memory", Type: decl.Size, Description: "A limit for this sort, within the step's memory."},
 		},
 	},
 	func(p *Parser, n *yamlnode.Node) op.Stage {
-		s := &op.Sort{Memory: cmp.Or(p.Bytes(n, "memory"), defaultSortMemory)}
+		s := &op.Sort{Memory: p.Bytes(n, "memory")}
 		for _, name := range p.Columns(n.Get("by"), "by") {
 			name, descending := strings.CutPrefix(name, "-")
 			s.Columns = append(s.Columns, name)

@@ -18,7 +18,7 @@ func TestStages(t *testing.T) {
 	for _, c := range []struct{ stages, want string }{
 		{`filter: 'region == "north" && price > 1'}, {select: [id, price]`, "id,price|1,2.50"},
 		{`filter: n > 1}, {select: ID`, "ID|1|2"},
-		{`set: {t: price * n, u: t + 1, id: "'#' + string(id)"}}, {select: [id, t, u]}, {limit: 3`, "id,t,u|#1,5,6|#2,0.30000000000000004,1.3|#3,,"},
+		{`set: {t: price * n, u: t + 1, id: "'#' + string(id)"}}, {select: [id, t, u]}, {limit: 3`, "id,t,u|#1,5,6|#2,0.3,1.3|#3,,"},
 		{`drop: [price, n, zip, day]}, {rename: {id: region, region: id}}, {limit: 1`, "region,id|1,north"},
 		{`limit: 0`, "id,region,price,n,zip,day"},
 		{`dedupe: [region, zip]}, {select: id`, "id|1|2|4"},
@@ -69,8 +69,12 @@ func TestSumsAreExact(t *testing.T) {
 	wantText(t, b.stdout.String(), lines("g,s|a,9223372036854775802|b,1|c,0.3|d,-7.1"))
 
 	b.write("in.csv", lines("x|9223372036854775807|1"))
-	_, err := b.run(`from: {csv: in.csv}, stages: [{aggregate: {values: {s: sum(x)}}}], to: {csv: out.csv}`)
-	wantError(t, err, "overflows")
+	b.mustRun(`from: {csv: in.csv}, stages: [{aggregate: {values: {s: sum(x)}}}], to: {csv: out.csv}`)
+	wantText(t, b.read("out.csv"), lines("s|9223372036854775808"))
+
+	b.write("in.csv", lines("x|"+strings.Repeat("9", 38)+"|1"))
+	_, err := b.run(`from: {csv: {path: in.csv, types: decimal}}, stages: [{aggregate: {values: {s: sum(x)}}}], to: {csv: out.csv}`)
+	wantError(t, err, "s: the result overflows a decimal")
 }
 
 func TestSeveralOutputs(t *testing.T) {

@@ -14,7 +14,7 @@ var Format = &format.Format{
 		noQuotes, fault.Key("max_row_bytes")),
 	ReadHeader: readHeader,
 	NewParser:  func() format.Parser { return new(parser) },
-	NewEncoder: newEncoder,
+	NewEncoder: func(columns []string, opts format.WriteOptions) format.Encoder { return NewEncoder(columns, opts) },
 }
 
 // The options that several messages name.

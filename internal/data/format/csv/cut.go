@@ -2,22 +2,38 @@ package csv
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/millrace/millrace/internal/data/format"
 )
 
-// cut finds the last line break outside quotes. It hops from quote to quote,
-// which costs next to nothing where quotes are rare.
+// cut finds the last line break outside quotes.
 func (d dialect) cut(data []byte) int {
 	data = bytes.TrimSuffix(data, []byte("\r")) // it may be half of a CRLF
-	if !d.quotes {
-		return format.AfterLastBreak(data)
+	data = data[:format.AfterLastBreak(data)]
+	if !d.quotes || bytes.IndexByte(data, '"') < 0 || d.hasRegularQuotes(data) {
+		return len(data)
 	}
-	end := format.AfterLastBreak(data)
-	if open := d.openQuote(data[:end]); open >= 0 {
+	if open := d.openQuote(data); open >= 0 {
 		return d.cutSlowly(data[:open])
 	}
-	return end
+	return len(data)
+}
+
+// hasRegularQuotes reports whether each quote is as [quoting] expects it, and the last closes a cell.
+func (d dialect) hasRegularQuotes(data []byte) bool {
+	var room [64 + 1]marks
+	q := quoting{afterMark: 1}
+	for piece := range slices.Chunk(data, (len(room)-1)*blockSize) {
+		blocks := (len(piece) + blockSize - 1) / blockSize
+		for _, m := range d.mark(room[:], piece)[:blocks] {
+			_, faults := q.next(m)
+			if faults != 0 {
+				return false
+			}
+		}
+	}
+	return q.inside == 0
 }
 
 // openQuote returns the offset of a quote that opens a field and is not closed in data, or -1.

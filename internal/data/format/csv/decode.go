@@ -1,159 +1,147 @@
 package csv
 
 import (
-	"strings"
+	"slices"
 
-	"github.com/millrace/millrace/internal/base/fault"
-	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 )
 
+// A parser makes a sheet of a chunk. Regular records are only cut. Each
+// other is left to the scanner, which keeps the position for both.
 type parser struct {
 	layout  *layout
+	sieve   sieve
+	data    []byte
+	suspect format.Suspect
+	out     *format.Parsed
+
 	scanner scanner
-	block   *block
-	row     batch.Row
+	stretch stretch
+	sheet   sheet
+
+	// Where the scanner's position is in the sheet's cuts, and in the stretch's ends and breaks.
+	cut, recordEnd, innerBreak int
 }
 
-func (p *parser) Text() string { return p.scanner.text() }
-
-func (p *parser) Parse(c *format.Chunk, out *format.Emitter) error {
-	l, s := c.Layout.(*layout), &p.scanner
-	p.layout, s.dialect, s.kinds = l, l.dialect, l.kinds
-	s.reset(c.Data, c.Line)
-	if out.Take == nil || !out.ValidUTF8 || !l.namesEveryCell() || c.Suspect.Line != 0 {
-		return p.emitRows(c, len(s.data), out)
-	}
-	if p.block == nil {
-		p.block = new(block)
-	}
-	b := p.block
-	if b.layout != l {
-		b.use(s, l)
-	}
-	for s.pos < len(s.data) {
-		until := s.pos + blockBytes // so that irregular records cost one scan for each block, however many they are
-		pos, line, full := b.scan()
-		if pos > s.pos && b.convert() {
-			taken, err := out.Take(&b.Block)
-			if err != nil {
+func (p *parser) Parse(c *format.Chunk, out *format.Parsed) error {
+	p.begin(c, out)
+	// While stretches hold no record, as when each has a stray quote, ever more records go without one.
+	for misses := 0; p.scanner.pos < len(c.Data); misses++ {
+		if err := p.takeStretch(); err != nil {
+			return err
+		}
+		if len(p.stretch.recordEnds) > 0 {
+			misses = 0
+		}
+		for n := 0; n <= misses/2 && p.scanner.pos < len(c.Data); n++ {
+			if err := p.takeOdd(); err != nil {
 				return err
 			}
-			if taken {
-				s.pos, s.nextLine, out.Records = pos, line, out.Records+int64(len(b.Lines))
-				if full {
-					continue
-				}
-			}
-		}
-		if err := p.emitRows(c, until, out); err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-// emitRows emits the records that start before an offset.
-func (p *parser) emitRows(c *format.Chunk, until int, out *format.Emitter) error {
-	l, s, r := p.layout, &p.scanner, &p.row
-	valid, emit := out.ValidUTF8, out.Emit
-	width, plain := len(l.fields), valid && l.namesEveryCell()
-	for s.pos < until && s.next() {
-		// A lone "" is how one column writes null, since an empty line would be no row.
-		if s.blank() && (width != 1 || s.text() != `""`) {
-			continue
+func (p *parser) begin(c *format.Chunk, out *format.Parsed) {
+	l, s := c.Layout.(*layout), &p.scanner
+	if l != p.layout {
+		p.layout, p.sieve, s.dialect = l, newSieve(l), l.dialect
+	}
+	p.data, p.suspect, p.out = c.Data, c.Suspect, out
+	s.reset(c.Data, c.Line)
+	p.sheet.reset(l, s.data)
+	out.Sheet = &p.sheet
+}
+
+// takeStretch takes the records that end within the next stretch.
+func (p *parser) takeStretch() error {
+	s, st, sh := &p.scanner, &p.stretch, &p.sheet
+	p.cut, p.recordEnd, p.innerBreak = len(sh.cuts), 0, 0
+	sh.cuts = st.split(s, sh.cuts)
+	sh.doubled = sh.doubled || st.doubled
+	// Otherwise each record needs a closer look.
+	mayBePlain := p.out.ValidUTF8 && p.suspect.Line == 0 && len(p.layout.fields) == p.layout.neededCells()
+	for {
+		if mayBePlain {
+			p.takePlain()
 		}
-		if n := len(l.header); n > 0 && len(s.cells) >= n && s.cells[n-1].S == l.header[n-1] && p.repeatsHeader() {
-			continue
+		if s.pos >= len(s.data) || p.recordEnd == len(st.recordEnds) {
+			return nil
 		}
-		r.Shape, r.Line, r.Values = l.shape, s.line, s.cells
-		reason := ""
-		if !plain || len(s.cells) != width || s.fault != noFault || s.line == c.Suspect.Line {
-			if s.fault == unclosedQuote {
-				// As a bad row this would take the rest of the file with it.
-				return l.file.Refusef(s.line, "the quote that opens "+l.describeCell(s.faultCell)+" is never closed",
-					"close it, or set %s to read quotes as text", noQuotes)
-			}
-			reason = p.fit(c, valid)
-		}
-		if reason == "" && len(l.converters) > 0 {
-			reason = out.Convert(l.converters, r)
-		}
-		out.End = s.pos
-		var err error
-		if reason == "" {
-			out.Records++
-			err = emit(r)
-		} else {
-			err = out.Reject(s.line, s.text(), reason)
-		}
-		if err != nil {
+		if err := p.takeOne(); err != nil {
 			return err
 		}
 	}
+}
+
+// takePlain takes records as long as they have a cell for each column and pass the sieve.
+func (p *parser) takePlain() {
+	s, st, sh := &p.scanner, &p.stretch, &p.sheet
+	ends := st.recordEnds[p.recordEnd:]
+	firsts := slices.Grow(sh.firsts, len(ends))
+	data, cuts, width := p.data, sh.cuts, len(p.layout.fields)
+	k, n := p.cut, 0
+	for n < len(ends) && k+width < len(cuts) {
+		end := ends[n]
+		if cuts[k+width] != end || int(end) >= len(data) || !p.sieve.passes(data[cuts[k]:]) {
+			break
+		}
+		firsts = firsts[:len(firsts)+1]
+		firsts[len(firsts)-1] = int32(k)
+		k, n = k+width, n+1
+		if data[end-1] == '\r' && data[end] == '\n' {
+			k, n = k+1, n+1
+		}
+	}
+	sh.firsts, s.pos = firsts, int(cuts[k])
+	p.cut, p.recordEnd = k, p.recordEnd+n
+	p.numberLines()
+}
+
+// numberLines gives a line to each row that lacks one. Those are regular, and end at the scanner's position.
+func (p *parser) numberLines() {
+	s, sh := &p.scanner, &p.sheet
+	firsts := sh.firsts[len(sh.lines):]
+	sh.lines = slices.Grow(sh.lines, len(firsts))[:len(sh.firsts)]
+	lines, line := sh.lines[len(sh.lines)-len(firsts):], s.nextLine
+	if int64(p.stretch.innerBreaks[p.innerBreak]) >= int64(s.pos) {
+		for i := range lines {
+			lines[i] = line + int64(i)
+		}
+	} else {
+		for i, first := range firsts {
+			line += p.passInnerBreaks(sh.cuts[first])
+			lines[i] = line + int64(i)
+		}
+		line += p.passInnerBreaks(uint32(s.pos))
+	}
+	s.nextLine = line + int64(len(lines))
+}
+
+// passInnerBreaks returns how many it has passed on the way to an offset.
+func (p *parser) passInnerBreaks(until uint32) (passed int64) {
+	for ; p.stretch.innerBreaks[p.innerBreak] < until; p.innerBreak++ {
+		passed++
+	}
+	return passed
+}
+
+// takeOne takes the next record of the stretch, whatever it is.
+func (p *parser) takeOne() error {
+	s, st, sh := &p.scanner, &p.stretch, &p.sheet
+	end, first, last := st.recordEnds[p.recordEnd], p.cut, p.cut
+	for sh.cuts[last] != end {
+		last++
+	}
+	lines := 1 + p.passInnerBreaks(end)
+	p.cut, p.recordEnd = last, p.recordEnd+1
+	if splitsCRLF(s.data, end) {
+		p.cut, p.recordEnd = p.cut+1, p.recordEnd+1
+	}
+	if !p.isRegular(first, last) {
+		return p.takeOdd()
+	}
+	sh.firsts, sh.lines = append(sh.firsts, int32(first)), append(sh.lines, s.nextLine)
+	s.pos, s.nextLine = int(sh.cuts[p.cut]), s.nextLine+lines
 	return nil
-}
-
-func (p *parser) repeatsHeader() bool {
-	l, cells := p.layout, p.scanner.cells
-	for i, name := range l.header {
-		// A byte-order mark in the middle of a file keeps the first cell's quotes from being seen.
-		if strings.Trim(cells[i].S, "\ufeff\"") != name {
-			return false
-		}
-	}
-	l.file.Noticef(p.scanner.line, "the header comes again, and is left out (%s reads it as data)",
-		fault.Set("skip_after_header", 0))
-	return true
-}
-
-// fit makes a row of a record that is not simply one cell for each column.
-func (p *parser) fit(c *format.Chunk, valid bool) (reason string) {
-	l, s := p.layout, &p.scanner
-	cells, needed := s.cells, l.fields[len(l.fields)-1]+1
-	const raggedCure = "set %s to fill short rows with nulls and cut long ones"
-	switch {
-	case s.fault == textAfterQuote:
-		return l.file.Sprintf(
-			`%s goes on after its closing quote; write a quote inside quotes as "", or set %s to read quotes as text`,
-			l.describeCell(s.faultCell), noQuotes)
-	case s.line == c.Suspect.Line:
-		return c.Suspect.Reason
-	case l.file.Options.Ragged:
-		for len(cells) < needed {
-			cells = append(cells, batch.Value{})
-		}
-	case len(cells) < needed:
-		return l.file.Sprintf("the row has %d of %d cells and ends before %s; "+
-			"complete it, set %s if it is a note below the table, or "+raggedCure,
-			len(cells), needed, l.describeCell(len(cells)), skipFooter, ragged)
-	case !allEmpty(cells[needed:]):
-		return l.file.Sprintf("the row has %d cells for %d columns, the last of which is %s; "+
-			"put quotes around a cell that holds the separator, or "+raggedCure,
-			len(cells), needed, l.describeCell(needed-1), ragged)
-	case len(cells) > max(needed, l.usualCells):
-		l.file.Warnf(s.line, "a row ends in a separator too many, which is ignored; "+
-			"check that no cell before it holds a separator without quotes (%s says that this is expected)", ragged)
-	}
-	slot := 0
-	for i, cell := range cells[:needed] {
-		if l.fields[slot] != i {
-			if cell.Kind != batch.Null {
-				return l.file.Sprintf("cell %d holds %s, but its column has no name; name it in the header, or with %s",
-					i+1, batch.Quote(cell.S), columnsOption)
-			}
-			continue
-		}
-		if !valid {
-			var ok bool
-			cell.S, ok = l.file.Repair(cell.S, s.line)
-			if !ok {
-				return l.file.NotUTF8(l.describeCell(i))
-			}
-		}
-		cells[slot] = cell
-		slot++
-	}
-	s.cells, p.row.Values = cells, cells[:slot]
-	return ""
 }

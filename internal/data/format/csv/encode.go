@@ -4,51 +4,65 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 )
 
-type encoder struct {
+// An Encoder writes rows under one header. It is for one goroutine.
+type Encoder struct {
 	opts    format.WriteOptions
 	columns []string
 	special [256]bool // bytes that need quotes
-	slots   batch.Cache[[]int]
+	// suspicious marks the first bytes of cells that may need quotes for it, or be formulas.
+	suspicious [256]bool
+
+	slots    batch.Cache[[]int]
+	texts    [][]string // of a run, for each column of the header
+	absent   []string   // all empty
+	spelling []byte
+	failures []batch.Failure
 }
 
-func newEncoder(columns []string, opts format.WriteOptions) format.Encoder {
+// NewEncoder is that of the [Format].
+func NewEncoder(columns []string, opts format.WriteOptions) *Encoder {
 	opts.Delimiter = cmp.Or(opts.Delimiter, ',')
-	e := &encoder{opts: opts, columns: columns}
+	e := &Encoder{opts: opts, columns: columns, texts: make([][]string, len(columns))}
 	for _, c := range []byte{opts.Delimiter, '"', '\r', '\n'} {
 		e.special[c] = true
+	}
+	for _, c := range []byte(" =+-@") {
+		e.suspicious[c] = true
 	}
 	e.slots.Make = e.findSlots
 	return e
 }
 
-func (e *encoder) Header() []byte {
+// Header implements [format.Encoder].
+func (e *Encoder) Header() []byte {
 	header := e.opts.Start()
 	if e.opts.NoHeader || len(e.columns) == 0 {
 		return header
 	}
-	r := batch.Row{Shape: &batch.Shape{Names: e.columns}}
-	for _, name := range e.columns {
-		r.Values = append(r.Values, batch.OfText(name))
+	names := make([]batch.Value, len(e.columns))
+	for i, name := range e.columns {
+		names[i] = batch.OfText(name)
 	}
-	header, _ = e.Append(header, &r) // the header has its own columns
-	return header
+	return e.AppendRow(header, names)
 }
 
 // findSlots returns, for each column of the header, its slot in shape or -1.
-func (e *encoder) findSlots(shape *batch.Shape) ([]int, error) {
+func (e *Encoder) findSlots(shape *batch.Shape) ([]int, error) {
 	slots, used := make([]int, len(e.columns)), make([]bool, len(shape.Names))
 	exact := make(map[string]int, len(shape.Names))
 	for i, name := range shape.Names {
 		exact[name] = i + 1
 	}
 	for i, name := range e.columns {
-		if slots[i] = exact[name] - 1; slots[i] >= 0 {
+		slots[i] = exact[name] - 1
+		if slots[i] >= 0 {
 			used[slots[i]] = true
 		}
 	}
@@ -68,53 +82,105 @@ func (e *encoder) findSlots(shape *batch.Shape) ([]int, error) {
 	return slots, nil
 }
 
-func (e *encoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
-	slots, err := e.slots.Get(r.Shape)
-	if err != nil {
-		return dst, err
-	}
-	start := len(dst)
-	for i, slot := range slots {
-		if i > 0 {
-			dst = append(dst, e.opts.Delimiter)
-		}
-		if slot < 0 {
+// Append implements [format.Encoder].
+func (e *Encoder) Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure) {
+	e.failures = e.failures[:0]
+	for run := range t.Spelt {
+		slots, err := e.slots.Get(run.Shape)
+		if err != nil {
+			e.failures = format.FailAll(e.failures, run.Rows, err)
 			continue
 		}
-		v := r.Values[slot]
-		if v.S == "" {
-			if !e.special['.'] && !e.special['-'] {
-				dst = v.AppendText(dst)
-				continue
-			}
-			v.S = v.String()
-		}
-		if v.S != "" && v.S[0] <= '@' && !e.opts.KeepFormulas && isFormula(v.S) {
-			if v.S = "'" + v.S; e.opts.OnFormula != nil {
-				e.opts.OnFormula(r, e.columns[i])
+		for i, slot := range slots {
+			if slot >= 0 {
+				e.texts[i] = run.Columns[slot].Texts
+			} else {
+				e.absent = batch.Resize(e.absent, t.Len())
+				e.texts[i] = e.absent
 			}
 		}
-		dst = e.appendCell(dst, v.S)
+		for _, i := range run.Rows {
+			dst = e.endRow(e.appendCells(dst, i), len(dst))
+		}
 	}
-	if len(dst) == start {
-		dst = append(dst, `""`...) // an empty line would be no row
-	}
-	return e.opts.EndLine(dst), nil
+	return dst, e.failures
 }
 
-func (e *encoder) appendCell(dst []byte, text string) []byte {
-	quote := text != "" && (isSpace(text[0]) || isSpace(text[len(text)-1]))
-	for i := 0; i < len(text) && !quote; i++ {
-		quote = e.special[text[i]]
+// appendCells appends those of a row of the run, each with a delimiter after it.
+func (e *Encoder) appendCells(dst []byte, row int32) []byte {
+	needsQuotes := batch.TestFor(e.opts.Delimiter)
+	buf, n := dst[:cap(dst)], len(dst)
+	for column, texts := range e.texts {
+		text := texts[row]
+		if end := n + len(text); end < len(buf) && !e.hasSuspiciousEnd(text) {
+			buf[end] = e.opts.Delimiter
+			isPlain := needsQuotes.Copy(buf[n:], text)
+			if isPlain {
+				n = end + 1
+				continue
+			}
+		}
+		longer := append(e.appendCell(buf[:n], text, column), e.opts.Delimiter)
+		buf, n = longer[:cap(longer)], len(longer)
 	}
-	if !quote {
-		return append(dst, text...)
+	return buf[:n]
+}
+
+func (e *Encoder) hasSuspiciousEnd(text string) bool {
+	return text != "" && (e.suspicious[text[0]] || text[len(text)-1] == ' ')
+}
+
+// AppendRow appends a row that has a value for each column of the header.
+func (e *Encoder) AppendRow(dst []byte, values []batch.Value) []byte {
+	start := len(dst)
+	for column, v := range values {
+		text := v.S
+		if text == "" {
+			e.spelling = v.AppendText(e.spelling[:0])
+			text = batch.View(e.spelling)
+		}
+		dst = append(e.appendCell(dst, text, column), e.opts.Delimiter)
+	}
+	return e.endRow(dst, start)
+}
+
+// endRow takes a row in which a delimiter follows each cell.
+func (e *Encoder) endRow(dst []byte, start int) []byte {
+	if len(dst) <= start+1 {
+		return e.opts.EndLine(append(dst[:start], `""`...)) // an empty line would be no row
+	}
+	return e.opts.EndLine(dst[:len(dst)-1])
+}
+
+func (e *Encoder) appendCell(dst []byte, text string, column int) []byte {
+	if text == "" {
+		return dst
+	}
+	if text[0] <= '@' && !e.opts.KeepFormulas && isFormula(text) {
+		text = "'" + text
+		if e.opts.OnFormula != nil {
+			e.opts.OnFormula(e.columns[column])
+		}
+	}
+	dst = slices.Grow(dst, len(text))
+	isPlain := batch.TestFor(e.opts.Delimiter).Copy(dst[len(dst):cap(dst)], text)
+	if !isSpace(text[0]) && !isSpace(text[len(text)-1]) && (isPlain || !e.hasSpecial(text)) {
+		return dst[:len(dst)+len(text)]
 	}
 	dst = append(dst, '"')
 	for i := strings.IndexByte(text, '"'); i >= 0; i = strings.IndexByte(text, '"') {
 		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]
 	}
 	return append(append(dst, text...), '"')
+}
+
+func (e *Encoder) hasSpecial(text string) bool {
+	for i := range len(text) {
+		if e.special[text[i]] {
+			return true
+		}
+	}
+	return false
 }
 
 var functionCall = regexp.MustCompile(`\pL[\pL\d_.]*\(`)

@@ -170,7 +170,7 @@ func (d dialect) records(data []byte, line int64, limit int) []sniff.Record {
 		}
 		r := sniff.Record{Start: s.start, End: s.pos, Line: s.line, AfterBlank: afterBlank, Faulty: s.fault != noFault}
 		for _, cell := range s.cells {
-			r.Cells = append(r.Cells, strings.Clone(strings.TrimSpace(cell.S)))
+			r.Cells = append(r.Cells, strings.Clone(strings.TrimSpace(cell)))
 		}
 		records, afterBlank = append(records, r), false
 	}

@@ -21,8 +21,9 @@ type layout struct {
 	fields []int
 	// usualCells is the number of cells that most records have.
 	usualCells int
-	kinds      []batch.Kind // by place among the cells
-	converters []format.Converter
+	kinds      []batch.Kind // of each column
+	// unnamed has the places of the cells that are no column, as far as a record may have them.
+	unnamed []int
 	// header has the cells of a header that may come again, as it does in joined files.
 	header []string
 }
@@ -44,7 +45,10 @@ func (l *layout) nameColumns(header []string, rows []sniff.Record) {
 		header = make([]string, l.usualCells)
 	}
 	l.shape = &batch.Shape{File: l.file.Name, Fixed: true}
-	taken := map[string]bool{}
+	taken, inHeader, repeats := map[string]bool{}, map[string]bool{}, map[string]int{}
+	for _, name := range header {
+		inHeader[name] = true
+	}
 	for i, name := range header {
 		if !utf8.ValidString(name) {
 			name = charset.FromWindows1252(name)
@@ -57,8 +61,9 @@ func (l *layout) nameColumns(header []string, rows []sniff.Record) {
 			name = fmt.Sprintf("column_%d", i+1)
 		}
 		unique := name
-		for n := 2; taken[unique] || unique != name && slices.Contains(header, unique); n++ {
-			unique = fmt.Sprintf("%s_%d", name, n)
+		for taken[unique] || unique != name && inHeader[unique] {
+			repeats[name]++
+			unique = fmt.Sprintf("%s_%d", name, 1+repeats[name])
 		}
 		taken[unique] = true
 		if unique != name {
@@ -67,11 +72,14 @@ func (l *layout) nameColumns(header []string, rows []sniff.Record) {
 		}
 		l.shape.Names, l.fields = append(l.shape.Names, unique), append(l.fields, i)
 	}
-	l.kinds = slices.Repeat([]batch.Kind{batch.Text}, len(header))
-	for slot, name := range l.shape.Names {
-		l.kinds[l.fields[slot]] = l.file.Kind(name)
+	for _, name := range l.shape.Names {
+		l.kinds = append(l.kinds, l.file.Kind(name))
 	}
-	l.converters = l.file.Converters(l.shape)
+	for i := range l.mostCells() {
+		if _, isColumn := slices.BinarySearch(l.fields, i); !isColumn {
+			l.unnamed = append(l.unnamed, i)
+		}
+	}
 }
 
 func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) {
@@ -111,15 +119,20 @@ func (l *layout) findTotals(last []sniff.Record) format.Suspect {
 		fault.Set("skip_footer", len(last)-i), fault.Set("skip_footer", 0))}
 }
 
-func (l *layout) namesEveryCell() bool {
-	return len(l.fields) > 0 && l.fields[len(l.fields)-1] == len(l.fields)-1
+// neededCells returns how many cells a record has up to that of the last column.
+func (l *layout) neededCells() int {
+	if len(l.fields) == 0 {
+		return 0
+	}
+	return l.fields[len(l.fields)-1] + 1
 }
 
+// mostCells returns how many cells a record may have without remark.
+func (l *layout) mostCells() int { return max(l.neededCells(), l.usualCells) }
+
 func (l *layout) describeCell(index int) string {
-	for slot, field := range l.fields {
-		if field == index {
-			return fmt.Sprintf("column %q", l.shape.Names[slot])
-		}
+	if slot, isColumn := slices.BinarySearch(l.fields, index); isColumn {
+		return fmt.Sprintf("column %q", l.shape.Names[slot])
 	}
 	return fmt.Sprintf("cell %d", index+1)
 }

@@ -2,7 +2,27 @@
 
 package csv
 
-// markBlocks is markWords with SSE2, which every amd64 processor has.
-//
+import "golang.org/x/sys/cpu"
+
+var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+
+func markBlocks(blocks []marks, data []byte, delimiter byte) {
+	if hasVectors {
+		markAVX2(blocks, data, delimiter)
+	} else {
+		markWords(blocks, data, delimiter)
+	}
+}
+
+func listBits(room []uint32, words []uint64, base uint32) int {
+	if hasVectors {
+		return listBitsBMI(room, words, base)
+	}
+	return listBitsPlainly(room, words, base)
+}
+
 //go:noescape
-func markBlocks(marks []uint64, data []byte, a, b byte)
+func markAVX2(blocks []marks, data []byte, delimiter byte)
+
+//go:noescape
+func listBitsBMI(room []uint32, words []uint64, base uint32) int

@@ -2,54 +2,97 @@
 
 #include "textflag.h"
 
-// SPREAD copies the low byte of AX to all 16 bytes of x.
-#define SPREAD(x) \
-	MOVQ      AX, x; \
-	PUNPCKLBW x, x;  \
-	PUNPCKLBW x, x;  \
-	PSHUFL    $0, x, x
+// SPREAD copies the low byte of AX to all 32 bytes of y, whose lower half is x.
+#define SPREAD(x, y) \
+	VMOVD        AX, x; \
+	VPBROADCASTB x, y
 
-// MARK16 stores 16 bits at out(DI) for the 16 bytes at in(SI).
-#define MARK16(in, out) \
-	MOVOU    in(SI), X4; \
-	MOVO     X4, X5;     \
-	MOVO     X4, X6;     \
-	MOVO     X4, X7;     \
-	PCMPEQB  X0, X4;     \
-	PCMPEQB  X1, X5;     \
-	PCMPEQB  X2, X6;     \
-	PCMPEQB  X3, X7;     \
-	POR      X5, X4;     \
-	POR      X7, X6;     \
-	POR      X6, X4;     \
-	PMOVMSKB X4, AX;     \
-	MOVW     AX, out(DI)
+// MARK32 stores half of each field at out(DI), for the 32 bytes at in(SI).
+#define MARK32(in, out) \
+	VMOVDQU   in(SI), Y4;      \
+	VPCMPEQB  Y0, Y4, Y5;      \
+	VPCMPEQB  Y1, Y4, Y6;      \
+	VPCMPEQB  Y2, Y4, Y7;      \
+	VPCMPEQB  Y3, Y4, Y4;      \
+	VPOR      Y7, Y6, Y6;      \
+	VPMOVMSKB Y5, AX;          \
+	VPMOVMSKB Y6, BX;          \
+	VPMOVMSKB Y4, DX;          \
+	MOVL      AX, out(DI);     \
+	MOVL      BX, (out+8)(DI); \
+	MOVL      DX, (out+16)(DI)
 
-// func markBlocks(marks []uint64, data []byte, a, b byte)
-TEXT ·markBlocks(SB), NOSPLIT, $0-50
-	MOVQ    marks_base+0(FP), DI
-	MOVQ    marks_len+8(FP), CX
+// func markAVX2(blocks []marks, data []byte, delimiter byte)
+TEXT ·markAVX2(SB), NOSPLIT, $0-49
+	MOVQ    blocks_base+0(FP), DI
+	MOVQ    blocks_len+8(FP), CX
 	MOVQ    data_base+24(FP), SI
-	MOVBLZX a+48(FP), AX
-	SPREAD(X0)
-	MOVBLZX b+49(FP), AX
-	SPREAD(X1)
-	MOVL    $10, AX
-	SPREAD(X2)
-	MOVL    $13, AX
-	SPREAD(X3)
+	MOVBLZX delimiter+48(FP), AX
+	SPREAD(X0, Y0)
+	MOVL    $'\n', AX
+	SPREAD(X1, Y1)
+	MOVL    $'\r', AX
+	SPREAD(X2, Y2)
+	MOVL    $'"', AX
+	SPREAD(X3, Y3)
 	TESTQ   CX, CX
 	JZ      done
 
 block:
-	MARK16(0, 0)
-	MARK16(16, 2)
-	MARK16(32, 4)
-	MARK16(48, 6)
+	MARK32(0, 0)
+	MARK32(32, 4)
 	ADDQ $64, SI
-	ADDQ $8, DI
+	ADDQ $24, DI
 	DECQ CX
 	JNZ  block
 
 done:
+	VZEROUPPER
+	RET
+
+// LIST stores at out(R9) the place of the lowest bit of AX, and clears that bit.
+#define LIST(out) \
+	TZCNTQ AX, BX; \
+	BLSRQ  AX, AX; \
+	ADDL   DX, BX; \
+	MOVL   BX, out(R9)
+
+// Bits are listed eight at a time, since the end of a loop is hard to
+// predict. The next word overwrites what is listed beyond the last.
+//
+// func listBitsBMI(room []uint32, words []uint64, base uint32) int
+TEXT ·listBitsBMI(SB), NOSPLIT, $0-64
+	MOVQ  room_base+0(FP), DI
+	MOVQ  words_base+24(FP), SI
+	MOVQ  words_len+32(FP), CX
+	MOVL  base+48(FP), DX
+	XORL  R8, R8
+	TESTQ CX, CX
+	JZ    done
+
+word:
+	MOVQ    (SI), AX
+	LEAQ    (DI)(R8*4), R9
+	POPCNTQ AX, R10
+	ADDQ    R10, R8
+
+eight:
+	LIST(0)
+	LIST(4)
+	LIST(8)
+	LIST(12)
+	LIST(16)
+	LIST(20)
+	LIST(24)
+	LIST(28)
+	ADDQ $32, R9
+	SUBQ $8, R10
+	JG   eight
+	ADDQ $8, SI
+	ADDL $64, DX
+	DECQ CX
+	JNZ  word
+
+done:
+	MOVQ R8, ret+56(FP)
 	RET

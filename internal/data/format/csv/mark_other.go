@@ -2,4 +2,8 @@
 
 package csv
 
-func markBlocks(marks []uint64, data []byte, a, b byte) { markWords(marks, data, a, b) }
+func markBlocks(blocks []marks, data []byte, delimiter byte) { markWords(blocks, data, delimiter) }
+
+func listBits(room []uint32, words []uint64, base uint32) int {
+	return listBitsPlainly(room, words, base)
+}

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -24,17 +25,15 @@ const (
 // A scanner splits records into cells, going from one marked byte to the next.
 type scanner struct {
 	dialect
-	// kinds has the kind of each column's cells. Past its end they are text. An empty cell is null.
-	kinds []batch.Kind
 
 	data     string
-	marks    []uint64
+	marks    []marks
 	pos      int
 	nextLine int64
-	space    []byte // for cells with doubled quotes
+	space    batch.Space // for cells with doubled quotes
 
 	// The current record.
-	cells     []batch.Value
+	cells     []string
 	start     int
 	line      int64
 	fault     quoteFault
@@ -42,12 +41,8 @@ type scanner struct {
 }
 
 func (s *scanner) reset(data []byte, line int64) {
-	quote := s.delimiter
-	if s.quotes {
-		quote = '"'
-	}
-	s.data, s.pos, s.nextLine = batch.View(data), 0, line
-	s.marks = mark(s.marks, data, s.delimiter, quote)
+	s.data, s.pos, s.nextLine, s.space = batch.View(data), 0, line, s.space[:0]
+	s.marks = s.mark(s.marks, data)
 }
 
 // next reads a record, and reports whether there was one.
@@ -56,14 +51,14 @@ func (s *scanner) next() bool {
 	if start >= len(data) {
 		return false
 	}
-	s.start, s.line, s.fault, s.space = start, s.nextLine, noFault, s.space[:0]
+	s.start, s.line, s.fault = start, s.nextLine, noFault
 	cells := s.cells[:0]
 	word := start >> 6
-	pending := marks[word] >> (start & 63) << (start & 63)
+	pending := marks[word].all() >> (start & 63) << (start & 63)
 	for {
 		for pending == 0 {
 			word++
-			pending = marks[word]
+			pending = marks[word].all()
 		}
 		end := word<<6 + bits.TrailingZeros64(pending)
 		pending &= pending - 1
@@ -74,17 +69,11 @@ func (s *scanner) next() bool {
 			}
 			cell, end = s.quoted(end, len(cells))
 			word = end >> 6
-			pending = marks[word] >> (end & 63) >> 1 << 1 << (end & 63)
+			pending = marks[word].all() >> (end & 63) >> 1 << 1 << (end & 63)
 		} else if cell != "" && (cell[0] <= ' ' || cell[len(cell)-1] <= ' ') && s.trim {
 			cell = trimSpaces(cell)
 		}
-		kind := batch.Text
-		if cell == "" {
-			kind = batch.Null
-		} else if len(cells) < len(s.kinds) {
-			kind = s.kinds[len(cells)]
-		}
-		cells = append(cells, batch.Value{S: cell, Kind: kind})
+		cells = append(cells, cell)
 		start = end + 1
 		if end >= len(data) || data[end] != s.delimiter {
 			break
@@ -121,8 +110,9 @@ func (s *scanner) quoted(open, index int) (cell string, end int) {
 			s.nextLine++
 		}
 	}
-	if cell = data[open+1 : end]; doubled {
-		cell, s.space = undouble(cell, s.space)
+	cell = data[open+1 : end]
+	if doubled {
+		cell = undouble(cell, &s.space)
 	}
 	after := end + 1
 	for end = s.nextMark(after); end < len(data) && data[end] == '"'; {
@@ -136,40 +126,42 @@ func (s *scanner) quoted(open, index int) (cell string, end int) {
 
 func (s *scanner) nextMark(from int) int {
 	word := from >> 6
-	pending := s.marks[word] >> (from & 63) << (from & 63)
+	pending := s.marks[word].all() >> (from & 63) << (from & 63)
 	for pending == 0 {
 		word++
-		pending = s.marks[word]
+		pending = s.marks[word].all()
 	}
 	return word<<6 + bits.TrailingZeros64(pending)
 }
 
-// undouble returns the text between a cell's quotes. It may put it into space, which it returns.
-func undouble(cell string, space []byte) (string, []byte) {
-	start, i := len(space), strings.IndexByte(cell, '"')
+// undouble takes what is between a cell's quotes and returns its text, which it may put into space.
+func undouble(cell string, space *batch.Space) string {
+	start, i := len(*space), strings.IndexByte(cell, '"')
 	if i < 0 {
-		return cell, space
+		return cell
 	}
 	for ; i >= 0; i = strings.IndexByte(cell, '"') {
-		space, cell = append(space, cell[:i+1]...), cell[i+2:]
+		*space, cell = append(*space, cell[:i+1]...), cell[i+2:]
 	}
-	space = append(space, cell...)
-	return batch.View(space[start:]), space
+	*space = append(*space, cell...)
+	return space.From(start)
 }
 
 // text returns the current record as it stands in the file.
-func (s *scanner) text() string { return strings.TrimRight(s.data[s.start:s.pos], "\r\n") }
+func (s *scanner) text() string { return trimBreaks(s.data[s.start:s.pos]) }
+
+func trimBreaks(record string) string {
+	for record != "" && (record[len(record)-1] == '\n' || record[len(record)-1] == '\r') {
+		record = record[:len(record)-1]
+	}
+	return record
+}
 
 // blank reports whether the current record has nothing in it.
 func (s *scanner) blank() bool { return allEmpty(s.cells) && s.fault == noFault }
 
-func allEmpty(cells []batch.Value) bool {
-	for i := range cells {
-		if cells[i].Kind != batch.Null {
-			return false
-		}
-	}
-	return true
+func allEmpty(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
 }
 
 func trimSpaces(s string) string {

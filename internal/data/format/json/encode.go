@@ -8,11 +8,20 @@ import (
 type encoder struct {
 	opts    format.WriteOptions
 	oneLine bool
-	keys    batch.Cache[[]jsonKey]
+	// closer ends an object.
+	closer   string
+	keys     batch.Cache[[]jsonKey]
+	failures []batch.Failure
 }
 
 func newEncoder(opts format.WriteOptions, oneLine bool) *encoder {
-	return &encoder{opts, oneLine, batch.Cache[[]jsonKey]{Make: jsonKeys}}
+	opener, closer := ",\n{", "}"
+	if oneLine {
+		opener, closer = "{", "}\n"
+	}
+	e := &encoder{opts: opts, oneLine: oneLine, closer: closer}
+	e.keys.Make = func(shape *batch.Shape) ([]jsonKey, error) { return jsonKeys(opener, shape), nil }
+	return e
 }
 
 func (e *encoder) Header() []byte {
@@ -22,51 +31,65 @@ func (e *encoder) Header() []byte {
 	return append(e.opts.Start(), '[')
 }
 
-func (e *encoder) Append(dst []byte, r *batch.Row) (out []byte, err error) {
-	if e.oneLine {
-		out, err = e.appendObject(dst, r)
-		out = append(out, '\n')
-	} else {
-		out, err = e.appendObject(append(dst, ",\n"...), r)
+func (e *encoder) Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure) {
+	e.failures = e.failures[:0]
+	for run := range t.Spelt {
+		keys, _ := e.keys.Get(run.Shape) // making them cannot fail
+		for _, i := range run.Rows {
+			longer, err := appendMembers(dst, keys, run.Columns, i)
+			if err != nil {
+				e.failures = append(e.failures, batch.Failure{Row: i, Err: err})
+				continue
+			}
+			dst = append(longer, e.closer...)
+		}
 	}
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
+	return dst, e.failures
 }
 
 // A jsonKey is what goes before a value.
 type jsonKey struct {
 	text   string
-	padded [16]byte // its start
+	padded [keyRoom]byte // its start
 }
 
-func jsonKeys(shape *batch.Shape) ([]jsonKey, error) {
-	keys, lead := make([]jsonKey, len(shape.Names)), "{"
+const keyRoom = 16
+
+// jsonKeys gives a shape with no column one key, which only opens the object.
+func jsonKeys(opener string, shape *batch.Shape) []jsonKey {
+	if len(shape.Names) == 0 {
+		return []jsonKey{{text: opener}}
+	}
+	keys, lead := make([]jsonKey, len(shape.Names)), opener
 	for i, name := range shape.Names {
 		keys[i].text, lead = string(batch.AppendJSONString([]byte(lead), name))+":", ","
 		copy(keys[i].padded[:], keys[i].text)
 	}
-	return keys, nil
+	return keys
 }
 
-func (e *encoder) appendObject(dst []byte, r *batch.Row) ([]byte, error) {
-	keys, err := e.keys.Get(r.Shape)
-	if len(keys) == 0 {
-		dst = append(dst, '{')
+// appendMembers appends an object but for its end.
+func appendMembers(dst []byte, keys []jsonKey, columns []*batch.Cells, row int32) ([]byte, error) {
+	if len(columns) == 0 {
+		return append(dst, keys[0].text...), nil
 	}
-	for i := range keys {
-		if key := &keys[i]; len(key.text) <= len(key.padded) && cap(dst)-len(dst) >= len(key.padded) {
-			*(*[16]byte)(dst[len(dst):cap(dst)]) = key.padded // one move, where append is a call
-			dst = dst[:len(dst)+len(key.text)]
-		} else {
-			dst = append(dst, key.text...)
+	keys = keys[:len(columns)]
+	buf, n := dst[:cap(dst)], len(dst)
+	for place, column := range columns {
+		key, text, kind := &keys[place], column.Texts[row], column.Kinds[row]
+		if len(key.text) <= keyRoom && len(buf)-n >= keyRoom+len(text)+len(`""`) {
+			*(*[keyRoom]byte)(buf[n : n+keyRoom]) = key.padded // one move, where copy is a call
+			size := batch.CopyJSON(buf[n+len(key.text):], kind, text)
+			if size > 0 {
+				n += len(key.text) + size
+				continue
+			}
 		}
-		if v := &r.Values[i]; v.Kind == batch.Text {
-			dst = batch.AppendJSONString(dst, v.S)
-		} else if dst, err = v.AppendJSON(dst); err != nil {
-			break
+		longer, err := batch.AppendJSON(append(buf[:n], key.text...), kind, text)
+		if err != nil {
+			return nil, err
 		}
+		buf, n = longer[:cap(longer)], len(longer)
 	}
-	return append(dst, '}'), err
+	return buf[:n], nil
 }

@@ -29,7 +29,9 @@ func (d *MessageDecoder) Decode(text string) (*batch.Row, error) {
 	if !strings.HasPrefix(text, "{") {
 		return nil, fmt.Errorf("a row must be a JSON object, not %s", batch.Quote(text))
 	}
-	switch path, end := d.json.read(text, 0, &d.row); {
+	d.json.Reset()
+	path, end := d.json.read(text, 0)
+	switch {
 	case end == ^len(text):
 		return nil, errors.New("the JSON object does not end")
 	case end != len(text):
@@ -37,6 +39,10 @@ func (d *MessageDecoder) Decode(text string) (*batch.Row, error) {
 		return nil, fmt.Errorf("invalid JSON before %s", batch.Quote(text[at:]))
 	case path.repeated != nil:
 		return nil, fmt.Errorf("the object has the key %q twice", *path.repeated)
+	}
+	d.row.Shape, d.row.Values = path.shape, d.row.Values[:0]
+	for _, c := range d.json.cells {
+		d.row.Values = append(d.row.Values, batch.Spelt(c.kind, c.text))
 	}
 	return &d.row, nil
 }

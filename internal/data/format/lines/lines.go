@@ -17,18 +17,14 @@ var Format = &format.Format{
 	Columns:    columns,
 	OneLine:    true,
 	ReadHeader: readHeader,
-	NewParser:  func() format.Parser { return new(parser) },
-	NewEncoder: func(_ []string, opts format.WriteOptions) format.Encoder { return &encoder{opts} },
+	NewParser:  func() format.Parser { return parser{} },
+	NewEncoder: func(_ []string, opts format.WriteOptions) format.Encoder { return &encoder{opts: opts} },
 }
 
-type layout struct {
-	shape      *batch.Shape
-	converters []format.Converter
-}
+type layout struct{ shape *batch.Shape }
 
 func readHeader(h *format.Head) (format.Layout, error) {
-	shape := &batch.Shape{Names: columns, File: h.Name, Fixed: true}
-	return &layout{shape, h.Converters(shape)}, nil
+	return &layout{&batch.Shape{Names: columns, File: h.Name, Fixed: true}}, nil
 }
 
 func (*layout) Cut(data []byte) int { return format.CutLines(data) }
@@ -37,54 +33,59 @@ func (*layout) FindFooter(format.Tail) (format.Footer, error) { return format.Fo
 
 func (l *layout) Hints() format.Hints { return format.Hints{Shape: l.shape} }
 
-type parser struct {
-	row  batch.Row
-	text string
-}
+type parser struct{}
 
-func (p *parser) Text() string { return p.text }
-
-func (p *parser) Parse(c *format.Chunk, out *format.Emitter) error {
-	l, data, r := c.Layout.(*layout), batch.View(c.Data), &p.row
-	for line := c.Line; data != ""; line++ {
-		text, next := format.NextLine(data)
-		data = data[next:]
-		out.End = len(c.Data) - len(data)
-		ok, reason := true, ""
-		if !out.ValidUTF8 {
-			text, ok = c.File.Repair(text, line)
+func (parser) Parse(c *format.Chunk, out *format.Parsed) error {
+	shape, data := c.Layout.(*layout).shape, batch.View(c.Data)
+	for line, end := c.Line, 0; end < len(data); line++ {
+		text, size := format.NextLine(data[end:])
+		end += size
+		valid := out.ValidUTF8
+		if !valid {
+			text, valid = c.File.Repair(text, line)
 		}
-		if ok {
-			r.Shape, r.Line, r.Values = l.shape, line, append(r.Values[:0], batch.OfText(text))
-			reason = out.Convert(l.converters, r)
-		} else {
-			reason = c.File.NotUTF8("the row")
+		record := format.Record{Text: text, End: end}
+		if !valid {
+			out.Reject(line, record, c.File.NotUTF8("the row"))
+			continue
 		}
-		var err error
-		if reason == "" {
-			p.text = text
-			out.Records++
-			err = out.Emit(r)
-		} else {
-			err = out.Reject(line, text, reason)
-		}
-		if err != nil {
-			return err
-		}
+		cells, row := out.Add(shape, line, record)
+		cells[0].Texts[row], cells[0].Kinds[row] = text, batch.Text
 	}
 	return nil
 }
 
-type encoder struct{ opts format.WriteOptions }
+type encoder struct {
+	opts     format.WriteOptions
+	failures []batch.Failure
+}
 
 func (e *encoder) Header() []byte { return e.opts.Start() }
 
-func (e *encoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
-	if len(r.Values) != 1 {
-		return dst, batch.Mistakef("lines writes rows of one column, and these have %d; select the one to write", len(r.Values))
+func (e *encoder) Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure) {
+	e.failures = e.failures[:0]
+	for run := range t.Spelt {
+		if len(run.Columns) != 1 {
+			e.failures = format.FailAll(e.failures, run.Rows, batch.Mistakef(
+				"lines writes rows of one column, and these have %d; select the one to write", len(run.Columns)))
+			continue
+		}
+		for _, i := range run.Rows {
+			var err error
+			dst, err = Append(dst, run.Columns[0].Texts[i], &e.opts)
+			if err != nil {
+				e.failures = append(e.failures, batch.Failure{Row: i, Err: err})
+			}
+		}
 	}
-	if v := r.Values[0]; strings.ContainsAny(v.S, "\r\n") {
-		return dst, errors.New(v.Describe() + " holds a line break, so it would become two lines; replace it, or write jsonl")
+	return dst, e.failures
+}
+
+// Append appends text as a line, or nothing if it fails.
+func Append(dst []byte, text string, opts *format.WriteOptions) ([]byte, error) {
+	if strings.IndexByte(text, '\n') >= 0 || strings.IndexByte(text, '\r') >= 0 {
+		return dst, errors.New(batch.Quote(text) +
+			" holds a line break, so it would become two lines; replace it, or write jsonl")
 	}
-	return e.opts.EndLine(r.Values[0].AppendText(dst)), nil
+	return opts.EndLine(append(dst, text...)), nil
 }

@@ -42,9 +42,6 @@ func (s *source[T]) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use)
 	if items == nil {
 		return nil, policy.Permanent(fmt.Errorf("the connector %s has given no source", s.name))
 	}
-	if use.Main {
-		j.UseOneWorker()
-	}
 	in := &message.Input[encoded]{
 		Source: encodedSource[T]{s.name, items}, HangUp: func() {},
 		Unwrap: func(e *encoded) ([]byte, int32, int64) { return e.text, 0, 0 },

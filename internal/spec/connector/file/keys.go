@@ -1,6 +1,8 @@
 package file
 
 import (
+	"strings"
+
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/spec/decl"
@@ -10,7 +12,11 @@ import (
 
 var sourceKeys = []decl.Key{
 	{Name: "path", Type: decl.String, Required: true, Description: `A path, a glob, or "-" for standard input.`},
-	{Name: "types", Description: "Column → string, int, float, bool or date; or one type for all columns."},
+	{
+		Name: "types",
+		Description: "Column → string, int, float, decimal, decimal(12,2), bool, date, bytes or json; " +
+			"or one type for all columns.",
+	},
 	{Name: "encoding", Type: decl.String, Description: "A name such as utf-8, iso-8859-2 or shift_jis."},
 	{Name: "skip_rows", Type: decl.Int, Description: "Lines to leave out at the top."},
 	{Name: "null_values", Type: decl.Names, Description: "Cells that mean no value."},
@@ -75,7 +81,14 @@ func readOptions(p *step.Parser, n *yamlnode.Node) format.ReadOptions {
 }
 
 func columnType(p *step.Parser, n *yamlnode.Node) format.Type {
-	return format.Type(p.Choice(n, "type", "string", "int", "float", "bool", "date"))
+	if !n.Is(yamlnode.String) || !strings.HasPrefix(n.Text, "decimal") || !strings.Contains(n.Text, "(") {
+		return format.Type(p.Choice(n, "type", "string", "int", "float", "decimal", "bool", "date", "bytes", "json"))
+	}
+	sized, err := format.ParseSizedDecimal(n.Text)
+	if err != nil {
+		p.Add(n.Pos, "%v", err)
+	}
+	return sized
 }
 
 func optionalCount(p *step.Parser, settings *yamlnode.Node, key string) *int {

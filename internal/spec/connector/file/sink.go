@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/data/storage"
@@ -39,7 +38,7 @@ func (s *fileSink) Traits() pipeline.Traits {
 
 func (s *fileSink) Encoder(j *pipeline.Job, columns []string) pipeline.Encoder {
 	options, warned := s.options, false
-	options.OnFormula = func(*batch.Row, string) {
+	options.OnFormula = func(string) {
 		if !warned {
 			warned = true
 			j.Say(fmt.Sprintf("%s: text that a spreadsheet would run as a formula is written with a leading ' "+

@@ -58,6 +58,10 @@ func (in *fileInput) DeclaresText(column string) bool {
 	return !in.source.format.Table || in.source.options.Declared(column) == format.String
 }
 
+func (in *fileInput) Declares(column string) bool {
+	return in.source.options.Declared(column) != ""
+}
+
 // Digest is empty, since the position of a file knows its content.
 func (in *fileInput) Digest() []byte {
 	if !in.Rewinds() {

@@ -129,9 +129,6 @@ func overResponse(p *step.Parser, n *yamlnode.Node, key string) *template.Expr {
 }
 
 func (s *httpSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use) (pipeline.Input, error) {
-	if use.Main {
-		j.UseOneWorker()
-	}
 	options := append(s.options, web.ItemsAt(s.keys...), warningsTo(j))
 	if s.items != nil {
 		options = append(options, web.Items(func(page *web.Page) ([]byte, error) {

@@ -144,12 +144,12 @@ func (r *reader[M]) add(b *pipeline.Batch, m *M) {
 		b.Add(decoded)
 		return
 	}
-	bad := pipeline.BadRow{Row: TextOrBase64(body).Clone(), File: from.text.File, Line: number}
+	bad := batch.BadRow{Row: TextOrBase64(body).Clone(), File: from.text.File, Line: number}
 	bad.Stage = "read"
 	bad.Reason = withKey(err, key)
 	if IsTombstone(key, body) {
 		deletion := batch.Row{Shape: tombstoneShape, Values: []batch.Value{TextOrBase64(key), batch.OfBool(true)}}
-		bad.Row = batch.Value{S: batch.View(deletion.AppendJSON(nil)), Kind: batch.Nested}
+		bad.Row = deletion.Object()
 	}
 	b.AddBad(bad)
 }

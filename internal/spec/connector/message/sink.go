@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/format"
-	jsonformat "github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/stream"
 )
@@ -38,58 +36,74 @@ func (m Outgoing) MarshalJSON() ([]byte, error) { return m.Body, nil }
 
 // Encoder implements [pipeline.Sink].
 func (s *Sink) Encoder(*pipeline.Job, []string) pipeline.Encoder {
-	e := &encoder{sink: s, json: jsonformat.Lines.NewEncoder(nil, format.WriteOptions{})}
+	e := &encoder{sink: s}
 	if s.Key != "" {
-		e.key = batch.NewColumn(s.Key)
+		e.key = batch.NewRef(s.Key)
 	}
 	return e
 }
 
 // An encoder appends the key, the body and the row's file, each after its length, and then its line.
 type encoder struct {
-	sink    *Sink
-	key     *batch.Column
-	json    format.Encoder
-	scratch []byte
+	sink *Sink
+	key  *batch.Ref
+	body []byte
 }
 
-func (e *encoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
-	var key batch.Value
+func (e *encoder) Append(dst []byte, t *batch.Table) (_ []byte, failures []batch.Failure) {
+	var keys batch.Vector = new(batch.Constant)
 	var err error
 	if e.key != nil {
-		key, err = e.key.Get(r)
+		keys, err = e.key.In(t, t.Rows)
 		if err != nil {
-			return dst, err
+			return dst, []batch.Failure{{Row: t.Rows[0], Err: err}}
 		}
 	}
-	e.scratch = key.AppendText(e.scratch[:0])
-	out := appendField(dst, e.scratch)
-	e.scratch, err = e.appendBody(e.scratch[:0], r)
-	if err != nil {
-		return dst, err
+	for run := range t.Spelt {
+		for _, i := range run.Rows {
+			e.body, err = e.appendBody(e.body[:0], run, i)
+			if err != nil {
+				failures = append(failures, batch.Failure{Row: i, Err: err})
+				continue
+			}
+			dst = appendField(appendField(appendField(dst, keys.At(i).String()), e.body), run.Shape.File)
+			dst = binary.AppendUvarint(dst, uint64(t.Lines[i]))
+		}
 	}
-	out = appendField(out, e.scratch)
-	out = appendField(out, r.Shape.File)
-	return binary.AppendUvarint(out, uint64(r.Line)), nil
+	return dst, failures
 }
 
 func appendField[Bytes string | []byte](dst []byte, field Bytes) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
-func (e *encoder) appendBody(dst []byte, r *batch.Row) ([]byte, error) {
+func (e *encoder) appendBody(dst []byte, run batch.Run, row int32) ([]byte, error) {
 	if !e.sink.AsText {
-		line, err := e.json.Append(dst, r)
-		return line[:max(len(line)-1, 0)], err
+		return appendObject(dst, run, row)
 	}
-	if len(r.Values) == 1 {
-		return r.Values[0].AppendText(dst), nil
+	if len(run.Columns) == 1 {
+		return append(dst, run.Columns[0].Texts[row]...), nil
 	}
-	if key := r.Shape.Index(e.sink.Key); e.key != nil && key >= 0 && len(r.Values) == 2 {
-		return r.Values[1-key].AppendText(dst), nil
+	if key := run.Shape.Index(e.sink.Key); e.key != nil && key >= 0 && len(run.Columns) == 2 {
+		return append(dst, run.Columns[1-key].Texts[row]...), nil
 	}
 	return dst, batch.Mistakef("format: text sends one column, and the rows have %s; select one, or use format: json",
-		strings.Join(r.Shape.Names, ", "))
+		strings.Join(run.Shape.Names, ", "))
+}
+
+func appendObject(dst []byte, run batch.Run, row int32) (_ []byte, err error) {
+	dst = append(dst, '{')
+	for place, column := range run.Columns {
+		if place > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(batch.AppendJSONString(dst, run.Shape.Names[place]), ':')
+		dst, err = batch.AppendJSON(dst, column.Kinds[row], column.Texts[row])
+		if err != nil {
+			return dst, err
+		}
+	}
+	return append(dst, '}'), nil
 }
 
 // Open implements [pipeline.Sink].
@@ -114,8 +128,8 @@ func (s *Sink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening) (
 	return output{writer, hangUp}, nil
 }
 
-func (s *Sink) badRow(m Outgoing, reason error) pipeline.BadRow {
-	bad := pipeline.BadRow{File: string(m.file), Line: m.line, Stage: "write"}
+func (s *Sink) badRow(m Outgoing, reason error) batch.BadRow {
+	bad := batch.BadRow{File: string(m.file), Line: m.line, Stage: "write"}
 	if s.AsText {
 		bad.Row = batch.OfText(string(m.Body))
 		bad.Reason = withKey(reason, m.Key)

@@ -67,7 +67,6 @@ func (s *Subscription) Fit(j *pipeline.Job, use pipeline.Use) error {
 		return policy.Permanent(fmt.Errorf("limit would stop among messages that are acknowledged together, "+
 			"so the next run would repeat or miss some; leave limit or %s out", s.SharedBy))
 	}
-	j.UseOneWorker()
 	endless, err := s.passThrough(j.Stages, !s.StopAtEnd)
 	if err != nil {
 		return err

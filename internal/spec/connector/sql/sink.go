@@ -64,12 +64,13 @@ func (s *sqlSink) Encoder(_ *pipeline.Job, columns []string) pipeline.Encoder {
 			return nil, batch.Mistakef("the first row has no columns, so those of the table %q are not known; "+
 				"name them with select", s.Table)
 		}
-		slots := make([]int, len(columns))
+		slots, isWritten := make([]int, len(columns)), map[int]bool{}
 		for i, name := range columns {
 			slots[i] = shape.Index(name)
+			isWritten[slots[i]] = true
 		}
 		for slot, name := range shape.Names {
-			if !slices.Contains(slots, slot) {
+			if !isWritten[slot] {
 				return nil, fmt.Errorf("the row has a column %q that the first row lacks; "+
 					"name the columns to write with select", name)
 			}
@@ -86,33 +87,45 @@ type sqlEncoder struct {
 	file  string
 }
 
-func (e *sqlEncoder) Append(dst []byte, r *batch.Row) ([]byte, error) {
-	slots, err := e.slots.Get(r.Shape)
+func (e *sqlEncoder) Append(dst []byte, t *batch.Table) (_ []byte, failures []batch.Failure) {
+	for run := range t.Spelt {
+		for _, i := range run.Rows {
+			longer, err := e.appendRow(dst, run, i, t.Lines[i])
+			if err != nil {
+				failures = append(failures, batch.Failure{Row: i, Err: err})
+				continue
+			}
+			dst, e.file = longer, run.Shape.File
+		}
+	}
+	return dst, failures
+}
+
+func (e *sqlEncoder) appendRow(dst []byte, run batch.Run, row int32, line int64) ([]byte, error) {
+	slots, err := e.slots.Get(run.Shape)
 	if err != nil {
-		return dst, err
+		return nil, err
 	}
-	var out []byte
-	if len(dst) > 0 && r.Shape.File == e.file {
-		out = binary.LittleEndian.AppendUint64(dst, uint64(r.Line)<<1)
+	if file := run.Shape.File; len(dst) > 0 && file == e.file {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(line)<<1)
 	} else {
-		e.file = r.Shape.File
-		out = binary.LittleEndian.AppendUint64(dst, uint64(r.Line)<<1|1)
-		out = append(binary.LittleEndian.AppendUint32(out, uint32(len(e.file))), e.file...)
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(line)<<1|1)
+		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(file))), file...)
 	}
-	out = append(out, 0, 0, 0, 0)
-	start := len(out)
+	dst = append(dst, 0, 0, 0, 0)
+	start := len(dst)
 	for _, slot := range slots {
-		var v batch.Value
+		kind, text := batch.Null, ""
 		if slot >= 0 {
-			v = r.Values[slot]
+			kind, text = run.Columns[slot].Kinds[row], run.Columns[slot].Texts[row]
 		}
-		out, err = sqlio.AppendValue(out, v)
+		dst, err = sqlio.AppendCell(dst, kind, text)
 		if err != nil {
-			return dst, err
+			return nil, err
 		}
 	}
-	binary.LittleEndian.PutUint32(out[start-4:], uint32(len(out)-start))
-	return out, nil
+	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst, nil
 }
 
 // An origin is where a row was read.
@@ -145,9 +158,8 @@ func (s *sqlSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening
 	}
 	o.Refused = func(from origin, cells []byte, reason error) error {
 		r := batch.Row{Shape: &batch.Shape{Names: o.columns}, Values: sqlio.Values(cells)}
-		object := batch.Value{S: batch.View(r.AppendJSON(nil)), Kind: batch.Nested}
-		return at.Refused(pipeline.BadRow{
-			Row: object, File: from.file, Line: from.line, Stage: "write", Reason: reason.Error(),
+		return at.Refused(batch.BadRow{
+			Row: r.Object(), File: from.file, Line: from.line, Stage: "write", Reason: reason.Error(),
 		})
 	}
 	return o, nil

@@ -51,7 +51,6 @@ func (s *sqlSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use)
 		in.query.SQL = sqlio.SelectAll(db, s.table)
 	}
 	if use.Main {
-		j.UseOneWorker()
 		in.oneWay = s.query.Key == nil
 		if in.oneWay {
 			if err := s.allowNoKey(j); err != nil {

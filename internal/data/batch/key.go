@@ -1,0 +1,107 @@
+package batch
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A KeyRule says which values are the same key. By any rule, so are 1.0 and 1, and an accent composed and decomposed.
+type KeyRule uint8
+
+// The rules.
+const (
+	// SameValue keeps text apart from the number, date or Bool that it spells.
+	SameValue KeyRule = iota
+	// SameText does not, if it spells it in the shortest way.
+	SameText
+	// SameFloat is the rule of the first release, whose keys a resumed stage may
+	// hold: fractions are the same if their floats are, and times to the microsecond.
+	SameFloat
+)
+
+// A Change says how a cell differs from its key.
+type Change uint8
+
+// The changes, which may be combined.
+const (
+	// Altered says that the key does not tell the cell.
+	Altered Change = 1 << iota
+	// Respelt says that the cell is a Numeral that has a shorter spelling.
+	Respelt
+)
+
+// Keys returns for each cell the one that stands for all that are the same, and adds to changes how it differs.
+func (t *Table) Keys(cells *Cells, rows []int32, rule KeyRule, changes []Change) *Cells {
+	keys, numberKind := t.NewCells(), Numeral
+	if rule == SameText {
+		numberKind = Text
+	}
+	for _, i := range rows {
+		switch kind, text := cells.Kinds[i], cells.Texts[i]; {
+		case kind == Text && IsASCII(text), kind == Null:
+			keys.Kinds[i], keys.Texts[i] = kind, text
+		case (kind == Numeral || kind == Int) && allDigits(text):
+			keys.Kinds[i], keys.Texts[i] = numberKind, text
+		default:
+			keys.Kinds[i], keys.Texts[i] = rule.key(kind, text, &t.Scratch.Space)
+			if kind == Numeral && keys.Texts[i] != text {
+				changes[i] |= Altered | Respelt
+			} else if kind != keys.Kinds[i] || keys.Texts[i] != text {
+				changes[i] |= Altered
+			}
+		}
+	}
+	return keys
+}
+
+// AppendKey appends the packed key of v.
+func (v Value) AppendKey(dst []byte, rule KeyRule) []byte {
+	kind, text := rule.key(v.Kind, v.String(), new(Space))
+	return Pack(dst, kind, text)
+}
+
+func (rule KeyRule) key(kind Kind, text string, space *Space) (Kind, string) {
+	switch {
+	case kind.IsText():
+		kind, text = Text, Compose(text)
+	case kind.IsNumber():
+		kind, text = Numeral, rule.shortest(text, space)
+	case kind == Time && rule != SameText:
+		seconds, nanos := Spelt(Time, text).Seconds()
+		if rule == SameFloat {
+			nanos -= nanos % 1000
+		}
+		text = space.Spell(ofSeconds(Time, seconds, nanos, dateZone))
+	}
+	if rule == SameText && kind != Null {
+		kind = Text
+	}
+	return kind, text
+}
+
+// shortest gives a number's one spelling. A cell that is no number stays as it is.
+func (rule KeyRule) shortest(text string, space *Space) string {
+	if rule == SameFloat && strings.ContainsAny(text, ".eE") && IsNumeral(text) {
+		if f, ok := ParseFloat(text); ok {
+			text = space.Spell(OfFloat(f.Float()))
+		}
+	}
+	switch n, decimals := shortDigits(text); {
+	case decimals >= 0 && n == 0:
+		return "0"
+	case decimals > 0:
+		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	case decimals == 0 || !IsNumeral(text):
+		return text
+	}
+	var digits [48]byte
+	f, start := figureOf(text, digits[:]), len(*space)
+	if max(f.exponent, -f.exponent) > 2*mostDigits && f.exponent != len(f.digits) {
+		exponent := f.exponent
+		f.exponent = 0
+		*space = strconv.AppendInt(append(f.appendPlain(*space, 0), 'e'), int64(exponent), 10)
+	} else {
+		*space = f.appendPlain(*space, 0)
+	}
+	return space.From(start)
+}

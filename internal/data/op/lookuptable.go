@@ -1,0 +1,134 @@
+package op
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/spill"
+)
+
+// A lookupTable is the second input of a lookup.
+type lookupTable struct {
+	name  string   // for messages
+	names []string // of the columns that it adds, before the prefix
+	seed  spill.Seed
+	// rows has for each key an entry: its line, its label and its cells, of which there may be fewer than names.
+	rows *spill.Map
+}
+
+func cutEntry(entry string) (line uint64, label, cells string) {
+	line, entry = batch.Uvarint(entry)
+	_, label, cells = batch.Unpack(entry)
+	return line, label, cells
+}
+
+func (l *lookupTable) newKeyer(names []string, warn func(string)) *keyer {
+	return &keyer{names: names, rule: batch.SameText, seed: l.seed, labelled: batch.Respelt, warn: warn}
+}
+
+func (l *lookupTable) load(p *Planner, key []string) error {
+	l.name, l.seed = "the lookup table", spill.NewSeed()
+	l.rows = spill.NewMap(p.Store, l.seed, 1)
+	loader := &lookupLoader{
+		lookupTable: l, key: key, columns: newColumnList(key), keyer: l.newKeyer(key, nil),
+		exact: map[string]int{}, folded: map[string]int{},
+	}
+	loader.sources.Make = loader.sourcesOf
+	if sample := p.Table.Sample(); sample != nil {
+		if err := p.need(sample, key...); err != nil {
+			return err
+		}
+		l.name = sample.File
+		_, _ = loader.sources.Get(sample) // a header counts even with no row under it
+	}
+	return p.Table.Each(loader.add)
+}
+
+type lookupLoader struct {
+	*lookupTable
+	key     []string
+	columns *columnList
+	keyer   *keyer
+	sources batch.Cache[[]int]
+	// The places of the names so far.
+	exact, folded map[string]int
+	entry, buf    []byte
+}
+
+// sourcesOf returns the slot that a shape has for each of the columns to add, or -1.
+func (l *lookupLoader) sourcesOf(shape *batch.Shape) ([]int, error) {
+	var sources, keySlots []int
+	for _, name := range l.key {
+		keySlots = append(keySlots, shape.Index(name))
+	}
+	for slot, name := range shape.Names {
+		if slices.Contains(keySlots, slot) {
+			continue
+		}
+		place, known := l.exact[name]
+		if !known {
+			place, known = l.folded[batch.Fold(name)]
+		}
+		if !known || place < len(sources) && sources[place] >= 0 {
+			place = l.addColumn(name)
+		}
+		for len(sources) <= place {
+			sources = append(sources, -1)
+		}
+		sources[place] = slot
+	}
+	return sources, nil
+}
+
+func (l *lookupLoader) addColumn(name string) (place int) {
+	place, l.names = len(l.names), append(l.names, name)
+	l.exact[name] = place
+	if _, taken := l.folded[batch.Fold(name)]; !taken {
+		l.folded[batch.Fold(name)] = place
+	}
+	return place
+}
+
+func (l *lookupLoader) add(t *batch.Table) error {
+	vectors, err := l.columns.in(t)
+	if err != nil {
+		return err
+	}
+	for _, vector := range vectors { // null matches nothing
+		t.Rows, _ = t.Split(t.Rows, t.Present(vector, t.Rows), batch.True)
+	}
+	l.keyer.read(t, vectors, t.Rows)
+	for run := range t.Spelt {
+		sources, _ := l.sources.Get(run.Shape)
+		for _, i := range run.Rows {
+			hash, key := l.keyer.hashes[i], l.keyer.packed[i]
+			earlier, isRepeat, err := l.rows.Find(hash, key, &l.buf)
+			if isRepeat {
+				line, _, _ := cutEntry(earlier)
+				return batch.Mistakef("%s repeats %s, first seen on line %d; "+
+					"a lookup table must have each key once, so dedupe it or add a column to on",
+					format.Place(run.Shape.File, t.Lines[i]), describeKey(l.key, vectors, i), line)
+			}
+			l.entry = binary.AppendUvarint(l.entry[:0], uint64(t.Lines[i]))
+			l.entry = appendCells(batch.Pack(l.entry, batch.Text, l.keyer.label(i)), run.Columns, sources, i)
+			if err := cmp.Or(err, l.rows.Add(hash, key, batch.View(l.entry))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func appendCells(dst []byte, columns []*batch.Cells, slots []int, row int32) []byte {
+	for _, slot := range slots {
+		if slot < 0 {
+			dst = batch.Pack(dst, batch.Null, "")
+		} else {
+			dst = batch.Pack(dst, columns[slot].Kinds[row], columns[slot].Texts[row])
+		}
+	}
+	return dst
+}

@@ -1,0 +1,149 @@
+package spill
+
+import "unsafe"
+
+// A Table finds records by key. It holds no pointer, and keeps them in the order in which they were added.
+// Many goroutines may search it while none adds. The zero value is empty.
+type Table struct {
+	// Width is the number of words that the caller may keep before each record.
+	Width int
+
+	words Array[uint64]
+	// slots has the low half of a hash, and below it one more than the place of its record.
+	slots Array[uint64]
+	count int
+}
+
+// A Place is where the words of a record start. That of the first is 0.
+type Place uint32
+
+// Nowhere is the place of a key that the table lacks.
+const Nowhere = ^Place(0)
+
+// MostBytes is well within what places can reach.
+const MostBytes = 1<<31 - 1
+
+// Len returns the number of records.
+func (t *Table) Len() int { return t.count }
+
+// Size returns the bytes that the table takes.
+func (t *Table) Size() int { return t.words.Size() + t.slots.Size() }
+
+// Words returns those of all records, until the next Add.
+func (t *Table) Words() []uint64 { return t.words.Items }
+
+// End returns the place that the next record will have.
+func (t *Table) End() Place { return Place(len(t.words.Items)) }
+
+func (t *Table) bytesFrom(at Place) string {
+	words := t.words.Items[int(at)+t.Width:]
+	return unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+}
+
+// At returns a record, which is valid until the next Add, and the place of the one after it.
+func (t *Table) At(at Place) (key, value string, next Place) {
+	key, value, rest := CutRecord(t.bytesFrom(at))
+	return key, value, t.End() - Place(len(rest)/8)
+}
+
+// home goes by the top bits, so that the slots are nearly in the order of their hashes.
+func home(hash uint32, slots int) int { return int(uint64(hash) * uint64(slots) >> 32) }
+
+// Find returns the place of a key.
+func (t *Table) Find(hash uint64, key string) Place {
+	slots := t.slots.Items
+	if len(slots) == 0 {
+		return Nowhere
+	}
+	for i := home(uint32(hash), len(slots)); slots[i] != 0; i = (i + 1) & (len(slots) - 1) {
+		if slots[i]>>32 != hash&0xFFFFFFFF {
+			continue
+		}
+		at := Place(slots[i]) - 1
+		record := t.bytesFrom(at)
+		if record[0]|record[1] < 0x80 {
+			if record[2:][:record[0]] == key {
+				return at
+			}
+		} else if found, _, _ := CutRecord(record); found == key {
+			return at
+		}
+	}
+	return Nowhere
+}
+
+// Warm has the processor fetch what a search for the hashes at some rows will read. It does so for
+// many at once, where the searches would wait for each in turn. The result only keeps the loads alive.
+//
+//go:noinline
+func (t *Table) Warm(hashes []uint64, rows []int32) (noise uint64) {
+	const cached = 16 << 10
+	if t.Size() < cached {
+		return 0
+	}
+	slots, words := t.slots.Items, t.words.Items
+	for _, i := range rows {
+		noise += slots[home(uint32(hashes[i]), len(slots))]
+	}
+	for _, i := range rows {
+		slot := slots[home(uint32(hashes[i]), len(slots))]
+		at := int(uint32(slot) - 1)
+		if slot>>32 != hashes[i]&0xFFFFFFFF || slot == 0 {
+			at = 0
+		}
+		noise += words[at] + words[at+t.Width]
+	}
+	return noise
+}
+
+// Add copies a record, whose words are zero.
+func (t *Table) Add(hash uint64, key, value string) Place {
+	if 4*t.count >= 3*len(t.slots.Items) {
+		t.growSlots()
+	}
+	at := t.End()
+	t.words.Grow(t.Width + (len(key)+len(value)+mostRecordOverhead+7)/8)
+	free := t.words.Items[at:cap(t.words.Items)]
+	clear(free[:t.Width])
+	room := unsafe.Slice((*byte)(unsafe.Pointer(&free[t.Width])), 8*(len(free)-t.Width))
+	record := AppendRecord(room[:0], key, value)
+	t.words.Items = t.words.Items[:int(at)+t.Width+(len(record)+7)/8]
+	t.count++
+	insert(t.slots.Items, hash<<32|uint64(at+1))
+	return at
+}
+
+func insert(slots []uint64, slot uint64) {
+	i := home(uint32(slot>>32), len(slots))
+	for slots[i] != 0 {
+		i = (i + 1) & (len(slots) - 1)
+	}
+	slots[i] = slot
+}
+
+func (t *Table) growSlots() {
+	var grown Array[uint64]
+	size := max(2*len(t.slots.Items), 8)
+	grown.Grow(size)
+	grown.Items = grown.Items[:size]
+	for _, slot := range t.slots.Items {
+		if slot != 0 {
+			insert(grown.Items, slot)
+		}
+	}
+	t.slots.Free()
+	t.slots = grown
+}
+
+// Reset empties the table, and keeps its memory.
+func (t *Table) Reset() {
+	clear(t.slots.Items)
+	t.words.Items, t.count = t.words.Items[:0], 0
+}
+
+// Free empties the table, and gives its memory back.
+func (t *Table) Free() {
+	t.words.Free()
+	t.slots.Free()
+	t.count = 0
+}
