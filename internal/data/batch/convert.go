@@ -10,6 +10,8 @@ func (t *Table) AsCells(v Vector, rows []int32) *Cells {
 	switch v := v.(type) {
 	case *Cells:
 		return v
+	case *Numerals:
+		return v.spelt()
 	case *Constant:
 		if len(v.cells.Texts) < t.Len() {
 			v.cells.Texts = slices.Repeat([]string{v.Value.String()}, 2*t.Len())
@@ -47,9 +49,17 @@ func (t *Table) AsNumbers(v Vector, rows []int32) *Numbers {
 		}
 		return &v.numbers
 	case *Cells:
-		if len(rows) == 0 || len(v.parsed) != len(rows) || &v.parsed[0] != &rows[0] {
-			v.numbers, v.parsed = t.NewNumbers(), rows
+		if !v.covers(rows) {
+			v.conversion = conversion{t.NewNumbers(), rows}
 			v.numbers.parse(v, rows)
+		}
+		return v.numbers
+	case *Numerals:
+		if !v.covers(rows) {
+			v.conversion = conversion{t.NewNumbers(), rows}
+			if others := v.cuts.parse(v.numbers, rows, t.Scratch.NewRows(len(rows))); len(others) > 0 {
+				v.numbers.parse(v.spelt(), others)
+			}
 		}
 		return v.numbers
 	}
@@ -90,7 +100,7 @@ func numberOf(v Value) (int64, Form) {
 // Present tells at some rows whether a vector's value is other than null.
 func (t *Table) Present(v Vector, rows []int32) *Bools {
 	out := t.NewBools()
-	if cells, ok := v.(*Cells); ok {
+	if cells, ok := CellsOf(v); ok {
 		for _, i := range rows {
 			out.Truths[i] = TruthOf(cells.Kinds[i] != Null)
 		}

@@ -56,8 +56,6 @@ func copyLongJSON(dst []byte, kind Kind, text string) int {
 	return len(text) + len(`""`)
 }
 
-func nonDigits(word uint64) uint64 { return (word ^ '0'*ones + ones*0x76 | word) & highs }
-
 // isPlainNumber reports whether text is digits with no leading zero, and at most
 // one point between them. The words have each of its bytes once, and otherwise digits.
 func isPlainNumber(text string, head, tail uint64) bool {

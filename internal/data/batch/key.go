@@ -32,10 +32,14 @@ const (
 
 // Keys returns for each cell the one that stands for all that are the same, and adds to changes how it differs.
 func (t *Table) Keys(cells *Cells, rows []int32, rule KeyRule, changes []Change) *Cells {
-	keys, numberKind := t.NewCells(), Numeral
+	numberKind := Numeral
 	if rule == SameText {
 		numberKind = Text
 	}
+	if cells.areKeys(rows, numberKind) {
+		return cells
+	}
+	keys := t.NewCells()
 	for _, i := range rows {
 		switch kind, text := cells.Kinds[i], cells.Texts[i]; {
 		case kind == Text && IsASCII(text), kind == Null:
@@ -52,6 +56,37 @@ func (t *Table) Keys(cells *Cells, rows []int32, rule KeyRule, changes []Change)
 		}
 	}
 	return keys
+}
+
+// areKeys reports whether each cell surely is its own key, as in most columns.
+func (c *Cells) areKeys(rows []int32, numberKind Kind) bool {
+	texts, kinds := c.Texts, c.Kinds[:len(c.Texts)]
+	for _, i := range rows {
+		text, kind := texts[i], kinds[i]
+		var word uint64
+		switch n := len(text); {
+		case n > 16:
+			if kind != Text || !IsASCII(text) {
+				return false
+			}
+			continue
+		case n >= 8:
+			first, last := load64(text), load64(text[n-8:])
+			word = first | last
+			if kind == numberKind && nonDigits(first)|nonDigits(last) == 0 {
+				continue
+			}
+		case n >= 4:
+			word = uint64(load32(text)) | uint64(load32(text[n-4:]))<<32
+		case n > 0:
+			word = uint64(text[0]) | uint64(text[n/2])<<8 | uint64(text[n-1])*0x0101010101010000
+		}
+		isText := (kind == Text || kind == Null) && word&highs == 0
+		if !isText && (kind != numberKind || len(text) >= 8 || nonDigits(word) != 0) {
+			return false
+		}
+	}
+	return true
 }
 
 // AppendKey appends the packed key of v.

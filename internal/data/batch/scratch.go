@@ -5,15 +5,16 @@ package batch
 type Scratch struct {
 	Space Space
 
-	cells   pool[Cells]
-	numbers pool[Numbers]
-	bools   pool[Bools]
-	times   pool[Times]
-	values  pool[Values]
-	rows    pool[[]int32]
-	tables  pool[Table]
-	gathers pool[gather]
-	lists   pool[[]*Cells]
+	cells    pool[Cells]
+	numerals pool[Numerals]
+	numbers  pool[Numbers]
+	bools    pool[Bools]
+	times    pool[Times]
+	values   pool[Values]
+	rows     pool[[]int32]
+	tables   pool[Table]
+	gathers  pool[gather]
+	lists    pool[[]*Cells]
 
 	slots map[[2]*Shape][]int // of a row's shape in its table's
 }
@@ -22,7 +23,7 @@ type Scratch struct {
 func (s *Scratch) Reset() {
 	s.Space = s.Space[:0]
 	s.cells.used, s.numbers.used, s.bools.used, s.times.used, s.values.used = 0, 0, 0, 0, 0
-	s.rows.used, s.tables.used, s.gathers.used, s.lists.used = 0, 0, 0, 0
+	s.rows.used, s.tables.used, s.gathers.used, s.lists.used, s.numerals.used = 0, 0, 0, 0, 0
 }
 
 type pool[T any] struct {

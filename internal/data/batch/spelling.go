@@ -93,7 +93,7 @@ func shortDigits(s string) (n int64, decimals int) {
 		last = (uint64(s[0]^'0')|uint64(s[size/2]^'0')<<(size/2*8&63))<<unused | uint64(s[size-1]^'0')<<56
 	}
 	weight := int64(1e8)
-	if others := (last + ones*0x76 | last) & highs; others != 0 {
+	if others := overNine(last); others != 0 {
 		point := uint(bits.TrailingZeros64(others)) & 56
 		if others&(others-1) != 0 || byte(last>>point) != '.'^'0' || point == 56 {
 			return 0, -1
@@ -111,9 +111,7 @@ func shortDigits(s string) (n int64, decimals int) {
 			return 0, -1
 		}
 	}
-	last = last * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
-	last = last * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
-	return sign * (n*weight + int64(last*(10000<<32+1)>>32)), decimals
+	return sign * (n*weight + int64(eightDigits(last))), decimals
 }
 
 // A figure is a number of any length, as 0.digits times a power of ten.

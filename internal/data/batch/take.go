@@ -61,7 +61,7 @@ type gather struct {
 func (g *gather) Load(s *Scratch, length int, rows []int32) Vector {
 	sources := pick(s.NewRows(len(rows)), g.rows, rows)
 	source, out := g.column.Load(s, g.length, sources), s.NewCells(length)
-	if cells, ok := source.(*Cells); ok {
+	if cells, ok := CellsOf(source); ok {
 		for n, i := range rows {
 			out.Texts[i], out.Kinds[i] = cells.Texts[sources[n]], cells.Kinds[sources[n]]
 		}

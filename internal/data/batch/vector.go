@@ -1,7 +1,9 @@
 package batch
 
 import (
+	"bytes"
 	"math"
+	"unsafe"
 )
 
 // A Column is a [Vector], or stands for one that is read only if something needs it.
@@ -23,8 +25,7 @@ type Cells struct {
 	Texts []string
 	Kinds []Kind
 
-	numbers *Numbers // as converted at the rows parsed
-	parsed  []int32
+	conversion
 }
 
 // Numbers are integers, decimals and floats. Each has a form of its own, so none depends on its neighbours.
@@ -156,4 +157,9 @@ func (t *Times) Set(row int32, v Value) bool {
 func (v *Values) Set(row int32, value Value) bool {
 	v.Items[row] = value
 	return true
+}
+
+// MayHaveOthers reports whether any row, selected or not, has the [OtherForm]. It is quicker than a loop.
+func (n *Numbers) MayHaveOthers() bool {
+	return bytes.IndexByte(unsafe.Slice((*byte)(unsafe.SliceData(n.Forms)), len(n.Forms)), byte(OtherForm)) >= 0
 }

@@ -39,15 +39,16 @@ func IsASCII(s string) bool {
 	return all&highs == 0
 }
 
+func nonDigits(word uint64) uint64 { return overNine(word ^ '0'*ones) }
+
 // allDigits takes text that is not empty.
 func allDigits(s string) bool {
-	others := func(word uint64) uint64 { return (word ^ '0'*ones + ones*0x76 | word) & highs }
 	if len(s) < 8 {
-		return others(shortWord(s)) == 0
+		return nonDigits(shortWord(s)) == 0
 	}
-	found := others(load64(s[len(s)-8:]))
+	found := nonDigits(load64(s[len(s)-8:]))
 	for ; len(s) > 8; s = s[8:] {
-		found |= others(load64(s))
+		found |= nonDigits(load64(s))
 	}
 	return found == 0
 }

@@ -18,7 +18,7 @@ func usualKind(v batch.Vector, rows []int32) batch.Kind {
 
 // kindAt does not parse a cell, as At may.
 func kindAt(v batch.Vector, row int32) batch.Kind {
-	if cells, ok := v.(*batch.Cells); ok {
+	if cells, ok := batch.CellsOf(v); ok {
 		return cells.Kinds[row]
 	}
 	return v.At(row).Kind
@@ -109,7 +109,7 @@ func (p piece) fitsNumbers() bool {
 }
 
 func (p piece) fitsCells() bool {
-	_, isCells := p.values.(*batch.Cells)
+	_, isCells := batch.CellsOf(p.values)
 	v, isConstant := constantOf(p.values)
 	return isCells || isConstant && (v.Kind == batch.Null || v.Kind == batch.Int || v.Kind == batch.Text)
 }

@@ -74,7 +74,12 @@ func (y *typist) convertRuns(t *batch.Table) {
 	}
 }
 
-func cellsOf(t *batch.Table, slot int) *batch.Cells { return t.Column(slot).(*batch.Cells) }
+// cellsOf returns a column to convert in place. A parser gives no values but by their spelling.
+func cellsOf(t *batch.Table, slot int) *batch.Cells {
+	cells, _ := batch.CellsOf(t.Column(slot))
+	t.Columns[slot] = cells
+	return cells
+}
 
 func (y *typist) convertCells(cells *batch.Cells, rows []int32, c *converter, space *batch.Space) {
 	for _, i := range rows {
@@ -105,7 +110,7 @@ type deferredColumn struct {
 }
 
 func (d *deferredColumn) Load(s *batch.Scratch, length int, rows []int32) batch.Vector {
-	cells := d.cells.Load(s, length, rows).(*batch.Cells)
+	cells, _ := batch.CellsOf(d.cells.Load(s, length, rows))
 	for _, i := range rows {
 		v, _ := d.converter.convert(batch.Spelt(cells.Kinds[i], cells.Texts[i]), &s.Space)
 		cells.Set(i, v, &s.Space)

@@ -39,7 +39,7 @@ func (g *generation) add(f *feed, rows []int32, starts []int64) error {
 	missed := g.part.take(f, rows)
 	g.openFrom(end)
 	for _, i := range missed {
-		if err := g.waiting.Add(starts[i], f.packed[i], g.part.pack(f, i)); err != nil {
+		if err := g.waiting.Add(starts[i], f.Keys[i], g.part.pack(f, i)); err != nil {
 			return err
 		}
 	}

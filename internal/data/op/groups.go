@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/spill"
@@ -43,49 +45,60 @@ type feed struct {
 	ranks     []int64
 	arguments []argument
 
-	places        []spill.Place
 	found, missed []int32
 }
 
 // add returns the rows for which there is no group. It makes none once it has more than a size.
 func (g *groups) add(f *feed, rows []int32, mostSize int) (missed []int32) {
-	g.findGroups(f, rows, mostSize)
-	if len(f.found) == 0 {
-		return f.missed
+	rows, missed = g.findGroups(f, rows, mostSize)
+	if len(rows) == 0 {
+		return missed
 	}
 	for n, m := range g.measures {
 		words, a := g.table.Words()[g.offsets[n]:], &f.arguments[n]
 		switch {
 		case m.counts():
-			addCounts(words, f.places, f.found, a.counted)
+			addCounts(words, f.Places, rows, a.counted)
 		case m.adds():
-			g.sums.add(words, f.places, f.found, a)
+			g.sums.add(words, f.Places, rows, a)
 		default:
-			g.choices.add(m, words, f.places, f.found, a)
+			g.choices.add(m, words, f.Places, rows, a)
 		}
 	}
-	return f.missed
+	return missed
 }
 
-func (g *groups) findGroups(f *feed, rows []int32, mostSize int) {
-	f.places = batch.Resize(f.places, len(f.packed))
-	found, missed := f.found[:0], f.missed[:0]
-	g.table.Warm(f.hashes, rows)
+func (g *groups) findGroups(f *feed, rows []int32, mostSize int) (found, missed []int32) {
+	f.Places, f.missed = batch.Resize(f.Places, len(f.Keys)), f.missed[:0]
+	g.table.FindAll(&f.Search, rows, true)
 	for _, i := range rows {
-		at := g.table.Find(f.hashes[i], f.packed[i])
-		switch {
-		case at == spill.Nowhere && g.size() > mostSize:
-			missed = append(missed, i)
-			continue
-		case at == spill.Nowhere:
-			at = g.create(f.hashes[i], f.packed[i], f.label(i), f.ranks[i])
-		case g.hasLabels || len(f.labels) > 0:
-			_, label, _ := g.table.At(at)
+		if f.Places[i] == spill.Nowhere {
+			g.findNew(f, i, mostSize)
+		}
+	}
+	if len(f.missed) > 0 {
+		f.found = slices.DeleteFunc(append(f.found[:0], rows...), func(i int32) bool { return f.Places[i] == spill.Nowhere })
+		rows = f.found
+	}
+	if g.hasLabels || len(f.labels) > 0 {
+		for _, i := range rows {
+			_, label, _ := g.table.At(f.Places[i])
 			f.compareSpellings(i, label)
 		}
-		f.places[i], found = at, append(found, i)
 	}
-	f.found, f.missed = found, missed
+	return rows, f.missed
+}
+
+// findNew is for a key that no earlier table has had.
+func (g *groups) findNew(f *feed, row int32, mostSize int) {
+	f.Places[row] = g.table.Find(f.Hashes[row], f.Keys[row])
+	switch {
+	case f.Places[row] != spill.Nowhere:
+	case g.size() > mostSize:
+		f.missed = append(f.missed, row)
+	default:
+		f.Places[row] = g.create(f.Hashes[row], f.Keys[row], f.label(row), f.ranks[row])
+	}
 }
 
 func (g *groups) create(hash uint64, key, label string, rank int64) spill.Place {

@@ -9,8 +9,7 @@ import (
 
 // keys are those of some rows of a table, at their places.
 type keys struct {
-	packed []string
-	hashes []uint64
+	spill.Search
 	// labels has the cells of a key that does not tell them. It is empty if no row has any.
 	labels []string
 }
@@ -48,18 +47,19 @@ func (k *keyer) read(t *batch.Table, vectors []batch.Vector, rows []int32) {
 		cells := t.AsCells(vector, rows)
 		k.cells, k.keyCells = append(k.cells, cells), append(k.keyCells, t.Keys(cells, rows, k.rule, k.changes))
 	}
-	k.packed, k.hashes, k.labels = batch.Resize(k.packed, t.Len()), batch.Resize(k.hashes, t.Len()), k.labels[:0]
+	k.Keys, k.Hashes, k.labels = batch.Resize(k.Keys, t.Len()), batch.Resize(k.Hashes, t.Len()), k.labels[:0]
+	k.Places = batch.Resize(k.Places, t.Len())
 	space, changed := k.space[:0], batch.Change(0)
 	for _, i := range rows {
 		start := len(space)
 		space = batch.PackRow(space, k.keyCells, i)
-		k.packed[i] = batch.View(space[start:])
+		k.Keys[i] = batch.View(space[start:])
 		changed |= k.changes[i]
 	}
 	k.space = space
 	// A load that closely follows the small stores of its bytes would stall.
 	for _, i := range rows {
-		k.hashes[i] = k.seed.Hash(k.packed[i])
+		k.Hashes[i] = k.seed.Hash(k.Keys[i])
 	}
 	if changed&k.labelled != 0 {
 		k.makeLabels(rows)
@@ -67,7 +67,7 @@ func (k *keyer) read(t *batch.Table, vectors []batch.Vector, rows []int32) {
 }
 
 func (k *keyer) makeLabels(rows []int32) {
-	k.labels = batch.Resize(k.labels, len(k.packed))
+	k.labels = batch.Resize(k.labels, len(k.Keys))
 	for _, i := range rows {
 		start := len(k.space)
 		if k.changes[i]&k.labelled != 0 {
@@ -86,7 +86,7 @@ func (k *keyer) split(rows []int32) {
 		k.parts[p] = batch.Resize(k.parts[p], len(rows))
 	}
 	for _, i := range rows {
-		p := partitionOf(k.hashes[i])
+		p := partitionOf(k.Hashes[i])
 		k.parts[p][counts[p]] = i
 		counts[p]++
 	}
@@ -101,7 +101,7 @@ const unknownSpelling = "?"
 // compareSpellings warns if a row has met its key with a number that is spelt in another way. A code may look like one.
 func (k *keyer) compareSpellings(row int32, otherLabel string) {
 	if otherLabel != k.label(row) && otherLabel != unknownSpelling {
-		k.compareCells(spelling(k.packed[row], otherLabel), spelling(k.packed[row], k.label(row)))
+		k.compareCells(spelling(k.Keys[row], otherLabel), spelling(k.Keys[row], k.label(row)))
 	}
 }
 

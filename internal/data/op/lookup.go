@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/spill"
 )
 
 // A Lookup joins rows with [Planner.Table], which it reads whole at the start.
@@ -110,25 +111,28 @@ func (j *joiner) join(t *batch.Table, out projection) error {
 }
 
 // find fills in the columns to add.
-func (j *joiner) find(t *batch.Table) (*batch.Bools, error) {
+func (j *joiner) find(t *batch.Table) (_ *batch.Bools, err error) {
 	k, rows, isFound := j.keyer, j.table.rows, t.NewBools()
 	j.added = j.added[:0]
 	for range j.table.names {
 		j.added = append(j.added, t.NewCells())
 	}
-	rows.Warm(k.hashes, t.Rows)
+	rows.FindAll(&k.Search, t.Rows)
 	for _, i := range t.Rows {
-		entry, found, err := rows.Find(k.hashes[i], k.packed[i], &j.buf)
-		if err != nil {
-			return nil, err
+		entry, found := "", k.Places[i] != spill.Nowhere
+		if found {
+			entry = rows.ValueAt(k.Places[i])
+		} else if rows.HasSpilled() {
+			entry, found, err = rows.Find(k.Hashes[i], k.Keys[i], &j.buf)
+			if err != nil {
+				return nil, err
+			}
+			entry = t.Scratch.Space.Keep(entry)
 		}
 		var label, cells string
 		if found {
 			_, label, cells = cutEntry(entry)
 			k.compareSpellings(i, label)
-		}
-		if rows.HasSpilled() {
-			cells = t.Scratch.Space.Keep(cells)
 		}
 		batch.UnpackRow(cells, j.added, i)
 		isFound.Truths[i] = batch.TruthOf(found)

@@ -104,7 +104,7 @@ func (l *lookupLoader) add(t *batch.Table) error {
 	for run := range t.Spelt {
 		sources, _ := l.sources.Get(run.Shape)
 		for _, i := range run.Rows {
-			hash, key := l.keyer.hashes[i], l.keyer.packed[i]
+			hash, key := l.keyer.Hashes[i], l.keyer.Keys[i]
 			earlier, isRepeat, err := l.rows.Find(hash, key, &l.buf)
 			if isRepeat {
 				line, _, _ := cutEntry(earlier)

@@ -50,6 +50,9 @@ func (m Measure) prepare(t *batch.Table, values batch.Vector, failures []batch.F
 		return argument{values: values}, failures
 	}
 	numbers := t.AsNumbers(values, t.Rows)
+	if !numbers.MayHaveOthers() {
+		return argument{values: values, numbers: numbers}, failures
+	}
 	for _, i := range t.Rows {
 		if numbers.Forms[i] != batch.OtherForm {
 			continue
@@ -70,7 +73,7 @@ func (m Measure) convert(v batch.Value) (batch.Value, error) {
 
 // pack appends a row's part of a, as prepare would take it again.
 func (a *argument) pack(dst []byte, row int32) []byte {
-	if cells, ok := a.values.(*batch.Cells); ok && a.counted == nil {
+	if cells, ok := batch.CellsOf(a.values); ok && a.counted == nil {
 		return batch.Pack(dst, cells.Kinds[row], cells.Texts[row])
 	}
 	switch {

@@ -42,8 +42,8 @@ func (g *grouping) newPartition(mostSize, logs int) *partition {
 
 func (p *partition) add(f *feed, rows []int32) error {
 	for _, i := range p.take(f, rows) {
-		log := p.aside[spill.Part(f.hashes[i], p.round, len(p.aside))]
-		if err := log.Add(f.packed[i], p.pack(f, i)); err != nil {
+		log := p.aside[spill.Part(f.Hashes[i], p.round, len(p.aside))]
+		if err := log.Add(f.Keys[i], p.pack(f, i)); err != nil {
 			return err
 		}
 	}

@@ -53,18 +53,18 @@ func (r *replayer) read(rows spill.Cursor) *batch.Table {
 	for range r.measures {
 		r.columns = append(r.columns, t.NewCells())
 	}
-	f.packed, f.hashes, f.labels, f.ranks = f.packed[:0], f.hashes[:0], f.labels[:0], f.ranks[:0]
-	for len(f.packed) < tableRows && len(*space) < tableBytes {
+	f.Keys, f.Hashes, f.labels, f.ranks = f.Keys[:0], f.Hashes[:0], f.labels[:0], f.ranks[:0]
+	for len(f.Keys) < tableRows && len(*space) < tableBytes {
 		key, record, ok := rows.Next()
 		if !ok {
 			break
 		}
 		rank, record := batch.Uvarint(space.Keep(record))
 		_, label, record := batch.Unpack(record)
-		batch.UnpackRow(record, r.columns, int32(len(f.packed)))
-		f.packed, f.hashes = append(f.packed, space.Keep(key)), append(f.hashes, r.seed.Hash(key))
+		batch.UnpackRow(record, r.columns, int32(len(f.Keys)))
+		f.Keys, f.Hashes = append(f.Keys, space.Keep(key)), append(f.Hashes, r.seed.Hash(key))
 		f.labels, f.ranks = append(f.labels, label), append(f.ranks, int64(rank))
 	}
-	t.Rows = t.Rows[:len(f.packed)]
+	t.Rows = t.Rows[:len(f.Keys)]
 	return t
 }

@@ -51,15 +51,24 @@ func (m *marker) mark(t *batch.Table, vectors []batch.Vector, rows []int32, isFi
 	})
 }
 
-// markFirst adds the keys that have not been seen. It may use buf.
+// markFirst adds the keys that have not been seen. It uses up rows, and may use buf.
 func markFirst(seen *spill.Map, k *keyer, rows []int32, isFirst *batch.Bools, buf *[]byte) error {
-	seen.Warm(k.hashes, rows)
+	seen.FindAll(&k.Search, rows)
+	others := rows[:0]
 	for _, i := range rows {
-		label, found, err := seen.Find(k.hashes[i], k.packed[i], buf)
+		if at := k.Places[i]; at == spill.Nowhere {
+			others = append(others, i)
+		} else {
+			k.compareSpellings(i, seen.ValueAt(at))
+			isFirst.Truths[i] = batch.False
+		}
+	}
+	for _, i := range others {
+		label, found, err := seen.Find(k.Hashes[i], k.Keys[i], buf)
 		if found {
 			k.compareSpellings(i, label)
 		} else if err == nil {
-			err = seen.Add(k.hashes[i], k.packed[i], k.label(i))
+			err = seen.Add(k.Hashes[i], k.Keys[i], k.label(i))
 		}
 		if err != nil {
 			return err

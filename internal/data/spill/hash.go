@@ -1,10 +1,8 @@
 package spill
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
-	"unsafe"
 )
 
 // A Seed chooses a hash function. It is random, so that no input can be made to collide, and
@@ -23,17 +21,17 @@ func fold(a, b uint64) uint64 {
 
 // Hash returns the hash of a key. A [Table] uses its low half.
 func (s Seed) Hash(key string) uint64 {
-	data := unsafe.Slice(unsafe.StringData(key), len(key))
+	data := bytesOf(key)
 	secret, state := uint64(s), uint64(s)*oddA+uint64(len(key))
 	var first, second uint64
 	switch n := len(data); {
 	case n >= 8:
 		for i := 0; i+16 < n; i += 16 {
-			state = fold(binary.LittleEndian.Uint64(data[i:])^secret, binary.LittleEndian.Uint64(data[i+8:])^state)
+			state = fold(load64(data[i:])^secret, load64(data[i+8:])^state)
 		}
-		first, second = binary.LittleEndian.Uint64(data[max(n-16, 0):]), binary.LittleEndian.Uint64(data[n-8:])
+		first, second = load64(data[max(n-16, 0):]), load64(data[n-8:])
 	case n >= 4:
-		first, second = uint64(binary.LittleEndian.Uint32(data)), uint64(binary.LittleEndian.Uint32(data[n-4:]))
+		first, second = uint64(load32(data)), uint64(load32(data[n-4:]))
 	case n > 0:
 		first = uint64(data[0])<<16 | uint64(data[n/2])<<8 | uint64(data[n-1])
 	}

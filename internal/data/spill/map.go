@@ -36,14 +36,19 @@ func (m *Map) Size() int {
 	return m.table.Size()
 }
 
-// Warm is that of a [Table].
-func (m *Map) Warm(hashes []uint64, rows []int32) { m.table.Warm(hashes, rows) }
+// FindAll is the quick part of Find for many keys, which finds those in memory. Its places hold until the next Add.
+func (m *Map) FindAll(s *Search, rows []int32) { m.table.FindAll(s, rows, false) }
+
+// ValueAt returns a value that lies in memory.
+func (m *Map) ValueAt(at Place) string {
+	_, value, _ := m.table.At(at)
+	return value
+}
 
 // Find returns a key's value, which is valid until the next Add. One that lay on disk is in buf.
 func (m *Map) Find(hash uint64, key string, buf *[]byte) (value string, found bool, err error) {
 	if at := m.table.Find(hash, key); at != Nowhere {
-		_, value, _ = m.table.At(at)
-		return value, true, nil
+		return m.ValueAt(at), true, nil
 	}
 	if len(m.runs) == 0 || !m.filter.mayHave(uint32(hash)) {
 		return "", false, nil

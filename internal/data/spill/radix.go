@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"runtime"
 	"sync"
-	"unsafe"
 )
 
 // An entry stands for a record while it is sorted.
@@ -28,7 +27,7 @@ func (e entry) record(records string) (key, value string) {
 
 // prefixAt returns eight bytes of a key, with zeros for those past its end.
 func prefixAt(key string, depth int) uint64 {
-	data := unsafe.Slice(unsafe.StringData(key), len(key))
+	data := bytesOf(key)
 	switch left := len(key) - depth; {
 	case left >= 8:
 		return binary.BigEndian.Uint64(data[depth:])

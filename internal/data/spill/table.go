@@ -56,49 +56,16 @@ func (t *Table) Find(hash uint64, key string) Place {
 		return Nowhere
 	}
 	for i := home(uint32(hash), len(slots)); slots[i] != 0; i = (i + 1) & (len(slots) - 1) {
-		if slots[i]>>32 != hash&0xFFFFFFFF {
-			continue
-		}
-		at := Place(slots[i]) - 1
-		record := t.bytesFrom(at)
-		if record[0]|record[1] < 0x80 {
-			if record[2:][:record[0]] == key {
-				return at
-			}
-		} else if found, _, _ := CutRecord(record); found == key {
+		if at := Place(slots[i]) - 1; slots[i]>>32 == hash&0xFFFFFFFF && t.hasKey(at, key) {
 			return at
 		}
 	}
 	return Nowhere
 }
 
-// Warm has the processor fetch what a search for the hashes at some rows will read. It does so for
-// many at once, where the searches would wait for each in turn. The result only keeps the loads alive.
-//
-//go:noinline
-func (t *Table) Warm(hashes []uint64, rows []int32) (noise uint64) {
-	const cached = 16 << 10
-	if t.Size() < cached {
-		return 0
-	}
-	slots, words := t.slots.Items, t.words.Items
-	for _, i := range rows {
-		noise += slots[home(uint32(hashes[i]), len(slots))]
-	}
-	for _, i := range rows {
-		slot := slots[home(uint32(hashes[i]), len(slots))]
-		at := int(uint32(slot) - 1)
-		if slot>>32 != hashes[i]&0xFFFFFFFF || slot == 0 {
-			at = 0
-		}
-		noise += words[at] + words[at+t.Width]
-	}
-	return noise
-}
-
 // Add copies a record, whose words are zero.
 func (t *Table) Add(hash uint64, key, value string) Place {
-	if 4*t.count >= 3*len(t.slots.Items) {
+	if t.isCrowded() {
 		t.growSlots()
 	}
 	at := t.End()
@@ -111,6 +78,18 @@ func (t *Table) Add(hash uint64, key, value string) Place {
 	t.count++
 	insert(t.slots.Items, hash<<32|uint64(at+1))
 	return at
+}
+
+// isCrowded leaves a small table more room, since there a second probe costs more than the memory.
+func (t *Table) isCrowded() bool {
+	switch slots := len(t.slots.Items); {
+	case slots < 1<<7:
+		return 8*t.count >= slots
+	case slots < 1<<15:
+		return 2*t.count >= slots
+	default:
+		return 4*t.count >= 3*slots
+	}
 }
 
 func insert(slots []uint64, slot uint64) {

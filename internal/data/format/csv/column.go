@@ -13,11 +13,20 @@ type column struct {
 
 // Load implements [batch.Column].
 func (c *column) Load(s *batch.Scratch, length int, rows []int32) batch.Vector {
+	if c.kind == batch.Numeral {
+		return s.NewNumerals(batch.Cuts{Text: c.sheet.text, Firsts: c.sheet.firsts, Offsets: c.cuts()}, c, rows)
+	}
+	return c.Cells(s, length, rows)
+}
+
+func (c *column) cuts() []uint32 { return c.sheet.cuts[min(c.field, len(c.sheet.cuts)):] }
+
+// Cells implements [batch.CellSource].
+func (c *column) Cells(s *batch.Scratch, length int, rows []int32) *batch.Cells {
 	const alike = 64 // where one cell is not bare, those that follow seldom are
 	sh, cells := c.sheet, s.NewCells(length)
-	cuts := sh.cuts[min(c.field, len(sh.cuts)):]
 	for len(rows) > 0 {
-		rows = rows[loadBare(cells, rows, sh.firsts, cuts, sh.text, c.kind):]
+		rows = rows[loadBare(cells, rows, sh.firsts, c.cuts(), sh.text, c.kind):]
 		n := min(alike, len(rows))
 		c.loadAny(cells, rows[:n], &s.Space)
 		rows = rows[n:]

@@ -107,10 +107,16 @@ func (a *Auditor) Check(r *batch.Row) int {
 
 // amount reads a number with either decimal mark, or returns NaN.
 func amount(cell string) float64 {
-	if cell == "" || cell[0] > '9' || !looksNumeric(cell) {
+	if cell == "" || cell[0] > '9' {
 		return math.NaN()
 	}
-	n, err := batch.OfText(withPoint(cell)).Number()
+	if !batch.IsNumeral(cell) {
+		if !looksNumeric(cell) {
+			return math.NaN()
+		}
+		cell = withPoint(cell)
+	}
+	n, err := batch.OfText(cell).Number()
 	if err != nil {
 		return math.NaN()
 	}

@@ -1,0 +1,14 @@
+//go:build !amd64
+
+package spill
+
+// prefetch loads the words at some places, and those so many further on. The loads
+// do not wait for each other, as searches would. The result only keeps them alive.
+//
+//go:noinline
+func prefetch(words []uint64, places []Place, lastWord int, _ bool) (noise uint64) {
+	for _, at := range places {
+		noise += words[at] + words[min(int(at)+lastWord, len(words)-1)]
+	}
+	return noise
+}

@@ -1,0 +1,100 @@
+package spill
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// A Search is many keys to look for. Each slice has an item at the place of each row.
+type Search struct {
+	Keys   []string
+	Hashes []uint64
+	// Places gets the results.
+	Places []Place
+}
+
+const (
+	// cachedSize is that of a table which stays near the core.
+	cachedSize = 16 << 10
+	// searchStep is how many keys are on their way from memory at once.
+	searchStep = 64
+)
+
+// FindAll is Find at some rows. ToWrite says that the caller will change the words that it finds.
+func (t *Table) FindAll(s *Search, rows []int32, toWrite bool) {
+	if t.Size() < cachedSize {
+		for _, i := range rows {
+			s.Places[i] = t.Find(s.Hashes[i], s.Keys[i])
+		}
+		return
+	}
+	// Slots are fetched two steps ahead of the keys that are compared, and records one.
+	step := func(n int) []int32 {
+		return rows[min(max(n, 0)*searchStep, len(rows)):min(max(n+1, 0)*searchStep, len(rows))]
+	}
+	var wanted [searchStep]Place
+	for n := 0; (n-2)*searchStep < len(rows); n++ {
+		t.fetchSlots(s, step(n), &wanted)
+		t.fetchRecords(s, step(n-1), &wanted, toWrite)
+		for _, i := range step(n - 2) {
+			if at := s.Places[i]; at != Nowhere && !t.hasKey(at, s.Keys[i]) {
+				s.Places[i] = t.Find(s.Hashes[i], s.Keys[i])
+			}
+		}
+	}
+}
+
+func (t *Table) fetchSlots(s *Search, rows []int32, wanted *[searchStep]Place) {
+	slots := t.slots.Items
+	for n, i := range rows {
+		wanted[n] = Place(home(uint32(s.Hashes[i]), len(slots)))
+	}
+	prefetch(slots, wanted[:len(rows)], 0, false)
+}
+
+// fetchRecords fills in the place of the first record that has the same half of a hash.
+func (t *Table) fetchRecords(s *Search, rows []int32, wanted *[searchStep]Place, toWrite bool) {
+	slots, found, keySize := t.slots.Items, 0, 0
+	for _, i := range rows {
+		half := uint32(s.Hashes[i])
+		n := home(half, len(slots))
+		for uint32(slots[n]>>32) != half && slots[n] != 0 {
+			n = (n + 1) & (len(slots) - 1)
+		}
+		at := Place(slots[n]) - 1
+		s.Places[i], wanted[found], keySize = at, at, len(s.Keys[i])
+		if at != Nowhere {
+			found++
+		}
+	}
+	prefetch(t.words.Items, wanted[:found], t.Width+min(keySize+1, 63)/8, toWrite)
+}
+
+func (t *Table) hasKey(at Place, key string) bool {
+	record := t.bytesFrom(at)
+	if record[0]|record[1] >= 0x80 {
+		found, _, _ := CutRecord(record)
+		return found == key
+	}
+	n := len(key)
+	if int(record[0]) != n {
+		return false
+	}
+	// The library would be a call, and read past the end of a short key into a line that is not at hand.
+	a, b := bytesOf(record[2:][:n]), bytesOf(key)
+	switch {
+	case n > 16:
+		return string(a) == key
+	case n >= 8:
+		return (load64(a)^load64(b))|(load64(a[n-8:])^load64(b[n-8:])) == 0
+	case n >= 4:
+		return (load32(a)^load32(b))|(load32(a[n-4:])^load32(b[n-4:])) == 0
+	}
+	return n == 0 || (a[0]^b[0])|(a[n/2]^b[n/2])|(a[n-1]^b[n-1]) == 0
+}
+
+// bytesOf is for reading only.
+func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+func load32(b []byte) uint32 { return binary.LittleEndian.Uint32(b) }
+func load64(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
