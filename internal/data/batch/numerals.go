@@ -68,29 +68,47 @@ func CellsOf(v Vector) (*Cells, bool) {
 
 // parse appends to others the rows that it leaves.
 func (c *Cuts) parse(out *Numbers, rows, others []int32) []int32 {
-	text, firsts, offsets := c.Text, c.Firsts, c.Offsets
-	allBits, forms := out.Bits[:len(firsts)], out.Forms[:len(firsts)]
-	for _, i := range rows {
-		k := uint(firsts[i])
-		if k >= uint(len(offsets)) {
-			others = append(others, i)
-			continue
-		}
-		start, end := uint(offsets[k]), uint(offsets[k+1])-1
-		if last := end - start - 1; last <= 1 { // with no branch on the length, which is hard to predict
-			tens, ones := uint(text[start]-'0')*last, uint(text[end-1]-'0')
-			if tens-last <= 8 && ones <= 9 {
-				allBits[i], forms[i] = int64(10*tens+ones), 0
-				continue
+	const alike = 32 // where one number is longer, those that follow mostly are
+	for len(rows) > 0 {
+		rows = rows[c.parseTiny(out, rows):]
+		n := min(alike, len(rows))
+		for _, i := range rows[:n] {
+			out.Forms[i] = OtherForm
+			if k := uint(c.Firsts[i]); k < uint(len(c.Offsets)) {
+				start, end := uint(c.Offsets[k]), uint(c.Offsets[k+1])-1
+				out.Bits[i], out.Forms[i] = parseBefore(c.Text[:end], end-start)
+			}
+			if out.Forms[i] == OtherForm {
+				others = append(others, i)
 			}
 		}
-		units, form := parseBefore(text[:end], end-start)
-		allBits[i], forms[i] = units, form
-		if form == OtherForm {
-			others = append(others, i)
-		}
+		rows = rows[n:]
 	}
 	return others
+}
+
+// parseTiny returns how many rows it has parsed before one that has other than one or two digits.
+// It makes no call, so that it works in registers, and does not branch on the length, which is hard to predict.
+func (c *Cuts) parseTiny(out *Numbers, rows []int32) int {
+	text, firsts, offsets := c.Text, c.Firsts, c.Offsets
+	allBits, forms := out.Bits[:len(firsts)], out.Forms[:len(firsts)]
+	for n, i := range rows {
+		k := uint(firsts[i])
+		if k >= uint(len(offsets)) {
+			return n
+		}
+		start := uint(offsets[k])
+		last := uint(offsets[k+1]) - 2 - start
+		if last > 1 {
+			return n
+		}
+		tens, ones := uint(text[start]-'0')*last, uint(text[start+last]-'0')
+		if tens-last > 8 || ones > 9 {
+			return n
+		}
+		allBits[i], forms[i] = int64(10*tens+ones), 0
+	}
+	return len(rows)
 }
 
 // parseBefore reads the last bytes of a text: up to 16 after any sign, with up to 7 decimals. It

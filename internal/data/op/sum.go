@@ -42,24 +42,40 @@ type sums struct{ long []longSum }
 
 // add takes rows whose states lie at an offset from their places.
 func (all *sums) add(words []uint64, places []spill.Place, rows []int32, terms *argument) {
-	bits, forms := terms.numbers.Bits, terms.numbers.Forms
-	for _, i := range rows {
-		s, form := (*sum)(words[places[i]:]), forms[i]
-		if x, y := int64(s[0]), bits[i]; form == s.form() && form.IsExact() && (x+y^x)&(x+y^y) >= 0 {
-			s[0], s[1] = uint64(x+y), s[1]+oneTerm
-			continue
+	for {
+		rows = rows[addAlike(words, places, rows, terms.numbers):]
+		if len(rows) == 0 {
+			return
 		}
-		switch form {
-		case batch.NullForm:
-			continue
-		case batch.OtherForm:
+		i := rows[0]
+		s, form := (*sum)(words[places[i]:]), terms.numbers.Forms[i]
+		if form == batch.OtherForm {
 			number, _ := terms.values.At(i).Number() // it has been prepared
 			all.addValue(s, number)
-		default:
-			all.addBits(s, bits[i], form)
+		} else {
+			all.addBits(s, terms.numbers.Bits[i], form)
 		}
 		s[1] += oneTerm
+		rows = rows[1:]
 	}
+}
+
+// addAlike returns how many rows it has dealt with before one whose term differs
+// in form from its sum, or overflows it. It makes no call, so that it works in registers.
+func addAlike(words []uint64, places []spill.Place, rows []int32, terms *batch.Numbers) int {
+	bits, forms := terms.Bits[:len(places)], terms.Forms[:len(places)]
+	for n, i := range rows {
+		at, form := uint(places[i]), forms[i]
+		if form == batch.NullForm {
+			continue
+		}
+		meta, x, y := words[at+1], int64(words[at]), bits[i]
+		if form != batch.Form(meta) || !form.IsExact() || (x+y^x)&(x+y^y) < 0 {
+			return n
+		}
+		words[at], words[at+1] = uint64(x+y), meta+oneTerm
+	}
+	return len(rows)
 }
 
 func (all *sums) addValue(s *sum, number batch.Value) {

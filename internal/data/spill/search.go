@@ -23,8 +23,11 @@ const (
 // FindAll is Find at some rows. ToWrite says that the caller will change the words that it finds.
 func (t *Table) FindAll(s *Search, rows []int32, toWrite bool) {
 	if t.Size() < cachedSize {
-		for _, i := range rows {
-			s.Places[i] = t.Find(s.Hashes[i], s.Keys[i])
+		for len(rows) > 0 {
+			rows = rows[t.findShort(s, rows):]
+			if len(rows) > 0 {
+				s.Places[rows[0]], rows = t.Find(s.Hashes[rows[0]], s.Keys[rows[0]]), rows[1:]
+			}
 		}
 		return
 	}
@@ -42,6 +45,44 @@ func (t *Table) FindAll(s *Search, rows []int32, toWrite bool) {
 			}
 		}
 	}
+}
+
+// findShort returns how many keys it has found before one that is long, absent
+// or behind another with its half of a hash. It makes no call, so that it works in registers.
+func (t *Table) findShort(s *Search, rows []int32) int {
+	if t.count == 0 {
+		return 0
+	}
+	slots, records := t.slots.Items, bytesOf(t.bytesFrom(0))
+	for done, i := range rows {
+		half, key := uint32(s.Hashes[i]), bytesOf(s.Keys[i])
+		slot := home(half, len(slots))
+		for uint32(slots[slot]>>32) != half && slots[slot] != 0 {
+			slot = (slot + 1) & (len(slots) - 1)
+		}
+		at := Place(slots[slot]) - 1
+		if at == Nowhere || len(key) > 16 {
+			return done
+		}
+		record := records[8*uint(at):]
+		if int(record[0]) != len(key) || record[1] >= 0x80 {
+			return done
+		}
+		var differing uint64
+		switch stored, n := record[2:][:len(key)], len(key); {
+		case n >= 8:
+			differing = (load64(stored) ^ load64(key)) | (load64(stored[n-8:]) ^ load64(key[n-8:]))
+		case n >= 4:
+			differing = uint64((load32(stored) ^ load32(key)) | (load32(stored[n-4:]) ^ load32(key[n-4:])))
+		case n > 0:
+			differing = uint64((stored[0] ^ key[0]) | (stored[n/2] ^ key[n/2]) | (stored[n-1] ^ key[n-1]))
+		}
+		if differing != 0 {
+			return done
+		}
+		s.Places[i] = at
+	}
+	return len(rows)
 }
 
 func (t *Table) fetchSlots(s *Search, rows []int32, wanted *[searchStep]Place) {
