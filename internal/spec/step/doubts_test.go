@@ -1,0 +1,38 @@
+package step_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestDoubtfulKeysWarnUntilTheirTypeIsDeclared(t *testing.T) {
+	const spellings, offsets = "two spellings", "different offsets"
+	inputs := files{
+		"in.csv": lines("code,same,at,utc|1.1,2.50,2026-03-04T10:00:00+02:00,2026-03-04T10:00:00Z|" +
+			"1.10,2.50,2026-03-04T09:00:00Z,2026-03-04T09:00:00+00:00"),
+		"codes.csv": lines("code,name|1.1,a"),
+	}
+	for _, c := range []struct{ stage, column, cure, warning string }{
+		{`dedupe: code`, "code", "string", spellings},
+		{`aggregate: {by: [same, code]}`, "code", "decimal", spellings},
+		{`aggregate: {values: {n: count_distinct(code)}}`, "code", "string", spellings},
+		{`aggregate: {by: code, window: {size: 24h, time: at}}`, "code", "string", spellings},
+		{`lookup: {from: {csv: codes.csv}, on: code, missing: keep}`, "code", "decimal", spellings},
+		{`sort: at`, "at", "date", offsets},
+		{`aggregate: {values: {latest: max(at)}}`, "at", "string", offsets},
+		{stage: `dedupe: same`},
+		{stage: `sort: utc`},
+	} {
+		warningsWith := func(types string) string {
+			b := newBench(t, inputs)
+			b.mustRun(`from: {csv: {path: in.csv, types: {` + types + `}}}, stages: [{` + c.stage + `}], to: {csv: out}`)
+			return strings.Join(b.notices, "\n")
+		}
+		cure := ""
+		if c.warning != "" {
+			cure = c.column + ": " + c.cure
+			wantParts(t, warningsWith(""), c.warning, "types: {"+cure+"}")
+		}
+		wantText(t, warningsWith(cure), "")
+	}
+}
