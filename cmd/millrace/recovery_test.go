@@ -213,7 +213,7 @@ func TestPruneRemovesLeftovers(t *testing.T) {
       over: "['out']"
       body:
         - {id: load, type: stream, config: {` + pacedCheck + `,
-            to: [sql: {DB, table: t, mode: replace}, {csv: "${{ loop.item }}.csv", stages: [sort: [-id]]}]}}`
+            to: [sql: {DB, table: t, mode: replace}, csv: "${{ loop.item }}.csv"]}}`
 	onBothDatabases(t, flow, func(s site) {
 		staging := "SELECT count(*) FROM sqlite_master WHERE name LIKE 'millrace_new%'"
 		if drivers.IsPostgres(s.database) {

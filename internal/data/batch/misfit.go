@@ -71,7 +71,7 @@ func Advice(column, cell string) fault.Message {
 	comma, point := strings.LastIndexByte(cell, ','), strings.LastIndexByte(cell, '.')
 	switch {
 	case strings.TrimSpace(cell) != cell && IsNumeral(strings.TrimSpace(cell)):
-		return fault.Messagef("%s to read it as a number without its spaces, or "+asText, SetType(column, "float"), orText)
+		return fault.Messagef("%s to read it as a number without its spaces, or "+asText, SetType(column, "decimal"), orText)
 	case comma >= 0 && point >= 0 && IsNumeral(unmarked):
 		return fault.Messagef("set %s if that mark groups digits, or "+asText, thousands(cell[min(comma, point):][:1]), orText)
 	case ungrouped != cell && comma >= 0 && IsNumeral(strings.Replace(ungrouped, ",", ".", 1)):

@@ -23,6 +23,8 @@ type Expr struct {
 	Empties []string
 	// Paired lists the columns that it adds to another or orders against another, which for text is no arithmetic.
 	Paired []string
+	// Calculates says that it has an operator that gives a number.
+	Calculates bool
 
 	source string // parsed again for each use, as compiling changes a tree
 }
@@ -81,6 +83,7 @@ func (e *Expr) note(n ast.Node) error {
 	}
 	switch n := n.(type) {
 	case *ast.BinaryNode:
+		e.Calculates = e.Calculates || slices.Contains([]string{"+", "-", "*", "%"}, n.Operator)
 		e.noteOperands(n)
 	case *ast.BuiltinNode:
 		if f, ok := functions[n.Name]; ok && (len(n.Arguments) < f.least || len(n.Arguments) > f.most) {

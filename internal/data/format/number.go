@@ -116,9 +116,9 @@ func (c *converter) explainNumber(cell batch.Value, text string) error {
 	case c.declared == Float || !batch.IsNumeral(text) && !batch.IsPadded(text):
 		return batch.Misfits(cell, "a number")
 	case c.declared == Int:
-		return misfitOf(cell, "a whole number that fits in 64 bits", "float or string")
+		return misfitOf(cell, "a whole number that fits in 64 bits", "decimal or string")
 	case c.precision == 0:
-		return misfitOf(cell, fmt.Sprintf("a number of at most %d digits", mostPrecision), "float or string")
+		return misfitOf(cell, fmt.Sprintf("a number of at most %d digits", mostPrecision), "string")
 	}
 	want := fmt.Sprintf("a number that fits decimal(%d,%d) without rounding", c.precision, c.scale)
 	return misfitOf(cell, want, "decimal")

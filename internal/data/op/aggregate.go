@@ -111,6 +111,7 @@ func (a *Aggregate) Save(e *codec.Encoder) error {
 		return err
 	}
 	e.WriteUint64(uint64(a.seed))
+	e.WriteUint8(uint8(a.rule))
 	e.WriteVarint(a.ranked)
 	for _, part := range a.parts {
 		if err := part.save(e); err != nil {
@@ -126,7 +127,7 @@ func (a *Aggregate) Restore(d *codec.Decoder) error {
 	if a.results.Len() > 0 {
 		return nil
 	}
-	a.seed, a.ranked = spill.Seed(d.ReadUint64()), d.ReadVarint()
+	a.seed, a.rule, a.ranked = spill.Seed(d.ReadUint64()), batch.KeyRule(d.ReadUint8()), d.ReadVarint()
 	for _, part := range a.parts {
 		if err := part.restore(d, a.seed); err != nil {
 			return err

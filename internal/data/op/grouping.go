@@ -22,6 +22,7 @@ type grouping struct {
 	warn  func(string)
 	store *spill.Store
 	seed  spill.Seed
+	rule  batch.KeyRule
 }
 
 // A Value is one result column of an aggregate.
@@ -110,7 +111,7 @@ func (g *grouping) newReader(o Outlet) *groupReader {
 }
 
 func (g *grouping) newFeed() feed {
-	k := &keyer{names: g.key, seed: g.seed, labelled: batch.Altered, warn: g.warn}
+	k := &keyer{names: g.key, seed: g.seed, rule: g.rule, labelled: batch.Altered, warn: g.warn}
 	return feed{keyer: k, arguments: make([]argument, len(g.measures))}
 }
 

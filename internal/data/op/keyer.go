@@ -30,6 +30,7 @@ type keyer struct {
 	// labelled has the changes for which a key gets a label.
 	labelled batch.Change
 	warn     func(string)
+	where    string          // ends the advice of a warning
 	warned   map[string]bool // by column
 
 	cells, keyCells []*batch.Cells
@@ -121,7 +122,7 @@ func (k *keyer) compareCells(first, second string) {
 		otherKind, otherText, otherRest := batch.Unpack(second)
 		if text != otherText && (kind == batch.Numeral || otherKind == batch.Numeral) && !k.warned[name] {
 			k.warn(fmt.Sprintf("%q is read as numbers, so two spellings of one, such as 1.1 and 1.10, are the same key; "+
-				"set types: {%[1]s: string} if they are different codes, or types: {%[1]s: decimal} if not", name))
+				"set types: {%[1]s: string} if they are different codes, or types: {%[1]s: decimal} if not%s", name, k.where))
 			k.warned[name] = true
 		}
 		first, second = rest, otherRest

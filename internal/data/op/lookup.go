@@ -90,7 +90,7 @@ func (j *joiner) join(t *batch.Table, out projection) error {
 	if err != nil {
 		return err
 	}
-	j.keyer.read(t, vectors, t.Rows)
+	j.keyer.read(t, j.table.withInstants(t, vectors), t.Rows)
 	isFound, err := j.find(t)
 	if err != nil {
 		return err

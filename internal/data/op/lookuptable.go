@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
@@ -14,7 +15,9 @@ import (
 type lookupTable struct {
 	name  string   // for messages
 	names []string // of the columns that it adds, before the prefix
-	seed  spill.Seed
+	// hasDates tells for each part of the key whether the table has dates there.
+	hasDates []bool
+	seed     spill.Seed
 	// rows has for each key an entry: its line, its label and its cells, of which there may be fewer than names.
 	rows *spill.Map
 }
@@ -26,12 +29,35 @@ func cutEntry(entry string) (line uint64, label, cells string) {
 }
 
 func (l *lookupTable) newKeyer(names []string, warn func(string)) *keyer {
-	return &keyer{names: names, rule: batch.SameText, seed: l.seed, labelled: batch.Respelt, warn: warn}
+	return &keyer{names: names, rule: batch.SameText, seed: l.seed, labelled: batch.Respelt, warn: warn, where: ", for both inputs"}
+}
+
+// withInstants gives each date one spelling, where the table has dates. Text meets those as the date that it spells.
+func (l *lookupTable) withInstants(t *batch.Table, key []batch.Vector) []batch.Vector {
+	if !slices.Contains(l.hasDates, true) {
+		return key
+	}
+	key = slices.Clone(key)
+	for n, values := range key {
+		if !l.hasDates[n] {
+			continue
+		}
+		instants := t.NewCells()
+		for _, i := range t.Rows {
+			v := values.At(i)
+			if at, err := v.AsTime(); err == nil {
+				v = batch.OfTime(time.Unix(at.Seconds()).UTC())
+			}
+			instants.Set(i, v, &t.Scratch.Space)
+		}
+		key[n] = instants
+	}
+	return key
 }
 
 func (l *lookupTable) load(p *Planner, key []string) error {
 	l.name, l.seed = "the lookup table", spill.NewSeed()
-	l.rows = spill.NewMap(p.Store, l.seed, 1)
+	l.rows, l.hasDates = spill.NewMap(p.Store, l.seed, 1), make([]bool, len(key))
 	loader := &lookupLoader{
 		lookupTable: l, key: key, columns: newColumnList(key), keyer: l.newKeyer(key, nil),
 		exact: map[string]int{}, folded: map[string]int{},
@@ -100,7 +126,10 @@ func (l *lookupLoader) add(t *batch.Table) error {
 	for _, vector := range vectors { // null matches nothing
 		t.Rows, _ = t.Split(t.Rows, t.Present(vector, t.Rows), batch.True)
 	}
-	l.keyer.read(t, vectors, t.Rows)
+	for n, vector := range vectors {
+		l.hasDates[n] = l.hasDates[n] || len(t.Rows) > 0 && vector.At(t.Rows[0]).Kind == batch.Time
+	}
+	l.keyer.read(t, l.withInstants(t, vectors), t.Rows)
 	for run := range t.Spelt {
 		sources, _ := l.sources.Get(run.Shape)
 		for _, i := range run.Rows {

@@ -76,7 +76,7 @@ func (p *Planner) wantNumbers(names ...string) {
 	for _, name := range names {
 		if p.Hints != nil && p.Hints.HasQuotedNumbers(name) && !p.computed(name) {
 			p.warnf(`%q holds numbers in quotes, which are text, so "9" comes after "10" and + joins them; `+
-				`set types: {%s: float}, or types: {%[2]s: string} if they are text`, name, name)
+				`set types: {%s: decimal}, or types: {%[2]s: string} if they are text`, name, name)
 		}
 	}
 }

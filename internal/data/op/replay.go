@@ -49,9 +49,9 @@ func (r *replayer) replay(rows spill.Cursor, into *partition) error {
 func (r *replayer) read(rows spill.Cursor) *batch.Table {
 	r.scratch.Reset()
 	r.lines, r.columns = batch.Resize(r.lines, tableRows), r.columns[:0]
-	t, f, space := r.scratch.NewTable(r.shape, r.lines), &r.feed, &r.scratch.Space
+	f, space := &r.feed, &r.scratch.Space
 	for range r.measures {
-		r.columns = append(r.columns, t.NewCells())
+		r.columns = append(r.columns, r.scratch.NewCells(tableRows))
 	}
 	f.Keys, f.Hashes, f.labels, f.ranks = f.Keys[:0], f.Hashes[:0], f.labels[:0], f.ranks[:0]
 	for len(f.Keys) < tableRows && len(*space) < tableBytes {
@@ -65,6 +65,5 @@ func (r *replayer) read(rows spill.Cursor) *batch.Table {
 		f.Keys, f.Hashes = append(f.Keys, space.Keep(key)), append(f.Hashes, r.seed.Hash(key))
 		f.labels, f.ranks = append(f.labels, label), append(f.ranks, int64(rank))
 	}
-	t.Rows = t.Rows[:len(f.Keys)]
-	return t
+	return r.scratch.NewTable(r.shape, r.lines[:len(f.Keys)])
 }

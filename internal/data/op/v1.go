@@ -3,11 +3,13 @@ package op
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/expr"
 	"github.com/millrace/millrace/internal/data/spill"
 )
 
@@ -146,4 +148,22 @@ func unpackRowV1(packed string, shapes []*batch.Shape, r *batch.Row) {
 	for n := range r.Values {
 		r.Values[n], packed = unpackV1(packed)
 	}
+}
+
+// Calculates reports whether a stage does arithmetic, which the first release did in floats.
+func Calculates(stage Stage) bool {
+	var all []*expr.Expr
+	switch s := stage.(type) {
+	case Filter:
+		all = []*expr.Expr{s.Test}
+	case Check:
+		all = s.Exprs
+	case Set:
+		all = s.Exprs
+	case *Aggregate:
+		all = s.arguments
+	case *Windowed:
+		all = s.arguments
+	}
+	return slices.ContainsFunc(all, func(e *expr.Expr) bool { return e != nil && e.Calculates })
 }

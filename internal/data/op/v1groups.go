@@ -81,7 +81,7 @@ func (g *groupV1) convert(prefix []byte) (key, label string) {
 	for packed := g.label; packed != ""; {
 		var v batch.Value
 		v, packed = unpackV1(packed)
-		keyCells, labelCells = v.AppendKey(keyCells, batch.SameValue), v.Pack(labelCells)
+		keyCells, labelCells = v.AppendKey(keyCells, batch.SameFloat), v.Pack(labelCells)
 	}
 	if slices.Equal(keyCells, labelCells) {
 		return string(keyCells), ""
@@ -148,6 +148,7 @@ func (a *Aggregate) RestoreV1(old *StateV1) error {
 	if err != nil {
 		return err
 	}
+	a.rule = batch.SameFloat
 	for _, group := range groups.all {
 		key, label := group.convert(nil)
 		hash := a.seed.Hash(key)
@@ -180,7 +181,7 @@ func (w *Windowed) RestoreV1(old *StateV1) error {
 	if err != nil {
 		return err
 	}
-	w.distinctRule = batch.SameFloat
+	w.rule = batch.SameFloat
 	for _, start := range slices.Sorted(maps.Keys(windows)) {
 		if err := w.addWindowV1(start, windows[start]); err != nil {
 			return err

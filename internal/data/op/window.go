@@ -27,7 +27,6 @@ type Windowed struct {
 	older, newer     *generation
 	boundary, latest int64
 	ranked           int64
-	distinctRule     batch.KeyRule
 }
 
 // WindowColumns come first in the rows of a [Windowed].
@@ -56,7 +55,7 @@ func (w *Windowed) Bind(o Outlet) Emit {
 	x.distinct = make([]*keyer, len(w.measures))
 	for n, m := range w.measures {
 		if m == distinctOf {
-			x.distinct[n] = &keyer{names: w.distinctNames(n), rule: w.distinctRule, seed: w.seed, labelled: batch.Respelt, warn: o.Warn}
+			x.distinct[n] = &keyer{names: w.distinctNames(n), rule: w.rule, seed: w.seed, labelled: batch.Respelt, warn: o.Warn}
 		}
 	}
 	return func(t *batch.Table) error {
@@ -195,7 +194,7 @@ func (w *Windowed) Start(store *spill.Store) {
 // Save implements [Stateful].
 func (w *Windowed) Save(e *codec.Encoder) error {
 	e.WriteUint64(uint64(w.seed))
-	e.WriteUint8(uint8(w.distinctRule))
+	e.WriteUint8(uint8(w.rule))
 	for _, n := range []int64{w.closed, w.boundary, w.latest, w.ranked} {
 		e.WriteVarint(n)
 	}
@@ -207,7 +206,7 @@ func (w *Windowed) Save(e *codec.Encoder) error {
 
 // Restore implements [Stateful].
 func (w *Windowed) Restore(d *codec.Decoder) error {
-	w.seed, w.distinctRule = spill.Seed(d.ReadUint64()), batch.KeyRule(d.ReadUint8())
+	w.seed, w.rule = spill.Seed(d.ReadUint64()), batch.KeyRule(d.ReadUint8())
 	w.closed, w.boundary, w.latest, w.ranked = d.ReadVarint(), d.ReadVarint(), d.ReadVarint(), d.ReadVarint()
 	w.Start(w.store)
 	if err := w.older.restore(d); err != nil {

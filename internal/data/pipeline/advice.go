@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -50,4 +52,12 @@ func (j *Job) insertedInto() string {
 		}
 	}
 	return ""
+}
+
+// warnOfFloats is for a step that goes on from a checkpoint of the first release.
+func (j *Job) warnOfFloats() {
+	if slices.ContainsFunc(j.AllSteps(), func(s Step) bool { return op.Calculates(s.Stage) }) {
+		j.Say("the first release began this step, and its arithmetic on fractions was not exact, so results for the rows "+
+			"before the checkpoint may differ in their last digit from those after it; a new run is exact throughout", true)
+	}
 }

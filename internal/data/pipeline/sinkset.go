@@ -113,6 +113,7 @@ func (s sinkSet) restore(ctx context.Context, saved []byte, outputs int) ([][]by
 	case len(tokens) != outputs:
 		return nil, changed("the list of outputs")
 	case version == 1:
+		s.warnOfFloats()
 		return tokens, s.checkLookupsV1(digest)
 	}
 	return tokens, s.checkLookups(ctx, digest, lookupEnds)

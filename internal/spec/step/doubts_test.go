@@ -36,3 +36,15 @@ func TestDoubtfulKeysWarnUntilTheirTypeIsDeclared(t *testing.T) {
 		wantText(t, warningsWith(cure), "")
 	}
 }
+
+func TestALookupMatchesDatesByTheirInstant(t *testing.T) {
+	b := newBench(t, files{
+		"in.csv":   lines("at|2026-03-05T01:00:00+01:00|2026-03-05|2026-03-05 00:00:00|2026-03-05T01:00:00Z"),
+		"days.csv": lines("at,day|2026-03-05T00:00:00Z,first"),
+	})
+	for _, declared := range []string{"date", "string"} {
+		b.mustRun(`from: {csv: {path: in.csv, types: ` + declared + `}}, to: {jsonl: out}, stages: [
+			{lookup: {from: {csv: {path: days.csv, types: {at: date}}}, on: at, missing: keep}}, {select: day}]`)
+		wantText(t, b.read("out"), strings.Repeat(`{"day":"first"}`+"\n", 3)+`{"day":null}`+"\n")
+	}
+}

@@ -106,10 +106,10 @@ func TestDoubtsAreVoicedUntilSettled(t *testing.T) {
 		{"csv", "a;x|p;0,1|q;0,2|Total sales;0,3", "", "in:4: this looks like a row of totals", "skip_footer: 0"},
 		{"csv", "a,x|p,1|q,2|Subtotal,3|r,5|s,6|t,7|u,8", "", "in:4: this looks like a row of totals", "skip_footer: 0"},
 		{"csv", "a;x|p;1.234|q;17", "", `in:2: column "x" holds 1.234`, `thousands: "."`},
-		{"csv", `a,x|p," 1 "|q,17`, "", `in:2: column "x" is read as text`, "types: {x: float}"},
-		{"jsonl", `{"x":"10"}|{"x":9}`, "{sort: x}", `sort: "x" holds numbers in quotes`, "types: {x: float}"},
+		{"csv", `a,x|p," 1 "|q,17`, "", `in:2: column "x" is read as text`, "types: {x: decimal}"},
+		{"jsonl", `{"x":"10"}|{"x":9}`, "{sort: x}", `sort: "x" holds numbers in quotes`, "types: {x: decimal}"},
 		{"jsonl", `{"x":"10"}`, "{aggregate: {values: {x: max(x)}}}", `"x" holds numbers in quotes`, "types: {x: string}"},
-		{"jsonl", `{"x":"10"}`, "{set: {y: x + x}}", `"x" holds numbers in quotes`, "types: {x: float}"},
+		{"jsonl", `{"x":"10"}`, "{set: {y: x + x}}", `"x" holds numbers in quotes`, "types: {x: decimal}"},
 	} {
 		t.Run(c.content, func(t *testing.T) {
 			b := newBench(t, files{"in": lines(c.content)})
