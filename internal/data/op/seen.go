@@ -53,6 +53,9 @@ func (m *marker) mark(t *batch.Table, vectors []batch.Vector, rows []int32, isFi
 
 // markFirst adds the keys that have not been seen. It uses up rows, and may use buf.
 func markFirst(seen *spill.Map, k *keyer, rows []int32, isFirst *batch.Bools, buf *[]byte) error {
+	if len(rows) == 0 {
+		return nil
+	}
 	seen.FindAll(&k.Search, rows)
 	others := rows[:0]
 	for _, i := range rows {

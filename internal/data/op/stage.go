@@ -51,7 +51,7 @@ type Budgeted interface {
 // give them again and passes over some, so it must give the same rows in the same order.
 type Blocking interface {
 	Stateful
-	// Finish comes after the last table.
+	// Finish comes after the last row. Tables with none may still pass meanwhile, and must leave the state alone.
 	Finish(ctx context.Context) error
 	// NewGiver returns what gives the rows on one goroutine.
 	NewGiver(o Outlet) Giver

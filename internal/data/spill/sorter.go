@@ -41,8 +41,11 @@ func (s *Sorter) Bound() string {
 	return ""
 }
 
-// Add copies what [AppendRecord] has appended.
+// Add copies what [AppendRecord] has appended. With no records it does nothing, and may overlap any call.
 func (s *Sorter) Add(ctx context.Context, records []byte) error {
+	if len(records) == 0 {
+		return nil
+	}
 	s.add(records)
 	const leastSurplus = 1024
 	if s.keep > 0 && len(s.entries.Items)-s.keep > max(s.keep, leastSurplus) {
