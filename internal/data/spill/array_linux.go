@@ -5,8 +5,9 @@ import "golang.org/x/sys/unix"
 // remap returns at least size bytes that start as the old ones did, or nil.
 func remap(old []byte, size int) []byte {
 	const hugePage = 2 << 20
-	// A fault for each small page would take longer than the work on it.
-	isHuge := size >= hugePage
+	// A fault for each small page would take longer than the work on it. But an array
+	// that grows leaves much of its last page unused, so it must be a few pages long.
+	isHuge := size >= 4*hugePage || size >= hugePage && old == nil
 	unit := leastMapped
 	if isHuge {
 		unit = hugePage
