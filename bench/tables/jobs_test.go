@@ -18,7 +18,7 @@ type job struct {
 	fromJSONL bool
 	output    string
 	workflow  string   // a file in testdata
-	miller    []string // arguments; the output is on standard output
+	miller    []string // arguments, if it takes part; the output is on standard output
 	duckdb    string
 	// expect works out the answer from the input, and returns a check of an output.
 	expect func(input string) (check func(output string) error, err error)
@@ -58,7 +58,6 @@ var jobs = []job{{
 	fromJSONL: true,
 	output:    "out.csv",
 	workflow:  "aggregate-jsonl.yaml",
-	miller:    slices.Concat([]string{"--ijsonl", "--ocsv", "--from", "../orders.jsonl"}, millerPrice, millerSum),
 	duckdb:    fmt.Sprintf(duckdbSum, "read_json('../orders.jsonl')"),
 	expect:    expectRevenue,
 }}

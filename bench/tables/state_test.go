@@ -43,8 +43,6 @@ func BenchmarkDedupe(b *testing.B) {
 	unsaved.name += "-one-checkpoint"
 	compare(b, dir, total, "out.csv", check,
 		millrace(b, "dedupe.yaml", fmt.Sprint("keys=", keys)), unsaved,
-		miller("out.csv", "--csv", "--from", "../orders.csv", "put", fmt.Sprint("$key = $id % ", keys),
-			"then", "head", "-n", "1", "-g", "key", "then", "cut", "-f", "id,price"),
 		duckdb(fmt.Sprintf(`COPY (
 			SELECT min(id) AS id, arg_min(price, id) AS price FROM read_csv('../orders.csv') GROUP BY id %% %d ORDER BY 1
 		) TO 'out.csv' (HEADER)`, keys)))
@@ -80,7 +78,6 @@ func BenchmarkSort(b *testing.B) {
 
 	compare(b, dir, rows(), "out.csv", check,
 		millrace(b, "sort.yaml", fmt.Sprint("memory=", min(info.Size()/5, 32<<20))),
-		miller("out.csv", "--csv", "--from", "../orders.csv", "sort", "-f", "region", "-nr", "price"),
 		duckdb(`COPY (SELECT * FROM read_csv('../orders.csv') ORDER BY region, price DESC, id) TO 'out.csv' (HEADER)`))
 }
 

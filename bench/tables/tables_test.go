@@ -60,8 +60,11 @@ func BenchmarkTables(b *testing.B) {
 			}
 			check, err := job.expect(input)
 			must(b, err)
-			compare(b, dir, rows(), job.output, check,
-				millrace(b, job.workflow), miller(job.output, job.miller...), duckdb(job.duckdb))
+			tools := []tool{millrace(b, job.workflow), duckdb(job.duckdb)}
+			if job.miller != nil {
+				tools = append(tools, miller(job.output, job.miller...))
+			}
+			compare(b, dir, rows(), job.output, check, tools...)
 		})
 	}
 }
