@@ -30,7 +30,7 @@ example: build ## run the orders example
 
 # The servers that the chosen sections of bench/ need.
 needed = $(if $(SECTIONS),$(SECTIONS),sql brokers temporal)
-servers = $(if $(filter sql,$(needed)),postgres) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
+servers = $(if $(filter sql,$(needed)),postgres mysql) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
 
 bench: ## time against peers and write docs/benchmarks.md; SECTIONS="streams hot" times only those
 	@.ci/with-servers $(servers) -- go -C bench run ./report $(SECTIONS)

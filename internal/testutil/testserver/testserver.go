@@ -8,30 +8,11 @@
 package testserver
 
 import (
-	"context"
 	"crypto/rand"
-	"net/url"
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 )
-
-// Postgres returns the URL of an empty database, which is dropped after the test.
-func Postgres(t testing.TB) string {
-	t.Helper()
-	server := address(t, "postgres")
-	database, err := url.Parse(server)
-	if err != nil {
-		t.Fatal("MILLRACE_TEST_POSTGRES is not a URL")
-	}
-	name := Name()
-	database.Path = "/" + name
-	execute(t, server, "CREATE DATABASE "+name)
-	t.Cleanup(func() { execute(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
-	return database.String()
-}
 
 // NATS returns the URL, with user and password, of a server that has JetStream.
 func NATS(t testing.TB) string {
@@ -71,17 +52,4 @@ func setting(t testing.TB, server, suffix string) string {
 		stop(`%s is not set: run .ci/servers start %s && eval "$(.ci/servers env)"`, variable, server)
 	}
 	return found
-}
-
-func execute(t testing.TB, server, statement string) {
-	t.Helper()
-	ctx := context.WithoutCancel(t.Context()) // which has ended when cleanups run
-	conn, err := pgx.Connect(ctx, server)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, statement); err != nil {
-		t.Fatalf("%s: %v", statement, err)
-	}
 }
