@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"encoding"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/fp"
 	"github.com/millrace/millrace/internal/base/jsontype"
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/sql/encoded"
 )
 
@@ -58,10 +58,10 @@ func optionOf(t reflect.Type) (reflect.Type, bool) {
 	return toPointer.Type.Out(0).Elem(), true
 }
 
-// A cell appends an addressable value to an encoded row. Its kind is Null if only values can tell.
+// A cell appends an addressable value to an encoded row. It has no declared type if only values can tell.
 type cell struct {
-	kind   encoded.Kind
-	encode func(row []byte, v reflect.Value) ([]byte, error)
+	declared *batch.Type
+	encode   func(row []byte, v reflect.Value) ([]byte, error)
 }
 
 func cellOf(t reflect.Type) (cell, error) {
@@ -70,20 +70,29 @@ func cellOf(t reflect.Type) (cell, error) {
 	}
 	switch formOf(t) {
 	case asValuer:
-		return cell{encoded.Null, encodeValuer}, nil
+		return cell{nil, encodeValuer}, nil
 	case asText:
 		return marshalled(encoded.Text, func(p any) ([]byte, error) { return p.(encoding.TextMarshaler).MarshalText() }), nil
 	case asJSON:
 		return marshalled(encoded.JSON, json.Marshal), jsontype.Check(t)
 	}
 	kind, _ := plainText(nil, reflect.New(t).Elem())
-	return cell{kind, func(row []byte, v reflect.Value) ([]byte, error) { return appendPlain(row, v), nil }}, nil
+	declared := declaredTypes[kind]
+	declared.Unsigned = t.Kind() == reflect.Uint64 || t.Kind() == reflect.Uint
+	return cell{&declared, func(row []byte, v reflect.Value) ([]byte, error) { return appendPlain(row, v), nil }}, nil
+}
+
+var declaredTypes = map[encoded.Kind]batch.Type{
+	encoded.Bool: {Class: batch.BoolClass}, encoded.Int: {Class: batch.IntClass, Size: 64},
+	encoded.Float: {Class: batch.FloatClass, Size: 64}, encoded.Text: {Class: batch.TextClass},
+	encoded.Time: {Class: batch.InstantClass, Scale: 6}, encoded.JSON: {Class: batch.JSONClass},
+	encoded.Bytes: {Class: batch.BytesClass},
 }
 
 func nullable(t, inner reflect.Type) (cell, error) {
 	c, err := cellOf(inner)
 	toPointer, _ := t.MethodByName("ToPointer")
-	return cell{c.kind, func(row []byte, v reflect.Value) ([]byte, error) {
+	return cell{c.declared, func(row []byte, v reflect.Value) ([]byte, error) {
 		if v.IsZero() {
 			return encoded.AppendCell(row, encoded.Null, ""), nil
 		}
@@ -95,7 +104,7 @@ func nullable(t, inner reflect.Type) (cell, error) {
 }
 
 func marshalled(kind encoded.Kind, marshal func(pointer any) ([]byte, error)) cell {
-	return cell{kind, func(row []byte, v reflect.Value) ([]byte, error) {
+	return cell{new(declaredTypes[kind]), func(row []byte, v reflect.Value) ([]byte, error) {
 		text, err := marshal(v.Addr().Interface())
 		return encoded.AppendCell(row, kind, text), err
 	}}
@@ -138,39 +147,4 @@ func plainText(buf []byte, v reflect.Value) (encoded.Kind, []byte) {
 	}
 	t, _ := reflect.TypeAssert[time.Time](v)
 	return encoded.Time, t.AppendFormat(buf, time.RFC3339Nano)
-}
-
-type scanFunc func(src any) error
-
-func (f scanFunc) Scan(src any) error { return f(src) }
-
-// scanInto returns what Rows.Scan needs to fill in a value that is zero.
-func scanInto(v reflect.Value) any {
-	t, pointer := v.Type(), v.Addr().Interface()
-	inner, optional := optionOf(t)
-	if !optional {
-		inner = t
-	}
-	form := formOf(inner)
-	if form == asItself || form == asValuer {
-		return pointer
-	}
-	return scanFunc(func(src any) (err error) {
-		var text []byte
-		switch src := src.(type) {
-		case nil:
-			if !optional && form == asText {
-				return fmt.Errorf("a %s cannot be null; use a pointer or an fp.Option", t)
-			}
-			return nil
-		case []byte:
-			text = src
-		default:
-			text = fmt.Append(nil, src)
-		}
-		if form == asText { // JSON knows how to fill in a pointer or an Option
-			text, _ = json.Marshal(string(text))
-		}
-		return json.Unmarshal(text, pointer)
-	})
 }

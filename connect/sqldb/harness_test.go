@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
 
@@ -48,9 +49,15 @@ func sqlite(t *testing.T) *sql.DB {
 
 func postgres(t *testing.T) *sql.DB { return open(t, "pgx", testserver.Postgres(t)) }
 
+// mysql reads "name" and || as the others do.
+func mysql(t *testing.T) *sql.DB {
+	return open(t, "mysql", testserver.MySQLDSN(t, testserver.MySQL(t))+"?sql_mode=%27ANSI_QUOTES,PIPES_AS_CONCAT%27")
+}
+
 func onBoth(t *testing.T, test func(*testing.T, opener)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, sqlite) })
 	t.Run("postgres", func(t *testing.T) { test(t, postgres) })
+	t.Run("mysql", func(t *testing.T) { test(t, mysql) })
 }
 
 func exec(t *testing.T, db *sql.DB, statements ...string) {

@@ -49,13 +49,13 @@ func (q query[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader
 	return reader, nil
 }
 
-func newDecoder[T any](columns []*sql.ColumnType) (d sqlio.Decoder[T], err error) {
+func newDecoder[T any](names []string) (sqlio.Decoder[T], error) {
 	var scanned T
-	d.Item = func() (item T, _ error) {
+	d := &sqlio.ScanningDecoder[T]{Take: func() (item T) {
 		item, scanned = scanned, item // so that no item shares a pointer with the next
-		return item, nil
-	}
-	value, names := reflect.ValueOf(&scanned).Elem(), sqlio.Names(columns)
+		return item
+	}}
+	value := reflect.ValueOf(&scanned).Elem()
 	if !isRow(value.Type()) {
 		if len(names) != 1 {
 			return d, fmt.Errorf("a %s holds one column, and the query has %d; use a struct", value.Type(), len(names))

@@ -96,6 +96,7 @@ func TestTablesOfOneDatabaseCommitTogetherExactlyOnce(t *testing.T) {
 func TestTablesShareATransactionWithoutCheckpointsToo(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
 		db, rows := open(t), paced(entries(1000))
+		exec(t, db, "CREATE TABLE a (id bigint, name text)", "CREATE TABLE b (id bigint, name text)")
 		db.SetMaxOpenConns(1)
 		_, err := stream.Together(rows.To(sqldb.Table[entry](db, "a")), rows.To(sqldb.Table[entry](db, "b"))).Run(t.Context(), stream.CheckpointEvery(1))
 		check.OK(t, err)
@@ -112,7 +113,7 @@ func TestUpsertKeepsTheLastOfAKey(t *testing.T) {
 		wantRows(t, db, "SELECT name FROM t ORDER BY id", "a|e|d")
 
 		exec(t, db, "CREATE TABLE plain (id bigint, name text)")
-		check.Error(t, write(t, sqldb.Table[entry](db, "plain", sqldb.Upsert("id")), entry{}), `"plain"`, "ON CONFLICT")
+		check.Error(t, write(t, sqldb.Table[entry](db, "plain", sqldb.Upsert("id")), entry{}), `"plain"`, "no primary key or unique index")
 		check.Error(t, write(t, sqldb.Table[entry](db, "t", sqldb.Upsert("key")), entry{}), `no column "key"`)
 	})
 }
@@ -144,7 +145,12 @@ func TestARefusedRowDoesNotTakeItsBatch(t *testing.T) {
 		report := untilDone(t, paced(rows).To(sqldb.Table[entry](db, "t"), stream.DeadLetter(dead)), func() {})
 		wantRows(t, db, "SELECT count(*) FROM t", "2997")
 		wantRows(t, db, "SELECT name FROM t WHERE id = 7", "name 7")
-		wantRows(t, db, "SELECT item ->> 'ID' FROM dead WHERE reason LIKE 'the database refused the row%' ORDER BY CAST(item ->> 'ID' AS int)", "7|999|1999|2999")
+		id := "item ->> 'ID'"
+		if strings.HasSuffix(t.Name(), "mysql") {
+			id = "JSON_VALUE(item, '$.ID')"
+		}
+		wantRows(t, db, "SELECT "+id+" FROM dead WHERE reason LIKE 'the database refused the row%' "+
+			"ORDER BY CAST("+id+" AS decimal)", "7|999|1999|2999")
 		if report.Written != 2997 || report.Rejected != 4 {
 			t.Fatalf("%d written and %d rejected", report.Written, report.Rejected)
 		}

@@ -212,13 +212,18 @@ func (b *Builder) CopyTable(t *Table) {
 			for ; len(waiting) > 0 && waiting[0].At <= i; waiting = waiting[1:] {
 				b.AddBad(waiting[0])
 			}
-			columns, row := b.Next(run.Shape, t.Lines[i])
-			for place, from := range run.Columns {
-				columns[place].Texts[row], columns[place].Kinds[row] = b.Space.Keep(from.Texts[i]), from.Kinds[i]
-			}
+			b.CopyFrom(run, i, t.Lines[i])
 		}
 	}
 	for _, bad := range waiting {
 		b.AddBad(bad)
+	}
+}
+
+// CopyFrom adds a row of a run, and keeps its text.
+func (b *Builder) CopyFrom(run Run, from int32, line int64) {
+	columns, row := b.Next(run.Shape, line)
+	for place, cells := range run.Columns {
+		columns[place].Texts[row], columns[place].Kinds[row] = b.Space.Keep(cells.Texts[from]), cells.Kinds[from]
 	}
 }

@@ -102,7 +102,7 @@ func (t *Table) Present(v Vector, rows []int32) *Bools {
 	out := t.NewBools()
 	if cells, ok := CellsOf(v); ok {
 		for _, i := range rows {
-			out.Truths[i] = TruthOf(cells.Kinds[i] != Null)
+			out.Truths[i] = TruthOf(cells.Kinds[i] != Null && (cells.Kinds[i] != Document || cells.At(i).Kind != Null))
 		}
 		return out
 	}

@@ -37,7 +37,7 @@ func CopyJSON(dst []byte, kind Kind, text string) int {
 	switch {
 	case isQuoted && !anyNeedsCare(head) && !anyNeedsCare(tail):
 		return n + len(`""`)
-	case isQuoted:
+	case isQuoted || kind == Document:
 		return 0
 	case kind != Numeral || nonDigits(head)|nonDigits(tail) == 0 && text[0] != '0' || isPlainNumber(text, head, tail):
 		return n

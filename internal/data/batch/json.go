@@ -24,6 +24,8 @@ func AppendJSON(dst []byte, kind Kind, text string) ([]byte, error) {
 		return append(dst, "null"...), nil
 	case kind.IsQuoted():
 		return AppendJSONString(dst, text), nil
+	case kind == Document:
+		return Spelt(kind, text).AppendJSON(dst)
 	case kind == Numeral:
 		if _, decimals := shortDigits(text); decimals < 0 && spellingOf(text) != plain {
 			n, err := Value{S: text, Kind: Numeral}.Number()

@@ -96,6 +96,10 @@ func (v Value) AppendKey(dst []byte, rule KeyRule) []byte {
 }
 
 func (rule KeyRule) key(kind Kind, text string, space *Space) (Kind, string) {
+	if kind == Document {
+		held := Spelt(kind, text)
+		kind, text = held.Kind, held.String()
+	}
 	switch {
 	case kind.IsText():
 		kind, text = Text, Compose(text)

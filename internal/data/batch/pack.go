@@ -98,3 +98,12 @@ func Uvarint(s string) (n uint64, rest string) {
 		}
 	}
 }
+
+// Unpack gives r the values in packed, whose memory they share.
+func (r *Row) Unpack(packed string) {
+	for r.Values = r.Values[:0]; packed != ""; {
+		var v Value
+		v, packed = UnpackValue(packed)
+		r.Values = append(r.Values, v)
+	}
+}

@@ -18,6 +18,8 @@ type Shape struct {
 	// Fixed says that all rows have these columns, as under a header, so that
 	// asking for another is a mistake. Otherwise an absent column is null.
 	Fixed bool
+	// Types has what the source has declared for the first columns, as far as no stage has changed them. See [Shape.TypeAt].
+	Types []*Type
 
 	index atomic.Pointer[nameIndex]
 }
@@ -45,7 +47,7 @@ func (s *Shape) indexed() *nameIndex {
 	return index
 }
 
-// With returns a shape like s that has other names.
+// With returns a shape like s that has other names, and no types.
 func (s *Shape) With(names []string) *Shape {
 	return &Shape{Names: names, File: s.File, Fixed: s.Fixed}
 }

@@ -41,6 +41,9 @@ const (
 	// Scaled is a Strict whose column declares a scale. It is written with its trailing zeros.
 	Scaled
 	Bytes // S is their base64
+	// Document is a cell of a JSON column as it is stored, so that a string is not taken for
+	// JSON nor a JSON null for none. Taken out of its vector, it has the kind of what it holds.
+	Document
 )
 
 func (k Kind) among(set uint16) bool { return set>>(k&15)&1 != 0 }
@@ -96,6 +99,9 @@ func parseSpelt(kind Kind, text string) (v Value) {
 	switch kind {
 	case Bool:
 		return OfBool(text == "true")
+	case Document:
+		v, _ = ParseJSON(text)
+		return v
 	case Time:
 		v, _ = ParseDate(text, EitherOrder)
 	case Span:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
@@ -138,6 +139,11 @@ func (m *machine) name(n *ast.IdentifierNode) ast.Node {
 
 func (m *machine) builtin(n *ast.BuiltinNode) ast.Node {
 	m.varies = m.varies || n.Name == "now"
+	if n.Name == "now" && len(n.Arguments) == 0 { // no database keeps nanoseconds
+		return m.call(func([]batch.Value) (batch.Value, error) {
+			return batch.OfTime(time.Now().Truncate(time.Microsecond)), nil
+		})
+	}
 	if n.Name != "reduce" || len(n.Arguments) < 2 {
 		return n
 	}

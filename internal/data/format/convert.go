@@ -114,8 +114,17 @@ func (c *converter) date(text string) (batch.Value, error) {
 	if v, ok := batch.ParseISO(text); ok {
 		return v, nil
 	}
-	long, _ := c.opts.withCentury(text)
-	v, err := batch.ParseDate(long, c.order)
+	return c.opts.readDate(text, c.order)
+}
+
+// ReadDate reads a cell as if its column were declared a date, by the options alone.
+func (o *ReadOptions) ReadDate(text string) (batch.Value, error) {
+	return o.readDate(text, o.DateOrder)
+}
+
+func (o *ReadOptions) readDate(text string, order batch.DateOrder) (batch.Value, error) {
+	long, _ := o.withCentury(text)
+	v, err := batch.ParseDate(long, order)
 	if misfit, ok := errors.AsType[*batch.Misfit](err); ok {
 		misfit.Value = batch.OfText(text)
 	}
@@ -160,6 +169,9 @@ func (c *converter) parseJSON(cell batch.Value, text string, space *batch.Space)
 	v, end := c.json.Value(text, 0)
 	if end != len(text) {
 		return batch.Value{}, misfitOf(cell, "JSON", "string")
+	}
+	if v.Kind == batch.Text || v.Kind == batch.Null { // a cell that an output must not take for text, or for none
+		return batch.Value{S: text, Kind: batch.Document}, nil
 	}
 	v.S = space.Keep(v.S)
 	return v, nil

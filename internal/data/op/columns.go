@@ -8,10 +8,18 @@ import (
 
 // withColumn returns a shape that has the column, and its slot.
 func withColumn(in *batch.Shape, name string) (*batch.Shape, int) {
-	if slot := in.Index(name); slot >= 0 {
+	slot := in.Index(name)
+	if slot >= 0 && in.TypeAt(slot) == nil {
 		return in, slot
 	}
-	return in.With(append(slices.Clip(in.Names), name)), len(in.Names)
+	out := in.With(in.Names)
+	out.Types = slices.Clone(in.Types)
+	if slot < 0 {
+		slot, out.Names = len(in.Names), append(slices.Clip(in.Names), name)
+	} else {
+		out.Types[slot] = nil
+	}
+	return out, slot
 }
 
 // A projection says what a stage makes of the columns of a table.

@@ -7,7 +7,11 @@ type Explode struct{ Column string }
 
 // Plan implements [Stage].
 func (e Explode) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
-	return in, p.need(in, e.Column)
+	if err := p.need(in, e.Column); err != nil || in == nil || in.Index(e.Column) < 0 {
+		return in, err
+	}
+	out, _ := withColumn(in, e.Column) // an item has not the type of its list
+	return out, nil
 }
 
 // Bind implements [Stage].

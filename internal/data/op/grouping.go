@@ -60,6 +60,12 @@ func (g *grouping) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 			return nil, err
 		}
 	}
+	if in != nil {
+		g.shape.Types = make([]*batch.Type, len(g.shape.Names)-len(g.measures)-len(g.by))
+		for _, name := range g.by {
+			g.shape.Types = append(g.shape.Types, in.TypeAt(in.Index(name)))
+		}
+	}
 	return g.shape, p.need(in, g.by...)
 }
 

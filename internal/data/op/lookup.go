@@ -66,7 +66,12 @@ func (l *Lookup) joined(in *batch.Shape) (projection, error) {
 		}
 		names = append(names, name)
 	}
-	return projection{shape: in.With(names)}, nil
+	out := in.With(names)
+	for slot := range in.Names {
+		out.Types = append(out.Types, in.TypeAt(slot))
+	}
+	out.Types = append(out.Types, l.table.types...)
+	return projection{shape: out}, nil
 }
 
 // Bind implements [Stage].

@@ -15,6 +15,7 @@ import (
 type lookupTable struct {
 	name  string   // for messages
 	names []string // of the columns that it adds, before the prefix
+	types []*batch.Type
 	// hasDates tells for each part of the key whether the table has dates there.
 	hasDates []bool
 	seed     spill.Seed
@@ -99,7 +100,7 @@ func (l *lookupLoader) sourcesOf(shape *batch.Shape) ([]int, error) {
 			place, known = l.folded[batch.Fold(name)]
 		}
 		if !known || place < len(sources) && sources[place] >= 0 {
-			place = l.addColumn(name)
+			place, l.types = l.addColumn(name), append(l.types, shape.TypeAt(slot))
 		}
 		for len(sources) <= place {
 			sources = append(sources, -1)

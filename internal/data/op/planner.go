@@ -81,11 +81,13 @@ func (p *Planner) wantNumbers(names ...string) {
 	}
 }
 
-// computed reports whether another stage may have replaced a column of the input.
-func (p *Planner) computed(name string) bool {
-	return slices.ContainsFunc(p.Others, func(other Stage) bool {
+func (p *Planner) computed(name string) bool { return Computes(p.Others, name) }
+
+// Computes reports whether one of some stages may make or replace a column.
+func Computes(stages []Stage, name string) bool {
+	return slices.ContainsFunc(stages, func(stage Stage) bool {
 		made := new(batch.Shape)
-		switch s := other.(type) {
+		switch s := stage.(type) {
 		case Set:
 			made.Names = s.Names
 		case *Aggregate:

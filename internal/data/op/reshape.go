@@ -64,7 +64,11 @@ func (s reshape) projectionOf(in *batch.Shape) (_ projection, err error) {
 			return projection{}, err
 		}
 	}
-	return s.project(in, slots)
+	out, err := s.project(in, slots)
+	for _, slot := range out.slots {
+		out.shape.Types = append(out.shape.Types, in.TypeAt(slot))
+	}
+	return out, err
 }
 
 func (s reshape) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {

@@ -64,6 +64,14 @@ func (b *Batch) Add(r *batch.Row) {
 	b.lane(trunk).rows.Copy(r)
 }
 
+// AddPacked is Add for the packed cells of a row.
+func (b *Batch) AddPacked(shape *batch.Shape, cells string) {
+	b.read++
+	rows := &b.lane(trunk).rows
+	columns, row := rows.Next(shape, 0)
+	batch.UnpackRow(rows.Space.Keep(cells), columns, row)
+}
+
 // AddBad is Add for a record that is no row.
 func (b *Batch) AddBad(bad batch.BadRow) {
 	b.read++

@@ -19,6 +19,7 @@ type route struct {
 	meter *meter
 	// known has the columns if planning found them, and otherwise first finds them.
 	known []string
+	shape *batch.Shape
 	first *op.Header
 }
 
@@ -47,8 +48,8 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 			r.lane = i + 1
 		}
 		if shape != nil {
-			r.known = shape.Names
-		} else if b.To.Traits().NeedsColumns {
+			r.known, r.shape = shape.Names, shape
+		} else if traits := b.To.Traits(); traits.NeedsColumns || traits.HadColumns {
 			r.first = &op.Header{}
 			steps = append(steps, Step{Stage: r.first, Name: "header", Place: "header"})
 		}

@@ -54,6 +54,8 @@ type Sink interface {
 type Traits struct {
 	// NeedsColumns says that all rows must fit one list of columns.
 	NeedsColumns bool
+	// HadColumns says that it needed them in the first release, whose checkpoints have the state of a stage for that.
+	HadColumns bool
 	// Slow says that each row, or batch of rows, waits for an answer.
 	Slow bool
 	// InsertsInto names a table in which rows would stand twice if the step started again.
@@ -64,7 +66,9 @@ type Traits struct {
 type Opening struct {
 	Number  int      // its place among the job's outputs
 	Columns []string // nil if the first row decides
-	Resume  stream.Resume
+	// Shape has the same columns, with what is known of them.
+	Shape  *batch.Shape
+	Resume stream.Resume
 	// Refused takes back a row that was written, and then turned down by the
 	// other side. It is nil for the output of bad rows.
 	Refused func(batch.BadRow) error

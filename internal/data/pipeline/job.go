@@ -147,6 +147,12 @@ func (j *Job) sizeBatches() {
 	}
 }
 
+// Input returns the step's main input, once that is open.
+func (j *Job) Input() Input { return j.input }
+
+// HasBadRows reports whether the step has met any, in this attempt or an earlier one.
+func (j *Job) HasBadRows() bool { return j.tally.Rejected > 0 }
+
 // HasInserted reports whether an earlier attempt has inserted rows, so that the step cannot start afresh.
 func (j *Job) HasInserted() bool { return j.insertedBefore != "" }
 

@@ -60,9 +60,10 @@ func (s sinkSet) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 	}
 	w := &setWriter{Job: s.Job}
 	for i, to := range sinks {
-		at := Opening{Number: i, Columns: badShape.Names, Resume: resume}
+		at := Opening{Number: i, Columns: badShape.Names, Shape: badShape, Resume: resume}
 		if i < len(s.routes) {
-			at.Columns, at.Refused = s.routes[i].known, w.takeBack(ctx, s.routes[i])
+			r := s.routes[i]
+			at.Columns, at.Shape, at.Refused = r.known, r.shape, w.takeBack(ctx, r)
 		} else {
 			w.badEncoder = to.Encoder(s.Job, at.Columns)
 		}

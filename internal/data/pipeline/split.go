@@ -35,7 +35,6 @@ type splitter struct {
 
 	rows    batch.Builder
 	scratch batch.Scratch
-	row     batch.Row
 }
 
 // Process lets the last row stay in the batch that it came in.
@@ -51,9 +50,9 @@ func (s *splitter) Process(ctx context.Context, b *Batch, emit func(*Batch) erro
 		if s.doomed {
 			return nil
 		}
-		t.Row(row, &s.row)
 		left--
-		if err := s.fill(ctx, current); err != nil || left == 0 {
+		s.copyRow(t, row, current)
+		if err := s.admit(ctx, current); err != nil || left == 0 {
 			return err
 		}
 		full := current
@@ -80,8 +79,15 @@ func (s *splitter) Process(ctx context.Context, b *Batch, emit func(*Batch) erro
 	return emit(b)
 }
 
-// fill gives a batch the present row and its key, once there is room for it.
-func (s *splitter) fill(ctx context.Context, b *Batch) error {
+// copyRow goes by spellings, which say more than values.
+func (s *splitter) copyRow(t *batch.Table, row int32, to *Batch) {
+	one := t.Copy()
+	one.Rows, one.Bad = t.Rows[row:row+1], nil // a builder's table has all its rows selected
+	to.lane(s.lane).rows.CopyTable(one)
+}
+
+// admit gives a batch the key of its row, once there is room for it.
+func (s *splitter) admit(ctx context.Context, b *Batch) error {
 	select {
 	case s.underWay <- struct{}{}:
 		b.holds = append(b.holds, s.underWay)
@@ -91,7 +97,6 @@ func (s *splitter) fill(ctx context.Context, b *Batch) error {
 	s.count++
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", s.salt, s.count))
 	b.key = fmt.Sprintf("%x", sum[:16])
-	b.lane(s.lane).rows.Copy(&s.row)
 	return nil
 }
 

@@ -8,10 +8,11 @@ import (
 	"fmt"
 
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/sql/dialect"
 	"github.com/millrace/millrace/policy"
 )
 
-// A load is a workflow step's inserts into one table. It has a row in logTable,
+// A load is a workflow step's inserts into one table. It has a row in the log's table,
 // which holds the step's instance, and whose number says how far it has come.
 const (
 	loadBegun    = -2
@@ -31,10 +32,9 @@ func (l *log) checkEarlierLoad(ctx context.Context, table string) error {
 	}
 	key := loadKey(l.origin, table)
 	var state sql.NullInt64
-	// A transaction of its own, or SQLite would stay locked until the first checkpoint.
-	err := l.commit(ctx, func(conn *sql.Conn) error {
-		query := "SELECT max(seq) FROM " + logTable + " WHERE job = ? AND frame <> ?"
-		return conn.QueryRowContext(ctx, l.db.bind(query), key, []byte(l.origin.Instance)).Scan(&state)
+	err := l.look(ctx, func(conn dialect.Conn) error {
+		query := l.db.bind("SELECT max(seq) FROM %s WHERE job = ? AND frame <> ?", l.table)
+		return conn.QueryRowContext(ctx, query, key, []byte(l.origin.Instance)).Scan(&state)
 	})
 	if err != nil || !state.Valid {
 		return err
@@ -49,10 +49,10 @@ func (l *log) checkEarlierLoad(ctx context.Context, table string) error {
 		"and this journal has no record of it. "+
 		"If another journal has that run, finish it there. If its journal was lost or damaged, "+
 		"delete the rows that it inserted, "+
-		"run DELETE FROM %s WHERE job = '%s' in that database, and retry this run", l.origin.Run, table, logTable, key))
+		"run DELETE FROM %s WHERE job = '%s' in that database, and retry this run", l.origin.Run, table, l.tableInAdvice(), key))
 }
 
-func (l *log) beginLoad(ctx context.Context, conn *sql.Conn, table string) error {
+func (l *log) beginLoad(ctx context.Context, conn dialect.Conn, table string) error {
 	if l.origin.Run == "" {
 		return nil
 	}
@@ -63,22 +63,34 @@ func (l *log) beginLoad(ctx context.Context, conn *sql.Conn, table string) error
 	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, ?, ?)", key, loadBegun, []byte(l.origin.Instance))
 }
 
-func (l *log) finishLoad(ctx context.Context, conn *sql.Conn, table string) error {
+func (l *log) finishLoad(ctx context.Context, conn dialect.Conn, table string) error {
 	return l.exec(ctx, conn, "UPDATE %s SET seq = ? WHERE job = ? AND frame = ?",
 		loadFinished, loadKey(l.origin, table), []byte(l.origin.Instance))
 }
 
 // forgetLoad removes the row of a load, and warns if that leaves some of its inserts behind.
-func (l *log) forgetLoad(ctx context.Context, conn *sql.Conn, table string) error {
+func (l *log) forgetLoad(ctx context.Context, conn dialect.Conn, table string) error {
 	var state int64
-	statement := l.db.bind("DELETE FROM " + logTable + " WHERE job = ? AND frame = ? RETURNING seq")
-	err := conn.QueryRowContext(ctx, statement, loadKey(l.origin, table), []byte(l.origin.Instance)).Scan(&state)
+	const row = " FROM %s WHERE job = ? AND frame = ?"
+	key, instance := loadKey(l.origin, table), []byte(l.origin.Instance)
+	err := conn.QueryRowContext(ctx, l.db.bind("SELECT seq"+row, l.table), key, instance).Scan(&state)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
+	}
+	if err != nil {
+		return err
 	}
 	if state == loadBegun {
 		l.origin.Warn("the run is pruned, but the rows that it had inserted before it stopped stay in this step's table; " +
 			"delete them before you load the same input again")
 	}
-	return err
+	return l.exec(ctx, conn, "DELETE"+row, key, instance)
+}
+
+// tableInAdvice leaves the usual name without quotes.
+func (l *log) tableInAdvice() string {
+	if l.table == (dialect.Table{Name: logTable}) {
+		return logTable
+	}
+	return l.db.syntax.Name(l.table)
 }

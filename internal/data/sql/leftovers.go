@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"github.com/millrace/millrace/internal/base/streamext"
@@ -16,6 +17,7 @@ type Leftovers struct {
 	Jobs    []string
 	Stage   string // the sink's
 	Targets []Target
+	Home    Home
 }
 
 // Remove deletes the jobs' checkpoints and the rows that they gathered for replacing. It leaves the targets alone.
@@ -26,9 +28,12 @@ func (left Leftovers) Remove(ctx context.Context, handle *sql.DB) error {
 	}
 	l := &log{session: session{db: db}, origin: left.Origin}
 	defer l.close()
-	return l.commit(ctx, func(conn *sql.Conn) error {
-		columns, err := db.dialect.Describe(ctx, conn, dialect.Table{Name: logTable})
-		if err != nil || len(columns) == 0 {
+	return l.commit(ctx, func(conn dialect.Conn) error {
+		l.table, err = db.findHome(ctx, conn, left.Home, left.Jobs[len(left.Jobs)-1])
+		if err != nil {
+			return err
+		}
+		if found, err := db.dialect.Describe(ctx, conn, l.table); found == nil {
 			return err
 		}
 		return left.remove(ctx, conn, l)
@@ -37,7 +42,7 @@ func (left Leftovers) Remove(ctx context.Context, handle *sql.DB) error {
 
 // Abandon is Remove for a step whose last job is to start afresh. It refuses if that has inserted rows.
 func (left Leftovers) Abandon(ctx context.Context, handle *sql.DB) error {
-	l, err := openLog(streamext.WithOrigin(ctx, left.Origin), handle, left.Jobs[len(left.Jobs)-1])
+	l, err := openLog(streamext.WithOrigin(ctx, left.Origin), handle, left.Jobs[len(left.Jobs)-1], left.Home)
 	if err != nil {
 		return err
 	}
@@ -47,17 +52,20 @@ func (left Leftovers) Abandon(ctx context.Context, handle *sql.DB) error {
 			"retry without --fresh while the input that it has read is unchanged, "+
 			"or delete those rows and start a new run", l.inserted)
 	}
-	return l.commitAsHolder(ctx, func(conn *sql.Conn) error { return left.remove(ctx, conn, l) })
+	return l.commitAsHolder(ctx, func(conn dialect.Conn) error { return left.remove(ctx, conn, l) })
 }
 
-func (left Leftovers) remove(ctx context.Context, conn *sql.Conn, l *log) error {
+func (left Leftovers) remove(ctx context.Context, conn dialect.Conn, l *log) error {
 	for _, job := range left.Jobs {
 		for _, target := range left.Targets {
 			if !target.Replace {
 				continue
 			}
-			staging := l.db.stagingOf(job, left.Stage, target.Table)
-			if err := dialect.Exec(ctx, conn, "DROP TABLE IF EXISTS "+staging.String()); err != nil {
+			staging := l.db.stagingOf(l.table.Schema, job, left.Stage, target.Table)
+			err := l.db.define(ctx, conn, func(c dialect.Conn) error {
+				return errors.Join(staging.drop(ctx, c), staging.dropV1(ctx, l.db, c))
+			})
+			if err != nil {
 				return err
 			}
 		}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/sql/dialect"
-	"github.com/millrace/millrace/internal/data/sql/encoded"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -34,58 +33,72 @@ func (takenOverError) Error() string {
 		"jobs that are not the same need different names"
 }
 
-// A log is a job's rows in logTable. The one numbered 0 holds the format
+// The numbers of a job's rows that are no frames. See also [loadBegun].
+const (
+	// insertedRow names a table into which the job has inserted rows.
+	insertedRow = -1
+	// replacedRow says that its tables have been replaced.
+	replacedRow = -4
+)
+
+// A log is a job's rows in a table. The one numbered 0 holds the format
 // version and a mark of the last holder to open it, whom alone Append serves.
-// The one numbered -1 names a table into which the job has inserted rows.
-// For those numbered lower, see [loadBegun].
 type log struct {
 	session
+	table  dialect.Table
 	job    string
 	holder []byte
 	seq    uint64
 	frames [][]byte
 	origin streamext.Origin // zero outside a workflow
-	// inserted is what the row numbered -1 held when the log was opened.
-	inserted string
+	// These are what insertedRow and replacedRow said when the log was opened.
+	inserted    string
+	hasReplaced bool
 	// inserting is a table into which this holder has inserted rows.
 	inserting string
 }
 
 // OpenLog opens a job's log in the database, and cuts off any earlier holder.
-func OpenLog(ctx context.Context, handle *sql.DB, job string) (stream.Log, error) {
-	l, err := openLog(ctx, handle, job)
+func OpenLog(ctx context.Context, handle *sql.DB, job string, home Home) (stream.Log, error) {
+	l, err := openLog(ctx, handle, job, home)
 	if err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-func openLog(ctx context.Context, handle *sql.DB, job string) (*log, error) {
+func openLog(ctx context.Context, handle *sql.DB, job string, home Home) (*log, error) {
 	db, err := connectToWrite(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
-	l := &log{session: session{db: db}, job: job, origin: streamext.OriginOf(ctx)}
+	l := &log{session: session{db: db}, table: dialect.Table{Name: logTable}, job: job, origin: streamext.OriginOf(ctx)}
 	l.holder = append([]byte{logVersion}, rand.Text()...)
-	db.dialect.EndJob(ctx, handle, job)
-	if err := l.commit(ctx, func(conn *sql.Conn) error { return l.takeOver(ctx, conn) }); err != nil {
-		return nil, fmt.Errorf("opening the table %s, where the job keeps its checkpoints: %w", logTable, err)
+	_ = db.transact(ctx, db.syntax.BeginRead, func(c dialect.Conn) error { // the holder is refused later if this fails
+		db.dialect.EndJob(ctx, c, job)
+		return nil
+	})
+	if err := l.commit(ctx, func(conn dialect.Conn) error { return l.takeOver(ctx, conn, home) }); err != nil {
+		return nil, classify(fmt.Errorf("opening the table %s, where the job keeps its checkpoints: %w", l.table, err))
 	}
 	l.onBegin = l.checkHolder
 	return l, nil
 }
 
-func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
-	table, blob := dialect.Table{Name: logTable}, l.db.syntax.Types[encoded.Bytes]
-	err := l.db.ensureTable(ctx, conn, table,
-		" (job text NOT NULL, seq bigint NOT NULL, frame "+blob+" NOT NULL, PRIMARY KEY (job, seq))")
+func (l *log) takeOver(ctx context.Context, conn dialect.Conn, home Home) (err error) {
+	l.table, err = l.db.findHome(ctx, conn, home, l.job)
+	if err == nil {
+		err = l.db.ensureTable(ctx, conn, l.table, conn.LogColumns)
+	}
+	if err == nil {
+		err = l.exec(ctx, conn, "INSERT INTO %s VALUES (?, 0, ?)"+conn.UnlessLogged, l.job, l.holder)
+	}
 	if err != nil {
 		return err
 	}
 	// The row is locked before the frames are read, so none is added meanwhile.
-	var before []byte
-	claim := "INSERT INTO " + logTable + " VALUES (?, 0, ?) ON CONFLICT (job, seq) DO UPDATE SET seq = 0 RETURNING frame"
-	if err := conn.QueryRowContext(ctx, l.db.bind(claim), l.job, l.holder).Scan(&before); err != nil {
+	before, err := l.holderIn(ctx, conn, conn.ForUpdate)
+	if err != nil {
 		return err
 	}
 	if len(before) == 0 || before[0] > logVersion {
@@ -95,8 +108,8 @@ func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
 	if err := l.exec(ctx, conn, "UPDATE %s SET frame = ? WHERE job = ? AND seq = 0", l.holder, l.job); err != nil {
 		return err
 	}
-	query := "SELECT seq, frame FROM " + logTable + " WHERE job = ? AND seq <> 0 ORDER BY seq"
-	rows, err := conn.QueryContext(ctx, l.db.bind(query), l.job)
+	query := l.db.bind("SELECT seq, frame FROM %s WHERE job = ? AND seq <> 0 ORDER BY seq", l.table)
+	rows, err := conn.QueryContext(ctx, query, l.job)
 	if err != nil {
 		return err
 	}
@@ -107,32 +120,39 @@ func (l *log) takeOver(ctx context.Context, conn *sql.Conn) error {
 		if err := rows.Scan(&seq, &frame); err != nil {
 			return err
 		}
-		if seq < 0 {
+		switch seq {
+		case insertedRow:
 			l.inserted = string(frame)
-		} else {
+		case replacedRow:
+			l.hasReplaced = true
+		default:
 			l.seq, l.frames = uint64(seq), append(l.frames, frame)
 		}
 	}
 	return rows.Err()
 }
 
-func (l *log) exec(ctx context.Context, conn *sql.Conn, statement string, args ...any) error {
-	_, err := conn.ExecContext(ctx, l.db.bind(fmt.Sprintf(statement, logTable)), args...)
+func (l *log) exec(ctx context.Context, conn dialect.Conn, statement string, args ...any) error {
+	_, err := conn.ExecContext(ctx, l.db.bind(statement, l.table), args...)
 	return err
 }
 
 // checkHolder stops a replaced holder before it locks any row, and shows a later one whom to cut off.
-func (l *log) checkHolder(ctx context.Context, conn *sql.Conn) error {
+func (l *log) checkHolder(ctx context.Context, conn dialect.Conn) error {
 	if err := l.db.dialect.JoinJob(ctx, conn, l.job); err != nil {
 		return err
 	}
 	return l.stillHeld(ctx, conn, "")
 }
 
-func (l *log) stillHeld(ctx context.Context, conn *sql.Conn, locking string) error {
-	var holder []byte
-	query := "SELECT frame FROM " + logTable + " WHERE job = ? AND seq = 0" + locking
-	err := conn.QueryRowContext(ctx, l.db.bind(query), l.job).Scan(&holder)
+func (l *log) holderIn(ctx context.Context, conn dialect.Conn, locking string) (holder []byte, err error) {
+	query := l.db.bind("SELECT frame FROM %s WHERE job = ? AND seq = 0"+locking, l.table)
+	err = conn.QueryRowContext(ctx, query, l.job).Scan(&holder)
+	return holder, err
+}
+
+func (l *log) stillHeld(ctx context.Context, conn dialect.Conn, locking string) error {
+	holder, err := l.holderIn(ctx, conn, locking)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && !bytes.Equal(holder, l.holder) {
 		return errTakenOver
 	}
@@ -140,8 +160,8 @@ func (l *log) stillHeld(ctx context.Context, conn *sql.Conn, locking string) err
 }
 
 // commitAsHolder commits the session's work and f's, unless the log has been taken over.
-func (l *log) commitAsHolder(ctx context.Context, f func(*sql.Conn) error) error {
-	return l.commit(ctx, func(conn *sql.Conn) error {
+func (l *log) commitAsHolder(ctx context.Context, f func(dialect.Conn) error) error {
+	return l.commit(ctx, func(conn dialect.Conn) error {
 		if locking := l.db.syntax.ForUpdate; locking != "" { // or else all has been locked since checkHolder
 			if err := l.stillHeld(ctx, conn, locking); err != nil {
 				return err
@@ -165,7 +185,7 @@ func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) e
 	if seq <= l.seq {
 		return fmt.Errorf("the database already holds checkpoint %d, so %d is stale", l.seq, seq)
 	}
-	err := l.commitAsHolder(ctx, func(conn *sql.Conn) error {
+	err := l.commitAsHolder(ctx, func(conn dialect.Conn) error {
 		if full {
 			if err := l.exec(ctx, conn, "DELETE FROM %s WHERE job = ? AND seq > 0", l.job); err != nil {
 				return err
@@ -181,17 +201,17 @@ func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) e
 
 // Forget removes the job's rows.
 func (l *log) Forget(ctx context.Context) error {
-	return l.commitAsHolder(ctx, func(conn *sql.Conn) error {
+	return l.commitAsHolder(ctx, func(conn dialect.Conn) error {
 		return l.exec(ctx, conn, "DELETE FROM %s WHERE job = ?", l.job)
 	})
 }
 
-func (l *log) noteInsert(ctx context.Context, conn *sql.Conn, table string) error {
+func (l *log) noteInsert(ctx context.Context, conn dialect.Conn, table string) error {
 	l.inserting = table
 	if err := l.beginLoad(ctx, conn, table); err != nil {
 		return err
 	}
-	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, -1, ?) ON CONFLICT DO NOTHING", l.job, []byte(table))
+	return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, ?, ?)"+conn.UnlessLogged, l.job, insertedRow, []byte(table))
 }
 
 // InsertTable implements [streamext.Inserter].

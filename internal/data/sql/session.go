@@ -3,10 +3,7 @@ package sql
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"fmt"
 	"sync"
-	"time"
 
 	"github.com/millrace/millrace/internal/data/sql/dialect"
 )
@@ -16,45 +13,57 @@ import (
 type session struct {
 	db database
 	// onBegin runs first in each transaction.
-	onBegin func(context.Context, *sql.Conn) error
+	onBegin func(context.Context, dialect.Conn) error
 
 	mu   sync.Mutex
-	conn *sql.Conn // nil between transactions
+	conn dialect.Conn // with no Conn between transactions
 	// broken is why a transaction was lost. No later one may commit, as rows would be missing.
-	broken       error
-	replacements []replacement // that are due at the end of the job
+	broken error
+	// replacers counts the writers whose tables are replaced together, and replacements has those that have all their rows.
+	replacers    int
+	replacements []*replacement
+	// hasMoved says that rows from the first release have been moved to a new staging table.
+	hasMoved bool
 }
 
 // do runs f in the transaction. An error rolls the transaction back.
-func (s *session) do(ctx context.Context, f func(*sql.Conn) error) error {
+func (s *session) do(ctx context.Context, f func(dialect.Conn) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.within(ctx, f)
 }
 
 // commit is do, and then commits.
-func (s *session) commit(ctx context.Context, f func(*sql.Conn) error) error {
+func (s *session) commit(ctx context.Context, f func(dialect.Conn) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f == nil && s.conn == nil {
+	if f == nil && s.conn.Conn == nil {
 		return s.broken
 	}
-	return s.within(ctx, func(conn *sql.Conn) error {
+	return s.within(ctx, func(conn dialect.Conn) error {
 		if f != nil {
 			if err := f(conn); err != nil {
 				return err
 			}
 		}
-		if err := WhileBusy(ctx, func() error { return dialect.Exec(ctx, conn, "COMMIT") }); err != nil {
-			return fmt.Errorf("committing: %w", err)
+		if err := commit(ctx, conn); err != nil {
+			return err
 		}
-		s.conn = nil
-		return conn.Close()
+		s.conn.Conn = nil
+		return nil
 	})
 }
 
-func (s *session) within(ctx context.Context, f func(*sql.Conn) error) error {
-	if s.broken == nil && s.conn == nil {
+// look is do while a job opens. It commits if it may, or SQLite would stay locked until the first checkpoint.
+func (s *session) look(ctx context.Context, f func(dialect.Conn) error) error {
+	if err := s.do(ctx, f); err != nil || s.hasMoved { // moved rows must commit with the token that counts them
+		return err
+	}
+	return s.commit(ctx, nil)
+}
+
+func (s *session) within(ctx context.Context, f func(dialect.Conn) error) error {
+	if s.broken == nil && s.conn.Conn == nil {
 		s.broken = s.begin(ctx)
 	}
 	if s.broken == nil {
@@ -66,32 +75,23 @@ func (s *session) within(ctx context.Context, f func(*sql.Conn) error) error {
 	return s.broken
 }
 
-func (s *session) begin(ctx context.Context) (err error) {
-	err = WhileBusy(ctx, func() (err error) { // a driver's set-up may read the file
-		s.conn, err = s.db.Conn(ctx)
-		return err
-	})
+func (s *session) begin(ctx context.Context) error {
+	conn, err := s.db.begin(ctx, s.db.syntax.BeginWrite)
 	if err != nil {
-		return fmt.Errorf("cannot connect to the database: %w", err)
-	}
-	err = WhileBusy(ctx, func() error { return dialect.Exec(ctx, s.conn, s.db.syntax.Begin) })
-	if err != nil || s.onBegin == nil {
 		return err
 	}
-	return s.onBegin(ctx, s.conn)
+	s.conn = conn
+	if s.onBegin == nil {
+		return nil
+	}
+	return s.onBegin(ctx, conn)
 }
 
 func (s *session) rollBack() {
-	if s.conn == nil {
-		return
+	if s.conn.Conn != nil {
+		end(s.conn, "ROLLBACK")
+		s.conn.Conn = nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	if dialect.Exec(ctx, s.conn, "ROLLBACK") != nil { // keep it out of the caller's pool
-		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
-	}
-	s.conn.Close()
-	s.conn = nil
 }
 
 func (s *session) close() {

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/data/sql/encoded"
+	"github.com/millrace/millrace/internal/data/sql/fit"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/policy"
@@ -29,6 +30,7 @@ func onEachDialect(t *testing.T, test func(tester)) {
 	for name, address := range map[string]func(testing.TB) string{
 		"sqlite":   func(testing.TB) string { return "rows.db" },
 		"postgres": testserver.Postgres,
+		"mysql":    testserver.MySQL,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db, err := drivers.Open(address(t), t.TempDir(), nil, true)
@@ -48,9 +50,17 @@ func (t tester) exec(statement string) {
 // want asks the database itself for the rows of the table "people".
 func (t tester) want(want string) {
 	t.Helper()
-	var got string
-	const query = "SELECT coalesce(string_agg(id || '=' || coalesce(full_name, 'null'), ' ' ORDER BY id), '') FROM people"
-	check.OK(t, t.db.QueryRowContext(t.Context(), query).Scan(&got))
+	rows, err := t.db.QueryContext(t.Context(), "SELECT id, coalesce(full_name, 'null') FROM people ORDER BY id")
+	check.OK(t, err)
+	defer rows.Close()
+	var people []string
+	for rows.Next() {
+		var id, name string
+		check.OK(t, rows.Scan(&id, &name))
+		people = append(people, id+"="+name)
+	}
+	check.OK(t, rows.Err())
+	got := strings.Join(people, " ")
 	if got != want {
 		t.Errorf("the table has %q, want %q", got, want)
 	}
@@ -59,21 +69,28 @@ func (t tester) want(want string) {
 // write adds rows such as "1=Ann", each tagged with itself. One with no name has a null.
 func (t tester) write(target Target, resume stream.Resume, rows ...string) (w *Writer[string], refused *[]string) {
 	target.Table, refused = "people", new([]string)
-	w, err := OpenWriter[string](t.Context(), t.db, target, resume)
+	header := &Header{[]string{"id", "full_name"}}
+	feed := Feed{Columns: header.Names, Regular: true, Source: func(string) fit.Source { return fit.Source{} }}
+	tags := Tags[string]{
+		Pack:   func(dst []byte, tag string) []byte { return append(dst, tag...) },
+		Unpack: func(packed []byte, _ Row) string { return string(packed) },
+		Refused: func(tag string, _ Row, _ error) error {
+			*refused = append(*refused, tag)
+			return nil
+		},
+	}
+	target.Upsert = target.Key != nil
+	w, err := OpenWriter(t.Context(), t.db, target, feed, tags, resume)
 	check.OK(t, err)
 	t.Cleanup(func() { w.Close() })
-	w.Columns = []Column{{"id", encoded.Int}, {"full_name", encoded.Null}}
-	w.Refused = func(tag string, _ []byte, _ error) error {
-		*refused = append(*refused, tag)
-		return nil
-	}
 	for _, row := range rows {
 		id, name, named := strings.Cut(row, "=")
 		kind := encoded.Null
 		if named {
 			kind = encoded.Text
 		}
-		check.OK(t, w.Add(t.Context(), encoded.AppendCell(encoded.AppendCell(nil, encoded.Int, id), kind, name), row))
+		cells := encoded.AppendCell(encoded.AppendCell(nil, encoded.Text, id), kind, name)
+		check.OK(t, w.Add(t.Context(), Row{Header: header, Cells: cells}, row))
 	}
 	_, err = w.Prepare(t.Context(), true)
 	check.OK(t, err)
@@ -94,7 +111,7 @@ func TestInsertUpsertAndReplace(t *testing.T) {
 		t.load(Target{Key: []string{"id"}}, "2=first", "4=Di", "2=last")
 		t.want("1=Ann 2=last 3=null 4=Di")
 		if refused := t.load(Target{Replace: true}, "7=Gil", "7=again"); !slices.Equal(refused, []string{"7=again"}) {
-			t.Errorf("the staging table refused %q", refused)
+			t.Errorf("the replacement refused %q", refused)
 		}
 		t.want("7=Gil")
 	})
@@ -114,7 +131,7 @@ func TestOnlyTheRowsAtFaultAreRefused(t *testing.T) {
 func TestRowsCommitWithTheCheckpointOfTheLastHolder(t *testing.T) {
 	onEachDialect(t, func(t tester) {
 		open := func() stream.Log {
-			opened, err := OpenLog(t.Context(), t.db, "job")
+			opened, err := OpenLog(t.Context(), t.db, "job", Home{})
 			check.OK(t, err)
 			t.Cleanup(func() { opened.Close() })
 			return opened
@@ -146,16 +163,19 @@ func TestAQueryResumesAfterItsKey(t *testing.T) {
 		t.exec("CREATE TABLE people (id integer, full_name text)")
 		t.exec("INSERT INTO people VALUES (10, 'Cy'), (2, 'Ann'), (9, 'Bo'), (11, 'Cy')")
 		read := func(key string, saved []byte, count int) (names []string, position []byte, err error) {
-			query := Query{SQL: SelectAll(t.db, "people"), Key: []string{key}}
-			r, err := OpenReader(t.Context(), t.db, query, stream.Resume{Saved: saved, Durable: true}, NewValueDecoder)
+			query := Query{SQL: "SELECT * FROM people", Key: []string{key}}
+			newDecoder := func([]string) (Decoder[PackedRow], error) { return new(PackingDecoder), nil }
+			r, err := OpenReader(t.Context(), t.db, query, stream.Resume{Saved: saved, Durable: true}, newDecoder)
 			if err != nil {
 				return nil, nil, err
 			}
 			defer r.Close()
-			rows := make([][]batch.Value, count)
+			rows := make([]PackedRow, count)
 			n, position, err := r.Read(t.Context(), rows)
 			for _, row := range rows[:n] {
-				names = append(names, row[0].String()+row[1].S)
+				var unpacked batch.Row
+				unpacked.Unpack(row.Cells)
+				names = append(names, unpacked.Values[0].String()+unpacked.Values[1].S)
 			}
 			return names, position, err
 		}
@@ -168,14 +188,14 @@ func TestAQueryResumesAfterItsKey(t *testing.T) {
 		_, _, err = read("full_name", position, 9)
 		check.Error(t, err, "not those that were being read")
 		_, _, err = read("Full Name", nil, 9)
-		check.Error(t, err, `two rows have the key "full_name" = Cy`)
+		check.Error(t, err, `two rows have the key "full_name"`)
 	})
 }
 
 func TestAWrongStatementIsPermanent(t *testing.T) {
 	onEachDialect(t, func(t tester) {
 		_, err := Describe(t.Context(), t.db, Query{SQL: "SELECT * FROM absent"})
-		if !policy.IsPermanent(err) || policy.IsPermanent(Classify(io.ErrUnexpectedEOF)) {
+		if !policy.IsPermanent(err) || policy.IsPermanent(classify(io.ErrUnexpectedEOF)) {
 			t.Errorf("got %v", err)
 		}
 	})

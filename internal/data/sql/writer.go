@@ -2,185 +2,198 @@ package sql
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/millrace/millrace/internal/data/sql/dialect"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
 
-// A Target is a table and how to write to it. With neither Key nor Replace, rows are inserted.
-type Target struct {
-	Table       string
-	Key         []string // upsert by these columns
-	Replace     bool
-	AtLeastOnce bool
-}
-
-// A token is what a writer needs after a crash; the rows themselves commit with the checkpoint.
-type token struct {
-	Version int      `json:"version"`
-	Table   string   `json:"table"`
-	Replace bool     `json:"replace,omitzero"`
-	Columns []string `json:"columns,omitzero"`
-}
-
-const tokenVersion = 1
-
 // batchBytes keeps a round trip's share small, and the search for a refused row short.
 const batchBytes = 1 << 20
 
-// A Writer loads rows in batches, one while the next is filled. Each row has a
-// tag, by which the caller knows it again if the database refuses it.
-type Writer[Tag any] struct {
-	// Columns must be set before the first row.
-	Columns []Column
-	// Refused is told of each row that the database refuses, and may return an error to end the job.
-	Refused func(tag Tag, row []byte, reason error) error
-
-	target         Target
-	session        *session
-	leave          func()
-	table, staging dialect.Table // rows go to staging first if they replace others
-	loader         *loader
-	token          token
-	log            *log // set if the rows commit with the job's checkpoints
-	durable, final bool
-	noted          bool // the log knows that rows have been inserted
-
-	filling, loading rowBuffer[Tag]
-	loaded           chan outcome // set while loading is under way
+// Tags are that by which a caller knows a row again if it is refused.
+type Tags[Tag any] struct {
+	// Refused is told of each such row, and may return an error to end the job.
+	Refused func(tag Tag, row Row, reason error) error
+	// Pack appends what Unpack needs besides the row, for one that waits in a staging table.
+	Pack   func(dst []byte, tag Tag) []byte
+	Unpack func(packed []byte, row Row) Tag
 }
 
-type outcome struct{ refusal, err error }
+// A Writer loads rows in batches, one while the next is filled and made to fit.
+type Writer[Tag any] struct {
+	Tags[Tag]
+	to      *destination
+	matcher *matcher // once there is a table
 
-type rowBuffer[Tag any] struct {
-	data []byte
-	rows [][]byte
-	tags []Tag
+	session           *session
+	leave             func()
+	log               *log // set if the rows commit with the job's checkpoints
+	requestCheckpoint func()
+	durable, final    bool
+	noted             bool         // the log knows that rows have been inserted
+	replacement       *replacement // nil unless the rows replace others
+
+	filling, loading *parcel[Tag]
+	loaded           chan outcome // set while loading is under way
+	// held wait for the next checkpoint, since the table may have to change, which it cannot once they are in it.
+	held []*parcel[Tag]
+}
+
+// A parcel is one batch.
+type parcel[Tag any] struct {
+	data, space []byte
+	rows        []Row
+	tags        []Tag
+	fitted      []fitted
+	table       *dialect.Description // that they have been made to fit
 }
 
 // OpenWriter opens a table for one run of a job.
-func OpenWriter[Tag any](ctx context.Context, handle *sql.DB, target Target, resume stream.Resume) (*Writer[Tag], error) {
+func OpenWriter[Tag any](
+	ctx context.Context, handle *sql.DB, target Target, feed Feed, tags Tags[Tag], resume stream.Resume,
+) (*Writer[Tag], error) {
 	w := &Writer[Tag]{
-		target: target, durable: resume.Durable, final: resume.Final, leave: func() {},
-		token:   token{Version: tokenVersion, Table: target.Table, Replace: target.Replace},
-		Refused: func(_ Tag, _ []byte, reason error) error { return policy.Permanent(reason) },
+		Tags: tags, durable: resume.Durable, final: resume.Final, requestCheckpoint: resume.RequestCheckpoint,
+		leave: func() {}, filling: new(parcel[Tag]), loading: new(parcel[Tag]),
 	}
-	if err := errors.Join(target.check(), w.restore(resume.Saved)); err != nil {
+	w.to = &destination{Target: target, Feed: feed, alter: w.alter, sawText: map[string]bool{}}
+	w.to.token = token{Version: tokenVersion, Table: target.Table, Replace: target.Replace}
+	if err := errors.Join(target.check(), w.to.token.restore(resume.Saved)); err != nil {
 		return nil, policy.Permanent(err)
 	}
-	if l, ok := resume.Log.(*log); ok && l.db.DB == handle {
-		w.session, w.log = &l.session, l
-	} else if resume.Durable && !target.AtLeastOnce {
-		return nil, policy.Permanent(fmt.Errorf(
-			"the table %q is in a second database, and a job commits exactly once only in one; "+
-				"use the same database handle for all its tables, or mark this one as at least once", target.Table))
-	} else {
-		db, err := connectToWrite(ctx, handle)
-		if err != nil {
-			return nil, err
-		}
-		w.session, w.leave = shareSession(resume.Job, db)
+	err := w.join(ctx, handle, resume)
+	switch {
+	case err != nil:
+	case target.Replace:
+		w.replacement, err = w.openReplacement(ctx, resume)
+	case w.insertsOnce() && !w.final:
+		err = w.log.checkEarlierLoad(ctx, target.Table)
 	}
-	w.table = w.session.db.parseTable(target.Table)
-	w.staging = w.session.db.stagingOf(resume.Job, resume.Stage, target.Table)
-	if w.final {
-		w.planReplacement()
-	} else if w.insertsOnce() {
-		if err := w.log.checkEarlierLoad(ctx, target.Table); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		w.leave()
+		return nil, err
 	}
+	w.to.token.Version = tokenVersion
 	return w, nil
 }
 
-func (w *Writer[Tag]) insertsOnce() bool {
-	return w.log != nil && w.target.Key == nil && !w.target.Replace
-}
-
-func (w *Writer[Tag]) planReplacement() {
-	if w.target.Replace {
-		w.session.planReplacement(replacement{w.table, w.staging, w.token.Columns})
-	}
-}
-
-func (db database) stagingOf(job, stage, table string) dialect.Table {
-	sum := sha256.Sum256([]byte(job + "\x00" + stage + "\x00" + table))
-	return dialect.Table{Schema: db.parseTable(table).Schema, Name: fmt.Sprintf("millrace_new_%x", sum[:8])}
-}
-
-func (t Target) check() error {
-	switch {
-	case t.Table == "":
-		return errors.New("the table's name is empty")
-	case t.Replace && t.Key != nil:
-		return errors.New("a table is either replaced or upserted into; choose one")
-	case t.Replace && t.AtLeastOnce:
-		return errors.New("a table cannot be replaced at least once, since rows could be in it twice; " +
-			"upsert into it, or give it a job of its own")
-	}
-	return nil
-}
-
-func (w *Writer[Tag]) restore(saved []byte) error {
-	if len(saved) == 0 {
+// join finds the transaction that the rows belong in.
+func (w *Writer[Tag]) join(ctx context.Context, handle *sql.DB, resume stream.Resume) error {
+	if l, ok := resume.Log.(*log); ok && l.db.DB == handle {
+		w.session, w.log, w.to.db = &l.session, l, l.db
 		return nil
 	}
-	var was token
-	if err := json.Unmarshal(saved, &was); err != nil || was.Version > tokenVersion {
-		return errors.New("the checkpoint was made by another kind of output or a newer version of Millrace; " +
-			"resume it with what made it, or start afresh")
+	if resume.Durable && !w.to.AtLeastOnce {
+		return policy.Permanent(fmt.Errorf(
+			"the table %q is in a second database, and a job commits exactly once only in one; "+
+				"use the same database handle for all its tables, or mark this one as at least once", w.to.Table))
 	}
-	if was.Table != w.token.Table || was.Replace != w.token.Replace {
-		return fmt.Errorf("the checkpoint is of a job that wrote to the table %q, or in another mode; "+
-			"finish that job, or start afresh", was.Table)
+	db, err := connectToWrite(ctx, handle)
+	if err == nil {
+		w.to.db = db
+		w.session, w.leave = shareSession(resume.Job, db)
 	}
-	w.token.Columns = was.Columns
-	return nil
+	return err
 }
 
-// Add copies an encoded row into the batch.
-func (w *Writer[Tag]) Add(ctx context.Context, row []byte, tag Tag) error {
-	if len(w.filling.data)+len(row) > cap(w.filling.data) {
+func (w *Writer[Tag]) insertsOnce() bool { return w.log != nil && !w.to.Upsert && !w.to.Replace }
+
+// holdsBack reports whether rows must stay out of the table until they can be committed.
+func (w *Writer[Tag]) holdsBack() bool {
+	return w.to.db.syntax.DefinitionsCommit && w.log != nil && !w.to.Replace && w.to.mayChange()
+}
+
+// alter waits for the batch that is being loaded, which has been made to fit the table as it is.
+func (w *Writer[Tag]) alter(ctx context.Context, f func(dialect.Conn) error) error {
+	err := w.await(ctx)
+	if err == nil && w.to.db.syntax.DefinitionsCommit && w.log == nil { // or it would wait for its own rows
+		err = w.session.commit(ctx, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return w.session.do(ctx, func(c dialect.Conn) error { return w.to.db.define(ctx, c, f) })
+}
+
+// Add copies a row into the batch.
+func (w *Writer[Tag]) Add(ctx context.Context, row Row, tag Tag) error {
+	if len(w.filling.data)+len(row.Cells) > cap(w.filling.data) || len(w.filling.rows) == batchBytes/32 {
 		if err := w.send(ctx); err != nil {
 			return err
 		}
-		w.filling.data = slices.Grow(w.filling.data, max(len(row), batchBytes))
+		w.filling.data = slices.Grow(w.filling.data, max(len(row.Cells), batchBytes))
 	}
-	b := &w.filling
-	b.data = append(b.data, row...)
-	b.rows, b.tags = append(b.rows, b.data[len(b.data)-len(row):]), append(b.tags, tag)
+	p := w.filling
+	p.data = append(p.data, row.Cells...)
+	row.Cells = p.data[len(p.data)-len(row.Cells):]
+	p.rows, p.tags = append(p.rows, row), append(p.tags, tag)
 	return nil
 }
 
-// send starts to load the batch that is being filled.
-func (w *Writer[Tag]) send(ctx context.Context) error {
-	if err := w.await(ctx); err != nil || len(w.filling.rows) == 0 {
-		return err
+// send makes the batch that is being filled fit, and starts to load it.
+func (w *Writer[Tag]) send(ctx context.Context) (err error) {
+	p := w.filling
+	if len(p.rows) == 0 {
+		return nil
 	}
 	if err := w.setUp(ctx); err != nil {
 		return err
 	}
-	w.filling, w.loading, w.loaded = w.loading, w.filling, make(chan outcome, 1)
-	go func(rows [][]byte, loaded chan<- outcome) { loaded <- w.try(ctx, rows) }(w.loading.rows, w.loaded)
+	if w.matcher == nil {
+		return policy.Permanent(fmt.Errorf("the first rows have no columns, so those of the table %q are not known; "+
+			"name them with select", w.to.Table))
+	}
+	p.fitted, p.space, err = w.matcher.fitAll(ctx, p.rows, p.fitted[:0], p.space[:0])
+	p.table = w.to.table
+	if err == nil && w.replacement != nil {
+		err = w.wrapForStaging(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+	if !w.holdsBack() {
+		w.filling, err = w.start(ctx, p)
+		return err
+	}
+	const mostHeld = 8
+	w.held, w.filling = append(w.held, p), new(parcel[Tag])
+	if len(w.held) == mostHeld {
+		w.requestCheckpoint()
+	}
 	return nil
 }
 
-func (w *Writer[Tag]) try(ctx context.Context, rows [][]byte) (o outcome) {
-	o.err = w.session.do(ctx, func(conn *sql.Conn) (err error) {
-		o.refusal, err = w.loader.try(ctx, conn, rows)
-		if err == nil && o.refusal == nil && w.insertsOnce() && !w.noted {
+// start loads a parcel in the background, and returns an empty one.
+func (w *Writer[Tag]) start(ctx context.Context, p *parcel[Tag]) (*parcel[Tag], error) {
+	if err := w.await(ctx); err != nil {
+		return p, err
+	}
+	empty, loaded := w.loading, make(chan outcome, 1)
+	w.loading, w.loaded = p, loaded
+	go func() { loaded <- w.try(ctx, p, p.fitted) }()
+	return empty, nil
+}
+
+func (w *Writer[Tag]) try(ctx context.Context, p *parcel[Tag], rows []fitted) (o outcome) {
+	if !slices.ContainsFunc(rows, func(row fitted) bool { return row.flaw == nil }) {
+		return o
+	}
+	o.err = w.session.do(ctx, func(c dialect.Conn) error {
+		o = attempt(ctx, c, p.table.Table, func() error { return loadRows(ctx, c, rows) })
+		switch {
+		case o.err != nil || o.refusal != nil:
+			return o.err
+		case w.insertsOnce() && !w.noted:
 			w.noted = true
-			err = w.log.noteInsert(ctx, conn, w.target.Table)
+			return w.log.noteInsert(ctx, c, w.to.Table)
 		}
-		return err
+		return w.to.warnOfTies(ctx, c, p.table, rows)
 	})
 	return o
 }
@@ -189,49 +202,45 @@ func (w *Writer[Tag]) await(ctx context.Context) error {
 	if w.loaded == nil {
 		return nil
 	}
-	b, o := &w.loading, <-w.loaded
+	p, o := w.loading, <-w.loaded
 	w.loaded = nil
-	err := w.isolate(ctx, b.rows, b.tags, o)
-	clear(b.tags)
-	b.data, b.rows, b.tags = b.data[:0], b.rows[:0], b.tags[:0]
+	search := isolation{
+		rows: p.fitted,
+		try:  func(rows []fitted) outcome { return w.try(ctx, p, rows) },
+		refuse: func(place int, reason error) error {
+			if w.replacement != nil {
+				w.to.token.Staged--
+				w.to.token.Misfits++
+			}
+			return w.Refused(p.tags[place], p.rows[place], reason)
+		},
+	}
+	err := search.settle(0, len(p.fitted), o)
+	clear(p.tags)
+	p.data, p.rows, p.tags = p.data[:0], p.rows[:0], p.tags[:0]
 	return err
 }
 
-// isolate halves refused rows until it has those at fault, and loads the others in their order.
-func (w *Writer[Tag]) isolate(ctx context.Context, rows [][]byte, tags []Tag, o outcome) error {
-	if o.err != nil || o.refusal == nil {
-		return o.err
-	}
-	if len(rows) == 1 {
-		return w.Refused(tags[0], rows[0], explain(o.refusal))
-	}
-	half := len(rows) / 2
-	if err := w.isolate(ctx, rows[:half], tags[:half], w.try(ctx, rows[:half])); err != nil {
-		return err
-	}
-	return w.isolate(ctx, rows[half:], tags[half:], w.try(ctx, rows[half:]))
-}
-
-// setUp creates what is missing and matches the columns, once.
+// setUp finds or creates the table, once.
 func (w *Writer[Tag]) setUp(ctx context.Context) error {
-	if w.loader != nil {
+	if w.matcher != nil {
 		return nil
 	}
-	return w.session.do(ctx, func(conn *sql.Conn) (err error) {
-		w.loader, err = w.newLoader(ctx, conn)
-		if err != nil {
-			return Classify(fmt.Errorf("preparing the table %s: %w", w.table, err))
+	err := w.session.do(ctx, func(c dialect.Conn) error {
+		if err := w.to.setUp(ctx, c, w.filling.rows); err != nil {
+			return classify(fmt.Errorf("preparing the table %s: %w", w.to.db.parseTable(w.to.Table), err))
 		}
 		return nil
 	})
+	if err == nil && w.to.table != nil {
+		w.matcher = w.to.newMatcher(w.to.key)
+	}
+	return err
 }
 
 // Prepare loads the rows so far into the transaction.
 func (w *Writer[Tag]) Prepare(ctx context.Context, final bool) ([]byte, error) {
-	err := w.send(ctx)
-	if err == nil {
-		err = w.await(ctx)
-	}
+	err := w.flush(ctx)
 	w.final = final
 	if err == nil && final {
 		err = w.finish(ctx)
@@ -242,29 +251,39 @@ func (w *Writer[Tag]) Prepare(ctx context.Context, final bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(w.token)
+	return json.Marshal(w.to.token)
+}
+
+func (w *Writer[Tag]) flush(ctx context.Context) error {
+	if err := w.send(ctx); err != nil {
+		return err
+	}
+	for _, p := range w.held {
+		if _, err := w.start(ctx, p); err != nil {
+			return err
+		}
+	}
+	w.held = nil
+	return w.await(ctx)
 }
 
 func (w *Writer[Tag]) finish(ctx context.Context) error {
-	if err := w.setUp(ctx); err != nil {
+	switch err := w.setUp(ctx); {
+	case err != nil:
 		return err
+	case w.replacement != nil:
+		return w.replacement.prepare(ctx)
+	case w.insertsOnce():
+		return w.session.do(ctx, func(c dialect.Conn) error { return w.log.finishLoad(ctx, c, w.to.Table) })
 	}
-	w.planReplacement()
-	if !w.insertsOnce() {
-		return nil
-	}
-	return w.session.do(ctx, func(conn *sql.Conn) error { return w.log.finishLoad(ctx, conn, w.target.Table) })
+	return nil
 }
 
 // Commit commits rows that no checkpoint has, and at the end replaces the old ones.
 func (w *Writer[Tag]) Commit(ctx context.Context) error {
 	switch {
-	case w.final && w.target.Replace:
-		err := w.session.replaceAll(ctx)
-		if err == nil {
-			w.loader = nil // and with it the staging table
-		}
-		return err
+	case w.final && w.replacement != nil:
+		return w.replacement.commit(ctx)
 	case w.log != nil:
 		return nil
 	}
@@ -276,11 +295,8 @@ func (w *Writer[Tag]) Close() error {
 	if w.loaded != nil {
 		<-w.loaded
 	}
-	if w.target.Replace && w.loader != nil && !w.durable { // no later run would come back for it
-		w.session.close()
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
-		_, _ = w.session.db.ExecContext(ctx, "DROP TABLE IF EXISTS "+w.staging.String())
+	if w.replacement != nil && !w.durable { // no later run would come back for its rows
+		w.replacement.abandon()
 	}
 	w.leave()
 	return nil

@@ -48,3 +48,12 @@ func TestALookupMatchesDatesByTheirInstant(t *testing.T) {
 		wantText(t, b.read("out"), strings.Repeat(`{"day":"first"}`+"\n", 3)+`{"day":null}`+"\n")
 	}
 }
+
+func TestAJSONColumnStaysJSON(t *testing.T) {
+	in := lines(`id,j|1,"""123"""|2,123|3,null|4,|5,"{""a"":1}"`)
+	b := newBench(t, files{"in.csv": in})
+	b.mustRun(`from: {csv: {path: in.csv, types: {j: json}}}, stages: [{sort: id}], to: [{csv: out}, {jsonl: some, stages: [
+		{filter: 'j != nil and id < 3'}, {set: {k: 'type(j) == "string" and j + "" == "123"'}}]}]`)
+	wantText(t, b.read("out"), in)
+	wantText(t, b.read("some"), lines(`{"id":1,"j":"123","k":true}|{"id":2,"j":123,"k":false}`))
+}

@@ -73,8 +73,8 @@ func (p *Parser) fields(n *yamlnode.Node, what string) []yamlnode.Field {
 	return n.Fields
 }
 
-// expr returns nil after a mistake, and for a template.
-func (p *Parser) expr(n *yamlnode.Node, what string) *expr.Expr {
+// Expr compiles a row expression. It returns nil after a mistake, and for a template.
+func (p *Parser) Expr(n *yamlnode.Node, what string) *expr.Expr {
 	switch {
 	case n.IsTemplate():
 		return nil

@@ -24,8 +24,12 @@ type sqlBench struct {
 	database string
 }
 
-func onBothDatabases(t *testing.T, inputs files, test func(sqlBench)) {
-	for name, database := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "rows.db" }, "postgres": testserver.Postgres} {
+func onEachDatabase(t *testing.T, inputs files, test func(sqlBench)) {
+	for name, database := range map[string]func(testing.TB) string{
+		"sqlite":   func(testing.TB) string { return "rows.db" },
+		"postgres": testserver.Postgres,
+		"mysql":    testserver.MySQL,
+	} {
 		t.Run(name, func(t *testing.T) {
 			b := sqlBench{newBench(t, inputs), database(t)}
 			b.env.Store = stream.Dir(t.TempDir())
@@ -41,13 +45,28 @@ func (b sqlBench) with(config string) string {
 func (b sqlBench) exec(statement string) {
 	b.Helper()
 	db, err := drivers.Open(b.database, b.env.Dir, nil, true)
-	if err == nil {
-		defer db.Close()
-		_, err = db.ExecContext(b.Context(), statement)
-	}
 	if err != nil {
 		b.Fatal(err)
 	}
+	defer db.Close()
+	statements := []string{statement}
+	if b.isMySQL() { // its driver takes one at a time
+		statements = strings.Split(statement, ";")
+	}
+	for _, one := range statements {
+		if _, err := db.ExecContext(b.Context(), one); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func (b sqlBench) isMySQL() bool { return strings.HasPrefix(b.database, "mysql:") }
+
+// wantRows takes those of a table in the order of its first column.
+func (b sqlBench) wantRows(table, rows string) {
+	b.Helper()
+	_, got, _ := strings.Cut(b.query("SELECT * FROM "+table+" ORDER BY 1"), "\n")
+	wantText(b, got, lines(rows))
 }
 
 func (b sqlBench) query(statement string) string {
@@ -59,17 +78,21 @@ func (b sqlBench) query(statement string) string {
 func TestRowsComeBackFromATable(t *testing.T) {
 	const rows = `{"id":1,"zip":"00501","price":2.5,"paid":true,"note":"a\tb\\N\n'; DROP TABLE t; --"}` + "\n" +
 		`{"id":9007199254740993,"zip":"","price":null,"paid":false,"note":null}` + "\n"
-	onBothDatabases(t, files{"in.jsonl": rows}, func(b sqlBench) {
+	onEachDatabase(t, files{"in.jsonl": rows}, func(b sqlBench) {
 		b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: 'my "t"'}}`))
 		b.mustRun(b.with(`from: {sql: {DB, table: 'my "t"', key: id}}, to: {jsonl: out}`))
 		wantText(b, b.read("out"), rows)
-		b.mustRun(b.with(`from: {sql: {DB, query: 'SELECT zip FROM "my ""t""" WHERE id < $1', args: [5]}}, to: {lines: out}`))
+		name := `"my ""t"""`
+		if b.isMySQL() {
+			name = "`my \"t\"`"
+		}
+		b.mustRun(b.with(`from: {sql: {DB, query: 'SELECT zip FROM ` + name + ` WHERE id < $1', args: [5]}}, to: {lines: out}`))
 		wantText(b, b.read("out"), "00501\n")
 	})
 }
 
 func TestTableModes(t *testing.T) {
-	onBothDatabases(t, files{"a.csv": lines("id,name|1,a|2,b"), "b.csv": lines("Name,ID|c,2|d,3")}, func(b sqlBench) {
+	onEachDatabase(t, files{"a.csv": lines("id,name|1,a|2,b"), "b.csv": lines("Name,ID|c,2|d,3")}, func(b sqlBench) {
 		for _, c := range [][2]string{
 			{`from: {csv: a.csv}, to: {sql: {DB, table: t, mode: upsert, key: id}}`, "1,a|2,b"},
 			{`from: {csv: b.csv}, to: {sql: {DB, table: t, mode: upsert, key: id}}`, "1,a|2,c|3,d"},
@@ -79,13 +102,14 @@ func TestTableModes(t *testing.T) {
 			b.mustRun(b.with(c[0]))
 			wantText(b, b.query("SELECT * FROM t ORDER BY id"), lines("id,name|"+c[1]))
 		}
+		wantText(b, b.query("SELECT id FROM t ORDER BY id DESC"), lines("id|3|2|1"))
 		b.mustRun(b.with(`from: {csv: a.csv}, stages: [{lookup: {from: {sql: {DB, table: t}}, on: id, prefix: new_}}], to: {csv: out}`))
 		wantText(b, b.read("out"), lines("id,name,new_name|1,a,a|2,b,c"))
 	})
 }
 
 func TestRefusedRowIsABadRow(t *testing.T) {
-	onBothDatabases(t, files{"a.csv": lines("id,n|1,5|2,-1|3,7"), "b.csv": lines("id,n|4,8|1,9")}, func(b sqlBench) {
+	onEachDatabase(t, files{"a.csv": lines("id,n|1,5|2,-1|3,7"), "b.csv": lines("id,n|4,8|1,9")}, func(b sqlBench) {
 		b.exec("CREATE TABLE t (id bigint PRIMARY KEY, n bigint CHECK (n > 0))")
 		const load = `from: {csv: "?.csv"}, to: {sql: {DB, table: t}}`
 		_, err := b.run(b.with(load))
@@ -100,7 +124,7 @@ func TestRefusedRowIsABadRow(t *testing.T) {
 			b.Errorf("got %+v", got)
 		}
 		wantText(b, b.query("SELECT id FROM t ORDER BY id"), lines("id|1|3|4"))
-		wantText(b, b.query(`SELECT "row", file, line, stage FROM bad ORDER BY file`),
+		wantText(b, b.query(`SELECT bad.row, file, line, stage FROM bad ORDER BY file`),
 			lines(`row,file,line,stage|"{""id"":2,""n"":-1}",a.csv,3,write|"{""id"":1,""n"":9}",b.csv,3,write`))
 	})
 }
@@ -125,7 +149,7 @@ func (b sqlBench) failAtRow(id int, from, to string) (text string, err error) {
 }
 
 func TestTableToTableResumes(t *testing.T) {
-	onBothDatabases(t, someOrders(t, 200), func(b sqlBench) {
+	onEachDatabase(t, someOrders(t, 200), func(b sqlBench) {
 		b.mustRun(b.with(`from: {csv: in.csv}, to: {sql: {DB, table: a}}`))
 		progress := slowed(b.bench, &namedStore{crashingStore{left: 2}})
 		const from, to = `{sql: {DB, table: a, key: id}}`, `[{sql: {DB, table: b}}, {sql: {DB, table: c, mode: replace}}]`
@@ -142,13 +166,16 @@ func TestTableToTableResumes(t *testing.T) {
 }
 
 func TestAFreshStartLeavesNothingBehind(t *testing.T) {
-	onBothDatabases(t, someOrders(t, 200), func(b sqlBench) {
+	onEachDatabase(t, someOrders(t, 200), func(b sqlBench) {
 		slowed(b.bench, &namedStore{crashingStore{left: 2}})
 		text, err := b.failAtRow(150, `{csv: in.csv}`, `{sql: {DB, table: t, mode: replace}}`)
 		wantError(b, err, "crash")
 		staging := "SELECT count(*) AS n FROM sqlite_master WHERE name LIKE 'millrace_new%'"
 		if drivers.IsPostgres(b.database) {
 			staging = "SELECT count(*) AS n FROM pg_tables WHERE tablename LIKE 'millrace_new%'"
+		}
+		if b.isMySQL() {
+			staging = "SELECT count(*) AS n FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name LIKE 'millrace_new%'"
 		}
 		wantText(b, b.query(staging), lines("n|1"))
 		if err := step.Abandon(b.Context(), config(b, text), b.env, pipeline.Past{Jobs: []string{"job1"}}); err != nil {
@@ -159,7 +186,7 @@ func TestAFreshStartLeavesNothingBehind(t *testing.T) {
 }
 
 func TestSQLRefusals(t *testing.T) {
-	onBothDatabases(t, files{"in.csv": lines("id|1"), "in.jsonl": lines(`{"id":1}|{"id":2,"x":1}`)}, func(b sqlBench) {
+	onEachDatabase(t, files{"in.csv": lines("id|1"), "in.jsonl": lines(`{"id":1}|{"id":2,"x":1}`)}, func(b sqlBench) {
 		b.exec("CREATE TABLE t (id bigint)")
 		for text, want := range map[string]string{
 			`from: {sql: {DB, table: nowhere}}, to: {csv: out}`:                                        `reading the table "nowhere"`,
@@ -183,7 +210,7 @@ func TestMistakesInSQLSettings(t *testing.T) {
 		`from: {sql: {table: t}}, to: {csv: b}`:                                                               "database",
 		`from: {sql: {database: d}}, to: {csv: b}`:                                                            "either a table or a query",
 		`from: {sql: {database: d, query: "SELECT ${{ inputs.x }}"}}, to: {csv: b}`:                           "put the value in args",
-		`from: {csv: a}, to: {sql: {database: d, table: t, mode: upsert}}`:                                    "needs a key",
+		`from: {csv: a}, to: {sql: {database: d, table: t, delete_when: gone}}`:                               "is for mode: upsert",
 		`from: {csv: a}, to: {sql: {database: d, table: t, key: id}}`:                                         "a key is for mode: upsert",
 		`from: {csv: a}, to: [{sql: {database: d, table: t}}, {sql: {database: d, table: t, mode: replace}}]`: "one replaces it",
 	} {

@@ -54,7 +54,7 @@ func buildAggregate(p *Parser, n *yamlnode.Node) op.Stage {
 	}
 	var timeOf *expr.Expr
 	if given := window.Get("time"); !given.Absent() {
-		timeOf = p.expr(given, "time")
+		timeOf = p.Expr(given, "time")
 	}
 	return op.NewWindowed(by, values, timeOf, size, p.Duration(window.Get("lateness"), "lateness"))
 }

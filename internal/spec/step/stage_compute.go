@@ -8,7 +8,7 @@ import (
 
 var filterStage = stage{
 	decl.Key{Name: "filter", Type: decl.Code, Description: "Keep the rows for which an expression is true."},
-	func(p *Parser, n *yamlnode.Node) op.Stage { return op.Filter{Test: p.expr(n, "filter")} },
+	func(p *Parser, n *yamlnode.Node) op.Stage { return op.Filter{Test: p.Expr(n, "filter")} },
 }
 
 var checkStage = stage{
@@ -27,7 +27,7 @@ var setStage = stage{
 func (p *Parser) namedExprs(n *yamlnode.Node, what string) (all op.NamedExprs) {
 	for _, field := range p.fields(n, what) {
 		all.Names = append(all.Names, field.Key)
-		all.Exprs = append(all.Exprs, p.expr(field.Value, what))
+		all.Exprs = append(all.Exprs, p.Expr(field.Value, what))
 	}
 	return all
 }

@@ -1,12 +1,12 @@
-// Package dialect is the contract between the SQL layer and a kind of database,
-// with the standard SQL that dialects share.
+// Package dialect is the contract between the SQL layer and a kind of database.
 package dialect
 
 import (
 	"context"
 	"database/sql"
 
-	"github.com/millrace/millrace/internal/data/sql/encoded"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/sql/fit"
 )
 
 // A Dialect is all that differs between kinds of database. It has no state.
@@ -19,45 +19,85 @@ type Dialect interface {
 	// CheckWritable refuses a database that no job may write to.
 	CheckWritable(ctx context.Context, db *sql.DB) error
 	Syntax() *Syntax
+	// Diagnose says what an error of this dialect's driver blames. It reports false for any other.
+	Diagnose(err error) (Diagnosis, bool)
 
-	// Describe returns a table's columns, or none if it does not exist.
-	Describe(ctx context.Context, conn *sql.Conn, table Table) ([]Column, error)
-	// CheckName refuses a column's name that the database would not keep as it is.
-	CheckName(name string) error
-	// LockName makes other transactions that would create the table wait for this one.
-	LockName(ctx context.Context, conn *sql.Conn, table Table) error
-	// DefinitionLike returns what follows the name in CREATE TABLE, for a table that refuses the rows that model would.
-	DefinitionLike(ctx context.Context, conn *sql.Conn, model Table) (string, error)
+	Catalog
+	Definer
+
+	// Query runs a statement. Its last columns may be so many keys, each selected by [Syntax.PlainKey].
+	Query(ctx context.Context, c Conn, statement string, args []any, keys int) (Cursor, error)
+	// Fitter returns what makes cells fit a column, for one goroutine.
+	Fitter(column Column, from fit.Source) fit.Func
 	NewLoader(load Load) Loader
 
 	// JoinJob marks a transaction as a job's, so that EndJob finds it.
-	JoinJob(ctx context.Context, conn *sql.Conn, job string) error
+	JoinJob(ctx context.Context, c Conn, job string) error
 	// EndJob ends a job's transactions where it can, to free the rows that a stalled holder has locked.
-	EndJob(ctx context.Context, db *sql.DB, job string)
-
-	// Diagnose says what an error of this dialect's driver blames. It reports false for any other.
-	Diagnose(err error) (Diagnosis, bool)
+	EndJob(ctx context.Context, c Conn, job string)
 }
 
-// Syntax has the pieces of statements that differ.
-type Syntax struct {
-	// Param returns the placeholder of the nth parameter, counted from 1. Callers use them in order.
-	Param func(n int) string
-	// Types has the type of a new column for each kind.
-	Types map[encoded.Kind]string
-	// Schemas says that what is before a dot in a table's name is its schema.
-	Schemas bool
-	// Begin starts a transaction that is going to write.
-	Begin string
-	// ForUpdate ends a SELECT that locks its rows, and LockTable is a format that
-	// locks a table. Both are empty if Begin locks the whole database.
-	ForUpdate, LockTable string
-	// KeepIdentity follows the columns of an INSERT that may set generated keys.
-	KeepIdentity string
-	// PlainKey is a format that selects a column in a form that the driver leaves as it is, to be bound later.
-	PlainKey string
-	// PageRows, if not 0, is how many rows a keyed query takes at once, so that it holds no lock in between.
-	PageRows int
+// A Catalog tells what a database holds.
+type Catalog interface {
+	// Describe returns nil if there is no table or view of exactly that name.
+	Describe(ctx context.Context, c Conn, table Table) (*Description, error)
+	// DescribeQuery returns the names and types of the columns of a statement that selects no row.
+	DescribeQuery(ctx context.Context, c Conn, statement string, args []any) ([]Column, error)
+	// Tables lists the tables and views of all schemas, or else those that a name without a schema finds, with none.
+	Tables(ctx context.Context, c Conn, allSchemas bool) ([]Table, error)
+	// References lists the foreign keys that a deletion from a table would set off, its own included.
+	References(ctx context.Context, c Conn, table Table) ([]Reference, error)
+	// Homes lists where this user can keep a table of Millrace's own, given its usual name and the schema of a
+	// target, which may be empty. It lists those that exist and may be used, and last one that may be created.
+	Homes(ctx context.Context, c Conn, name, schema string) ([]Table, error)
+}
+
+// A Definer helps to make and change tables.
+type Definer interface {
+	// CheckName refuses the name of a table or a column that the database would not keep as it is.
+	CheckName(name string) error
+	// ColumnFor returns a column of the type, or of the nearest that loses nothing.
+	// If it is part of a primary key, keyParts says of how many.
+	ColumnFor(ctx context.Context, c Conn, name string, t batch.Type, keyParts int) (Column, error)
+	// Widen gives a column the type of another, which ColumnFor has made. It reports false if it cannot.
+	Widen(ctx context.Context, c Conn, table *Description, from, to Column) (bool, error)
+	// LockName makes other transactions that would create the table, or replace its rows, wait for this one.
+	LockName(ctx context.Context, c Conn, table Table) error
+	// NewKeySet makes a temporary table that has some columns of another, and is unique
+	// by them. Like the statement that it returns to drop it, that must not commit.
+	NewKeySet(ctx context.Context, c Conn, name string, of Table, key []string) (set Table, drop string, err error)
+}
+
+// A Cursor gives the rows of a query.
+type Cursor interface {
+	// Names returns those of the columns, but for the keys.
+	Names() []string
+	Next() bool
+	// AppendRow appends the cells as [batch.Pack] does. If one has no faithful
+	// value, it appends what best shows it, and the error says why the row is a bad one.
+	AppendRow(dst []byte) ([]byte, error)
+	// AppendKey appends the keys as encoded cells.
+	AppendKey(dst []byte) []byte
+	// Close returns any error that has ended the rows.
+	Close() error
+}
+
+// A Declarer is a [Cursor] that knows more of its values if it is told the columns, before the first row.
+type Declarer interface {
+	Declare(columns []Column)
+}
+
+// A RowQuerier is a [Dialect] whose driver, if it were only asked through package sql, would change some values.
+type RowQuerier interface {
+	QueryRows(ctx context.Context, c Conn, statement string, args []any) (Rows, error)
+}
+
+// Rows has the methods of [sql.Rows] that fill in a Go caller's values.
+type Rows interface {
+	Next() bool
+	Scan(into ...any) error
+	Err() error
+	Close() error
 }
 
 // Blame is what is at fault in a failed statement.
@@ -80,17 +120,8 @@ type Diagnosis struct {
 	Column string
 	// Hint explains an error whose own words do not.
 	Hint string
-}
-
-// A Load is a table, and the columns that rows have cells for.
-type Load struct {
-	Table   Table
-	Columns []Column
-	// Key is set for an upsert.
-	Key []string
-}
-
-// A Loader puts encoded rows into a table, in their order. After an error its caller rolls back.
-type Loader interface {
-	Load(ctx context.Context, conn *sql.Conn, rows [][]byte) error
+	// LacksParent says that a row breaks a foreign key.
+	LacksParent bool
+	// NeedsNoTransaction says that the statement can run only outside one.
+	NeedsNoTransaction bool
 }

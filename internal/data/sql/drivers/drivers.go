@@ -14,18 +14,23 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/millrace/millrace/internal/base/confine"
+	"github.com/millrace/millrace/internal/data/sql/mysql"
 	"github.com/millrace/millrace/internal/data/sql/postgres"
 	"github.com/millrace/millrace/policy"
 )
 
-// Open opens a postgres:// URL or the path of a SQLite file, which starts at
-// dir and is created only if create is set. No error repeats a password.
+var errUnknown = errors.New("the database must be a postgres:// or mysql:// URL, or the path of a SQLite file")
+
+// Open opens a postgres:// or mysql:// URL, or the path of a SQLite file, which starts
+// at dir and is created only if create is set. No error repeats a password.
 func Open(database, dir string, fence *confine.Fence, create bool) (*sql.DB, error) {
 	switch {
 	case IsPostgres(database):
 		return postgres.Open(database, fence)
+	case IsMySQL(database):
+		return mysql.Open(database)
 	case strings.Contains(database, "://") || database == "" || strings.Contains(database, "password="):
-		return nil, policy.Permanent(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
+		return nil, policy.Permanent(errUnknown)
 	}
 	path := Resolve(database, dir)
 	if err := fence.Check(path); err != nil {
@@ -48,13 +53,19 @@ func Open(database, dir string, fence *confine.Fence, create bool) (*sql.DB, err
 	if fence != nil {
 		connector = fencedSQLite{connector, fence}
 	}
-	return sql.OpenDB(connector), nil
+	return sql.OpenDB(directSQLite{connector}), nil
 }
+
+// IsFile reports whether a database is named by the path of a SQLite file.
+func IsFile(database string) bool { return !strings.Contains(database, "://") }
 
 // IsPostgres reports whether a database is named by a PostgreSQL URL.
 func IsPostgres(database string) bool {
 	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
 }
+
+// IsMySQL reports whether a database is named by a URL of MySQL or MariaDB.
+func IsMySQL(database string) bool { return strings.HasPrefix(database, "mysql://") }
 
 // Resolve returns the same text for two spellings of one SQLite file's path.
 func Resolve(database, dir string) string {

@@ -29,6 +29,9 @@ func Open(address string, fence *confine.Fence) (*sql.DB, error) {
 		return nil, policy.Permanent(err)
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	// For the statements that run in no transaction. PgBouncer keeps track of these.
+	config.RuntimeParams["client_encoding"], config.RuntimeParams["TimeZone"] = "UTF8", "UTC"
+	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
 	return stdlib.OpenDB(*config), nil
 }
 

@@ -7,15 +7,15 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/millrace/millrace/internal/data/sql/dialect"
-	"github.com/millrace/millrace/internal/data/sql/encoded"
+	"github.com/millrace/millrace/internal/data/sql/fit"
 )
 
 // Dialect is that of PostgreSQL.
@@ -23,25 +23,34 @@ var Dialect dialect.Dialect = postgres{}
 
 type postgres struct{}
 
+const system = "postgres"
+
+// settings last for one transaction, so they work on a caller's pool and behind PgBouncer. The order of day
+// and month in DateStyle is left alone: only a user's own statement, or a position of the first release, has such a date.
+const settings = "BEGIN; SET LOCAL client_encoding = 'UTF8'; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; " +
+	"SET LOCAL IntervalStyle = 'postgres'; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; " +
+	"SET LOCAL array_nulls = on; " +
+	// What has been committed is taken as done. Any level but off has reached the server's disk.
+	"SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+
 var syntax = dialect.Syntax{
-	Param: func(n int) string { return "$" + strconv.Itoa(n) },
-	Types: map[encoded.Kind]string{
-		encoded.Null:    "text",
-		encoded.Bool:    "boolean",
-		encoded.Int:     "bigint",
-		encoded.Float:   "double precision",
-		encoded.Decimal: "numeric",
-		encoded.Text:    "text",
-		encoded.Time:    "timestamptz",
-		encoded.JSON:    "json",
-		encoded.Bytes:   "bytea",
+	System:    system,
+	QuoteMark: `"`,
+	Param:     func(n int) string { return "$" + strconv.Itoa(n) },
+	// A statement that is kept prepared fails once its table has changed, and PgBouncer may not know it.
+	Bind: func(statement string, args []any) (string, []any) {
+		return statement, append([]any{pgx.QueryExecModeDescribeExec}, args...)
 	},
-	Schemas:      true,
-	Begin:        "BEGIN",
+	Schemas: true,
+	// At another level, a job would not see what it has waited for.
+	BeginWrite:   []string{strings.Replace(settings, "BEGIN", "BEGIN ISOLATION LEVEL READ COMMITTED", 1)},
+	BeginRead:    []string{settings},
+	LogColumns:   "(job text NOT NULL, seq bigint NOT NULL, frame bytea NOT NULL, PRIMARY KEY (job, seq))",
+	UnlessLogged: " ON CONFLICT DO NOTHING",
 	ForUpdate:    " FOR UPDATE",
 	LockTable:    "LOCK TABLE %s IN EXCLUSIVE MODE",
-	KeepIdentity: " OVERRIDING SYSTEM VALUE",
 	PlainKey:     "q.%s::text",
+	StoredOrder:  " ORDER BY ctid",
 }
 
 func (postgres) Syntax() *dialect.Syntax { return &syntax }
@@ -55,23 +64,13 @@ func (postgres) Confirm(context.Context, *sql.DB) error { return nil }
 
 func (postgres) CheckWritable(context.Context, *sql.DB) error { return nil }
 
-func (postgres) Describe(ctx context.Context, conn *sql.Conn, table dialect.Table) ([]dialect.Column, error) {
-	return dialect.QueryColumns(ctx, conn, `SELECT attname, '' FROM pg_attribute
-		WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, table.String())
+func (postgres) Fitter(column dialect.Column, from fit.Source) fit.Func {
+	return fit.For(column.Type, from)
 }
 
-// longestName is the limit at which the server would cut a name without a word.
-const longestName = 63
-
-func (postgres) CheckName(name string) error {
-	if len(name) > longestName {
-		return fmt.Errorf("the column name %q is longer than the %d bytes that PostgreSQL keeps; rename it", name, longestName)
-	}
-	return nil
-}
-
-func (postgres) DefinitionLike(_ context.Context, _ *sql.Conn, model dialect.Table) (string, error) {
-	return fmt.Sprintf(" (LIKE %s INCLUDING ALL)", model), nil
+// raw gives f the driver's own connection.
+func raw(c dialect.Conn, f func(*pgconn.PgConn) error) error {
+	return c.Raw(func(conn any) error { return f(conn.(*stdlib.Conn).Conn().PgConn()) })
 }
 
 // lockKey names one of PostgreSQL's advisory locks.
@@ -81,22 +80,22 @@ func lockKey(name string) (high, low int32) {
 }
 
 // LockName is needed because IF NOT EXISTS does not see a table that another job has yet to commit.
-func (postgres) LockName(ctx context.Context, conn *sql.Conn, table dialect.Table) error {
-	high, low := lockKey("table " + table.String())
-	_, err := conn.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1, $2)", high, low)
+func (postgres) LockName(ctx context.Context, c dialect.Conn, table dialect.Table) error {
+	high, low := lockKey("table " + c.Name(table))
+	_, err := c.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1, $2)", high, low)
 	return err
 }
 
-func (postgres) JoinJob(ctx context.Context, conn *sql.Conn, job string) error {
+func (postgres) JoinJob(ctx context.Context, c dialect.Conn, job string) error {
 	high, low := lockKey("job " + job)
-	_, err := conn.ExecContext(ctx, "SELECT pg_advisory_xact_lock_shared($1, $2)", high, low)
+	_, err := c.ExecContext(ctx, "SELECT pg_advisory_xact_lock_shared($1, $2)", high, low)
 	return err
 }
 
 // EndJob may lack the right to. The stalled holder is then still refused when it comes to commit.
-func (postgres) EndJob(ctx context.Context, db *sql.DB, job string) {
+func (postgres) EndJob(ctx context.Context, c dialect.Conn, job string) {
 	high, low := lockKey("job " + job)
-	_, _ = db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
+	_, _ = c.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
 		WHERE locktype = 'advisory' AND classid::bigint = $1 AND objid::bigint = $2 AND objsubid = 2
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, high, low)
 }
@@ -107,14 +106,17 @@ func (postgres) Diagnose(err error) (d dialect.Diagnosis, ours bool) {
 		return d, false
 	}
 	switch refusal.Code[:min(2, len(refusal.Code))] {
-	case "22", "23", "44", "54": // bad data, a constraint, a view's check, too large
+	// One row updated twice, bad data, a constraint, a view's check, too large, raised by a trigger.
+	case "21", "22", "23", "44", "54", "P0":
 		d.Blame = dialect.Row
-	case "42": // syntax, names and rights
+	case "42", "3F", "0A": // syntax, names and rights
 		d.Blame = dialect.Statement
 	}
-	if refusal.Code == "P0001" { // raised by a trigger
+	if refusal.Code == "42501" && refusal.Routine == "ExecWithCheckOptions" { // a policy of row security
 		d.Blame = dialect.Row
 	}
+	d.LacksParent = refusal.Code == "23503"
+	d.NeedsNoTransaction = refusal.Code == "25001" || refusal.Code == "2D000"
 	_, column, _ := strings.Cut(refusal.Where, ", column ")
 	d.Column, _, _ = strings.Cut(column, ": ")
 	return d, true

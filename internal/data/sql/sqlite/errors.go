@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -18,6 +19,10 @@ const (
 	sqliteTooBig, sqliteConstraint, sqliteMismatch = 18, 19, 20
 )
 
+// needsNoTransaction matches the errors for BEGIN, VACUUM, DETACH and some pragmas, which have no code of their own.
+var needsNoTransaction = regexp.MustCompile(
+	`(cannot [\w ]+ within|be changed (inside|from within)) a transaction|database \S+ is locked`)
+
 // sqliteCode asks the error, since the driver is the caller's choice, and otherwise goes by SQLite's words.
 func sqliteCode(err error) int {
 	var coded interface{ Code() int }
@@ -29,6 +34,8 @@ func sqliteCode(err error) int {
 		return sqliteBusy
 	case strings.Contains(err.Error(), "constraint failed"), strings.Contains(err.Error(), "datatype mismatch"):
 		return sqliteConstraint
+	case needsNoTransaction.MatchString(err.Error()):
+		return sqliteError
 	}
 	return 0
 }
@@ -58,11 +65,14 @@ func (sqlite) Diagnose(err error) (d dialect.Diagnosis, ours bool) {
 	switch code {
 	case sqliteTooBig, sqliteConstraint, sqliteMismatch:
 		d.Blame = dialect.Row
+		d.LacksParent = strings.Contains(err.Error(), "FOREIGN KEY constraint failed")
 	case sqliteError:
 		d.Blame = dialect.Statement
+		d.NeedsNoTransaction = needsNoTransaction.MatchString(err.Error())
 	case sqliteAuth:
 		d.Blame = dialect.Statement
-		d.Hint = "where files are confined, a statement may name only a file in the allowed folders, by its plain path in quotes"
+		d.Hint = "where files are confined, a statement may name only a file " +
+			"in the allowed folders, by its plain path in quotes"
 	}
 	return d, code != 0
 }

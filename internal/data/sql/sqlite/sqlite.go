@@ -6,10 +6,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"regexp"
+	"strings"
 
 	"github.com/millrace/millrace/internal/data/sql/dialect"
-	"github.com/millrace/millrace/internal/data/sql/encoded"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -18,22 +17,28 @@ var Dialect dialect.Dialect = sqlite{}
 
 type sqlite struct{}
 
+const system = "sqlite"
+
+// noTransaction does nothing, but fails if a transaction is open.
+const noTransaction = "BEGIN; COMMIT;"
+
 var syntax = dialect.Syntax{
-	Param: func(int) string { return "?" },
-	Types: map[encoded.Kind]string{
-		encoded.Null:    "TEXT",
-		encoded.Bool:    "BOOLEAN",
-		encoded.Int:     "INTEGER",
-		encoded.Float:   "REAL",
-		encoded.Decimal: "NUMERIC",
-		encoded.Text:    "TEXT",
-		encoded.Time:    "TIMESTAMP",
-		encoded.JSON:    "TEXT",
-		encoded.Bytes:   "BLOB",
-	},
-	Begin:    "BEGIN IMMEDIATE",
-	PlainKey: "+q.%s",
-	PageRows: 10_000, // so that the job can write to the file that it reads
+	System:    system,
+	QuoteMark: `"`,
+	Param:     func(int) string { return "?" },
+	Bind:      guardPragmas,
+	// At a lower level, a power cut can bring back the journal of a transaction that has committed.
+	BeginWrite: []string{"PRAGMA synchronous = EXTRA", "BEGIN IMMEDIATE"},
+	BeginRead:  []string{"BEGIN"},
+	// A user's script that stops within its own transaction must not leave that in the pool.
+	End:          []string{noTransaction},
+	InOrder:      true,
+	LogColumns:   "(job text NOT NULL, seq bigint NOT NULL, frame BLOB NOT NULL, PRIMARY KEY (job, seq))",
+	UnlessLogged: " ON CONFLICT DO NOTHING",
+	Unchecked:    []string{"PRAGMA defer_foreign_keys = ON", "PRAGMA defer_foreign_keys = OFF"}, // for RESTRICT
+	PlainKey:     "+q.%s",
+	PageRows:     10_000, // so that the job can write to the file that it reads
+	StoredOrder:  " ORDER BY rowid",
 }
 
 func (sqlite) Syntax() *dialect.Syntax { return &syntax }
@@ -57,34 +62,35 @@ func (sqlite) CheckWritable(ctx context.Context, db *sql.DB) error {
 	var id int64
 	err := WhileBusy(ctx, func() error { return db.QueryRowContext(ctx, "PRAGMA application_id").Scan(&id) })
 	if err == nil && id == journalID {
-		return policy.Permanent(errors.New("the database is the journal of Millrace's own runs; write the rows to another file"))
+		const reason = "the database is the journal of Millrace's own runs; write the rows to another file"
+		return policy.Permanent(errors.New(reason))
 	}
 	return err
 }
 
-func (sqlite) Describe(ctx context.Context, conn *sql.Conn, table dialect.Table) ([]dialect.Column, error) {
-	return dialect.QueryColumns(ctx, conn, "SELECT name, type FROM pragma_table_info(?) ORDER BY cid", table.Name)
+// guardPragmas makes a script fail in a transaction if one of its pragmas would be ignored there.
+func guardPragmas(script string, args []any) (string, []any) {
+	for _, statement := range tokensOf(script).split(";") {
+		if statement.at(0).is("PRAGMA") && statement.has("foreign_keys", "journal_mode") && statement.has("=", "(") {
+			return noTransaction + script, args
+		}
+	}
+	return script, args
 }
 
-func (sqlite) CheckName(string) error { return nil }
-
-var createHead = regexp.MustCompile(`(?is)^CREATE\s+TABLE\s+("(?:[^"]|"")*"|'(?:[^']|'')*'|\[[^\]]*\]|` + "`[^`]*`" + `|[^\s(]+)`)
-
-func (sqlite) DefinitionLike(ctx context.Context, conn *sql.Conn, model dialect.Table) (string, error) {
-	var create string
-	err := conn.QueryRowContext(ctx, "SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", model.Name).Scan(&create)
-	if err != nil {
-		return "", err
+func (sqlite) CheckName(name string) error {
+	if strings.Contains(name, "\x00") {
+		return fmt.Errorf("the name %q has a zero byte, at which SQLite would cut it; choose another", name)
 	}
-	head := createHead.FindString(create)
-	if head == "" {
-		return "", policy.Permanent(fmt.Errorf("%s is not an ordinary table, so its rows cannot be replaced", model))
-	}
-	return create[len(head):], nil
+	return nil
+}
+
+func (sqlite) Homes(_ context.Context, _ dialect.Conn, name, _ string) ([]dialect.Table, error) {
+	return []dialect.Table{{Name: name}}, nil
 }
 
 // A transaction has the whole file locked, so these have nothing to do.
 
-func (sqlite) LockName(context.Context, *sql.Conn, dialect.Table) error { return nil }
-func (sqlite) JoinJob(context.Context, *sql.Conn, string) error         { return nil }
-func (sqlite) EndJob(context.Context, *sql.DB, string)                  {}
+func (sqlite) LockName(context.Context, dialect.Conn, dialect.Table) error { return nil }
+func (sqlite) JoinJob(context.Context, dialect.Conn, string) error         { return nil }
+func (sqlite) EndJob(context.Context, dialect.Conn, string)                {}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"encoding/json"
 	"strconv"
 
 	"github.com/millrace/millrace/internal/data/sql/drivers"
@@ -13,28 +14,39 @@ func Arguments(list *yamlnode.Node, database string) (values []any) {
 		return nil
 	}
 	for _, n := range list.Items {
-		values = append(values, argument(n, drivers.IsPostgres(database)))
+		values = append(values, argument(n, database))
 	}
 	return values
 }
 
 // argument gives PostgreSQL text, which it reads as the type that it needs, with every digit.
-func argument(n *yamlnode.Node, postgres bool) any {
+func argument(n *yamlnode.Node, database string) any {
 	switch {
 	case n.Kind == yamlnode.Null:
 		return nil
 	case n.Kind == yamlnode.List || n.Kind == yamlnode.Map:
 		return string(n.AppendJSON(nil))
-	case postgres:
+	case drivers.IsPostgres(database):
 	case n.Kind == yamlnode.Bool:
 		return n.Text == "true"
 	case n.Kind == yamlnode.Number:
-		if whole, err := strconv.ParseInt(n.Text, 10, 64); err == nil {
-			return whole
-		}
-		if fraction, err := strconv.ParseFloat(n.Text, 64); err == nil {
-			return fraction
-		}
+		return number(n.Text, database)
 	}
 	return n.Text
+}
+
+// number gives MySQL the digits, of which it makes a decimal. SQLite has only floats.
+func number(text, database string) any {
+	whole, err := strconv.ParseInt(text, 10, 64)
+	if err == nil {
+		return whole
+	}
+	if drivers.IsMySQL(database) {
+		return json.Number(text)
+	}
+	fraction, err := strconv.ParseFloat(text, 64)
+	if err == nil {
+		return fraction
+	}
+	return text
 }

@@ -3,16 +3,13 @@ package database
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 
-	"github.com/millrace/millrace/internal/data/batch"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
 	"github.com/millrace/millrace/internal/spec/decl"
-	"github.com/millrace/millrace/policy"
 )
 
 // Actions returns the sql.* actions.
@@ -20,7 +17,7 @@ func Actions() []action.Action {
 	common := []decl.Key{
 		{
 			Name: "database", Type: decl.String, Required: true,
-			Description: "A postgres:// URL or the path of a SQLite file.",
+			Description: "A postgres:// or mysql:// URL, or the path of a SQLite file.",
 		},
 		{
 			Name: "sql", Type: decl.String, Required: true, Literal: true,
@@ -42,58 +39,28 @@ func Actions() []action.Action {
 }
 
 func (p *pools) exec(ctx context.Context, call *action.Call) (any, error) {
-	var affected int64
-	err := p.use(ctx, call, true, func(tx *sql.Tx) error {
-		result, err := tx.ExecContext(ctx, call.String("sql", ""), args(call)...)
-		if err == nil {
-			affected, err = result.RowsAffected()
-		}
-		return err
-	})
+	db, release, err := p.get(call.String("database", ""), call.Dir, call.Fence, true)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	affected, err := sqlio.Exec(ctx, db, call.String("sql", ""), args(call))
 	return map[string]int64{"affected": affected}, err
 }
 
 func (p *pools) query(ctx context.Context, call *action.Call, limit int64) (any, error) {
-	var list json.RawMessage
-	err := p.use(ctx, call, false, func(tx *sql.Tx) error {
-		rows, err := tx.QueryContext(ctx, call.String("sql", ""), args(call)...)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		list, err = encodeRows(rows, limit)
-		return err
-	})
-	return map[string]json.RawMessage{"rows": list}, err
-}
-
-func encodeRows(rows *sql.Rows, limit int64) ([]byte, error) {
-	columns, err := rows.ColumnTypes()
+	db, release, err := p.get(call.String("database", ""), call.Dir, call.Fence, false)
 	if err != nil {
 		return nil, err
 	}
-	decoder, err := sqlio.NewValueDecoder(columns)
-	if err != nil {
-		return nil, policy.Permanent(err)
-	}
-	list, r := []byte("["), batch.Row{Shape: &batch.Shape{Names: sqlio.Names(columns)}}
-	for rows.Next() {
-		err = rows.Scan(decoder.Into...)
-		if err == nil {
-			r.Values, err = decoder.Item()
-		}
-		if err != nil {
-			return nil, err
-		}
-		if len(list) > 1 {
-			list = append(list, ',')
-		}
-		list = r.AppendJSON(list)
+	defer release()
+	list, err := sqlio.List(ctx, db, call.String("sql", ""), args(call), func(list []byte) error {
 		if int64(len(list)) > limit {
-			return nil, payload.TooLarge("the result", limit, "select fewer rows, or read them in a stream step")
+			return payload.TooLarge("the result", limit, "select fewer rows, or read them in a stream step")
 		}
-	}
-	return append(list, ']'), rows.Err()
+		return nil
+	})
+	return map[string]json.RawMessage{"rows": list}, err
 }
 
 func args(call *action.Call) []any {

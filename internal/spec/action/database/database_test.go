@@ -35,6 +35,6 @@ func TestMistakes(t *testing.T) {
 	r := actiontest.New(t, Actions())
 	r.Refused("sql.query", `{database: a.db, sql: "SELECT ${{ inputs.x }}"}`, "may hold no template")
 	_ = r.Error("sql.query", `{database: absent.db, sql: "SELECT 1"}`, "check its path")
-	_ = r.Error("sql.exec", `{database: "mysql://user:hunter2@host/db", sql: "SELECT 1"}`, "must be a postgres:// URL")
+	_ = r.Error("sql.exec", `{database: "oracle://user:hunter2@host/db", sql: "SELECT 1"}`, "must be a postgres:// or mysql://")
 	_ = r.Error("sql.exec", `{database: "postgres://user:hunter2@:port/db", sql: "SELECT 1"}`, "URL is not valid")
 }

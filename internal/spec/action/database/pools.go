@@ -1,16 +1,12 @@
 package database
 
 import (
-	"context"
 	"database/sql"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/millrace/millrace/internal/base/confine"
-	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/data/sql/drivers"
-	"github.com/millrace/millrace/internal/spec/action"
 )
 
 // pools keeps a server's connections for a while, since a call stage comes back for every row.
@@ -27,28 +23,8 @@ type pool struct {
 
 const keepFor = 5 * time.Second
 
-// use runs f in a transaction, so that a step that fails, or is repeated while SQLite is busy, has changed nothing.
-func (p *pools) use(ctx context.Context, call *action.Call, create bool, f func(*sql.Tx) error) error {
-	db, release, err := p.get(call.String("database", ""), call.Dir, call.Fence, create)
-	if err != nil {
-		return err
-	}
-	defer release()
-	return sqlio.Classify(sqlio.WhileBusy(ctx, func() error {
-		tx, err := db.BeginTx(ctx, nil)
-		if err != nil {
-			return fmt.Errorf("cannot connect to the database; check its address, user and password: %w", err)
-		}
-		if err := f(tx); err != nil {
-			_ = tx.Rollback() // the first error says more
-			return err
-		}
-		return tx.Commit()
-	}))
-}
-
 func (p *pools) get(database, dir string, fence *confine.Fence, create bool) (db *sql.DB, release func(), err error) {
-	if !drivers.IsPostgres(database) { // opening a file is cheap, and a later step may move it
+	if drivers.IsFile(database) { // opening a file is cheap, and a later step may move it
 		db, err := drivers.Open(database, dir, fence, create)
 		return db, func() { db.Close() }, err
 	}

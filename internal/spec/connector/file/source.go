@@ -62,6 +62,10 @@ func (in *fileInput) Declares(column string) bool {
 	return in.source.options.Declared(column) != ""
 }
 
+func (in *fileInput) ReadDate(text string) (batch.Value, error) {
+	return in.source.options.ReadDate(text)
+}
+
 // Digest is empty, since the position of a file knows its content.
 func (in *fileInput) Digest() []byte {
 	if !in.Rewinds() {

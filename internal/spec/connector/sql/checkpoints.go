@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -30,23 +31,34 @@ func (s *sqlSink) exactTables(j *pipeline.Job, create bool) (db *sql.DB, targets
 			return nil, nil, policy.Permanent(fmt.Errorf("the table %q is in a second database, "+
 				"and a step commits exactly once only in one; give it a step of its own, or at_least_once: true", to.Table))
 		}
+		if to.Checkpoints != "" && len(targets) > 0 && cmp.Or(homeOf(targets).Table, to.Checkpoints) != to.Checkpoints {
+			return nil, nil, policy.Permanent(errors.New("a step keeps its checkpoints in one table; give each output the same checkpoints"))
+		}
 		db, targets = own, append(targets, to.Target)
 	}
 	return db, targets, nil
 }
 
 func (s *sqlSink) Store(_ context.Context, j *pipeline.Job) (stream.Store, error) {
-	db, _, err := s.exactTables(j, true)
+	db, targets, err := s.exactTables(j, true)
 	if db == nil {
 		return nil, err
 	}
-	return store{db}, nil
+	return store{db, homeOf(targets)}, nil
 }
 
-type store struct{ db *sql.DB }
+// homeOf goes by the first target that names a table for checkpoints, or else by the first.
+func homeOf(targets []sqlio.Target) sqlio.Home {
+	return targets[max(slices.IndexFunc(targets, func(t sqlio.Target) bool { return t.Checkpoints != "" }), 0)].Home()
+}
+
+type store struct {
+	db   *sql.DB
+	home sqlio.Home
+}
 
 func (s store) OpenLog(ctx context.Context, name string) (stream.Log, error) {
-	return sqlio.OpenLog(ctx, s.db, name)
+	return sqlio.OpenLog(ctx, s.db, name, s.home)
 }
 
 func (s *sqlSink) Release(ctx context.Context, j *pipeline.Job, past pipeline.Past) error {
@@ -71,7 +83,11 @@ func (s *sqlSink) leftovers(j *pipeline.Job, past pipeline.Past) (*sql.DB, sqlio
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return db, sqlio.Leftovers{Origin: past.Origin, Jobs: past.Jobs, Stage: pipeline.SinkName, Targets: targets}, err
+	left := sqlio.Leftovers{Origin: past.Origin, Jobs: past.Jobs, Stage: pipeline.SinkName, Targets: targets}
+	if db != nil {
+		left.Home = homeOf(targets)
+	}
+	return db, left, err
 }
 
 var (

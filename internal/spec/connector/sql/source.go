@@ -46,24 +46,39 @@ func (s *sqlSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use)
 	if err != nil {
 		return nil, err
 	}
-	in := &sqlInput{db: db, query: s.query, batchRows: max(cmp.Or(use.BatchBytes, 64<<10)/pipeline.UsualRow, 1)}
-	if s.table != "" {
-		in.query.SQL = sqlio.SelectAll(db, s.table)
+	in := &sqlInput{db: db, query: s.query, batchRows: max(cmp.Or(use.BatchBytes, 128<<10)/pipeline.UsualRow, 1)}
+	if err := s.describe(ctx, in, use); err != nil {
+		if s.table != "" {
+			err = fmt.Errorf("reading the table %q: %w", s.table, err)
+		}
+		return nil, err
 	}
-	if use.Main {
-		in.oneWay = s.query.Key == nil
-		if in.oneWay {
-			if err := s.allowNoKey(j); err != nil {
-				return nil, policy.Permanent(err)
-			}
+	in.oneWay = use.Main && in.query.Key == nil
+	if in.oneWay {
+		if err := s.allowNoKey(j); err != nil {
+			return nil, policy.Permanent(err)
 		}
 	}
-	columns, err := sqlio.Describe(ctx, db, in.query)
-	if err != nil && s.table != "" {
-		err = fmt.Errorf("reading the table %q: %w", s.table, err)
+	return in, nil
+}
+
+func (s *sqlSource) describe(ctx context.Context, in *sqlInput, use pipeline.Use) (err error) {
+	if s.table != "" {
+		in.query, in.primary, err = sqlio.WholeTable(ctx, in.db, s.table)
+		if err != nil {
+			return err
+		}
+		in.query.Key = s.query.Key
+		if in.query.Key == nil && use.Main {
+			in.query.Key = in.primary
+		}
 	}
-	in.shape = &batch.Shape{Names: sqlio.Names(columns), File: cmp.Or(s.table, "the query"), Fixed: true}
-	return in, err
+	columns, err := sqlio.Describe(ctx, in.db, in.query)
+	if err != nil {
+		return err
+	}
+	in.shape, err = sqlio.ShapeOf(columns, cmp.Or(s.table, "the query"))
+	return err
 }
 
 // allowNoKey refuses the outputs that a source which starts again from its first row would harm.
@@ -74,7 +89,7 @@ func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
 		case to.insertsOnce():
 			return fmt.Errorf("after a crash the sql source would start again, and %q would get rows twice; %s",
 				to.Table, cure)
-		case !drivers.IsPostgres(s.database) &&
+		case drivers.IsFile(s.database) &&
 			drivers.Resolve(s.database, j.Env.Dir) == drivers.Resolve(to.database, j.Env.Dir):
 			return errors.New("the sql source would lock the SQLite file that the step writes to; " + cure)
 		}
@@ -86,6 +101,7 @@ func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
 type sqlInput struct {
 	db        *sql.DB
 	query     sqlio.Query
+	primary   []string // the key of its table
 	shape     *batch.Shape
 	batchRows int
 	oneWay    bool
@@ -102,23 +118,31 @@ func (in *sqlInput) Digest() []byte {
 }
 
 func (in *sqlInput) Open(ctx context.Context, resume stream.Resume) (stream.Reader[*pipeline.Batch], error) {
-	newDecoder := func(columns []*sql.ColumnType) (d sqlio.Decoder[[]batch.Value], _ error) {
-		if !slices.Equal(sqlio.Names(columns), in.shape.Names) {
-			return d, errors.New("the query's columns changed as the step began; run it again")
+	newDecoder := func(names []string) (sqlio.Decoder[sqlio.PackedRow], error) {
+		if !slices.Equal(names, in.shape.Names) {
+			return nil, errors.New("the query's columns changed as the step began; run it again")
 		}
-		return sqlio.NewValueDecoder(columns)
+		return new(sqlio.PackingDecoder), nil
 	}
 	reader, err := sqlio.OpenReader(ctx, in.db, in.query, resume, newDecoder)
 	if err != nil {
 		return nil, err
 	}
-	return &sqlReader{reader, in.shape, make([][]batch.Value, in.batchRows)}, nil
+	return &sqlReader{reader, in.shape, make([]sqlio.PackedRow, in.batchRows)}, nil
+}
+
+// key returns the columns that tell the rows apart, or nil.
+func (in *sqlInput) key() []string {
+	if in.primary != nil {
+		return in.primary
+	}
+	return in.query.Key
 }
 
 type sqlReader struct {
-	*sqlio.Reader[[]batch.Value]
+	*sqlio.Reader[sqlio.PackedRow]
 	shape *batch.Shape
-	buf   [][]batch.Value
+	buf   []sqlio.PackedRow
 }
 
 func (r *sqlReader) Read(ctx context.Context, out []*pipeline.Batch) (int, []byte, error) {
@@ -128,8 +152,14 @@ func (r *sqlReader) Read(ctx context.Context, out []*pipeline.Batch) (int, []byt
 	}
 	b := pipeline.NewBatch()
 	out[0] = b
-	for _, values := range r.buf[:n] {
-		b.Add(&batch.Row{Shape: r.shape, Values: values})
+	for _, row := range r.buf[:n] {
+		if row.Flaw == nil {
+			b.AddPacked(r.shape, row.Cells)
+			continue
+		}
+		bad := batch.Row{Shape: r.shape}
+		bad.Unpack(row.Cells)
+		b.AddBad(batch.BadRow{Row: bad.Object(), File: r.shape.File, Stage: "read", Reason: row.Flaw.Error()})
 	}
 	return 1, position, err
 }

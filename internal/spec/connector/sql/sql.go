@@ -13,7 +13,7 @@ import (
 
 var databaseKey = decl.Key{
 	Name: "database", Type: decl.Database, Required: true,
-	Description: "A postgres:// URL, or the path of a SQLite file.",
+	Description: "A postgres:// or mysql:// URL, or the path of a SQLite file.",
 }
 
 // Connector reads a table or a query, and writes a table.
@@ -26,7 +26,7 @@ var Connector = step.Connector{
 		{Name: "args", Type: decl.List, Description: "The values of the query's $1, $2 and so on."},
 		{
 			Name: "key", Type: decl.Names,
-			Description: "The columns by which rows are ordered and a resume finds its place.",
+			Description: "The columns by which rows are ordered and a resume finds its place; by default a table's primary key.",
 		},
 	},
 	Source: parseSource,
@@ -37,7 +37,14 @@ var Connector = step.Connector{
 			Name: "mode", Type: decl.String, Choices: []string{"insert", "upsert", "replace"},
 			Description: "By default insert.",
 		},
-		{Name: "key", Type: decl.Names, Description: "For upsert: the columns of a primary key or a unique index."},
+		{
+			Name: "key", Type: decl.Names,
+			Description: "For upsert: the columns of a unique index; by default the table's primary key, or else the source's.",
+		},
+		{Name: "delete_when", Type: decl.Code, Description: "For upsert: a row for which this expression is true deletes its key."},
+		{Name: "evolve", Type: decl.Bool, Description: "Add the columns that the table lacks, and widen a type where nothing is lost."},
+		{Name: "allow_empty", Type: decl.Bool, Description: "For replace: let a load whose every row was bad empty the table."},
+		{Name: "checkpoints", Type: decl.String, Description: "The table in which the step keeps its checkpoints."},
 		{
 			Name: "at_least_once", Type: decl.Bool,
 			Description: "Allows a table outside the database that keeps the checkpoints.",

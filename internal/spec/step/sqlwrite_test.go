@@ -1,0 +1,107 @@
+package step_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestUpsertChangesOnlyWhatAnObjectHas(t *testing.T) {
+	changes := lines(`{"id":1,"age":7}|{"id":2,"name":"Bob"}|{"id":3,"gone":true}|{"id":4,"name":"Di"}|{"id":4,"age":1}|` +
+		`{"id":5,"age":2}|{"id":2,"age":null}|{"id":3,"name":"back"}|{"id":4,"gone":true,"why":"x"}|{"id":1,"shoe":9}|{"age":3}`)
+	onEachDatabase(t, files{"in.jsonl": changes}, func(b sqlBench) {
+		b.exec(`CREATE TABLE people (id int PRIMARY KEY NOT NULL, name varchar(9) NOT NULL, age int DEFAULT 18);
+			INSERT INTO people VALUES (1, 'Ann', 5), (2, 'Bo', 6), (3, 'Cy', 7)`)
+		b.mustRun(b.with(`from: {jsonl: in.jsonl}, on_bad_row: {to: {csv: bad}},
+			to: {sql: {DB, table: People, mode: upsert, delete_when: gone}}`))
+		b.wantRows("people", "1,Ann,7|2,Bob,|3,back,18")
+		wantParts(b, b.read("bad"), "in.jsonl,6,write", `no column ""shoe""`, "evolve", `lacks the key column ""id""`)
+	})
+}
+
+func TestAbsentKeysGetDefaultsOnInsert(t *testing.T) {
+	onEachDatabase(t, files{"in.jsonl": lines(`{"id":1}|{"id":2,"a":null,"b":3}|{"id":3}|{"a":4,"id":4}`)}, func(b sqlBench) {
+		b.exec(`CREATE TABLE t (id int, a int DEFAULT 9, b int)`)
+		b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: t}}`))
+		b.wantRows("t", "1,9,|2,,3|3,9,|4,4,")
+	})
+}
+
+func TestEvolveAddsAndWidensColumns(t *testing.T) {
+	onEachDatabase(t, files{"in.jsonl": lines(`{"id":1,"s":"ab"}|{"id":5000000000,"s":"abcdef","tag":"x"}`)}, func(b sqlBench) {
+		b.exec(`CREATE TABLE t (id int, s varchar(2))`)
+		_, err := b.run(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: t}}`))
+		wantError(b, err, "evolve")
+		b.env.Store = nil
+		b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: t, evolve: true}}`))
+		b.wantRows("t", "1,ab,|5000000000,abcdef,x")
+		wantParts(b, strings.Join(b.notices, "\n"), `evolve adds the column "tag"`)
+	})
+}
+
+func TestANewTableSuitsItsLateRows(t *testing.T) {
+	rows := strings.Repeat(`{"n":1,"code":2}`+"\n", 40_000) + `{"n":12345678901234567890.5,"code":"02134","late":true}` + "\n"
+	onEachDatabase(t, files{"in.jsonl": rows}, func(b sqlBench) {
+		b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: t}}`))
+		wantText(b, b.query("SELECT n, code, count(*) AS c FROM t GROUP BY n, code ORDER BY c"),
+			lines("n,code,c|12345678901234567890.5,02134,1|1,2,40000"))
+		wantText(b, b.query("SELECT count(late) AS c FROM t"), lines("c|1"))
+	})
+}
+
+func TestKeysComeFromTheTables(t *testing.T) {
+	onEachDatabase(t, nil, func(b sqlBench) {
+		b.exec(`CREATE TABLE src (a int, b int, v int, PRIMARY KEY (a, b)); INSERT INTO src VALUES (1, 1, 1), (1, 2, 2)`)
+		const copyAll = `from: {sql: {DB, table: SRC}}, to: {sql: {DB, table: copied, mode: upsert}}`
+		b.mustRun(b.with(copyAll))
+		b.exec("UPDATE src SET v = 9 WHERE b = 2")
+		b.mustRun(b.with(copyAll))
+		wantText(b, b.query("SELECT * FROM copied ORDER BY b"), lines("a,b,v|1,1,1|1,2,9"))
+
+		b.write("in.csv", lines("a|1"))
+		_, err := b.run(b.with(`from: {csv: in.csv}, to: {sql: {DB, table: other, mode: upsert}}`))
+		wantError(b, err, "set key")
+	})
+}
+
+func TestTextGoesIntoADateByTheOrderOfItsFile(t *testing.T) {
+	onEachDatabase(t, files{"in.csv": lines("d|03/04/2026")}, func(b sqlBench) {
+		b.exec("CREATE TABLE t (d date)")
+		_, err := b.run(b.with(`from: {csv: in.csv}, to: {sql: {DB, table: t}}`))
+		wantError(b, err, "date_order")
+		b.mustRun(b.with(`from: {csv: {path: in.csv, date_order: dmy}}, to: {sql: {DB, table: t}}`))
+		b.wantRows("t", "2026-04-03")
+	})
+}
+
+func TestRowsBeforeAWideningKeepTheirDigits(t *testing.T) {
+	onEachDatabase(t, files{"in.jsonl": lines(`{"n":0.00001}|{"n":12345678901234567890.5}`)}, func(b sqlBench) {
+		b.exec("CREATE TABLE t (n numeric(9,5))")
+		b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: t, evolve: true}}`))
+		b.wantRows("t", "0.00001|12345678901234567890.5")
+	})
+}
+
+func TestBytesThatHaveBeenText(t *testing.T) {
+	onEachDatabase(t, files{"in.jsonl": lines(`{"p":"AP8="}`)}, func(b sqlBench) {
+		b.mustRun(b.with(`from: {jsonl: {path: in.jsonl, types: {p: bytes}}}, to: {sql: {DB, table: a}}`))
+		b.mustRun(b.with(`from: {sql: {DB, table: a, key: p}}, stages: [{jq: .}], to: {sql: {DB, table: b, mode: replace}}`))
+		b.mustRun(b.with(`from: {sql: {DB, table: b, key: p}}, stages: [{jq: .}], to: {sql: {DB, table: a, mode: replace}}`))
+		wantText(b, b.query("SELECT p, length(p) AS n FROM a"), lines("p,n|AP8=,2"))
+
+		b.notices = nil
+		b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: a}}`))
+		wantParts(b, strings.Join(b.notices, "\n"), "if it is base64")
+	})
+}
+
+func TestAMisspeltDeleteWhenWarns(t *testing.T) {
+	onEachDatabase(t, files{"in.jsonl": lines(`{"id":1}|{"id":2,"deleted":true}`)}, func(b sqlBench) {
+		for test, warns := range map[string]bool{"deleted": false, "delted": true} {
+			b.notices, b.env.Store = nil, nil
+			b.mustRun(b.with(`from: {jsonl: in.jsonl}, to: {sql: {DB, table: t, mode: upsert, key: id, delete_when: ` + test + `}}`))
+			if said := strings.Join(b.notices, "\n"); strings.Contains(said, "no row has had") != warns {
+				b.Errorf("of %s it said %q", test, said)
+			}
+		}
+	})
+}
