@@ -4,6 +4,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"database/sql"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +18,6 @@ import (
 
 	"github.com/millrace/millrace/internal/app/cli"
 	"github.com/millrace/millrace/internal/base/killpoint"
-	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 )
@@ -98,6 +99,9 @@ type copyJob struct {
 	dir, database string
 	files, tables []string
 	rows          int
+	// mode, if set, is that of the tables, which then have old rows to begin with.
+	mode string
+	db   *sql.DB
 }
 
 // newCopyJob takes only the last checkpoint unless often is set. A call stage then makes its batches small.
@@ -107,7 +111,8 @@ func newCopyJob(t *testing.T, job copyJob, often bool) copyJob {
 		outputs = append(outputs, fmt.Sprintf("{csv: out/%s}", name))
 	}
 	for _, name := range job.tables {
-		outputs = append(outputs, fmt.Sprintf("{sql: {database: %q, table: %s}}", job.database, name))
+		outputs = append(outputs, fmt.Sprintf("{sql: {database: %q, table: %s, mode: %s}}",
+			job.database, name, cmp.Or(job.mode, "insert")))
 	}
 	pace := "checkpoint_every: 1h"
 	if job.rows = 300; often {
@@ -119,7 +124,52 @@ steps: [{id: copy, type: stream, config: {from: {csv: in.csv}, to: [%s], %s}}]
 outputs: {read: "${{ steps.copy.output.read }}"}`, strings.Join(outputs, ", "), pace))
 	check.OK(t, os.Mkdir(filepath.Join(job.dir, "out"), 0o777))
 	check.OK(t, os.WriteFile(filepath.Join(job.dir, "in.csv"), []byte(job.text()), 0o666))
+	if job.tables != nil {
+		job.db = openDatabase(t, job.database, job.dir)
+	}
+	if job.mode != "" {
+		job.createTables(t)
+	}
 	return job
+}
+
+// oldRows has one id that the input lacks, and two that it has.
+const oldRows = "id,name\n0,old\n1,old\n300,old\n"
+
+func (job copyJob) createTables(t *testing.T) {
+	key := " PRIMARY KEY"
+	if job.mode == "insert" { // so that a row can be there twice
+		key = ""
+	}
+	for _, name := range job.tables {
+		execute(t, job.db, fmt.Sprintf("CREATE TABLE %s (id bigint%s, name text)", name, key),
+			fmt.Sprintf("INSERT INTO %s VALUES (0, 'old'), (1, 'old'), (300, 'old')", name))
+	}
+}
+
+// finalTable is what readTable must give in the end.
+func (job copyJob) finalTable() string {
+	switch job.mode {
+	case "insert":
+		return strings.NewReplacer("id,name\n", "id,name\n0,old\n", ",name 1\n", ",name 1\n1,old\n",
+			",name 300\n", ",name 300\n300,old\n").Replace(job.text())
+	case "upsert":
+		return strings.Replace(job.text(), "\n", "\n0,old\n", 1)
+	}
+	return job.text()
+}
+
+// checkAfterKill wants a replace to have happened wholly or not at all.
+func (job copyJob) checkAfterKill(t *testing.T) {
+	t.Helper()
+	if job.mode != "replace" {
+		return
+	}
+	for _, name := range job.tables {
+		if got := job.readTable(t, name); got != oldRows {
+			wantLines(t, "after a kill, the table "+name, got, job.finalTable())
+		}
+	}
 }
 
 func (job copyJob) text() string {
@@ -131,20 +181,7 @@ func (job copyJob) text() string {
 }
 
 func (job copyJob) readTable(t *testing.T, name string) string {
-	db, err := drivers.Open(job.database, job.dir, nil, true)
-	check.OK(t, err)
-	defer db.Close()
-	rows, err := db.QueryContext(t.Context(), "SELECT id || ',' || name FROM "+name+" ORDER BY id")
-	check.OK(t, err)
-	defer rows.Close()
-	lines := []string{"id,name"}
-	for rows.Next() {
-		var line string
-		check.OK(t, rows.Scan(&line))
-		lines = append(lines, line)
-	}
-	check.OK(t, rows.Err())
-	return strings.Join(lines, "\n") + "\n"
+	return "id,name\n" + query(t, job.db, "SELECT id, name FROM "+name+" ORDER BY id, name")
 }
 
 // check wants one run, and every row once in every output.
@@ -157,9 +194,10 @@ func (job copyJob) check(t *testing.T) {
 		}
 	}
 	for _, name := range job.tables {
-		if got := job.readTable(t, name); got != want {
-			t.Errorf("the table %s differs from the input: %d bytes, want %d", name, len(got), len(want))
-		}
+		wantLines(t, "the table "+name, job.readTable(t, name), job.finalTable())
+	}
+	if job.mode == "replace" {
+		wantLines(t, "the count of staging tables", query(t, job.db, stagingTables(job.database)), "0\n")
 	}
 	if left, _ := os.ReadDir(filepath.Join(job.dir, "out")); len(left) != len(job.files) {
 		t.Errorf("the outputs' folder holds %v", left)
@@ -173,16 +211,16 @@ func (job copyJob) check(t *testing.T) {
 }
 
 func TestKilledAtEachPoint(t *testing.T) {
-	sqlite := func(testing.TB) string { return "rows.db" }
 	targets := map[string]struct {
 		database      func(testing.TB) string
 		files, tables []string
 	}{
-		"file":               {sqlite, []string{"a.csv"}, nil},
-		"files":              {sqlite, []string{"a.csv", "b.csv"}, nil},
-		"sqlite":             {sqlite, nil, []string{"a"}},
-		"sqlite and files":   {sqlite, []string{"a.csv", "b.csv"}, []string{"a", "b"}},
+		"file":               {sqliteFile, []string{"a.csv"}, nil},
+		"files":              {sqliteFile, []string{"a.csv", "b.csv"}, nil},
+		"sqlite":             {sqliteFile, nil, []string{"a"}},
+		"sqlite and files":   {sqliteFile, []string{"a.csv", "b.csv"}, []string{"a", "b"}},
 		"postgres":           {testserver.Postgres, nil, []string{"a"}},
+		"mysql and files":    {testserver.MySQL, []string{"a.csv", "b.csv"}, []string{"a", "b"}},
 		"postgres and files": {testserver.Postgres, []string{"a.csv", "b.csv"}, []string{"a", "b"}},
 	}
 	inCheckpoint := []killpoint.Point{killpoint.Prepared, killpoint.Appended, killpoint.Output, killpoint.Committed}

@@ -12,9 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
-	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
 // A site is a folder with a workflow file, and the database that DB stands for in it.
@@ -24,16 +22,13 @@ type site struct {
 	db            *sql.DB
 }
 
-func onBothDatabases(t *testing.T, flow string, test func(site)) {
-	for name, database := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "rows.db" }, "postgres": testserver.Postgres} {
+func onEachDatabase(t *testing.T, flow string, test func(site)) {
+	for name, database := range databases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := site{T: t, database: database(t)}
 			s.dir = workspace(t, strings.ReplaceAll(flow, "DB", fmt.Sprintf("database: %q", s.database)))
-			var err error
-			s.db, err = drivers.Open(s.database, s.dir, nil, true)
-			check.OK(t, err)
-			defer s.db.Close()
+			s.db = openDatabase(t, s.database, s.dir)
 			test(s)
 		})
 	}
@@ -64,19 +59,12 @@ func (s site) exits(status int, says string, args ...string) string {
 
 func (s site) exec(statements ...string) {
 	s.Helper()
-	for _, statement := range statements {
-		_, err := s.db.ExecContext(s.Context(), statement)
-		check.OK(s.T, err)
-	}
+	execute(s.T, s.db, statements...)
 }
 
-func (s site) want(query, want string) {
+func (s site) want(statement, want string) {
 	s.Helper()
-	var got string
-	check.OK(s.T, s.db.QueryRowContext(s.Context(), query).Scan(&got))
-	if got != want {
-		s.Errorf("%s gives %s, want %s", query, got, want)
-	}
+	wantLines(s.T, statement, query(s.T, s.db, statement), want+"\n")
 }
 
 // amounts has the ids from 1 to 400, each with an amount of 1 but for the 390th.
@@ -93,12 +81,12 @@ const (
 	pacedCheck = `checkpoint_every: 1ms, from: {csv: in.csv},
     stages: [call: {action: crypto.uuid, rate: 2000/s}, check: {positive: amount * 1 > 0}]`
 	pacedInsert = `steps: [{id: load, type: stream, config: {` + pacedCheck + `, to: {sql: {DB, table: t}}}}]`
-	summary     = `SELECT count(*) || ' ' || count(DISTINCT id) || ' ' || sum(amount) FROM t`
+	summary     = `SELECT count(*), count(DISTINCT id), sum(amount) FROM t`
 )
 
 func TestMendedCellIsRetried(t *testing.T) {
 	for _, bad := range []string{"0", "many"} { // the second changes the column's type as well
-		onBothDatabases(t, pacedInsert, func(s site) {
+		onEachDatabase(t, pacedInsert, func(s site) {
 			s.exec("CREATE TABLE t (id integer, amount integer)")
 			s.write("in.csv", amounts(bad))
 			s.exits(1, "in.csv:391", "run", "flow.yaml", "--id", "r")
@@ -109,13 +97,14 @@ func TestMendedCellIsRetried(t *testing.T) {
 			}
 			s.write("in.csv", amounts("7"))
 			s.exits(0, "", "retry", "r")
-			s.want(summary, "400 400 406")
+			s.want(summary, "400,400,406")
 		})
 	}
 }
 
 func TestKeyAddedToALookupIsRetried(t *testing.T) {
-	onBothDatabases(t, strings.Replace(pacedInsert, "check: {positive: amount * 1 > 0}", "lookup: {from: {csv: words.csv}, on: amount}", 1), func(s site) {
+	const lookup = "lookup: {from: {csv: words.csv}, on: amount}"
+	onEachDatabase(t, strings.Replace(pacedInsert, "check: {positive: amount * 1 > 0}", lookup, 1), func(s site) {
 		s.write("in.csv", amounts("2"))
 		s.write("words.csv", "amount,word\n1,one\n")
 		s.exits(1, "add one at its end", "run", "flow.yaml", "--id", "r")
@@ -123,13 +112,13 @@ func TestKeyAddedToALookupIsRetried(t *testing.T) {
 		s.exits(1, "words.csv has changed", "retry", "r")
 		s.write("words.csv", "amount,word\n1,one\n2,two\n")
 		s.exits(0, "", "retry", "r")
-		s.want(summary+" WHERE word = 'one'", "399 399 399")
-		s.want(summary+" WHERE word = 'two'", "1 1 2")
+		s.want(summary+" WHERE word = 'one'", "399,399,399")
+		s.want(summary+" WHERE word = 'two'", "1,1,2")
 	})
 }
 
 func TestLostJournalDoublesNoRow(t *testing.T) {
-	onBothDatabases(t, pacedInsert, func(s site) {
+	onEachDatabase(t, pacedInsert, func(s site) {
 		loseJournal := func() { check.OK(s.T, os.RemoveAll(filepath.Join(s.dir, ".millrace"))) }
 		s.write("in.csv", amounts("0"))
 		s.exits(1, "in.csv:391", "run", "flow.yaml", "--id", "r")
@@ -141,17 +130,17 @@ func TestLostJournalDoublesNoRow(t *testing.T) {
 
 		s.exec("DELETE FROM t", regexp.MustCompile(`DELETE FROM .*'`).FindString(said))
 		s.exits(0, "", "retry", "r")
-		s.want(summary, "400 400 406")
+		s.want(summary, "400,400,406")
 
 		// A container without a disk of its own may use one id every night.
 		loseJournal()
 		s.exits(0, "they are now there twice", "run", "flow.yaml", "--id", "r", "--quiet")
-		s.want(summary, "800 400 812")
+		s.want(summary, "800,400,812")
 	})
 }
 
 func TestPruneWarnsOfHalfALoad(t *testing.T) {
-	onBothDatabases(t, pacedInsert, func(s site) {
+	onEachDatabase(t, pacedInsert, func(s site) {
 		s.write("in.csv", amounts("0"))
 		s.exits(1, "takes a new run", "run", "flow.yaml")
 		s.exits(0, "stay in this step's table", "prune", "--older-than", "0s", "--quiet")
@@ -186,19 +175,20 @@ func TestConflictAfterACrashIsRetried(t *testing.T) {
 func TestFailedStepLeavesEveryOutputAsItWas(t *testing.T) {
 	const flow = `steps: [{id: load, type: stream, config: {from: {csv: in.csv},
     to: [csv: out.csv, sql: {DB, table: other, mode: replace}, sql: {DB, table: t, mode: replace}]}}]`
-	onBothDatabases(t, flow, func(s site) {
-		s.exec("CREATE TABLE t (id integer PRIMARY KEY)", "CREATE TABLE other (id integer)", "CREATE TABLE child (parent integer REFERENCES t)",
+	onEachDatabase(t, flow, func(s site) {
+		s.exec("CREATE TABLE t (id integer PRIMARY KEY)", "CREATE TABLE other (id integer)",
+			"CREATE TABLE child (parent integer, FOREIGN KEY (parent) REFERENCES t (id))",
 			"INSERT INTO t VALUES (9)", "INSERT INTO other VALUES (9)", "INSERT INTO child VALUES (9)")
 		s.write("in.csv", "id\n1\n")
 		s.write("out.csv", "earlier")
 		s.exits(1, "unchanged", "run", "flow.yaml", "--id", "r")
 		s.wantFile("out.csv", "earlier")
-		s.want("SELECT t.id || ' ' || other.id FROM t, other", "9 9")
+		s.want("SELECT t.id, other.id FROM t, other", "9,9")
 
 		s.exec("DELETE FROM child")
 		s.exits(0, "", "retry", "r")
 		s.wantFile("out.csv", "id\n1\n")
-		s.want("SELECT t.id || ' ' || other.id FROM t, other", "1 1")
+		s.want("SELECT t.id, other.id FROM t, other", "1,1")
 	})
 }
 
@@ -214,11 +204,8 @@ func TestPruneRemovesLeftovers(t *testing.T) {
       body:
         - {id: load, type: stream, config: {` + pacedCheck + `,
             to: [sql: {DB, table: t, mode: replace}, csv: "${{ loop.item }}.csv"]}}`
-	onBothDatabases(t, flow, func(s site) {
-		staging := "SELECT count(*) FROM sqlite_master WHERE name LIKE 'millrace_new%'"
-		if drivers.IsPostgres(s.database) {
-			staging = "SELECT count(*) FROM pg_tables WHERE tablename LIKE 'millrace_new%' AND schemaname = current_schema()"
-		}
+	onEachDatabase(t, flow, func(s site) {
+		staging := stagingTables(s.database)
 		wantHidden := func(want int) {
 			s.Helper()
 			if hidden, _ := filepath.Glob(filepath.Join(s.dir, ".*.millrace-*")); len(hidden) != want {
@@ -238,7 +225,7 @@ func TestPruneRemovesLeftovers(t *testing.T) {
 		s.exits(0, "runs deleted: 2", "prune", "--older-than", "0s")
 		s.want(staging, "0")
 		s.want("SELECT count(*) FROM millrace_checkpoints", "0")
-		s.want(summary, "400 400 406")
+		s.want(summary, "400,400,406")
 		wantHidden(0)
 	})
 }

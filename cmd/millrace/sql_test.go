@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
@@ -49,10 +48,7 @@ func newSQLLoad(t *testing.T, database string, rows int) sqlLoad {
 		input = fmt.Appendf(input, "%d,name %[1]d\n", id)
 	}
 	check.OK(t, os.WriteFile(filepath.Join(l.dir, "in.csv"), input, 0o666))
-	var err error
-	l.db, err = drivers.Open(database, l.dir, nil, true)
-	check.OK(t, err)
-	t.Cleanup(func() { l.db.Close() })
+	l.db = openDatabase(t, database, l.dir)
 	return l
 }
 
@@ -84,30 +80,31 @@ func (l sqlLoad) awaitRow(id int, ended chan string) {
 }
 
 func (l sqlLoad) createTable() {
-	statement := "CREATE TABLE loaded (id bigint, name text); CREATE INDEX by_id ON loaded (id)"
-	if !drivers.IsPostgres(l.database) {
-		statement = "PRAGMA journal_mode = WAL; " + statement // or the test could hardly look in
+	allowLookingIn(l.T, l.db, l.database)
+	execute(l.T, l.db, "CREATE TABLE loaded (id bigint, name text)", "CREATE INDEX by_id ON loaded (id)")
+}
+
+// allowLookingIn lets a test read a SQLite file while a job writes to it.
+func allowLookingIn(t *testing.T, db *sql.DB, database string) {
+	if drivers.IsFile(database) {
+		execute(t, db, "PRAGMA journal_mode = WAL")
 	}
-	_, err := l.db.ExecContext(l.Context(), statement)
-	check.OK(l.T, err)
 }
 
 func (l sqlLoad) wantEachRowOnce(output string) {
 	l.Helper()
-	var rows, distinct int
-	check.OK(l.T, sqlio.WhileBusy(l.Context(), func() error {
-		return l.db.QueryRowContext(l.Context(), "SELECT count(*), count(DISTINCT id) FROM loaded WHERE name = 'name ' || id").Scan(&rows, &distinct)
-	}))
-	if rows != l.rows || distinct != l.rows || !strings.Contains(output, fmt.Sprint(l.rows)) || !strings.HasSuffix(output, "<nil>") {
-		l.Errorf("the table has %d rows, %d of them distinct; want %d\n%s", rows, distinct, l.rows, output)
+	got := query(l.T, l.db, "SELECT count(*), count(DISTINCT id) FROM loaded WHERE name = concat('name ', id)")
+	if got != fmt.Sprintf("%d,%[1]d\n", l.rows) || !strings.Contains(output, fmt.Sprint(l.rows)) ||
+		!strings.HasSuffix(output, "<nil>") {
+		l.Errorf("the table's rows, and the distinct ones: %swant %d\n%s", got, l.rows, output)
 	}
 }
 
 func TestSQLLoadKilledTwentyTimes(t *testing.T) {
 	const kills, rows = 20, 60_000
-	for name, database := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "rows.db" }, "postgres": testserver.Postgres} {
+	for _, name := range []string{"sqlite", "postgres", "mysql"} {
 		t.Run(name, func(t *testing.T) {
-			l, random := newSQLLoad(t, database(t), rows), rand.New(rand.NewPCG(3, 0))
+			l, random := newSQLLoad(t, databases[name](t), rows), rand.New(rand.NewPCG(3, 0))
 			l.createTable()
 			for kill := range kills {
 				process, ended := l.start("run", "flow.yaml")
