@@ -138,9 +138,13 @@ func (s section) peerVersions() string {
 		versions = append(versions, strings.TrimPrefix(output("go", "list", "-m", module), "github.com/"))
 	}
 	for _, program := range s.programs {
-		for word := range strings.FieldsSeq(output(program, "--version")) {
+		said := output(program, "--version")
+		if _, release, ok := strings.Cut(said, "Distrib"); ok { // MariaDB's client gives another number first
+			said = release
+		}
+		for word := range strings.FieldsSeq(said) {
 			if strings.Contains(word, ".") {
-				versions = append(versions, program+" "+word)
+				versions = append(versions, program+" "+strings.TrimSuffix(word, ","))
 				break
 			}
 		}

@@ -137,11 +137,19 @@ var sections = []section{
 		},
 	},
 	{
-		pkg: "sql", title: "PostgreSQL",
-		about:    "Whole processes that load 3,000,000 orders into a table without indexes, over loopback.",
-		programs: []string{"psql"}, servers: []string{"postgres"}, repeats: true,
+		pkg: "sql", title: "SQL",
+		about: "Whole processes, with the journal and checkpoints on, that put 1,000,000 rows of bigint, uuid, " +
+			"numeric(12,2), date, timestamptz, text and boolean into an empty table with a primary key. " +
+			"`psql` runs `\\copy`, or `COPY` piped to `COPY`; `mariadb` runs `LOAD DATA LOCAL`, and `sqlite3` runs " +
+			"`.import`. The servers are on loopback. `UpsertWithBadRows` has 20,000 rows, of which a constraint " +
+			"refuses 5%, beside Millrace's insert of the same.",
+		programs: []string{"psql", "mariadb", "sqlite3"}, servers: []string{"postgres", "mysql"}, repeats: true,
 		targets: []target{
-			{".*" + us, "psql", 0.7, 1},
+			{"PostgresToPostgres" + us, "psql", 0.8, 1.2},
+			{"CSVIntoPostgres" + us, "psql", 0.9, 1.2},
+			{"CSVIntoMySQL" + us, "mariadb", 0.7, 1},
+			{"CSVIntoSQLite" + us, "sqlite3", 0.7, 1},
+			{"UpsertWithBadRows/.*" + us, "insert", 0.5, 0},
 		},
 	},
 	{

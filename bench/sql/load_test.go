@@ -1,86 +1,72 @@
-// Package sql_test times whole processes that load a CSV file into PostgreSQL.
+// Package sql_test times whole processes that fill a table, beside the database's own client.
 package sql_test
 
 import (
-	"os"
+	"flag"
+	"fmt"
 	"os/exec"
-	"path/filepath"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
-
-	"github.com/millrace/millrace/bench/internal/product"
-	"github.com/millrace/millrace/bench/internal/rounds"
-	"github.com/millrace/millrace/internal/testutil/orders"
-	"github.com/millrace/millrace/internal/testutil/testserver"
 )
 
-const (
-	workflow = `
-inputs: { database: { type: string } }
-steps:
-  - id: load
-    type: stream
-    config:
-      from: { csv: orders.csv }
-      to: { sql: { database: "${{ inputs.database }}", table: orders } }`
+var rowsFlag = flag.Int("rows", 0, "rows of input (default 1,000,000, and 20,000 with bad ones; 2,000 with -short)")
 
-	emptyTable = `DROP TABLE IF EXISTS orders;
-		CREATE TABLE orders (id bigint, placed timestamptz, customer text, region text, status text, price numeric, quantity int, note text);
-		CHECKPOINT`
-	digest = `SELECT count(*), sum(hashtext(orders::text)) FROM orders`
-)
-
-func BenchmarkCSVIntoPostgres(b *testing.B) {
-	rows := 3_000_000
-	if testing.Short() {
-		rows = 2_000
+func rowsOr(usual int) int {
+	switch {
+	case *rowsFlag != 0:
+		return *rowsFlag
+	case testing.Short():
+		return 2_000
 	}
-	database, dir := testserver.Postgres(b), b.TempDir()
-	must(b, orders.WriteFile(filepath.Join(dir, "orders.csv"), rows, 1))
-	must(b, os.WriteFile(filepath.Join(dir, "load.yaml"), []byte(workflow), 0o666))
-	conn, err := pgx.Connect(b.Context(), database)
-	must(b, err)
-	defer conn.Close(b.Context())
-
-	var firstSum int64
-	for tool := range rounds.Of([][]string{
-		{"psql", "psql", "-X", database, "-c", `\copy orders FROM 'orders.csv' CSV HEADER`},
-		{"millrace", product.Build(b), "run", "load.yaml", "--db", "journal.db", "-i", "database=" + database},
-	}...) {
-		b.Run("impl="+tool[0], func(b *testing.B) {
-			if _, err := exec.LookPath(tool[1]); err != nil {
-				b.Skip(err)
-			}
-			for b.Loop() {
-				b.StopTimer()
-				_, err := conn.Exec(b.Context(), emptyTable)
-				must(b, err)
-				cmd := exec.CommandContext(b.Context(), tool[1], tool[2:]...)
-				cmd.Dir = dir
-				b.StartTimer()
-				out, err := cmd.CombinedOutput()
-				b.StopTimer()
-				if err != nil {
-					b.Fatalf("%v\n%s", err, out)
-				}
-				var count, sum int64
-				must(b, conn.QueryRow(b.Context(), digest).Scan(&count, &sum))
-				if firstSum == 0 {
-					firstSum = sum
-				}
-				if count != int64(rows) || sum != firstSum {
-					b.Fatalf("the table has %d rows with the checksum %d; want %d with %d", count, sum, rows, firstSum)
-				}
-				b.StartTimer()
-			}
-		})
-	}
+	return usual
 }
 
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
+type opener = func(b *testing.B, dir string) database
+
+func (d database) sink(mode string) string {
+	return fmt.Sprintf("to: {sql: {database: %q, table: orders, mode: %s}}", d.address, mode)
+}
+
+func BenchmarkPostgresToPostgres(b *testing.B) {
+	dir, rows := b.TempDir(), rowsOr(1_000_000)
+	source, target := postgres(b, dir), postgres(b, dir)
+	writeOrders(b, dir, rows, false)
+	source.empty(b, "")
+	source.run(b, source.load)
+	source.run(b, "VACUUM (FREEZE, ANALYZE) orders") // or the first to read it would pay for that
+	pipe := func(b *testing.B) []*exec.Cmd {
+		return []*exec.Cmd{source.command(b, "COPY orders TO STDOUT"), target.command(b, "COPY orders FROM STDIN")}
 	}
+	config := fmt.Sprintf("from: {sql: {database: %q, table: orders}}, %s", source.address, target.sink("insert"))
+	contest{target: target, rows: rows, peer: side{"psql", pipe}, ours: millrace(b, "millrace", dir, config)}.run(b)
+}
+
+func BenchmarkCSVIntoPostgres(b *testing.B) { loadCSV(b, postgres) }
+func BenchmarkCSVIntoMySQL(b *testing.B)    { loadCSV(b, mysql) }
+func BenchmarkCSVIntoSQLite(b *testing.B)   { loadCSV(b, sqlite) }
+
+func loadCSV(b *testing.B, open opener) {
+	dir, rows := b.TempDir(), rowsOr(1_000_000)
+	target := open(b, dir)
+	writeOrders(b, dir, rows, false)
+	load := func(b *testing.B) []*exec.Cmd { return []*exec.Cmd{target.command(b, target.load)} }
+	ours := millrace(b, "millrace", dir, "from: {csv: orders.csv}, "+target.sink("insert"))
+	contest{target: target, rows: rows, peer: side{target.client[0], load}, ours: ours}.run(b)
+}
+
+func BenchmarkUpsertWithBadRows(b *testing.B) {
+	b.Run("Postgres", func(b *testing.B) { upsertWithBadRows(b, postgres) })
+	b.Run("MySQL", func(b *testing.B) { upsertWithBadRows(b, mysql) })
+	b.Run("SQLite", func(b *testing.B) { upsertWithBadRows(b, sqlite) })
+}
+
+func upsertWithBadRows(b *testing.B, open opener) {
+	dir, rows := b.TempDir(), rowsOr(20_000)
+	target := open(b, dir)
+	writeOrders(b, dir, rows, true)
+	const source = "from: {csv: orders.csv}, on_bad_row: skip, max_bad_rows: 10%, "
+	contest{
+		target: target, constraint: " CHECK (amount >= 0)", rows: rows - rows/badEvery,
+		peer: millrace(b, "insert", dir, source+target.sink("insert")),
+		ours: millrace(b, "millrace", dir, source+target.sink("upsert")),
+	}.run(b)
 }

@@ -166,7 +166,7 @@ func measure(b *testing.B, tool tool, dir string, check func() error) time.Durat
 			must(b, err)
 			setup += took
 		}
-		peak = max(peak, peakRSS(cmd.ProcessState))
+		peak = max(peak, product.PeakRSS(cmd.ProcessState))
 		b.StartTimer()
 	}
 	if peak > 0 {
