@@ -75,11 +75,7 @@ func (t tester) wantError(err error, part string) {
 
 // write returns why rows were refused, and the error that has ended the load.
 func (t tester) write(target sqlio.Target, feed sqlio.Feed, rows []sqlio.Row) (refusals, err error) {
-	feed.Warn = func(text string) {
-		if !strings.Contains(text, "evolve") {
-			refusals = errors.Join(refusals, errors.New(text))
-		}
-	}
+	feed.Warn = func(text string) { refusals = errors.Join(refusals, errors.New(text)) }
 	tags := sqlio.Tags[int]{
 		Pack:   func(dst []byte, _ int) []byte { return dst },
 		Unpack: func([]byte, sqlio.Row) int { return 0 },
