@@ -24,6 +24,8 @@ var headlines = []struct {
 	{"Map and filter 1,000,000 items in Go", "MapFilter", []rival{{"kitsune", "go-kitsune"}, {"loop", "a hand-written loop"}}},
 	{"Filter and sum 3,000,000 CSV rows, checkpoints on", "Tables Aggregate", tableRivals},
 	{"The same rows to JSON Lines", "Tables ToJSONL", tableRivals},
+	{"Fifteen jobs on 5,000,000 CSV rows (groups, sorts, lookups), geometric mean", "Questions geometric mean", []rival{{"duckdb", "DuckDB"}, {"polars", "Polars"}}},
+	{"Copy 1,000,000 rows between PostgreSQL databases", "PostgresToPostgres", []rival{{"psql", "`COPY` piped through psql"}}},
 	{"100 durable runs of 10 steps at once, synced", "Durable Chain10x100, synced", []rival{{"dbos", "DBOS on SQLite, which does not sync"}}},
 }
 
