@@ -40,6 +40,9 @@ var layers = map[string][]string{
 	"stream": belowStream,
 
 	"connect/file":      with(streamDown, "github.com/klauspost/compress/..."),
+	"connect/parquet":   with(streamDown, "connect/file", anyLibrary),
+	"connect/xlsx":      with(streamDown, "connect/file", anyLibrary),
+	"connect/s3":        with(streamDown, "connect/file", anyLibrary),
 	"connect/sqldb":     with(streamDown, anyLibrary),
 	"connect/web":       with(streamDown, anyLibrary),
 	"connect/kafka":     with(streamDown, anyLibrary),
@@ -147,12 +150,13 @@ func TestProgramsLinkOnlyWhatTheyUse(t *testing.T) {
 	databases := []string{"database/sql", "modernc.org/...", "github.com/jackc/..."}
 	languages := []string{"github.com/expr-lang/...", "github.com/google/cel-go/...", "cel.dev/...", "github.com/itchyny/gojq/..."}
 	clients := with(databases, "github.com/twmb/...", "github.com/nats-io/...", "go.temporal.io/...", "github.com/modelcontextprotocol/...")
+	parquet, excel, s3 := "github.com/parquet-go/...", "github.com/xuri/...", "github.com/minio/..."
 	for pkg, banned := range map[string][]string{
 		"stream":              with(databases, languages...),
-		"connect/file":        with(databases, languages...),
+		"connect/file":        with(with(databases, languages...), parquet, excel, s3),
 		"workflow":            with(databases, languages...),
 		"workflow/sqlite":     languages,
-		"internal/spec/parse": clients,
+		"internal/spec/parse": with(clients, parquet, excel, s3),
 	} {
 		for _, dep := range goList(t, "-deps", "./"+pkg) {
 			if matches(banned, dep) {

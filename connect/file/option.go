@@ -1,99 +1,36 @@
 package file
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"log/slog"
-	"os"
 
+	"github.com/millrace/millrace/connect/internal/files"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
-	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
 
 // An Option configures a source or a sink. A job with one that does not fit,
 // such as [Delimiter] for JSON, is refused before any item is read.
-type Option struct {
-	name  string
-	fits  use
-	apply func(*settings) error
-}
-
-type use uint8
+type Option = files.Option
 
 const (
-	readsCSV use = 1 << iota
-	readsOther
-	writesCSV
-	writesOther
-
-	reads  = readsCSV | readsOther
-	writes = writesCSV | writesOther
+	reads      = files.Reads
+	readsCSV   = files.ReadsCSV
+	readsCells = files.ReadsCSV | files.ReadsXLSX
+	readsText  = files.ReadsCSV | files.ReadsOther
+	writes     = files.Writes
+	writesCSV  = files.WritesCSV
 )
-
-type settings struct {
-	read       format.ReadOptions
-	write      format.WriteOptions
-	target     storage.Target
-	stage      []stream.Option
-	onBadRow   func(*BadRow) error
-	deadLetter stream.Sink[BadRow]
-}
-
-func configure(kind *format.Format, purpose use, opts []Option) (s settings, err error) {
-	if kind.Table {
-		purpose &= readsCSV | writesCSV
-	} else {
-		purpose &= readsOther | writesOther
-	}
-	s.read.Stdin, s.target.Stdout = os.Stdin, os.Stdout
-	s.read.Wording, s.target.Wording = inGo, inGo
-	s.read.Notify = func(text string, warning bool) {
-		if warning {
-			slog.Warn(text)
-		} else {
-			slog.Info(text)
-		}
-	}
-	for _, option := range opts {
-		switch {
-		case option.apply == nil:
-		case option.fits&purpose == 0 && purpose&reads != 0:
-			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to reading %s", option.name, kind.Name))
-		case option.fits&purpose == 0:
-			err = cmp.Or(err, fmt.Errorf("the option %s does not apply to writing %s", option.name, kind.Name))
-		default:
-			err = cmp.Or(err, option.apply(&s))
-		}
-	}
-	if s.onBadRow != nil && s.deadLetter != nil {
-		err = cmp.Or(err, errors.New("a bad row goes either to OnBadRow or to DeadLetter; give one of them"))
-	}
-	return s, err
-}
-
-func setting(name string, fits use, set func(*settings)) Option {
-	return Option{name, fits, func(s *settings) error { set(s); return nil }}
-}
-
-func count(name string, fits use, n int, set func(*settings)) Option {
-	if n < 0 {
-		return Option{name, fits, func(*settings) error { return fmt.Errorf("%s needs a count that is not negative", name) }}
-	}
-	return setting(name, fits, set)
-}
 
 // Stage passes options such as [stream.Name] to a source's stage.
 func Stage(opts ...stream.Option) Option {
-	return setting("Stage", reads, func(s *settings) { s.stage = append(s.stage, opts...) })
+	return files.Setting("Stage", reads, func(s *files.Settings) { s.Stage = append(s.Stage, opts...) })
 }
 
 // Notify is told once of each guess about an input, and of each warning. By
 // default they go to [slog.Default].
 func Notify(f func(text string, warning bool)) Option {
-	return setting("Notify", reads|writes, func(s *settings) { s.read.Notify = f })
+	return files.Setting("Notify", reads|writes, func(s *files.Settings) { s.Read.Notify = f })
 }
 
 // OnBadRow decides about a row that cannot be read: nil skips it, and an error
@@ -101,7 +38,7 @@ func Notify(f func(text string, warning bool)) Option {
 // file and never overlap. Those since the last checkpoint come again after a
 // crash, and [stream.Report] counts none; to keep the rows, use [DeadLetter].
 func OnBadRow(f func(*BadRow) error) Option {
-	return setting("OnBadRow", reads, func(s *settings) { s.onBadRow = f })
+	return files.Setting("OnBadRow", reads, func(s *files.Settings) { s.OnBadRow = f })
 }
 
 // DeadLetter writes each row that cannot be read to a sink, which takes part in
@@ -109,134 +46,150 @@ func OnBadRow(f func(*BadRow) error) Option {
 // to a source what [stream.DeadLetter] is to a stage, and adds a stage of the
 // kind "map" after the source.
 func DeadLetter(sink stream.Sink[BadRow]) Option {
-	return Option{"DeadLetter", reads, func(s *settings) error {
-		s.deadLetter = sink
+	return files.Checked("DeadLetter", reads, func(s *files.Settings) error {
+		s.DeadLetter = sink
 		if sink == nil {
 			return errors.New("the sink given to DeadLetter is nil")
 		}
 		return nil
-	}}
+	})
 }
 
 // Encoding names the input's encoding, such as "utf-8", "windows-1252" or "shift_jis".
 func Encoding(name string) Option {
-	return setting("Encoding", reads, func(s *settings) { s.read.Encoding = name })
+	return files.Setting("Encoding", readsText, func(s *files.Settings) { s.Read.Encoding = name })
+}
+
+// Metadata adds the columns _file and _line to a table, for fields with those tags.
+func Metadata() Option {
+	return files.Setting("Metadata", readsCells|files.ReadsParquet, func(s *files.Settings) { s.Read.Metadata = true })
+}
+
+// Members reads the files in a zip archive whose names match a glob, such as "*.csv".
+func Members(glob string) Option {
+	return files.Setting("Members", reads, func(s *files.Settings) { s.Read.Access.Members = glob })
 }
 
 // AllowEmpty reads an empty file as no items. Without it an empty CSV or JSON
 // file is an error, as that is what a failed export leaves.
 func AllowEmpty() Option {
-	return setting("AllowEmpty", reads, func(s *settings) { s.read.AllowEmpty = true })
+	return files.Setting("AllowEmpty", reads, func(s *files.Settings) { s.Read.AllowEmpty = true })
 }
 
 // MaxRowBytes sets the length past which a row fails the job, 8 MB by default.
 func MaxRowBytes(n int) Option {
-	return count("MaxRowBytes", reads, n, func(s *settings) { s.read.MaxRowBytes = n })
+	return files.Count("MaxRowBytes", readsText, n, func(s *files.Settings) { s.Read.MaxRowBytes = n })
 }
 
 // SkipRows leaves out the first n lines of each file, and turns off the search for a header below a title.
 func SkipRows(n int) Option {
-	return count("SkipRows", reads, n, func(s *settings) { s.read.SkipRows = &n })
+	return files.Count("SkipRows", readsText|readsCells, n, func(s *files.Settings) { s.Read.SkipRows = &n })
 }
 
 // SkipAfterHeader leaves out n rows below a CSV header, such as a row of units.
 func SkipAfterHeader(n int) Option {
-	return count("SkipAfterHeader", readsCSV, n, func(s *settings) { s.read.SkipAfterHeader = &n })
+	return files.Count("SkipAfterHeader", readsCells, n, func(s *files.Settings) { s.Read.SkipAfterHeader = &n })
 }
 
 // SkipFooter leaves out the last n rows of each CSV file, such as a row of totals.
 func SkipFooter(n int) Option {
-	return count("SkipFooter", readsCSV, n, func(s *settings) { s.read.SkipFooter = &n })
+	return files.Count("SkipFooter", readsCells, n, func(s *files.Settings) { s.Read.SkipFooter = &n })
 }
 
 // Delimiter sets the CSV separator, which must be ASCII. A sink's default is the comma.
 func Delimiter(separator rune) Option {
-	return Option{"Delimiter", readsCSV | writesCSV, func(s *settings) (err error) {
-		s.read.Delimiter, err = format.ParseDelimiter(string(separator))
-		s.write.Delimiter = s.read.Delimiter
+	return files.Checked("Delimiter", readsCSV|writesCSV, func(s *files.Settings) (err error) {
+		s.Read.Delimiter, err = format.ParseDelimiter(string(separator))
+		s.Write.Delimiter = s.Read.Delimiter
 		return err
-	}}
+	})
 }
 
 // Header says whether a CSV file has a header. Without one, and without
 // [Columns], the columns are the struct's fields in their order.
 func Header(present bool) Option {
-	return setting("Header", readsCSV|writesCSV, func(s *settings) { s.read.Header, s.write.NoHeader = &present, !present })
+	return files.Setting("Header", readsCells|writesCSV, func(s *files.Settings) { s.Read.Header, s.Write.NoHeader = &present, !present })
 }
 
 // Columns names the columns of a CSV file that has no header. With Header(true) it replaces the header's names.
 func Columns(names ...string) Option {
-	return setting("Columns", readsCSV, func(s *settings) { s.read.Columns = names })
+	return files.Setting("Columns", readsCells, func(s *files.Settings) { s.Read.Columns = names })
 }
 
 // Quotes says whether quotes enclose CSV cells, as by default, or are text like any other.
 func Quotes(special bool) Option {
-	return setting("Quotes", readsCSV, func(s *settings) { s.read.NoQuotes = !special })
+	return files.Setting("Quotes", readsCSV, func(s *files.Settings) { s.Read.NoQuotes = !special })
 }
 
 // Trim says whether the spaces around a CSV cell without quotes are dropped, as by default.
 func Trim(trim bool) Option {
-	return setting("Trim", readsCSV, func(s *settings) { s.read.KeepSpaces = !trim })
+	return files.Setting("Trim", readsCells, func(s *files.Settings) { s.Read.KeepSpaces = !trim })
 }
 
 // Ragged fills short CSV rows with empty cells, and cuts long ones.
-func Ragged() Option { return setting("Ragged", readsCSV, func(s *settings) { s.read.Ragged = true }) }
+func Ragged() Option {
+	return files.Setting("Ragged", readsCSV, func(s *files.Settings) { s.Read.Ragged = true })
+}
 
 // NullValues lists the cells that mean no value, such as "n/a". They are read as empty.
 func NullValues(cells ...string) Option {
-	return setting("NullValues", readsCSV, func(s *settings) { s.read.NullValues = cells })
+	return files.Setting("NullValues", readsCells, func(s *files.Settings) { s.Read.NullValues = cells })
 }
 
 // Decimal sets the decimal mark of numbers in CSV, '.' or ','.
 func Decimal(mark rune) Option {
-	return Option{"Decimal", readsCSV, func(s *settings) error {
-		s.read.Decimal = byte(mark)
+	return files.Checked("Decimal", readsCells, func(s *files.Settings) error {
+		s.Read.Decimal = byte(mark)
 		if mark != '.' && mark != ',' {
 			return errors.New("the decimal mark must be '.' or ','")
 		}
 		return nil
-	}}
+	})
 }
 
 // Thousands sets the mark that groups digits in CSV: a comma, a point, an apostrophe, an underscore or a space.
 func Thousands(mark rune) Option {
-	return setting("Thousands", readsCSV, func(s *settings) { s.read.Thousands = string(mark) })
+	return files.Setting("Thousands", readsCells, func(s *files.Settings) { s.Read.Thousands = string(mark) })
 }
 
 // DayFirst reads 03/04/2026 in CSV as the third of April.
 func DayFirst() Option {
-	return setting("DayFirst", readsCSV, func(s *settings) { s.read.DateOrder = batch.DayFirst })
+	return files.Setting("DayFirst", readsCells, func(s *files.Settings) { s.Read.DateOrder = batch.DayFirst })
 }
 
 // MonthFirst reads 03/04/2026 in CSV as the fourth of March.
 func MonthFirst() Option {
-	return setting("MonthFirst", readsCSV, func(s *settings) { s.read.DateOrder = batch.MonthFirst })
+	return files.Setting("MonthFirst", readsCells, func(s *files.Settings) { s.Read.DateOrder = batch.MonthFirst })
 }
 
 // EarliestYear starts the hundred years in which a CSV date's year of two digits lies. It is 1950 by default.
 func EarliestYear(year int) Option {
-	return setting("EarliestYear", readsCSV, func(s *settings) { s.read.EarliestYear = year })
+	return files.Setting("EarliestYear", readsCells, func(s *files.Settings) { s.Read.EarliestYear = year })
 }
 
 // CreateDirs makes the folders of a sink's path.
 func CreateDirs() Option {
-	return setting("CreateDirs", writes, func(s *settings) { s.target.CreateDirs = true })
+	return files.Setting("CreateDirs", writes, func(s *files.Settings) { s.Target.CreateDirs = true })
 }
 
 // Numbered is for an endless source. It publishes a file at each checkpoint
 // that has new items: out-000001.csv and so on for out.csv.
 func Numbered() Option {
-	return setting("Numbered", writes, func(s *settings) { s.target.Numbered = true })
+	return files.Setting("Numbered", writes, func(s *files.Settings) { s.Target.Numbered = true })
 }
 
 // EscapeFormulas says whether, as by default, text in CSV that a
 // spreadsheet would run as a formula gets a leading apostrophe.
 func EscapeFormulas(escape bool) Option {
-	return setting("EscapeFormulas", writesCSV, func(s *settings) { s.write.KeepFormulas = !escape })
+	return files.Setting("EscapeFormulas", writesCSV, func(s *files.Settings) { s.Write.KeepFormulas = !escape })
 }
 
 // CRLF ends the lines of CSV output as Windows does.
-func CRLF() Option { return setting("CRLF", writesCSV, func(s *settings) { s.write.CRLF = true }) }
+func CRLF() Option {
+	return files.Setting("CRLF", writesCSV, func(s *files.Settings) { s.Write.CRLF = true })
+}
 
 // BOM starts CSV output with a byte-order mark, by which Excel knows UTF-8.
-func BOM() Option { return setting("BOM", writesCSV, func(s *settings) { s.write.BOM = true }) }
+func BOM() Option {
+	return files.Setting("BOM", writesCSV, func(s *files.Settings) { s.Write.BOM = true })
+}

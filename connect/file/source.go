@@ -1,123 +1,32 @@
 package file
 
 import (
-	"context"
-	"fmt"
-	"strings"
-
-	"github.com/millrace/millrace/internal/base/streamext"
-	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/connect/internal/files"
 	"github.com/millrace/millrace/internal/data/format/csv"
-	jsonformat "github.com/millrace/millrace/internal/data/format/json"
-	"github.com/millrace/millrace/internal/data/format/lines"
+	"github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/stream"
 )
 
 // CSV streams the rows of CSV files as structs of type T.
 func CSV[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(csv.Format, path, opts, csvParser[T])
+	return files.ReadTable[T](csv.Format, path, opts)
 }
 
 // JSONL streams the JSON objects of files that have one on each line.
 func JSONL[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(jsonformat.Lines, path, opts, jsonParser[T])
+	return files.ReadJSON[T](json.Lines, path, opts)
 }
 
 // JSON streams the objects of files that hold a JSON array, without reading it whole.
 func JSON[T any](path string, opts ...Option) stream.Stream[T] {
-	return read(jsonformat.Array, path, opts, jsonParser[T])
+	return files.ReadJSON[T](json.Array, path, opts)
 }
 
 // Lines streams the lines of text files, without their line breaks.
 func Lines(path string, opts ...Option) stream.Stream[string] {
-	return read(lines.Format, path, opts, lineParser)
+	return files.ReadLines(path, opts)
 }
 
 // A BadRow is the error of a row that could not be read; see [DeadLetter] and [OnBadRow].
-type BadRow struct {
-	File   string `json:"file"`
-	Line   int64  `json:"line"`
-	Text   string `json:"text"` // the row as it stands in the file
-	Reason string `json:"reason"`
-}
-
-// Error returns the place and the reason.
-func (b *BadRow) Error() string { return format.Place(b.File, b.Line) + ": " + b.Reason }
-
-// A parser makes items of rows.
-type parser[T any] struct {
-	// check, if set, refuses columns that cannot make a T.
-	check func(*batch.Shape) error
-	// bind returns the function for one goroutine and its decoder.
-	bind func(*format.RowDecoder) parseFunc[T]
-	// asItem, if set, lets a bad row pass among the items.
-	asItem func(*BadRow) T
-}
-
-// A parseFunc fills in a zero item.
-type parseFunc[T any] func(*batch.Row, *T) error
-
-func lineParser(*format.ReadOptions) (parser[string], error) {
-	return parser[string]{bind: func(*format.RowDecoder) parseFunc[string] {
-		return func(r *batch.Row, line *string) error {
-			*line = strings.Clone(r.Values[0].S)
-			return nil
-		}
-	}}, nil
-}
-
-type source[T any] struct {
-	format   *format.Format
-	path     string
-	settings settings
-	parser   parser[T]
-	mistake  error
-}
-
-func read[T any](kind *format.Format, path string, opts []Option,
-	newParser func(*format.ReadOptions) (parser[T], error),
-) stream.Stream[T] {
-	s := &source[T]{format: kind, path: path}
-	s.settings, s.mistake = configure(kind, reads, opts)
-	if s.mistake == nil {
-		s.parser, s.mistake = newParser(&s.settings.read)
-	}
-	if s.mistake == nil && s.settings.deadLetter != nil {
-		return withDeadLetter(s)
-	}
-	return stream.From(s, s.settings.stage...)
-}
-
-func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
-	if s.mistake != nil {
-		return nil, s.mistake
-	}
-	if s.path == "-" && resume.Durable {
-		return nil, fmt.Errorf("standard input: %w", stream.ErrCannotRewind)
-	}
-	options := s.settings.read
-	options.IsOutput = func(path string) bool { return streamext.IsOutput(ctx, path) }
-	in, err := format.Open(ctx, s.format, s.path, options)
-	if err != nil {
-		return nil, err
-	}
-	r, err := s.start(ctx, in, resume)
-	if err != nil {
-		in.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-func (s *source[T]) start(ctx context.Context, in *format.Input, resume stream.Resume) (*reader[T], error) {
-	if resume.Durable && !in.Rewinds() {
-		return nil, fmt.Errorf("%s: %w", s.path, stream.ErrCannotRewind)
-	}
-	if s.parser.check != nil && in.Sample != nil {
-		if err := s.parser.check(in.Sample); err != nil {
-			return nil, err
-		}
-	}
-	return newReader(ctx, s, in, resume.Saved)
-}
+// Its fields are File, Line, Text (the row as it stands in the file) and Reason.
+type BadRow = files.BadRow

@@ -183,7 +183,7 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 	c.read, c.lastRead, c.line = prefix{name: file.Name}, '\n', 1
 	c.pending, c.atEnd, c.trimmed = c.pending[:0], false, false
 	c.footer, c.suspect, c.layout = nil, Suspect{}, nil
-	c.file = &File{Name: file.Name, Options: &c.in.opts, in: c.in, surelyUTF8: c.text.surelyUTF8}
+	c.file = c.in.newFile(file.Name, c.text.surelyUTF8)
 	head := &Head{c.file, c}
 	if err := head.skipRows(); err != nil {
 		return err

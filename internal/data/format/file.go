@@ -17,6 +17,10 @@ type File struct {
 	surelyUTF8 bool
 }
 
+func (in *Input) newFile(name string, surelyUTF8 bool) *File {
+	return &File{Name: name, Options: &in.opts, in: in, surelyUTF8: surelyUTF8}
+}
+
 // Sprintf words the options among its arguments for the user.
 func (f *File) Sprintf(format string, args ...any) string {
 	return f.Options.Wording.Sprintf(format, args...)

@@ -8,8 +8,11 @@
 package format
 
 import (
+	"io"
+
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 // A Format describes a kind of file whose records are text. Code outside a
@@ -31,12 +34,23 @@ type Format struct {
 
 	// ReadHeader passes over all that comes before a file's first record.
 	ReadHeader func(*Head) (Layout, error)
-	NewParser  func() Parser
+	// Unpack is set if files are not text as they are stored. It returns their records as text, the same each time.
+	Unpack    func(stored storage.File, file *File) (Unpacked, error)
+	NewParser func() Parser
 
 	// NewEncoder is given the header of a Table.
 	NewEncoder func(columns []string, opts WriteOptions) Encoder
+	// NewBinder is set if files cannot be appended to, so that rows wait in a spool until the end.
+	NewBinder func(spool *storage.Spool, opts WriteOptions) Binder
 	// Separator starts each encoded row, and is dropped from the first of a file. Trailer ends a file.
 	Separator, Trailer string
+}
+
+// Unpacked is the UTF-8 text that a format makes of a stored file.
+type Unpacked interface {
+	io.ReadCloser
+	// Done returns how many of the stored bytes the text read so far stands for.
+	Done() int64
 }
 
 // A Layout is how one file is read, as its start has shown. Parsers share it, so it never changes.

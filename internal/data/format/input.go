@@ -47,7 +47,7 @@ func Open(ctx context.Context, format *Format, pattern string, opts ReadOptions)
 	case ",":
 		opts.Decimal = '.'
 	}
-	in := &Input{format: format, storage: storage.For(pattern), opts: opts, pattern: pattern, said: map[string]bool{}}
+	in := &Input{format: format, storage: opts.Access.For(pattern), opts: opts, pattern: pattern, said: map[string]bool{}}
 	err := in.find(ctx)
 	if err == nil {
 		err = in.sample(ctx)

@@ -15,7 +15,8 @@ const mostMarks = 4096
 // It remembers enough of its reads to tell which part of the file some of its bytes came from.
 type layer struct {
 	source io.Reader
-	below  *layer        // nil for the file itself
+	below  *layer        // nil if the file lies directly below, or this is the file
+	took   func() int64  // how much it has taken from below, or from a file that it unpacks; nil for the file itself
 	buffer *bufio.Reader // through which it is read
 	given  int64         // to the buffer
 	marks  []mark
@@ -26,6 +27,9 @@ type mark struct{ given, taken int64 }
 
 func newLayer(source io.Reader, below *layer, bufferSize int) *layer {
 	l := &layer{source: source, below: below, marks: []mark{{}}}
+	if below != nil {
+		l.took = below.taken
+	}
 	l.buffer = bufio.NewReaderSize(l, bufferSize)
 	return l
 }
@@ -33,11 +37,11 @@ func newLayer(source io.Reader, below *layer, bufferSize int) *layer {
 func (l *layer) Read(p []byte) (int, error) {
 	n, err := l.source.Read(p)
 	l.given += int64(n)
-	if n > 0 && l.below != nil {
+	if n > 0 && l.took != nil {
 		if len(l.marks) == mostMarks {
 			l.marks = slices.Delete(l.marks, 1, mostMarks/2)
 		}
-		l.marks = append(l.marks, mark{l.given, l.below.taken()})
+		l.marks = append(l.marks, mark{l.given, l.took()})
 	}
 	return n, err
 }
@@ -47,7 +51,7 @@ func (l *layer) taken() int64 { return l.given - int64(l.buffer.Buffered()) }
 
 // inFile returns the offset in the file that stands for one among the bytes given.
 func (l *layer) inFile(offset int64) int64 {
-	if l.below == nil || offset == 0 {
+	if l == nil || l.took == nil || offset == 0 {
 		return offset
 	}
 	next, _ := slices.BinarySearchFunc(l.marks, offset, func(m mark, offset int64) int {

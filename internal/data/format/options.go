@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/base/charset"
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 type ReadOptions struct {
 	// Dir is where a relative path starts.
 	Dir string
+	// Access says how to reach files that are not plain local ones.
+	Access storage.Access
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// IsOutput, if set, tells the job's own files, which a glob must not match.
@@ -34,6 +37,13 @@ type ReadOptions struct {
 	Notify func(text string, warning bool)
 	// Wording spells the options that a message names.
 	Wording fault.Wording
+
+	// Metadata adds the columns _file and _line.
+	Metadata bool
+	// Needs tells a format that is stored by column what it may leave unread.
+	Needs Needs
+	// Sheet and Range choose the cells of a workbook.
+	Sheet, Range string
 
 	Encoding    string
 	AllowEmpty  bool
@@ -121,8 +131,15 @@ func DelimiterName(delimiter byte) string {
 	return fmt.Sprintf("%q", delimiter)
 }
 
-// WriteOptions say how CSV is written. CRLF and BOM also apply to lines.
+// WriteOptions say how a file is written. Each format has its own among them.
 type WriteOptions struct {
+	// Types has what is declared for the first columns.
+	Types []*batch.Type
+	// Sheet names that of a workbook, and Compression is Parquet's.
+	Sheet, Compression string
+	// Warn, if set, is told of a value that the format cannot hold as it is. Any goroutine may call it.
+	Warn func(text string)
+
 	Delimiter    byte
 	NoHeader     bool
 	KeepFormulas bool

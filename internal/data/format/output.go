@@ -16,9 +16,16 @@ type Output struct {
 }
 
 // Create opens the output of a job where its last checkpoint left it.
-func Create(format *Format, target storage.Target, resume stream.Resume) (*Output, error) {
+func Create(
+	ctx context.Context, format *Format, target storage.Target, opts WriteOptions, resume stream.Resume,
+) (_ *Output, err error) {
 	target.Trailer = format.Trailer
-	file, err := storage.For(target.Path).Create(target, resume)
+	var file storage.Output
+	if format.NewBinder != nil {
+		file, err = createBound(ctx, format, target, opts, resume)
+	} else {
+		file, err = target.Create(ctx, resume)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -24,9 +24,10 @@ const (
 
 // A textFile gives the UTF-8 of a file that may be compressed or in another encoding.
 type textFile struct {
-	reader *bufio.Reader
-	file   storage.File // nil for a pipe
-	zstd   *zstd.Decoder
+	reader   *bufio.Reader
+	file     storage.File // nil for a pipe
+	zstd     *zstd.Decoder
+	unpacked Unpacked
 	// top is what reader reads: the file, or the last of the layers that unpack and decode it.
 	top *layer
 	// surelyUTF8 says that other bytes are damage, and not a late sign of Windows-1252.
@@ -36,6 +37,9 @@ type textFile struct {
 }
 
 func (in *Input) openText(ctx context.Context, file storage.Entry) (*textFile, error) {
+	if in.format.Unpack != nil {
+		return in.unpack(ctx, file)
+	}
 	t := &textFile{}
 	var raw io.Reader = in.pipe
 	if in.pipe == nil {
@@ -56,6 +60,30 @@ func (in *Input) openText(ctx context.Context, file storage.Entry) (*textFile, e
 		t.close()
 		return nil, file.Explain(err)
 	}
+	return t, nil
+}
+
+// openStored opens a file of a format that is not read from start to end.
+func (in *Input) openStored(ctx context.Context, file storage.Entry) (storage.File, error) {
+	if in.pipe != nil {
+		return nil, in.refusef(file.Name, in.format.Name+" cannot be read from a pipe", "save it to a file first")
+	}
+	return in.storage.Open(ctx, file)
+}
+
+func (in *Input) unpack(ctx context.Context, file storage.Entry) (*textFile, error) {
+	stored, err := in.openStored(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	t := &textFile{file: stored, surelyUTF8: true}
+	t.unpacked, err = in.format.Unpack(stored, in.newFile(file.Name, true))
+	if err != nil {
+		stored.Close()
+		return nil, err
+	}
+	t.through(t.unpacked, peekSize)
+	t.top.took = t.unpacked.Done
 	return t, nil
 }
 
@@ -111,9 +139,10 @@ func isZstd(head []byte) bool {
 }
 
 var otherFormats = []struct{ magic, what string }{
-	{"PK\x03\x04", "a spreadsheet (.xlsx or .ods) or a ZIP archive; save the sheet as CSV, or unpack the archive"},
-	{"\xd0\xcf\x11\xe0", "an Excel spreadsheet (.xls); save the sheet as CSV"},
-	{"PAR1\x15", "a Parquet file; export it as CSV or JSON Lines"},
+	{"PK\x03\x04", "a spreadsheet or a zip archive; read a workbook as xlsx, save an .ods as .xlsx or CSV, " +
+		"and give an archive a name that ends in .zip"},
+	{"\xd0\xcf\x11\xe0", "an Excel spreadsheet (.xls); save it as .xlsx or CSV"},
+	{"PAR1\x15", "a Parquet file; read it as parquet"},
 	{"%PDF-", "a PDF document; export the table as CSV"},
 	{"SQLite format 3\x00", "a SQLite database; read it with the sql connector"},
 	{"\xfd7zXZ\x00", "compressed with xz; unpack it, or use gzip or zstd"},
@@ -157,6 +186,9 @@ func (t *textFile) decode(in *Input, name string) error {
 func (t *textFile) close() {
 	if t.zstd != nil {
 		t.zstd.Close()
+	}
+	if t.unpacked != nil {
+		t.unpacked.Close()
 	}
 	if t.file != nil {
 		t.file.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
@@ -20,6 +21,7 @@ type Use struct {
 	Main bool
 	// BatchBytes is about how long a batch should be, or 0 if the source may choose.
 	BatchBytes int
+	Needs      format.Needs
 }
 
 // An Input gives batches that hold either a chunk to parse or rows. It may also have [op.Hints].

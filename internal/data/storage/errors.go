@@ -58,12 +58,14 @@ func suggestFile(dir, name string) string {
 	return fmt.Sprintf(" (did you mean %s?)", near)
 }
 
-// explain names the destination, not the hidden file, and says what to do.
-func (f *localOutput) explain(err error) error {
+func (f *localOutput) explain(err error) error { return f.target.explain(f.path, err) }
+
+// explain words a failure to write at a path. It names the destination, not the hidden file, and says what to do.
+func (t Target) explain(path string, err error) error {
 	if err == nil || fault.Find(err, fault.Stale) != nil {
 		return err
 	}
-	name, dir, reason := f.target.Path, filepath.Dir(f.path), reasonOf(err)
+	name, dir, reason := t.Path, filepath.Dir(path), reasonOf(err)
 	if name == "-" {
 		name = "to standard output"
 	}
@@ -82,7 +84,7 @@ func (f *localOutput) explain(err error) error {
 	case errors.Is(err, syscall.ENOTDIR):
 		cure = fault.Messagef("check the folders in the path")
 	}
-	explained := f.target.Wording.Errorf(0, fmt.Sprintf("cannot write %s: %s", name, reason), "%s", cure)
+	explained := t.Wording.Errorf(0, fmt.Sprintf("cannot write %s: %s", name, reason), "%s", cure)
 	explained.Err = err
 	return explained
 }

@@ -50,7 +50,7 @@ func (local) Open(_ context.Context, entry Entry) (File, error) {
 	return f, nil
 }
 
-func (local) Create(target Target, resume stream.Resume) (Output, error) {
+func (local) Create(_ context.Context, target Target, resume stream.Resume) (Output, error) {
 	out, err := createLocal(target, resume)
 	if err != nil {
 		return nil, err

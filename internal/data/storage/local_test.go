@@ -20,7 +20,7 @@ func TestLocalListsAndOpens(t *testing.T) {
 		check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte("in "+name), 0o600))
 	}
 	search := Search{Pattern: "*.csv", Dir: dir, Skip: func(path string) bool { return filepath.Base(path) == "out.csv" }}
-	store := For(search.Pattern)
+	store := Access{}.For(search.Pattern)
 	entries, err := store.List(t.Context(), search)
 	check.OK(t, err)
 	want := []Entry{

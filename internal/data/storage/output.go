@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/fsx"
 	"github.com/millrace/millrace/stream"
 )
@@ -114,10 +113,7 @@ func (f *localOutput) create() (err error) {
 	return nil
 }
 
-func (f *localOutput) lost() error {
-	return fault.Stalef("",
-		"the hidden file %s, which has the output up to the last checkpoint, is gone or cut short", f.partial())
-}
+func (f *localOutput) lost() error { return lostFile(f.partial()) }
 
 func (f *localOutput) reopen() (err error) {
 	if info, err := os.Stat(f.partial()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < f.state.size {

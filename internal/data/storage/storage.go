@@ -18,11 +18,17 @@ type Storage interface {
 	// Open opens a listed file that is not a pipe.
 	Open(ctx context.Context, entry Entry) (File, error)
 	// Create opens a job's output where the checkpoint in resume left it.
-	Create(target Target, resume stream.Resume) (Output, error)
+	Create(ctx context.Context, target Target, resume stream.Resume) (Output, error)
+}
+
+// Access is what a user has said about reaching a path.
+type Access struct {
+	// Members is a glob of the files to read in a zip archive.
+	Members string
 }
 
 // For returns the storage that holds a path. A new storage is a case here.
-func For(string) Storage { return local{} }
+func (Access) For(string) Storage { return local{} }
 
 // A Search says which files to list.
 type Search struct {
@@ -67,7 +73,10 @@ type Target struct {
 	// Path is "-" for Stdout. If it ends in .gz or .zst, the output is compressed.
 	Path string
 	// Dir is where a relative path starts.
-	Dir        string
+	Dir string
+	// WorkDir, if set, is for working files that cannot lie beside the destination. It need not exist.
+	WorkDir    string
+	Access     Access
 	Stdout     io.Writer
 	CreateDirs bool
 	// Numbered publishes a file at each checkpoint, out-000001.csv and so on for out.csv.
@@ -78,6 +87,11 @@ type Target struct {
 	Wording fault.Wording
 	// Warn may be nil.
 	Warn func(text string)
+}
+
+// Create opens a job's output where the checkpoint in resume left it. The context is that of the job.
+func (t Target) Create(ctx context.Context, resume stream.Resume) (Output, error) {
+	return t.Access.For(t.Path).Create(ctx, t, resume)
 }
 
 // An Output is an open [Target]. Its destination is not touched before Commit, and

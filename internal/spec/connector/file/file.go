@@ -20,7 +20,9 @@ type fileFormat struct {
 	format      *format.Format
 	description string
 
-	sourceKeys  []decl.Key
+	sourceKeys []decl.Key
+	// lacks names those of all files' keys that mean nothing to its source.
+	lacks       []string
 	readOptions func(*step.Parser, *yamlnode.Node, *format.ReadOptions)
 
 	sinkKeys     []decl.Key
@@ -39,8 +41,8 @@ func Connectors() (all step.Connectors) {
 	for _, f := range formats {
 		all = append(all, step.Connector{
 			Name: f.name(), Description: f.description, Short: "path", Stdio: true, OneColumn: len(f.format.Columns) == 1,
-			SourceKeys: slices.Concat(sourceKeys, f.sourceKeys), Source: f.source,
-			SinkKeys: slices.Concat(sinkKeys, f.sinkKeys), Sink: f.sink,
+			SourceKeys: f.allSourceKeys(), Source: f.source,
+			SinkKeys: slices.Concat(sinkKeys, sinkPlaceKeys, f.sinkKeys), Sink: f.sink,
 		})
 	}
 	return all
@@ -48,8 +50,14 @@ func Connectors() (all step.Connectors) {
 
 func (f fileFormat) name() string { return f.format.Name }
 
+func (f fileFormat) allSourceKeys() []decl.Key {
+	isLacking := func(key decl.Key) bool { return slices.Contains(f.lacks, key.Name) }
+	return slices.DeleteFunc(slices.Concat(sourceKeys, sourcePlaceKeys, f.sourceKeys), isLacking)
+}
+
 func (f fileFormat) source(p *step.Parser, n *yamlnode.Node) pipeline.Source {
 	s := &fileSource{format: f.format, path: readPath(p, f.name(), n), options: readOptions(p, n)}
+	s.readPlace(p, n)
 	if f.readOptions != nil {
 		f.readOptions(p, n, &s.options)
 	}
@@ -66,6 +74,7 @@ func (f fileFormat) sink(p *step.Parser, n *yamlnode.Node) pipeline.Sink {
 	s := &fileSink{format: f.format, target: storage.Target{
 		Path: readPath(p, f.name(), n), CreateDirs: p.Flag(n, "create_dirs", false), Numbered: p.Flag(n, "numbered", false),
 	}}
+	s.readPlace(p, n)
 	if f.writeOptions != nil {
 		s.options = f.writeOptions(p, n)
 	}

@@ -30,6 +30,7 @@ var sourceKeys = []decl.Key{
 		Name: "earliest_year", Type: decl.Int,
 		Description: "The first of the hundred years in which a year of two digits lies.",
 	},
+	{Name: "metadata", Type: decl.Bool, Description: "Add the columns _file and _line."},
 	{Name: "allow_empty", Type: decl.Bool, Description: "Read an empty file as no rows."},
 	{Name: "max_row_bytes", Type: decl.Size, Description: "A longer row fails the step; 8MB by default."},
 }
@@ -57,6 +58,7 @@ var dateOrders = map[string]batch.DateOrder{"dmy": batch.DayFirst, "mdy": batch.
 func readOptions(p *step.Parser, n *yamlnode.Node) format.ReadOptions {
 	options := format.ReadOptions{
 		Encoding:     p.Text(n, "encoding"),
+		Metadata:     p.Flag(n, "metadata", false),
 		AllowEmpty:   p.Flag(n, "allow_empty", false),
 		MaxRowBytes:  p.Bytes(n, "max_row_bytes"),
 		SkipRows:     optionalCount(p, n, "skip_rows"),

@@ -18,7 +18,7 @@ type fileSink struct {
 
 func (s *fileSink) Target(j *pipeline.Job) storage.Target {
 	target := s.target
-	target.Dir, target.Stdout = j.Env.Dir, j.Env.Stdout
+	target.Dir, target.WorkDir, target.Stdout = j.Env.Dir, j.Env.StateDir, j.Env.Stdout
 	target.Warn = func(text string) { j.Say(text, true) }
 	return target
 }
@@ -48,8 +48,13 @@ func (s *fileSink) Encoder(j *pipeline.Job, columns []string) pipeline.Encoder {
 	return s.format.NewEncoder(columns, options)
 }
 
-func (s *fileSink) Open(_ context.Context, j *pipeline.Job, at pipeline.Opening) (pipeline.Output, error) {
-	out, err := format.Create(s.format, s.Target(j), at.Resume)
+func (s *fileSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening) (pipeline.Output, error) {
+	target := s.Target(j)
+	s.options.Warn = target.Warn
+	if at.Shape != nil {
+		s.options.Types = at.Shape.Types
+	}
+	out, err := format.Create(ctx, s.format, target, s.options, at.Resume)
 	if err != nil {
 		return nil, err
 	}

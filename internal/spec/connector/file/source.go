@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -25,16 +24,10 @@ func (s *fileSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use
 	options := s.options
 	options.Dir, options.Stdin, options.Notify = j.Env.Dir, j.Env.Stdin, j.Say
 	options.ChunkSize = use.BatchBytes
-	path := s.path
-	if fence := j.Env.Fence; fence != nil && path != "-" {
-		checked, err := fence.Path(j.Env.Dir, path)
-		if err != nil {
-			return nil, err
-		}
-		options.Admit = fence.Check
-		if filepath.IsAbs(path) { // a relative one keeps its spelling in messages
-			path = checked
-		}
+	options.Needs = use.Needs
+	path, err := s.reach(j, &options)
+	if err != nil {
+		return nil, err
 	}
 	outputs := j.FileTargets()
 	options.IsOutput = func(path string) bool {

@@ -1,4 +1,4 @@
-package file
+package files
 
 import (
 	"os"
@@ -10,9 +10,9 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// The file in testdata is the position after "a". Later versions must still go on from it.
+// The stored file is the position after "a". Later versions must still go on from it.
 func TestPositionOfVersion1(t *testing.T) {
-	saved, _ := os.ReadFile("testdata/position-v1.bin")
+	saved, _ := os.ReadFile("../../file/testdata/position-v1.bin")
 	t.Chdir(t.TempDir())
 	if os.WriteFile("in", []byte("a\nb\n"), 0o644) != nil || os.Chtimes("in", time.Time{}, time.Unix(1e9, 0)) != nil {
 		t.Fatal("cannot write the input")

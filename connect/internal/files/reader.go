@@ -1,4 +1,4 @@
-package file
+package files
 
 import (
 	"context"
@@ -203,10 +203,10 @@ func (r *reader[T]) passBadRows(p *piece[T]) (int, error) {
 		case bad.before > r.next:
 			return bad.before, nil
 		case bad.before < r.next: // it came before the checkpoint
-		case r.settings.onBadRow == nil:
+		case r.settings.OnBadRow == nil:
 			return 0, bad.BadRow
 		default:
-			if err := r.settings.onBadRow(bad.BadRow); err != nil {
+			if err := r.settings.OnBadRow(bad.BadRow); err != nil {
 				return 0, err
 			}
 		}

@@ -1,4 +1,4 @@
-package file
+package files
 
 import (
 	"errors"
@@ -71,7 +71,7 @@ func slotsOf(fields []field, shape *batch.Shape) ([]int, error) {
 	return slots, nil
 }
 
-func csvParser[T any](options *format.ReadOptions) (parser[T], error) {
+func tableParser[T any](options *format.ReadOptions) (parser[T], error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), true)
 	if err != nil {
 		return parser[T]{}, err
@@ -120,14 +120,14 @@ func setFields(item reflect.Value, fields []field, slots []int, r *batch.Row) er
 	return nil
 }
 
-// csvRenderer returns the header, and for one goroutine what makes the cells of an item.
-func csvRenderer[T any]() ([]string, func(*T) ([]batch.Value, error), error) {
+// newRenderer returns the columns, and for one goroutine what makes the cells of an item.
+func newRenderer[T any](*format.Format) (*batch.Shape, func(*T) ([]batch.Value, error), error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), false)
-	columns, values := make([]string, len(fields)), make([]batch.Value, len(fields))
-	for i, f := range fields {
-		columns[i] = f.Column
+	shape, values := &batch.Shape{Fixed: true}, make([]batch.Value, len(fields))
+	for _, f := range fields {
+		shape.Names = append(shape.Names, f.Column)
 	}
-	return columns, func(item *T) (_ []batch.Value, err error) {
+	return shape, func(item *T) (_ []batch.Value, err error) {
 		value := reflect.ValueOf(item).Elem()
 		for i := range fields {
 			values[i], err = fields[i].Cell.get(value.FieldByIndex(fields[i].Index))

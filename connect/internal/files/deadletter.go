@@ -1,4 +1,4 @@
-package file
+package files
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"github.com/millrace/millrace/stream"
 )
 
-// An outcome is a row of a source that has a [DeadLetter] sink. Bad rows travel
+// An outcome is a row of a source that has a DeadLetter sink. Bad rows travel
 // as items, so that each is on one side of a checkpoint.
 type outcome[T any] struct {
 	item T
@@ -25,12 +25,12 @@ func withDeadLetter[T any](s *source[T]) stream.Stream[T] {
 		},
 		asItem: func(bad *BadRow) outcome[T] { return outcome[T]{bad: bad} },
 	}}
-	return stream.Map(stream.From(outcomes, s.settings.stage...), func(_ context.Context, o outcome[T]) (T, error) {
+	return stream.Map(stream.From(outcomes, s.settings.Stage...), func(_ context.Context, o outcome[T]) (T, error) {
 		if o.bad != nil {
 			return o.item, o.bad
 		}
 		return o.item, nil
-	}, stream.DeadLetter(adaptBadRows[T](s.settings.deadLetter)))
+	}, stream.DeadLetter(adaptBadRows[T](s.settings.DeadLetter)))
 }
 
 func adaptBadRows[T any](sink stream.Sink[BadRow]) stream.Sink[stream.Rejected[outcome[T]]] {
