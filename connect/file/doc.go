@@ -4,10 +4,10 @@
 //
 // [CSV], [JSONL], [JSON] and [Lines] take a path, a glob, or "-" for standard
 // input. They unpack gzip and zstd, and detect the encoding and, for CSV, the
-// separator, the header and decimal commas. What they detect goes to [Notify],
-// and an option overrides each guess. What is ambiguous is an error that names
-// the file, the line and the option that settles it. Chunks of the file are
-// parsed on all cores, and items keep their order.
+// separator, the quoting, the header and decimal commas. What they detect goes to
+// [Notify], as a warning if it may drop or change data, and an option overrides each
+// guess. What is ambiguous is an error that names the file, the line and the option
+// that settles it. Chunks of the file are parsed on all cores, and items keep their order.
 //
 // A row that cannot be read fails the job, unless [DeadLetter] sets it aside or
 // [OnBadRow] decides.

@@ -121,9 +121,23 @@ func Quotes(special bool) Option {
 	return files.Setting("Quotes", readsCSV, func(s *files.Settings) { s.Read.NoQuotes = !special })
 }
 
+// Quote sets the character that encloses CSV cells, such as '\”. Nothing about quoting is then guessed.
+func Quote(mark rune) Option {
+	return files.Checked("Quote", readsCSV, func(s *files.Settings) (err error) {
+		s.Read.Quote, err = format.ParseQuote(string(mark))
+		return err
+	})
+}
+
+// EscapeBackslash reads CSV in which a backslash escapes the character after it, as MySQL
+// and PostgreSQL write it. \n and \t are a line break and a tab, and \N is an empty cell.
+func EscapeBackslash() Option {
+	return files.Setting("EscapeBackslash", readsCSV, func(s *files.Settings) { s.Read.Backslash = true })
+}
+
 // Trim says whether the spaces around a CSV cell without quotes are dropped, as by default.
 func Trim(trim bool) Option {
-	return files.Setting("Trim", readsCells, func(s *files.Settings) { s.Read.KeepSpaces = !trim })
+	return files.Setting("Trim", readsCells, func(s *files.Settings) { s.Read.KeepSpaces, s.Read.TrimSpaces = !trim, trim })
 }
 
 // Ragged fills short CSV rows with empty cells, and cuts long ones.
@@ -136,10 +150,10 @@ func NullValues(cells ...string) Option {
 	return files.Setting("NullValues", readsCells, func(s *files.Settings) { s.Read.NullValues = cells })
 }
 
-// Decimal sets the decimal mark of numbers in CSV, '.' or ','.
+// Decimal sets the decimal mark of numbers in CSV, '.' or ',', for a source or a sink.
 func Decimal(mark rune) Option {
-	return files.Checked("Decimal", readsCells, func(s *files.Settings) error {
-		s.Read.Decimal = byte(mark)
+	return files.Checked("Decimal", readsCells|writesCSV, func(s *files.Settings) error {
+		s.Read.Decimal, s.Write.DecimalComma = byte(mark), mark == ','
 		if mark != '.' && mark != ',' {
 			return errors.New("the decimal mark must be '.' or ','")
 		}
@@ -182,6 +196,11 @@ func Numbered() Option {
 // spreadsheet would run as a formula gets a leading apostrophe.
 func EscapeFormulas(escape bool) Option {
 	return files.Setting("EscapeFormulas", writesCSV, func(s *files.Settings) { s.Write.KeepFormulas = !escape })
+}
+
+// Null sets the text that CSV output has for nil and None, in place of an empty cell. [NullValues] reads it back.
+func Null(text string) Option {
+	return files.Setting("Null", writesCSV, func(s *files.Settings) { s.Write.Null = text })
 }
 
 // CRLF ends the lines of CSV output as Windows does.

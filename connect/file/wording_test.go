@@ -23,6 +23,8 @@ func TestMessagesNameGoOptionsAndKeepTheUsersText(t *testing.T) {
 		header + "2026-03-04,1 000\n":        {"set Thousands(' ') if the space groups digits, or use a string field"},
 		header + "2026-03-04\n":              {`before column "skip_rows"`, "set SkipFooter if", "set Ragged() to"},
 		header + "2026-03-04,\"1\n":          {`opens column "skip_rows"`, "set Quotes(false)"},
+		header + "2026-03-04,\"\\\"\\t\"\n":  {"set EscapeBackslash() if"},
+		header + "2026-03-04,'1,2'\n":        {`set Quote('\'') if`},
 	} {
 		_, err := file.CSV[order](write(t, content), file.Notify(nil)).Collect(t.Context())
 		check.Error(t, err, parts...)

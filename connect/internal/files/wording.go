@@ -1,6 +1,7 @@
 package files
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/fault"
@@ -21,6 +22,8 @@ var inGo fault.Wording = func(option fault.Option) string {
 		return "DayFirst or MonthFirst"
 	case option.Key == "date_order":
 		return "set DayFirst() or MonthFirst()"
+	case option.Key == "escape":
+		return "EscapeBackslash()"
 	case value == "":
 		return name
 	}
@@ -29,6 +32,8 @@ var inGo fault.Wording = func(option fault.Option) string {
 		value = ""
 	case "decimal", "thousands": // these take a rune
 		value = "'" + strings.Trim(value, `"`) + "'"
+	case "quote":
+		value = strconv.QuoteRune(rune(value[1]))
 	case "null_values":
 		value = value[1 : len(value)-1]
 	}

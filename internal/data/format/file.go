@@ -59,6 +59,9 @@ func (f *File) Kind(column string) batch.Kind {
 	return kind
 }
 
+// encodingCure ends the warning of an encoding that was guessed.
+const encodingCure = "which is a guess; if letters come out wrong, or to confirm it, set %s"
+
 // Repair deals with text that may not be UTF-8, in a file whose start gave no sign of that.
 func (f *File) Repair(text string, line int64) (string, bool) {
 	if utf8.ValidString(text) {
@@ -67,7 +70,7 @@ func (f *File) Repair(text string, line int64) (string, bool) {
 	if f.surelyUTF8 {
 		return text, false
 	}
-	f.Noticef(line, "text that is not UTF-8 is read as Windows-1252 (%s overrides this)", fault.Key("encoding"))
+	f.Warnf(line, "text that is not UTF-8 is read as Windows-1252, "+encodingCure, fault.Key("encoding"))
 	return charset.FromWindows1252(text), true
 }
 

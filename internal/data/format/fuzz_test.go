@@ -32,7 +32,6 @@ func FuzzCSVAgainstStandardLibrary(f *testing.F) {
 		if err != nil || !utf8.ValidString(body) || strings.Contains(strings.ReplaceAll(body, "\r\n", ""), "\r") {
 			return
 		}
-		want = slices.DeleteFunc(want, func(cells []string) bool { return strings.Join(cells, "") == "" })
 		got := readAll(t, csvformat.Format, "a,b,c\n"+body, format.ReadOptions{
 			ChunkSize: int(chunkSize), Encoding: "utf-8", Delimiter: ',', KeepSpaces: true, AllTypes: format.String,
 			SkipRows: new(0), SkipAfterHeader: new(0), SkipFooter: new(0),

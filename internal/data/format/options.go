@@ -67,7 +67,10 @@ type ReadOptions struct {
 	// The rest is for a [Format.Table] alone.
 	Delimiter       byte
 	NoQuotes        bool
+	Quote           byte // if it is set, nothing about quoting is guessed
+	Backslash       bool // escapes the character after it
 	KeepSpaces      bool
+	TrimSpaces      bool // as by default, but with no warning
 	Ragged          bool
 	Header          *bool
 	Columns         []string
@@ -93,6 +96,10 @@ func (o *ReadOptions) Validate() error {
 		return errors.New(`the thousands mark must be ",", ".", "'", "_" or a space`)
 	case o.Thousands != "" && o.Thousands[0] == o.Decimal:
 		return errors.New("the decimal and thousands marks must differ")
+	case o.Delimiter != 0 && o.Delimiter == o.Quote:
+		return errors.New("the delimiter and the quote must differ")
+	case o.Delimiter == '\\' && o.Backslash:
+		return errors.New("a backslash cannot be both the delimiter and the escape")
 	}
 	return nil
 }
@@ -109,6 +116,15 @@ func ParseDelimiter(text string) (byte, error) {
 	}
 	if len(text) != 1 || text[0] == 0 || text[0] >= 0x80 || strings.Contains("\"\r\n", text) {
 		return 0, fmt.Errorf("the delimiter must be one ASCII character other than a quote or a line break, not %q", text)
+	}
+	return text[0], nil
+}
+
+// ParseQuote reads the character that encloses cells.
+func ParseQuote(text string) (byte, error) {
+	const quotes = "\"'`~^$%&*#@!/:=?_"
+	if len(text) != 1 || !strings.Contains(quotes, text) {
+		return 0, fmt.Errorf("the quote must be one of the characters %s, not %q", quotes, text)
 	}
 	return text[0], nil
 }
@@ -145,6 +161,8 @@ type WriteOptions struct {
 	KeepFormulas bool
 	CRLF         bool
 	BOM          bool
+	DecimalComma bool
+	Null         string // the text for it
 	// OnFormula is told of each cell that was escaped.
 	OnFormula func(column string)
 }

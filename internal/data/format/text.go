@@ -176,8 +176,12 @@ func (t *textFile) decode(in *Input, name string) error {
 	if err != nil || e.IsUTF8() {
 		return err
 	}
-	if in.opts.Encoding == "" {
-		in.noticef(name, "read as %s (%s overrides this)", label, fault.Key("encoding"))
+	switch {
+	case in.opts.Encoding != "":
+	case mark > 0:
+		in.noticef(name, "read as %s, as its byte-order mark says", label)
+	default:
+		in.warnf(name, "read as %s, "+encodingCure, label, fault.Key("encoding"))
 	}
 	t.through(e.Reader(t.reader), peekSize)
 	return nil

@@ -97,7 +97,7 @@ func TestNothingIsWrittenOfARowThatFails(t *testing.T) {
 		failed  []int32
 	}{
 		{csvformat.Format, one.Names, "1\n\"x\ny\"\n\"\"\n", []int32{1}},
-		{csvformat.Format, []string{"A", "b"}, "1,\nn/a,2\n\"x\ny\",\n,\n", nil},
+		{csvformat.Format, []string{"A", "b"}, "1,\nn/a,2\n\"x\ny\",\n\"\",\n", nil},
 		{jsonformat.Array, nil, ",\n{\"a\":1},\n{\"a\":\"x\\ny\"},\n{}", []int32{1}},
 		{lines.Format, nil, "1\n", []int32{1, 2, 3}},
 	} {

@@ -42,7 +42,7 @@ func TestFilesAsTheyCome(t *testing.T) {
 		"sep line":           {"sep=;\n" + with(",", ";"), "semicolon"},
 		"all quoted":         {`"` + strings.TrimSuffix(with(",", `","`, "\n", "\"\n\""), `"`), ""},
 		"spaces":             {with(",", " , ", "\n", " \n "), ""},
-		"blank rows":         {with("\n", "\n\n,,\n"), ""},
+		"blank rows":         {with("\n", "\n\n,,\n"), "bare separators"},
 		"trailing separator": {with("\n", ",\n"), ""},
 		"title":              {"Weather report\nExported 2026-04-01\n\n" + clean, "line 4"},
 		"names as words":     {with("day", "DAY", "temp_max", "Temp Max"), ""},
@@ -86,7 +86,7 @@ func TestAmbiguityIsRefusedUntilSettled(t *testing.T) {
 		{"", ":1: the file is empty", "allow_empty: true", ""},
 		{`d,x,s|,1,"a|,2,b`, `:2: the quote that opens column "s"`, "quotes: false", "3"},
 		{"d,x|,1|,(12)|,2", `:3: aggregate: column "x" holds "(12)"`, "types", "-"},
-		{"PK\x03\x04", ": it is a spreadsheet", "save the sheet as CSV", "-"},
+		{"PK\x03\x04", ": it is a spreadsheet", "read a workbook as xlsx", "-"},
 	} {
 		t.Run(c.cure, func(t *testing.T) {
 			b := newBench(t, files{"in.csv": lines(c.content)})

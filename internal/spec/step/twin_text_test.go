@@ -26,8 +26,8 @@ func (t twinTable) line(format string, row *twinRow) string {
 	for _, c := range t.columns {
 		cells = append(cells, csvText(row.cell(c.name)))
 	}
-	if len(cells) == 1 && cells[0] == "" {
-		return `""` + "\n" // a blank line would be no row
+	if len(cells) > 0 && strings.Join(cells, "") == "" {
+		cells[0] = `""` // a blank line would be no row
 	}
 	return strings.Join(cells, ",") + "\n"
 }

@@ -25,6 +25,10 @@ func (c *column) cuts() []uint32 { return c.sheet.cuts[min(c.field, len(c.sheet.
 func (c *column) Cells(s *batch.Scratch, length int, rows []int32) *batch.Cells {
 	const alike = 64 // where one cell is not bare, those that follow seldom are
 	sh, cells := c.sheet, s.NewCells(length)
+	if sh.layout.dialect.quote > '"' { // which loadBare would take for text
+		c.loadAny(cells, rows, &s.Space)
+		return cells
+	}
 	for len(rows) > 0 {
 		rows = rows[loadBare(cells, rows, sh.firsts, c.cuts(), sh.text, c.kind):]
 		n := min(alike, len(rows))

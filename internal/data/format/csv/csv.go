@@ -20,6 +20,11 @@ var Format = &format.Format{
 // The options that several messages name.
 var (
 	noQuotes        = fault.Set("quotes", false)
+	doubleQuote     = fault.Set("quote", `'"'`)
+	singleQuote     = fault.Set("quote", `"'"`)
+	backslash       = fault.Set("escape", "backslash")
+	noHeader        = fault.Set("header", false)
+	allIsData       = fault.Set("skip_after_header", 0)
 	hasHeader       = fault.Set("header", true)
 	ragged          = fault.Set("ragged", true)
 	delimiterOption = fault.Key("delimiter")

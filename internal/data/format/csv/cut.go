@@ -9,9 +9,12 @@ import (
 
 // cut finds the last line break outside quotes.
 func (d dialect) cut(data []byte) int {
+	if d.hasEscapes(data) {
+		data = maskEscapes(nil, data)
+	}
 	data = bytes.TrimSuffix(data, []byte("\r")) // it may be half of a CRLF
 	data = data[:format.AfterLastBreak(data)]
-	if !d.quotes || bytes.IndexByte(data, '"') < 0 || d.hasRegularQuotes(data) {
+	if d.quote == 0 || bytes.IndexByte(data, d.quote) < 0 || d.hasRegularQuotes(data) {
 		return len(data)
 	}
 	if open := d.openQuote(data); open >= 0 {
@@ -69,7 +72,7 @@ func (d dialect) cutSlowly(data []byte) int {
 // returns the offsets of its opening quote and past its closing one, or -1.
 func (d dialect) nextQuoted(data []byte, i int) (open, end int) {
 	for open = -1; open < 0; i++ {
-		hop := bytes.IndexByte(data[i:], '"')
+		hop := bytes.IndexByte(data[i:], d.quote)
 		if hop < 0 {
 			return -1, -1
 		}
@@ -83,12 +86,12 @@ func (d dialect) nextQuoted(data []byte, i int) (open, end int) {
 		}
 	}
 	for {
-		hop := bytes.IndexByte(data[i:], '"')
+		hop := bytes.IndexByte(data[i:], d.quote)
 		if hop < 0 {
 			return open, -1
 		}
 		i += hop + 1
-		if i == len(data) || data[i] != '"' {
+		if i == len(data) || data[i] != d.quote {
 			return open, i
 		}
 		i++

@@ -25,6 +25,11 @@ type parser struct {
 
 func (p *parser) Parse(c *format.Chunk, out *format.Parsed) error {
 	p.begin(c, out)
+	for p.scanner.escaped && p.scanner.pos < len(c.Data) {
+		if err := p.takeOdd(); err != nil {
+			return err
+		}
+	}
 	// While stretches hold no record, as when each has a stray quote, ever more records go without one.
 	for misses := 0; p.scanner.pos < len(c.Data); misses++ {
 		if err := p.takeStretch(); err != nil {
@@ -110,10 +115,15 @@ func (p *parser) numberLines() {
 		}
 	} else {
 		for i, first := range firsts {
-			line += p.passInnerBreaks(sh.cuts[first])
 			lines[i] = line + int64(i)
+			last := int(first) + len(p.layout.fields)
+			inner := p.stretch.innerBreaks[p.innerBreak]
+			if inner < sh.cuts[last] {
+				passed := p.passInnerBreaks(sh.cuts[last])
+				p.checkLongRow(int(first), last, inner, lines[i], lines[i]+passed)
+				line += passed
+			}
 		}
-		line += p.passInnerBreaks(uint32(s.pos))
 	}
 	s.nextLine = line + int64(len(lines))
 }
@@ -133,6 +143,7 @@ func (p *parser) takeOne() error {
 	for sh.cuts[last] != end {
 		last++
 	}
+	inner := st.innerBreaks[p.innerBreak]
 	lines := 1 + p.passInnerBreaks(end)
 	p.cut, p.recordEnd = last, p.recordEnd+1
 	if splitsCRLF(s.data, end) {
@@ -140,6 +151,9 @@ func (p *parser) takeOne() error {
 	}
 	if !p.isRegular(first, last) {
 		return p.takeOdd()
+	}
+	if lines > 1 {
+		p.checkLongRow(first, last, inner, s.nextLine, s.nextLine+lines-1)
 	}
 	sh.firsts, sh.lines = append(sh.firsts, int32(first)), append(sh.lines, s.nextLine)
 	s.pos, s.nextLine = int(sh.cuts[p.cut]), s.nextLine+lines

@@ -24,6 +24,8 @@ func newSieve(l *layout) sieve {
 		s.doubtful[c] = true
 	}
 	s.doubtful[l.dialect.delimiter], s.doubtful[charset.Mark[0]] = true, true
+	s.doubtful['#'] = l.hasComments
+	s.doubtful[l.dialect.quote] = true
 	if len(l.header) > 0 {
 		var start [sieveBytes]byte
 		name, _, _ := strings.Cut(l.header[0], `"`)
@@ -55,6 +57,9 @@ func (p *parser) isRegular(first, last int) bool {
 		if field < cells && sh.rawCell(first+field) != "" {
 			return false
 		}
+	}
+	if l.hasComments && sh.text[sh.cuts[first]] == '#' {
+		return false
 	}
 	if !p.out.ValidUTF8 && !utf8.ValidString(sh.text[sh.cuts[first]:sh.cuts[last]-1]) {
 		return false

@@ -23,7 +23,10 @@ type Encoder struct {
 	texts    [][]string // of a run, for each column of the header
 	absent   []string   // all empty
 	spelling []byte
+	number   []byte // with a decimal comma
 	failures []batch.Failure
+	// warnedOfNull says that a value was spelt like null.
+	warnedOfNull bool
 }
 
 // NewEncoder is that of the [Format].
@@ -46,11 +49,11 @@ func (e *Encoder) Header() []byte {
 	if e.opts.NoHeader || len(e.columns) == 0 {
 		return header
 	}
-	names := make([]batch.Value, len(e.columns))
-	for i, name := range e.columns {
-		names[i] = batch.OfText(name)
+	start := len(header)
+	for column, name := range e.columns {
+		header = append(e.appendCell(header, name, column), e.opts.Delimiter)
 	}
-	return e.AppendRow(header, names)
+	return e.endRow(header, start)
 }
 
 // findSlots returns, for each column of the header, its slot in shape or -1.
@@ -89,6 +92,10 @@ func (e *Encoder) Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure) {
 		slots, err := e.slots.Get(run.Shape)
 		if err != nil {
 			e.failures = format.FailAll(e.failures, run.Rows, err)
+			continue
+		}
+		if e.opts.DecimalComma || e.opts.Null != "" {
+			dst = e.appendRestyled(dst, run, slots)
 			continue
 		}
 		for i, slot := range slots {
@@ -139,15 +146,15 @@ func (e *Encoder) AppendRow(dst []byte, values []batch.Value) []byte {
 			e.spelling = v.AppendText(e.spelling[:0])
 			text = batch.View(e.spelling)
 		}
-		dst = append(e.appendCell(dst, text, column), e.opts.Delimiter)
+		dst = append(e.appendValue(dst, v.Kind, text, column), e.opts.Delimiter)
 	}
 	return e.endRow(dst, start)
 }
 
 // endRow takes a row in which a delimiter follows each cell.
 func (e *Encoder) endRow(dst []byte, start int) []byte {
-	if len(dst) <= start+1 {
-		return e.opts.EndLine(append(dst[:start], `""`...)) // an empty line would be no row
+	if len(dst)-start <= len(e.columns) { // an empty line, or one of bare separators, would be no row
+		return e.opts.EndLine(slices.Insert(dst[:max(len(dst)-1, start)], start, '"', '"'))
 	}
 	return e.opts.EndLine(dst[:len(dst)-1])
 }
@@ -167,6 +174,10 @@ func (e *Encoder) appendCell(dst []byte, text string, column int) []byte {
 	if !isSpace(text[0]) && !isSpace(text[len(text)-1]) && (isPlain || !e.hasSpecial(text)) {
 		return dst[:len(dst)+len(text)]
 	}
+	return appendQuoted(dst, text)
+}
+
+func appendQuoted(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	for i := strings.IndexByte(text, '"'); i >= 0; i = strings.IndexByte(text, '"') {
 		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]

@@ -2,11 +2,9 @@ package csv
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/data/format/sniff"
@@ -15,8 +13,12 @@ import (
 // guessRecords is how many records the guesses about a file's start look at.
 const guessRecords = 100
 
+// mostComments is how many they look past.
+const mostComments = 1000
+
 func readHeader(h *format.Head) (format.Layout, error) {
-	l := &layout{file: h.File, dialect: dialect{delimiter: ',', quotes: !h.Options.NoQuotes, trim: !h.Options.KeepSpaces}}
+	opts := h.Options
+	l := &layout{file: h.File, dialect: statedDialect(opts), allIsData: opts.SkipAfterHeader != nil && *opts.SkipAfterHeader == 0}
 	text, err := h.PeekText()
 	if err != nil {
 		return nil, err
@@ -24,52 +26,76 @@ func readHeader(h *format.Head) (format.Layout, error) {
 	if len(text) == 0 {
 		return l, h.RefuseEmpty()
 	}
-	records, err := l.firstRecords(h)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(records) == 0 && h.AtEnd():
-		h.Skip(len(h.Pending()))
-		return l, h.RefuseEmpty()
-	case len(records) == 0:
-		return nil, h.Refusef(h.Line(), "there is no header near the start of the file",
-			"set %s to the number of lines above it, or check %s", skipRows, delimiterOption)
-	}
-	header, rows, err := l.splitHeader(h, records)
+	head, records, err := l.firstRecords(h)
 	if err != nil {
 		return nil, err
 	}
-	l.nameColumns(header, rows)
+	if len(records) == 0 {
+		return l, l.readBlankStart(h, head)
+	}
+	header, end, err := l.findHeader(h, records)
+	if err != nil {
+		return nil, err
+	}
+	h.Skip(end)
+	body := head[end:]
+	limit := guessRecords
+	if slices.Contains(header, "") || header == nil {
+		limit = len(body) // a column with no name may be empty for long
+	}
+	rows := l.dialect.records(body, h.Line(), limit)
+	l.nameColumns(l.withRowNames(header, rows, head[:end], body), rows)
 	if len(l.fields) == 0 {
 		return nil, h.Refusef(records[0].Line, "the header names no column", "check the file, or set %s", skipRows)
 	}
-	return l, refuseUnits(h.File, header, rows)
+	l.doubtCells(head[records[0].Start:], records[0].Line)
+	return l, checkUnits(h.File, header, rows[:min(len(rows), guessRecords)])
 }
 
-// firstRecords settles the separator, and splits the start of the file by it.
-func (l *layout) firstRecords(h *format.Head) ([]sniff.Record, error) {
+// readBlankStart deals with a file in whose first records all cells are empty.
+func (l *layout) readBlankStart(h *format.Head, head []byte) error {
+	s := scanner{dialect: l.dialect}
+	s.reset(head, h.Line())
+	switch {
+	case isHeaderless(h.Options) && s.next() && s.speltNulls():
+		l.nameColumns(h.Options.Columns, []sniff.Record{{Cells: s.cells}})
+		return nil
+	case h.AtEnd():
+		h.Skip(len(h.Pending()))
+		return h.RefuseEmpty()
+	}
+	return h.Refusef(h.Line(), "there is no header near the start of the file",
+		"set %s to the number of lines above it, or check %s", skipRows, delimiterOption)
+}
+
+func isHeaderless(opts *format.ReadOptions) bool {
+	return opts.Header != nil && !*opts.Header || opts.Header == nil && opts.Columns != nil
+}
+
+// firstRecords settles the dialect, and splits the start of the file by it. It also returns that text.
+func (l *layout) firstRecords(h *format.Head) (head []byte, records []sniff.Record, err error) {
 	stated := cmp.Or(h.Options.Delimiter, skipSeparatorLine(h))
-	if stated != 0 {
-		l.dialect.delimiter = stated
-	}
-	head, err := h.Peek(func(data []byte) bool { return l.dialect.cut(data) > 0 })
+	l.dialect.delimiter = cmp.Or(stated, ',')
+	head, err = h.Peek(func(data []byte) bool { return l.dialect.cut(data) > 0 })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	g := newGuesser(h, l.dialect, head)
 	if stated == 0 {
-		l.dialect.delimiter = sniff.Delimiter(func(delimiter byte) []sniff.Record {
-			candidate := l.dialect
-			candidate.delimiter = delimiter
-			return candidate.records(head, 1, guessRecords)
-		})
+		l.dialect.delimiter = g.delimiter()
 	}
 	if d := l.dialect.delimiter; d != ',' && h.Options.Delimiter == 0 {
 		h.Noticef(0, "the separator is a %s (%s overrides this)", format.DelimiterName(d), delimiterOption)
 	}
+	l.dialect = g.settleQuoting(l.dialect)
 	if !h.AtEnd() {
 		head = head[:l.dialect.cut(head)]
 	}
-	return l.dialect.records(head, h.Line(), guessRecords), nil
+	records = l.dialect.records(head, h.Line(), guessRecords)
+	if stated == 0 {
+		g.doubtOneColumn(records)
+	}
+	return head, records, nil
 }
 
 // skipSeparatorLine passes over Excel's first line "sep=;", and returns its separator, or 0.
@@ -84,86 +110,13 @@ func skipSeparatorLine(h *format.Head) byte {
 	return delimiter
 }
 
-// splitHeader passes over the header and what goes with it. It returns the names, if there are any.
-func (l *layout) splitHeader(h *format.Head, records []sniff.Record) (names []string, rows []sniff.Record, err error) {
-	opts := h.Options
-	if opts.Header != nil && !*opts.Header || opts.Header == nil && opts.Columns != nil {
-		return opts.Columns, records, nil
-	}
-	at := 0
-	if opts.SkipRows == nil {
-		at = sniff.Header(records)
-	}
-	header := records[at]
-	if at > 0 {
-		h.Noticef(0, "the header is on line %d, and the lines above it are left out (%s overrides this)", header.Line, skipRows)
-	}
-	if opts.Header == nil {
-		if err := refuseUnlikelyHeader(h, header); err != nil {
-			return nil, nil, err
-		}
-	}
-	if header.Faulty {
-		return nil, nil, h.Refusef(header.Line, "the quotes in the header do not pair up",
-			"correct them, check %s, or set %s to read quotes as text", delimiterOption, noQuotes)
-	}
-	last := at
-	if opts.SkipAfterHeader != nil {
-		last = min(at+*opts.SkipAfterHeader, len(records)-1)
-		if last < at+*opts.SkipAfterHeader && (!h.AtEnd() || len(records) == guessRecords) {
-			cause := h.Sprintf("%s can leave out at most %d rows here", fault.Key("skip_after_header"), last-at)
-			return nil, nil, h.Refusef(header.Line, cause, "use %s with %s instead", skipRows, columnsOption)
-		}
-	}
-	h.Skip(records[last].End)
-	if opts.SkipAfterHeader == nil && header.Filled() > 1 {
-		l.header = header.Cells[:header.Width()]
-	}
-	if opts.Columns != nil {
-		return opts.Columns, records[last+1:], nil
-	}
-	return header.Cells, records[last+1:], nil
-}
-
-func refuseUnlikelyHeader(h *format.Head, header sniff.Record) error {
-	start := strings.TrimSpace(batch.View(h.Pending()[header.Start:header.End]))
-	lower := strings.ToLower(start)
-	number, hasNumber := header.Number()
-	switch {
-	case strings.HasPrefix(start, `{"`) || strings.HasPrefix(start, `[{`):
-		return h.Refusef(header.Line, "this looks like JSON", "read it as jsonl or json, or set %s if it is CSV", hasHeader)
-	case strings.HasPrefix(lower, "<!doctype") || strings.HasPrefix(lower, "<html") || strings.HasPrefix(lower, "<?xml"):
-		return h.Refusef(header.Line, "this looks like HTML or XML, as a failed download or a spreadsheet may be",
-			"save it as CSV, or set %s if it is", hasHeader)
-	case hasNumber && !header.Faulty:
-		noHeader := fault.Option{Key: "header", Value: "false", Phrase: "header: false (and columns)"}
-		return h.Refusef(header.Line, "the first row holds the number "+number+", so it may not be a header",
-			"set %s if it is, %s if there is none, or %s if it comes later", hasHeader, noHeader, skipRows)
-	}
-	return nil
-}
-
-func refuseUnits(file *format.File, header []string, rows []sniff.Record) error {
-	opts, i := file.Options, sniff.UnitColumn(rows)
-	if opts.SkipAfterHeader != nil || i < 0 || i >= len(header) {
-		return nil
-	}
-	unit := rows[0].Cells[i]
-	if opts.Declared(header[i]).IsText() || slices.Contains(opts.NullValues, unit) {
-		return nil
-	}
-	cause := fmt.Sprintf("this looks like a row of units: column %q holds %s above numbers", header[i], batch.Quote(unit))
-	return file.Refusef(rows[0].Line, cause, "set %s to leave it out, or %s if it is data",
-		fault.Set("skip_after_header", 1), fault.Set("skip_after_header", 0))
-}
-
-// records returns up to limit records that are not blank.
+// records returns up to limit records that are not blank, and any comments before them.
 func (d dialect) records(data []byte, line int64, limit int) []sniff.Record {
 	s := scanner{dialect: d}
 	s.reset(data, line)
 	var records []sniff.Record
-	afterBlank := false
-	for len(records) < limit && s.next() {
+	afterBlank, comments := false, 0
+	for len(records) < limit+comments && s.next() {
 		if s.blank() {
 			afterBlank = true
 			continue
@@ -171,6 +124,9 @@ func (d dialect) records(data []byte, line int64, limit int) []sniff.Record {
 		r := sniff.Record{Start: s.start, End: s.pos, Line: s.line, AfterBlank: afterBlank, Faulty: s.fault != noFault}
 		for _, cell := range s.cells {
 			r.Cells = append(r.Cells, strings.Clone(strings.TrimSpace(cell)))
+		}
+		if comments == len(records) && comments < mostComments && r.IsComment() {
+			comments++
 		}
 		records, afterBlank = append(records, r), false
 	}

@@ -3,6 +3,7 @@ package csv
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/base/charset"
@@ -26,6 +27,12 @@ type layout struct {
 	unnamed []int
 	// header has the cells of a header that may come again, as it does in joined files.
 	header []string
+	// holdsNumbers says for each cell of a record whether most of the first rows have a number there.
+	holdsNumbers []bool
+	hasComments  bool // above the table
+	allIsData    bool // no record below the header is left out on a guess
+	// longRows counts the warnings of rows that take several lines. It is all that changes.
+	longRows atomic.Int64
 }
 
 func (l *layout) Cut(data []byte) int { return l.dialect.cut(data) }
@@ -34,31 +41,21 @@ func (l *layout) Hints() format.Hints {
 	return format.Hints{Shape: l.shape, Delimiter: l.dialect.delimiter}
 }
 
-// nameColumns makes the shape. A column with neither a name nor data, as a
-// trailing separator leaves, is no column.
+// nameColumns makes the shape. Header is nil if there is none.
 func (l *layout) nameColumns(header []string, rows []sniff.Record) {
 	l.usualCells = len(header)
 	if len(rows) > 0 {
 		l.usualCells = len(rows[0].Cells)
 	}
-	if header == nil {
-		header = make([]string, l.usualCells)
-	}
+	names := l.completeNames(header, rows)
 	l.shape = &batch.Shape{File: l.file.Name, Fixed: true}
 	taken, inHeader, repeats := map[string]bool{}, map[string]bool{}, map[string]int{}
 	for _, name := range header {
 		inHeader[name] = true
 	}
-	for i, name := range header {
-		if !utf8.ValidString(name) {
-			name = charset.FromWindows1252(name)
-		}
-		name = batch.Compose(charset.TrimMark(name))
+	for i, name := range names {
 		if name == "" {
-			if !slices.ContainsFunc(rows, func(r sniff.Record) bool { return r.Cell(i) != "" }) {
-				continue
-			}
-			name = fmt.Sprintf("column_%d", i+1)
+			continue
 		}
 		unique := name
 		for taken[unique] || unique != name && inHeader[unique] {
@@ -80,43 +77,41 @@ func (l *layout) nameColumns(header []string, rows []sniff.Record) {
 			l.unnamed = append(l.unnamed, i)
 		}
 	}
+	if len(l.fields) < l.neededCells() {
+		l.file.Warnf(0, "column %d has neither a name nor data, and is left out like any other such (%s with %s names it)",
+			l.unnamed[0]+1, columnsOption, hasHeader)
+	}
+	l.holdsNumbers = sniff.NumberColumns(rows[:min(len(rows), guessRecords)], l.mostCells())
 }
 
-func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) {
-	var starts []int
-	var lines []int64
-	s := scanner{dialect: l.dialect}
-	s.reset(tail.Data, tail.Line)
-	for s.next() {
-		if !s.blank() {
-			starts, lines = append(starts, s.start), append(lines, s.line)
+// completeNames returns a name for each cell of a record. It is "" for one
+// that has neither a name nor data, as a trailing separator leaves.
+func (l *layout) completeNames(header []string, rows []sniff.Record) []string {
+	names := slices.Clone(header)
+	if header == nil {
+		names = make([]string, l.usualCells)
+	}
+	for i, name := range names {
+		if !utf8.ValidString(name) {
+			l.file.Warnf(0, "the header is not UTF-8, and is read as Windows-1252 (%s overrides this)", fault.Key("encoding"))
+			name = charset.FromWindows1252(name)
+		}
+		names[i] = batch.Compose(charset.TrimMark(name))
+		hasData := func(r sniff.Record) bool { return r.Cell(i) != "" }
+		isInner := header == nil && i < max(len(names)-1, 1)
+		if names[i] == "" && (isInner || slices.ContainsFunc(rows, hasData)) {
+			names[i] = fmt.Sprintf("column_%d", i+1)
 		}
 	}
-	switch skip := l.file.Options.SkipFooter; {
-	case len(starts) == 0:
-	case skip == nil:
-		const mostFooterRows = 4
-		first := max(len(starts)-mostFooterRows, 0)
-		footer.Suspect = l.findTotals(l.dialect.records(tail.Data[starts[first]:], lines[first], mostFooterRows))
-	case *skip > len(starts) && tail.Partial:
-		cause := l.file.Sprintf("the last %d rows are too long for %s", *skip, skipFooter)
-		err = l.file.Refusef(tail.Line, cause, "leave them out with a filter instead")
-	case *skip > 0:
-		footer.Size = len(tail.Data) - starts[max(len(starts)-*skip, 0)]
-	}
-	return footer, err
+	return names
 }
 
-func (l *layout) findTotals(last []sniff.Record) format.Suspect {
-	i, label := sniff.Totals(last)
-	if i < 0 {
-		return format.Suspect{}
+// isNullRow takes a blank record.
+func (l *layout) isNullRow(s *scanner) bool {
+	if len(s.cells) < l.neededCells() {
+		return l.allIsData && len(s.cells) > 1 // and so a short row
 	}
-	return format.Suspect{Line: last[i].Line, Reason: l.file.Sprintf(
-		"this looks like a row of totals, which would be counted twice: %s holds %s; "+
-			"set %s to end the table above it, or %s if it is data",
-		l.describeCell(label), batch.Quote(last[i].Cells[label]),
-		fault.Set("skip_footer", len(last)-i), fault.Set("skip_footer", 0))}
+	return l.allIsData || s.speltNulls()
 }
 
 // neededCells returns how many cells a record has up to that of the last column.

@@ -20,12 +20,12 @@ func (m marks) all() uint64 { return m.delimiters | m.breaks | m.quotes }
 func (d dialect) mark(room []marks, data []byte) []marks {
 	whole := len(data) / blockSize
 	blocks := batch.Resize(room, whole+1)
-	markBlocks(blocks[:whole], data, d.delimiter)
+	markBlocks(blocks[:whole], data, d.delimiter, d.quote)
 	var tail [blockSize]byte
 	n := copy(tail[:], data[whole*blockSize:])
 	tail[n] = '\n'
-	markBlocks(blocks[whole:], tail[:], d.delimiter)
-	if !d.quotes {
+	markBlocks(blocks[whole:], tail[:], d.delimiter, d.quote)
+	if d.quote == 0 {
 		for i := range blocks {
 			blocks[i].quotes = 0
 		}
@@ -34,12 +34,12 @@ func (d dialect) mark(room []marks, data []byte) []marks {
 }
 
 // markWords fills in blocks from data, eight bytes at a time.
-func markWords(blocks []marks, data []byte, delimiter byte) {
+func markWords(blocks []marks, data []byte, delimiter, quote byte) {
 	const ones, lows = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F
 	// The high bit of each byte of the result is set if that byte of x is zero, and no other bit is.
 	zeros := func(x uint64) uint64 { return ^(x&lows + lows | x | lows) }
 	gather := func(highs uint64) uint64 { return highs * 0x0002040810204081 >> 56 }
-	delimiters := ones * uint64(delimiter)
+	delimiters, quotes := ones*uint64(delimiter), ones*uint64(quote)
 	for i := range blocks {
 		block := (*[blockSize]byte)(data[i*blockSize:])
 		var m marks
@@ -47,7 +47,7 @@ func markWords(blocks []marks, data []byte, delimiter byte) {
 			w := binary.LittleEndian.Uint64(block[j:])
 			m.delimiters |= gather(zeros(w^delimiters)) << j
 			m.breaks |= gather(zeros(w^ones*'\n')|zeros(w^ones*'\r')) << j
-			m.quotes |= gather(zeros(w^ones*'"')) << j
+			m.quotes |= gather(zeros(w^quotes)) << j
 		}
 		blocks[i] = m
 	}

@@ -6,11 +6,11 @@ import "golang.org/x/sys/cpu"
 
 var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
 
-func markBlocks(blocks []marks, data []byte, delimiter byte) {
+func markBlocks(blocks []marks, data []byte, delimiter, quote byte) {
 	if hasVectors {
-		markAVX2(blocks, data, delimiter)
+		markAVX2(blocks, data, delimiter, quote)
 	} else {
-		markWords(blocks, data, delimiter)
+		markWords(blocks, data, delimiter, quote)
 	}
 }
 
@@ -22,7 +22,7 @@ func listBits(room []uint32, words []uint64, base uint32) int {
 }
 
 //go:noescape
-func markAVX2(blocks []marks, data []byte, delimiter byte)
+func markAVX2(blocks []marks, data []byte, delimiter, quote byte)
 
 //go:noescape
 func listBitsBMI(room []uint32, words []uint64, base uint32) int

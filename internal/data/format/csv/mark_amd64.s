@@ -22,8 +22,8 @@
 	MOVL      BX, (out+8)(DI); \
 	MOVL      DX, (out+16)(DI)
 
-// func markAVX2(blocks []marks, data []byte, delimiter byte)
-TEXT ·markAVX2(SB), NOSPLIT, $0-49
+// func markAVX2(blocks []marks, data []byte, delimiter, quote byte)
+TEXT ·markAVX2(SB), NOSPLIT, $0-50
 	MOVQ    blocks_base+0(FP), DI
 	MOVQ    blocks_len+8(FP), CX
 	MOVQ    data_base+24(FP), SI
@@ -33,7 +33,7 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-49
 	SPREAD(X1, Y1)
 	MOVL    $'\r', AX
 	SPREAD(X2, Y2)
-	MOVL    $'"', AX
+	MOVBLZX quote+49(FP), AX
 	SPREAD(X3, Y3)
 	TESTQ   CX, CX
 	JZ      done

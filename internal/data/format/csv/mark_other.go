@@ -2,7 +2,9 @@
 
 package csv
 
-func markBlocks(blocks []marks, data []byte, delimiter byte) { markWords(blocks, data, delimiter) }
+func markBlocks(blocks []marks, data []byte, delimiter, quote byte) {
+	markWords(blocks, data, delimiter, quote)
+}
 
 func listBits(room []uint32, words []uint64, base uint32) int {
 	return listBitsPlainly(room, words, base)

@@ -20,8 +20,8 @@ func TestMarksMatchAPlainLoop(t *testing.T) {
 			m.breaks |= bit
 		}
 	}
-	markBlocks(blocks, data, ',')
-	markWords(words, data, ',')
+	markBlocks(blocks, data, ',', '"')
+	markWords(words, data, ',', '"')
 	if !slices.Equal(blocks, want) || !slices.Equal(words, want) {
 		t.Error("the marks differ")
 	}

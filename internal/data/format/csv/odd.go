@@ -1,9 +1,9 @@
 package csv
 
 import (
+	"fmt"
 	"strings"
 
-	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 )
@@ -12,22 +12,71 @@ import (
 func (p *parser) takeOdd() error {
 	l, s := p.layout, &p.scanner
 	s.next()
-	// A lone "" is how one column writes null, since an empty line would be no row.
-	if s.blank() && (len(l.fields) != 1 || s.text() != `""`) || p.repeatsHeader() {
+	if p.isLeftOut() {
 		return nil
 	}
 	if s.fault == unclosedQuote {
 		// As a bad row this would take the rest of the file with it.
 		return l.file.Refusef(s.line, "the quote that opens "+l.describeCell(s.faultCell)+" is never closed",
-			"close it, or set %s to read quotes as text", noQuotes)
+			"%sclose it, or set %s to read quotes as text", l.dialect.quotingCure(s.text()), noQuotes)
 	}
-	record, reason := format.Record{Text: s.text(), End: s.pos}, p.fit()
+	record, lastLine := format.Record{Text: s.text(), End: s.pos}, s.nextLine-1
+	escapesBreak := l.dialect.backslash && strings.Contains(record.Text, "\\\n")
+	swallows := lastLine > s.line && !escapesBreak && l.hasSwallowingCell(s.cells)
+	reason := p.fit()
+	switch {
+	case reason != "" && lastLine > s.line:
+		l.warnOfLongBadRow(s.line, lastLine)
+		reason = fmt.Sprintf("in lines %d to %d, which quotes join, %s", s.line, lastLine, reason)
+	case swallows:
+		l.warnOfSwallowing(s.line, lastLine)
+	}
 	if reason == "" {
 		p.sheet.addOdd(s.line, record, s.cells)
 	} else {
 		p.sheet.addBad(p.out.BadRow(s.line, record, reason))
 	}
 	return nil
+}
+
+// isLeftOut reports whether the record is no row, and warns unless that is beyond doubt.
+func (p *parser) isLeftOut() bool {
+	l, s := p.layout, &p.scanner
+	switch {
+	case !s.blank():
+		return p.isComment() || p.repeatsHeader()
+	case l.isNullRow(s):
+		return false
+	case len(s.cells) > 1:
+		l.file.Warnf(s.line, "rows of bare separators are left out, here and below (%s reads them as rows of nulls)", allIsData)
+	case l.neededCells() == 1:
+		l.file.Warnf(s.line, "empty lines are left out, here and below (%s reads them as nulls of the one column)", allIsData)
+	}
+	return true
+}
+
+func (p *parser) isComment() bool {
+	l, s := p.layout, &p.scanner
+	text := s.text()
+	if text[0] != '#' || l.allIsData || s.nextLine > s.line+1 {
+		return false
+	}
+	isRemark := strings.HasPrefix(text, "# ") || len(s.cells) == 1 && (strings.Contains(text, " ") || l.holdsNumbers[0])
+	if !l.hasComments && !isRemark {
+		return false
+	}
+	fits := len(s.cells) >= l.neededCells() && allEmpty(s.cells[l.neededCells():])
+	switch {
+	case s.fault == unclosedQuote:
+	case !fits && !l.file.Options.Ragged:
+		l.file.Warnf(s.line, "lines that start with # and do not fit the table are left out as comments, here and below "+
+			"(%s reads them as data)", allIsData)
+		return true
+	case l.hasComments:
+		l.file.Warnf(s.line, "a line that starts with #, as the comments above the table do, is read as a row; "+
+			"leave it out with a filter, or set %s if it is data", allIsData)
+	}
+	return false
 }
 
 func (p *parser) repeatsHeader() bool {
@@ -41,8 +90,7 @@ func (p *parser) repeatsHeader() bool {
 			return false
 		}
 	}
-	l.file.Noticef(p.scanner.line, "the header comes again, and is left out (%s reads it as data)",
-		fault.Set("skip_after_header", 0))
+	l.file.Warnf(p.scanner.line, "the header comes again, and is left out here and below (%s reads it as data)", allIsData)
 	return true
 }
 
@@ -51,11 +99,16 @@ func (p *parser) fit() (reason string) {
 	l, s := p.layout, &p.scanner
 	cells, needed := s.cells, l.neededCells()
 	const raggedCure = "set %s to fill short rows with nulls and cut long ones"
+	if s.fault == looseQuotes && len(cells) >= needed && len(cells) <= l.mostCells() && l.file.Options.Quote == 0 {
+		l.file.Warnf(s.line, "%s has quotes in it that are not doubled, which are kept as text "+
+			"(%s keeps all quotes, and %s makes this a bad row)", l.describeCell(s.faultCell), noQuotes, l.dialect.quoteOption())
+		s.fault = noFault
+	}
 	switch {
-	case s.fault == textAfterQuote:
+	case s.fault != noFault:
 		return l.file.Sprintf(
-			`%s goes on after its closing quote; write a quote inside quotes as "", or set %s to read quotes as text`,
-			l.describeCell(s.faultCell), noQuotes)
+			"%s goes on after its closing quote; %swrite a quote inside quotes twice, or set %s to read quotes as text",
+			l.describeCell(s.faultCell), l.dialect.quotingCure(s.text()), noQuotes)
 	case s.line == p.suspect.Line:
 		return p.suspect.Reason
 	case len(cells) == len(l.fields) && len(cells) == needed && p.out.ValidUTF8:
@@ -66,12 +119,12 @@ func (p *parser) fit() (reason string) {
 		}
 	case len(cells) < needed:
 		return l.file.Sprintf("the row has %d of %d cells and ends before %s; "+
-			"complete it, set %s if it is a note below the table, or "+raggedCure,
-			len(cells), needed, l.describeCell(len(cells)), skipFooter, ragged)
+			"%scomplete it, set %s if it is a note below the table, or "+raggedCure,
+			len(cells), needed, l.describeCell(len(cells)), l.dialect.quotingCure(s.text()), skipFooter, ragged)
 	case !allEmpty(cells[needed:]):
 		return l.file.Sprintf("the row has %d cells for %d columns, the last of which is %s; "+
-			"put quotes around a cell that holds the separator, or "+raggedCure,
-			len(cells), needed, l.describeCell(needed-1), ragged)
+			"%sput quotes around a cell that holds the separator, set %s or %s if notes are taken for part of the table, or "+
+			raggedCure, len(cells), needed, l.describeCell(needed-1), l.dialect.quotingCure(s.text()), skipRows, skipFooter, ragged)
 	case len(cells) > l.mostCells():
 		l.file.Warnf(s.line, "a row ends in a separator too many, which is ignored; "+
 			"check that no cell before it holds a separator without quotes (%s says that this is expected)", ragged)

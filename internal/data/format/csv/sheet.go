@@ -79,10 +79,10 @@ func (sh *sheet) rawCell(k int) string { return sh.text[sh.cuts[k] : sh.cuts[k+1
 // cell returns the text of a cell, which it may put into space.
 func (sh *sheet) cell(k int, space *batch.Space) string {
 	cell, d := sh.rawCell(k), &sh.layout.dialect
-	isQuoted := cell != "" && cell[0] == '"' && d.quotes
+	isQuoted := cell != "" && cell[0] == d.quote && d.quote != 0
 	switch {
 	case isQuoted && sh.doubled:
-		return undouble(cell[1:len(cell)-1], space)
+		return undouble(cell[1:len(cell)-1], d.quote, space)
 	case isQuoted:
 		return cell[1 : len(cell)-1]
 	case d.trim:

@@ -68,7 +68,7 @@ func anyTable(random *rand.Rand) string {
 	}
 	odd := []string{
 		`5" nail`, ` "a"`, `"a" `, `"a"b`, "x,y", "\n", "\r", "\n\n", "\na,b,c\n", "\n\ufeff\"a\",b\n",
-		"\xff", "Total", strings.Repeat("x", 500),
+		`\,`, `"a\"b"`, `\N`, "\\\n", "\\\r\n", `\\`, `"a "b" c"`, "\n# note\n", "\"x,1\n2,y\"", "\xff", "Total", strings.Repeat("x", 500),
 	}
 	width, end, rarity := 1+random.IntN(4), []string{"\n", "\r\n", "\r"}[random.IntN(3)], 1<<random.IntN(14)
 	trailer := []string{"", "", "", ","}[random.IntN(4)]
@@ -94,6 +94,9 @@ func TestCuttingGivesWhatScanningGives(t *testing.T) {
 		opts := format.ReadOptions{
 			Delimiter: ',', KeepSpaces: random.IntN(3) == 0, NoQuotes: random.IntN(8) == 0,
 			Ragged: random.IntN(4) == 0, ChunkSize: 300 << random.IntN(9), SkipRows: new(0),
+		}
+		if random.IntN(4) == 0 {
+			content, opts.Quote = strings.ReplaceAll(content, `"`, "'"), '\''
 		}
 		got := transcribe(t, p, content, opts, func() {
 			rows, oddRows = rows+len(p.sheet.lines), oddRows+len(p.sheet.oddRecords)
@@ -122,7 +125,7 @@ func TestAnOddRowCostsOneRow(t *testing.T) {
 func TestTheCutFollowsARecord(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		d, data := dialect{',', true, random.IntN(2) == 0}, []byte(anyTable(random))
+		d, data := dialect{',', '"', random.IntN(2) == 0, random.IntN(2) == 0}, []byte(anyTable(random))
 		size, want := random.IntN(min(len(data), 10_000)), 0
 		s := scanner{dialect: d}
 		for s.reset(data, 1); s.next() && (s.pos < size || s.pos == size && data[size-1] == '\n'); {

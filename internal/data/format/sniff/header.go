@@ -5,88 +5,147 @@ import (
 	"strings"
 )
 
-// Header returns the index of the header: the first record, unless those
-// before a later one are plainly a title or notes on the export.
+// Header returns the index of the record with which the table starts: the first, unless those
+// before a later one are plainly a title or notes on the export. [FirstRow] tells whether it holds names.
 func Header(records []Record) int {
-	const mostTitles = 30
-	for h := 1; h < min(len(records), mostTitles); h++ {
-		header, fitting := records[h], countFitting(records, h)
-		names := header.Filled()
-		if !header.couldBeHeader() || 2*names <= header.Width() || 2*fitting <= len(records)-h ||
-			!header.AfterBlank && fitting <= min(h, 2) {
-			continue
-		}
-		// Notes as wide as a narrow table are known by the blank line below them.
-		startsWithNote := records[0].Filled() == 1 && records[0].Cells[0] != "" || !records[0].couldBeHeader()
-		setApart := header.AfterBlank && names > 1 && startsWithNote
-		isTitle := func(r Record) bool {
-			n := r.Filled()
-			return n < names && (2*n <= names || !r.couldBeHeader() || header.AfterBlank && len(r.Cells) < names) ||
-				n <= 2 && setApart
-		}
-		if !slices.ContainsFunc(records[:h], func(r Record) bool { return !isTitle(r) }) {
-			return h
-		}
-	}
-	return 0
+	at, _ := findStart(records)
+	return at
 }
 
-func countFitting(records []Record, header int) int {
-	n := 0
-	for _, r := range records[header:] {
-		if r.fitsUnder(records[header]) {
+// findStart also reports whether more than the number of cells sets the notes apart.
+func findStart(records []Record) (at int, sure bool) {
+	const mostTitles = 40 // comments apart
+	for h, titles := 1, 0; h < len(records) && titles < mostTitles; h++ {
+		titles += count(!records[h-1].IsComment())
+		s := start{above: records[:h], table: records[h:], first: records[h]}
+		if !s.isPossible() {
+			continue
+		}
+		isDoubleSpaced := len(s.table) > 2 && s.table[1].AfterBlank && s.table[2].AfterBlank
+		s.standsOut, s.setApart = standsOut(s.table), s.first.AfterBlank && !isDoubleSpaced
+		if s.isLikely() {
+			return h, s.standsOut || s.setApart || records[0].isProse()
+		}
+	}
+	return 0, true
+}
+
+// A start is a place at which the table may begin.
+type start struct {
+	above, table []Record
+	first        Record // of the table
+	// standsOut says that it is names above values, and setApart that a blank line is above it.
+	standsOut, setApart bool
+}
+
+// isPossible goes by the numbers of cells alone, which is quick and settles most files.
+func (s *start) isPossible() bool {
+	names := s.first.Filled()
+	if s.first.Faulty || 2*names <= s.first.Width() {
+		return false
+	}
+	isFull := func(r Record) bool {
+		return r.Filled() >= names && r.fitsUnder(s.first) && !r.IsComment() && !(r.Filled() == 2 && s.first.AfterBlank)
+	}
+	if slices.ContainsFunc(s.above, isFull) {
+		return false
+	}
+	if len(s.table) == 1 { // an export of no rows, or a note below a table
+		return len(s.above) == 1 && s.above[0].Filled() == 1 && s.first.AfterBlank && !s.first.isProse()
+	}
+	fitting, others := 0, 0
+	for _, r := range s.table {
+		if r.fitsUnder(s.first) {
+			fitting++
+		} else if r.IsComment() && s.first.IsComment() || !r.IsNote() {
+			others++
+		}
+	}
+	return fitting > max(others, 1)
+}
+
+func (s *start) isLikely() bool {
+	if slices.ContainsFunc(s.above, func(r Record) bool { return !s.isTitle(r) }) || s.hasTableAbove() {
+		return false
+	}
+	// What is left out must not outweigh what is kept.
+	terse := 0
+	for _, r := range s.above {
+		terse += count(!r.isProse())
+	}
+	isPlain := s.standsOut && (s.setApart && s.first.Filled() > 3 || terse <= 2)
+	if !isPlain && countFitting(s.table) < terse+1+count(!s.setApart && terse > 0) && len(s.table) > 1 {
+		return false
+	}
+	switch role, _ := FirstRow(s.table); role {
+	case Names, DoubtfulNames:
+		return s.standsOut || !s.first.isLabelled() && !s.first.IsComment()
+	case ValueNames:
+		return s.standsOut
+	}
+	// Above a table with no header, a short line may be a header that lacks names.
+	mayBeNames := func(r Record) bool {
+		return !r.IsComment() && (len(r.Cells) > 1 || !r.isProse() || len(s.first.Cells) < 3)
+	}
+	return !slices.ContainsFunc(s.above, mayBeNames)
+}
+
+func (s *start) isTitle(r Record) bool {
+	n, names, fits := r.Filled(), s.first.Filled(), r.fitsUnder(s.first)
+	hasSign := s.standsOut || s.setApart
+	switch {
+	case r.IsComment() && (!fits || n < names):
+		return true
+	case r.IsComment():
+		return s.standsOut && strings.HasPrefix(r.Cells[0], "# ") && !s.first.IsComment()
+	case names == 1:
+		return false
+	case fits && r.Cells[0] == "" && n == names-1: // a header whose first column is an index
+		return false
+	case n == 1 && fits:
+		return hasSign || r.Cells[0] != "" && (names > 2 || r.isProse())
+	case n == 1:
+		return true
+	case n == 2 && s.setApart && (s.above[0].Filled() == 1 || r.isLabelled()):
+		return true
+	case fits:
+		return hasSign && (2*n <= names || n == 2 && r.isLabelled())
+	}
+	return hasSign && (2*n <= names || r.isProse()) || n < names && (s.setApart || s.standsOut && isValue(r.Cells[n-1]))
+}
+
+// hasTableAbove reports whether some of the records above are as regular as a table's.
+func (s *start) hasTableAbove() bool {
+	for rest := s.above; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && !rest[n].AfterBlank && rest[n].Width() == rest[0].Width() {
 			n++
 		}
+		run := slices.DeleteFunc(slices.Clone(rest[:n]), func(r Record) bool { return r.IsComment() || r.isLabelled() })
+		if len(run) > 1 && s.isTable(run) {
+			return true
+		}
+		rest = rest[n:]
+	}
+	return false
+}
+
+// isTable tells records of one width from a title in several lines, and from keys with their values.
+func (s *start) isTable(run []Record) bool {
+	switch run[0].Filled() {
+	case 1:
+		return len(run) > 2 && profileOf(run[1:], 0).class() > word
+	case 2:
+		return !s.standsOut || profileOf(run, 0).class() > word || standsOut(run) && (len(run) > 2 || len(s.table) <= 2)
+	}
+	return true
+}
+
+// countFitting counts the first record too.
+func countFitting(table []Record) int {
+	n := 0
+	for _, r := range table {
+		n += count(r.fitsUnder(table[0]))
 	}
 	return n
-}
-
-// UnitColumn returns a column in which the first row holds a unit above numbers, or -1.
-func UnitColumn(rows []Record) int {
-	if len(rows) < 2 || slices.ContainsFunc(rows[0].Cells, looksNumeric) {
-		return -1
-	}
-	found, units, words := -1, 0, 0
-	for i, cell := range rows[0].Cells {
-		numbers, others := 0, 0
-		for _, r := range rows[1:] {
-			if looksNumeric(r.Cell(i)) {
-				numbers++
-			} else if !MeansNothing(r.Cell(i)) {
-				others++
-			}
-		}
-		switch {
-		case MeansNothing(cell):
-		case numbers > 0 && others == 0 && len(cell) < 24 && !strings.ContainsAny(cell[:1], "0123456789"):
-			units++
-			if found < 0 {
-				found = i
-			}
-		case !strings.ContainsAny(cell[:1], "(["):
-			words++
-		}
-	}
-	if units < 2 && words > 0 {
-		return -1
-	}
-	return found
-}
-
-// Delimiter returns the separator under which most records fit the header. Split gives the first records for one.
-func Delimiter(split func(delimiter byte) []Record) byte {
-	best, bestScore := byte(','), []int{0}
-	// The comma is last and so loses a tie, as it is the one that also turns up inside cells.
-	for _, delimiter := range []byte("\t;|,") {
-		records := split(delimiter)
-		if len(records) == 0 || len(records[0].Cells) > 1 && records[0].Width() == 1 && len(records) == 1 {
-			continue
-		}
-		h := Header(records)
-		score := []int{countFitting(records, h) + 1, len(records[h].Cells)}
-		if len(records[h].Cells) > 1 && slices.Compare(score, bestScore) > 0 {
-			best, bestScore = delimiter, score
-		}
-	}
-	return best
 }

@@ -4,6 +4,7 @@
 package sniff
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -48,19 +49,48 @@ func (r Record) Cell(i int) string {
 // Number returns a cell that is a number and not a year, as column names seldom are.
 func (r Record) Number() (string, bool) {
 	for _, cell := range r.Cells {
-		isYear := len(cell) == 4 && cell >= "1800" && cell <= "2199" && strings.Trim(cell, "0123456789") == ""
-		if looksNumeric(cell) && !isYear {
+		if looksNumeric(cell) && !isYear(cell) {
 			return cell, true
 		}
 	}
 	return "", false
 }
 
-func (r Record) couldBeHeader() bool {
-	_, hasNumber := r.Number()
-	return !hasNumber && !r.Faulty && !slices.ContainsFunc(r.Cells, LooksLikeDate)
-}
-
 func (r Record) fitsUnder(header Record) bool {
 	return !r.Faulty && (len(r.Cells) == len(header.Cells) || len(r.Cells) >= header.Width() && r.Width() <= header.Width())
+}
+
+// repeats reports whether a record is the header again, as in files that were joined.
+func (r Record) repeats(header Record) bool {
+	return r.Filled() > 1 && slices.Equal(r.Cells[1:], header.Cells[1:]) && strings.HasSuffix(r.Cells[0], header.Cells[0]) &&
+		!slices.ContainsFunc(r.Cells, isValue)
+}
+
+func (r Record) numbers() []string {
+	return slices.DeleteFunc(slices.Clone(r.Cells), func(cell string) bool { return !looksNumeric(cell) })
+}
+
+// lead returns the first cell that is not empty.
+func (r Record) lead() string { return cmp.Or(r.Cells...) }
+
+// IsComment reports whether a record starts as comments do. A lone # is the name of a column.
+func (r Record) IsComment() bool {
+	first := r.Cell(0)
+	return strings.HasPrefix(first, "#") && (len(first) > 1 || len(r.Cells) == 1) || strings.HasPrefix(first, "//")
+}
+
+// isLabelled reports whether a record starts like "Source: " or "Account:".
+func (r Record) isLabelled() bool {
+	return strings.HasSuffix(r.lead(), ":") || strings.Contains(r.lead(), ": ")
+}
+
+// isProse reports whether a record starts like a sentence, a labelled note, a comment or a fence of Markdown.
+func (r Record) isProse() bool {
+	return r.IsComment() || r.isLabelled() || strings.HasPrefix(r.lead(), "```") ||
+		strings.Count(r.lead(), " ") >= 2 && !isValue(r.lead())
+}
+
+// IsNote reports whether a record reads as a remark, and not as some cells of a row.
+func (r Record) IsNote() bool {
+	return r.IsComment() || r.isLabelled() && !slices.ContainsFunc(r.Cells[1:], looksNumeric) || r.isProse() && r.Filled() == 1
 }
