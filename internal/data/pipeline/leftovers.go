@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/storage"
 )
 
 // A Past names the jobs that a step has run, by which its leftovers are found.
@@ -18,17 +19,17 @@ type Past struct {
 // It refuses if rows that the step has inserted into a table would be there twice.
 func Abandon(ctx context.Context, plan *Plan, env Env, past Past) error {
 	j := newJob(plan, env)
-	return j.clearAway(past, func(c Cleaner) error { return c.Abandon(ctx, j, past) })
+	return j.clearAway(ctx, past, func(c Cleaner) error { return c.Abandon(ctx, j, past) })
 }
 
 // Release removes what a step that will never run again has left outside the
-// journal: checkpoints and staging tables in its database, and hidden files.
+// journal: checkpoints and staging tables in its database, hidden files and unfinished uploads.
 func Release(ctx context.Context, plan *Plan, env Env, past Past) error {
 	j := newJob(plan, env)
-	return j.clearAway(past, func(c Cleaner) error { return c.Release(ctx, j, past) })
+	return j.clearAway(ctx, past, func(c Cleaner) error { return c.Release(ctx, j, past) })
 }
 
-func (j *Job) clearAway(past Past, clean func(Cleaner) error) error {
+func (j *Job) clearAway(ctx context.Context, past Past, clean func(Cleaner) error) error {
 	defer j.closeShared()
 	for _, cleaner := range SinksOf[Cleaner](j.Plan) {
 		if err := clean(cleaner); err != nil {
@@ -42,6 +43,9 @@ func (j *Job) clearAway(past Past, clean func(Cleaner) error) error {
 	errs := []error{j.workplace().Discard(past.Jobs)}
 	for _, target := range j.FileTargets() {
 		errs = append(errs, target.Discard(past.Jobs))
+		if storage.IsS3(target.Path) && target.Access.S3 != nil {
+			errs = append(errs, target.Access.S3.Abort(ctx, target, past.Jobs))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A packer compresses one member of a file. Both formats let members follow
+// A Packer compresses one member of a file. Both formats let members follow
 // each other, so a checkpoint ends one and a resume starts the next.
-type packer interface {
+type Packer interface {
 	io.WriteCloser
 	Reset(io.Writer)
 }
@@ -21,7 +21,8 @@ func isCompressed(path string) bool {
 	return extension == ".gz" || extension == ".zst"
 }
 
-func packerFor(path string) packer {
+// PackerFor returns nil for a path that is not compressed.
+func PackerFor(path string) Packer {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".gz":
 		return gzip.NewWriter(nil)

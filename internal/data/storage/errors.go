@@ -35,22 +35,21 @@ func (e Entry) Explain(err error) error {
 		return stale
 	}
 	reason, cure := reasonOf(err), ""
+	_, hasOwnCure := errors.AsType[*fault.Error](err)
 	switch {
+	case hasOwnCure:
+		reason = err.Error()
 	case errors.Is(err, fs.ErrNotExist):
 		dir, _ := filepath.Abs(filepath.Dir(e.Path))
-		reason, cure = "there is no such file in "+dir, "check the path"+suggestFile(dir, filepath.Base(e.Path))
+		reason, cure = "there is no such file in "+dir, "check the path"+SuggestFile(filepath.Base(e.Path), namesIn(dir))
 	case errors.Is(err, fs.ErrPermission):
 		cure = "give this user the right to read it"
 	}
 	return &fault.Error{Cause: fmt.Sprintf("cannot read %s: %s", e.Name, reason), Cure: cure, Err: err}
 }
 
-func suggestFile(dir, name string) string {
-	siblings, _ := os.ReadDir(dir) // without them there is just no suggestion
-	names := make([]string, len(siblings))
-	for i, sibling := range siblings {
-		names[i] = sibling.Name()
-	}
+// SuggestFile returns the end of a message that offers the nearest of names, or "".
+func SuggestFile(name string, names []string) string {
 	near := suggest.Nearest(name, names)
 	if near == "" || !strings.EqualFold(filepath.Ext(near), filepath.Ext(name)) {
 		return ""

@@ -24,7 +24,7 @@ func (local) List(_ context.Context, s Search) ([]Entry, error) {
 	entry := Entry{Name: s.Pattern, Path: s.resolve(s.Pattern)}
 	info, err := os.Stat(entry.Path)
 	switch {
-	case err != nil && strings.ContainsAny(s.Pattern, "*?["):
+	case err != nil && IsGlob(s.Pattern):
 		return s.glob()
 	case err != nil:
 		return nil, entry.Explain(err)
@@ -67,11 +67,8 @@ func (s Search) resolve(name string) string {
 
 // glob lists the matches in order of name. As in a shell, a hidden file must be asked for.
 func (s Search) glob() ([]Entry, error) {
-	pattern := s.Pattern
-	if !filepath.IsAbs(pattern) {
-		pattern = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(s.Dir), pattern)
-	}
-	paths, err := filepath.Glob(pattern)
+	pattern := filepath.Clean(s.Pattern)
+	paths, err := s.expand(pattern)
 	if err != nil {
 		return nil, fmt.Errorf("%s is neither a file nor a valid glob: %w", s.Pattern, err)
 	}
@@ -105,4 +102,34 @@ func (s Search) glob() ([]Entry, error) {
 		return nil, fmt.Errorf("%w: %w", none, fs.ErrNotExist)
 	}
 	return entries, nil
+}
+
+// expand returns the paths that a clean pattern matches. Dir is never taken for a glob.
+func (s Search) expand(pattern string) (paths []string, _ error) {
+	if !IsGlob(pattern) && !strings.Contains(filepath.ToSlash(pattern), `\`) || pattern == filepath.Dir(pattern) {
+		return []string{s.resolve(pattern)}, nil
+	}
+	folders, err := s.expand(filepath.Dir(pattern))
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range folders {
+		matches, err := MatchNames(filepath.Base(pattern), namesIn(folder))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range matches {
+			paths = append(paths, filepath.Join(folder, name))
+		}
+	}
+	return paths, nil
+}
+
+// namesIn returns nothing for what is no folder or cannot be listed, as a shell's glob does.
+func namesIn(folder string) (names []string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
 }

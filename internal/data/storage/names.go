@@ -10,6 +10,9 @@ import (
 // Resolve returns the absolute path of the destination, past any symbolic link.
 func (t Target) Resolve() string {
 	path := t.Path
+	if !IsLocal(path) {
+		return path
+	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(t.Dir, path)
 	}
@@ -29,9 +32,13 @@ func (t Target) Makes(path string) bool {
 	if t.Path == "-" {
 		return false
 	}
+	if !IsLocal(t.Path) || !IsLocal(path) {
+		_, isPart := PartNumber(t.Path, path)
+		return path == t.Path || t.Numbered && isPart
+	}
 	dir, name := filepath.Split(t.Resolve())
 	otherDir, otherName := filepath.Split(Target{Path: path}.Resolve())
-	_, isPart := partNumber(name, otherName)
+	_, isPart := PartNumber(name, otherName)
 	if otherName != name && (!t.Numbered || !isPart) {
 		return false
 	}
@@ -50,7 +57,7 @@ func hidden(path, suffix string) string {
 
 func (f *localOutput) destination() string {
 	if f.target.Numbered {
-		return partPath(f.path, f.state.part)
+		return PartPath(f.path, f.state.part)
 	}
 	return f.path
 }

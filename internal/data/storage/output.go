@@ -29,7 +29,7 @@ type localOutput struct {
 	// out is the hidden file, or else a stream that is written as it is.
 	out      *os.File
 	stream   io.Writer
-	packer   packer
+	packer   Packer
 	packing  bool // a compressed member is open
 	begun    bool
 	unsynced bool
@@ -40,7 +40,7 @@ type localOutput struct {
 
 // createLocal locks the destination and discards what was written after resume.Saved.
 func createLocal(target Target, resume stream.Resume) (*localOutput, error) {
-	f := &localOutput{target: target, owner: ownerOf(resume), durable: resume.Durable, packer: packerFor(target.Path)}
+	f := &localOutput{target: target, owner: ownerOf(resume), durable: resume.Durable, packer: PackerFor(target.Path)}
 	if err := f.state.decode(resume.Saved); err != nil {
 		return nil, fmt.Errorf("cannot resume %s: %w", target.Path, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/stream"
@@ -23,10 +24,20 @@ type Spool struct {
 }
 
 // OpenSpool opens the spool of the target's job at a length that [Spool.Keep] gave, or at 0.
-func (t Target) OpenSpool(resume stream.Resume, size int64) (_ *Spool, err error) {
-	path := t.Scratch(resume, "spool")
+func (t Target) OpenSpool(resume stream.Resume, size int64) (*Spool, error) {
+	return t.OpenNamedSpool(resume, "spool", size)
+}
+
+// OpenNamedSpool is OpenSpool for a job that has several.
+func (t Target) OpenNamedSpool(resume stream.Resume, name string, size int64) (_ *Spool, err error) {
+	path := t.Scratch(resume, name)
 	if info, err := os.Stat(path); size > 0 && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() < size) {
 		return nil, lostFile(path)
+	}
+	if t.WorkDir != "" && filepath.Dir(path) == filepath.Clean(t.WorkDir) {
+		if err := t.makeWorkDir(); err != nil {
+			return nil, t.explain(path, err)
+		}
 	}
 	s := &Spool{target: t, durable: resume.Durable, size: size, kept: size, needed: size > 0}
 	if s.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {

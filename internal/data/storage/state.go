@@ -15,7 +15,7 @@ type state struct {
 	size      int64
 	complete  bool // it only waits for its name
 	published bool // not saved, as it comes after the checkpoint
-	earlier   partSet
+	earlier   PartSet
 }
 
 func (s *state) encode() []byte {
@@ -24,11 +24,7 @@ func (s *state) encode() []byte {
 	e.WriteVarint(s.part)
 	e.WriteVarint(s.size)
 	e.WriteBool(s.complete)
-	e.WriteLen(len(s.earlier))
-	for _, parts := range s.earlier {
-		e.WriteVarint(parts.first)
-		e.WriteVarint(parts.last)
-	}
+	s.earlier.Encode(e)
 	return e.Bytes()
 }
 
@@ -45,9 +41,7 @@ func (s *state) decode(token []byte) error {
 	}
 	s.part, s.size, s.complete = d.ReadVarint(), d.ReadVarint(), d.ReadBool()
 	if version > 1 {
-		for range d.ReadLen(1) {
-			s.earlier = append(s.earlier, partRange{d.ReadVarint(), d.ReadVarint()})
-		}
+		s.earlier = DecodePartSet(d)
 	}
 	return d.Finish()
 }

@@ -1,5 +1,6 @@
 // Package storage lists, opens and publishes files, whatever their format.
-// [Storage] is the contract, and the local file system its one implementation.
+// [Storage] is the contract. The local file system, web servers and zip archives are
+// here. S3 has a folder of its own, so that only a program that uses it links its client.
 package storage
 
 import (
@@ -15,20 +16,11 @@ import (
 type Storage interface {
 	// List returns what a path or glob names, in order of name. It is an error if that is nothing.
 	List(ctx context.Context, search Search) ([]Entry, error)
-	// Open opens a listed file that is not a pipe.
+	// Open opens a listed file that is not a pipe. The context is that of its reads too.
 	Open(ctx context.Context, entry Entry) (File, error)
 	// Create opens a job's output where the checkpoint in resume left it.
 	Create(ctx context.Context, target Target, resume stream.Resume) (Output, error)
 }
-
-// Access is what a user has said about reaching a path.
-type Access struct {
-	// Members is a glob of the files to read in a zip archive.
-	Members string
-}
-
-// For returns the storage that holds a path. A new storage is a case here.
-func (Access) For(string) Storage { return local{} }
 
 // A Search says which files to list.
 type Search struct {
@@ -37,7 +29,7 @@ type Search struct {
 	// Dir is where a relative pattern starts.
 	Dir   string
 	Stdin io.Reader
-	// Extension is that of the files to suggest when the pattern is a folder.
+	// Extension is the name of the format that is to be read.
 	Extension string
 	// Skip, if set, leaves out a file that a glob matches.
 	Skip func(path string) bool
@@ -52,10 +44,15 @@ type Entry struct {
 	Size       int64
 	// Pipe is set for input that comes only once. It is open, and the only entry of its list.
 	Pipe *Pipe
+	// Tag tells this version of a remote file from any other.
+	Tag string
+
+	member *member // set if it lies in an archive
 }
 
 // A File is an open input. Read goes through it from the start, and fails with
-// [fault.Stale] once the bytes that it gave are no longer those in the file. The file may grow.
+// [fault.Stale] once the bytes that it gave are no longer those in the file. A local file may grow.
+// ReadAt may be called from many goroutines. [Entry.Explain] words the errors of both.
 type File interface {
 	io.ReadCloser
 	io.ReaderAt
@@ -81,6 +78,8 @@ type Target struct {
 	CreateDirs bool
 	// Numbered publishes a file at each checkpoint, out-000001.csv and so on for out.csv.
 	Numbered bool
+	// Format, if set, names the format, for a warning if the path has the ending of another.
+	Format string
 	// Trailer ends each file.
 	Trailer string
 	// Wording spells the options that an error names.
@@ -91,6 +90,12 @@ type Target struct {
 
 // Create opens a job's output where the checkpoint in resume left it. The context is that of the job.
 func (t Target) Create(ctx context.Context, resume stream.Resume) (Output, error) {
+	if err := CheckOutput(t.Path); err != nil {
+		return nil, err
+	}
+	if doubt := OutputDoubt(t.Path, t.Format); doubt != "" && t.Format != "" && t.Warn != nil {
+		t.Warn(doubt)
+	}
 	return t.Access.For(t.Path).Create(ctx, t, resume)
 }
 

@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -32,21 +34,52 @@ func workingPath(output, owner, purpose string) string {
 
 func (f *localOutput) partial() string { return workingPath(f.path, f.owner, fmt.Sprint(f.state.part)) }
 
-// Scratch returns a path for a job's working file: beside the destination if that is a file.
+// Scratch returns a path for a job's working file: beside the destination if that is a local
+// file, and else in WorkDir or, for want of that, the system's temporary folder.
 func (t Target) Scratch(resume stream.Resume, name string) string {
 	return workingPath(t.workplace(), ownerOf(resume), name)
+}
+
+// Scratches returns the paths of the working files that a job has now, by name.
+func (t Target) Scratches(resume stream.Resume) map[string]string {
+	paths := map[string]string{}
+	for _, file := range workingFiles(t.workplace()) {
+		if file.owner == ownerOf(resume) {
+			paths[file.purpose] = file.path
+		}
+	}
+	return paths
 }
 
 // WorkingPrefix returns how the paths of the working files of a job with checkpoints begin.
 func (t Target) WorkingPrefix(job string) string { return hidden(t.workplace(), job+"-") }
 
+// workplace returns the path beside which working files lie.
 func (t Target) workplace() string {
 	path := t.Resolve()
 	info, err := os.Stat(path)
-	if t.Path == "-" || err == nil && !info.Mode().IsRegular() {
+	isStream := t.Path == "-" || err == nil && !info.Mode().IsRegular()
+	switch {
+	case IsLocal(t.Path) && !isStream:
+		return path
+	case IsLocal(t.Path) && t.WorkDir == "": // where the first release kept the rows of a sort
 		return filepath.Join(os.TempDir(), "millrace")
 	}
-	return path
+	sum := sha256.Sum256([]byte(t.Path)) // a step may have several outputs
+	return filepath.Join(cmp.Or(t.WorkDir, os.TempDir()), fmt.Sprintf("output-%x", sum[:8]))
+}
+
+// makeWorkDir creates WorkDir, and makes the names on the way to it durable.
+func (t Target) makeWorkDir() error {
+	existing := t.WorkDir
+	for !exists(existing) {
+		existing = filepath.Dir(existing)
+	}
+	err := os.MkdirAll(t.WorkDir, 0o700)
+	for dir := t.WorkDir; dir != existing && err == nil; dir = filepath.Dir(dir) {
+		err = fsx.SyncDirIfSupported(filepath.Dir(dir))
+	}
+	return err
 }
 
 type workingFile struct{ path, owner, purpose string }
