@@ -27,10 +27,13 @@ type fileFormat struct {
 
 	sinkKeys     []decl.Key
 	writeOptions func(*step.Parser, *yamlnode.Node) format.WriteOptions
+	// share is set if several outputs can write to one file. It claims the sink's part of that, and returns what writes it.
+	share func(*step.Parser, *yamlnode.Node, *fileSink) pipeline.Sink
 }
 
 var formats = []fileFormat{
 	csvFormat,
+	xlsxFormat,
 	{format: json.Lines, description: "A JSON Lines file."},
 	{format: json.Array, description: "A file that holds a JSON array."},
 	{format: lines.Format, description: "A text file."},
@@ -78,8 +81,15 @@ func (f fileFormat) sink(p *step.Parser, n *yamlnode.Node) pipeline.Sink {
 	if f.writeOptions != nil {
 		s.options = f.writeOptions(p, n)
 	}
+	if f.share != nil {
+		return f.share(p, n, s)
+	}
+	s.claimPath(p, n)
+	return s
+}
+
+func (s *fileSink) claimPath(p *step.Parser, n *yamlnode.Node) {
 	if s.target.Path != "" && p.Claim("file "+filepath.Clean(s.target.Path)) {
 		p.Add(n.Pos, "two outputs of this step write %q; give each its own path", s.target.Path)
 	}
-	return s
 }

@@ -48,13 +48,17 @@ func (s *fileSink) Encoder(j *pipeline.Job, columns []string) pipeline.Encoder {
 	return s.format.NewEncoder(columns, options)
 }
 
-func (s *fileSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening) (pipeline.Output, error) {
-	target := s.Target(j)
-	s.options.Warn = target.Warn
+// learn completes the options, for the encoders that are made from here on.
+func (s *fileSink) learn(j *pipeline.Job, at pipeline.Opening) {
+	s.options.Warn = s.Target(j).Warn
 	if at.Shape != nil {
 		s.options.Types = at.Shape.Types
 	}
-	out, err := format.Create(ctx, s.format, target, s.options, at.Resume)
+}
+
+func (s *fileSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening) (pipeline.Output, error) {
+	s.learn(j, at)
+	out, err := format.Create(ctx, s.format, s.Target(j), s.options, at.Resume)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,62 @@
+package xlsx
+
+import (
+	"slices"
+
+	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/format/sniff"
+)
+
+const footerCure = "set %s to end the table above it, or %s if it is data"
+
+func skipFooter(rows int) fault.Option { return fault.Set("skip_footer", rows) }
+
+func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) {
+	records := recordsOf(tail.Data, tail.Line)
+	switch skip := l.file.Options.SkipFooter; {
+	case len(records) == 0:
+	case skip == nil:
+		footer.Suspect = l.findSuspect(records)
+	case *skip > len(records) && tail.Partial:
+		cause := l.file.Sprintf("the last %d rows are too long for %s", *skip, fault.Key("skip_footer"))
+		err = l.file.Refusef(tail.Line, cause, "leave them out with %s instead", rangeOption)
+	case *skip > 0:
+		footer.Size = len(tail.Data) - records[max(len(records)-*skip, 0)].Start
+	}
+	return footer, err
+}
+
+// findSuspect looks for totals, and for notes below the table. In a sheet nothing else tells a note from a row with empty cells.
+func (l *layout) findSuspect(records []record) format.Suspect {
+	const mostFooterRows = 4
+	notes := len(records)
+	for notes > 0 && len(l.columns) > 1 && isNote(records[notes-1]) {
+		notes--
+	}
+	first := max(notes-mostFooterRows, 0)
+	var last []sniff.Record
+	for _, r := range records[first:notes] {
+		last = append(last, r.Record)
+	}
+	if i, label := sniff.Totals(last); i >= 0 {
+		return format.Suspect{Line: last[i].Line, Reason: l.file.Sprintf(
+			"this looks like a row of totals, which would be counted twice: %s holds %s; "+footerCure,
+			l.describeCell(label, last[i].Line), batch.Quote(last[i].Cells[label]), skipFooter(len(records)-first-i), skipFooter(0))}
+	}
+	if notes == 0 || notes == len(records) {
+		return format.Suspect{}
+	}
+	note, cure := records[notes], fault.Messagef(footerCure, skipFooter(len(records)-notes), skipFooter(0))
+	text := batch.Quote(note.Cells[note.margin()])
+	if note.AfterBlank && note.IsNote() || slices.Contains(note.spellings, mergedLeft) {
+		return format.Suspect{Line: note.Line, Reason: l.file.Sprintf("%s looks like a note below the table; %s", text, cure)}
+	}
+	if note.AfterBlank || note.IsNote() {
+		l.file.Warnf(note.Line, "%s may be a note below the table, and is read as a row; %s", text, cure)
+	}
+	return format.Suspect{}
+}
+
+func isNote(r record) bool { return r.Filled() == 1 && r.isAllText() }
