@@ -35,7 +35,9 @@ type extent struct {
 	size   int
 }
 
-func newBinder(spool *storage.Spool, _ format.WriteOptions) format.Binder { return &binder{spool: spool} }
+func newBinder(spool *storage.Spool, _ format.WriteOptions) format.Binder {
+	return &binder{spool: spool}
+}
 
 // CheckSheetName reports whether a sheet can have a name.
 func CheckSheetName(name string) error {

@@ -104,9 +104,10 @@ func (p *parser) takeCell(place int, cell string) (reason string) {
 	kind, text := valueOf(cell, &p.space)
 	switch c := &l.columns[slot]; {
 	case kind == batch.Text:
-		if kind = c.textKind; !l.file.Options.KeepSpaces {
-			text = strings.TrimSpace(text)
-		}
+		kind, text = c.textKind, p.trim(slot, text)
+	case kind == batch.Numeral && c.declared == format.Date && len(text) != len("20260304"):
+		return l.file.Sprintf("%s holds the number %s and no date; format it as a date in the workbook, or %s",
+			l.describeCell(place, p.line), text, batch.Declare("float"))
 	case kind == batch.Numeral && c.takesCommas:
 		text = strings.Replace(text, ".", ",", 1)
 	}
@@ -116,6 +117,20 @@ func (p *parser) takeCell(place int, cell string) (reason string) {
 	return ""
 }
 
+func (p *parser) trim(slot int, text string) string {
+	l, trimmed := p.layout, strings.TrimSpace(text)
+	if !l.file.Options.KeepSpaces {
+		return trimmed
+	}
+	if len(trimmed) < len(text) && l.columns[slot].declared == "" && !p.warned[warning{slot, keptSpaces}] {
+		p.warn(slot, keptSpaces, fault.Set("trim", true), batch.OrType(l.shape.Names[slot], "string"))
+	}
+	return text
+}
+
+const keptSpaces = "column %q has text with spaces around it, which are kept and so count in comparisons; " +
+	"set %s to drop them, or %s if they belong"
+
 // unmerge returns what a cell that is merged with another stands for. A label holds for each of its rows,
 // but an amount would be counted several times.
 func (p *parser) unmerge(slot int, cell string) string {
@@ -124,7 +139,7 @@ func (p *parser) unmerge(slot int, cell string) string {
 		p.warn(slot, "column %q is null where its cells are merged with those to their left"+alone)
 		return ""
 	}
-	if kind, _ := valueOf(cell[1:], &p.space); kind == batch.Numeral && cell[1] != errorMark && !p.layout.columns[slot].isText {
+	if kind, _ := valueOf(cell[1:], &p.space); kind == batch.Numeral && cell[1] != errorMark && !p.layout.columns[slot].declared.IsText() {
 		name := p.layout.shape.Names[slot]
 		p.warn(slot, "column %q has numbers in merged cells, which only the first of their rows gets, so that sums are right; "+
 			"%s to give one to each of its rows", batch.SetType(name, "string"))

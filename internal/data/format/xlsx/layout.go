@@ -27,8 +27,7 @@ type inputColumn struct {
 	textKind batch.Kind
 	// takesCommas says that its converter expects a decimal comma, even in a number that is stored as one.
 	takesCommas bool
-	// isText says that it is declared so.
-	isText bool
+	declared    format.Type
 }
 
 func (l *layout) Cut(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
@@ -51,6 +50,7 @@ func (l *layout) nameColumns(header []string, rows []record) {
 	for _, name := range header {
 		inHeader[name] = true
 	}
+	var madeUp []string
 	for place, name := range slices.Concat(header, make([]string, max(width-len(header), 0))) {
 		if name == "" {
 			isGiven := l.file.Options.Columns != nil
@@ -59,6 +59,7 @@ func (l *layout) nameColumns(header []string, rows []record) {
 				continue
 			}
 			name = fmt.Sprintf("column_%d", place+1)
+			madeUp = append(madeUp, name)
 		}
 		name = batch.Compose(strings.ToValidUTF8(name, "\uFFFD"))
 		unique := name
@@ -73,13 +74,18 @@ func (l *layout) nameColumns(header []string, rows []record) {
 		l.slots = append(l.slots, len(l.columns))
 		l.shape.Names, l.columns = append(l.shape.Names, unique), append(l.columns, l.describeColumn(unique))
 	}
+	isStated := l.file.Options.SkipRows != nil || l.area.hasTop || l.file.Options.Header != nil
+	if header != nil && !isStated && 2*len(madeUp) >= max(len(l.columns), 1) {
+		l.file.Warnf(0, "the row that is read as the header may be a title, as it has no name for %s "+
+			"(%s leaves rows out above the header, and %s says that it is one)", madeUp[0], skipRows, hasHeader)
+	}
 }
 
 // describeColumn goes by the text among the first rows. Where that looks like numbers it stays
 // text, but is added and ordered as numbers, unless the options say how numbers are written.
 func (l *layout) describeColumn(name string) inputColumn {
 	opts, kind := l.file.Options, l.file.Kind(name)
-	c := inputColumn{textKind: kind, takesCommas: kind != batch.Text && opts.Decimal == ',', isText: opts.Declared(name).IsText()}
+	c := inputColumn{textKind: kind, takesCommas: kind != batch.Text && opts.Decimal == ',', declared: opts.Declared(name)}
 	if kind == batch.Numeral && opts.Decimal == 0 && opts.Thousands == "" {
 		c.textKind = batch.Mixed
 	}

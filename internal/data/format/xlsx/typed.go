@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -79,24 +80,27 @@ func fitsInCell(kind batch.Kind, text string) bool {
 	if err != nil || !batch.IsNumeral(text) {
 		return false
 	}
-	digits, hasExponent := digitsOf(text)
+	var room, shortestRoom [32]byte
+	digits, hasExponent := significant(append(room[:0], text...)), strings.ContainsAny(text, "eE")
 	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
 	switch {
-	case digits != "" && math.Abs(f) < leastNormal:
+	case len(digits) > 0 && math.Abs(f) < leastNormal:
 		return false
 	case kind == batch.Float:
 		return true
 	case kind == batch.Numeral && (hasExponent || len(fraction) > mostExactDecimals) && len(digits) > mostDigits:
-		shortest, _ := digitsOf(strconv.FormatFloat(f, 'e', -1, 64))
-		return digits == shortest
+		return bytes.Equal(digits, significant(strconv.AppendFloat(shortestRoom[:0], f, 'e', -1, 64)))
 	}
 	return len(digits) <= mostDigits && (hasExponent || len(whole) <= mostDigits)
 }
 
-// digitsOf leaves out the zeros at both ends.
-func digitsOf(number string) (digits string, hasExponent bool) {
-	mantissa, _, hasExponent := strings.Cut(strings.ToLower(number), "e")
-	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0"), hasExponent
+// significant leaves of a number, in its place, the digits without the zeros at both ends.
+func significant(number []byte) []byte {
+	if exponent := bytes.IndexAny(number, "eE"); exponent >= 0 {
+		number = number[:exponent]
+	}
+	whole, fraction, _ := bytes.Cut(number, []byte("."))
+	return bytes.Trim(append(number[:len(whole)], fraction...), "-0")
 }
 
 func (e *encoder) appendDate(dst []byte, c *column, v batch.Value) ([]byte, bool) {

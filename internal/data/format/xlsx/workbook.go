@@ -120,10 +120,25 @@ func (w *workbook) chooseSheet() (sheetEntry, error) {
 			"set %s to one of %s", sheetOption, listSheets(w.sheets))
 	case wanted == "" && w.sheets[0].hidden:
 		w.file.Warnf(0, "the first sheet is read though it is hidden (%s chooses among %s)", sheetOption, listSheets(w.sheets))
-	case wanted == "" && len(w.sheets) > 1:
-		w.file.Noticef(0, "only the first sheet is read (%s chooses among %s)", sheetOption, listSheets(w.sheets))
+	case wanted == "" && slices.ContainsFunc(w.sheets[1:], w.showsValues):
+		w.file.Warnf(0, "only the first sheet is read (%s chooses among %s)", sheetOption, listSheets(w.sheets))
 	}
 	return w.sheets[at], nil
+}
+
+// showsValues passes over damage, which does not matter in a sheet that is not read.
+func (w *workbook) showsValues(sheet sheetEntry) bool {
+	const enough = 1 << 20 // an empty sheet is far shorter
+	s, err := w.open(sheet.part, mostSheetBytes)
+	if sheet.hidden || err != nil {
+		return !sheet.hidden
+	}
+	for s.next() {
+		if s.starts("v") || s.starts("is") || s.taken > enough {
+			return true
+		}
+	}
+	return false
 }
 
 func listSheets(sheets []sheetEntry) string {
