@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,7 @@ func (b *binder) Bind(ctx context.Context, file io.Writer) error {
 	}
 	w := zip.NewWriter(file)
 	w.RegisterCompressor(zip.Deflate, func(out io.Writer) (io.WriteCloser, error) { return &deflater{out: out}, nil })
-	for _, part := range empty.File {
+	for _, part := range slices.SortedFunc(slices.Values(empty.File), byName) {
 		to, err := w.CreateHeader(&zip.FileHeader{Name: part.Name, Method: zip.Deflate, Modified: partTime})
 		if err != nil {
 			return err
@@ -48,6 +49,9 @@ func (b *binder) Bind(ctx context.Context, file io.Writer) error {
 	b.sheets, b.noted = nil, 0 // the spool is emptied if more is to come
 	return w.Close()
 }
+
+// byName puts the list of content types first, by which programs know the kind of a file.
+func byName(a, b *zip.File) int { return strings.Compare(a.Name, b.Name) }
 
 func copyPart(to io.Writer, part *zip.File) error {
 	from, err := part.Open()

@@ -44,12 +44,13 @@ type storedCell struct {
 	hasFormula bool
 	hasValue   bool
 	value      []byte
+	formula    []byte
 }
 
 // readCell reads the cell that has been started into u.cell, which was the one before it.
 func (u *unpacker) readCell() {
 	s, c := u.scanner, &u.cell
-	*c = storedCell{column: c.column + 1, value: c.value[:0]}
+	*c = storedCell{column: c.column + 1, value: c.value[:0], formula: c.formula[:0]}
 	style := ""
 	for _, a := range s.attributes {
 		switch a.name {
@@ -71,7 +72,7 @@ func (u *unpacker) readCell() {
 		case s.starts("is"):
 			c.value, c.hasValue, c.kind = s.appendRichText(c.value[:0], "is"), true, textCell
 		case s.starts("f"):
-			c.hasFormula = true
+			c.formula, c.hasFormula = s.appendContent(c.formula[:0]), true
 		case s.starts("c"):
 			s.fail(errMalformed)
 		}
@@ -144,23 +145,11 @@ func (u *unpacker) appendNumberCell(dst []byte, value string) ([]byte, bool) {
 	return appendNumber(append(dst, noDate...), value)
 }
 
-// checkFormula warns of one that has never been worked out, as libraries leave them.
-func (u *unpacker) checkFormula() {
-	const cure = "open the workbook in a spreadsheet, recalculate and save it"
-	switch c := &u.cell; {
-	case !c.hasValue:
-		u.warnOnce(&u.warnedOfFormula, "cell %s holds a formula with no stored result, and such cells are read as null; "+cure)
-	case u.uncalculated && c.kind == numberCell && string(c.value) == "0":
-		u.warnOnce(&u.warnedOfFormula, "the formula in cell %s has the stored result 0, which may be only a placeholder, "+
-			"as the workbook is marked as not calculated; "+cure)
-	}
-}
-
-// warnOnce takes a text with a verb for the name of the cell.
-func (u *unpacker) warnOnce(warned *bool, text string) {
+// warnOnce takes a text whose first verb is for the name of the cell.
+func (u *unpacker) warnOnce(warned *bool, text string, args ...any) {
 	if !*warned && u.area.contains(u.cell.column, u.row.number) {
 		*warned = true
-		u.file.Warnf(int64(u.row.number), text, u.cellName())
+		u.file.Warnf(int64(u.row.number), text, append([]any{u.cellName()}, args...)...)
 	}
 }
 

@@ -30,7 +30,7 @@ func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) 
 
 // findSuspect looks for totals, and for notes below the table. In a sheet nothing else tells a note from a row with empty cells.
 func (l *layout) findSuspect(records []record) format.Suspect {
-	const mostFooterRows = 4
+	const mostFooterRows, mostNotes = 4, 20
 	notes := len(records)
 	for notes > 0 && len(l.columns) > 1 && isNote(records[notes-1]) {
 		notes--
@@ -45,7 +45,7 @@ func (l *layout) findSuspect(records []record) format.Suspect {
 			"this looks like a row of totals, which would be counted twice: %s holds %s; "+footerCure,
 			l.describeCell(label, last[i].Line), batch.Quote(last[i].Cells[label]), skipFooter(len(records)-first-i), skipFooter(0))}
 	}
-	if notes == 0 || notes == len(records) {
+	if notes == len(records) || len(records)-notes > mostNotes {
 		return format.Suspect{}
 	}
 	note, cure := records[notes], fault.Messagef(footerCure, skipFooter(len(records)-notes), skipFooter(0))

@@ -139,10 +139,16 @@ func (l *layout) dropTitles(records []record) []record {
 
 // isUpperTier reports whether merged cells show that the first record only groups the names in the second.
 func isUpperTier(records []record) bool {
-	if len(records) < 2 || records[1].AfterBlank || !records[1].isAllText() || !slices.Contains(records[0].spellings, mergedLeft) {
+	if len(records) < 2 || records[1].AfterBlank || !records[1].isAllText() {
 		return false
 	}
-	return records[1].hasMergedAbove() || len(records) > 2 && !records[2].isAllText()
+	for place, cell := range records[0].spellings {
+		isName := cell == mergedLeft && records[1].Cell(place) != ""
+		if isName && (records[1].hasMergedAbove() || len(records) > 2 && records[2].isTypedAt(place)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *layout) judgeFirstRow(records []record) (isHeader bool, _ error) {

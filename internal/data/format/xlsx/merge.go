@@ -9,6 +9,9 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+// mostMerges bounds the memory that they take.
+const mostMerges = 4_000_000
+
 // A merge is cells that show as one.
 type merge struct {
 	area
@@ -40,21 +43,23 @@ func (w *workbook) readMerges(part string) ([]area, error) {
 		if err != nil || name == "" {
 			s.fail(fmt.Errorf("it merges the cells %q", name))
 		}
-		areas = append(areas, a)
+		if areas = append(areas, a); len(areas) > mostMerges {
+			s.fail(w.file.Refusef(0, fmt.Sprintf("the sheet has more than %d merged cells", mostMerges), "unmerge them"))
+		}
 	}
 	slices.SortStableFunc(areas, func(a, b area) int { return cmp.Compare(a.top, b.top) })
 	return areas, w.check(part, s)
 }
 
 // cover takes out of a row the values that merged cells hide. Rows must come in order.
-func (m *merges) cover(r *row) error {
+func (m *merges) cover(r *row, mostBytes int) error {
 	m.active = slices.DeleteFunc(m.active, func(g merge) bool { return g.bottom < r.number })
 	for ; len(m.waiting) > 0 && m.waiting[0].top <= r.number; m.waiting = m.waiting[1:] {
 		if a := m.waiting[0]; a.bottom >= r.number {
 			m.active = append(m.active, merge{area: a})
 		}
 	}
-	columns := 0
+	columns, size := 0, 0
 	for i := range m.active {
 		g := &m.active[i]
 		if columns += g.right - g.left + 1; columns > excelize.MaxColumns {
@@ -65,6 +70,9 @@ func (m *merges) cover(r *row) error {
 			clear(r.between(g.left+1, g.right))
 		} else {
 			clear(r.between(g.left, g.right))
+		}
+		if size += len(g.value); size > mostBytes {
+			return fmt.Errorf("the merged cells of row %d hold more than %d bytes", r.number, mostBytes)
 		}
 	}
 	return nil

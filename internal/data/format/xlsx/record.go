@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format/sniff"
 )
 
@@ -37,11 +36,16 @@ func (r record) margin() int {
 	return max(slices.IndexFunc(r.Cells, func(cell string) bool { return cell != "" }), 0)
 }
 
-// isAllText reports whether no cell is stored as a number, a date or the like.
-func (r record) isAllText() bool {
-	isTyped := func(cell string) bool { return cell != "" && cell != mergedLeft && !strings.HasSuffix(cell, `"`) }
-	return !slices.ContainsFunc(r.spellings, isTyped)
+// isTyped reports whether a cell is stored as a number, a date or the like.
+func isTyped(cell string) bool {
+	return cell != "" && cell != mergedLeft && !strings.HasSuffix(cell, `"`)
 }
+
+func (r record) isTypedAt(place int) bool {
+	return place < len(r.spellings) && isTyped(r.spellings[place])
+}
+
+func (r record) isAllText() bool { return !slices.ContainsFunc(r.spellings, isTyped) }
 
 func (r record) hasMergedAbove() bool {
 	return slices.ContainsFunc(r.spellings, func(cell string) bool { return cell != "" && cell[0] == mergedAbove })
@@ -74,8 +78,4 @@ func asTable(records []record) []sniff.Record {
 		copy(table[i].Cells, r.Cells[min(margin, r.margin()):])
 	}
 	return table
-}
-
-func hasRecord(data []byte) bool {
-	return strings.Contains(strings.TrimLeft(batch.View(data), "\n"), "\n")
 }

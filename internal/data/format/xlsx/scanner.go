@@ -110,6 +110,13 @@ func (s *scanner) skipUntilNear(name string) {
 	}
 }
 
+// drain passes over all that is left.
+func (s *scanner) drain() {
+	for s.unread = ""; s.fill(); {
+		s.unread = ""
+	}
+}
+
 // inName marks the bytes that do not end the name of an element or an attribute, or its prefix.
 var inName = func() (marks [256]bool) {
 	for c := range marks {

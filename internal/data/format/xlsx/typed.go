@@ -66,7 +66,8 @@ func appendNumberForm(dst []byte, c *column, kind batch.Kind, text string) ([]by
 		return dst, false
 	}
 	style, width := generalStyle, min(len(text), mostGeneralDigits+1)
-	if isPlain && (kind == batch.Scaled || len(text)-decimals > mostGeneralDigits) {
+	endsInZero := decimals > 0 && text[len(text)-1] == '0'
+	if isPlain && (kind == batch.Scaled || endsInZero || len(text)-decimals > mostGeneralDigits) {
 		style, width = scaleStyle+min(decimals, mostScale), len(text)
 	}
 	c.width = max(c.width, width)

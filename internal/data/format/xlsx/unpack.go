@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,7 @@ type unpacker struct {
 	// err follows the lines. It is io.EOF after the last.
 	err error
 
-	warnedOfFormula, warnedOfStyle bool
+	warnedOfFormula, warnedOfTotals, warnedOfStyle bool
 }
 
 func unpack(stored storage.File, file *format.File) (format.Unpacked, error) {
@@ -114,13 +115,15 @@ func (u *unpacker) Read(p []byte) (int, error) {
 // makeLines goes on until there are so many bytes, or no more rows.
 func (u *unpacker) makeLines(size int) {
 	for s := u.scanner; u.err == nil && len(u.lines) < size; {
-		if u.row.number < u.area.bottom && s.nextWithin("sheetData") {
-			if s.starts("row") {
-				u.readRow()
-				u.addLine()
-			}
-		} else if u.err = u.check(u.sheet.part, s); u.err == nil {
-			u.err = io.EOF
+		switch {
+		case u.row.number >= u.area.bottom && u.area.bottom < excelize.TotalRows:
+			u.err = cmp.Or(u.check(u.sheet.part, s), io.EOF)
+		case !s.nextWithin("sheetData"):
+			s.drain() // the checksum tells whether the file was rewritten meanwhile
+			u.err = cmp.Or(u.check(u.sheet.part, s), io.EOF)
+		case s.starts("row"):
+			u.readRow()
+			u.addLine()
 		}
 	}
 }
@@ -173,7 +176,7 @@ func (u *unpacker) placeCell() {
 // addLine leaves a blank row for later, so that those at the end of the sheet make no lines.
 func (u *unpacker) addLine() {
 	r := &u.row
-	if err := u.merges.cover(r); err != nil {
+	if err := u.merges.cover(r, u.file.Options.MaxRowBytes); err != nil {
 		u.scanner.fail(err)
 	}
 	if u.scanner.failure() != nil || !u.area.contains(u.area.left, r.number) || r.width(u.area) == 0 && !r.isNull {

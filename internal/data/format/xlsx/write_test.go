@@ -69,6 +69,7 @@ func TestExcelizeReadsWhatWeWrite(t *testing.T) {
 		{kind: batch.Numeral, text: "1e-400", stored: words},
 		{kind: batch.Numeral, text: "007", stored: words},
 		{kind: batch.Scaled, text: "1.50", stored: number},
+		{kind: batch.Numeral, text: "54.30", stored: number},
 		{kind: batch.Text, text: "12", stored: words},
 		{kind: batch.Text, text: `=HYPERLINK("x")`, stored: words},
 		{kind: batch.Text, text: " <a>&\r\n\x00\x1b_x0041_ ", stored: words},
