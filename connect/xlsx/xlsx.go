@@ -24,7 +24,8 @@ func Sink[T any](path string, opts ...file.Option) stream.Sink[T] {
 	checkSheet := files.Checked("Sheet", files.WritesXLSX, func(s *files.Settings) error {
 		return xlsx.CheckSheetName(s.Write.Sheet)
 	})
-	return files.TableSink[T](xlsx.Format, path, slices.Concat([]file.Option{Sheet(xlsx.DefaultSheet)}, opts, []file.Option{checkSheet}))
+	opts = slices.Concat([]file.Option{Sheet(xlsx.DefaultSheet)}, opts, []file.Option{checkSheet})
+	return files.TableSink[T](xlsx.Format, path, opts)
 }
 
 // Sheet names the sheet to read, by default the first, or the one to write, by default Sheet1.

@@ -48,6 +48,11 @@ func TestTextInASheetStaysText(t *testing.T) {
 	wantText(t, b.read("out"), lines(`{"n":"9","name":"b"}|{"n":9.5,"name":"c"}|{"n":"10","name":" a "}`))
 	b.mustRun(`from: {xlsx: {path: in.xlsx, trim: true, types: {n: float}, skip_footer: 2}}, to: {jsonl: out}`)
 	wantText(t, b.read("out"), lines(`{"n":10,"name":"a"}`))
+
+	b.write("in.jsonl", lines(`{"n":10}|{"n":"n/a"}|{"n":9}`))
+	b.mustRun(`from: {jsonl: in.jsonl}, to: {xlsx: in.xlsx}`)
+	_, err := b.run(`from: {xlsx: in.xlsx}, stages: [{aggregate: {values: {most: max(n)}}}], to: {jsonl: out}`)
+	wantError(t, err, "in.xlsx:3", `"n/a", which is not a number`)
 }
 
 func TestMistakesAboutWorkbooksAreFoundBeforeARun(t *testing.T) {
@@ -59,6 +64,7 @@ func TestMistakesAboutWorkbooksAreFoundBeforeARun(t *testing.T) {
 		`from: {csv: a}, to: {xlsx: {path: b, sheet: history}}`:                            "keeps for itself",
 		`from: {csv: a}, to: {xlsx: {path: b, sheet: ` + strings.Repeat("x", 32) + `}}`:    "1 to 31 characters",
 		`from: {csv: a}, to: [{xlsx: b}, {xlsx: {path: ./b, sheet: SHEET1}}]`:              "give each its own sheet",
+		`from: {csv: a}, to: [{xlsx: b}, {xlsx: {path: b, sheet: c, s3: {region: d}}}]`:    "differ in numbered or s3",
 		`from: {csv: a}, to: [{xlsx: b}, {csv: b}]`:                                        "give each its own path",
 		`from: {csv: a}, to: [{csv: b}, {xlsx: b}]`:                                        "give each its own path",
 		`from: {csv: a}, to: [{xlsx: b}, {xlsx: {path: b, sheet: other, numbered: true}}]`: "differ in numbered",

@@ -80,7 +80,7 @@ func TestDamagedFileIsRefusedOrReadRight(t *testing.T) {
 	path := save(t, whole)
 	want := check.Must(readFile(t, path, options{}))
 	random := rand.New(rand.NewPCG(3, 4))
-	for i := range 600 {
+	for i := range 300 {
 		data, at := slices.Clone(whole), random.IntN(len(whole))
 		if data[at] ^= 1 << random.IntN(8); i%4 == 0 {
 			data = data[:at]

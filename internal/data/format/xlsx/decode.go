@@ -23,11 +23,6 @@ type parser struct {
 	warned map[warning]bool
 }
 
-type warning struct {
-	slot int
-	text string
-}
-
 func (p *parser) Parse(c *format.Chunk, out *format.Parsed) error {
 	l := c.Layout.(*layout)
 	if l != p.layout {
@@ -105,6 +100,7 @@ func (p *parser) takeCell(place int, cell string) (reason string) {
 	switch c := &l.columns[slot]; {
 	case kind == batch.Text:
 		kind, text = c.textKind, p.trim(slot, text)
+		p.doubtText(slot, text)
 	case kind == batch.Numeral && c.declared == format.Date && len(text) != len("20260304"):
 		return l.file.Sprintf("%s holds the number %s and no date; format it as a date in the workbook, or %s",
 			l.describeCell(place, p.line), text, batch.Declare("float"))
@@ -115,46 +111,6 @@ func (p *parser) takeCell(place int, cell string) (reason string) {
 		p.kinds[slot], p.texts[slot] = kind, text
 	}
 	return ""
-}
-
-func (p *parser) trim(slot int, text string) string {
-	l, trimmed := p.layout, strings.TrimSpace(text)
-	if !l.file.Options.KeepSpaces {
-		return trimmed
-	}
-	if len(trimmed) < len(text) && l.columns[slot].declared == "" && !p.warned[warning{slot, keptSpaces}] {
-		p.warn(slot, keptSpaces, fault.Set("trim", true), batch.OrType(l.shape.Names[slot], "string"))
-	}
-	return text
-}
-
-const keptSpaces = "column %q has text with spaces around it, which are kept and so count in comparisons; " +
-	"set %s to drop them, or %s if they belong"
-
-// unmerge returns what a cell that is merged with another stands for. A label holds for each of its rows,
-// but an amount would be counted several times.
-func (p *parser) unmerge(slot int, cell string) string {
-	const alone = "; unmerge them in the workbook to settle this"
-	if cell == mergedLeft {
-		p.warn(slot, "column %q is null where its cells are merged with those to their left"+alone)
-		return ""
-	}
-	if kind, _ := valueOf(cell[1:], &p.space); kind == batch.Numeral && cell[1] != errorMark && !p.layout.columns[slot].declared.IsText() {
-		name := p.layout.shape.Names[slot]
-		p.warn(slot, "column %q has numbers in merged cells, which only the first of their rows gets, so that sums are right; "+
-			"%s to give one to each of its rows", batch.SetType(name, "string"))
-		return ""
-	}
-	p.warn(slot, "column %q has merged cells, whose value each of their rows gets"+alone)
-	return cell[1:]
-}
-
-// warn takes a text whose first verb is for the name of the column.
-func (p *parser) warn(slot int, text string, args ...any) {
-	if w := (warning{slot, text}); !p.warned[w] {
-		p.warned[w] = true
-		p.layout.file.Warnf(p.line, text, append([]any{p.layout.shape.Names[slot]}, args...)...)
-	}
 }
 
 func (p *parser) refuseUnnamed(place int, cell string) (reason string) {

@@ -95,7 +95,8 @@ func (e *encoder) Append(dst []byte, t *batch.Table) ([]byte, []batch.Failure) {
 			continue
 		}
 		for i, slot := range slots {
-			if e.columns[i].cells = nil; slot >= 0 {
+			e.columns[i].cells = nil
+			if slot >= 0 {
 				e.columns[i].cells = run.Columns[slot]
 			}
 		}
@@ -179,8 +180,8 @@ func checkText(text string) error {
 		return fmt.Errorf("holds %s, which is not UTF-8 as all text in a sheet must be; correct it", batch.Quote(text))
 	}
 	if len(text) > excelize.TotalCellChars && lengthOf(text) > excelize.TotalCellChars {
-		return fmt.Errorf("holds %d characters, and a cell of a sheet at most %d; shorten it, or write these rows as csv or jsonl",
-			lengthOf(text), excelize.TotalCellChars)
+		return fmt.Errorf("holds %d characters, and a cell of a sheet at most %d; "+
+			"shorten it, or write these rows as csv or jsonl", lengthOf(text), excelize.TotalCellChars)
 	}
 	return nil
 }
@@ -196,7 +197,8 @@ func lengthOf(text string) (units int) {
 func widthOf(text string) (digits int) {
 	for _, r := range text {
 		const firstWide = 0x1100
-		if digits++; r >= firstWide && width.LookupRune(r).Kind() == width.EastAsianWide {
+		digits++
+		if r >= firstWide && width.LookupRune(r).Kind() == width.EastAsianWide {
 			digits++
 		}
 	}

@@ -28,7 +28,8 @@ func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) 
 	return footer, err
 }
 
-// findSuspect looks for totals, and for notes below the table. In a sheet nothing else tells a note from a row with empty cells.
+// findSuspect looks for totals, and for notes below the table.
+// In a sheet nothing else tells a note from a row with empty cells.
 func (l *layout) findSuspect(records []record) format.Suspect {
 	const mostFooterRows, mostNotes = 4, 20
 	notes := len(records)
@@ -36,14 +37,12 @@ func (l *layout) findSuspect(records []record) format.Suspect {
 		notes--
 	}
 	first := max(notes-mostFooterRows, 0)
-	var last []sniff.Record
-	for _, r := range records[first:notes] {
-		last = append(last, r.Record)
-	}
+	last := plain(records[first:notes])
 	if i, label := sniff.Totals(last); i >= 0 {
 		return format.Suspect{Line: last[i].Line, Reason: l.file.Sprintf(
 			"this looks like a row of totals, which would be counted twice: %s holds %s; "+footerCure,
-			l.describeCell(label, last[i].Line), batch.Quote(last[i].Cells[label]), skipFooter(len(records)-first-i), skipFooter(0))}
+			l.describeCell(label, last[i].Line), batch.Quote(last[i].Cells[label]),
+			skipFooter(len(records)-first-i), skipFooter(0))}
 	}
 	if notes == len(records) || len(records)-notes > mostNotes {
 		return format.Suspect{}

@@ -11,7 +11,8 @@ func (u *unpacker) checkFormula() {
 	const cure = "open the workbook in a spreadsheet, recalculate and save it"
 	if !u.warnedOfTotals && u.file.Options.SkipFooter == nil && u.addsUpItsColumn() {
 		u.warnOnce(&u.warnedOfTotals, "cell %s adds up the cells above it, so its row may be one of totals; "+
-			"leave it out with a filter or, at the end of the table, with %s (%s says that it is data)", skipFooter(1), skipFooter(0))
+			"leave it out with a filter or, at the end of the table, with %s (%s says that it is data)",
+			skipFooter(1), skipFooter(0))
 	}
 	switch c := &u.cell; {
 	case !c.hasValue:

@@ -3,7 +3,6 @@ package xlsx
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/internal/base/fault"
@@ -14,11 +13,6 @@ import (
 
 // guessRecords is how many records the guesses about a sheet's start look at.
 const guessRecords = 100
-
-var (
-	hasHeader = fault.Set("header", true)
-	noHeader  = fault.Set("header", false)
-)
 
 func readHeader(h *format.Head) (format.Layout, error) {
 	area, err := parseArea(h.Options.Range)
@@ -45,7 +39,7 @@ func readHeader(h *format.Head) (format.Layout, error) {
 	if len(l.columns) == 0 {
 		return nil, h.Refusef(records[0].Line, "the header names no column", "check the sheet, or set %s", skipRows)
 	}
-	return l, l.refuseUnits(rows)
+	return l, h.CheckUnits(header, plain(rows[:min(len(rows), guessRecords)]))
 }
 
 // firstRecords passes over what is above the first, and returns those that are pending then.
@@ -76,7 +70,7 @@ func (l *layout) firstRecords(h *format.Head) ([]record, error) {
 // splitHeader passes over the header and what goes with it. It returns the names, if there are any.
 func (l *layout) splitHeader(h *format.Head, records []record) (names []string, rows []record, err error) {
 	opts := h.Options
-	if opts.Header != nil && !*opts.Header || opts.Header == nil && opts.Columns != nil {
+	if opts.IsHeaderless() {
 		return l.givenNames(records), records, nil
 	}
 	if opts.SkipRows == nil && !l.area.hasTop {
@@ -84,8 +78,7 @@ func (l *layout) splitHeader(h *format.Head, records []record) (names []string, 
 	}
 	header := records[0]
 	if opts.Header == nil {
-		isHeader, err := l.judgeFirstRow(records[:min(len(records), guessRecords)])
-		if err != nil || !isHeader {
+		if isData, err := l.isData(records); err != nil || isData {
 			h.Skip(header.Start)
 			return nil, records, err
 		}
@@ -130,9 +123,10 @@ func (l *layout) dropTitles(records []record) []record {
 		}
 	}
 	if at > 0 {
-		first := records[0]
-		l.file.Warnf(0, "the table starts in row %d, and the rows above it are left out, from %s on (%s or %s settles this)",
-			records[at].Line, batch.Quote(first.Cell(first.margin())), skipRows, rangeOption)
+		first, start := records[0], records[at].Line
+		l.file.Warnf(0, "the table starts in row %d, and the rows above it are left out, from %s on; "+
+			"set %s to confirm this, or %s to keep them",
+			start, batch.Quote(first.Cell(first.margin())), fault.Set("skip_rows", start-1), fault.Set("skip_rows", 0))
 	}
 	return records[at:]
 }
@@ -151,41 +145,10 @@ func isUpperTier(records []record) bool {
 	return false
 }
 
-func (l *layout) judgeFirstRow(records []record) (isHeader bool, _ error) {
-	first := records[0]
-	role, cell := sniff.FirstRow(asTable(records))
-	if role != sniff.DoubtfulNames && first.isAllText() && len(records) > 1 && !records[1].isAllText() {
-		role = sniff.Names // the types of the cells say more than their looks
+// isData reports whether a table has no header. The types of its cells say more than their looks.
+func (l *layout) isData(records []record) (bool, error) {
+	if records[0].isAllText() && len(records) > 1 && !records[1].isAllText() {
+		return false, nil
 	}
-	switch role {
-	case sniff.Names:
-	case sniff.ValueNames, sniff.DoubtfulNames:
-		l.file.Warnf(first.Line, "the first row is read as the header, though it holds %s (%s or %s settles this)",
-			batch.Quote(cell), hasHeader, noHeader)
-	case sniff.Data:
-		l.file.Warnf(first.Line, "the first row is like those below it, and so is read as data and not as a header "+
-			"(%s or %s settles this, and %s gives names)", hasHeader, noHeader, columnsOption)
-	case sniff.Unsettled:
-		return false, l.file.Refusef(first.Line, fmt.Sprintf("the first row holds %s, so it may not be a header", batch.Quote(cell)),
-			"set %s if it is, %s if there is none, or %s if it comes later", hasHeader, noHeader, skipRows)
-	}
-	return role != sniff.Data, nil
-}
-
-func (l *layout) refuseUnits(rows []record) error {
-	opts, table := l.file.Options, []sniff.Record(nil)
-	for _, r := range rows[:min(len(rows), guessRecords)] {
-		table = append(table, r.Record)
-	}
-	place := sniff.UnitColumn(table)
-	if opts.SkipAfterHeader != nil || place < 0 || l.slotAt(place) < 0 || !table[0].HasUnit() {
-		return nil
-	}
-	name, unit := l.shape.Names[l.slotAt(place)], rows[0].Cells[place]
-	if opts.Declared(name).IsText() || slices.Contains(opts.NullValues, unit) {
-		return nil
-	}
-	cause := fmt.Sprintf("this looks like a row of units: column %q holds %s above numbers", name, batch.Quote(unit))
-	return l.file.Refusef(rows[0].Line, cause, "set %s to leave it out, or %s if it is data",
-		fault.Set("skip_after_header", 1), fault.Set("skip_after_header", 0))
+	return l.file.JudgeFirstRow(asTable(records[:min(len(records), guessRecords)]))
 }

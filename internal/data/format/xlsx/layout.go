@@ -25,6 +25,8 @@ type layout struct {
 type inputColumn struct {
 	// textKind is the kind of a cell of text.
 	textKind batch.Kind
+	// usual is Numeral or Time if most of its first cells are, and no type is declared.
+	usual batch.Kind
 	// takesCommas says that its converter expects a decimal comma, even in a number that is stored as one.
 	takesCommas bool
 	declared    format.Type
@@ -45,34 +47,21 @@ func (l *layout) slotAt(place int) int {
 // nameColumns makes the shape. A column with neither a name nor data is no column.
 func (l *layout) nameColumns(header []string, rows []record) {
 	_, width := extentOf(rows)
-	l.shape = &batch.Shape{File: l.file.Name, Fixed: true}
-	taken, inHeader, repeats := map[string]bool{}, map[string]bool{}, map[string]int{}
-	for _, name := range header {
-		inHeader[name] = true
-	}
+	names := slices.Concat(header, make([]string, max(width-len(header), 0)))
 	var madeUp []string
-	for place, name := range slices.Concat(header, make([]string, max(width-len(header), 0))) {
-		if name == "" {
-			isGiven := l.file.Options.Columns != nil
-			if isGiven || !slices.ContainsFunc(rows, func(r record) bool { return r.Cell(place) != "" }) {
-				l.slots = append(l.slots, -1)
-				continue
-			}
-			name = fmt.Sprintf("column_%d", place+1)
-			madeUp = append(madeUp, name)
+	for place, name := range names {
+		names[place] = batch.Compose(strings.ToValidUTF8(name, "\uFFFD"))
+		isFilled := func(r record) bool { return r.Cell(place) != "" }
+		if name == "" && l.file.Options.Columns == nil && slices.ContainsFunc(rows, isFilled) {
+			names[place] = fmt.Sprintf("column_%d", place+1)
+			madeUp = append(madeUp, names[place])
 		}
-		name = batch.Compose(strings.ToValidUTF8(name, "\uFFFD"))
-		unique := name
-		for taken[unique] || unique != name && inHeader[unique] {
-			repeats[name]++
-			unique = fmt.Sprintf("%s_%d", name, 1+repeats[name])
-		}
-		if taken[unique] = true; unique != name {
-			l.file.Warnf(0, "the header has %q more than once; column %s is read as %q (%s gives other names)",
-				name, columnName(l.area.left+place), unique, columnsOption)
-		}
-		l.slots = append(l.slots, len(l.columns))
-		l.shape.Names, l.columns = append(l.shape.Names, unique), append(l.columns, l.describeColumn(unique))
+	}
+	shape, places := l.file.ShapeOf(names)
+	l.shape, l.slots = shape, slices.Repeat([]int{-1}, len(names))
+	for slot, place := range places {
+		l.slots[place] = slot
+		l.columns = append(l.columns, l.describeColumn(shape.Names[slot], usualKind(rows, place)))
 	}
 	isStated := l.file.Options.SkipRows != nil || l.area.hasTop || l.file.Options.Header != nil
 	if header != nil && !isStated && 2*len(madeUp) >= max(len(l.columns), 1) {
@@ -81,15 +70,37 @@ func (l *layout) nameColumns(header []string, rows []record) {
 	}
 }
 
-// describeColumn goes by the text among the first rows. Where that looks like numbers it stays
-// text, but is added and ordered as numbers, unless the options say how numbers are written.
-func (l *layout) describeColumn(name string) inputColumn {
+// describeColumn lets text that looks like numbers, or stands among them, be added and ordered
+// as numbers. It stays text, unless the options say how numbers are written.
+func (l *layout) describeColumn(name string, usual batch.Kind) inputColumn {
 	opts, kind := l.file.Options, l.file.Kind(name)
-	c := inputColumn{textKind: kind, takesCommas: kind != batch.Text && opts.Decimal == ',', declared: opts.Declared(name)}
-	if kind == batch.Numeral && opts.Decimal == 0 && opts.Thousands == "" {
+	c := inputColumn{textKind: kind, declared: opts.Declared(name), takesCommas: kind != batch.Text && opts.Decimal == ','}
+	if c.declared != "" {
+		return c
+	}
+	c.usual = usual
+	if opts.Decimal == 0 && opts.Thousands == "" && (kind == batch.Numeral || usual == batch.Numeral) {
 		c.textKind = batch.Mixed
 	}
 	return c
+}
+
+// usualKind returns that of at least half of a column's cells if they are numbers or dates, and otherwise Null.
+func usualKind(rows []record, place int) batch.Kind {
+	counts, filled := map[batch.Kind]int{}, 0
+	for _, r := range rows[:min(len(rows), guessRecords)] {
+		if r.Cell(place) != "" && r.spellings[place][0] != errorMark {
+			kind, _ := valueOf(strings.TrimPrefix(r.spellings[place], string(mergedAbove)), new(batch.Space))
+			counts[kind]++
+			filled++
+		}
+	}
+	for _, kind := range []batch.Kind{batch.Numeral, batch.Time} {
+		if filled > 0 && 2*counts[kind] >= filled {
+			return kind
+		}
+	}
+	return batch.Null
 }
 
 // describeCell takes a place in a line.

@@ -68,12 +68,19 @@ func extentOf(records []record) (margin, width int) {
 	return slices.Min(margins), width
 }
 
+func plain(records []record) []sniff.Record {
+	all := make([]sniff.Record, len(records))
+	for i, r := range records {
+		all[i] = r.Record
+	}
+	return all
+}
+
 // asTable returns the records as they would be if the table started in the first column and were saved as text.
 func asTable(records []record) []sniff.Record {
 	margin, width := extentOf(records)
-	table := make([]sniff.Record, len(records))
+	table := plain(records)
 	for i, r := range records {
-		table[i] = r.Record
 		table[i].Cells = make([]string, width-margin)
 		copy(table[i].Cells, r.Cells[min(margin, r.margin()):])
 	}

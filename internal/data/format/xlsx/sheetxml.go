@@ -71,7 +71,8 @@ func (w *sheetWriter) addStart(s *outputSheet) {
 	w.xml = fmt.Appendf(w.xml, `%s<dimension ref="A1:%s"/>%s`, sheetStart, last, frozenView)
 	var columns []byte
 	for i, width := range s.widths {
-		columns = fmt.Appendf(columns, `<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, i+1, max(width, leastWidth)+margin)
+		columns = fmt.Appendf(columns, `<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`,
+			i+1, max(width, leastWidth)+margin)
 		w.cellStarts = append(w.cellStarts, `<c r="`+columnName(i+1))
 	}
 	if columns != nil {
@@ -105,11 +106,12 @@ func (w *sheetWriter) addRows(cells []byte) error {
 			if len(cells) == 0 || int(cells[0]) >= len(wrappers) {
 				return errSpool
 			}
-			f, value, ok := cells[0], []byte(nil), true
+			f, value := cells[0], []byte(nil)
 			if cells = cells[1:]; f == emptyForm {
 				continue
 			}
 			if f != nullRowForm {
+				var ok bool
 				if value, cells, ok = cutFilled(cells); !ok {
 					return errSpool
 				}

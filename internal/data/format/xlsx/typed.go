@@ -21,9 +21,10 @@ const (
 )
 
 var changeTexts = map[change]string{
-	toUTC:    "has times with an offset, which a sheet cannot hold, so they are written in UTC; make them text to keep it",
-	toMillis: "has times finer than a millisecond, which a sheet cannot hold, so they are cut to that; make them text to keep them",
-	toText:   "has dates before 1 March 1900, on which spreadsheets disagree, so those are written as text",
+	toUTC: "has times with an offset, which a sheet cannot hold, so they are written in UTC; make them text to keep it",
+	toMillis: "has times finer than a millisecond, which a sheet cannot hold, so they are cut to that; " +
+		"make them text to keep them",
+	toText: "has dates before 1 March 1900, on which spreadsheets disagree, so those are written as text",
 }
 
 func (e *encoder) warn(c *column, of change) {

@@ -28,5 +28,6 @@ var (
 	sheetOption   = fault.Key("sheet")
 	rangeOption   = fault.Key("range")
 	columnsOption = fault.Key("columns")
+	hasHeader     = fault.Set("header", true)
 	skipRows      = fault.Key("skip_rows")
 )

@@ -45,7 +45,8 @@ var xlsxFormat = fileFormat{
 }
 
 func keysOfCSV(names ...string) []decl.Key {
-	return slices.DeleteFunc(slices.Clone(csvFormat.sourceKeys), func(key decl.Key) bool { return !slices.Contains(names, key.Name) })
+	isOther := func(key decl.Key) bool { return !slices.Contains(names, key.Name) }
+	return slices.DeleteFunc(slices.Clone(csvFormat.sourceKeys), isOther)
 }
 
 func shareWorkbook(p *step.Parser, n *yamlnode.Node, s *fileSink) pipeline.Sink {
@@ -55,12 +56,12 @@ func shareWorkbook(p *step.Parser, n *yamlnode.Node, s *fileSink) pipeline.Sink 
 	}
 	path := filepath.Clean(s.target.Path)
 	isFirst := !p.Claim("workbook " + path)
-	isAlike := p.Claim(fmt.Sprintf("workbook numbered %t %s", s.target.Numbered, path))
+	isAlike := p.Claim(fmt.Sprintf("workbook settings %t %v %s", s.target.Numbered, s.target.Access.S3, path))
 	switch {
 	case isFirst:
 		s.claimPath(p, n)
 	case !isAlike:
-		p.Add(n.Pos, "the outputs that write %q differ in numbered; give it to all of them or to none", s.target.Path)
+		p.Add(n.Pos, "the outputs that write %q differ in numbered or s3; give all of them the same", s.target.Path)
 	}
 	if !n.Get("sheet").IsTemplate() && p.Claim(fmt.Sprintf("sheet %q %s", strings.ToLower(s.options.Sheet), path)) {
 		p.Add(n.Pos, "two outputs of this step write the sheet %q of %q; give each its own sheet", s.options.Sheet, s.target.Path)
