@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format/sniff"
 )
 
 // These are the warnings about the cells of a column.
@@ -45,6 +46,7 @@ func (p *parser) doubtText(slot int, text string) {
 	case c.usual == batch.Time && !p.warned[warning{slot, amongDates}]:
 		p.warn(slot, amongDates, fault.Key("null_values"), batch.SetType(l.shape.Names[slot], "date"))
 	case c.textKind == batch.Numeral || batch.IsNumeral(text):
+	case statesMarks(l.file.Options) && sniff.NearlyNumber(text):
 	case c.usual == batch.Numeral && !p.warned[warning{slot, amongNumbers}]:
 		p.warn(slot, amongNumbers, fault.Key("null_values"), batch.SetType(l.shape.Names[slot], "string"))
 	}

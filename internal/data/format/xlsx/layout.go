@@ -79,11 +79,13 @@ func (l *layout) describeColumn(name string, usual batch.Kind) inputColumn {
 		return c
 	}
 	c.usual = usual
-	if opts.Decimal == 0 && opts.Thousands == "" && (kind == batch.Numeral || usual == batch.Numeral) {
+	if !statesMarks(opts) && (kind == batch.Numeral || usual == batch.Numeral) {
 		c.textKind = batch.Mixed
 	}
 	return c
 }
+
+func statesMarks(opts *format.ReadOptions) bool { return opts.Decimal != 0 || opts.Thousands != "" }
 
 // usualKind returns that of at least half of a column's cells if they are numbers or dates, and otherwise Null.
 func usualKind(rows []record, place int) batch.Kind {
