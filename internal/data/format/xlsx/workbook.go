@@ -157,10 +157,14 @@ func listSheets(sheets []sheetEntry) string {
 func (w *workbook) readTexts() error {
 	w.textEnds = []uint32{0}
 	part := cmp.Or(partOfKind(w.links, "sharedStrings"), "xl/sharedStrings.xml")
-	if w.parts[partKey(part)] == nil {
+	stored := w.parts[partKey(part)]
+	if stored == nil {
 		return nil
 	}
 	return w.eachStart(part, func(s *scanner) {
+		if w.texts == nil { // the size has passed the limits, and growing by steps would leave much garbage
+			w.texts = make([]byte, 0, stored.UncompressedSize64*2/3)
+		}
 		if s.name == "si" {
 			w.texts = s.appendRichText(w.texts, "si")
 			w.textEnds = append(w.textEnds, uint32(len(w.texts)))
