@@ -63,13 +63,16 @@ func isOneColumnOfDecimals(records []sniff.Record) bool {
 	return len(records) > 0 && len(records[0].Cells) == 1 && !slices.ContainsFunc(records, isWider) && sniff.Header(records) == 0
 }
 
-// maskQuoted returns a copy of text with no separator or line break between
+// maskQuoted returns text with no separator or line break between
 // quotes, whichever of the separators it is that those quotes stand next to.
 func (d dialect) maskQuoted(text []byte) []byte {
 	const bounds = sniff.Delimiters + "\r\n"
 	isBound := func(c byte) bool { return strings.IndexByte(bounds, c) >= 0 }
+	if d.quote == 0 || bytes.IndexByte(text, d.quote) < 0 {
+		return text
+	}
 	masked := bytes.Clone(text)
-	for open := 0; open < len(text) && d.quote != 0; open++ {
+	for open := 0; open < len(text); open++ {
 		if text[open] != d.quote {
 			continue
 		}
@@ -125,9 +128,10 @@ func (g *guesser) doubtOneColumn(records []sniff.Record) {
 			isTable = columns > 3 || slices.Contains(sniff.NumberColumns(split[1:], columns), true)
 			isTable = isTable && !sniff.LooksLikeTime(records[1].Cells[0])
 		}
-		if isTable || isUsual && len(split[0].Cells) > 1 && delimiter != ',' {
-			g.file.Warnf(records[0].Line, "the file is read as one column, though its first line holds %q; set %s to that "+
-				"if it separates cells and is not in quotes, or else to a comma", string(delimiter), delimiterOption)
+		mayHaveTitle := len(split) > 2 && sniff.IsRegular(split[len(split)/2:])
+		if isTable || isUsual && delimiter != ',' && (len(split[0].Cells) > 1 || mayHaveTitle) {
+			g.file.Warnf(0, "the file is read as one column, though its lines hold %q; set %s to that if it separates cells "+
+				"and is not in quotes, or else to a comma", string(delimiter), delimiterOption)
 			return
 		}
 	}

@@ -58,7 +58,7 @@ func (g *guesser) quoting(d dialect) dialect {
 	if single := d; d.delimiter != '\'' && bytes.IndexByte(g.text, '\'') >= 0 {
 		single.quote = '\''
 		single = g.withEscapes(single)
-		if g.hasSingleQuotes(g.try(single), best) {
+		if g.hasSingleQuotes(single, best) {
 			return single
 		}
 	}
@@ -73,13 +73,18 @@ func (g *guesser) quoting(d dialect) dialect {
 	return best
 }
 
-func (g *guesser) hasSingleQuotes(single trial, rival dialect) bool {
+func (g *guesser) hasSingleQuotes(d, rival dialect) bool {
+	single := g.try(d)
 	if single.quoted < 2 || single.faults > 0 {
 		return false
 	}
 	double := g.try(rival)
-	hasQuotedHeader := single.quotedFirst == single.width && single.misfits <= double.misfits
-	return single.quoted > 2*double.quoted && (hasQuotedHeader || single.isBetterThan(double))
+	if single.quoted <= 2*double.quoted || single.misfits > double.misfits {
+		return false
+	}
+	// With commas and no escapes the file may be a standard one, in which such quotes are text.
+	areUsual := 2*single.quoted >= single.records && (d.delimiter != ',' || d.backslash != rival.backslash)
+	return single.quotedFirst == single.width || areUsual || single.isBetterThan(double)
 }
 
 // withEscapes turns on backslashes if the first lines make sense only with them.
@@ -92,7 +97,8 @@ func (g *guesser) withEscapes(d dialect) dialect {
 	return escaped
 }
 
-// hasOnlyPlainEscapes reports whether text has escapes, and none that may be part of a path, as in C:\temp.
+// hasOnlyPlainEscapes reports whether text has an escaped quote or separator, and no escape that may be part of a path, as
+// in C:\temp.
 func (d dialect) hasOnlyPlainEscapes(text []byte) bool {
 	found := false
 	for {
@@ -103,7 +109,7 @@ func (d dialect) hasOnlyPlainEscapes(text []byte) bool {
 		if strings.IndexByte(escapeLetters, rest[0]) >= 0 {
 			return false
 		}
-		found, text = found || d.needsEscape(rest[0]), rest[1:]
+		found, text = found || rest[0] == d.quote || rest[0] == d.delimiter, rest[1:]
 	}
 }
 

@@ -18,6 +18,8 @@ type layout struct {
 	file    *format.File
 	shape   *batch.Shape
 	dialect dialect
+	// separator is the dialect's delimiter, which is costly to convert for each row.
+	separator string
 	// fields has, for each column, its place among a record's cells.
 	fields []int
 	// usualCells is the number of cells that most records have.
@@ -43,7 +45,7 @@ func (l *layout) Hints() format.Hints {
 
 // nameColumns makes the shape. Header is nil if there is none.
 func (l *layout) nameColumns(header []string, rows []sniff.Record) {
-	l.usualCells = len(header)
+	l.separator, l.usualCells = string(l.dialect.delimiter), len(header)
 	if len(rows) > 0 {
 		l.usualCells = len(rows[0].Cells)
 	}

@@ -21,8 +21,7 @@ func (p *parser) takeOdd() error {
 			"%sclose it, or set %s to read quotes as text", l.dialect.quotingCure(s.text()), noQuotes)
 	}
 	record, lastLine := format.Record{Text: s.text(), End: s.pos}, s.nextLine-1
-	escapesBreak := l.dialect.backslash && strings.Contains(record.Text, "\\\n")
-	swallows := lastLine > s.line && !escapesBreak && l.hasSwallowingCell(s.cells)
+	swallows := lastLine > s.line && l.hasSwallowingCell(s)
 	reason := p.fit()
 	switch {
 	case reason != "" && lastLine > s.line:
@@ -44,7 +43,7 @@ func (p *parser) isLeftOut() bool {
 	l, s := p.layout, &p.scanner
 	switch {
 	case !s.blank():
-		return p.isComment() || p.repeatsHeader()
+		return s.data[s.start] == '#' && p.isComment() || p.repeatsHeader()
 	case l.isNullRow(s):
 		return false
 	case len(s.cells) > 1:
@@ -55,10 +54,11 @@ func (p *parser) isLeftOut() bool {
 	return true
 }
 
+// isComment takes a record that starts with #.
 func (p *parser) isComment() bool {
 	l, s := p.layout, &p.scanner
 	text := s.text()
-	if text[0] != '#' || l.allIsData || s.nextLine > s.line+1 {
+	if l.allIsData || s.nextLine > s.line+1 {
 		return false
 	}
 	isRemark := strings.HasPrefix(text, "# ") || len(s.cells) == 1 && (strings.Contains(text, " ") || l.holdsNumbers[0])

@@ -85,6 +85,9 @@ func judgeFirstRow(h *format.Head, table []sniff.Record) (isData bool, err error
 	role, cell := sniff.FirstRow(table)
 	switch {
 	case first.Faulty && role != sniff.Data:
+	case role == sniff.Names && h.Options.SkipRows == nil && mayBeTitle(table):
+		h.Warnf(first.Line, "the first row is read as the header, though it names only one column; "+
+			"set %s if it is a title, or %s to confirm this", skipRows, hasHeader)
 	case role == sniff.ValueNames:
 		h.Warnf(first.Line, "the first row holds %s, but differs from the rows below it and is read as the header; "+
 			"set %s to confirm this, or %s if it is data", batch.Quote(cell), hasHeader, noHeader)
@@ -99,6 +102,10 @@ func judgeFirstRow(h *format.Head, table []sniff.Record) (isData bool, err error
 			"set %s if it is, %s if there is none, or %s if it comes later", hasHeader, noHeader, skipRows)
 	}
 	return role == sniff.Data, nil
+}
+
+func mayBeTitle(table []sniff.Record) bool {
+	return len(table) > 1 && table[0].Width() == 1 && table[1].Width() > 1 && len(table[0].Cells) > 1
 }
 
 func refuseOtherFormat(h *format.Head, first sniff.Record) error {

@@ -21,7 +21,11 @@ func (p *parser) checkLongRow(first, last int, inner uint32, line, lastLine int6
 }
 
 // hasSwallowingCell is checkLongRow for an odd row.
-func (l *layout) hasSwallowingCell(cells []string) bool {
+func (l *layout) hasSwallowingCell(s *scanner) bool {
+	if l.dialect.backslash && strings.Contains(s.text(), "\\\n") { // the line break is meant
+		return false
+	}
+	cells := s.cells
 	i := slices.IndexFunc(cells, func(cell string) bool { return strings.ContainsAny(cell, "\r\n") })
 	width := min(max(len(cells), l.neededCells()), l.mostCells())
 	return i >= 0 && l.swallowsRows(cells[i], i, len(cells)-i-1, width)
@@ -30,7 +34,8 @@ func (l *layout) hasSwallowingCell(cells []string) bool {
 // swallowsRows reports whether the lines of a cell would be rows of a width if its quotes
 // were text. Before and after are the numbers of cells on either side of it.
 func (l *layout) swallowsRows(cell string, before, after, width int) bool {
-	if width < 2 || l.file.Options.Quote != 0 {
+	delimiters := strings.Count(cell, l.separator)
+	if width < 2 || delimiters < width-1 || l.file.Options.Quote != 0 {
 		return false
 	}
 	lines, rows := 0, 0
@@ -41,7 +46,7 @@ func (l *layout) swallowsRows(cell string, before, after, width int) bool {
 		if line == "" && lines > 0 {
 			continue
 		}
-		cells := column + 1 + strings.Count(line, string(l.dialect.delimiter))
+		cells := column + 1 + strings.Count(line, l.separator)
 		if isLast {
 			cells += after
 		}
@@ -58,7 +63,7 @@ func (l *layout) swallowsRows(cell string, before, after, width int) bool {
 // mayBeCells reports whether a line, read from a column on, has numbers where the table has them and is not prose.
 func (l *layout) mayBeCells(line string, column int) bool {
 	hasNumber := false
-	for cell := range strings.SplitSeq(line, string(l.dialect.delimiter)) {
+	for cell := range strings.SplitSeq(line, l.separator) {
 		if column < len(l.holdsNumbers) && l.holdsNumbers[column] && !sniff.MeansNothing(strings.TrimSpace(cell)) {
 			if !strings.ContainsAny(cell, "0123456789") {
 				return false
@@ -67,7 +72,7 @@ func (l *layout) mayBeCells(line string, column int) bool {
 		}
 		column++
 	}
-	return hasNumber || !strings.Contains(line, string(l.dialect.delimiter)+" ")
+	return hasNumber || !strings.Contains(line, l.separator+" ")
 }
 
 func (l *layout) warnOfSwallowing(line, lastLine int64) {

@@ -16,24 +16,28 @@ const (
 	clock
 	truth
 	address // of mail, the web or a machine, or a UUID
+	nested  // a list or an object
 	classes
 )
 
 var (
 	datePattern    = regexp.MustCompile(`^\d{1,4}[-/.]\d\d?[-/.]\d{2,4}([ T]\d\d?:.*)?$`)
 	clockPattern   = regexp.MustCompile(`^\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm]|Z|[-+][\d:]+)?$`)
+	nestedPattern  = regexp.MustCompile(`^(\[([\d.]*|.*,.*)\]|\{.*:.*\})$`)
 	addressPattern = regexp.MustCompile(
 		`^(https?://\S+|[\w.+-]+@[\w-]+(\.[\w-]+)+|\d+(\.\d+){3}|[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})$`)
 )
 
 func classOf(cell string) class {
 	switch {
-	case looksNumeric(cell):
+	case looksNumeric(cell), strings.EqualFold(strings.TrimLeft(cell, "+-"), "inf"):
 		return number
 	case MeansNothing(cell):
 		return nothing
 	case strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"):
 		return truth
+	case (cell[0] == '[' || cell[0] == '{') && nestedPattern.MatchString(cell):
+		return nested
 	case !strings.ContainsAny(cell, "0123456789@:"):
 		return word
 	case datePattern.MatchString(cell) || LooksLikeDate(cell):

@@ -106,7 +106,7 @@ func (t tally) role(first Record) Role {
 		return ValueNames
 	case len(numbers) >= manyLabels && !isValue(first.Cells[0]) && areOrdered(numbers) && t.rows > 0 && t.orderedRows == 0:
 		return ValueNames
-	case t.unlike > 0, t.aboveWords >= t.alike && t.alike > 0:
+	case t.unlike > 0, t.aboveWords > t.alike:
 		return Unsettled
 	}
 	return Data
@@ -129,7 +129,7 @@ func countUp(numbers []string) bool {
 			return false
 		}
 	}
-	return len(numbers) > 0
+	return len(numbers) > 1 || len(numbers) == 1 && numbers[0] == "0"
 }
 
 // standsOut reports whether the first record is names above values.

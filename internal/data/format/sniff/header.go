@@ -85,7 +85,7 @@ func (s *start) isLikely() bool {
 	}
 	// Above a table with no header, a short line may be a header that lacks names.
 	mayBeNames := func(r Record) bool {
-		return !r.IsComment() && (len(r.Cells) > 1 || !r.isProse() || len(s.first.Cells) < 3)
+		return !r.IsComment() && (len(r.Cells) > 1 || !strings.Contains(r.lead(), " ") || len(s.first.Cells) < 3)
 	}
 	return !slices.ContainsFunc(s.above, mayBeNames)
 }
@@ -136,7 +136,14 @@ func (s *start) isTable(run []Record) bool {
 	case 1:
 		return len(run) > 2 && profileOf(run[1:], 0).class() > word
 	case 2:
-		return !s.standsOut || profileOf(run, 0).class() > word || standsOut(run) && (len(run) > 2 || len(s.table) <= 2)
+		const mostKeys = 12
+		if !s.standsOut || len(run) > mostKeys || profileOf(run, 0).class() > word {
+			return true
+		}
+		if len(run) == 2 {
+			return standsOut(run) && len(s.table) <= 2
+		}
+		return len(run) >= len(s.table) || profileOf(run[1:], 1).class() > word
 	}
 	return true
 }
