@@ -185,6 +185,13 @@ func TestCSVRefusalsNameTheirCure(t *testing.T) {
 	}
 }
 
+func TestAFarFooterIsReadAlikeInAnyChunks(t *testing.T) {
+	table, warnings, err := readCSV(t, "a,n\nx,1\ny,2\nTotal,3\n"+strings.Repeat(",\n", 3000), "", "")
+	check.OK(t, err)
+	wantText(t, table, "a,n / x,1 / y,2 / Total,3")
+	wantParts(t, warnings, "row of totals")
+}
+
 func TestSkippingCountsTheLinesThatAQuoteSwallows(t *testing.T) {
 	table, warnings, err := readCSV(t, "id,name,age\n1,\"Bo Roe,25\n2,Al,3\n3,\"Cy\",35\n4,Di,45\n", "", "on_bad_row: skip")
 	check.OK(t, err)

@@ -25,6 +25,7 @@ type ending struct {
 	rows []place
 	// gaps has the index in rows of each that follows a blank record in the guessed part.
 	gaps []int
+	near int // how many rows reach into that part
 	end  int // of the last row
 }
 
@@ -39,6 +40,9 @@ func (l *layout) scanTail(tail format.Tail) (e ending) {
 		if afterGap {
 			e.gaps = append(e.gaps, len(e.rows))
 		}
+		if len(tail.Data)-s.pos < guessedTail {
+			e.near++
+		}
 		e.rows, e.end, afterGap = append(e.rows, place{s.start, s.line}), s.pos, false
 	}
 	return e
@@ -51,17 +55,17 @@ func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) 
 		footer.Size = len(rest) // these empty lines need no warning
 	}
 	switch skip := l.file.Options.SkipFooter; {
+	case skip != nil && *skip > len(e.rows) && tail.Partial && len(tail.Data) >= guessedTail:
+		cause := l.file.Sprintf("the last %d rows and the blank ones below them are too long for %s", *skip, skipFooter)
+		err = l.file.Refusef(tail.Line, cause, "leave them out with a filter instead")
 	case len(e.rows) == 0:
-	case skip == nil:
+	case skip == nil && e.near > 0:
 		const mostFooterRows = 4
-		footer.Suspect = l.findTotals(l.recordsFrom(tail, e.rows[max(len(e.rows)-mostFooterRows, 0)]))
+		footer.Suspect = l.findTotals(l.recordsFrom(tail, e.rows[len(e.rows)-min(e.near, mostFooterRows)]))
 		if footer.Suspect.Line == 0 {
 			footer.Size = max(footer.Size, l.findNotes(tail, e))
 		}
-	case *skip > len(e.rows) && tail.Partial:
-		cause := l.file.Sprintf("the last %d rows are too long for %s", *skip, skipFooter)
-		err = l.file.Refusef(tail.Line, cause, "leave them out with a filter instead")
-	case *skip > 0:
+	case skip != nil && *skip > 0:
 		footer.Size = len(tail.Data) - e.rows[max(len(e.rows)-*skip, 0)].offset
 	}
 	return footer, err

@@ -83,7 +83,8 @@ func (g *guesser) hasSingleQuotes(d, rival dialect) bool {
 		return false
 	}
 	// With commas and no escapes the file may be a standard one, in which such quotes are text.
-	areUsual := 2*single.quoted >= single.records && (d.delimiter != ',' || d.backslash != rival.backslash)
+	mayBeStandard := d.delimiter == ',' && !d.backslash
+	areUsual := 2*single.quoted >= single.records && !mayBeStandard
 	return single.quotedFirst == single.width || areUsual || single.isBetterThan(double)
 }
 
