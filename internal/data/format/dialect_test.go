@@ -108,3 +108,25 @@ func TestGuessedDialectsResumeAfterAnyRow(t *testing.T) {
 		}
 	}
 }
+
+func TestAnyTextIsReadAlikeInAnyChunks(t *testing.T) {
+	pieces := []string{
+		",", ",", ",", "\n", "\n", "\n", "\r\n", "\r", ";", "\t", `"`, `"`, "'", `\`, `\N`, " ", "a", "b", "1", "2019", "2.5", "#", "# ",
+		"Total", "Note: x", "```", "\x1a", "\xff", "a,b\n", "1,2\n", "-", "[", "]",
+	}
+	for seed := range uint64(1000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var content strings.Builder
+		for range random.IntN(40) {
+			content.WriteString(pick(random, pieces...))
+		}
+		opts := pick(random, format.ReadOptions{}, format.ReadOptions{}, format.ReadOptions{Backslash: true},
+			format.ReadOptions{Quote: '\'', KeepSpaces: true}, format.ReadOptions{Ragged: true, SkipFooter: new(1)},
+			format.ReadOptions{Header: new(false), SkipAfterHeader: new(0)}, format.ReadOptions{Decimal: ','})
+		whole := readAll(t, csvformat.Format, content.String(), opts)
+		opts.ChunkSize = 1 + random.IntN(8)
+		if cut := readAll(t, csvformat.Format, content.String(), opts); cut.String() != whole.String() {
+			t.Fatalf("%q with %+v\nwhole: %s\nin chunks: %s", content.String(), opts, whole.String(), cut.String())
+		}
+	}
+}
