@@ -3,9 +3,7 @@ package files
 import (
 	"encoding"
 	"errors"
-	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,72 +12,82 @@ import (
 	"github.com/millrace/millrace/internal/data/format"
 )
 
-// A cell converts between one Go type and CSV. The values that it gets are addressable.
+// A cell converts between one Go type and a column. The values that it gets are addressable.
 type cell struct {
 	// declared is the type to which the reader converts the column first.
 	declared format.Type
-	set      func(reflect.Value, batch.Value) error
-	get      func(reflect.Value) (batch.Value, error)
+	// stored is the type of a column that is made for it.
+	stored *batch.Type
+	set    func(reflect.Value, batch.Value) error
+	get    func(reflect.Value) (batch.Value, error)
 }
 
 var errEmpty = errors.New(`the cell is empty; fill it in, or make the field an fp.Option or a pointer, or tag it optional`)
 
-func cellOf(t reflect.Type, reading bool) (cell, bool) {
+// A mapping is the way in which the fields of a struct are read or written.
+type mapping struct {
+	format  *format.Format
+	reading bool
+}
+
+// isTyped reports whether the format has bytes, NaN and nested values.
+func (m mapping) isTyped() bool { return m.format.OpenGrid != nil }
+
+var textType = &batch.Type{Class: batch.TextClass}
+
+func (m mapping) cellOf(t reflect.Type) (cell, bool) {
 	pointer := reflect.PointerTo(t)
 	switch {
 	case t == reflect.TypeFor[time.Time]():
-		return required(format.Date, setTime, func(v reflect.Value) batch.Value {
-			return batch.OfTime(*v.Addr().Interface().(*time.Time))
-		}), true
+		return required(format.Date, &batch.Type{Class: batch.InstantClass, Loose: true}, setTime, getTime), true
 	case t == reflect.TypeFor[time.Duration]():
-		return required(format.Raw, setDuration, func(v reflect.Value) batch.Value {
-			return batch.OfSpan(time.Duration(v.Int()))
-		}), true
+		return required(format.Raw, textType, setDuration, getDuration), true
 	case t.PkgPath() == reflect.TypeFor[fp.Option[int]]().PkgPath() && strings.HasPrefix(t.Name(), "Option["):
-		return optionCell(t, reading)
-	case reading && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()),
-		!reading && pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
-		return cell{format.Raw, unmarshalText, marshalText}, true
+		return m.optionCell(t)
+	case m.reading && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()),
+		!m.reading && pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return cell{format.Raw, textType, unmarshalText, marshalText}, true
 	}
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
-		return pointerCell(t, reading)
+		return m.pointerCell(t)
 	case t.Kind() == reflect.String:
-		return cell{format.Raw, setString, func(v reflect.Value) (batch.Value, error) {
-			return batch.OfText(v.String()), nil
-		}}, true
+		return cell{format.Raw, textType, setString, getString}, true
 	case t.Kind() == reflect.Bool:
-		return required(format.Bool, setBool, func(v reflect.Value) batch.Value { return batch.OfBool(v.Bool()) }), true
+		return required(format.Bool, &batch.Type{Class: batch.BoolClass}, setBool, getBool), true
 	case zero.CanInt():
-		return required(format.Int, setInt, func(v reflect.Value) batch.Value { return batch.OfInt(v.Int()) }), true
+		return required(format.Int, &batch.Type{Class: batch.IntClass, Size: t.Bits()}, setInt, getInt), true
 	case zero.CanUint():
 		declared := format.Int
 		if t.Bits() == 64 {
 			declared = format.Raw // it may not fit in an int64
 		}
-		return required(declared, setUint, func(v reflect.Value) batch.Value {
-			return batch.OfText(strconv.FormatUint(v.Uint(), 10))
-		}), true
+		return required(declared, &batch.Type{Class: batch.IntClass, Size: t.Bits(), Unsigned: true}, setUint, getUint), true
+	case zero.CanFloat() && m.isTyped():
+		return required(format.Raw, &batch.Type{Class: batch.FloatClass, Size: t.Bits()}, setAnyFloat, getAnyFloat), true
 	case zero.CanFloat():
-		c := required(format.Float, setFloat, nil)
-		c.get = getFloat
-		return c, true
+		return required(format.Float, &batch.Type{Class: batch.FloatClass, Size: t.Bits()}, setFloat, getFloat), true
+	case m.isTyped():
+		return m.nestedCell(t)
 	}
 	return cell{}, false
 }
 
-func required(declared format.Type, set func(reflect.Value, batch.Value) error, get func(reflect.Value) batch.Value) cell {
-	return cell{declared, func(to reflect.Value, v batch.Value) error {
+func required(
+	declared format.Type, stored *batch.Type,
+	set func(reflect.Value, batch.Value) error, get func(reflect.Value) (batch.Value, error),
+) cell {
+	return cell{declared, stored, func(to reflect.Value, v batch.Value) error {
 		if v.Kind == batch.Null {
 			return errEmpty
 		}
 		return set(to, v)
-	}, func(from reflect.Value) (batch.Value, error) { return get(from), nil }}
+	}, get}
 }
 
-func pointerCell(t reflect.Type, reading bool) (cell, bool) {
-	inner, ok := cellOf(t.Elem(), reading)
-	return cell{inner.declared, func(to reflect.Value, v batch.Value) error {
+func (m mapping) pointerCell(t reflect.Type) (cell, bool) {
+	inner, ok := m.cellOf(t.Elem())
+	return cell{inner.declared, inner.stored, func(to reflect.Value, v batch.Value) error {
 		if v.Kind == batch.Null {
 			return nil
 		}
@@ -94,13 +102,13 @@ func pointerCell(t reflect.Type, reading bool) (cell, bool) {
 }
 
 // optionCell reaches into an fp.Option, since reflection cannot call fp.Some for a type found at run time.
-func optionCell(t reflect.Type, reading bool) (cell, bool) {
+func (m mapping) optionCell(t reflect.Type) (cell, bool) {
 	open := func(option reflect.Value, i int) reflect.Value {
 		return reflect.NewAt(option.Field(i).Type(), option.Field(i).Addr().UnsafePointer()).Elem()
 	}
 	const value, isSome = 0, 1 // a test holds fp to this order
-	inner, ok := cellOf(t.Field(value).Type, reading)
-	return cell{inner.declared, func(to reflect.Value, v batch.Value) error {
+	inner, ok := m.cellOf(t.Field(value).Type)
+	return cell{inner.declared, inner.stored, func(to reflect.Value, v batch.Value) error {
 		if v.Kind == batch.Null {
 			return nil
 		}
@@ -112,81 +120,4 @@ func optionCell(t reflect.Type, reading bool) (cell, bool) {
 		}
 		return inner.get(open(from, value))
 	}}, ok
-}
-
-func setString(to reflect.Value, v batch.Value) error {
-	to.SetString(strings.Clone(v.S))
-	return nil
-}
-
-func setBool(to reflect.Value, v batch.Value) error {
-	to.SetBool(v.IsTrue())
-	return nil
-}
-
-func doesNotFit(to reflect.Value, v batch.Value) error {
-	return fmt.Errorf("%s does not fit the type %s; correct the cell, or change the field's type", v.Describe(), to.Type())
-}
-
-func setInt(to reflect.Value, v batch.Value) error {
-	if to.OverflowInt(v.Int()) {
-		return doesNotFit(to, v)
-	}
-	to.SetInt(v.Int())
-	return nil
-}
-
-func setUint(to reflect.Value, v batch.Value) error {
-	n, err := strconv.ParseUint(v.String(), 10, to.Type().Bits())
-	if err != nil {
-		return doesNotFit(to, v)
-	}
-	to.SetUint(n)
-	return nil
-}
-
-func setFloat(to reflect.Value, v batch.Value) error {
-	if to.OverflowFloat(v.Float()) {
-		return doesNotFit(to, v)
-	}
-	to.SetFloat(v.Float())
-	return nil
-}
-
-func getFloat(from reflect.Value) (batch.Value, error) {
-	f := from.Float()
-	if f-f != 0 {
-		return batch.Value{}, fmt.Errorf("%v is not a finite number, and could not be read back", f)
-	}
-	if from.Kind() == reflect.Float32 {
-		f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64) // 0.1 rather than 0.10000000149
-	}
-	return batch.OfFloat(f), nil
-}
-
-func setTime(to reflect.Value, v batch.Value) error {
-	t, err := v.Time()
-	if _, offset := t.Zone(); offset == 0 {
-		t = t.UTC()
-	}
-	*to.Addr().Interface().(*time.Time) = t
-	return err
-}
-
-func setDuration(to reflect.Value, v batch.Value) error {
-	d, err := time.ParseDuration(v.S)
-	if err != nil {
-		return fmt.Errorf("%s is not a duration; write it like 90s or 1h30m", v.Describe())
-	}
-	to.SetInt(int64(d))
-	return nil
-}
-
-func unmarshalText(to reflect.Value, v batch.Value) error {
-	return to.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(v.S))
-}
-
-func marshalText(from reflect.Value) (batch.Value, error) {
-	text, err := from.Addr().Interface().(encoding.TextMarshaler).MarshalText()
-	return batch.OfText(string(text)), err
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,19 +12,19 @@ import (
 	"github.com/millrace/millrace/internal/data/structmap"
 )
 
-// A field is a struct's field that has a CSV column.
+// A field is a struct's field that has a column.
 type field struct {
 	structmap.Field[cell]
 	optional bool
 }
 
-func fieldsOf(t reflect.Type, reading bool) ([]field, error) {
+func (m mapping) fieldsOf(t reflect.Type) ([]field, error) {
 	if t.Kind() != reflect.Struct {
-		return nil, fmt.Errorf("the items of a CSV file must be structs, not %s", t)
+		return nil, fmt.Errorf("the items of a %s file must be structs, not %s", m.formatName(), t)
 	}
-	mapped, err := fieldRules(reading).Fields(t)
+	mapped, err := m.rules().Fields(t)
 	if err == nil && len(mapped) == 0 {
-		err = fmt.Errorf("%s has no exported fields to be CSV columns", t)
+		err = fmt.Errorf("%s has no exported fields to be %s columns", t, m.formatName())
 	}
 	var fields []field
 	for _, f := range mapped {
@@ -32,19 +33,24 @@ func fieldsOf(t reflect.Type, reading bool) ([]field, error) {
 	return fields, err
 }
 
-func fieldRules(reading bool) structmap.Rules[cell] {
+func (m mapping) formatName() string {
+	return cmp.Or(map[string]string{"csv": "CSV", "parquet": "Parquet"}[m.format.Name], m.format.Name)
+}
+
+func (m mapping) rules() structmap.Rules[cell] {
 	return structmap.Rules[cell]{
-		Key:    "csv",
+		Key: m.format.Name, OtherKey: "csv",
 		Column: func(field string) string { return field },
 		Inline: func(f reflect.StructField, tag structmap.Tag) bool {
-			_, isCell := cellOf(f.Type, reading)
-			return (f.Anonymous || f.IsExported() && tag.Has("inline")) && !isCell && f.Type.Kind() == reflect.Struct
+			c, isCell := m.cellOf(f.Type)
+			isScalar := isCell && c.stored.Class != batch.JSONClass
+			return (f.Anonymous || f.IsExported() && tag.Has("inline")) && !isScalar && f.Type.Kind() == reflect.Struct
 		},
 		Cell: func(owner reflect.Type, f reflect.StructField) (cell, error) {
-			c, isCell := cellOf(f.Type, reading)
+			c, isCell := m.cellOf(f.Type)
 			if !isCell {
-				return c, fmt.Errorf("the field %s of %s is a %s, which cannot be a CSV cell; "+
-					`give its type UnmarshalText and MarshalText, or tag it csv:"-"`, f.Name, owner, f.Type)
+				return c, fmt.Errorf("the field %s of %s is a %s, which cannot be a %s cell; "+
+					`give its type UnmarshalText and MarshalText, or tag it %s:"-"`, f.Name, owner, f.Type, m.formatName(), m.format.Name)
 			}
 			return c, nil
 		},
@@ -55,6 +61,14 @@ func squeeze(name string) string { return batch.Squeeze(batch.Fold(name)) }
 
 // matches reports whether a column is the field's, whatever separates its words.
 func (f *field) matches(column string) bool { return squeeze(column) == squeeze(f.Column) }
+
+// fieldFor returns -1 if no field reads the column.
+func fieldFor(fields []field, column string) int {
+	if i := slices.IndexFunc(fields, func(f field) bool { return f.Column == column }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f field) bool { return f.matches(column) })
+}
 
 func slotsOf(fields []field, shape *batch.Shape) ([]int, error) {
 	slots := make([]int, len(fields))
@@ -71,8 +85,8 @@ func slotsOf(fields []field, shape *batch.Shape) ([]int, error) {
 	return slots, nil
 }
 
-func tableParser[T any](options *format.ReadOptions) (parser[T], error) {
-	fields, err := fieldsOf(reflect.TypeFor[T](), true)
+func tableParser[T any](kind *format.Format, options *format.ReadOptions) (parser[T], error) {
+	fields, err := mapping{format: kind, reading: true}.fieldsOf(reflect.TypeFor[T]())
 	if err != nil {
 		return parser[T]{}, err
 	}
@@ -81,11 +95,9 @@ func tableParser[T any](options *format.ReadOptions) (parser[T], error) {
 			options.Columns = append(options.Columns, f.Column)
 		}
 	}
+	options.Needs = format.Needs{NoOthers: true, Uses: func(column string) bool { return fieldFor(fields, column) >= 0 }}
 	options.TypeOf = func(column string) format.Type {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.Column == column })
-		if i < 0 {
-			i = slices.IndexFunc(fields, func(f field) bool { return f.matches(column) })
-		}
+		i := fieldFor(fields, column)
 		if i < 0 {
 			return format.Raw
 		}
@@ -121,11 +133,11 @@ func setFields(item reflect.Value, fields []field, slots []int, r *batch.Row) er
 }
 
 // newRenderer returns the columns, and for one goroutine what makes the cells of an item.
-func newRenderer[T any](*format.Format) (*batch.Shape, func(*T) ([]batch.Value, error), error) {
-	fields, err := fieldsOf(reflect.TypeFor[T](), false)
+func newRenderer[T any](kind *format.Format) (*batch.Shape, func(*T) ([]batch.Value, error), error) {
+	fields, err := mapping{format: kind}.fieldsOf(reflect.TypeFor[T]())
 	shape, values := &batch.Shape{Fixed: true}, make([]batch.Value, len(fields))
 	for _, f := range fields {
-		shape.Names = append(shape.Names, f.Column)
+		shape.Names, shape.Types = append(shape.Names, f.Column), append(shape.Types, f.Cell.stored)
 	}
 	return shape, func(item *T) (_ []batch.Value, err error) {
 		value := reflect.ValueOf(item).Elem()

@@ -230,7 +230,7 @@ func (r *reader[T]) catchUpWithChunker() {
 // doneAfter returns the progress once so many of the items have been handed out.
 func (p *piece[T]) doneAfter(items int) int64 {
 	if items == len(p.items) && p.err == nil {
-		return p.chunk.Done(len(p.chunk.Data))
+		return p.chunk.Done(p.chunk.End())
 	}
 	return p.chunk.Done(p.ends[items-1])
 }

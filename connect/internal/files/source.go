@@ -15,7 +15,7 @@ import (
 
 // ReadTable streams the rows of a format that has columns as structs.
 func ReadTable[T any](kind *format.Format, path string, opts []Option) stream.Stream[T] {
-	return read(kind, path, opts, tableParser[T])
+	return read(kind, path, opts, func(options *format.ReadOptions) (parser[T], error) { return tableParser[T](kind, options) })
 }
 
 // ReadJSON streams the records of a format that has JSON objects.

@@ -5,21 +5,24 @@ import (
 )
 
 // AsCells returns the spellings of a vector's values at some rows.
-func (t *Table) AsCells(v Vector, rows []int32) *Cells {
-	space := &t.Scratch.Space
+func (t *Table) AsCells(v Vector, rows []int32) *Cells { return t.Scratch.AsCells(v, t.Len(), rows) }
+
+// AsCells is [Table.AsCells] for a vector of a length.
+func (s *Scratch) AsCells(v Vector, length int, rows []int32) *Cells {
+	space := &s.Space
 	switch v := v.(type) {
 	case *Cells:
 		return v
 	case *Numerals:
 		return v.spelt()
 	case *Constant:
-		if len(v.cells.Texts) < t.Len() {
-			v.cells.Texts = slices.Repeat([]string{v.Value.String()}, 2*t.Len())
-			v.cells.Kinds = slices.Repeat([]Kind{v.Value.Kind}, 2*t.Len())
+		if len(v.cells.Texts) < length {
+			v.cells.Texts = slices.Repeat([]string{v.Value.String()}, 2*length)
+			v.cells.Kinds = slices.Repeat([]Kind{v.Value.Kind}, 2*length)
 		}
 		return &v.cells
 	case *Numbers:
-		out := t.NewCells()
+		out := s.NewCells(length)
 		for _, i := range rows {
 			start, form := len(*space), v.Forms[i]
 			if form != NullForm {
@@ -29,7 +32,7 @@ func (t *Table) AsCells(v Vector, rows []int32) *Cells {
 		}
 		return out
 	}
-	out := t.NewCells()
+	out := s.NewCells(length)
 	for _, i := range rows {
 		out.Set(i, v.At(i), space)
 	}

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -32,10 +34,7 @@ const (
 
 // Keys returns for each cell the one that stands for all that are the same, and adds to changes how it differs.
 func (t *Table) Keys(cells *Cells, rows []int32, rule KeyRule, changes []Change) *Cells {
-	numberKind := Numeral
-	if rule == SameText {
-		numberKind = Text
-	}
+	numberKind := rule.numberKind()
 	if cells.areKeys(rows, numberKind) {
 		return cells
 	}
@@ -56,6 +55,47 @@ func (t *Table) Keys(cells *Cells, rows []int32, rule KeyRule, changes []Change)
 		}
 	}
 	return keys
+}
+
+func (rule KeyRule) numberKind() Kind {
+	if rule == SameText {
+		return Text
+	}
+	return Numeral
+}
+
+// PackSmallKeys puts the packed key of each row into room, and reports whether all are
+// null or integers from 0 to 99,999,999.
+func (n *Numbers) PackSmallKeys(keys []string, room []byte, rows []int32, rule KeyRule) (_ []byte, ok bool) {
+	const longest = 9
+	room = Resize(room, longest*len(rows))
+	rest, kind := room, byte(rule.numberKind())<<4
+	for _, i := range rows {
+		number, size := uint64(n.Bits[i]), 0
+		switch form := n.Forms[i]; {
+		case form == 0 && number < 1e8:
+			digits := spreadDigits(number)
+			zeros := min(bits.TrailingZeros64(digits)/8, 7)
+			size = 8 - zeros
+			rest[0] = kind | byte(size)
+			binary.LittleEndian.PutUint64(rest[1:], (digits|'0'*ones)>>(8*zeros))
+		case form == NullForm:
+			rest[0] = 0
+		default:
+			return room, false
+		}
+		keys[i], rest = View(rest[:1+size]), rest[1+size:]
+	}
+	return room, true
+}
+
+// spreadDigits is the reverse of [eightDigits].
+func spreadDigits(n uint64) uint64 {
+	fours := n/10000 | n%10000<<32
+	hundreds := fours * 10486 >> 20 & 0x0000007F0000007F
+	twos := hundreds | (fours-100*hundreds)<<16
+	tens := twos * 103 >> 10 & 0x000F000F000F000F
+	return tens | (twos-10*tens)<<8
 }
 
 // areKeys reports whether each cell surely is its own key, as in most columns.

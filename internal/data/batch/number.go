@@ -32,6 +32,9 @@ const (
 // Scale returns the number of decimals of an exact form.
 func (f Form) Scale() int { return int(f & scaleBits) }
 
+// ScaledForm returns the form of a number whose column declares a scale, of at most 18.
+func ScaledForm(scale int) Form { return Form(scale) | strictBit | scaledBit }
+
 // IsExact reports whether the bits count units.
 func (f Form) IsExact() bool { return f < FloatForm }
 

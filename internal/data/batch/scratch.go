@@ -76,9 +76,12 @@ func (s *Scratch) NewTable(shape *Shape, lines []int64) *Table {
 func (t *Table) NewCells() *Cells { return t.Scratch.NewCells(t.Len()) }
 
 // NewNumbers returns a vector to fill in.
-func (t *Table) NewNumbers() *Numbers {
-	n := t.Scratch.numbers.next()
-	n.Bits, n.Forms = Resize(n.Bits, t.Len()), Resize(n.Forms, t.Len())
+func (t *Table) NewNumbers() *Numbers { return t.Scratch.NewNumbers(t.Len()) }
+
+// NewNumbers returns a vector to fill in.
+func (s *Scratch) NewNumbers(length int) *Numbers {
+	n := s.numbers.next()
+	n.Bits, n.Forms = Resize(n.Bits, length), Resize(n.Forms, length)
 	return n
 }
 
@@ -90,9 +93,12 @@ func (t *Table) NewBools() *Bools {
 }
 
 // NewTimes returns a vector to fill in with Times, or with Spans.
-func (t *Table) NewTimes(kind Kind) *Times {
-	v := t.Scratch.times.next()
-	v.Kind, v.bits, v.nanos = kind, Resize(v.bits, t.Len()), Resize(v.nanos, t.Len())
+func (t *Table) NewTimes(kind Kind) *Times { return t.Scratch.NewTimes(kind, t.Len()) }
+
+// NewTimes returns a vector to fill in with Times, or with Spans.
+func (s *Scratch) NewTimes(kind Kind, length int) *Times {
+	v := s.times.next()
+	v.Kind, v.bits, v.nanos = kind, Resize(v.bits, length), Resize(v.nanos, length)
 	return v
 }
 

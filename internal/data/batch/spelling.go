@@ -160,3 +160,10 @@ func (f figure) appendPlain(dst []byte, decimals int) []byte {
 	}
 	return dst
 }
+
+// Extent returns how many digits a spelt number needs before and after the point.
+func Extent(number string) (whole, decimals int) {
+	var room [48]byte
+	f := figureOf(number, room[:])
+	return max(f.exponent, 0), f.decimals()
+}

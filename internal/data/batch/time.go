@@ -47,6 +47,25 @@ func OfTime(t time.Time) Value {
 	return ofSeconds(Time, t.Unix(), int64(t.Nanosecond()), zone)
 }
 
+// A Clock says what a Time has besides its date.
+type Clock int16
+
+// The clocks. Any other is an offset, in minutes.
+const (
+	NoClock    Clock = dateZone
+	LocalClock Clock = unstatedZone
+	UTCClock   Clock = 0
+)
+
+// OfEpoch returns the Time so long after 1970, and reports whether it lies within the years 1 to 9999.
+func OfEpoch(seconds int64, nanos uint32, clock Clock) (Value, bool) {
+	v := Value{bits: seconds<<zoneBits | int64(uint16(clock)), fine: nanos, Kind: Time}
+	return v, seconds >= firstSecond && seconds < endSecond
+}
+
+// Clock returns that of a Time.
+func (v Value) Clock() Clock { return Clock(v.bits) }
+
 // OfSpan returns a length of time.
 func OfSpan(d time.Duration) Value { return ofSeconds(Span, 0, int64(d), 0) }
 

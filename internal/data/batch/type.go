@@ -17,7 +17,12 @@ type Type struct {
 
 	// System is the kind of source, such as postgres, and Name is the type as it is written there.
 	System, Name string
+	// Stored is the system's whole description of the column, for a sink of the same system.
+	Stored string
 }
+
+// ByOptions is the [Type.System] of a type that a user has given to a column of a file.
+const ByOptions = "types"
 
 // A Class is a sort of type.
 type Class uint8

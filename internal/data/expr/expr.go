@@ -19,6 +19,8 @@ import (
 type Expr struct {
 	// Columns lists the columns that it names.
 	Columns []string
+	// UsesRow says that it may reach others too.
+	UsesRow bool
 	// Empties lists the columns that it compares with "".
 	Empties []string
 	// Paired lists the columns that it adds to another or orders against another, which for text is no arithmetic.
@@ -82,6 +84,8 @@ func (e *Expr) note(n ast.Node) error {
 		e.Columns = append(e.Columns, name)
 	}
 	switch n := n.(type) {
+	case *ast.IdentifierNode:
+		e.UsesRow = e.UsesRow || n.Value == wholeRow
 	case *ast.BinaryNode:
 		e.Calculates = e.Calculates || slices.Contains([]string{"+", "-", "*", "%"}, n.Operator)
 		e.noteOperands(n)

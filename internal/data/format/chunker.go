@@ -16,6 +16,7 @@ import (
 // A Chunk is whole records of one file.
 type Chunk struct {
 	Data    []byte
+	Piece   Piece // in place of Data, if the format has grids
 	Line    int64 // of the first byte
 	File    *File
 	Layout  Layout
@@ -23,6 +24,7 @@ type Chunk struct {
 
 	start  Position
 	buffer []byte
+	grid   *gridFile
 
 	doneBefore, doneAfter int64 // the input's progress
 }
@@ -32,19 +34,40 @@ func (c *Chunk) Start() Position { return c.start }
 
 // Advance moves a position within the chunk on to an offset that [RowDecoder.End] gave.
 func (c *Chunk) Advance(p *Position, offset int) {
+	if c.grid != nil {
+		p.current.size, p.current.sum = c.start.current.size+int64(offset), c.Piece.Sum
+		return
+	}
 	p.current.add(c.Data[p.current.size-c.start.current.size : offset])
 }
 
 // Done returns the input's progress at an offset that [RowDecoder.End] gave.
 // Only the chunk's end has all of its share.
 func (c *Chunk) Done(offset int) int64 {
-	return c.doneBefore + share(c.doneAfter-c.doneBefore, int64(offset), int64(len(c.Data)))
+	return c.doneBefore + share(c.doneAfter-c.doneBefore, int64(offset), int64(c.End()))
+}
+
+// End returns the offset after the last record.
+func (c *Chunk) End() int { return len(c.Data) + int(c.Piece.Rows) }
+
+// Dropped returns the number of rows that the chunk stands for but does not give, as they fail the [Needs.Bounds].
+func (c *Chunk) Dropped() int64 {
+	if c.Piece.Part != nil {
+		return 0
+	}
+	return c.Piece.Rows
 }
 
 var buffers sync.Pool
 
 // Release gives the chunk's memory back. Its rows must be out of use.
 func (c *Chunk) Release() {
+	if c.Piece.Part != nil {
+		c.Piece.Part.Release()
+	}
+	if c.grid != nil {
+		c.grid.release()
+	}
 	if c.buffer != nil && cap(c.buffer) < 2*defaultChunkSize {
 		*c = Chunk{buffer: c.buffer}
 		buffers.Put(c)
@@ -72,6 +95,7 @@ type Chunker struct {
 	unread   []storage.Entry // the first is the one being read
 	ended    bool
 
+	grid     *gridFile // in place of text, if the format has grids
 	text     *textFile // nil between files
 	file     *File
 	layout   Layout
@@ -116,6 +140,8 @@ func (c *Chunker) noteProgress() {
 	done := c.finishedSize
 	if c.text != nil {
 		done += c.doneOfFile()
+	} else if c.grid != nil {
+		done += share(c.unread[0].Size, c.read.size, max(c.grid.Rows(), 1))
 	}
 	if c.in.size > 0 {
 		done = min(done, c.in.size)
@@ -138,6 +164,9 @@ func (c *Chunker) doneOfFile() int64 {
 
 // Next returns the next chunk, or io.EOF.
 func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
+	if c.in.format.OpenGrid != nil {
+		return c.nextOfGrid(ctx)
+	}
 	if c.in.pipe != nil {
 		c.in.pipe.SetContext(ctx)
 	}
@@ -312,5 +341,9 @@ func (c *Chunker) Close() {
 	if c.text != nil {
 		c.text.close()
 		c.text = nil
+	}
+	if c.grid != nil {
+		c.grid.close()
+		c.grid = nil
 	}
 }

@@ -153,7 +153,7 @@ func (c *converter) bytes(cell batch.Value, space *batch.Space) (batch.Value, er
 	c.buffer = append(c.buffer[:0], strings.TrimSpace(cell.S)...)
 	size := len(c.buffer)
 	both, err := base64.StdEncoding.AppendDecode(c.buffer, c.buffer)
-	if err != nil || !cell.IsText() {
+	if err != nil || !cell.IsText() && cell.Kind != batch.Bytes {
 		return batch.Value{}, misfitOf(cell, "base64", "string")
 	}
 	start := len(*space)

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -13,6 +14,7 @@ type Decoder struct {
 	parser  Parser
 	parsed  Parsed
 	typist  typist
+	tagger  tagger
 	records int64
 	// firstRow is the place among the chunk's rows at which the present table starts.
 	firstRow int32
@@ -30,6 +32,11 @@ func (d *Decoder) Tables(c *Chunk, s *batch.Scratch, emit func(*batch.Table) err
 		d.reject(t, d.typist.convertTable(t))
 		for i := range t.Bad {
 			t.Bad[i].Rank = t.Bad[i].At
+		}
+		if c.File.Options.Metadata {
+			if err := d.tagger.tag(t, c.File); err != nil {
+				return err
+			}
 		}
 		return emit(t)
 	})
@@ -54,7 +61,7 @@ func (d *Decoder) untypedTables(c *Chunk, s *batch.Scratch, emit func(*batch.Tab
 	if err != nil {
 		return err
 	}
-	return fault
+	return cmp.Or(fault, d.parsed.LateError)
 }
 
 // reject makes bad rows of those with a cell that does not fit its column.

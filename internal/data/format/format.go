@@ -15,7 +15,7 @@ import (
 	"github.com/millrace/millrace/internal/data/storage"
 )
 
-// A Format describes a kind of file whose records are text. Code outside a
+// A Format describes a kind of file. Code outside a
 // format's folder goes by these fields, and never by which format it is.
 type Format struct {
 	// Name is the key in a workflow file, and the usual extension.
@@ -34,6 +34,8 @@ type Format struct {
 
 	// ReadHeader passes over all that comes before a file's first record.
 	ReadHeader func(*Head) (Layout, error)
+	// OpenGrid is set if files are stored by column, and takes the place of ReadHeader.
+	OpenGrid func(stored storage.File, file *File) (Grid, error)
 	// Unpack is set if files are not text as they are stored. It returns their records as text, the same each time.
 	Unpack    func(stored storage.File, file *File) (Unpacked, error)
 	NewParser func() Parser

@@ -29,8 +29,9 @@ type Input struct {
 	// types has what was inferred, by folded name. It is nil during sampling.
 	types map[string]columnType
 
-	mu   sync.Mutex
-	said map[string]bool
+	mu    sync.Mutex
+	said  map[string]bool
+	grids map[*gridFile]bool // those that are open
 }
 
 // Open finds the files that a path or glob names and samples their first rows.
@@ -47,10 +48,19 @@ func Open(ctx context.Context, format *Format, pattern string, opts ReadOptions)
 	case ",":
 		opts.Decimal = '.'
 	}
-	in := &Input{format: format, storage: opts.Access.For(pattern), opts: opts, pattern: pattern, said: map[string]bool{}}
+	in := &Input{
+		format: format, storage: opts.Access.For(pattern), opts: opts, pattern: pattern,
+		said: map[string]bool{}, grids: map[*gridFile]bool{},
+	}
 	err := in.find(ctx)
 	if err == nil {
 		err = in.sample(ctx)
+	}
+	if err == nil && in.Sample != nil {
+		in.Sample = in.withDeclaredTypes(in.Sample)
+		if opts.Metadata {
+			in.Sample, err = in.withMetadata(in.Sample)
+		}
 	}
 	if err != nil {
 		in.Close()
@@ -62,8 +72,13 @@ func Open(ctx context.Context, format *Format, pattern string, opts ReadOptions)
 // Rewinds reports whether the input can be read again, as a pipe cannot.
 func (in *Input) Rewinds() bool { return in.pipe == nil }
 
-// Close lets go of a named pipe. Files are held only by chunkers.
+// Close lets go of a named pipe, and of the files that chunks hold. Other files are held only by chunkers.
 func (in *Input) Close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for grid := range in.grids {
+		grid.closeStored()
+	}
 	if in.pipe != nil {
 		in.pipe.Close()
 	}

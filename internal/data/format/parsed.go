@@ -24,6 +24,8 @@ type Parsed struct {
 	// ValidUTF8 says that no text of the chunk needs [File.Repair].
 	ValidUTF8 bool
 	Sheet     Sheet
+	// LateError is for a column of the Sheet that fails when it is loaded.
+	LateError error
 
 	file    *File
 	rows    batch.Builder
@@ -32,7 +34,7 @@ type Parsed struct {
 }
 
 func (p *Parsed) reset(file *File, validUTF8 bool) {
-	p.ValidUTF8, p.Sheet, p.file = validUTF8, nil, file
+	p.ValidUTF8, p.Sheet, p.LateError, p.file = validUTF8, nil, nil, file
 	p.records, p.badEnds = p.records[:0], p.badEnds[:0]
 	p.rows.Reset()
 }

@@ -168,6 +168,9 @@ func (in *Input) sequelOf(last byte, rest []byte) sequel {
 
 // prefixOf reads at most size bytes of a file's text.
 func (in *Input) prefixOf(ctx context.Context, file storage.Entry, size int64) (prefix, sequel, error) {
+	if in.format.OpenGrid != nil {
+		return in.prefixOfGrid(ctx, file, size)
+	}
 	read, last := prefix{name: file.Name}, byte('\n')
 	text, err := in.openText(ctx, file)
 	if err != nil {
@@ -211,6 +214,13 @@ func (c *Chunker) findCurrent(ctx context.Context, was prefix) error {
 }
 
 func (c *Chunker) reopen(ctx context.Context, was prefix) error {
+	if c.in.format.OpenGrid != nil {
+		err := c.openGridAt(ctx, was.size)
+		if err == nil && (c.read.size != was.size || c.read.sum != was.sum) {
+			return changed(c.read.name)
+		}
+		return err
+	}
 	if err := c.openAt(ctx, was.size); err != nil {
 		return err
 	}

@@ -33,6 +33,9 @@ type survey struct {
 
 // sample reads the first rows to learn the columns and their types.
 func (in *Input) sample(ctx context.Context) error {
+	if in.format.OpenGrid != nil {
+		return in.describeGrid(ctx)
+	}
 	wantsDates := in.opts.DateOrder == batch.EitherOrder &&
 		(in.opts.AllTypes == Date || slices.Contains(slices.Collect(maps.Values(in.opts.Types)), Date))
 	s := &survey{in: in, columns: map[string]*evidence{}}
@@ -138,8 +141,7 @@ func (s *survey) columnsOf(shape *batch.Shape) ([]*evidence, error) {
 	return all, nil
 }
 
-func (s *survey) conclude() error {
-	in := s.in
+func (in *Input) checkTypedNames() error {
 	for _, name := range slices.Sorted(maps.Keys(in.opts.Types)) {
 		if in.Sample != nil && in.Sample.Index(name) < 0 {
 			if in.Sample.Fixed {
@@ -147,6 +149,14 @@ func (s *survey) conclude() error {
 			}
 			in.warnf("types", "%s", in.Sample.Lacks(name))
 		}
+	}
+	return nil
+}
+
+func (s *survey) conclude() error {
+	in := s.in
+	if err := in.checkTypedNames(); err != nil {
+		return err
 	}
 	if s.rows == 1 && s.wrapper != "" {
 		in.warnf(in.Sample.File,

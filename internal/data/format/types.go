@@ -94,6 +94,12 @@ func (o *ReadOptions) Declared(name string) Type {
 	return o.AllTypes
 }
 
+// MayRefuse reports whether the options give a column a type that some cell may not fit.
+func (o *ReadOptions) MayRefuse(name string) bool {
+	declared := o.Declared(name)
+	return declared != "" && !declared.IsText()
+}
+
 // foldTypedNames returns the keys of Types by their folded form. Of two that fold alike, the lesser counts.
 func (o *ReadOptions) foldTypedNames() map[string]string {
 	typed := make(map[string]string, len(o.Types))
@@ -101,6 +107,30 @@ func (o *ReadOptions) foldTypedNames() map[string]string {
 		folded := batch.Fold(key)
 		if other, taken := typed[folded]; !taken || key < other {
 			typed[folded] = key
+		}
+	}
+	return typed
+}
+
+var declaredTypes = map[Type]batch.Type{
+	String: {Class: batch.TextClass}, Int: {Class: batch.IntClass, Size: 64}, Float: {Class: batch.FloatClass, Size: 64},
+	Bool: {Class: batch.BoolClass}, Bytes: {Class: batch.BytesClass}, JSON: {Class: batch.JSONClass},
+	Decimal: {Class: batch.DecimalClass}, Date: {Class: batch.DateClass, Loose: true},
+}
+
+// withDeclaredTypes returns a shape in which those of the options take the place of any that the file has.
+func (in *Input) withDeclaredTypes(shape *batch.Shape) *batch.Shape {
+	typed := shape.With(shape.Names)
+	typed.Types = make([]*batch.Type, len(shape.Names))
+	for slot, name := range shape.Names {
+		declared := in.opts.Declared(name)
+		typed.Types[slot] = shape.TypeAt(slot)
+		if t, known := declaredTypes[declared.Base()]; known {
+			t.System, t.Name = batch.ByOptions, string(declared)
+			if t.Class == batch.DecimalClass {
+				t.Size, t.Scale = declared.Digits()
+			}
+			typed.Types[slot] = &t
 		}
 	}
 	return typed

@@ -74,9 +74,9 @@ func (y *typist) convertRuns(t *batch.Table) {
 	}
 }
 
-// cellsOf returns a column to convert in place. A parser gives no values but by their spelling.
+// cellsOf returns a column to convert in place.
 func cellsOf(t *batch.Table, slot int) *batch.Cells {
-	cells, _ := batch.CellsOf(t.Column(slot))
+	cells := t.AsCells(t.Column(slot), t.Rows)
 	t.Columns[slot] = cells
 	return cells
 }
@@ -110,7 +110,7 @@ type deferredColumn struct {
 }
 
 func (d *deferredColumn) Load(s *batch.Scratch, length int, rows []int32) batch.Vector {
-	cells, _ := batch.CellsOf(d.cells.Load(s, length, rows))
+	cells := s.AsCells(d.cells.Load(s, length, rows), length, rows)
 	for _, i := range rows {
 		v, _ := d.converter.convert(batch.Spelt(cells.Kinds[i], cells.Texts[i]), &s.Space)
 		cells.Set(i, v, &s.Space)

@@ -76,7 +76,11 @@ func (w *aggregator) add(t *batch.Table) error {
 	if err := w.reader.read(t); err != nil {
 		return err
 	}
-	f.split(t.Rows)
+	if f.coded.codes != nil {
+		f.coded.split(&f.parts, t.Rows)
+	} else {
+		f.split(t.Rows)
+	}
 	for n, marker := range w.markers {
 		if marker == nil {
 			continue

@@ -135,12 +135,28 @@ func (r *groupReader) read(t *batch.Table, lead ...batch.Vector) (err error) {
 	if err := r.Reject(t, r.failures); err != nil {
 		return err
 	}
+	r.feed.ranks, r.feed.coded.codes = batch.Resize(r.feed.ranks, t.Len()), nil
+	if len(lead) == 0 && r.readCodes(t) {
+		return nil
+	}
 	r.keyValues, err = r.columns.in(t, lead...)
 	if err == nil {
 		r.feed.read(t, r.keyValues, t.Rows)
-		r.feed.ranks = batch.Resize(r.feed.ranks, t.Len())
 	}
 	return err
+}
+
+// readCodes reports whether the key is one column that has a dictionary, and is needed for nothing else.
+func (r *groupReader) readCodes(t *batch.Table) bool {
+	if len(r.by) != 1 || slices.Contains(r.measures, distinctOf) {
+		return false
+	}
+	slot, err := r.columns.refs[0].Slot(t, t.Rows)
+	if err != nil || slot < 0 || !r.feed.coded.read(t, t.Columns[slot], r.feed.keyer) {
+		return false
+	}
+	r.feed.resize(t.Len())
+	return true
 }
 
 // distinctKey returns the key and the value of a measure, and the rows at which there is one.

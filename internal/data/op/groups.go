@@ -42,6 +42,7 @@ func (g *groups) rank(at spill.Place) int64 { return int64(g.table.Words()[at]) 
 // A feed is the rows of a table as groups take them, each at its place.
 type feed struct {
 	*keyer
+	coded     codedKeys
 	ranks     []int64
 	arguments []argument
 
@@ -70,10 +71,14 @@ func (g *groups) add(f *feed, rows []int32, mostSize int) (missed []int32) {
 
 func (g *groups) findGroups(f *feed, rows []int32, mostSize int) (found, missed []int32) {
 	f.Places, f.missed = batch.Resize(f.Places, len(f.Keys)), f.missed[:0]
-	g.table.FindAll(&f.Search, rows, true)
-	for _, i := range rows {
-		if f.Places[i] == spill.Nowhere {
-			g.findNew(f, i, mostSize)
+	if f.coded.codes != nil {
+		g.findCoded(f, rows, mostSize)
+	} else {
+		g.table.FindAll(&f.Search, rows, true)
+		for _, i := range rows {
+			if f.Places[i] == spill.Nowhere {
+				g.findNew(f, i, mostSize)
+			}
 		}
 	}
 	if len(f.missed) > 0 {
@@ -87,6 +92,21 @@ func (g *groups) findGroups(f *feed, rows []int32, mostSize int) (found, missed 
 		}
 	}
 	return rows, f.missed
+}
+
+func (g *groups) findCoded(f *feed, rows []int32, mostSize int) {
+	for {
+		if !g.hasLabels { // which are compared by the key of each row
+			rows = rows[f.coded.findKnown(f.Places, rows):]
+		}
+		if len(rows) == 0 {
+			return
+		}
+		i := rows[0]
+		f.coded.spell(&f.keys, i)
+		g.findNew(f, i, mostSize)
+		f.coded.places[f.coded.codes[i]], rows = f.Places[i], rows[1:]
+	}
 }
 
 // findNew is for a key that no earlier table has had.

@@ -21,6 +21,11 @@ func (k *keys) label(row int32) string {
 	return k.labels[row]
 }
 
+func (k *keys) resize(length int) {
+	k.Keys, k.Hashes = batch.Resize(k.Keys, length), batch.Resize(k.Hashes, length)
+	k.Places, k.labels = batch.Resize(k.Places, length), k.labels[:0]
+}
+
 // A keyer makes keys of some columns. It is for one goroutine.
 type keyer struct {
 	keys
@@ -41,6 +46,29 @@ type keyer struct {
 
 // read takes a vector for each name.
 func (k *keyer) read(t *batch.Table, vectors []batch.Vector, rows []int32) {
+	k.resize(t.Len())
+	if !k.packSmallInts(vectors, rows) {
+		k.pack(t, vectors, rows)
+	}
+	// A load that closely follows the small stores of its bytes would stall.
+	for _, i := range rows {
+		k.Hashes[i] = k.seed.Hash(k.Keys[i])
+	}
+}
+
+// packSmallInts reports whether the key is one column of those.
+func (k *keyer) packSmallInts(vectors []batch.Vector, rows []int32) bool {
+	if len(vectors) != 1 {
+		return false
+	}
+	numbers, ok := vectors[0].(*batch.Numbers)
+	if ok {
+		k.space, ok = numbers.PackSmallKeys(k.Keys, k.space, rows, k.rule)
+	}
+	return ok
+}
+
+func (k *keyer) pack(t *batch.Table, vectors []batch.Vector, rows []int32) {
 	k.changes = batch.Resize(k.changes, t.Len())
 	clear(k.changes)
 	k.cells, k.keyCells = k.cells[:0], k.keyCells[:0]
@@ -48,8 +76,6 @@ func (k *keyer) read(t *batch.Table, vectors []batch.Vector, rows []int32) {
 		cells := t.AsCells(vector, rows)
 		k.cells, k.keyCells = append(k.cells, cells), append(k.keyCells, t.Keys(cells, rows, k.rule, k.changes))
 	}
-	k.Keys, k.Hashes, k.labels = batch.Resize(k.Keys, t.Len()), batch.Resize(k.Hashes, t.Len()), k.labels[:0]
-	k.Places = batch.Resize(k.Places, t.Len())
 	space, changed := k.space[:0], batch.Change(0)
 	for _, i := range rows {
 		start := len(space)
@@ -58,10 +84,6 @@ func (k *keyer) read(t *batch.Table, vectors []batch.Vector, rows []int32) {
 		changed |= k.changes[i]
 	}
 	k.space = space
-	// A load that closely follows the small stores of its bytes would stall.
-	for _, i := range rows {
-		k.Hashes[i] = k.seed.Hash(k.Keys[i])
-	}
 	if changed&k.labelled != 0 {
 		k.makeLabels(rows)
 	}

@@ -13,6 +13,7 @@ type reshape struct {
 	project func(in *batch.Shape, slots []int) (projection, error)
 	// fixed is the shape that it gives whatever it gets, if there is one.
 	fixed *batch.Shape
+	drops bool
 }
 
 // Select keeps the named columns, in that order.
@@ -25,7 +26,7 @@ func Select(names []string) Stage {
 
 // Drop removes the named columns.
 func Drop(names []string) Stage {
-	return reshape{uses: names, project: func(in *batch.Shape, dropped []int) (projection, error) {
+	return reshape{uses: names, drops: true, project: func(in *batch.Shape, dropped []int) (projection, error) {
 		out := projection{shape: in.With(nil)}
 		slices.Sort(dropped)
 		for slot, name := range in.Names {

@@ -44,6 +44,9 @@ type sums struct{ long []longSum }
 func (all *sums) add(words []uint64, places []spill.Place, rows []int32, terms *argument) {
 	for {
 		rows = rows[addAlike(words, places, rows, terms.numbers):]
+		if len(rows) > 0 && terms.numbers.Forms[rows[0]] == batch.FloatForm {
+			rows = rows[addShortFloats(words, places, rows, terms.numbers):]
+		}
 		if len(rows) == 0 {
 			return
 		}
@@ -78,6 +81,34 @@ func addAlike(words []uint64, places []spill.Place, rows []int32, terms *batch.N
 	return len(rows)
 }
 
+const millionths = batch.Form(6)
+
+// inMillionths reports whether a float stands for a whole number of them. So prices add up to the cent in a float column too.
+func inMillionths(bits int64) (units int64, ok bool) {
+	const million = 1e6
+	f := math.Float64frombits(uint64(bits))
+	units = int64(float64(f*million) + math.Copysign(0.5, f))
+	return units, math.Abs(f) < 1e9 && float64(units)/million == f
+}
+
+// addShortFloats is addAlike for floats that are added as exact numbers.
+func addShortFloats(words []uint64, places []spill.Place, rows []int32, terms *batch.Numbers) int {
+	bits, forms := terms.Bits[:len(places)], terms.Forms[:len(places)]
+	for n, i := range rows {
+		at, form := uint(places[i]), forms[i]
+		if form == batch.NullForm {
+			continue
+		}
+		meta, x := words[at+1], int64(words[at])
+		y, isShort := inMillionths(bits[i])
+		if form != batch.FloatForm || !isShort || batch.Form(meta) != millionths || (x+y^x)&(x+y^y) < 0 {
+			return n
+		}
+		words[at], words[at+1] = uint64(x+y), (meta|hadFloat)+oneTerm
+	}
+	return len(rows)
+}
+
 func (all *sums) addValue(s *sum, number batch.Value) {
 	if bits, form := number.Bits(); form != batch.OtherForm {
 		all.addBits(s, bits, form)
@@ -89,14 +120,12 @@ func (all *sums) addValue(s *sum, number batch.Value) {
 func (all *sums) addBits(s *sum, units int64, form batch.Form) {
 	if form == batch.FloatForm {
 		s[1] |= hadFloat
-		// Prices add up to the cent in a float column too.
-		const million, millionths = 1e6, batch.Form(6)
-		f := batch.FloatOf(units, form)
-		units, form = int64(float64(f*million)+math.Copysign(0.5, f)), millionths
-		if math.Abs(f) >= 1e9 || float64(units)/million != f {
-			all.lengthen(s).addFloat(f)
+		exact, isShort := inMillionths(units)
+		if !isShort {
+			all.lengthen(s).addFloat(batch.FloatOf(units, form))
 			return
 		}
+		units, form = exact, millionths
 	}
 	if s.form() != batch.OtherForm {
 		if total, form := batch.AddExact(int64(s[0]), s.form(), units, form); form != batch.OtherForm {

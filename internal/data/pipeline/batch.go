@@ -117,6 +117,7 @@ func (r *tableReader) read(b *Batch, lane int, next op.Emit) error {
 	}
 	b.chunk = nil
 	defer chunk.Release()
+	b.read += chunk.Dropped()
 	return r.decoder.Tables(chunk, &r.scratch, func(t *batch.Table) error {
 		b.read += int64(len(t.Rows) + len(t.Bad))
 		return next(t)

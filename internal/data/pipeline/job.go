@@ -79,7 +79,7 @@ func (j *Job) run(ctx context.Context) (err error) {
 	}
 	j.metrics.setUp(j.Plan)
 	j.sizeBatches()
-	j.input, err = j.From.Open(ctx, j, Use{Main: true, BatchBytes: j.chunkSize})
+	j.input, err = j.From.Open(ctx, j, Use{Main: true, BatchBytes: j.chunkSize, Needs: j.needs()})
 	if err != nil {
 		return err
 	}

@@ -30,8 +30,8 @@ func (t Tag) Has(option string) bool { return slices.Contains(t.Options, option)
 
 // Rules are where connectors differ.
 type Rules[C any] struct {
-	// Key is that of the tag to read. A field without it goes by its json tag.
-	Key string
+	// Key is that of the tag to read. A field without it goes by that of OtherKey, if any, or else its json tag.
+	Key, OtherKey string
 	// Inline reports whether a field is a struct whose own fields take its place.
 	Inline func(reflect.StructField, Tag) bool
 	// Cell may refuse a field of owner.
@@ -45,7 +45,7 @@ func (r Rules[C]) Fields(t reflect.Type) ([]Field[C], error) { return r.appendFi
 
 func (r Rules[C]) appendFields(fields []Field[C], t reflect.Type, outer []int) ([]Field[C], error) {
 	for f := range t.Fields() {
-		text := cmp.Or(f.Tag.Get(r.Key), f.Tag.Get("json"))
+		text := cmp.Or(f.Tag.Get(r.Key), f.Tag.Get(r.OtherKey), f.Tag.Get("json"))
 		if text == "-" {
 			continue
 		}

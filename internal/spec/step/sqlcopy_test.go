@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -52,14 +53,56 @@ func TestEveryTypeSurvivesACopyAndTheWayBack(t *testing.T) {
 	}
 }
 
+var beyondParquet = regexp.MustCompile(` BC|294276-|-00|"price":"'NaN|"flag":"(-1|2)`)
+
+func TestEveryTypeSurvivesParquet(t *testing.T) {
+	for _, s := range []*system{postgresSystem, mysqlSystem} {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			home := openPlace(t, s)
+			rows := home.specimens()
+			home.create("original", rows)
+			home.create("returned", nil)
+			// Numbers of any length, with NaN among them, have no type there.
+			kept := slices.DeleteFunc(slices.Clone(home.columns), func(c column) bool { return c.name == "unbounded" })
+			names := "id"
+			for _, c := range kept {
+				names += ", " + c.name
+			}
+			file := fmt.Sprintf(`parquet: %q`, filepath.Join(t.TempDir(), "all.parquet"))
+			lost := copyRows(t, home.table("original"), "{"+file+", stages: [{select: ["+names+"]}]}")
+			for id, reason := range lost {
+				if !beyondParquet.MatchString(fmt.Sprint(rows[id])) {
+					t.Errorf("the row with %.200s is a bad row: %s", rows[id], reason)
+				}
+			}
+			for id, reason := range copyRows(t, "{"+file+"}", home.table("returned")) {
+				t.Errorf("the row with %.200s did not come back: %s", rows[id], reason)
+			}
+			for _, c := range kept {
+				home.wantReturned(c, c.shownAfter(s, s), keptRows(lost))
+			}
+			copyRows(t, "{"+file+"}", home.table("created"))
+			wantParts(t, home.rowsOf(home.typesOf("created")), "small smallint", "big bigint", "(12,2)", "day date")
+		})
+	}
+}
+
+func (p place) table(name string) string {
+	return fmt.Sprintf(`{sql: {database: %q, table: %s}}`, p.database, name)
+}
+
 // copyTable returns the reason for each bad row, by its id.
 func copyTable(t *testing.T, from place, source string, to place, target string) map[int]string {
 	t.Helper()
+	return copyRows(t, fmt.Sprintf(`{sql: {database: %q, table: %s, key: id}}`, from.database, source), to.table(target))
+}
+
+func copyRows(t *testing.T, from, to string) map[int]string {
+	t.Helper()
 	b := newBench(t, nil)
 	b.env.Store = stream.Dir(t.TempDir())
-	result := b.mustRun(fmt.Sprintf(`from: {sql: {database: %q, table: %s, key: id}},
-		to: {sql: {database: %q, table: %s}}, on_bad_row: {to: {jsonl: bad.jsonl}}`,
-		from.database, source, to.database, target))
+	result := b.mustRun(`from: ` + from + `, to: ` + to + `, on_bad_row: {to: {jsonl: bad.jsonl}}`)
 	reasons := map[int]string{}
 	written, _ := os.ReadFile(filepath.Join(b.env.Dir, "bad.jsonl")) // the count below tells
 	for line := range strings.Lines(string(written)) {

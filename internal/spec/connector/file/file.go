@@ -34,6 +34,7 @@ type fileFormat struct {
 var formats = []fileFormat{
 	csvFormat,
 	xlsxFormat,
+	parquetFormat,
 	{format: json.Lines, description: "A JSON Lines file."},
 	{format: json.Array, description: "A file that holds a JSON array."},
 	{format: lines.Format, description: "A text file."},

@@ -126,10 +126,10 @@ func (s *sqlSink) feedOf(j *pipeline.Job, at pipeline.Opening) sqlio.Feed {
 	hasJQ := slices.ContainsFunc(j.AllSteps(), func(s pipeline.Step) bool { return s.Name == "jq" })
 	isJSON := sample == nil || !sample.Fixed || hasJQ
 	feed.Source = func(column string) fit.Source {
-		source := fit.Source{Type: shape.TypeAt(shape.Index(column)), TextIsValue: isJSON && !op.Computes(stages, column)}
+		source := fit.Source{Type: typeOf(shape, column), TextIsValue: isJSON && !op.Computes(stages, column)}
 		source.TextMayBeBytes = source.Type == nil
 		if hasJQ && sample != nil && source.TextIsValue {
-			if read := sample.TypeAt(sample.Index(column)); read != nil && read.Class == batch.BytesClass {
+			if read := typeOf(sample, column); read != nil && read.Class == batch.BytesClass {
 				source.Type, source.TextIsBytes = read, true
 			}
 		}
@@ -139,6 +139,15 @@ func (s *sqlSink) feedOf(j *pipeline.Job, at pipeline.Opening) sqlio.Feed {
 		return source
 	}
 	return feed
+}
+
+// typeOf leaves out the types of a file's options that say less than its cells do.
+func typeOf(shape *batch.Shape, column string) *batch.Type {
+	t := shape.TypeAt(shape.Index(column))
+	if t != nil && t.System == batch.ByOptions && (t.Class != batch.DecimalClass || t.Size == 0) {
+		return nil
+	}
+	return t
 }
 
 // A dateReader is an input that has options for dates.
