@@ -9,6 +9,9 @@ import (
 	"github.com/millrace/millrace/internal/data/format/sniff"
 )
 
+// guessedTail is how much of a sheet's end a guess may look at. A tail has that much wherever the chunks were cut.
+const guessedTail = 4000
+
 const footerCure = "set %s to end the table above it, or %s if it is data"
 
 func skipFooter(rows int) fault.Option { return fault.Set("skip_footer", rows) }
@@ -18,7 +21,8 @@ func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) 
 	switch skip := l.file.Options.SkipFooter; {
 	case len(records) == 0:
 	case skip == nil:
-		footer.Suspect = l.findSuspect(records)
+		isEarly := func(r record) bool { return len(tail.Data)-r.Start > guessedTail }
+		footer.Suspect = l.findSuspect(slices.DeleteFunc(records, isEarly))
 	case *skip > len(records) && tail.Partial:
 		cause := l.file.Sprintf("the last %d rows are too long for %s", *skip, fault.Key("skip_footer"))
 		err = l.file.Refusef(tail.Line, cause, "leave them out with %s instead", rangeOption)
