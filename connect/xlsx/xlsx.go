@@ -16,7 +16,7 @@ import (
 // Read streams the rows of one sheet of each workbook that a path or glob names.
 // Text keeps its outer spaces, unless [file.Trim] says otherwise.
 func Read[T any](path string, opts ...file.Option) stream.Stream[T] {
-	return files.ReadTable[T](xlsx.Format, path, slices.Concat([]file.Option{file.Trim(false)}, opts))
+	return files.ReadTable[T](xlsx.Format, path, opts)
 }
 
 // Sink writes structs as the rows of a workbook with one sheet, which appears when the job has succeeded.

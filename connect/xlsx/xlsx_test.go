@@ -28,12 +28,13 @@ type order struct {
 	Price    float64 `csv:"unit price"`
 	Paid     bool
 	Discount fp.Option[float64]
+	Items    uint
 }
 
 func TestStructsComeBack(t *testing.T) {
 	want := []order{
-		{1, " 007", time.Date(2026, 3, 4, 13, 5, 0, 25e7, time.UTC), 36 * time.Hour, math.Pi, true, fp.Some(0.5)},
-		{math.MaxInt64, "=1+1", time.Date(1850, 1, 1, 0, 0, 0, 0, time.UTC), 0, -54.3, false, fp.None[float64]()},
+		{1, " 007", time.Date(2026, 3, 4, 13, 5, 0, 25e7, time.UTC), 36 * time.Hour, math.Pi, true, fp.Some(0.5), 3},
+		{math.MaxInt64, "=1+1", time.Date(1850, 1, 1, 0, 0, 0, 0, time.UTC), 0, -54.3, false, fp.None[float64](), 0},
 	}
 	path := filepath.Join(t.TempDir(), "orders.xlsx")
 	check.Must(stream.FromSlice(want).To(xlsx.Sink[order](path, xlsx.Sheet("Orders"), file.Notify(nil))).Run(t.Context()))
@@ -41,8 +42,12 @@ func TestStructsComeBack(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	rows := check.Must(check.Must(excelize.OpenFile(path)).GetRows("Orders", excelize.Options{RawCellValue: true}))
-	if got := fmt.Sprint(rows[0][4], rows[1][3:]); got != "unit price[1.5 3.141592653589793 1 0.5]" {
+	f := check.Must(excelize.OpenFile(path))
+	if check.Must(f.GetCellType("Orders", "H2")) != excelize.CellTypeUnset {
+		t.Error("an unsigned integer is no number")
+	}
+	rows := check.Must(f.GetRows("Orders", excelize.Options{RawCellValue: true}))
+	if got := fmt.Sprint(rows[0][4], rows[1][3:]); got != "unit price[1.5 3.141592653589793 1 0.5 3]" {
 		t.Errorf("excelize has %s", got)
 	}
 }

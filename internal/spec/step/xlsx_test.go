@@ -36,9 +36,9 @@ func TestOutputsWithOnePathMakeOneWorkbook(t *testing.T) {
 		"Rejects [[row file line stage reason] [008,never,2 in.csv 3 read column")
 	wantText(t, b.sheets("other.xlsx"), "Sheet1 [[id] [007] [009]]\n")
 
-	b.mustRun(`from: {xlsx: {path: out/book.xlsx, sheet: 2026, range: "A:C"}}, to: {jsonl: back},
-		stages: [{filter: id > 7}, {set: {due: placed + duration("24h"), twice: price * 2}}]`)
-	wantText(t, b.read("back"), `{"id":"009","placed":"2026-03-05","price":10,"due":"2026-03-06","twice":20}`+"\n")
+	b.mustRun(`from: {xlsx: {path: out/book.xlsx, sheet: 2026, range: "A:C", metadata: true}}, to: {jsonl: back},
+		stages: [{filter: id > 7}, {drop: _file}, {set: {due: placed + duration("24h"), twice: price * 2}}]`)
+	wantText(t, b.read("back"), `{"id":"009","placed":"2026-03-05","price":10,"_line":3,"due":"2026-03-06","twice":20}`+"\n")
 }
 
 func TestTextInASheetStaysText(t *testing.T) {

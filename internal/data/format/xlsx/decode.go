@@ -35,7 +35,7 @@ func (p *parser) Parse(c *format.Chunk, out *format.Parsed) error {
 		p.line, end = p.line+1, end+len(line)
 		record := format.Record{Text: line[:len(line)-1], End: end}
 		switch {
-		case record.Text == "" || !l.file.Options.KeepSpaces && isSpaces(record.Text):
+		case record.Text == "" || l.file.Options.TrimSpaces && isSpaces(record.Text):
 		case record.Text == l.header:
 			l.file.Warnf(p.line, "the header comes again, and is left out (%s reads it as data)", fault.Set("skip_after_header", 0))
 		case p.line == c.Suspect.Line:

@@ -29,11 +29,12 @@ type warning struct {
 
 func (p *parser) trim(slot int, text string) string {
 	l, trimmed := p.layout, strings.TrimSpace(text)
-	if !l.file.Options.KeepSpaces {
+	if l.file.Options.TrimSpaces {
 		return trimmed
 	}
-	if len(trimmed) < len(text) && l.columns[slot].declared == "" && !p.warned[warning{slot, keptSpaces}] {
-		p.warn(slot, keptSpaces, fault.Set("trim", true), batch.OrType(l.shape.Names[slot], "string"))
+	isStated := l.file.Options.KeepSpaces || l.columns[slot].declared != ""
+	if len(trimmed) < len(text) && !isStated && !p.warned[warning{slot, keptSpaces}] {
+		p.warn(slot, keptSpaces, fault.Set("trim", true), fault.Set("trim", false))
 	}
 	return text
 }

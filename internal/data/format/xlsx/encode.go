@@ -3,7 +3,6 @@ package xlsx
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -49,7 +48,7 @@ func newEncoder(names []string, opts format.WriteOptions) format.Encoder {
 			e.columns[i].class = opts.Types[i].Class
 		}
 	}
-	e.slots.Make = e.findSlots
+	e.slots.Make = func(shape *batch.Shape) ([]int, error) { return format.SlotsIn(shape, names, "the sheet's header") }
 	return e
 }
 
@@ -63,24 +62,6 @@ func (e *encoder) Header() []byte {
 	}
 	head.cellBytes = len(cells)
 	return append(head.append(nil), cells...)
-}
-
-// findSlots returns, for each column of the header, its slot in shape or -1.
-func (e *encoder) findSlots(shape *batch.Shape) ([]int, error) {
-	header := &batch.Shape{}
-	for _, c := range e.columns {
-		header.Names = append(header.Names, c.name)
-	}
-	slots := slices.Repeat([]int{-1}, len(e.columns))
-	for slot, name := range shape.Names {
-		at := header.Index(name)
-		if at < 0 || slots[at] >= 0 {
-			return nil, fmt.Errorf("the row has a column %q that the earlier rows, and so the sheet's header, lack; "+
-				"name the columns to write with select", name)
-		}
-		slots[at] = slot
-	}
-	return slots, nil
 }
 
 // Append implements [format.Encoder].

@@ -118,7 +118,6 @@ func read(t testing.TB, p parts, opts options) (*reading, error) {
 
 func readFile(t testing.TB, path string, opts options) (*reading, error) {
 	got := &reading{}
-	opts.KeepSpaces = true
 	opts.Notify = func(text string, warning bool) {
 		if warning {
 			got.warnings = append(got.warnings, text)

@@ -20,12 +20,11 @@ var xlsxFormat = fileFormat{
 	sourceKeys: slices.Concat([]decl.Key{
 		{Name: "sheet", Type: decl.String, Description: "The name of the sheet; the first by default."},
 		{Name: "range", Type: decl.String, Description: "The cells to read, header included: A3:F200, A3:F, A3, B:F or 3:200."},
-		{Name: "trim", Type: decl.Bool, Description: "True drops the spaces around text."},
+		{Name: "trim", Type: decl.Bool, Description: "True drops the spaces around text, and false keeps them without a warning."},
 	}, keysOfCSV("header", "columns", "skip_after_header", "skip_footer")),
 	lacks: []string{"encoding"},
 	readOptions: func(p *step.Parser, n *yamlnode.Node, options *format.ReadOptions) {
 		csvFormat.readOptions(p, n, options)
-		options.KeepSpaces = !p.Flag(n, "trim", false)
 		options.Sheet, options.Range = p.Filled(n, "sheet"), p.Filled(n, "range")
 		if err := xlsx.CheckRange(options.Range); err != nil {
 			p.Add(n.Get("range").Pos, "%v", err)
