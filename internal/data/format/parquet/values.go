@@ -126,14 +126,14 @@ func (v *values) decodeDeltas(s *scalar, encoding meta.Encoding, data []byte) (_
 		return nil, errShort
 	}
 	switch isNumbers := encoding == meta.DeltaBinaryPacked; {
-	case isNumbers && s.physical == meta.Int32:
-		numbers, err := new(delta.BinaryPackedEncoding).DecodeInt32(unsafecast.Slice[int32](v.room), data)
-		v.room = unsafecast.Slice[byte](numbers)
-		return v.room, err
-	case isNumbers && s.physical == meta.Int64:
+	case isNumbers && s.isInteger():
+		// Some writers take an unsigned number of 32 bits for a longer one. Its low bits are the same either way.
 		numbers, err := new(delta.BinaryPackedEncoding).DecodeInt64(unsafecast.Slice[int64](v.room), data)
 		v.room = unsafecast.Slice[byte](numbers)
-		return v.room, err
+		for i := 0; i < len(numbers) && s.width == 4; i++ {
+			binary.LittleEndian.PutUint32(v.room[4*i:], uint32(numbers[i]))
+		}
+		return v.room[:len(numbers)*s.width], err
 	case encoding == meta.DeltaLengthByteArray && s.physical == meta.ByteArray:
 		v.room, v.offsets, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(v.room, data, v.offsets)
 	case encoding == meta.DeltaByteArray && s.physical == meta.ByteArray:
