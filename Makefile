@@ -29,8 +29,8 @@ example: build ## run the orders example
 	cd examples/orders && ../../bin/millrace run orders.yaml && cat by-region.csv
 
 # The servers that the chosen sections of bench/ need.
-needed = $(if $(SECTIONS),$(SECTIONS),sql brokers temporal)
-servers = $(if $(filter sql,$(needed)),postgres mysql) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
+needed = $(if $(SECTIONS),$(SECTIONS),formats sql brokers temporal)
+servers = $(if $(filter formats,$(needed)),s3) $(if $(filter sql,$(needed)),postgres mysql) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
 
 bench: ## time against peers and write docs/benchmarks.md; SECTIONS="streams hot" times only those
 	@.ci/with-servers $(servers) -- go -C bench run ./report $(SECTIONS)

@@ -37,8 +37,8 @@ type suite struct {
 
 // build compiles a section of the module at that path into a directory.
 func build(ctx context.Context, module string, s section, into string) (suite, error) {
-	built := suite{s, filepath.Join(into, s.pkg+".exe"), filepath.Join(module, s.pkg)} // Windows needs the suffix
-	if out, err := exec.CommandContext(ctx, "go", "-C", module, "test", "-c", "-vet=off", "-o", built.binary, "./"+s.pkg).CombinedOutput(); err != nil {
+	built := suite{s, filepath.Join(into, s.pkg+".exe"), filepath.Join(module, s.home())} // Windows needs the suffix
+	if out, err := exec.CommandContext(ctx, "go", "-C", module, "test", "-c", "-vet=off", "-o", built.binary, "./"+s.home()).CombinedOutput(); err != nil {
 		return built, fmt.Errorf("building %s: %w\n%s", built.dir, err, out)
 	}
 	return built, nil
@@ -46,7 +46,7 @@ func build(ctx context.Context, module string, s section, into string) (suite, e
 
 // run starts a suite once. Only one that repeats by itself heeds repeats.
 func (p plan) run(ctx context.Context, s suite, repeats int, to io.Writer, flags ...string) error {
-	flags = append(flags, "-test.run=^$", "-test.bench="+cmp.Or(p.filter, "."), "-test.benchtime="+cmp.Or(p.benchtime, s.benchtime, "100ms"))
+	flags = append(flags, "-test.run=^$", "-test.bench="+cmp.Or(p.filter, s.benchmarks, "."), "-test.benchtime="+cmp.Or(p.benchtime, s.benchtime, "100ms"))
 	if p.short {
 		flags = append(flags, "-test.short", "-test.benchtime=1x")
 	}

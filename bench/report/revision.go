@@ -116,7 +116,7 @@ func export(ctx context.Context, revision, to string) error {
 // compareSection runs each side's own benchmarks, without the peers.
 func (p plan) compareSection(ctx context.Context, s section, dir string) ([]change, error) {
 	module := filepath.Join(dir, "tree", "bench")
-	if _, err := os.Stat(filepath.Join(module, s.pkg)); err != nil {
+	if _, err := os.Stat(filepath.Join(module, s.home())); err != nil {
 		log.Printf("%s: left out, as the revision lacks it", s.pkg)
 		return nil, nil
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 // A section is a package of benchmarks, and its part of the page.
 type section struct {
 	pkg, title, about string
+	// If a package has several sections, folder names it, and benchmarks matches those of this one.
+	folder, benchmarks string
 	// What it needs. The page gives the versions of modules and programs.
 	modules, programs, servers []string
 	pythonPackages             []string // optional
@@ -19,6 +22,8 @@ type section struct {
 	// overall are targets for the geometric mean of the cases that they match.
 	overall []target
 }
+
+func (s section) home() string { return cmp.Or(s.folder, s.pkg) }
 
 // choose returns the named sections, or all.
 func choose(names []string) (chosen []section, err error) {
@@ -61,7 +66,7 @@ var sections = []section{
 		},
 	},
 	{
-		pkg: "tables", title: "Tables",
+		pkg: "tables", title: "Tables", benchmarks: "^Benchmark(Tables|Questions|Sort|Dedupe)$",
 		about: "Whole processes, with the journal and checkpoints on. `Tables` and `Sort` read 3,000,000 generated orders (170 MB), " +
 			"and `Dedupe` has 10,000,000 keys. `Questions` read and write CSV, with 5,000,000 rows in: `Q1` to `Lookup` " +
 			"the group-by table of db-benchmark, and the others a table with skewed keys, nulls, quoted text and timestamps. " +
@@ -82,6 +87,21 @@ var sections = []section{
 		overall: []target{
 			{"Questions/.*" + us, "duckdb", 1.5, 2},
 			{"Questions/.*" + us, "polars", 0, 1},
+		},
+	},
+	{
+		pkg: "formats", title: "Parquet, Excel and S3", folder: "tables", benchmarks: "^Benchmark(Parquet|Excel|S3)$",
+		about: "Whole processes, with the journal and checkpoints on, on the group-by table of the section above: " +
+			"5,000,000 rows, and 500,000 for `Excel`. Both sides read the file that the peer has written. Parquet is compressed " +
+			"with zstd, and the benchmark fails if our file has over 1.2 times the size of DuckDB's. openpyxl works in its " +
+			"read-only and write-only modes. `S3` reads the CSV file from SeaweedFS on loopback, which shares the " +
+			"cores, beside Millrace on the local file.",
+		programs: []string{"duckdb"}, pythonPackages: []string{"openpyxl"}, servers: []string{"s3"}, repeats: true,
+		targets: []target{
+			{"Parquet/FromCSV" + us, "duckdb", 0.8, 1.3},
+			{"Parquet/(ToCSV|Q1|Q5)" + us, "duckdb", 0.7, 1.2},
+			{"Excel/.*" + us, "openpyxl", 4, 10},
+			{"S3/.*" + us, "local", 0.6, 0.9},
 		},
 	},
 	{
