@@ -57,9 +57,9 @@ func TestParquetColumnsThatAreNotUsedAreNotRead(t *testing.T) {
 		`[{select: [id, shop]}]`:               false,
 		`[{drop: weight}, {filter: till > 2}]`: false,
 		`[{rename: {id: n}}, {set: {m: n * 2}}, {dedupe: till}, {aggregate: {by: month, values: {s: sum(m)}}}]`: false,
-		`[{set: {n: len(row)}}, {select: n}]`:              true,
-		`[{rename: {weight: w}}, {select: w}]`:             true,
-		`[{check: {small: id < 5}}, {select: id}]`:         true, // to show the bad row
+		`[{set: {n: len(row)}}, {select: n}]`:                true,
+		`[{rename: {weight: w}}, {select: w}]`:               true,
+		`[{check: {small: id < 5}}, {select: id}]`:           true, // to show the bad row
 		`[{aggregate: {values: {s: 'sum(row["Weight"])'}}}]`: true,
 	} {
 		_, err := newBench(t, files{"in": in}).run(`from: {parquet: in}, stages: ` + stages + `, to: {csv: out}, on_bad_row: skip`)

@@ -101,6 +101,9 @@ func (s *storedPage) unpack(room *[]byte, skip int) ([]byte, error) {
 	return *room, decompress(s.codec, *room, s.data[skip:])
 }
 
+// olderDictionary is the number that older writers give to the same encoding.
+const olderDictionary meta.Encoding = 2
+
 func (p *page) decode(s *storedPage, l *leaf, d *dictionary) (err error) {
 	defer survive(&err)
 	p.slots, p.defs, p.reps, p.dictionary = s.slots(), p.defs[:0], p.reps[:0], nil
@@ -117,7 +120,7 @@ func (p *page) decode(s *storedPage, l *leaf, d *dictionary) (err error) {
 		p.rows = bytes.Count(p.reps, []byte{0})
 	}
 	count := p.valuesIn(0, p.slots, l)
-	if count > 0 && (encoding == meta.RLEDictionary || encoding == meta.PlainDictionary) {
+	if count > 0 && (encoding == meta.RLEDictionary || encoding == olderDictionary) {
 		return p.decodeIndexes(data, count, d)
 	}
 	return p.decodeValues(l, encoding, data, count)
