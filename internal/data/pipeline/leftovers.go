@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/storage"
+	"github.com/millrace/millrace/policy"
 )
 
 // A Past names the jobs that a step has run, by which its leftovers are found.
@@ -19,17 +20,38 @@ type Past struct {
 // It refuses if rows that the step has inserted into a table would be there twice.
 func Abandon(ctx context.Context, plan *Plan, env Env, past Past) error {
 	j := newJob(plan, env)
-	return j.clearAway(ctx, past, func(c Cleaner) error { return c.Abandon(ctx, j, past) })
+	if err := j.clearAway(past, func(c Cleaner) error { return c.Abandon(ctx, j, past) }); err != nil {
+		return err
+	}
+	// Credentials that may write but not abort must not bar the way for good. A prune tries again, and warns.
+	if err := j.abortUploads(ctx, past); !policy.IsPermanent(err) {
+		return err
+	}
+	return nil
 }
 
 // Release removes what a step that will never run again has left outside the
 // journal: checkpoints and staging tables in its database, hidden files and unfinished uploads.
 func Release(ctx context.Context, plan *Plan, env Env, past Past) error {
 	j := newJob(plan, env)
-	return j.clearAway(ctx, past, func(c Cleaner) error { return c.Release(ctx, j, past) })
+	err := j.clearAway(past, func(c Cleaner) error { return c.Release(ctx, j, past) })
+	return errors.Join(err, j.abortUploads(ctx, past))
 }
 
-func (j *Job) clearAway(ctx context.Context, past Past, clean func(Cleaner) error) error {
+func (j *Job) abortUploads(ctx context.Context, past Past) error {
+	if j.checkOutputs() != nil {
+		return nil //nolint:nilerr // the step was not let near them either
+	}
+	var errs []error
+	for _, target := range j.FileTargets() {
+		if storage.IsS3(target.Path) && target.Access.S3 != nil {
+			errs = append(errs, target.Access.S3.Abort(ctx, target, past.Jobs))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (j *Job) clearAway(past Past, clean func(Cleaner) error) error {
 	defer j.closeShared()
 	for _, cleaner := range SinksOf[Cleaner](j.Plan) {
 		if err := clean(cleaner); err != nil {
@@ -43,9 +65,6 @@ func (j *Job) clearAway(ctx context.Context, past Past, clean func(Cleaner) erro
 	errs := []error{j.workplace().Discard(past.Jobs)}
 	for _, target := range j.FileTargets() {
 		errs = append(errs, target.Discard(past.Jobs))
-		if storage.IsS3(target.Path) && target.Access.S3 != nil {
-			errs = append(errs, target.Access.S3.Abort(ctx, target, past.Jobs))
-		}
 	}
 	return errors.Join(errs...)
 }

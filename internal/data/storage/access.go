@@ -80,18 +80,11 @@ func Show(path string) string {
 	if !IsWeb(path) {
 		return path
 	}
-	if end := strings.IndexAny(path, "?#"); end >= 0 {
-		if _, err := url.Parse(path[:end]); err == nil || !strings.Contains(path[end:], "@") {
-			path = path[:end]
-		}
+	parsed, err := url.Parse(path)
+	if err != nil { // so there is no telling which part is secret
+		return schemeOf(path) + "://…"
 	}
-	scheme, rest, _ := strings.Cut(path, "://")
-	userEnds := rest // a password with a bare slash makes no URL, and must not show either
-	if _, err := url.Parse(path); err == nil {
-		userEnds, _, _ = strings.Cut(rest, "/")
-	}
-	rest, _, _ = strings.Cut(rest[strings.LastIndexByte(userEnds, '@')+1:], "?")
-	return scheme + "://" + rest
+	return parsed.Scheme + "://" + parsed.Host + parsed.EscapedPath()
 }
 
 // A scheme has two letters or more, since one is a drive.

@@ -156,7 +156,8 @@ func (a archives) readDirectory(ctx context.Context, entry Entry) (members []*me
 		return nil, entry.Explain(err)
 	}
 	for _, file := range directory.File {
-		if file.Mode().IsRegular() && !strings.HasSuffix(file.Name, `\`) {
+		isFolder := file.Mode().IsDir() || strings.HasSuffix(file.Name, `\`)
+		if !isFolder || file.UncompressedSize64 > 0 {
 			members = append(members, &member{File: file, archive: whole, name: memberName(file.Name)})
 		}
 	}

@@ -1,14 +1,12 @@
 package storage
 
-import (
-	"math/bits"
-	"sync"
-)
+import "sync"
 
 const (
 	blockSize  = 512 << 10
 	mostBlocks = 80
-	// longestRun is the most blocks in one request, and runsAhead how many requests go before a reader.
+	// A run is the blocks of one request. At most runsAhead go before a reader.
+	shortRun   = 4
 	longestRun = 16
 	runsAhead  = 2
 	// mostAhead bounds the blocks that wait for their first reader.
@@ -48,32 +46,42 @@ type block struct {
 func (c *Cache) acquire(f *remoteFile, index int64) *block {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.request(f, index, index+1)
-	b := c.blocks[f.key(index)]
-	b.users++
-	b.lastUsed = c.clock
-	if b.streak > 0 {
-		return b
+	streak, before := int64(1), c.blocks[f.key(index-1)]
+	if before != nil {
+		streak += before.streak
 	}
-	b.streak = 1
-	if before := c.blocks[f.key(index-1)]; before != nil {
-		b.streak += before.streak
-		if before.streak > longestRun && before.users == 0 { // such a reader will not turn back
+	b := c.blocks[f.key(index)]
+	if b == nil || b.streak == 0 {
+		if streak > longestRun && before.users == 0 { // such a reader will not turn back
 			c.remove(before)
 		}
+		b = c.begin(f, index, streak)
 	}
-	c.fetchAhead(f, index, b.streak)
+	b.users++
+	b.lastUsed = c.clock
 	return b
 }
 
-func (c *Cache) fetchAhead(f *remoteFile, index, streak int64) {
-	if streak < 2 {
-		return
+// begin is for the first reader of a block.
+func (c *Cache) begin(f *remoteFile, index, streak int64) *block {
+	if streak > 1 || f.inOrder.Load() {
+		c.fetchAhead(f, index, streak)
 	}
-	// Runs begin at multiples of their length, since stores keep large objects in such pieces.
-	run := min(int64(1)<<(bits.Len64(uint64(streak))-2), longestRun)
+	c.request(f, index, index+1)
+	b := c.blocks[f.key(index)]
+	b.streak = streak
+	return b
+}
+
+// fetchAhead asks for the rest of the run that holds a block, and for more runs the longer the streak.
+// Runs begin at multiples of their length, since stores keep large objects in such pieces.
+func (c *Cache) fetchAhead(f *remoteFile, index, streak int64) {
+	run := int64(shortRun)
+	if streak > 2*shortRun || f.inOrder.Load() {
+		run = longestRun
+	}
 	first := index - index%run
-	for i := int64(0); i <= runsAhead && c.waiting()+run <= mostAhead; i++ {
+	for i := int64(0); i <= min(streak/shortRun, runsAhead) && c.waiting()+run <= mostAhead; i++ {
 		c.request(f, max(first+i*run, index), first+(i+1)*run)
 	}
 }

@@ -49,8 +49,8 @@ func (a Access) choose(archive string, all []*member, format string) ([]*member,
 	for i, m := range all {
 		names[i] = nameOf(m)
 	}
-	matches, err := MatchNames(glob, names)
-	if err != nil {
+	matches := MatchNames(glob, names)
+	if matches == nil && !IsValidGlob(glob) {
 		return nil, a.Wording.Errorf(fault.Invalid, fmt.Sprintf("%q is not a valid glob", glob), "correct %s", fault.Key("members"))
 	}
 	if len(matches) == 0 {

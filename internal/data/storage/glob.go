@@ -8,27 +8,28 @@ import (
 // IsGlob reports whether a path may stand for several.
 func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
+// IsValidGlob tells a glob that happens to match nothing from one that never can.
+func IsValidGlob(glob string) bool {
+	_, err := path.Match(glob, "")
+	return err == nil
+}
+
 // MatchNames returns the names that a glob matches. Brackets are common in the names
 // of exports, so they stand for themselves if some name has them, and are a class otherwise.
-func MatchNames(glob string, names []string) ([]string, error) {
+func MatchNames(glob string, names []string) []string {
 	if strings.Contains(glob, "[") {
-		matches, _ := matchAll(strings.ReplaceAll(glob, "[", "[[]"), names) // it may still be valid as it was written
-		if len(matches) > 0 {
-			return matches, nil
+		if matches := matchAll(strings.ReplaceAll(glob, "[", "[[]"), names); matches != nil {
+			return matches
 		}
 	}
 	return matchAll(glob, names)
 }
 
-func matchAll(glob string, names []string) (matches []string, _ error) {
+func matchAll(glob string, names []string) (matches []string) {
 	for _, name := range names {
-		matched, err := path.Match(glob, name)
-		if err != nil {
-			return nil, err
-		}
-		if matched {
+		if matched, _ := path.Match(glob, name); matched { // what is not valid matches nothing
 			matches = append(matches, name)
 		}
 	}
-	return matches, nil
+	return matches
 }

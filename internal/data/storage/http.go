@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -27,6 +28,7 @@ const mostRedirects = 10
 // Transport is the pool of connections for remote files. It leaves an answer as the server sent it.
 var Transport http.RoundTripper = &http.Transport{
 	Proxy:                 http.ProxyFromEnvironment,
+	DialContext:           (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 	DisableCompression:    true,
 	MaxIdleConnsPerHost:   32,
 	IdleConnTimeout:       30 * time.Second,
@@ -106,6 +108,17 @@ func tagOf(answer *http.Response) string {
 		return ""
 	}
 	return cmp.Or(tag, answer.Header.Get("Last-Modified"))
+}
+
+// hasLastingTag reports whether later answers can be told to be of the same version. A time
+// that is not before that of the answer may be of a file that is made anew for each request.
+func hasLastingTag(answer *http.Response) bool {
+	modified, err := http.ParseTime(tagOf(answer))
+	if err != nil {
+		return tagOf(answer) != ""
+	}
+	now, err := http.ParseTime(answer.Header.Get("Date"))
+	return err != nil || modified.Before(now)
 }
 
 // contentRange returns where a part begins, and the size of the whole.

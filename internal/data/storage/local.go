@@ -68,9 +68,9 @@ func (s Search) resolve(name string) string {
 // glob lists the matches in order of name. As in a shell, a hidden file must be asked for.
 func (s Search) glob() ([]Entry, error) {
 	pattern := filepath.Clean(s.Pattern)
-	paths, err := s.expand(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("%s is neither a file nor a valid glob: %w", s.Pattern, err)
+	paths := s.expand(pattern)
+	if paths == nil && !IsValidGlob(filepath.ToSlash(pattern)) {
+		return nil, invalid(s.Pattern+" is neither a file nor a valid glob", "check its brackets")
 	}
 	isHidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
 	var entries []Entry
@@ -105,24 +105,17 @@ func (s Search) glob() ([]Entry, error) {
 }
 
 // expand returns the paths that a clean pattern matches. Dir is never taken for a glob.
-func (s Search) expand(pattern string) (paths []string, _ error) {
-	if !IsGlob(pattern) && !strings.Contains(filepath.ToSlash(pattern), `\`) || pattern == filepath.Dir(pattern) {
-		return []string{s.resolve(pattern)}, nil
+func (s Search) expand(pattern string) (paths []string) {
+	hasEscape := strings.Contains(filepath.ToSlash(pattern), `\`)
+	if !IsGlob(pattern) && !hasEscape || pattern == filepath.Dir(pattern) {
+		return []string{s.resolve(pattern)}
 	}
-	folders, err := s.expand(filepath.Dir(pattern))
-	if err != nil {
-		return nil, err
-	}
-	for _, folder := range folders {
-		matches, err := MatchNames(filepath.Base(pattern), namesIn(folder))
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range matches {
+	for _, folder := range s.expand(filepath.Dir(pattern)) {
+		for _, name := range MatchNames(filepath.Base(pattern), namesIn(folder)) {
 			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
-	return paths, nil
+	return paths
 }
 
 // namesIn returns nothing for what is no folder or cannot be listed, as a shell's glob does.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
@@ -29,6 +30,8 @@ func (m *member) check() error {
 	case m.Method != zip.Store && m.Method != zip.Deflate:
 		return invalid(fmt.Sprintf("it is compressed by method %d, and only Deflate is read", m.Method),
 			"unpack it with another program, and read that file")
+	case m.Mode()&fs.ModeSymlink != 0:
+		return invalid("it is a symbolic link", "choose members that leave it out")
 	case isArchive(m.name):
 		return invalid("it is an archive within an archive", "unpack the outer one, and read the inner")
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 )
 
 // A remoteFile reads one version of a file by ranges.
@@ -18,6 +19,8 @@ type remoteFile struct {
 	cancel   context.CancelFunc
 	requests sync.WaitGroup
 
+	// inOrder is set by Read, which is likely to go on to the end.
+	inOrder atomic.Bool
 	read    int64
 	checked bool
 }
@@ -37,6 +40,7 @@ func (f *remoteFile) Read(p []byte) (int, error) {
 	if f.read == f.version.Size {
 		return 0, f.end()
 	}
+	f.inOrder.Store(true)
 	n, err := f.readBlock(p, f.read)
 	f.read += int64(n)
 	return n, err

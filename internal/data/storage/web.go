@@ -71,7 +71,7 @@ func (w *web) survey(ctx context.Context, entry *Entry, format string, byRanges 
 		return errNoRanges
 	case http.StatusPartialContent:
 		_, size, known := contentRange(answer)
-		if !known || tagOf(answer) == "" || codingOf(answer) != "" {
+		if !known || !hasLastingTag(answer) || codingOf(answer) != "" {
 			return errNoRanges
 		}
 		entry.Size, entry.Tag = size, tagOf(answer)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/storage"
 )
 
@@ -27,7 +28,20 @@ func (o *output) surveyNumbers() error {
 		gone = append(gone, o.state.number)
 	}
 	o.target.WarnOfGone(gone)
+	if o.sender != nil && published[o.state.number] {
+		return o.checkNotTaken()
+	}
 	return nil
+}
+
+// checkNotTaken is for an upload whose name has come into use since the checkpoint. It cannot be given another.
+func (o *output) checkNotTaken() error {
+	ours, err := o.isPublished()
+	if err != nil || ours {
+		return err
+	}
+	return fault.Stalef("move that object away and retry",
+		"%s has appeared since the last checkpoint, and this job's next file would replace it", o.bucket.pathOf(o.currentKey()))
 }
 
 // beginNumbered moves on to a number that no job has used. A store has no locks, so the upload itself

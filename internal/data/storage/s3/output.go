@@ -163,7 +163,9 @@ func (o *output) prepare(final bool) error {
 	if err := o.sender.await(); err != nil {
 		return err
 	}
-	o.state.parts, o.state.tagsSum = int64(len(o.sender.tags)), sumOf(o.sender.tags)
+	for _, tag := range o.sender.tags[len(o.state.parts):] {
+		o.state.parts = append(o.state.parts, sumOf(tag))
+	}
 	o.state.complete, o.begun = ending, o.begun && !ending
 	return o.tails.keep(&o.state, o.sender.tail)
 }

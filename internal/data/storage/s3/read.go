@@ -2,7 +2,6 @@ package s3
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -39,6 +38,8 @@ func (s *store) List(ctx context.Context, search storage.Search) (_ []storage.En
 	}
 	object, err := s.bucket.stat(ctx, key)
 	switch {
+	case err == nil && object.Size == 0 && s.hasBelow(ctx, key): // some stores pass a folder off as an empty object
+		return nil, s.refuseFolder(search)
 	case err == nil:
 		return []storage.Entry{s.entryOf(object)}, nil
 	case storage.IsGlob(key) && policy.IsPermanent(err):
@@ -53,12 +54,23 @@ func (s *store) entryOf(object minio.ObjectInfo) storage.Entry {
 	return storage.Entry{Name: s.bucket.pathOf(object.Key), Path: object.Key, Size: object.Size, Tag: object.ETag}
 }
 
+func (s *store) hasBelow(ctx context.Context, key string) (found bool) {
+	_ = s.bucket.list(ctx, key+"/", func(minio.ObjectInfo) bool { // a reader need not be allowed to list
+		found = true
+		return false
+	})
+	return found
+}
+
 func (s *store) refuseFolder(search storage.Search) error {
 	return s.config.refusef(search.Pattern+" is a folder", "name a file, or a glob such as %s/*.%s",
 		strings.TrimSuffix(search.Pattern, "/"), search.Extension)
 }
 
 func (s *store) explainMissing(ctx context.Context, key string, search storage.Search, missing error) error {
+	if s.hasBelow(ctx, key) {
+		return s.refuseFolder(search)
+	}
 	const mostCompared = 1000
 	folder, name := path.Split(key)
 	var siblings []string
@@ -66,16 +78,13 @@ func (s *store) explainMissing(ctx context.Context, key string, search storage.S
 		siblings = append(siblings, strings.TrimPrefix(object.Key, folder))
 		return len(siblings) < mostCompared
 	})
-	if slices.Contains(siblings, name+"/") {
-		return s.refuseFolder(search)
-	}
 	return fmt.Errorf("%w%s", storage.Entry{Name: search.Pattern}.Explain(missing), storage.SuggestFile(name, siblings))
 }
 
 // glob lists only the folders that the pattern leads through. As in a shell, a hidden file must be asked for.
 func (s *store) glob(ctx context.Context, key string, search storage.Search) (entries []storage.Entry, _ error) {
 	matches, err := s.expand(ctx, "", key)
-	if errors.Is(err, path.ErrBadPattern) {
+	if err == nil && matches == nil && !storage.IsValidGlob(key) {
 		return nil, s.config.refusef(search.Pattern+" is neither an object nor a valid glob", "check its brackets")
 	}
 	if err != nil {
@@ -119,11 +128,7 @@ func (s *store) expand(ctx context.Context, folder, pattern string) (objects []m
 	if err != nil {
 		return nil, err
 	}
-	names, err := storage.MatchNames(glob, slices.Sorted(maps.Keys(found)))
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
+	for _, name := range storage.MatchNames(glob, slices.Sorted(maps.Keys(found))) {
 		below := []minio.ObjectInfo{found[name]}
 		if hasRest {
 			if below, err = s.expand(ctx, folder+name+"/", rest); err != nil {

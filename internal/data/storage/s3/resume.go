@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -15,12 +16,9 @@ func (o *output) reopen() error {
 	if err != nil {
 		return err
 	}
-	if len(parts) == 0 { // not even its mark
-		return o.checkEnded()
-	}
 	tags := tagsOf(parts, o.state.parts)
-	if sumOf(tags) != o.state.tagsSum {
-		return o.checkEnded() // a store may be in the middle of clearing away what it has completed
+	if len(parts) == 0 || slices.Contains(tags, "") { // an open upload has at least its mark
+		return o.checkEnded()
 	}
 	tail, err := o.tails.restore(&o.state)
 	if err != nil {
@@ -31,12 +29,14 @@ func (o *output) reopen() error {
 	return nil
 }
 
-// tagsOf returns the ETags of the first parts. Some stores list a part as often as it was sent.
-func tagsOf(parts []minio.ObjectPart, count int64) []string {
-	tags := make([]string, count)
+// tagsOf returns the ETags that have the checksums, or "" for one that is missing.
+// Some stores list a part as often as it was sent, in any order.
+func tagsOf(parts []minio.ObjectPart, sums []uint32) []string {
+	tags := make([]string, len(sums))
 	for _, part := range parts {
-		if part.PartNumber >= 1 && int64(part.PartNumber) <= count {
-			tags[part.PartNumber-1] = strings.Trim(part.ETag, `"`)
+		i, tag := part.PartNumber-1, strings.Trim(part.ETag, `"`)
+		if i >= 0 && i < len(sums) && sumOf(tag) == sums[i] {
+			tags[i] = tag
 		}
 	}
 	return tags

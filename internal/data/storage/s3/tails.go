@@ -20,23 +20,23 @@ type tails struct {
 
 	current, earlier *storage.Spool
 	// parts is how many come before the current tail.
-	parts int64
+	parts int
 }
 
-func tailName(parts int64) string { return fmt.Sprint("tail", parts) }
+func tailName(parts int) string { return fmt.Sprint("tail", parts) }
 
 // keep makes a tail durable, and notes it in the state.
 func (t *tails) keep(s *state, tail []byte) (err error) {
 	s.tailSize, s.tailSum = int64(len(tail)), crc32.ChecksumIEEE(tail)
-	if t.current != nil && t.parts != s.parts {
+	if t.current != nil && t.parts != len(s.parts) {
 		t.current, t.earlier = nil, t.current
 	}
 	if len(tail) == 0 {
 		return nil
 	}
 	if t.current == nil {
-		t.parts = s.parts
-		if t.current, err = t.target.OpenNamedSpool(t.resume, tailName(s.parts), 0); err != nil {
+		t.parts = len(s.parts)
+		if t.current, err = t.target.OpenNamedSpool(t.resume, tailName(len(s.parts)), 0); err != nil {
 			return err
 		}
 	}
@@ -52,8 +52,8 @@ func (t *tails) restore(s *state) (tail []byte, err error) {
 	if s.tailSize == 0 {
 		return nil, nil
 	}
-	t.parts = s.parts
-	if t.current, err = t.target.OpenNamedSpool(t.resume, tailName(s.parts), s.tailSize); err != nil {
+	t.parts = len(s.parts)
+	if t.current, err = t.target.OpenNamedSpool(t.resume, tailName(len(s.parts)), s.tailSize); err != nil {
 		return nil, err
 	}
 	tail = make([]byte, s.tailSize)
@@ -62,7 +62,7 @@ func (t *tails) restore(s *state) (tail []byte, err error) {
 	}
 	if crc32.ChecksumIEEE(tail) != s.tailSum {
 		return nil, fault.Stalef("", "the hidden file %s, which has output up to the last checkpoint, is damaged",
-			t.target.Scratch(t.resume, tailName(s.parts)))
+			t.target.Scratch(t.resume, tailName(len(s.parts))))
 	}
 	return tail, nil
 }
@@ -70,7 +70,7 @@ func (t *tails) restore(s *state) (tail []byte, err error) {
 // sweep removes the tails that a crash has left before and after the checkpoint's.
 func (t *tails) sweep(s *state) {
 	for name, path := range t.target.Scratches(t.resume) {
-		if strings.HasPrefix(name, "tail") && (name != tailName(s.parts) || s.tailSize == 0) {
+		if strings.HasPrefix(name, "tail") && (name != tailName(len(s.parts)) || s.tailSize == 0) {
 			os.Remove(path)
 		}
 	}

@@ -3,7 +3,6 @@ package s3
 import (
 	"fmt"
 	"hash/crc32"
-	"strings"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/storage"
@@ -17,9 +16,8 @@ type state struct {
 	uploadID string // "" if none has begun
 	// stamp is in the metadata of the object that the upload makes.
 	stamp string
-	// parts counts those that the store has. Their ETags would make a token grow, so it has only their checksum.
-	parts   int64
-	tagsSum uint32
+	// parts has a checksum of the ETag of each part that the store has, by which a resume finds the ETag again.
+	parts []uint32
 	// The tail follows the parts, and is too short to be one. It is in a working file.
 	tailSize int64
 	tailSum  uint32
@@ -29,15 +27,17 @@ type state struct {
 	earlier storage.PartSet
 }
 
-func sumOf(tags []string) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(tags, " "))) }
+func sumOf(tag string) uint32 { return crc32.ChecksumIEEE([]byte(tag)) }
 
 func (s *state) encode() []byte {
 	e := codec.NewEncoder(codec.Borsh, nil)
 	e.WriteUint8(tokenVersion)
 	e.WriteString(s.uploadID)
 	e.WriteString(s.stamp)
-	e.WriteVarint(s.parts)
-	e.WriteUint32(s.tagsSum)
+	e.WriteLen(len(s.parts))
+	for _, sum := range s.parts {
+		e.WriteUint32(sum)
+	}
 	e.WriteVarint(s.tailSize)
 	e.WriteUint32(s.tailSum)
 	e.WriteBool(s.complete)
@@ -56,7 +56,9 @@ func (s *state) decode(token []byte) error {
 			version, tokenVersion)
 	}
 	s.uploadID, s.stamp = d.ReadString(), d.ReadString()
-	s.parts, s.tagsSum = d.ReadVarint(), d.ReadUint32()
+	for range d.ReadLen(4) {
+		s.parts = append(s.parts, d.ReadUint32())
+	}
 	s.tailSize, s.tailSum = d.ReadVarint(), d.ReadUint32()
 	s.complete, s.number = d.ReadBool(), d.ReadVarint()
 	s.earlier = storage.DecodePartSet(d)

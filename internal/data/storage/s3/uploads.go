@@ -7,8 +7,10 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 
@@ -19,6 +21,8 @@ import (
 const (
 	mostParts  = 9000
 	markPlaces = 1000
+	// longestPut is how long a small part may take before its connection counts as dropped.
+	longestPut = 5 * time.Minute
 	// stampHeader is on the finished object, and tells which upload made it.
 	stampHeader = "X-Amz-Meta-Millrace-Upload"
 )
@@ -68,8 +72,14 @@ func contentType(key string) string {
 // put sends a part, and returns its ETag.
 func (b *bucket) put(ctx context.Context, u upload, number int, data []byte) (tag string, _ error) {
 	sum := md5.Sum(data)
-	options := minio.PutObjectPartOptions{Md5Base64: base64.StdEncoding.EncodeToString(sum[:]), DisableContentSha256: true}
+	options := minio.PutObjectPartOptions{
+		Md5Base64: base64.StdEncoding.EncodeToString(sum[:]), DisableContentSha256: true,
+		// S3's own default. Some stores would otherwise spend most of their time compressing what looks like text.
+		CustomHeader: http.Header{"Content-Type": {"binary/octet-stream"}},
+	}
 	err := b.ask(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, longestPut*time.Duration(1+len(data)/firstPartSize))
+		defer cancel()
 		part, err := b.client.PutObjectPart(ctx, b.name, u.key, u.id, number, bytes.NewReader(data), int64(len(data)), options)
 		tag = part.ETag
 		return err
