@@ -33,7 +33,7 @@ func (l *layout) scanTail(tail format.Tail) (e ending) {
 	s := scanner{dialect: l.dialect}
 	s.reset(tail.Data, tail.Line)
 	for afterGap := false; s.next(); {
-		if s.blank() && !(l.isNullRow(&s) && s.text() != "") {
+		if s.blank() && (s.text() == "" || !l.isNullRow(&s)) {
 			afterGap = len(tail.Data)-s.start <= guessedTail
 			continue
 		}

@@ -60,7 +60,8 @@ func (g *guesser) delimiter() byte {
 // isOneColumnOfDecimals takes records that were split at commas.
 func isOneColumnOfDecimals(records []sniff.Record) bool {
 	isWider := func(r sniff.Record) bool { return len(r.Cells) > 2 }
-	return len(records) > 0 && len(records[0].Cells) == 1 && !slices.ContainsFunc(records, isWider) && sniff.Header(records) == 0
+	hasOneName := len(records) > 0 && len(records[0].Cells) == 1
+	return hasOneName && !slices.ContainsFunc(records, isWider) && sniff.Header(records) == 0
 }
 
 // maskQuoted returns text with no separator or line break between

@@ -117,11 +117,11 @@ func (d dialect) hasOnlyPlainEscapes(text []byte) bool {
 // settleQuoting is quoting with a warning for each guess.
 func (g *guesser) settleQuoting(stated dialect) dialect {
 	d := g.quoting(stated)
-	switch {
-	case d.quote == stated.quote:
-	case d.quote == 0:
-		g.file.Warnf(0, "quotes are read as text, since they do not pair up; set %s to confirm this, or %s if they enclose cells",
-			noQuotes, doubleQuote)
+	switch d.quote {
+	case stated.quote:
+	case 0:
+		g.file.Warnf(0, "quotes are read as text, since they do not pair up; "+
+			"set %s to confirm this, or %s if they enclose cells", noQuotes, doubleQuote)
 	default:
 		g.file.Warnf(0, "single quotes are taken to enclose cells; set %s to confirm this, or %s to keep them as text",
 			singleQuote, doubleQuote)

@@ -18,7 +18,8 @@ const mostComments = 1000
 
 func readHeader(h *format.Head) (format.Layout, error) {
 	opts := h.Options
-	l := &layout{file: h.File, dialect: statedDialect(opts), allIsData: opts.SkipAfterHeader != nil && *opts.SkipAfterHeader == 0}
+	l := &layout{file: h.File, dialect: statedDialect(opts)}
+	l.allIsData = opts.SkipAfterHeader != nil && *opts.SkipAfterHeader == 0
 	text, err := h.PeekText()
 	if err != nil {
 		return nil, err

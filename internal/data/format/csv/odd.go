@@ -90,7 +90,8 @@ func (p *parser) repeatsHeader() bool {
 			return false
 		}
 	}
-	l.file.Warnf(p.scanner.line, "the header comes again, and is left out here and below (%s reads it as data)", allIsData)
+	l.file.Warnf(p.scanner.line, "the header comes again, and is left out here and below (%s reads it as data)",
+		allIsData)
 	return true
 }
 
@@ -124,7 +125,8 @@ func (p *parser) fit() (reason string) {
 	case !allEmpty(cells[needed:]):
 		return l.file.Sprintf("the row has %d cells for %d columns, the last of which is %s; "+
 			"%sput quotes around a cell that holds the separator, set %s or %s if notes are taken for part of the table, or "+
-			raggedCure, len(cells), needed, l.describeCell(needed-1), l.dialect.quotingCure(s.text()), skipRows, skipFooter, ragged)
+			raggedCure,
+			len(cells), needed, l.describeCell(needed-1), l.dialect.quotingCure(s.text()), skipRows, skipFooter, ragged)
 	case len(cells) > l.mostCells():
 		l.file.Warnf(s.line, "a row ends in a separator too many, which is ignored; "+
 			"check that no cell before it holds a separator without quotes (%s says that this is expected)", ragged)

@@ -33,7 +33,8 @@ func (l *layout) findHeader(h *format.Head, records []sniff.Record) (names []str
 	if header.Faulty {
 		text := batch.View(h.Pending()[header.Start:header.End])
 		return nil, 0, h.Refusef(header.Line, "the quotes in the header do not pair up",
-			"%scorrect them, check %s, or set %s to read quotes as text", l.dialect.quotingCure(text), delimiterOption, noQuotes)
+			"%scorrect them, check %s, or set %s to read quotes as text",
+			l.dialect.quotingCure(text), delimiterOption, noQuotes)
 	}
 	last := at
 	if opts.SkipAfterHeader != nil {
@@ -64,7 +65,8 @@ func (l *layout) findTable(h *format.Head, records []sniff.Record) (at int, tabl
 		start := records[at].Line
 		l.hasComments = strings.HasPrefix(records[0].Cell(0), "#")
 		h.Warnf(0, "the table starts on line %d, and what is above it is left out as a title or notes (%s); "+
-			"set %s to confirm this, or %s to keep it", start, countLines(start-1), fault.Set("skip_rows", start-1), fault.Set("skip_rows", 0))
+			"set %s to confirm this, or %s to keep it",
+			start, countLines(start-1), fault.Set("skip_rows", start-1), fault.Set("skip_rows", 0))
 	}
 	return at, records[at:]
 }

@@ -45,7 +45,8 @@ func (s *start) isPossible() bool {
 		return false
 	}
 	isFull := func(r Record) bool {
-		return r.Filled() >= names && r.fitsUnder(s.first) && !r.IsComment() && !(r.Filled() == 2 && s.first.AfterBlank)
+		mayBeKeyAndValue := r.Filled() == 2 && s.first.AfterBlank
+		return r.Filled() >= names && r.fitsUnder(s.first) && !r.IsComment() && !mayBeKeyAndValue
 	}
 	if slices.ContainsFunc(s.above, isFull) {
 		return false
