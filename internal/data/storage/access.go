@@ -34,6 +34,8 @@ type Access struct {
 type Buckets interface {
 	// Storage returns the storage for one input or output.
 	Storage() Storage
+	// SameStore reports whether a path means the same object to both.
+	SameStore(other Buckets) bool
 	// CheckConfined refuses settings that would borrow the credentials of the process or the machine.
 	CheckConfined() error
 	// Abort ends the unfinished uploads of jobs that will never go on.

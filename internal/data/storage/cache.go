@@ -151,7 +151,7 @@ func (c *Cache) oldestUnused() (oldest *block) {
 // remove takes out a block that nobody uses.
 func (c *Cache) remove(b *block) {
 	delete(c.blocks, b.key)
-	if len(b.data) == blockSize {
+	if len(b.data) == blockSize && len(c.spare) < 2*longestRun {
 		c.spare = append(c.spare, b.data)
 	}
 }

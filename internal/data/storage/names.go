@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Resolve returns the absolute path of the destination, past any symbolic link.
@@ -33,8 +34,10 @@ func (t Target) Makes(path string) bool {
 		return false
 	}
 	if !IsLocal(t.Path) || !IsLocal(path) {
-		_, isPart := PartNumber(t.Path, path)
-		return path == t.Path || t.Numbered && isPart
+		_, ours, _ := strings.Cut(t.Path, "://")
+		_, theirs, _ := strings.Cut(path, "://")
+		_, isPart := PartNumber(ours, theirs)
+		return schemeOf(path) == schemeOf(t.Path) && (theirs == ours || t.Numbered && isPart)
 	}
 	dir, name := filepath.Split(t.Resolve())
 	otherDir, otherName := filepath.Split(Target{Path: path}.Resolve())

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +116,15 @@ func TestAGlobInS3LeavesOutTheStepsOutput(t *testing.T) {
 			bucket.Path("*.csv"), s3Of(bucket), bucket.Path("all.csv")))
 	}
 	wantText(t, string(bucket.Get("all.csv")), "n\n1\n")
+
+	// In another store, the same path is another object.
+	other := *bucket
+	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(check.Must(url.Parse(bucket.Endpoint))))
+	defer proxy.Close()
+	other.Endpoint = proxy.URL
+	b.mustRun(fmt.Sprintf(`from: {csv: {path: %q, %s}}, to: {csv: {path: %q, %s}}`,
+		bucket.Path("*.csv"), s3Of(bucket), bucket.Path("all.csv"), s3Of(&other)))
+	wantText(t, string(bucket.Get("all.csv")), "n\n1\n1\n")
 }
 
 func TestTheQueryOfAURLIsKeptNowhere(t *testing.T) {

@@ -1,28 +1,27 @@
 package s3
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"net/http"
-	"strings"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/millrace/millrace/internal/base/fault"
-	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/data/storage"
-	"github.com/millrace/millrace/policy"
 )
 
 // A bucket is the client for one bucket.
 type bucket struct {
 	name   string
-	client *minio.Core
 	config Config
+
+	options minio.Options
+	host    string
+	core    atomic.Pointer[minio.Core]
+	// moved says that the store has named the bucket's region once already.
+	moved atomic.Bool
 }
+
+func (b *bucket) client() *minio.Core { return b.core.Load() }
 
 // connect returns the bucket and the key that a path names. It does not ask the store yet.
 func (c Config) connect(path string) (_ *bucket, key string, err error) {
@@ -37,115 +36,46 @@ func (c Config) connect(path string) (_ *bucket, key string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
+	b.host = endpoint.Host
 	// Requests are repeated here, where it is known how far each has come.
-	options := &minio.Options{Secure: endpoint.Scheme == "https", Transport: storage.Transport, Region: c.region(), MaxRetries: 1}
-	if options.Creds, err = c.credentials(); err != nil {
+	b.options = minio.Options{Secure: endpoint.Scheme == "https", Transport: storage.Transport, MaxRetries: 1}
+	if b.options.Creds, err = c.credentials(); err != nil {
 		return nil, "", err
 	}
-	if b.client, err = minio.NewCore(endpoint.Host, options); err != nil {
+	if err := b.useRegion(c.region()); err != nil {
 		return nil, "", c.refusef(err.Error(), "correct %s", endpointKey)
 	}
 	return b, key, nil
+}
+
+func (b *bucket) useRegion(region string) error {
+	options := b.options
+	options.Region = region
+	core, err := minio.NewCore(b.host, &options)
+	if err == nil {
+		b.core.Store(core)
+	}
+	return err
+}
+
+// follow goes to the region that an answer names, unless the user gave one. That in AWS's settings is only a default.
+func (b *bucket) follow(err error) bool {
+	answer := minio.ToErrorResponse(err)
+	if !isWrongRegion(answer) || answer.Region == "" || b.config.Region != "" || b.moved.Swap(true) {
+		return false
+	}
+	return b.useRegion(answer.Region) == nil
 }
 
 func (b *bucket) pathOf(key string) string { return "s3://" + b.name + "/" + key }
 
 // ask repeats a request while its failure may pass, and words the last.
 func (b *bucket) ask(ctx context.Context, request func() error) error {
-	return storage.Retry(ctx, func() error { return b.explain(request()) })
-}
-
-// A refusal is an answer of the store that is no success.
-type refusal struct {
-	code   string
-	status int
-}
-
-func (r refusal) Error() string { return r.code }
-
-func (r refusal) Is(target error) bool {
-	return target == fs.ErrNotExist && r.status == http.StatusNotFound
-}
-
-func hasCode(err error, code string) bool {
-	found, ok := errors.AsType[refusal](err)
-	return ok && found.code == code
-}
-
-// isWithheld reports whether the user may not make a request, or the store does not know it.
-func isWithheld(err error) bool {
-	return hasCode(err, "AccessDenied") || hasCode(err, "NotImplemented")
-}
-
-// explain words the error of one request, and marks it if trying again will not help.
-func (b *bucket) explain(err error) error {
-	answer, answered := errors.AsType[minio.ErrorResponse](err)
-	switch {
-	case err == nil:
-		return nil
-	case !answered:
-		return storage.Unanswered(err)
-	}
-	cause, cure := b.diagnose(answer)
-	explained := b.config.Wording.Errorf(0, cause, "%s", cure)
-	explained.Err = refusal{answer.Code, answer.StatusCode}
-	if mayPass(answer) {
-		return explained
-	}
-	return policy.Permanent(explained)
-}
-
-func mayPass(answer minio.ErrorResponse) bool {
-	switch answer.Code {
-	case "RequestTimeout", "InternalError", "SlowDown", "BadDigest", "IncompleteBody", "OperationAborted":
-		return true
-	}
-	status := answer.StatusCode
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
-		status >= 500 && status != http.StatusNotImplemented
-}
-
-func (b *bucket) diagnose(answer minio.ErrorResponse) (cause string, cure fault.Message) {
-	host := b.client.EndpointURL().Host
-	switch answer.Code {
-	case "NoSuchBucket":
-		return fmt.Sprintf("there is no bucket %s at %s", b.name, host), fault.Messagef("create it, or check its name and %s", endpointKey)
-	case "NoSuchKey":
-		return "there is no such object in the bucket " + b.name, fault.Messagef("check the path")
-	case "InvalidAccessKeyId":
-		return host + " does not know the access key", fault.Messagef("check %s (or AWS_ACCESS_KEY_ID) and %s", accessKey, endpointKey)
-	case "SignatureDoesNotMatch":
-		return host + " says that the secret key is wrong", fault.Messagef("check %s (or AWS_SECRET_ACCESS_KEY)", secretKey)
-	case "ExpiredToken", "InvalidToken":
-		return "the session token has expired or is wrong", fault.Messagef("renew the credentials, and try again")
-	case "RequestTimeTooSkewed":
-		return "this machine's clock is far from that of " + host, fault.Messagef("set the clock")
-	case "InvalidObjectState":
-		return "the object is archived", fault.Messagef("restore it first")
-	case "AuthorizationHeaderMalformed", "PermanentRedirect", "InvalidRegion", "IllegalLocationConstraintException",
-		"301 Moved Permanently":
-		return fmt.Sprintf("the bucket %s is in another region", b.name),
-			fault.Messagef("set %s to %s", regionKey, cmp.Or(answer.Region, "the bucket's"))
-	case "AccessDenied":
-		if b.config.Credentials == Anonymous {
-			return "access is denied to the public", fault.Messagef("give %s and %s in place of %s", accessKey, secretKey, credentialsKey)
+	return storage.Retry(ctx, func() error {
+		err := request()
+		if b.follow(err) {
+			err = request()
 		}
-		return "access is denied", fault.Messagef("check the path, and what these credentials may do in the bucket %s", b.name)
-	}
-	cause = fmt.Sprintf("%s answered %s: %s", host, answer.Code, suggest.FirstOf([]byte(b.withoutKeys(answer.Message))))
-	if mayPass(answer) {
-		return cause, fault.Messagef("try again later")
-	}
-	return cause, fault.Messagef("check the path and %s", endpointKey)
-}
-
-// withoutKeys is for a server that repeats the request in its answer.
-func (b *bucket) withoutKeys(text string) string {
-	value, _ := b.client.GetCreds() // with none there is nothing to hide
-	for _, key := range []string{value.SessionToken, value.SecretAccessKey, value.AccessKeyID} {
-		if key != "" {
-			text = strings.ReplaceAll(text, key, "***")
-		}
-	}
-	return text
+		return b.explain(err)
+	})
 }

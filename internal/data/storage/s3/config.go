@@ -65,6 +65,14 @@ func (c Config) CheckConfined() error {
 		"give %s and %s under s3, or %s for a public bucket", accessKey, secretKey, fault.Set("credentials", Anonymous))
 }
 
+// SameStore implements [storage.Buckets].
+func (c Config) SameStore(other storage.Buckets) bool {
+	theirs, isConfig := other.(Config)
+	ourURL, ourErr := c.parseEndpoint(c.endpoint())
+	theirURL, theirErr := theirs.parseEndpoint(theirs.endpoint())
+	return isConfig && ourErr == nil && theirErr == nil && strings.EqualFold(ourURL.Host, theirURL.Host)
+}
+
 // Storage implements [storage.Buckets].
 func (c Config) Storage() storage.Storage { return &store{config: c} }
 

@@ -143,7 +143,7 @@ func (s *store) expand(ctx context.Context, folder, pattern string) (objects []m
 // list visits the objects and folders whose keys begin with a prefix, page by page. After a failure it begins again.
 func (b *bucket) list(ctx context.Context, prefix string, visit func(minio.ObjectInfo) (more bool)) error {
 	return b.ask(ctx, func() error {
-		for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
+		for object := range b.client().ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
 			if object.Err != nil || !visit(object) {
 				return object.Err
 			}
@@ -154,12 +154,12 @@ func (b *bucket) list(ctx context.Context, prefix string, visit func(minio.Objec
 
 func (b *bucket) stat(ctx context.Context, key string) (object minio.ObjectInfo, _ error) {
 	err := b.ask(ctx, func() (err error) {
-		object, err = b.client.StatObject(ctx, b.name, key, minio.StatObjectOptions{})
+		object, err = b.client().StatObject(ctx, b.name, key, minio.StatObjectOptions{})
 		if minio.ToErrorResponse(err).StatusCode/100 != 4 {
 			return err
 		}
 		// The answer to HEAD has no body, so only GET can tell why.
-		body, whole, _, err := b.client.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
+		body, whole, _, err := b.client().GetObject(ctx, b.name, key, minio.GetObjectOptions{})
 		if err == nil {
 			object = whole
 			body.Close()
@@ -181,7 +181,7 @@ func (b *bucket) fetch(ctx context.Context, entry storage.Entry, offset, size in
 	var options minio.GetObjectOptions
 	options.Set("If-Match", `"`+tag+`"`)
 	options.Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+size-1))
-	body, object, header, err := b.client.GetObject(ctx, b.name, entry.Path, options)
+	body, object, header, err := b.client().GetObject(ctx, b.name, entry.Path, options)
 	switch minio.ToErrorResponse(err).Code {
 	case "PreconditionFailed", "NoSuchKey", "InvalidRange":
 		return nil, storage.Replaced(entry.Name)

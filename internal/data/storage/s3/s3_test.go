@@ -237,6 +237,22 @@ func TestErrorsNameCauseAndCure(t *testing.T) {
 	check.Error(t, err, "cannot write "+b.Path("out.csv")+": access is denied", "what these credentials may do")
 }
 
+func TestTheStoreMayCorrectADefaultRegion(t *testing.T) {
+	t.Setenv("AWS_REGION", "us-east-1")
+	config := Config{AccessKey: "id", SecretKey: "secret", Endpoint: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Last-Modified", "Mon, 02 Jan 2006 15:04:05 GMT")
+		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+		if !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
+			w.WriteHeader(http.StatusMovedPermanently)
+		}
+	})}
+	_, _, err := list(t, config, "s3://bucket/a.csv")
+	check.OK(t, err)
+	config.Region = "us-west-2"
+	_, _, err = list(t, config, "s3://bucket/a.csv")
+	check.Error(t, err, "set region to eu-north-1")
+}
+
 func TestWhereCredentialsComeFrom(t *testing.T) {
 	var signed atomic.Value
 	store := serve(t, func(w http.ResponseWriter, r *http.Request) {

@@ -50,7 +50,7 @@ func (b *bucket) begin(ctx context.Context, key, job, stamp string) (u upload, _
 	u.key = key
 	options := minio.PutObjectOptions{UserMetadata: map[string]string{stampHeader: stamp}, ContentType: contentType(key)}
 	err := b.ask(ctx, func() (err error) {
-		u.id, err = b.client.NewMultipartUpload(ctx, b.name, key, options)
+		u.id, err = b.client().NewMultipartUpload(ctx, b.name, key, options)
 		return err
 	})
 	if err == nil {
@@ -80,7 +80,7 @@ func (b *bucket) put(ctx context.Context, u upload, number int, data []byte) (ta
 	err := b.ask(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, longestPut*time.Duration(1+len(data)/firstPartSize))
 		defer cancel()
-		part, err := b.client.PutObjectPart(ctx, b.name, u.key, u.id, number, bytes.NewReader(data), int64(len(data)), options)
+		part, err := b.client().PutObjectPart(ctx, b.name, u.key, u.id, number, bytes.NewReader(data), int64(len(data)), options)
 		tag = part.ETag
 		return err
 	})
@@ -92,7 +92,7 @@ func (b *bucket) parts(ctx context.Context, u upload, after int) (parts []minio.
 	for {
 		var page minio.ListObjectPartsResult
 		err := b.ask(ctx, func() (err error) {
-			page, err = b.client.ListObjectParts(ctx, b.name, u.key, u.id, after, 1000)
+			page, err = b.client().ListObjectParts(ctx, b.name, u.key, u.id, after, 1000)
 			return err
 		})
 		if hasCode(err, "NoSuchUpload") {
@@ -112,13 +112,13 @@ func (b *bucket) complete(ctx context.Context, u upload, tags []string) error {
 		parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: tag}
 	}
 	return b.ask(ctx, func() error {
-		_, err := b.client.CompleteMultipartUpload(ctx, b.name, u.key, u.id, parts, minio.PutObjectOptions{})
+		_, err := b.client().CompleteMultipartUpload(ctx, b.name, u.key, u.id, parts, minio.PutObjectOptions{})
 		return err
 	})
 }
 
 func (b *bucket) abort(ctx context.Context, u upload) error {
-	err := b.ask(ctx, func() error { return b.client.AbortMultipartUpload(ctx, b.name, u.key, u.id) })
+	err := b.ask(ctx, func() error { return b.client().AbortMultipartUpload(ctx, b.name, u.key, u.id) })
 	if hasCode(err, "NoSuchUpload") {
 		return nil
 	}
@@ -135,7 +135,7 @@ func (b *bucket) uploads(ctx context.Context, key string, numbered bool) (found 
 	for {
 		afterKey, afterID := page.NextKeyMarker, page.NextUploadIDMarker
 		err := b.ask(ctx, func() (err error) {
-			page, err = b.client.ListMultipartUploads(ctx, b.name, prefix, afterKey, afterID, "", 1000)
+			page, err = b.client().ListMultipartUploads(ctx, b.name, prefix, afterKey, afterID, "", 1000)
 			return err
 		})
 		for _, listed := range page.Uploads {

@@ -29,7 +29,9 @@ func (s *fileSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use
 	if err != nil {
 		return nil, err
 	}
-	outputs := j.FileTargets()
+	outputs := slices.DeleteFunc(j.FileTargets(), func(output storage.Target) bool {
+		return storage.IsS3(output.Path) && !options.Access.S3.SameStore(output.Access.S3)
+	})
 	options.IsOutput = func(path string) bool {
 		return slices.ContainsFunc(outputs, func(output storage.Target) bool { return output.Makes(path) })
 	}
