@@ -78,7 +78,7 @@ func AllowEmpty() Option {
 
 // MaxRowBytes sets the length past which a row fails the job, 8 MB by default.
 func MaxRowBytes(n int) Option {
-	return files.Count("MaxRowBytes", readsText, n, func(s *files.Settings) { s.Read.MaxRowBytes = n })
+	return files.Count("MaxRowBytes", readsText|readsCells, n, func(s *files.Settings) { s.Read.MaxRowBytes = n })
 }
 
 // SkipRows leaves out the first n lines of each file, and turns off the search for a header below a title.

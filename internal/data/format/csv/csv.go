@@ -23,7 +23,6 @@ var (
 	doubleQuote     = fault.Set("quote", `'"'`)
 	singleQuote     = fault.Set("quote", `"'"`)
 	backslash       = fault.Set("escape", "backslash")
-	noHeader        = fault.Set("header", false)
 	allIsData       = fault.Set("skip_after_header", 0)
 	hasHeader       = fault.Set("header", true)
 	ragged          = fault.Set("ragged", true)

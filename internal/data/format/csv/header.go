@@ -50,7 +50,7 @@ func readHeader(h *format.Head) (format.Layout, error) {
 		return nil, h.Refusef(records[0].Line, "the header names no column", "check the file, or set %s", skipRows)
 	}
 	l.doubtCells(head[records[0].Start:], records[0].Line)
-	return l, checkUnits(h.File, header, rows[:min(len(rows), guessRecords)])
+	return l, h.CheckUnits(header, rows[:min(len(rows), guessRecords)])
 }
 
 // readBlankStart deals with a file in whose first records all cells are empty.
@@ -58,7 +58,7 @@ func (l *layout) readBlankStart(h *format.Head, head []byte) error {
 	s := scanner{dialect: l.dialect}
 	s.reset(head, h.Line())
 	switch {
-	case isHeaderless(h.Options) && s.next() && s.speltNulls():
+	case h.Options.IsHeaderless() && s.next() && s.speltNulls():
 		l.nameColumns(h.Options.Columns, []sniff.Record{{Cells: s.cells}})
 		return nil
 	case h.AtEnd():
@@ -67,10 +67,6 @@ func (l *layout) readBlankStart(h *format.Head, head []byte) error {
 	}
 	return h.Refusef(h.Line(), "there is no header near the start of the file",
 		"set %s to the number of lines above it, or check %s", skipRows, delimiterOption)
-}
-
-func isHeaderless(opts *format.ReadOptions) bool {
-	return opts.Header != nil && !*opts.Header || opts.Header == nil && opts.Columns != nil
 }
 
 // firstRecords settles the dialect, and splits the start of the file by it. It also returns that text.

@@ -49,28 +49,7 @@ func (l *layout) nameColumns(header []string, rows []sniff.Record) {
 	if len(rows) > 0 {
 		l.usualCells = len(rows[0].Cells)
 	}
-	names := l.completeNames(header, rows)
-	l.shape = &batch.Shape{File: l.file.Name, Fixed: true}
-	taken, inHeader, repeats := map[string]bool{}, map[string]bool{}, map[string]int{}
-	for _, name := range header {
-		inHeader[name] = true
-	}
-	for i, name := range names {
-		if name == "" {
-			continue
-		}
-		unique := name
-		for taken[unique] || unique != name && inHeader[unique] {
-			repeats[name]++
-			unique = fmt.Sprintf("%s_%d", name, 1+repeats[name])
-		}
-		taken[unique] = true
-		if unique != name {
-			l.file.Warnf(0, "the header has %q more than once; column %d is read as %q (%s gives other names)",
-				name, i+1, unique, columnsOption)
-		}
-		l.shape.Names, l.fields = append(l.shape.Names, unique), append(l.fields, i)
-	}
+	l.shape, l.fields = l.file.ShapeOf(l.completeNames(header, rows))
 	for _, name := range l.shape.Names {
 		l.kinds = append(l.kinds, l.file.Kind(name))
 	}

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +15,7 @@ import (
 // findHeader returns the names, if there are any, and the offset at which the rows start.
 func (l *layout) findHeader(h *format.Head, records []sniff.Record) (names []string, end int, err error) {
 	opts := h.Options
-	if isHeaderless(opts) {
+	if opts.IsHeaderless() {
 		return opts.Columns, 0, nil
 	}
 	at, table := l.findTable(h, records)
@@ -84,26 +83,11 @@ func judgeFirstRow(h *format.Head, table []sniff.Record) (isData bool, err error
 	if err := refuseOtherFormat(h, first); err != nil {
 		return false, err
 	}
-	role, cell := sniff.FirstRow(table)
-	switch {
-	case first.Faulty && role != sniff.Data:
-	case role == sniff.Names && h.Options.SkipRows == nil && mayBeTitle(table):
+	if role, _ := sniff.FirstRow(table); role == sniff.Names && !first.Faulty && h.Options.SkipRows == nil && mayBeTitle(table) {
 		h.Warnf(first.Line, "the first row is read as the header, though it names only one column; "+
 			"set %s if it is a title, or %s to confirm this", skipRows, hasHeader)
-	case role == sniff.ValueNames:
-		h.Warnf(first.Line, "the first row holds %s, but differs from the rows below it and is read as the header; "+
-			"set %s to confirm this, or %s if it is data", batch.Quote(cell), hasHeader, noHeader)
-	case role == sniff.DoubtfulNames:
-		h.Warnf(first.Line, "the first row is read as the header, though its %s is like the cells below it; "+
-			"set %s to confirm this, or %s if it is data", batch.Quote(cell), hasHeader, noHeader)
-	case role == sniff.Data:
-		h.Warnf(first.Line, "the first row holds %s and looks like data, so the columns are named column_1 and so on; "+
-			"set %s or %s to confirm this, or %s if it is the header", batch.Quote(cell), noHeader, columnsOption, hasHeader)
-	case role == sniff.Unsettled:
-		return false, h.Refusef(first.Line, "the first row holds "+batch.Quote(cell)+", so it may not be a header",
-			"set %s if it is, %s if there is none, or %s if it comes later", hasHeader, noHeader, skipRows)
 	}
-	return role == sniff.Data, nil
+	return h.JudgeFirstRow(table)
 }
 
 func mayBeTitle(table []sniff.Record) bool {
@@ -140,31 +124,4 @@ func (l *layout) withRowNames(header []string, rows []sniff.Record, top, body []
 	l.file.Warnf(0, "each row has a cell more than the header, so the first is taken for the row's name "+
 		"and read as column_1 (%s with %s gives other names)", columnsOption, hasHeader)
 	return slices.Concat([]string{""}, header)
-}
-
-// checkUnits refuses a row of units below the header, and warns of other words above numbers.
-func checkUnits(file *format.File, header []string, rows []sniff.Record) error {
-	opts, i := file.Options, sniff.UnitColumn(rows)
-	if opts.SkipAfterHeader != nil || header == nil || len(rows) == 0 {
-		return nil
-	}
-	const cure = "set %s to leave it out, or %s if it is data"
-	const doubt = "this is read as a row, but may belong to the header: %s; " + cure
-	skip := fault.Set("skip_after_header", 1)
-	if rows[0].IsRule() && !slices.Contains(opts.NullValues, cmp.Or(rows[0].Cells...)) {
-		file.Warnf(rows[0].Line, doubt, "it holds only dashes", skip, allIsData)
-	}
-	if i < 0 || i >= len(header) {
-		return nil
-	}
-	unit := rows[0].Cells[i]
-	if opts.Declared(header[i]).IsText() || slices.Contains(opts.NullValues, unit) {
-		return nil
-	}
-	sign := fmt.Sprintf("column %q holds %s above numbers", header[i], batch.Quote(unit))
-	if rows[0].HasUnit() {
-		return file.Refusef(rows[0].Line, "this looks like a row of units: "+sign, cure, skip, allIsData)
-	}
-	file.Warnf(rows[0].Line, doubt, sign, skip, allIsData)
-	return nil
 }
