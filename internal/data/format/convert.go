@@ -23,6 +23,8 @@ type converter struct {
 	marks            numberMarks
 	order            batch.DateOrder
 	opts             *ReadOptions
+	// keepsNull says that the file tells a null from an empty cell.
+	keepsNull bool
 
 	json   batch.Scanner
 	buffer []byte
@@ -33,6 +35,7 @@ func (in *Input) converters(shape *batch.Shape) []converter {
 	for place, name := range shape.Names {
 		declared, inferred := in.opts.Declared(name), in.types[batch.Fold(name)]
 		c := converter{column: name, place: place, order: cmp.Or(in.opts.DateOrder, inferred.order), opts: &in.opts}
+		c.keepsNull = in.format.OpenGrid != nil || in.opts.Backslash
 		if declared != Raw {
 			c.declared = declared.Base()
 			c.precision, c.scale = declared.Digits()
@@ -62,6 +65,8 @@ func (c *converter) blame(err error) error {
 // convert returns the value of a cell, whose text it may put into space. After an error that is null.
 func (c *converter) convert(cell batch.Value, space *batch.Space) (batch.Value, error) {
 	switch {
+	case c.declared == String && cell.Kind == batch.Null && c.keepsNull:
+		return cell, nil
 	case c.declared == String:
 		return batch.OfText(textOf(cell)), nil
 	case cell.Kind == batch.Null || cell.S != "" && slices.Contains(c.opts.NullValues, cell.S):

@@ -231,3 +231,12 @@ func TestTextThatIsSpeltLikeNullWarns(t *testing.T) {
 	_, err := b.run(`from: {jsonl: in}, to: {csv: {path: out, null: NULL}}`)
 	wantError(t, err, `null: "NULL"`)
 }
+
+func TestNullsOfAFileThatHasThemSurviveBeingDeclaredText(t *testing.T) {
+	b := newBench(t, files{"in": "a,b,c\n\\N,,7\n,x,\\N\n,y,8\n"})
+	want := lines(`{"a":null,"b":"","c":"7"}|{"a":"","b":"x","c":null}|{"a":"","b":"y","c":"8"}`)
+	b.mustRun(`from: {csv: {path: in, escape: backslash, types: string}}, to: [{jsonl: out}, {parquet: copy}]`)
+	wantText(t, b.read("out"), want)
+	b.mustRun(`from: {parquet: {path: copy, types: string}}, to: {jsonl: out}`)
+	wantText(t, b.read("out"), want)
+}

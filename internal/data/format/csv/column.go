@@ -2,6 +2,7 @@ package csv
 
 import (
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/format"
 )
 
 // A column makes its cells only when it is loaded.
@@ -28,6 +29,9 @@ func (c *column) Cells(s *batch.Scratch, length int, rows []int32) *batch.Cells 
 	if sh.layout.dialect.quote > '"' { // which loadBare would take for text
 		c.loadAny(cells, rows, &s.Space)
 		return cells
+	}
+	if l := sh.layout; l.file.Options.Backslash && l.file.Options.Declared(l.shape.Names[c.slot]) == format.String {
+		defer tellEmptyFromNull(cells, rows)
 	}
 	for len(rows) > 0 {
 		rows = rows[loadBare(cells, rows, sh.firsts, c.cuts(), sh.text, c.kind):]

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,7 +38,7 @@ func NewEncoder(columns []string, opts format.WriteOptions) *Encoder {
 	for _, c := range []byte(" =+-@") {
 		e.suspicious[c] = true
 	}
-	e.slots.Make = e.findSlots
+	e.slots.Make = func(shape *batch.Shape) ([]int, error) { return format.SlotsIn(shape, columns, "the CSV header") }
 	return e
 }
 
@@ -54,35 +53,6 @@ func (e *Encoder) Header() []byte {
 		header = append(e.appendCell(header, name, column), e.opts.Delimiter)
 	}
 	return e.endRow(header, start)
-}
-
-// findSlots returns, for each column of the header, its slot in shape or -1.
-func (e *Encoder) findSlots(shape *batch.Shape) ([]int, error) {
-	slots, used := make([]int, len(e.columns)), make([]bool, len(shape.Names))
-	exact := make(map[string]int, len(shape.Names))
-	for i, name := range shape.Names {
-		exact[name] = i + 1
-	}
-	for i, name := range e.columns {
-		slots[i] = exact[name] - 1
-		if slots[i] >= 0 {
-			used[slots[i]] = true
-		}
-	}
-	for i, name := range e.columns {
-		if slots[i] < 0 {
-			if slot := shape.Index(name); slot >= 0 && !used[slot] {
-				slots[i], used[slot] = slot, true
-			}
-		}
-	}
-	for slot, name := range shape.Names {
-		if !used[slot] {
-			return nil, fmt.Errorf("the row has a column %q that the earlier rows, and so the CSV header, lack; "+
-				"name the columns to write with select", name)
-		}
-	}
-	return slots, nil
 }
 
 // Append implements [format.Encoder].

@@ -3,6 +3,9 @@ package csv
 import (
 	"bytes"
 	"strings"
+	"unsafe"
+
+	"github.com/millrace/millrace/internal/data/batch"
 )
 
 func (d dialect) hasEscapes(data []byte) bool { return d.backslash && bytes.IndexByte(data, '\\') >= 0 }
@@ -23,13 +26,25 @@ func maskEscapes(room, data []byte) []byte {
 	}
 }
 
+// escapedNull is empty, and known by its address.
+var escapedNull = string([]byte("null"))[:0]
+
+// tellEmptyFromNull makes text of the empty cells that were not written as null.
+func tellEmptyFromNull(cells *batch.Cells, rows []int32) {
+	for _, i := range rows {
+		if unsafe.StringData(cells.Texts[i]) != unsafe.StringData(escapedNull) {
+			cells.Kinds[i] = batch.Text
+		}
+	}
+}
+
 // unescapeBare returns the text of a cell without quotes.
 func (s *scanner) unescapeBare(cell string) string {
 	if s.trim {
 		cell = strings.Trim(cell, " ") // a tab may be escaped
 	}
 	if cell == `\N` {
-		return ""
+		return escapedNull
 	}
 	return s.unescape(cell, false)
 }
