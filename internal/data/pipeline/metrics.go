@@ -55,7 +55,9 @@ func (ms *metrics) has(name string) bool {
 // addSteps returns the last one's meter.
 func (ms *metrics) addSteps(steps []Step, after *meter) *meter {
 	for i := range steps {
-		after = ms.add(steps[i].Name, steps[i].Name, after)
+		if i == 0 || !steps[i-1].IsPart {
+			after = ms.add(steps[i].Name, steps[i].Name, after)
+		}
 		steps[i].meter = after
 	}
 	return after

@@ -35,6 +35,10 @@ type Step struct {
 	Stage op.Stage
 	// Input is the stage's second input, if it has one.
 	Input Source
+	// InputStages shape that input.
+	InputStages []Step
+	// IsPart says that the step does the first part of the next one's work. Only its bad rows are counted, as that one's.
+	IsPart bool
 	// Name is the kind of stage, and Place begins each message about it.
 	Name, Place string
 	// Checksum tells whether saved state was made by the same settings.

@@ -117,6 +117,8 @@ func (w *worker) outlet(s Step, next op.Emit) op.Outlet {
 	o := op.Outlet{Next: next, Stage: s.Name, Worker: w, Warn: func(text string) { w.job.Say(s.Place+": "+text, true) }}
 	if s.meter != nil {
 		o.Meter, o.Failed = s.meter.index, func() { s.meter.errors.Add(1) }
+	}
+	if s.meter != nil && !s.IsPart {
 		o.Next = func(t *batch.Table) error {
 			w.passed[s.meter.index] += int64(len(t.Rows))
 			return next(t)
