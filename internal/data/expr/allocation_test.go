@@ -25,6 +25,15 @@ var commonForms = []string{
 	`date(seen) > "2026-03-01"`,
 	`(date(seen) - date("2026-01-01")).Hours()`,
 	`reply.body.tier`,
+	`year(seen) * 100 + month(seen) + day(seen) + hour(seen) + weekday(seen)`,
+	`trunc_date(in_zone(seen, "Europe/Berlin"), "month")`,
+	`trunc_date(in_zone(seen, quantity > 4 ? "Asia/Kolkata" : "America/Santiago"), "hour")`,
+	`format_date(in_zone(seen, "Asia/Kathmandu"), "%a %d %B %Y %H:%M %z")`,
+	`sha256(comment + comment)`,
+	`md5(price * 2)`,
+	`decimal(price / 3, 2) + decimal(discount, 4)`,
+	`regex_extract(comment, "never (.)", 1)`,
+	`regex_replace(comment, "never (.)", "$1")`,
 }
 
 const orderCount = 2048

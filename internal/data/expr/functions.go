@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/expr-lang/expr/builtin"
@@ -53,10 +54,12 @@ var unaryOperators = map[string]*function{
 type named struct {
 	least, most int
 	function
+	// prepare gives the function for a call with a second argument, if it is set.
+	prepare preparer
 }
 
 func takes(least, most int, call scalar, fast loop) *named {
-	return &named{least, most, function{call: call, loop: fast}}
+	return &named{least: least, most: most, function: function{call: call, loop: fast}}
 }
 
 var functions = map[string]*named{
@@ -66,6 +69,8 @@ var functions = map[string]*named{
 	"abs":   takes(1, 1, ofNumber(abs), numberLoop(absBits)),
 	"int":   takes(1, 1, ofNumber(toInt), numberLoop(intBits)),
 	"float": takes(1, 1, ofNumber(toFloat), numberLoop(floatBits)),
+
+	"decimal": takesSetting(2, 2, toDecimal),
 
 	"min":  takes(1, math.MaxInt, least.of, nil),
 	"max":  takes(1, math.MaxInt, greatest.of, nil),
@@ -87,7 +92,21 @@ var functions = map[string]*named{
 	"hasPrefix":   takes(2, 2, textBuiltin("hasPrefix"), affixLoop(strings.HasPrefix)),
 	"hasSuffix":   takes(2, 2, textBuiltin("hasSuffix"), affixLoop(strings.HasSuffix)),
 
-	"date":     takes(1, 3, date, dateLoop),
+	"regex_extract": takesSetting(2, 3, extractMatch),
+	"regex_replace": takesSetting(3, 3, replaceMatches),
+	"sha256":        digest(appendSHA256),
+	"md5":           digest(appendMD5),
+
+	"year":        datePart(time.Time.Year),
+	"month":       datePart(time.Time.Month),
+	"day":         datePart(time.Time.Day),
+	"hour":        datePart(time.Time.Hour),
+	"weekday":     datePart(weekday),
+	"trunc_date":  takesSetting(2, 2, truncateDate),
+	"format_date": takesSetting(2, 2, formatDate),
+	"in_zone":     takesSetting(2, 2, inZone),
+
+	"date":     {least: 1, most: 3, function: function{call: ofOne(asDate), loop: dateLoop}, prepare: readDate},
 	"duration": takes(1, 1, textBuiltin("duration"), nil),
 	"fromJSON": takes(1, 1, ofOne(fromJSON), nil),
 	"toJSON":   takes(1, 1, ofOne(toJSON), nil),

@@ -3,12 +3,10 @@ package expr
 import (
 	"cmp"
 	"math"
-	"regexp"
 
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/millrace/millrace/internal/base/headercase"
-	"github.com/millrace/millrace/internal/data/batch"
 )
 
 // lower turns each operator, slice, member, method and function that this package defines into a call of
@@ -56,7 +54,7 @@ func (l *lowering) node(node ast.Node) ast.Node {
 		to := cmp.Or[ast.Node](n.To, &ast.IntegerNode{Value: math.MaxInt})
 		return callOf(slicing, n.Node, from, to)
 	case *ast.BuiltinNode:
-		return lowerBuiltin(n)
+		return l.builtin(n)
 	case *ast.MemberNode:
 		if !n.Method && isCell(n.Node) {
 			return callOf(memberAccess(n.Optional), n.Node, n.Property)
@@ -95,8 +93,11 @@ func (l *lowering) binary(n *ast.BinaryNode) ast.Node {
 		return callOf(amongArguments(), append([]ast.Node{n.Left}, list.Nodes...)...)
 	}
 	if text, ok := quoted(n.Right); ok && n.Operator == "matches" {
-		pattern, err := regexp.Compile(batch.Compose(text))
-		l.err = cmp.Or(l.err, err)
+		pattern, err := compilePattern(text)
+		if err != nil {
+			l.err = cmp.Or(l.err, err)
+			return n
+		}
 		return callOf(matching(pattern), n.Left, n.Right)
 	}
 	if f, ok := operators[n.Operator]; ok {
@@ -115,7 +116,7 @@ func (l *lowering) comparing(c comparison, n *ast.BinaryNode) *function {
 	return &function{call: c.call, loop: c.loop}
 }
 
-func lowerBuiltin(n *ast.BuiltinNode) ast.Node {
+func (l *lowering) builtin(n *ast.BuiltinNode) ast.Node {
 	if n.Name == "sum" && len(n.Arguments) == 2 {
 		return sumByReduce(n.Arguments[0], n.Arguments[1])
 	}
@@ -125,7 +126,9 @@ func lowerBuiltin(n *ast.BuiltinNode) ast.Node {
 		}
 	}
 	if f, ok := functions[n.Name]; ok {
-		return callOf(&f.function, n.Arguments...)
+		call, err := lowerNamed(n.Name, f, n.Arguments)
+		l.err = cmp.Or(l.err, err)
+		return call
 	}
 	return n
 }

@@ -3,7 +3,9 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -30,6 +32,7 @@ func parse(source string) (ast.Node, error) {
 	if err != nil {
 		return nil, explainSyntax(source, err)
 	}
+	walk(&root, markFunction)
 	walk(&root, func(n *ast.Node) {
 		switch n := (*n).(type) {
 		case *ast.VariableDeclaratorNode:
@@ -47,12 +50,43 @@ func parse(source string) (ast.Node, error) {
 	return root, err
 }
 
+// markFunction makes a call of a function that Expr lacks look like one of its own, so that the name is no column.
+func markFunction(n *ast.Node) {
+	call, ok := (*n).(*ast.CallNode)
+	if !ok {
+		return
+	}
+	if callee, ok := call.Callee.(*ast.IdentifierNode); ok && functions[callee.Value] != nil {
+		*n = &ast.BuiltinNode{Name: callee.Value, Arguments: call.Arguments}
+	}
+}
+
+func functionNames() []string {
+	names := slices.AppendSeq(slices.Clone(builtin.Names), maps.Keys(functions))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// namesInSQL has the functions that other tools know by a name too unlike ours to be guessed.
+var namesInSQL = map[string]string{
+	"date_trunc": `trunc_date(t, "month")`,
+	"strftime":   `format_date(t, "%Y-%m")`,
+	"strptime":   `date(text, "%d.%m.%Y")`,
+	"coalesce":   "a ?? b",
+	"substr":     "text[0:3]",
+	"substring":  "text[0:3]",
+}
+
 func suggestFunction(name string) string {
-	near := suggest.Nearest(strings.ToLower(name), builtin.Names)
+	name = strings.ToLower(name)
+	if form, ok := namesInSQL[name]; ok {
+		return "; write it as in " + form
+	}
+	near := suggest.Nearest(name, functionNames())
 	if near != "" {
 		return fmt.Sprintf("; did you mean %s?", near)
 	}
-	return "; the functions are those of expr-lang.org"
+	return "; the functions are " + strings.Join(functionNames(), ", ")
 }
 
 func rename(root *ast.Node, from, to string) {
@@ -120,6 +154,8 @@ func explainSyntax(source string, err error) error {
 		hint = "; compare with =="
 	case sqlWord.MatchString(syntax.Message):
 		hint = "; write and, or, not and in with small letters"
+	case strings.Contains(syntax.Message, "invalid char escape"):
+		hint = "; double the backslash, or put the text in backticks, as in `\\d+`"
 	case strings.Contains(source, "<>"):
 		hint = "; write != for <>"
 	case strings.Count(source, "(") > strings.Count(source, ")"):

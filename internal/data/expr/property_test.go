@@ -40,6 +40,9 @@ var anything = grammar{'X': {
 		upper($X);lower($X);trim($X);trim($X, "p");trimPrefix($X, "p");len($X);string($X);replace($X, "a", "éé")
 		$X contains "ü";$X startsWith $X;$X matches "^[pZ]";hasSuffix($X, "d");$X[1:];$X[$X:$X];$X?.k;$X[0]
 		date($X);date($X) >= date($X);(date($X) - date($X)).Hours();date($X) + duration("1h");sum($X)
+		year($X);weekday($X);trunc_date($X, "week");trunc_date($X, "hour");in_zone($X, "Asia/Kolkata");format_date($X, "%F %z")
+		regex_extract($X, "(a)|ü", 1);regex_replace($X, "[a3]", a);regex_replace($X, b, "-");md5($X);sha256($X)
+		decimal($X, 1);decimal($X, 20);decimal($X, c);date($X, "%Y-%m-%d");date($X, "%F", "Asia/Tokyo")
 		$X and date(a) > "2026-03-04" or date(a) == nil;len(b) > 1 ? len(b) : abs(c) + len(b)`),
 }}
 

@@ -25,7 +25,7 @@ func matching(pattern *regexp.Regexp) *function {
 }
 
 func matches(v []batch.Value) (batch.Value, error) {
-	pattern, err := regexp.Compile(batch.Compose(v[1].String()))
+	pattern, err := compilePattern(v[1].String())
 	if err != nil {
 		return batch.Value{}, err
 	}

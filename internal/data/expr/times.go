@@ -32,22 +32,17 @@ func stretch(span, factor batch.Value) (batch.Value, error) {
 	return span.Times(n)
 }
 
-var dateWithLayout = textBuiltin("date")
-
-func date(v []batch.Value) (batch.Value, error) {
-	switch when := v[0]; {
-	case len(v) > 1:
-		return dateWithLayout(v)
-	case when.Kind == batch.Null || when.Kind == batch.Time:
-		when.S = ""
-		return when, nil
+func asDate(v batch.Value) (batch.Value, error) {
+	if v.Kind == batch.Null || v.Kind == batch.Time {
+		v.S = ""
+		return v, nil
 	}
-	return batch.ParseDate(v[0].String(), batch.EitherOrder)
+	return batch.ParseDate(v.String(), batch.EitherOrder)
 }
 
 func dateLoop(t *batch.Table, arguments []batch.Vector, rows []int32) (batch.Vector, []int32) {
 	cells, ok := arguments[0].(*batch.Cells)
-	if !ok || len(arguments) > 1 {
+	if !ok {
 		return nil, rows
 	}
 	out, rest := t.NewTimes(batch.Time), noRows(t)

@@ -1,0 +1,134 @@
+package expr
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/itchyny/timefmt-go"
+	"github.com/ncruces/go-strftime"
+
+	"github.com/millrace/millrace/internal/data/batch"
+)
+
+// The letters of directives. %Z is not among them, since a Time has no name for its zone.
+const (
+	writtenLetters = "YyCGgmBbhdejAauwVUWHkIlMSfpPsFTRDrcxXznt%"
+	readLetters    = "YymBbhdejAaHIMSfpFTRDz%"
+	clockLetters   = "HIMSTR"
+)
+
+var directive = regexp.MustCompile(`(?s)%(?::z|[-_0^]?.?)`)
+
+// lettersOf returns the letter of each directive, or an error for one that is not allowed.
+func lettersOf(format, allowed string) (letters string, _ error) {
+	for _, found := range directive.FindAllString(format, -1) {
+		letter := found[len(found)-1:]
+		switch {
+		case letter == "Z":
+			return "", fmt.Errorf("%s cannot be used, as a date has an offset but no name of a zone; use %%z or %%:z", found)
+		case found == "%" || !strings.Contains(allowed, letter):
+			return "", fmt.Errorf("%s in the format %s is not a directive; use one of %%%s, the last for a percent sign",
+				found, batch.Quote(format), strings.Join(strings.Split(allowed, ""), " %"))
+		}
+		letters += letter
+	}
+	if letters == "" {
+		return "", fmt.Errorf(`the format %s has no directive; write it as in "%%Y-%%m-%%d %%H:%%M:%%S"`, batch.Quote(format))
+	}
+	return letters, nil
+}
+
+func formatDate(format string, _ int) (*function, error) {
+	_, err := lettersOf(format, writtenLetters)
+	if err != nil {
+		return nil, err
+	}
+	zones := map[int64]*time.Location{} // by offset, since making one allocates
+	return writer(func(space *batch.Space, v, _ batch.Value) (batch.Value, error) {
+		when, err := asDate(v)
+		if isNull(when) {
+			return when, err
+		}
+		zone := zones[when.Offset()]
+		if zone == nil {
+			zone = time.FixedZone("", int(when.Offset()))
+			zones[when.Offset()] = zone
+		}
+		start := len(*space)
+		*space = timefmt.AppendFormat(*space, time.Unix(when.Seconds()).In(zone), format)
+		return batch.OfText(space.From(start)), nil
+	}).function(), nil
+}
+
+var dateWithLayout = &function{call: textBuiltin("date")}
+
+// readDate is date(text, format) and date(text, format, zone). A format may also be a layout of package time.
+func readDate(format string, arguments int) (*function, error) {
+	if !strings.Contains(format, "%") || strings.Contains(format, "2006") {
+		return dateWithLayout, nil
+	}
+	read, err := dateReader(format)
+	if err != nil {
+		return nil, err
+	}
+	if arguments == 2 {
+		return read.toTimes(), nil
+	}
+	var zones memo[*time.Location]
+	return &function{call: func(v []batch.Value) (batch.Value, error) {
+		if isNull(v[2]) {
+			return v[2], nil
+		}
+		zone, err := zones.get(v[2], loadZone)
+		if err != nil {
+			return batch.Value{}, err
+		}
+		when, err := read(v[0])
+		switch {
+		case isNull(when):
+			return when, err
+		case when.Clock() > batch.LocalClock:
+			return when.InZone(zone)
+		}
+		return when.OnClocksOf(zone)
+	}}, nil
+}
+
+// dateReader parses with the library that refuses the 30th of February, which the other takes for a day in March.
+func dateReader(format string) (conversion, error) {
+	letters, err := lettersOf(format, readLetters)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := strftime.Layout(strings.ReplaceAll(format, "%-", "%")); err != nil {
+		return nil, fmt.Errorf("the format %s cannot be read (%w); take that part out of the text with replace() first",
+			batch.Quote(format), err)
+	}
+	if !strings.ContainsAny(letters, "YyFD") {
+		return nil, fmt.Errorf(`the format %s has no year; add one to both, as in date("2026 " + text, "%%Y %%d.%%m.")`,
+			batch.Quote(format))
+	}
+	clock := batch.NoClock
+	if strings.ContainsAny(letters, clockLetters) {
+		clock = batch.LocalClock
+	}
+	hasOffset := strings.Contains(letters, "z")
+	return func(v batch.Value) (batch.Value, error) {
+		if isNull(v) {
+			return v, nil
+		}
+		t, err := strftime.Parse(format, v.String())
+		when, inRange := batch.OfEpoch(t.Unix(), uint32(t.Nanosecond()), clock)
+		switch {
+		case err != nil || !inRange:
+			return batch.Value{}, &batch.Misfit{
+				Value: v, Want: "a date of the format " + batch.Quote(format), Cure: "correct the cell or the format",
+			}
+		case hasOffset:
+			return batch.OfTime(t), nil
+		}
+		return when, nil
+	}, nil
+}
