@@ -109,7 +109,7 @@ func streamStep(config string) string {
 func TestOwnConnectorsResumeExactlyOnce(t *testing.T) {
 	w, ask := withConnectors(t)
 	status := w.run(streamStep(`from: {squares: {count: "${{ inputs.count }}", fail_at: 150}}, stages: [filter: n > 1], to: {log: {table: t}}`), nil)
-	w.wantOutputs(status, `{"s":{"read":200,"rejected":0,"written":199}}`)
+	w.wantOutputs(status, `{"s":{"outputs":[{"to":"log","written":199}],"read":200,"rejected":0,"written":199}}`)
 	if got, want := ask("SELECT count(*) || ' ' || sum(square) FROM t"), fmt.Sprint(199, 200*201*401/6-1); got != want {
 		t.Errorf("the table has %s, want %s", got, want)
 	}
@@ -120,7 +120,7 @@ func TestOwnSourceAsALookupAndRowsThatDoNotFit(t *testing.T) {
 	w.must(os.WriteFile(filepath.Join(w.dir, "in.jsonl"), []byte(`{"n":2}`+"\n"+`{"n":"3"}`+"\n"+`{"n":4,"other":1}`+"\n"+`{"n":null}`), 0o600))
 	status := w.run(streamStep(`from: {jsonl: in.jsonl}, stages: [lookup: {from: {squares: {count: 9}}, on: n, missing: keep}],
 		to: {squares: {table: t}}, on_bad_row: {to: {csv: bad.csv}}`), nil)
-	w.wantOutputs(status, `{"s":{"read":4,"rejected":3,"written":1}}`)
+	w.wantOutputs(status, `{"s":{"outputs":[{"to":"squares","written":1}],"read":4,"rejected":3,"written":1}}`)
 	bad, err := os.ReadFile(filepath.Join(w.dir, "bad.csv"))
 	w.must(err)
 	if got := ask("SELECT n || ' ' || square FROM t"); got != "2 4" || !strings.Contains(string(bad), "in.jsonl,3,write") {
@@ -130,7 +130,7 @@ func TestOwnSourceAsALookupAndRowsThatDoNotFit(t *testing.T) {
 
 func TestOwnSourceThatCannotRewind(t *testing.T) {
 	w, _ := withConnectors(t)
-	w.wantOutputs(w.run(streamStep(`from: {squares: {count: 3, one_way: true}}, to: {csv: out.csv}`), nil), `{"s":{"read":3,"rejected":0,"written":3}}`)
+	w.wantOutputs(w.run(streamStep(`from: {squares: {count: 3, one_way: true}}, to: {csv: out.csv}`), nil), `{"s":{"outputs":[{"to":"csv","written":3}],"read":3,"rejected":0,"written":3}}`)
 	for settings, want := range map[string]string{"one_way: true, fail_at: 150": "cannot rewind", "garbled: true": "not UTF-8"} {
 		status := w.run(streamStep(`from: {squares: {count: 200, `+settings+`}}, to: {csv: out.csv}`), nil)
 		if !strings.Contains(fmt.Sprint(status.Error), want) {
@@ -177,7 +177,7 @@ func TestOwnSinkGetsNoAlteredValue(t *testing.T) {
 	rows := []string{`{"Level":0.10,` + at + `}`, `{"level":9007199254740993,` + at + `}`, `{"level":1,"at":null}`, `{` + at + `}`}
 	check.OK(t, os.WriteFile(filepath.Join(w.dir, "in.jsonl"), []byte(strings.Join(rows, "\n")), 0o600))
 	status := w.run(streamStep(`from: {jsonl: in.jsonl}, to: {levels: {}}, on_bad_row: skip`), nil)
-	w.wantOutputs(status, `{"s":{"read":4,"rejected":3,"written":1}}`)
+	w.wantOutputs(status, `{"s":{"outputs":[{"to":"levels","written":1}],"read":4,"rejected":3,"written":1}}`)
 	if got := string(check.Must(os.ReadFile(filepath.Join(w.dir, "out.jsonl")))); got != `{"level":0.1,`+at+`,"note":null}`+"\n" {
 		t.Errorf("the sink got %s", got)
 	}
@@ -186,7 +186,7 @@ func TestOwnSinkGetsNoAlteredValue(t *testing.T) {
 func TestOwnSourceHasColumnsAndBadRows(t *testing.T) {
 	w, _ := withConnectors(t)
 	status := w.run(streamStep(`from: {squares: {count: 2, garbled: true}}, stages: [filter: sqare > 0], to: {csv: out.csv}, on_bad_row: skip`), nil)
-	w.wantOutputs(status, `{"s":{"read":2,"rejected":2,"written":0}}`)
+	w.wantOutputs(status, `{"s":{"outputs":[{"to":"csv","written":0}],"read":2,"rejected":2,"written":0}}`)
 	if log := w.log.String(); !strings.Contains(log, "sqare") || !strings.Contains(log, "not UTF-8") {
 		t.Errorf("the warnings are %s", log)
 	}

@@ -139,11 +139,23 @@ func counts(output []byte) string {
 	if !strings.HasPrefix(string(output[:min(len(output), 8)]), `{"read":`) || json.Unmarshal(output, &r) != nil {
 		return ""
 	}
-	text := fmt.Sprintf(", %s rows read, %s written", live.Count(r.Read), live.Count(r.Written))
+	var shares []string
+	for _, output := range r.Outputs {
+		shares = append(shares, live.Count(output.Written)+" to "+output.To)
+	}
+	text := fmt.Sprintf(", %s rows read, %s written%s", live.Count(r.Read), live.Count(r.Written), ifSeveral(shares))
 	if r.Rejected > 0 {
 		text += fmt.Sprintf(", %s rejected", live.Count(r.Rejected))
 	}
 	return text
+}
+
+// ifSeveral lists the outputs' shares of the rows written. That of the only output says nothing new.
+func ifSeveral(shares []string) string {
+	if len(shares) < 2 {
+		return ""
+	}
+	return " (" + strings.Join(shares, ", ") + ")"
 }
 
 func (c *console) progress(run, step string, p compile.Progress) {

@@ -163,8 +163,14 @@ func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStat
 		text += "\n"
 	}
 	for _, s := range streams {
-		text += fmt.Sprintf("%s: %s rows read, %s written, as of %s\n",
-			s.Step, live.Count(s.Read), live.Count(s.Written), clock(s.Updated))
+		var shares []string
+		for _, stage := range s.Stages {
+			if stage.Kind == "sink" && strings.HasPrefix(stage.Name, "to ") {
+				shares = append(shares, live.Count(stage.Out)+" "+stage.Name)
+			}
+		}
+		text += fmt.Sprintf("%s: %s rows read, %s written%s, as of %s\n",
+			s.Step, live.Count(s.Read), live.Count(s.Written), ifSeveral(shares), clock(s.Updated))
 	}
 	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
 		text += "\noutputs:\n" + outputs

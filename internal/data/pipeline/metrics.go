@@ -18,7 +18,12 @@ type meter struct {
 	after      *meter // whose rows it gets
 
 	out, rejected, errors atomic.Int64
+	// earlier has the rows that an output had taken at the checkpoint from which the run went on.
+	earlier atomic.Int64
 }
+
+// written counts the rows of an output across resumes.
+func (m *meter) written() int64 { return m.earlier.Load() + m.out.Load() }
 
 // metrics tells the hook about the user's stages and rows, where the stream knows
 // only segments and batches. Its meters are fixed before the first row is read.
@@ -140,9 +145,9 @@ func (ms *metrics) translate(r stream.Report) stream.Report {
 	stages := make([]stream.StageStats, len(ms.meters))
 	for i, m := range ms.meters {
 		stages[i] = stream.StageStats{Name: m.name, Kind: m.kind}
-		stages[i].Out, stages[i].Rejected, stages[i].Errors = m.out.Load(), m.rejected.Load(), m.errors.Load()
+		stages[i].Out, stages[i].Rejected, stages[i].Errors = m.written(), m.rejected.Load(), m.errors.Load()
 		if m.after != nil {
-			stages[i].In = stages[m.after.index].Out
+			stages[i].In = stages[m.after.index].Out + m.earlier.Load()
 		} else if m == ms.badRows {
 			stages[i].In = stages[i].Out
 		}

@@ -37,6 +37,8 @@ type Env struct {
 	// list the source, the stages and the outputs as the config does.
 	Hook    stream.Hook
 	Secrets Secrets
+	// Succeeded is called once, if the step has.
+	Succeeded func(Summary)
 
 	// ChunkSize is the bytes of input in a batch, or 0 for the default. Tests vary it, and it must not change a result.
 	ChunkSize int
@@ -67,11 +69,30 @@ type Result struct {
 	Rejected int64 `json:"rejected"`
 }
 
+// A Summary is the output of a step.
+type Summary struct {
+	Result
+	Outputs []OutputCount `json:"outputs"` // in the order of the branches
+}
+
+// An OutputCount has the rows that one output has taken. It names only the connector, as a path may hold a secret.
+type OutputCount struct {
+	To      string `json:"to"`
+	Written int64  `json:"written"`
+}
+
 // Run runs a plan. An error that another attempt would only repeat, such as a
 // bad row, is marked by policy.Permanent.
 func Run(ctx context.Context, plan *Plan, env Env) (Result, error) {
 	j := newJob(plan, env)
 	defer j.closeShared()
 	err := j.run(ctx)
+	if err == nil && env.Succeeded != nil {
+		summary := Summary{Result: j.tally.Result}
+		for _, b := range plan.Branches {
+			summary.Outputs = append(summary.Outputs, OutputCount{b.Kind, b.meter.written()})
+		}
+		env.Succeeded(summary)
+	}
 	return j.tally.Result, err
 }

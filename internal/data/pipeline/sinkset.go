@@ -87,7 +87,7 @@ func (w *setWriter) takeBack(ctx context.Context, r *route) func(batch.BadRow) e
 	}
 }
 
-// Format 1 lacks the ends of the lookups' files.
+// Format 1 lacks the ends of the lookups' files, and the count of each output.
 const sinkSetVersion = 2
 
 // restore reads the tally, and returns each output's token.
@@ -105,19 +105,37 @@ func (s sinkSet) restore(ctx context.Context, saved []byte, outputs int) ([][]by
 	t.progress = Progress{Done: d.ReadVarint(), Total: d.ReadVarint(), ResumedFrom: t.Read}
 	tokens := readTokens(d)
 	var lookupEnds [][]byte
+	var written []int64
 	if version > 1 {
 		lookupEnds = readTokens(d)
+		for range d.ReadLen(1) {
+			written = append(written, d.ReadVarint())
+		}
 	}
 	switch err := d.Finish(); {
 	case err != nil:
 		return nil, err
-	case len(tokens) != outputs:
+	case len(tokens) != outputs, version > 1 && len(written) != len(s.routes):
 		return nil, changed("the list of outputs")
 	case version == 1:
 		s.warnOfFloats()
+		s.restoreWrittenV1()
 		return tokens, s.checkLookupsV1(digest)
 	}
+	for i, r := range s.routes {
+		r.meter.earlier.Store(written[i])
+	}
 	return tokens, s.checkLookups(ctx, digest, lookupEnds)
+}
+
+// restoreWrittenV1 has only the sum over the outputs to go by.
+func (s sinkSet) restoreWrittenV1() {
+	if len(s.routes) == 1 {
+		s.routes[0].meter.earlier.Store(s.tally.Written)
+	} else if s.tally.Written > 0 {
+		s.Say(fmt.Sprintf("the first release began this step, and did not count rows for each output, so those counts "+
+			"leave out the %d rows written before the checkpoint; the step's total has them", s.tally.Written), true)
+	}
 }
 
 func readTokens(d *codec.Decoder) [][]byte {
@@ -196,6 +214,10 @@ func (w *setWriter) Prepare(ctx context.Context, final bool) (_ []byte, err erro
 	e.WriteLen(len(w.lookups))
 	for _, in := range w.lookups {
 		e.WriteBytes(in.end)
+	}
+	e.WriteLen(len(w.routes))
+	for _, r := range w.routes {
+		e.WriteVarint(r.meter.written())
 	}
 	return e.Bytes(), nil
 }

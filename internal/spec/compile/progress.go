@@ -6,5 +6,5 @@ type (
 	// Progress says how far a stream step has come. See [Config].
 	Progress = pipeline.Progress
 	// StreamResult is the output of a stream step.
-	StreamResult = pipeline.Result
+	StreamResult = pipeline.Summary
 )

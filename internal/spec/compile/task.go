@@ -91,7 +91,10 @@ func (v *view) stream() ([]byte, error) {
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	result, err := step.Run(v.env, config, v.streamEnv())
+	var result StreamResult
+	env := v.streamEnv()
+	env.Succeeded = func(summary pipeline.Summary) { result = summary }
+	_, err = step.Run(v.env, config, env)
 	switch {
 	case err == nil:
 		return yamlnode.EncodeJSON(result)

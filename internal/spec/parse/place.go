@@ -181,7 +181,7 @@ func (s *Step) top() *List {
 }
 
 var outputKeys = map[string][]string{
-	Stream:    {"read", "written", "rejected"},
+	Stream:    {"read", "written", "rejected", "outputs"},
 	Condition: {"branch", "output", "skipped"},
 	Loop:      {"iterations", "results"},
 	Parallel:  {"mode", "branches", "winner", "output"},
