@@ -2,6 +2,8 @@ package op
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -11,7 +13,7 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// A Call runs an action for each row.
+// A Call runs an action for each row, or for each batch of rows.
 type Call struct {
 	Action string // its name, for messages
 	// Run returns the action's output as JSON. It is called from as many goroutines
@@ -22,14 +24,21 @@ type Call struct {
 	Retry   policy.Retry
 	Limiter *policy.Limiter // or nil
 
+	// Batch is the number of rows in a call, or 0 if each row has its own.
+	Batch int
+	// Items, if set, returns a result in JSON for each row of a batch, given the call's output and its rows.
+	Items func(ctx context.Context, output, rows []byte) ([][]byte, error)
+	// Cache is nil unless equal calls are made once. A call with a Batch has none.
+	Cache *CallCache
+
 	warned sync.Once // each row might word the same warning anew
 }
 
-// A Request is one attempt of a [Call] for one row.
+// A Request is one attempt of a [Call] for one row, or for one batch.
 type Request struct {
-	// Row is a JSON object.
-	Row []byte
-	// Key is the row's idempotency key: the same after a retry or a crash.
+	// Row is a JSON object. For a batch it is nil, and Rows is an array of them.
+	Row, Rows []byte
+	// Key is the idempotency key: the same after a retry or a crash.
 	Key string
 	// Repeated says that an earlier call for this row has failed, or may have been cut off.
 	Repeated bool
@@ -48,23 +57,53 @@ func (c *Call) Plan(_ *Planner, in *batch.Shape) (*batch.Shape, error) {
 	return in, nil
 }
 
+// A CallOrder tells a [Call] what to do for the rows that its worker has been given, which may fill several tables.
+// They are one row, or one batch, or with a cache one row and those after it that should need no call of their own.
+type CallOrder struct {
+	// Rows is a batch as a JSON array, and Count is their number.
+	Rows  []byte
+	Count int
+	// Identities has one for each row, if there is a cache.
+	Identities []Identity
+	// FailFast says that a bad row fails the step, so that no call need follow it.
+	FailFast bool
+
+	done    int           // the rows that have had their result
+	results []batch.Value // of a batch
+	err     error         // for all the rows that are left
+}
+
+// A CallWorker is the [Worker] of a [Call].
+type CallWorker interface{ CallOrder() *CallOrder }
+
+// A caller is a call stage on one goroutine.
+type caller struct {
+	*Call
+	Outlet
+	row  batch.Row
+	warn func(string)
+}
+
 // Bind implements [Stage].
 func (c *Call) Bind(o Outlet) Emit {
-	into, r := newPlacer(c.Into), new(batch.Row)
-	warn := func(text string) { c.warned.Do(func() { o.Warn(text) }) }
+	into, orders := newPlacer(c.Into), o.Worker.(CallWorker) //nolint:forcetypeassert // every worker is one
+	bound := &caller{Call: c, Outlet: o, warn: func(text string) { c.warned.Do(func() { o.Warn(text) }) }}
 	return func(t *batch.Table) error {
-		outputs := t.NewValues()
+		outputs, order := t.NewValues(), orders.CallOrder()
 		var failures []batch.Failure
 		for _, i := range t.Rows {
-			t.Row(i, r)
-			output, err := c.outputFor(&o, r, warn)
+			output, err := bound.resultFor(t, i, order)
 			if err != nil && o.Worker.Context().Err() != nil { // the end of the job makes no bad row
 				return o.Worker.Context().Err()
 			}
 			if err != nil {
 				failures = append(failures, batch.Failure{Row: i, Err: err})
 			}
+			if err != nil && order.FailFast {
+				order.err = err
+			}
 			outputs.Set(i, output)
+			order.done++
 		}
 		if err := o.Reject(t, failures); err != nil {
 			return err
@@ -76,31 +115,90 @@ func (c *Call) Bind(o Outlet) Emit {
 	}
 }
 
-func (c *Call) outputFor(o *Outlet, r *batch.Row, warn func(string)) (batch.Value, error) {
-	result, err := c.perform(o, r, warn)
-	if err != nil || c.Into == "" || len(result) == 0 {
+// resultFor is called for each row of an order in turn.
+func (c *caller) resultFor(t *batch.Table, row int32, order *CallOrder) (batch.Value, error) {
+	if c.Batch > 0 && order.done == 0 {
+		order.results, order.err = c.callBatch(order)
+	}
+	key := c.Worker.IdempotencyKey()
+	switch {
+	case order.err != nil:
+		return batch.Value{}, order.err
+	case c.Batch > 0:
+		return order.results[order.done], nil
+	case c.Cache == nil:
+		return c.callRow(t, row, key)
+	}
+	identity := order.Identities[order.done]
+	return c.Cache.through(c.Worker.Context(), identity, func() (batch.Value, error) {
+		return c.callRow(t, row, keyWith(key, identity[:]))
+	})
+}
+
+// keyWith returns an idempotency key that depends on what is sent, too.
+func keyWith(key string, content []byte) string {
+	hash := sha256.New()
+	hash.Write([]byte(key))
+	hash.Write(content)
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+func (c *caller) callRow(t *batch.Table, row int32, key string) (batch.Value, error) {
+	t.Row(row, &c.row)
+	output, err := c.perform(Request{Row: c.row.AppendJSON(nil), Key: key})
+	if err != nil {
 		return batch.Value{}, err
 	}
-	output, ok := batch.ParseJSON(batch.View(result))
+	return c.cellOf(output)
+}
+
+func (c *caller) callBatch(order *CallOrder) ([]batch.Value, error) {
+	output, err := c.perform(Request{Rows: order.Rows, Key: keyWith(c.Worker.IdempotencyKey(), order.Rows)})
+	results := make([]batch.Value, order.Count)
+	if err != nil || c.Items == nil {
+		return results, err
+	}
+	items, err := c.Items(c.Worker.Context(), output, order.Rows)
+	if err != nil {
+		return nil, err
+	}
+	if len(items) != order.Count {
+		return nil, fmt.Errorf("items gave a list of %d for a batch of %d; it must have one result for each row, in their order",
+			len(items), order.Count)
+	}
+	for i, item := range items {
+		results[i], err = c.cellOf(item)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func (c *Call) cellOf(output []byte) (batch.Value, error) {
+	if c.Into == "" || len(output) == 0 {
+		return batch.Value{}, nil
+	}
+	cell, ok := batch.ParseJSON(batch.View(output))
 	if !ok {
 		return batch.Value{}, fmt.Errorf("the output of %s is not JSON", c.Action)
 	}
-	return output, nil
+	return cell, nil
 }
 
-func (c *Call) perform(o *Outlet, r *batch.Row, warn func(string)) ([]byte, error) {
-	ctx := o.Worker.Context()
-	request := Request{Row: r.AppendJSON(nil), Key: o.Worker.IdempotencyKey(), Warn: warn}
+func (c *caller) perform(request Request) ([]byte, error) {
+	ctx := c.Worker.Context()
+	request.Warn = c.warn
 	for attempt := 1; ; attempt++ {
 		if c.Limiter != nil {
 			if err := c.Limiter.Wait(ctx); err != nil {
 				return nil, err
 			}
 		}
-		request.Repeated = attempt > 1 || o.Worker.Resumed()
+		request.Repeated = attempt > 1 || c.Worker.Resumed()
 		result, err := c.Run(ctx, request)
 		if err != nil && ctx.Err() == nil {
-			o.Failed()
+			c.Failed()
 		}
 		delay, again := c.Retry.Next(attempt, err, rand.Uint64())
 		switch {

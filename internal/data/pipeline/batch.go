@@ -24,10 +24,13 @@ type Batch struct {
 
 	read        int64
 	passed      counts
-	done, total int64  // progress through the input
-	turn        int64  // its number in a segment that has state
-	key         string // the idempotency key of the one row that a call stage gets
-	stop        bool   // a limit needs no more input
+	done, total int64 // progress through the input
+	turn        int64 // its number in a segment that has state
+	stop        bool  // a limit needs no more input
+
+	// For the rows that a call stage gets: their idempotency key, and what to do for them.
+	key   string
+	order op.CallOrder
 
 	// holds lists the call stages' queues in which the batch has an entry.
 	holds []chan struct{}
@@ -99,7 +102,7 @@ func (b *Batch) lane(i int) *Lane {
 
 // takeCounts moves those of the batch that b has been split from, so that no stage is seen to give more than it got.
 func (b *Batch) takeCounts(from *Batch) {
-	b.read, from.read = from.read, 0
+	b.read, from.read = b.read+from.read, 0
 	b.passed.take(from.passed)
 }
 

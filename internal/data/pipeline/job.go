@@ -135,16 +135,29 @@ func (j *Job) runOptions() []stream.RunOption {
 func (j *Job) sizeBatches() {
 	j.workers = min(runtime.GOMAXPROCS(0), mostWorkers)
 	j.pace = max(cmp.Or(j.chunkSize, batchBytes)/UsualRow, 1)
-	if slices.ContainsFunc(j.Branches, func(b Branch) bool { return b.To.Traits().Slow }) {
+	slow := slices.ContainsFunc(j.Branches, func(b Branch) bool { return b.To.Traits().Slow })
+	if slow {
 		j.chunkSize, j.pace, j.workers = smallChunk, smallChunk/UsualRow, 1
 	}
-	callers := 0
+	chunkSize, callers := batchBytes, 0
 	for _, s := range j.AllSteps() {
 		if c, ok := s.Stage.(*op.Call); ok {
-			callers = max(callers, c.Workers)
-			j.chunkSize, j.pace, j.workers = smallChunk, callers, 1
+			chunkSize, callers = min(chunkSize, smallChunk*rowsPerCall(c)), max(callers, c.Workers)
+			j.chunkSize, j.workers = chunkSize, 1
+			j.pace = callers * chunkSize / smallChunk
 		}
 	}
+	if slow {
+		j.chunkSize = smallChunk
+	}
+}
+
+// rowsPerCall is a guess if there is a cache. One that is too high delays checkpoints, and one too low slows hits.
+func rowsPerCall(c *op.Call) int {
+	if c.Cache != nil {
+		return 16
+	}
+	return max(c.Batch, 1)
 }
 
 // Input returns the step's main input, once that is open.

@@ -3,7 +3,6 @@ package compile
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/run/backend"
@@ -69,23 +68,6 @@ func (v *view) warn(text string) {
 	_ = v.env.Warn(v.loader.masker.Text(text)) // a journal that refuses this refuses the step's result too
 }
 
-// perRow marks the context of an action in a call stage.
-type perRow struct{}
-
-func (v *view) callRow(ctx context.Context, c step.Call) ([]byte, error) {
-	call := v.step.RowCall(c.Action, c.Params)
-	if call == nil {
-		return nil, policy.Permanent(fmt.Errorf("the call of %s came from a template; "+
-			"write call stages out in the file", c.Action))
-	}
-	row := *v
-	row.row = sync.OnceValues(func() (any, error) { return yamlnode.DecodeJSON(c.Row) })
-	row.rowKey = c.Key
-	row.rowRepeated, row.rowWarn = c.Repeated, c.Warn
-	data, err := row.call(context.WithValue(ctx, perRow{}, true), call)
-	return data, v.loader.masker.Error(err)
-}
-
 func (v *view) stream() ([]byte, error) {
 	config, err := v.step.Config.Fill(v.env, v.lookup)
 	if err != nil {
@@ -130,7 +112,7 @@ func (v *view) streamEnv() step.Env {
 	if report := l.config.Progress; report != nil {
 		env.Progress = func(p pipeline.Progress) { report(run, id, p) }
 	}
-	return step.Env{Env: env, Connectors: l.connectors, Call: v.callRow, Sealer: l.sealer}
+	return step.Env{Env: env, Connectors: l.connectors, Sealer: l.sealer, Call: v.callRow, Fill: v.fillRow, Depends: v.depends}
 }
 
 func (v *view) streamHook(id string) stream.Hook {

@@ -25,6 +25,7 @@ type view struct {
 	step *parse.Step // nil for the run's outputs
 
 	row         func() (any, error) // in a call stage
+	rowRoot     string              // its name: row, or for a batch rows
 	rowKey      string
 	rowRepeated bool
 	rowWarn     func(string)
@@ -93,8 +94,8 @@ func (v *view) root(root string) (any, error) {
 			item, err := v.decode(data)
 			return map[string]any{"item": item, "index": number(index)}, err
 		}
-	case "row":
-		if v.row != nil {
+	case "row", "rows":
+		if root == v.rowRoot {
 			return v.row()
 		}
 	}
@@ -196,7 +197,7 @@ func (v *view) variables(call *parse.Call) (map[string]any, error) {
 		maps.Copy(all, byName)
 	}
 	all["inputs"], all["steps"], all["secrets"] = inputs, named["steps"], named["secrets"]
-	for _, root := range []string{"workflow", "step", "context", "loop", "row", "error"} {
+	for _, root := range []string{"workflow", "step", "context", "loop", "row", "rows", "error"} {
 		if _, isInput := all[root]; isInput {
 			continue
 		}

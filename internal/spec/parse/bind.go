@@ -108,7 +108,7 @@ func (p place) params(call *Call, params *yamlnode.Node, at yamlnode.Pos) {
 
 // checkVariable is check for an action's own expression, which also sees its data and each input by name.
 func (p place) checkVariable(path template.Path, params *yamlnode.Node) error {
-	roots := []string{"inputs", "steps", "secrets", "workflow", "step", "context", "loop", "row", "error"}
+	roots := []string{"inputs", "steps", "secrets", "workflow", "step", "context", "loop", "row", "rows", "error"}
 	name, inputs := path[0], p.file.Inputs
 	switch {
 	case name == "inputs" || name == "steps" || name == "secrets":
@@ -154,6 +154,7 @@ func (p place) stream(config *yamlnode.Node) {
 		case call.Action.Name == RunAction:
 			p.Add(name.Pos, "a call stage cannot use %s; start child runs from a loop step", RunAction)
 		default:
+			perRow.batch = !stage.Get("batch").Absent()
 			perRow.params(call, params, name.Pos)
 			p.step.rowCalls[keyOf(name.Text, params)] = call
 		}

@@ -19,6 +19,7 @@ type place struct {
 	step    *Step // nil for the workflow's outputs
 	testing bool  // the test of a while or until loop, which sees the loop's body
 	row     bool  // the params of a call stage
+	batch   bool  // those of one that has batch
 	secrets bool  // the value is used, and not stored
 }
 
@@ -74,6 +75,13 @@ func (p place) available(root string) error {
 	case root == "row" && !p.row:
 		return errors.New("row exists only in the params of a call stage; " +
 			"a stage's expression names columns without ${{ }}")
+	case root == "row" && p.batch:
+		return errors.New("with batch, a call has many rows; read the list rows, as in rows.map(r, r.id)")
+	case root == "rows" && !p.batch:
+		return errors.New("rows exists only in the params of a call stage that has batch, such as batch: 100")
+	case root == "output":
+		return errors.New("output exists only in the items of a call stage, written without ${{ }}; " +
+			"that of a step is steps.ID.output")
 	case root == "response":
 		return errors.New("response exists only in the items and next of an http source, written without ${{ }}")
 	case root == "secrets" && !p.secrets:

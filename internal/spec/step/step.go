@@ -19,6 +19,10 @@ type Env struct {
 	Connectors Connectors
 	// Call runs the action of a call stage; see [op.Call.Run].
 	Call func(context.Context, Call) ([]byte, error)
+	// Fill returns, for a call stage with a cache, all that would tell one call from another. Without it that is the row.
+	Fill func(context.Context, Call) ([]byte, error)
+	// Depends lists the columns that alone decide what Fill returns, if that is so.
+	Depends func(Call) (columns []string, alone bool)
 	// Sealer keeps secrets out of bad rows, checkpoints and working files.
 	Sealer *secret.Sealer
 }
@@ -26,7 +30,7 @@ type Env struct {
 // A Call is one use of an action by a call stage.
 type Call struct {
 	Action string
-	// Params still holds its templates, which see the row as `row`. It may be nil.
+	// Params still holds its templates, which see `row`, or in a batch `rows`. It may be nil.
 	Params *yamlnode.Node
 	op.Request
 }
