@@ -142,6 +142,9 @@ func TestResources(t *testing.T) {
 	if !strings.Contains(texts["millrace://format"], "on_bad_row") || !strings.Contains(texts["millrace://schema"], `"test.gate"`) {
 		t.Error("the format lacks tables, or the schema the program's action")
 	}
+	if !strings.Contains(texts["millrace://format"], "# Row expressions") {
+		t.Error("the format lacks the page on expressions")
+	}
 	node, err := yamlnode.FromJSON([]byte(texts["millrace://actions"]))
 	check.OK(t, err)
 	names := reply{t, node}.column("actions", "name")

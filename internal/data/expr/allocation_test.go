@@ -76,6 +76,17 @@ func TestCommonFormsDoNotAllocate(t *testing.T) {
 	}
 }
 
+func TestPatternsAllocateOnlyThePlacesOfMatches(t *testing.T) {
+	for source, each := range map[string]float64{`regex_extract(seen, "-(..)", 1)`: 1, `regex_replace(seen, "(T)", "<$1>")`: 2} {
+		run := overOrders(t, source)
+		run()
+		const slack = 1.5 // the race detector drops some of the library's pooled memory
+		if allocations := testing.AllocsPerRun(5, run) / orderCount; allocations > each+slack {
+			t.Errorf("%s: %v allocations for each row", source, allocations)
+		}
+	}
+}
+
 func BenchmarkCommonForms(b *testing.B) {
 	for _, source := range commonForms {
 		b.Run(source, func(b *testing.B) {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"strings"
 	"time"
 	_ "time/tzdata" // Windows and small containers have no zones of their own
 
@@ -86,7 +87,8 @@ func inZone(name string, _ int) (*function, error) {
 }
 
 func loadZone(name string) (*time.Location, error) {
-	if noon, isOffset := batch.ParseISO("2000-01-01T12:00:00" + name); isOffset && noon.Clock() > batch.LocalClock {
+	noon, isOffset := batch.ParseISO("2000-01-01T12:00:00" + name)
+	if isOffset && strings.IndexAny(name, "+-Z") == 0 {
 		return time.FixedZone("", int(noon.Offset())), nil
 	}
 	zone, err := time.LoadLocation(name)

@@ -96,13 +96,26 @@ func readDate(format string, arguments int) (*function, error) {
 	}}, nil
 }
 
+// forReading spells the offset in one way and drops flags that only matter in writing. It drops a
+// fraction too, which would need six digits: the library reads one of any length after the seconds.
+func forReading(format, offset string) string {
+	format = strings.NewReplacer("%%", "%%", "%S.%f", "%S", "%T.%f", "%T").Replace(format)
+	return directive.ReplaceAllStringFunc(format, func(found string) string {
+		if strings.HasSuffix(found, "z") {
+			return offset
+		}
+		return "%" + strings.TrimLeft(found[1:], "_0^")
+	})
+}
+
 // dateReader parses with the library that refuses the 30th of February, which the other takes for a day in March.
 func dateReader(format string) (conversion, error) {
 	letters, err := lettersOf(format, readLetters)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := strftime.Layout(strings.ReplaceAll(format, "%-", "%")); err != nil {
+	plainOffset, colonOffset := forReading(format, "%z"), forReading(format, "%:z")
+	if _, err := strftime.Layout(strings.ReplaceAll(plainOffset, "%-", "%")); err != nil {
 		return nil, fmt.Errorf("the format %s cannot be read (%w); take that part out of the text with replace() first",
 			batch.Quote(format), err)
 	}
@@ -119,7 +132,10 @@ func dateReader(format string) (conversion, error) {
 		if isNull(v) {
 			return v, nil
 		}
-		t, err := strftime.Parse(format, v.String())
+		t, err := strftime.Parse(plainOffset, v.String())
+		if err != nil && hasOffset {
+			t, err = strftime.Parse(colonOffset, v.String())
+		}
 		when, inRange := batch.OfEpoch(t.Unix(), uint32(t.Nanosecond()), clock)
 		switch {
 		case err != nil || !inRange:

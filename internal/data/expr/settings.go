@@ -95,7 +95,7 @@ func (m *memo[T]) get(v batch.Value, build func(string) (T, error)) (T, error) {
 	return result, nil
 }
 
-// lowerNamed leaves a call to the function's own definition unless it has a setting.
+// lowerNamed prepares a function if the call gives it a setting.
 func lowerNamed(name string, f *named, arguments []ast.Node) (ast.Node, error) {
 	if f.prepare == nil || len(arguments) == 1 {
 		return callOf(&f.function, arguments...), nil
@@ -105,7 +105,7 @@ func lowerNamed(name string, f *named, arguments []ast.Node) (ast.Node, error) {
 		err = fmt.Errorf("the date comes first, as in %s(placed, %s)", name, arguments[0])
 	}
 	if err != nil {
-		return &ast.NilNode{}, fmt.Errorf("in %s, %w", name, err)
+		return &ast.NilNode{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return call, nil
 }
