@@ -163,8 +163,8 @@ func (c *caller) callBatch(order *CallOrder) ([]batch.Value, error) {
 		return nil, err
 	}
 	if len(items) != order.Count {
-		return nil, fmt.Errorf("items gave a list of %d for a batch of %d; it must have one result for each row, in their order",
-			len(items), order.Count)
+		return nil, fmt.Errorf("items gave a list of %d for a batch of %d; "+
+			"it must have one result for each row, in their order", len(items), order.Count)
 	}
 	for i, item := range items {
 		results[i], err = c.cellOf(item)

@@ -21,7 +21,7 @@ const (
 )
 
 var callStage = stage{
-	decl.Key{Name: "call", Type: decl.Map, Description: "Run an action for each row, or for each batch of rows.", Keys: []decl.Key{
+	decl.Key{Name: "call", Type: decl.Map, Description: "Run an action for each row, or batch of rows.", Keys: []decl.Key{
 		{Name: "action", Type: decl.String, Required: true, Description: "The action to run."},
 		{Name: "params", Type: decl.PerRow, Description: "Its parameters, whose templates see row, or with batch rows."},
 		{Name: "into", Type: decl.String, Description: "The column for its output."},
@@ -30,7 +30,7 @@ var callStage = stage{
 		{Name: "rate", Type: decl.String, Description: "The most calls in a time, such as 10/s."},
 		{Name: "cache", Type: decl.Bool, Description: "Make one call for all rows whose parameters are equal."},
 		{Name: "batch", Type: decl.Int, Description: "How many rows go into one call."},
-		{Name: "items", Type: decl.String, Description: "With batch, CEL over output and rows that lists a result for each row."},
+		{Name: "items", Type: decl.String, Description: "CEL over output and rows: a result for each row of a batch."},
 	}},
 	buildCall,
 }
