@@ -110,7 +110,7 @@ func OfAny(x any) (Value, error) {
 		return OfInt(value.Int()), nil
 	case value.CanUint():
 		return OfAny(new(big.Int).SetUint64(value.Uint()))
-	case value.Kind() == reflect.Slice || value.Kind() == reflect.Map:
+	case value.Kind() == reflect.Slice || value.Kind() == reflect.Array || value.Kind() == reflect.Map:
 		text, err := appendTree(nil, value)
 		return Value{S: View(text), Kind: Nested}, err
 	}
@@ -128,7 +128,7 @@ func appendTree(dst []byte, tree reflect.Value) ([]byte, error) {
 			failure = err
 		}
 	}
-	if tree.Kind() == reflect.Slice {
+	if tree.Kind() != reflect.Map {
 		dst = append(dst, '[')
 		for i := range tree.Len() {
 			if i > 0 {

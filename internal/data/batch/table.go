@@ -91,13 +91,28 @@ func (t *Table) columnOf(slots []int, place int) Vector {
 }
 
 // Row takes a selected row out, into r.
-func (t *Table) Row(row int32, r *Row) {
+func (t *Table) Row(row int32, r *Row) { t.takeRow(row, r, Vector.At) }
+
+func (t *Table) takeRow(row int32, r *Row, at func(Vector, int32) Value) {
 	r.Shape, r.Line = t.ShapeAt(row), t.Lines[row]
 	r.Values = Resize(r.Values, len(r.Shape.Names))
 	slots := t.slotsOf(r.Shape)
 	for place := range r.Values {
-		r.Values[place] = t.columnOf(slots, place).At(row)
+		r.Values[place] = at(t.columnOf(slots, place), row)
 	}
+}
+
+// RowAsStored is Row for one that goes on unchanged: a cell of a JSON column stays a Document.
+func (t *Table) RowAsStored(row int32, r *Row) {
+	t.takeRow(row, r, AsStored)
+}
+
+// AsStored is [Vector.At], but leaves a Document as it is.
+func AsStored(v Vector, row int32) Value {
+	if cells, ok := v.(*Cells); ok && cells.Kinds[row] == Document {
+		return Value{S: cells.Texts[row], Kind: Document}
+	}
+	return v.At(row)
 }
 
 // Walk visits the selected rows and the bad ones in their order, until it gets an error.

@@ -13,6 +13,10 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser/lexer"
+
+	"github.com/millrace/millrace/internal/data/batch"
 )
 
 // An Expr is a checked expression.
@@ -48,22 +52,50 @@ func Compile(source string) (*Expr, error) {
 var errNotOneCall = errors.New("it must be one call, such as count() or sum(price); " +
 	"compute with its result in a later set stage")
 
-// CompileCall checks text of the form name(argument). The argument is nil if there is none.
-func CompileCall(source string) (name string, argument *Expr, err error) {
+// CompileCall checks text of the form name(argument, …).
+func CompileCall(source string) (name string, arguments []*Expr, _ error) {
 	name, rest, opened := strings.Cut(source, "(")
 	rest, closed := strings.CutSuffix(strings.TrimSpace(rest), ")")
-	rest = strings.TrimSpace(rest)
-	if rest == "*" {
+	if strings.TrimSpace(rest) == "*" {
 		rest = ""
 	}
-	_, err = parseExactly("[" + rest + "]")
-	if !opened || !closed || err != nil {
+	if _, err := parseExactly("[" + rest + "]"); !opened || !closed || err != nil {
 		return "", nil, errNotOneCall
 	}
-	if rest != "" {
-		argument, err = Compile(rest)
+	for _, text := range splitArguments(rest) {
+		argument, err := Compile(text)
+		if err != nil {
+			return "", nil, err
+		}
+		arguments = append(arguments, argument)
 	}
-	return strings.TrimSpace(name), argument, err
+	return strings.TrimSpace(name), arguments, nil
+}
+
+// splitArguments takes text that has been parsed.
+func splitArguments(source string) (arguments []string) {
+	tokens, _ := lexer.Lex(file.NewSource(source))
+	characters, start, depth := []rune(source), 0, 0
+	for _, token := range tokens {
+		switch {
+		case token.Is(lexer.Bracket, "(", "[", "{"):
+			depth++
+		case token.Is(lexer.Bracket):
+			depth--
+		case token.Is(lexer.Operator, ",") && depth == 0:
+			arguments, start = append(arguments, string(characters[start:token.From])), token.To
+		}
+	}
+	if last := string(characters[start:]); strings.TrimSpace(last) != "" {
+		arguments = append(arguments, last)
+	}
+	return arguments
+}
+
+// Constant returns the value of an expression that is just a literal.
+func (e *Expr) Constant() (batch.Value, bool) {
+	root, _ := parse(e.source) // it has succeeded before
+	return literal(root)
 }
 
 // Column returns the name of a column if that is all there is to the expression.

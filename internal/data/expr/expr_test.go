@@ -230,7 +230,7 @@ func TestColumnsAreListed(t *testing.T) {
 }
 
 func ExampleCompileCall() {
-	name, argument, _ := CompileCall("sum(price * quantity)")
-	fmt.Println(name, argument.Columns)
-	// Output: sum [price quantity]
+	name, arguments, _ := CompileCall(`corr(max(price, cost), len("é,") * quantity)`)
+	fmt.Println(name, arguments[0].Columns, arguments[1].Columns)
+	// Output: corr [price cost] [quantity]
 }

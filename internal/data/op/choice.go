@@ -68,6 +68,18 @@ func (all *choices) addOrdered(m Measure, words []uint64, places []spill.Place, 
 	}
 }
 
+// offer is add for one value that has been converted.
+func (all *choices) offer(m Measure, c *choice, v batch.Value) {
+	isBetter := m == lastOf || c[1] == 0
+	if !isBetter && m.orders() {
+		order := orderOf(v, all.value(c))
+		isBetter = m == minOf && order < 0 || m == maxOf && order > 0
+	}
+	if isBetter {
+		all.keep(c, v)
+	}
+}
+
 // orderOf is the order of a sort, so that values of different types have one too.
 func orderOf(a, b batch.Value) int {
 	if a.Kind != b.Kind || a.Kind != batch.Text && a.Kind != batch.Time {

@@ -65,12 +65,7 @@ func (c *closer) giveWaiting(waiting *spill.Queue) error {
 	if p.mostSize == full {
 		return c.giveOverflow(p, budget)
 	}
-	for at := spill.Place(0); at < p.groups.table.End(); _, _, at = p.groups.table.At(at) {
-		if err := c.giveGroup(p.groups, at); err != nil {
-			return err
-		}
-	}
-	return nil
+	return p.groups.eachFinished(c.Worker.Context(), func(at spill.Place) error { return c.giveGroup(p.groups, at) })
 }
 
 func (c *closer) giveOverflow(p *partition, budget int) error {

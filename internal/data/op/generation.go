@@ -28,10 +28,14 @@ func (w *Windowed) shares() int {
 }
 
 func (w *Windowed) newGeneration() *generation {
-	return &generation{
+	g := &generation{
 		of: w, part: w.newPartition(w.store.Budget/w.shares(), 1),
 		waiting: spill.NewQueue(w.store), distinct: spill.NewMap(w.store, w.seed, w.shares()),
 	}
+	if w.keepsAll() { // a bag gives the results of all its groups at once, so each window needs its own
+		g.part.mostSize = full
+	}
+	return g
 }
 
 func (g *generation) add(f *feed, rows []int32, starts []int64) error {

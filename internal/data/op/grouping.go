@@ -5,17 +5,15 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/batch"
-	"github.com/millrace/millrace/internal/data/expr"
 	"github.com/millrace/millrace/internal/data/spill"
 )
 
 // A grouping is what aggregates with and without windows have in common.
 type grouping struct {
-	by        []string
-	measures  []Measure
-	arguments []*expr.Expr   // nil for count()
-	watches   []*offsetWatch // nil but for min and max of a column
-	shape     *batch.Shape
+	by       []string
+	values   []Value
+	measures []Measure // of the values
+	shape    *batch.Shape
 	// key names the parts of a key. With windows, the start comes first.
 	key []string
 
@@ -25,38 +23,24 @@ type grouping struct {
 	rule  batch.KeyRule
 }
 
-// A Value is one result column of an aggregate.
-type Value struct {
-	Name     string
-	Measure  Measure
-	Argument *expr.Expr // nil for count()
-}
-
 // newGrouping makes rows of the lead columns, those of the key and the values.
 func newGrouping(lead, by []string, values []Value) grouping {
-	g := grouping{by: by, shape: &batch.Shape{Names: slices.Concat(lead, by), Fixed: true}, seed: spill.NewSeed()}
+	g := grouping{by: by, values: values, shape: &batch.Shape{Names: slices.Concat(lead, by), Fixed: true}, seed: spill.NewSeed()}
 	g.key = slices.Concat(lead[:min(len(lead), 1)], by)
 	for _, v := range values {
 		g.shape.Names = append(g.shape.Names, v.Name)
 		g.measures = append(g.measures, v.Measure)
-		g.arguments = append(g.arguments, v.Argument)
 	}
-	g.watches = make([]*offsetWatch, len(values))
 	return g
 }
+
+func (g *grouping) keepsAll() bool { return slices.ContainsFunc(g.measures, Measure.keepsAll) }
 
 // Plan implements [Stage].
 func (g *grouping) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 	g.warn = p.Warn
-	for n, argument := range g.arguments {
-		if argument == nil {
-			continue
-		}
-		if name, ok := argument.Column(); ok && g.measures[n].orders() {
-			p.wantNumbers(name)
-			g.watches[n] = p.watchOffsets(name)
-		}
-		if err := p.needFor(in, argument); err != nil {
+	for n := range g.values {
+		if err := g.values[n].plan(p, in); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +62,7 @@ func (g *grouping) nameOf(measure int) string {
 
 // distinctNames returns what to call the parts of a key and a value that is counted once.
 func (g *grouping) distinctNames(measure int) []string {
-	name, isColumn := g.arguments[measure].Column()
+	name, isColumn := g.values[measure].Arguments[0].Column()
 	if !isColumn {
 		name = g.nameOf(measure)
 	}
@@ -98,22 +82,14 @@ func (g *grouping) result(from *groups, at spill.Place, measure int) (batch.Valu
 type groupReader struct {
 	*grouping
 	Outlet
-	feed       feed
-	columns    *columnList
-	keyValues  []batch.Vector
-	evaluators []*expr.Evaluator
-	failures   []batch.Failure
+	feed      feed
+	columns   *columnList
+	keyValues []batch.Vector
+	arguments *argumentReader
 }
 
 func (g *grouping) newReader(o Outlet) *groupReader {
-	r := &groupReader{grouping: g, Outlet: o, columns: newColumnList(g.by), feed: g.newFeed()}
-	r.evaluators = make([]*expr.Evaluator, len(g.arguments))
-	for n, argument := range g.arguments {
-		if argument != nil {
-			r.evaluators[n] = argument.Bind(o.Warn)
-		}
-	}
-	return r
+	return &groupReader{grouping: g, Outlet: o, columns: newColumnList(g.by), feed: g.newFeed(), arguments: newArgumentReader(g.values, o)}
 }
 
 func (g *grouping) newFeed() feed {
@@ -123,16 +99,7 @@ func (g *grouping) newFeed() feed {
 
 // read rejects the rows that fail, and fills in the feed but for its ranks. The key starts with any lead vectors.
 func (r *groupReader) read(t *batch.Table, lead ...batch.Vector) (err error) {
-	r.failures = r.failures[:0]
-	for n, evaluator := range r.evaluators {
-		if evaluator == nil {
-			continue
-		}
-		values, failures := evaluator.Values(t, t.Rows)
-		r.feed.arguments[n], r.failures = r.measures[n].prepare(t, values, append(r.failures, failures...))
-		r.watches[n].look(values, t.Rows, r.Warn)
-	}
-	if err := r.Reject(t, r.failures); err != nil {
+	if err := r.arguments.read(t, r.feed.arguments); err != nil {
 		return err
 	}
 	r.feed.ranks, r.feed.coded.codes = batch.Resize(r.feed.ranks, t.Len()), nil

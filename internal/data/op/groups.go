@@ -1,6 +1,8 @@
 package op
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/millrace/millrace/codec"
@@ -16,6 +18,9 @@ type groups struct {
 	table    spill.Table
 	sums     sums
 	choices  choices
+	// bags and unbaggers have one at each measure that keeps all values, and someBags lists them.
+	bags, someBags []*bag
+	unbaggers      []*unbagger
 	// hasLabels says that some group has one.
 	hasLabels bool
 
@@ -23,14 +28,52 @@ type groups struct {
 	decoder codec.Decoder
 }
 
-func newGroups(measures []Measure) *groups {
-	g := &groups{measures: measures, table: spill.Table{Width: 1}}
+func newGroups(values []Value) *groups {
+	g := &groups{table: spill.Table{Width: 1}}
 	g.encoder, g.decoder = *codec.NewEncoder(codec.Borsh, nil), *codec.NewDecoder(codec.Borsh, nil)
-	for _, m := range measures {
-		g.offsets = append(g.offsets, g.table.Width)
-		g.table.Width += m.words()
+	for _, v := range values {
+		g.measures, g.offsets = append(g.measures, v.Measure), append(g.offsets, g.table.Width)
+		g.table.Width += v.Measure.words()
 	}
 	return g
+}
+
+// addBags is for groups whose results are read with eachFinished. Those share a budget.
+func (g *groups) addBags(values []Value, store *spill.Store, budget int) {
+	g.bags, g.unbaggers = make([]*bag, len(values)), make([]*unbagger, len(values))
+	for n, v := range values {
+		if v.Measure.keepsAll() {
+			g.bags[n] = &bag{Value: v, store: store, budget: budget, log: store.NewLog()}
+			g.someBags = append(g.someBags, g.bags[n])
+		}
+	}
+	for _, b := range g.someBags {
+		b.budget /= len(g.someBags)
+	}
+}
+
+// bagError returns why a bag has failed to keep a value, or to give it back.
+func (g *groups) bagError() (err error) {
+	for _, b := range g.someBags {
+		err = cmp.Or(err, b.err)
+	}
+	return err
+}
+
+// eachFinished visits the groups in their order, each of whose results must then be read once. No row may follow.
+func (g *groups) eachFinished(ctx context.Context, visit func(spill.Place) error) error {
+	for n, b := range g.bags {
+		if b != nil && g.table.Len() > 0 {
+			g.unbaggers[n] = b.open(ctx, &g.table, g.table.Words()[g.offsets[n]:])
+			defer g.unbaggers[n].close()
+		}
+	}
+	for at := spill.Place(0); at < g.table.End() && g.bagError() == nil; _, _, at = g.table.At(at) {
+		if err := visit(at); err != nil {
+			return err
+		}
+	}
+	return g.bagError()
 }
 
 func (g *groups) size() int {
@@ -62,6 +105,12 @@ func (g *groups) add(f *feed, rows []int32, mostSize int) (missed []int32) {
 			addCounts(words, f.Places, rows, a.counted)
 		case m.adds():
 			g.sums.add(words, f.Places, rows, a)
+		case m == stddevOf:
+			addSpreads(words, f.Places, rows, a)
+		case m == corrOf:
+			addPairings(words, f.Places, rows, a.values.(*batch.Cells))
+		case m.keepsAll():
+			g.bags[n].add(words, f.Places, rows, a)
 		default:
 			g.choices.add(m, words, f.Places, rows, a)
 		}
@@ -151,6 +200,12 @@ func (g *groups) result(at spill.Place, measure int) (batch.Value, error) {
 		return batch.OfInt(int64(state[0])), nil
 	case m.adds():
 		return g.sums.result((*sum)(state), m)
+	case m == stddevOf:
+		return spreadAt(state).deviation()
+	case m == corrOf:
+		return pairingAt(state).correlation()
+	case m.keepsAll():
+		return g.unbaggers[measure].next(state)
 	default:
 		return g.choices.value((*choice)(state)), nil
 	}
@@ -180,6 +235,10 @@ func (g *groups) writeStates(e *codec.Encoder, at spill.Place) {
 			e.WriteUvarint(state[0])
 		case m.adds():
 			g.sums.write(e, (*sum)(state))
+		case m.isPlainWords():
+			for _, word := range state[:m.words()] {
+				e.WriteUint64(word)
+			}
 		default:
 			g.choices.buf = g.choices.value((*choice)(state)).Pack(g.choices.buf[:0])
 			e.WriteBytes(g.choices.buf)
@@ -199,6 +258,10 @@ func (g *groups) load(seed spill.Seed, key, exported string) error {
 			state[0] = d.ReadUvarint()
 		case m.adds():
 			g.sums.read(d, (*sum)(state))
+		case m.isPlainWords():
+			for word := range m.words() {
+				state[word] = d.ReadUint64()
+			}
 		default:
 			if v, _ := batch.UnpackValue(batch.View(d.BorrowBytes())); v.Kind != batch.Null {
 				g.choices.keep((*choice)(state), v)
@@ -212,4 +275,7 @@ func (g *groups) free() {
 	g.table.Free()
 	g.choices.packed.Free()
 	g.sums.long = nil
+	for _, b := range g.someBags {
+		b.numbers.Free()
+	}
 }

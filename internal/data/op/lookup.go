@@ -2,7 +2,6 @@ package op
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -49,34 +48,18 @@ func (l *Lookup) MostMemory() int {
 	return max(l.table.rows.Size(), 1)
 }
 
-// Free gives the table's memory back.
-func (l *Lookup) Free() {
+// FreeInput gives the table's memory back.
+func (l *Lookup) FreeInput() {
 	if l.table.rows != nil {
 		l.table.rows.Free()
 	}
 }
 
-func (l *Lookup) joined(in *batch.Shape) (projection, error) {
-	names := slices.Clone(in.Names)
-	for _, name := range l.table.names {
-		name = l.Prefix + name
-		if in.Index(name) >= 0 {
-			return projection{}, batch.Mistakef("both the rows and %s have a column %q; "+
-				"set prefix, or drop or rename the column first", l.table.name, name)
-		}
-		names = append(names, name)
-	}
-	out := in.With(names)
-	for slot := range in.Names {
-		out.Types = append(out.Types, in.TypeAt(slot))
-	}
-	out.Types = append(out.Types, l.table.types...)
-	return projection{shape: out}, nil
-}
+func (l *Lookup) joined(in *batch.Shape) (projection, error) { return l.table.after(in, l.Prefix) }
 
 // Bind implements [Stage].
 func (l *Lookup) Bind(o Outlet) Emit {
-	j := &joiner{Lookup: l, Outlet: o, columns: newColumnList(l.Left), keyer: l.table.newKeyer(l.Left, o.Warn)}
+	j := &joiner{Lookup: l, Outlet: o, columns: newColumnList(l.Left), keyer: newLookupKeyer(l.Left, l.table.seed, o.Warn)}
 	return newProjector(l.joined, j.join).take
 }
 
@@ -95,7 +78,7 @@ func (j *joiner) join(t *batch.Table, out projection) error {
 	if err != nil {
 		return err
 	}
-	j.keyer.read(t, j.table.withInstants(t, vectors), t.Rows)
+	j.keyer.read(t, withInstants(t, vectors, j.table.hasDates, true), t.Rows)
 	isFound, err := j.find(t)
 	if err != nil {
 		return err

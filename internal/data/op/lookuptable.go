@@ -13,9 +13,7 @@ import (
 
 // A lookupTable is the second input of a lookup.
 type lookupTable struct {
-	name  string   // for messages
-	names []string // of the columns that it adds, before the prefix
-	types []*batch.Type
+	addedColumns
 	// hasDates tells for each part of the key whether the table has dates there.
 	hasDates []bool
 	seed     spill.Seed
@@ -29,24 +27,25 @@ func cutEntry(entry string) (line uint64, label, cells string) {
 	return line, label, cells
 }
 
-func (l *lookupTable) newKeyer(names []string, warn func(string)) *keyer {
-	return &keyer{names: names, rule: batch.SameText, seed: l.seed, labelled: batch.Respelt, warn: warn, where: ", for both inputs"}
+func newLookupKeyer(names []string, seed spill.Seed, warn func(string)) *keyer {
+	return &keyer{names: names, rule: batch.SameText, seed: seed, labelled: batch.Respelt, warn: warn, where: ", for both inputs"}
 }
 
-// withInstants gives each date one spelling, where the table has dates. Text meets those as the date that it spells.
-func (l *lookupTable) withInstants(t *batch.Table, key []batch.Vector) []batch.Vector {
-	if !slices.Contains(l.hasDates, true) {
+// withInstants gives each date one spelling, in the parts of a key where a second input has dates.
+// With textToo, text meets those as the date that it spells.
+func withInstants(t *batch.Table, key []batch.Vector, hasDates []bool, textToo bool) []batch.Vector {
+	if !slices.Contains(hasDates, true) {
 		return key
 	}
 	key = slices.Clone(key)
 	for n, values := range key {
-		if !l.hasDates[n] {
+		if !hasDates[n] {
 			continue
 		}
 		instants := t.NewCells()
 		for _, i := range t.Rows {
 			v := values.At(i)
-			if at, err := v.AsTime(); err == nil {
+			if at, err := v.AsTime(); err == nil && (textToo || v.Kind == batch.Time) {
 				v = batch.OfTime(time.Unix(at.Seconds()).UTC())
 			}
 			instants.Set(i, v, &t.Scratch.Space)
@@ -60,10 +59,9 @@ func (l *lookupTable) load(p *Planner, key []string) error {
 	l.name, l.seed = "the lookup table", spill.NewSeed()
 	l.rows, l.hasDates = spill.NewMap(p.Store, l.seed, 1), make([]bool, len(key))
 	loader := &lookupLoader{
-		lookupTable: l, key: key, columns: newColumnList(key), keyer: l.newKeyer(key, nil),
-		exact: map[string]int{}, folded: map[string]int{},
+		lookupTable: l, key: key, columns: newColumnList(key), keyer: newLookupKeyer(key, l.seed, nil),
 	}
-	loader.sources.Make = loader.sourcesOf
+	loader.sources.Make = func(shape *batch.Shape) ([]int, error) { return l.sourcesOf(shape, key), nil }
 	if sample := p.Table.Sample(); sample != nil {
 		if err := p.need(sample, key...); err != nil {
 			return err
@@ -76,47 +74,11 @@ func (l *lookupTable) load(p *Planner, key []string) error {
 
 type lookupLoader struct {
 	*lookupTable
-	key     []string
-	columns *columnList
-	keyer   *keyer
-	sources batch.Cache[[]int]
-	// The places of the names so far.
-	exact, folded map[string]int
-	entry, buf    []byte
-}
-
-// sourcesOf returns the slot that a shape has for each of the columns to add, or -1.
-func (l *lookupLoader) sourcesOf(shape *batch.Shape) ([]int, error) {
-	var sources, keySlots []int
-	for _, name := range l.key {
-		keySlots = append(keySlots, shape.Index(name))
-	}
-	for slot, name := range shape.Names {
-		if slices.Contains(keySlots, slot) {
-			continue
-		}
-		place, known := l.exact[name]
-		if !known {
-			place, known = l.folded[batch.Fold(name)]
-		}
-		if !known || place < len(sources) && sources[place] >= 0 {
-			place, l.types = l.addColumn(name), append(l.types, shape.TypeAt(slot))
-		}
-		for len(sources) <= place {
-			sources = append(sources, -1)
-		}
-		sources[place] = slot
-	}
-	return sources, nil
-}
-
-func (l *lookupLoader) addColumn(name string) (place int) {
-	place, l.names = len(l.names), append(l.names, name)
-	l.exact[name] = place
-	if _, taken := l.folded[batch.Fold(name)]; !taken {
-		l.folded[batch.Fold(name)] = place
-	}
-	return place
+	key        []string
+	columns    *columnList
+	keyer      *keyer
+	sources    batch.Cache[[]int]
+	entry, buf []byte
 }
 
 func (l *lookupLoader) add(t *batch.Table) error {
@@ -130,7 +92,7 @@ func (l *lookupLoader) add(t *batch.Table) error {
 	for n, vector := range vectors {
 		l.hasDates[n] = l.hasDates[n] || len(t.Rows) > 0 && vector.At(t.Rows[0]).Kind == batch.Time
 	}
-	l.keyer.read(t, l.withInstants(t, vectors), t.Rows)
+	l.keyer.read(t, withInstants(t, vectors, l.hasDates, true), t.Rows)
 	for run := range t.Spelt {
 		sources, _ := l.sources.Get(run.Shape)
 		for _, i := range run.Rows {
@@ -150,15 +112,4 @@ func (l *lookupLoader) add(t *batch.Table) error {
 		}
 	}
 	return nil
-}
-
-func appendCells(dst []byte, columns []*batch.Cells, slots []int, row int32) []byte {
-	for _, slot := range slots {
-		if slot < 0 {
-			dst = batch.Pack(dst, batch.Null, "")
-		} else {
-			dst = batch.Pack(dst, columns[slot].Kinds[row], columns[slot].Texts[row])
-		}
-	}
-	return dst
 }

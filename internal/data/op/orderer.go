@@ -1,9 +1,34 @@
 package op
 
-import "github.com/millrace/millrace/internal/data/batch"
+import (
+	"strings"
+
+	"github.com/millrace/millrace/internal/data/batch"
+)
+
+// An Order is that of some columns, with nulls last.
+type Order struct {
+	Columns    []string
+	Descending []bool
+
+	watches []*offsetWatch
+}
+
+func (o *Order) plan(p *Planner, in *batch.Shape) error {
+	p.wantNumbers(o.Columns...)
+	for _, name := range o.Columns {
+		column, ok := strings.CutSuffix(strings.ToLower(name), " desc")
+		if ok && in != nil && in.Index(name) < 0 && in.Index(column) >= 0 {
+			return batch.Mistakef("there is no column %q; for the largest first, write -%s", name, column)
+		}
+		o.watches = append(o.watches, p.watchOffsets(name))
+	}
+	return p.need(in, o.Columns...)
+}
 
 // An orderer makes for each row the bytes that sort as it does. It is for one goroutine.
 type orderer struct {
+	of      *Order
 	list    *columnList
 	columns []orderColumn
 	keys    []string // at the rows' places
@@ -17,12 +42,27 @@ type orderColumn struct {
 	numbers    *batch.Numbers // once a row has needed them
 }
 
-func newOrderer(names []string, descending []bool) *orderer {
-	o := &orderer{list: newColumnList(names)}
-	for _, isDescending := range descending {
-		o.columns = append(o.columns, orderColumn{descending: isDescending})
+func (o *Order) newOrderer() *orderer {
+	made := &orderer{of: o, list: newColumnList(o.Columns)}
+	for _, isDescending := range o.Descending {
+		made.columns = append(made.columns, orderColumn{descending: isDescending})
 	}
-	return o
+	return made
+}
+
+// readFor is read for a stage, which rejects the rows that fail.
+func (o *orderer) readFor(t *batch.Table, stage *Outlet) error {
+	failures, err := o.read(t)
+	if err != nil {
+		return err
+	}
+	if err := stage.Reject(t, failures); err != nil {
+		return err
+	}
+	for n, column := range o.columns {
+		o.of.watches[n].look(column.values, t.Rows, stage.Warn)
+	}
+	return nil
 }
 
 // read fills in keys.

@@ -73,12 +73,12 @@ func (o *overflow) writeResults(p *partition) error {
 	}
 	run, g := o.store.NewLog(), p.groups
 	var record []byte
-	for at := spill.Place(0); at < g.table.End(); {
+	err := g.eachFinished(o.ctx, func(at spill.Place) error {
 		record = o.appendResult(binary.BigEndian.AppendUint64(record[:0], uint64(g.rank(at))), g, at)
-		if err := run.Add(batch.View(record[:8]), batch.View(record[8:])); err != nil {
-			return err
-		}
-		_, _, at = g.table.At(at)
+		return run.Add(batch.View(record[:8]), batch.View(record[8:]))
+	})
+	if err != nil {
+		return err
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -2,6 +2,7 @@ package op
 
 import (
 	"encoding/binary"
+	"iter"
 	"strings"
 	"sync"
 
@@ -72,16 +73,27 @@ type packer struct {
 
 func (l *shapeList) newPacker() *packer { return &packer{heads: batch.Cache[[]byte]{Make: l.head}} }
 
+// rows yields each selected row, which is valid until the next.
+func (p *packer) rows(t *batch.Table) iter.Seq2[int32, string] {
+	return func(yield func(int32, string) bool) {
+		for run := range t.Spelt {
+			head, _ := p.heads.Get(run.Shape)
+			row := append(p.row[:0], head...)
+			for _, i := range run.Rows {
+				row = batch.PackRow(binary.AppendUvarint(row[:len(head)], uint64(t.Lines[i])), run.Columns, i)
+				if !yield(i, batch.View(row)) {
+					return
+				}
+			}
+			p.row = row
+		}
+	}
+}
+
 // appendRecords appends each selected row, under the key at its place.
 func (p *packer) appendRecords(dst []byte, t *batch.Table, keys []string) []byte {
-	for run := range t.Spelt {
-		head, _ := p.heads.Get(run.Shape)
-		row := append(p.row[:0], head...)
-		for _, i := range run.Rows {
-			row = batch.PackRow(binary.AppendUvarint(row[:len(head)], uint64(t.Lines[i])), run.Columns, i)
-			dst = spill.AppendRecord(dst, keys[i], batch.View(row))
-		}
-		p.row = row
+	for i, row := range p.rows(t) {
+		dst = spill.AppendRecord(dst, keys[i], row)
 	}
 	return dst
 }
@@ -92,6 +104,8 @@ type unpacker struct {
 	listed   []*batch.Shape
 	unlisted map[string]*batch.Shape
 }
+
+func (l *shapeList) newUnpacker() *unpacker { return &unpacker{list: l} }
 
 // unpack adds a row that shares the memory of packed.
 func (u *unpacker) unpack(packed string, into *batch.Builder) {

@@ -30,10 +30,14 @@ const full = -1
 
 func (g *grouping) newPartition(mostSize, logs int) *partition {
 	const leastSize = 1 << 10
+	if g.keepsAll() {
+		mostSize /= 2
+	}
 	p := &partition{
-		store: g.store, groups: newGroups(g.measures), snapshot: g.store.NewLog(),
+		store: g.store, groups: newGroups(g.values), snapshot: g.store.NewLog(),
 		mostSize: min(max(mostSize, leastSize), spill.MostBytes),
 	}
+	p.groups.addBags(g.values, g.store, p.mostSize)
 	for range logs {
 		p.aside = append(p.aside, g.store.NewLog())
 	}
@@ -47,7 +51,7 @@ func (p *partition) add(f *feed, rows []int32) error {
 			return err
 		}
 	}
-	return nil
+	return p.groups.bagError()
 }
 
 // take returns the rows to put aside.
@@ -90,11 +94,20 @@ func (p *partition) save(e *codec.Encoder) error {
 	if err := p.snapshot.Save(e); err != nil {
 		return err
 	}
+	for _, b := range p.groups.someBags {
+		if err := b.save(e); err != nil {
+			return err
+		}
+	}
 	return p.aside[0].Save(e)
 }
 
 func (p *partition) restore(d *codec.Decoder, seed spill.Seed) error {
-	p.snapshot, p.aside[0] = p.store.RestoreLog(d), p.store.RestoreLog(d)
+	p.snapshot = p.store.RestoreLog(d)
+	for _, b := range p.groups.someBags {
+		b.restore(d)
+	}
+	p.aside[0] = p.store.RestoreLog(d)
 	if p.aside[0].Size() > 0 {
 		p.mostSize = full
 	}

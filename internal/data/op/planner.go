@@ -19,6 +19,10 @@ type Planner struct {
 	Others []Stage
 	// Table is the stage's second input, if it has one.
 	Table Table
+	// Feed takes that input, shaped by any stages of its own, through a last stage. It returns at its end.
+	Feed func(last Stage) error
+	// IsEndless says that the step's input has no end.
+	IsEndless bool
 	// Store is where a stage that is not [Stateful] may keep that input.
 	Store *spill.Store
 }
@@ -90,6 +94,10 @@ func Computes(stages []Stage, name string) bool {
 		switch s := stage.(type) {
 		case Set:
 			made.Names = s.Names
+		case *Over:
+			for _, v := range s.Values {
+				made.Names = append(made.Names, v.Name)
+			}
 		case *Aggregate:
 			made.Names = s.shape.Names[len(s.by):]
 		}

@@ -25,7 +25,13 @@ const noHead = math.MaxInt64
 
 // Finish implements [Blocking].
 func (a *Aggregate) Finish(ctx context.Context) error {
-	if slices.ContainsFunc(a.parts[:], func(p *partition) bool { return p.mostSize == full }) {
+	if hash := a.seed.Hash(""); len(a.by) == 0 && a.results.Len() == 0 { // totals are due even for no rows
+		if g := a.parts[partitionOf(hash)].groups; g.table.Len() == 0 {
+			g.create(hash, "", "", 0)
+		}
+	}
+	isFull := slices.ContainsFunc(a.parts[:], func(p *partition) bool { return p.mostSize == full })
+	if a.results.Len() == 0 && (isFull || a.keepsAll()) {
 		if err := a.finishOnDisk(ctx); err != nil {
 			return err
 		}
@@ -33,11 +39,6 @@ func (a *Aggregate) Finish(ctx context.Context) error {
 	if a.results.Len() > 0 {
 		a.rest.onDisk = a.results.Cursor()
 		return nil
-	}
-	if hash := a.seed.Hash(""); len(a.by) == 0 { // totals are due even for no rows
-		if g := a.parts[partitionOf(hash)].groups; g.table.Len() == 0 {
-			g.create(hash, "", "", 0)
-		}
 	}
 	count, size := 0, 1
 	for p, part := range a.parts {

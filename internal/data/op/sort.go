@@ -2,7 +2,6 @@ package op
 
 import (
 	"context"
-	"strings"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
@@ -11,30 +10,18 @@ import (
 
 // A Sort orders rows stably, with nulls last.
 type Sort struct {
-	Columns    []string
-	Descending []bool
+	Order
 	// Memory is its own limit in bytes, or 0.
 	Memory int
 
 	keep    int // how many of its rows a limit lets through, or 0
-	watches []*offsetWatch
 	gates   Gates
 	records *spill.Sorter
 	shapes  shapeList
 }
 
 // Plan implements [Stage].
-func (s *Sort) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
-	p.wantNumbers(s.Columns...)
-	for _, name := range s.Columns {
-		column, ok := strings.CutSuffix(strings.ToLower(name), " desc")
-		if ok && in != nil && in.Index(name) < 0 && in.Index(column) >= 0 {
-			return nil, batch.Mistakef("there is no column %q; for the largest first, write -%s", name, column)
-		}
-		s.watches = append(s.watches, p.watchOffsets(name))
-	}
-	return in, p.need(in, s.Columns...)
-}
+func (s *Sort) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) { return in, s.plan(p, in) }
 
 // Bind implements [Stage].
 func (s *Sort) Bind(o Outlet) Emit {
@@ -62,19 +49,12 @@ type sorting struct {
 }
 
 func (s *Sort) newSorting(o Outlet) *sorting {
-	return &sorting{Outlet: o, sort: s, orderer: newOrderer(s.Columns, s.Descending), packer: s.shapes.newPacker()}
+	return &sorting{Outlet: o, sort: s, orderer: s.newOrderer(), packer: s.shapes.newPacker()}
 }
 
 func (x *sorting) pack(t *batch.Table) error {
-	failures, err := x.orderer.read(t)
-	if err != nil {
+	if err := x.orderer.readFor(t, &x.Outlet); err != nil {
 		return err
-	}
-	if err := x.Reject(t, failures); err != nil {
-		return err
-	}
-	for n, column := range x.orderer.columns {
-		x.sort.watches[n].look(column.values, t.Rows, x.Warn)
 	}
 	t.Rows = x.orderer.before(t, x.sort.records.Bound())
 	x.records = x.packer.appendRecords(x.records[:0], t, x.orderer.keys)
@@ -85,7 +65,7 @@ func (x *sorting) pack(t *batch.Table) error {
 func (s *Sort) MostMemory() int { return s.Memory }
 
 // Start implements [Stateful].
-func (s *Sort) Start(store *spill.Store) { s.records = spill.NewSorter(store, s.keep) }
+func (s *Sort) Start(store *spill.Store) { s.records = spill.NewSorter(store, store.Budget, s.keep) }
 
 // Save implements [Stateful].
 func (s *Sort) Save(e *codec.Encoder) error {
@@ -110,16 +90,16 @@ func (s *Sort) Finish(context.Context) error {
 
 // NewGiver implements [Blocking].
 func (s *Sort) NewGiver(o Outlet) Giver {
-	return &sortGiver{next: o.Next, records: s.records, unpacker: unpacker{list: &s.shapes}}
+	return &sortGiver{next: o.Next, records: s.records, unpack: s.shapes.newUnpacker().unpack}
 }
 
 type sortGiver struct {
-	next     Emit
-	records  *spill.Sorter
-	piece    spill.Piece
-	unpacker unpacker
-	rows     batch.Builder
-	scratch  batch.Scratch
+	next    Emit
+	records *spill.Sorter
+	piece   spill.Piece
+	unpack  func(packed string, into *batch.Builder)
+	rows    batch.Builder
+	scratch batch.Scratch
 }
 
 func (g *sortGiver) Take(most int) (int, error) {
@@ -130,7 +110,7 @@ func (g *sortGiver) Take(most int) (int, error) {
 func (g *sortGiver) Give() error {
 	g.rows.Reset()
 	for _, packed := range g.piece.Values() {
-		g.unpacker.unpack(packed, &g.rows)
+		g.unpack(packed, &g.rows)
 	}
 	return g.rows.Each(&g.scratch, false, g.next)
 }

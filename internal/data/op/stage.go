@@ -47,7 +47,7 @@ type Budgeted interface {
 	MostMemory() int
 }
 
-// A Blocking stage gives no row before the end of its input. A resume has it
+// A Blocking stage gives rows after the end of its input, and most give none before. A resume has it
 // give them again and passes over some, so it must give the same rows in the same order.
 type Blocking interface {
 	Stateful
@@ -73,6 +73,12 @@ var (
 	_ Stateful = (*Windowed)(nil)
 	_ Blocking = (*Aggregate)(nil)
 	_ Blocking = (*Sort)(nil)
+	_ Blocking = (*Top)(nil)
+	_ Blocking = (*Over)(nil)
+	_ Blocking = (*Join)(nil)
+	_ Blocking = (*spreading)(nil)
+	_ Blocking = (*AllColumns)(nil)
+	_ Stateful = (*secondInput)(nil)
 )
 
 // smallState is part of a stateful stage whose state fits in a checkpoint.

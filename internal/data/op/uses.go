@@ -32,10 +32,12 @@ func UsesBefore(stage Stage, later Uses) Uses {
 		return later.and(s.Columns...)
 	case *Lookup:
 		return later.and(s.Left...)
+	case *Join:
+		return later.and(s.Left...)
 	case *Aggregate:
-		return Uses(usesNone).and(s.by...).andBy(s.arguments...)
+		return Uses(usesNone).and(s.by...).andBy(argumentsOf(s.values)...)
 	case *Windowed:
-		return Uses(usesNone).and(s.by...).andBy(s.arguments...).andBy(s.time)
+		return Uses(usesNone).and(s.by...).andBy(argumentsOf(s.values)...).andBy(s.time)
 	case reshape:
 		return s.usesBefore(later)
 	}

@@ -161,9 +161,9 @@ func Calculates(stage Stage) bool {
 	case Set:
 		all = s.Exprs
 	case *Aggregate:
-		all = s.arguments
+		all = argumentsOf(s.values)
 	case *Windowed:
-		all = s.arguments
+		all = argumentsOf(s.values)
 	}
 	return slices.ContainsFunc(all, func(e *expr.Expr) bool { return e != nil && e.Calculates })
 }

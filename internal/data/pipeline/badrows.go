@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -32,7 +33,8 @@ func (w *setWriter) settle(ctx context.Context, rows []batch.BadRow) error {
 		}
 		w.metrics.recordBad(bad)
 		if !w.BadRows.Tolerate {
-			return policy.Permanent(fmt.Errorf("%s (on_bad_row can skip such rows or set them aside)", describe(bad)))
+			cure := cmp.Or(w.BadRows.Cure, "on_bad_row can skip such rows or set them aside")
+			return policy.Permanent(fmt.Errorf("%s (%s)", describe(bad), cure))
 		}
 		t.Rejected++
 		if t.Rejected == 1 {

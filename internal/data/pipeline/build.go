@@ -51,6 +51,9 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 			r.known, r.shape = shape.Names, shape
 		} else if traits := b.To.Traits(); traits.NeedsColumns || traits.HadColumns {
 			r.first = &op.Header{}
+			if flatten, ok := lastFlatten(j.Stages, b.Stages); ok && !j.IsEndless {
+				steps = append(steps, Step{Stage: &op.AllColumns{Flatten: flatten}, Name: "columns", Place: "flatten"})
+			}
 			steps = append(steps, Step{Stage: r.first, Name: "header", Place: "header"})
 		}
 		j.routes, branches = append(j.routes, r), append(branches, chain{steps: steps, end: r})
@@ -58,12 +61,24 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 	return j.assemble(source, j.Stages, branches), nil
 }
 
+func lastFlatten(shared, own []Step) (flatten op.Flatten, ok bool) {
+	for _, s := range slices.Concat(shared, own) {
+		if found, isFlatten := s.Stage.(op.Flatten); isFlatten {
+			flatten, ok = found, true
+		}
+	}
+	return flatten, ok
+}
+
 // plan takes the columns through steps.
 func (j *Job) plan(ctx context.Context, steps []Step, shape *batch.Shape) (_ *batch.Shape, err error) {
 	for _, s := range steps {
-		if s.Input == nil {
+		switch _, isJoin := s.Stage.(*op.Join); {
+		case s.Input == nil:
 			shape, err = s.Stage.Plan(j.plannerFor(s), shape)
-		} else {
+		case isJoin:
+			shape, err = s.Stage.Plan(j.plannerWithFeed(ctx, s), shape)
+		default:
 			shape, err = j.planWithInput(ctx, s, j.plannerFor(s), shape)
 		}
 		if _, ok := errors.AsType[*batch.Mistake](err); ok {

@@ -18,9 +18,9 @@ type giving struct {
 
 func (g *giving) bindBlocking(w *worker, stage op.Blocking, o op.Outlet) op.Emit {
 	giver, next := stage.NewGiver(o), o.Next
-	o.Next = func(t *batch.Table) error { // it has only bad rows
+	o.Next = func(t *batch.Table) error {
 		if t.More {
-			return passBad(t, next)
+			return passOn(t, next)
 		}
 		taken := 0
 		err := g.gates.InTurn(w, false, func() (err error) {
@@ -36,7 +36,7 @@ func (g *giving) bindBlocking(w *worker, stage op.Blocking, o op.Outlet) op.Emit
 			return next(t)
 		}
 		w.batch.last = false
-		if err := passBad(t, next); err != nil {
+		if err := passOn(t, next); err != nil {
 			return err
 		}
 		return giver.Give()
@@ -44,9 +44,9 @@ func (g *giving) bindBlocking(w *worker, stage op.Blocking, o op.Outlet) op.Emit
 	return stage.Bind(o)
 }
 
-// passBad leaves out a table that has nothing, for which later stages would wait their turn.
-func passBad(t *batch.Table, next op.Emit) error {
-	if len(t.Bad) == 0 {
+// passOn leaves out a table that has nothing, for which later stages would wait their turn.
+func passOn(t *batch.Table, next op.Emit) error {
+	if len(t.Rows) == 0 && len(t.Bad) == 0 {
 		return nil
 	}
 	t.More = true

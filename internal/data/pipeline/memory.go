@@ -52,8 +52,8 @@ func (j *Job) newStore(stage op.Stage, owner, name string) *spill.Store {
 // closeState keeps the files of a step that has failed, if a checkpoint may name them.
 func (j *Job) closeState(succeeded bool) {
 	for _, s := range j.AllSteps() {
-		if lookup, ok := s.Stage.(*op.Lookup); ok {
-			lookup.Free()
+		if holder, ok := s.Stage.(interface{ FreeInput() }); ok {
+			holder.FreeInput()
 		}
 	}
 	for _, store := range j.stores {

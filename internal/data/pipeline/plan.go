@@ -19,6 +19,8 @@ type Plan struct {
 	CheckpointEvery time.Duration
 	// Memory is the bytes that all stages together may keep, or 0 for the default.
 	Memory int
+	// IsEndless is set by a source that opens, if rows would reach some output without end.
+	IsEndless bool
 }
 
 // A Branch is an output and the stages that lead to it alone.
@@ -57,6 +59,8 @@ type BadRowPolicy struct {
 	// Most and Percent are limits, or -1.
 	Most    int64
 	Percent float64
+	// Cure, if set, is the advice for a row that is not tolerated.
+	Cure string
 }
 
 // AllSteps lists the shared stages and those of each branch.

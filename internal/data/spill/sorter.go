@@ -12,7 +12,8 @@ import (
 // A Sorter orders records by the bytes of their keys, of which none may start with
 // another. Equal keys keep their order. But for Bound, it is for one goroutine at a time.
 type Sorter struct {
-	store *Store
+	store  *Store
+	budget int
 	// keep is how many of the first records are wanted, or 0 for all.
 	keep  int
 	bound atomic.Pointer[string]
@@ -24,13 +25,14 @@ type Sorter struct {
 	unsorted *Log
 	saved    int
 
-	merged Cursor // after Finish, if there are runs
-	taken  int
+	merged   Cursor // after Finish, if there are runs
+	taken    int
+	isSorted bool // since Cursor
 }
 
-// NewSorter returns a sorter that may forget all but the first keep records, unless that is 0.
-func NewSorter(store *Store, keep int) *Sorter {
-	return &Sorter{store: store, keep: keep, unsorted: store.NewLog()}
+// NewSorter returns a sorter with some of the store's budget. It may forget all but the first keep records, unless that is 0.
+func NewSorter(store *Store, budget, keep int) *Sorter {
+	return &Sorter{store: store, budget: budget, keep: keep, unsorted: store.NewLog()}
 }
 
 // Bound returns a key from which on no further record is wanted, or "".
@@ -51,7 +53,7 @@ func (s *Sorter) Add(ctx context.Context, records []byte) error {
 	if s.keep > 0 && len(s.entries.Items)-s.keep > max(s.keep, leastSurplus) {
 		s.forgetSurplus()
 	}
-	if s.records.Size()+s.entries.Size() <= s.store.Budget {
+	if s.records.Size()+s.entries.Size() <= s.budget {
 		return nil
 	}
 	return s.spill(ctx)
@@ -119,6 +121,19 @@ func (s *Sorter) Finish() {
 	}
 }
 
+// Cursor takes the place of Finish and Take. There may be several.
+func (s *Sorter) Cursor() Cursor {
+	if !s.isSorted {
+		s.sort()
+		s.isSorted = true
+	}
+	inMemory := &memoryCursor{entries: s.entries.Items, records: batch.View(s.records.Items)}
+	if s.runs.Len() == 0 {
+		return inMemory
+	}
+	return s.runs.Cursor(inMemory)
+}
+
 // Take moves the next records into a piece: no more than so many, and none at the end.
 func (s *Sorter) Take(p *Piece, most int) error {
 	if s.merged != nil {
@@ -167,6 +182,13 @@ func (s *Sorter) Restore(d *codec.Decoder) error {
 func (s *Sorter) Free() {
 	s.records.Free()
 	s.entries.Free()
+}
+
+// Drop is Free for a sorter that no later checkpoint needs.
+func (s *Sorter) Drop() {
+	s.empty()
+	s.Free()
+	s.runs.Drop()
 }
 
 // A memoryCursor reads records in the order of their entries.

@@ -38,7 +38,7 @@ func TestSorterMatchesAStableSort(t *testing.T) {
 	} {
 		random := rand.New(rand.NewPCG(1, uint64(c.records)))
 		store := &Store{Dir: t.TempDir(), Budget: c.budget}
-		sorter := NewSorter(store, c.keep)
+		sorter := NewSorter(store, store.Budget, c.keep)
 		var want []record
 		var pending []byte
 		for i := range c.records {
@@ -53,7 +53,7 @@ func TestSorterMatchesAStableSort(t *testing.T) {
 				var saved *codec.Decoder
 				store, saved = crash(t, store, sorter.Save)
 				sorter.Free()
-				sorter = NewSorter(store, c.keep)
+				sorter = NewSorter(store, store.Budget, c.keep)
 				check.OK(t, sorter.Restore(saved))
 				store.Sweep()
 			}

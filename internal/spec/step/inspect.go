@@ -92,5 +92,8 @@ func stageEntries(config *yamlnode.Node) []*yamlnode.Node {
 	for _, to := range Entries(config.Get("to")) {
 		all = append(all, Entries(to.Get("stages"))...)
 	}
+	for n := 0; n < len(all); n++ {
+		all = append(all, Entries(all[n].Get(joinStage.Name).Get("stages"))...)
+	}
 	return all
 }

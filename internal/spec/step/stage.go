@@ -18,8 +18,8 @@ type stage struct {
 
 // stages lists them all, in order of name.
 var stages = []stage{
-	aggregateStage, callStage, checkStage, dedupeStage, dropStage, explodeStage, filterStage,
-	jqStage, limitStage, lookupStage, renameStage, selectStage, setStage, sortStage,
+	aggregateStage, callStage, checkStage, dedupeStage, dropStage, explodeStage, filterStage, flattenStage, joinStage,
+	jqStage, limitStage, lookupStage, overStage, pivotStage, renameStage, selectStage, setStage, sortStage, topStage, unpivotStage,
 }
 
 // Stages declares the value of each stage.
@@ -57,7 +57,7 @@ func (p *Parser) stages(list *yamlnode.Node) []pipeline.Step {
 		case isEmpty(field.Value):
 			p.Add(field.Pos, "the %s stage is empty; fill it in or remove it", field.Key)
 		default:
-			steps = append(steps, p.step(declared, item))
+			steps = append(steps, p.steps(declared, item)...)
 		}
 	}
 	return steps
@@ -67,7 +67,7 @@ func isEmpty(n *yamlnode.Node) bool {
 	return n.Absent() || n.Kind >= yamlnode.List && len(n.Items)+len(n.Fields) == 0
 }
 
-func (p *Parser) step(declared *stage, item *yamlnode.Node) pipeline.Step {
+func (p *Parser) steps(declared *stage, item *yamlnode.Node) []pipeline.Step {
 	field := item.Fields[0]
 	declared.Check(field.Value, p.Problems)
 	s := pipeline.Step{Name: field.Key, Place: field.Key, Checksum: crc32.ChecksumIEEE(item.AppendJSON(nil))}
@@ -79,7 +79,26 @@ func (p *Parser) step(declared *stage, item *yamlnode.Node) pipeline.Step {
 		if key.Type == decl.Source {
 			s.Input, _ = p.source(value.Get(key.Name), s.Name+"'s "+key.Name)
 		}
+		if key.Name == "stages" {
+			s.InputStages = p.inputStages(value.Get(key.Name))
+		}
 	}
 	s.Stage = declared.build(p, value)
-	return s
+	if parts, ok := s.Stage.(inTwoParts); ok {
+		first := s
+		first.Stage, first.IsPart, s.Stage = parts.first, true, parts.Stage
+		return []pipeline.Step{first, s}
+	}
+	return []pipeline.Step{s}
+}
+
+// inputStages reads those of a second input.
+func (p *Parser) inputStages(list *yamlnode.Node) []pipeline.Step {
+	for _, entry := range Entries(list) {
+		if call := entry.Get(callStage.Name); call != nil {
+			p.Add(call.Pos, "a second input is read again by each attempt, so its stages can make no call; "+
+				"make the calls in an earlier step")
+		}
+	}
+	return p.stages(list)
 }

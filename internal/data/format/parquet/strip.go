@@ -73,7 +73,7 @@ func (s *strip) convert(to *leaf, old strip, from *leaf) error {
 // gather adds the selected rows of a flat column. After a failure the strip is of no use.
 func (s *strip) gather(l *leaf, t *batch.Table, v batch.Vector, fail func(row int32, err error)) {
 	addAny := func(row int32) {
-		if value := valueAt(v, row); value.Kind == batch.Null {
+		if value := batch.AsStored(v, row); value.Kind == batch.Null {
 			s.addSlot(l, 0, 0)
 		} else if err := s.add(l, value, 0); err != nil {
 			fail(row, err)

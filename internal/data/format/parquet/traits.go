@@ -199,7 +199,7 @@ func (t *traits) observe(table *batch.Table, v batch.Vector, fail func(row int32
 		}
 	}
 	for _, i := range rows {
-		if err := t.note(valueAt(v, i)); err != nil {
+		if err := t.note(batch.AsStored(v, i)); err != nil {
 			fail(i, err)
 		}
 	}
@@ -240,12 +240,4 @@ func (t *traits) observeNumbers(table *batch.Table, v batch.Vector) (others []in
 		}
 	}
 	return others
-}
-
-// valueAt leaves a cell of a JSON column as it is stored.
-func valueAt(v batch.Vector, row int32) batch.Value {
-	if cells, ok := v.(*batch.Cells); ok && cells.Kinds[row] == batch.Document {
-		return batch.Value{S: cells.Texts[row], Kind: batch.Document}
-	}
-	return v.At(row)
 }

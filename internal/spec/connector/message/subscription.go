@@ -79,6 +79,7 @@ func (s *Subscription) Fit(j *pipeline.Job, use pipeline.Use) error {
 		}
 		anyEndless = anyEndless || goesOn
 	}
+	j.IsEndless = anyEndless
 	if anyEndless {
 		for _, file := range pipeline.SinksOf[pipeline.FileSink](j.Plan) {
 			file.ExpectNoEnd(j)
@@ -100,10 +101,13 @@ func (s *Subscription) passThrough(steps []pipeline.Step, endless bool) (bool, e
 		switch next.Stage.(type) {
 		case *op.Limit:
 			endless = false
-		case *op.Aggregate, *op.Windowed:
+		case *op.Aggregate, *op.Windowed, *op.Top, *op.Over:
 			totals = true
 		}
 		_, needsEnd := next.Stage.(op.Blocking)
+		if join, ok := next.Stage.(*op.Join); ok {
+			needsEnd, totals = join.NeedsEnd(), join.NeedsEnd()
+		}
 		if totals && s.SharedBy != "" {
 			return false, policy.Permanent(fmt.Errorf("%s: with %s the step gets only a share of the messages, "+
 				"and some of them twice, "+
