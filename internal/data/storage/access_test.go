@@ -12,7 +12,9 @@ import (
 
 func TestBracketsStandForThemselvesWhereANameHasThem(t *testing.T) {
 	dir := t.TempDir()
-	for _, name := range []string{"export [May]/a.csv", "export M/b.csv", "d/[x/c.csv", "r [1] a.csv", "r 1 b.csv", "q1.csv", "q3.csv"} {
+	for _, name := range []string{
+		"export [May]/a.csv", "export M/b.csv", "d/[x/c.csv", "r [1] a.csv", "r 1 b.csv", "q1.csv", "q3.csv",
+	} {
 		check.OK(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		check.OK(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
@@ -35,7 +37,8 @@ func TestEndingsThatContradictTheFormat(t *testing.T) {
 	for test, other := range map[string]string{
 		"csv top.xlsx": "xlsx", "xlsx a.CSV": "csv", "jsonl a.parquet": "parquet", "parquet a.tsv.zst": "csv",
 		"json a.jsonl.gz": "jsonl", "lines a.xlsx": "xlsx", "csv https://h/a.json?as=.csv": "json",
-		"csv a.tsv": "", "csv a.txt": "", "csv a.gz": "", "jsonl a.json": "", "lines a.csv": "", "csv -": "", "csv a.json/b": "",
+		"csv a.tsv": "", "csv a.txt": "", "csv a.gz": "", "jsonl a.json": "", "lines a.csv": "",
+		"csv -": "", "csv a.json/b": "",
 	} {
 		format, path, _ := strings.Cut(test, " ")
 		doubt := InputDoubt(path, format)

@@ -123,8 +123,9 @@ func (a archives) listMembers(ctx context.Context, entry Entry, format string) (
 			return nil, invalid(fmt.Sprintf("%s holds two files called %s", entry.Name, m.name), "unpack the one that you mean")
 		}
 		if m.UncompressedSize64 > room {
-			return nil, invalid(fmt.Sprintf("%s unpacks to more than %d MB and to more than %d times its size, which is the limit",
-				entry.Name, alwaysUnpacked>>20, mostRatio), "if you trust it, unpack it with another program and read those files")
+			cause := fmt.Sprintf("%s unpacks to more than %d MB and to more than %d times its size, which is the limit",
+				entry.Name, alwaysUnpacked>>20, mostRatio)
+			return nil, invalid(cause, "if you trust it, unpack it with another program and read those files")
 		}
 		room -= m.UncompressedSize64
 	}

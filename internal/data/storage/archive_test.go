@@ -57,7 +57,8 @@ func readAll(t *testing.T, access Access, dir, pattern string) (string, error) {
 func TestMembersAreChosen(t *testing.T) {
 	for _, test := range []struct{ holds, members, want, warning, refusal string }{
 		{holds: "data", want: "a.zip/data=data"},
-		{holds: "b.CSV d/ d/a.csv.gz __MACOSX/d/._a.csv .DS_Store ~$b.csv", want: "a.zip/b.CSV=b.CSV a.zip/d/a.csv.gz=d/a.csv.gz"},
+		{holds: "b.CSV d/ d/a.csv.gz __MACOSX/d/._a.csv .DS_Store ~$b.csv",
+			want: "a.zip/b.CSV=b.CSV a.zip/d/a.csv.gz=d/a.csv.gz"},
 		{holds: "x.csv README.txt", want: "a.zip/x.csv=x.csv", warning: "and not README.txt (members settles this)"},
 		{holds: "x.xlsx", want: "a.zip/x.xlsx=x.xlsx", warning: "a.zip/x.xlsx is read as csv"},
 		{holds: "x.csv d/y.csv z.txt", members: "*.csv", want: "a.zip/d/y.csv=d/y.csv a.zip/x.csv=x.csv"},
@@ -65,7 +66,8 @@ func TestMembersAreChosen(t *testing.T) {
 		{holds: "x[1].csv x1.csv", members: "x[1].csv", want: "a.zip/x[1].csv=x[1].csv"},
 		{holds: ".x.csv y.csv", members: ".*.csv", want: "a.zip/.x.csv=.x.csv"},
 		{holds: "./x.csv d\\y.csv \x81.csv", want: "a.zip/d/y.csv=d\\y.csv a.zip/x.csv=./x.csv a.zip/ü.csv=\x81.csv"},
-		{holds: "a.txt b.txt", refusal: `holds a.txt, b.txt, and their endings do not tell which to read as csv; choose with members: "*.txt"`},
+		{holds: "a.txt b.txt",
+			refusal: `holds a.txt, b.txt, and their endings do not tell which to read as csv; choose with members: "*.txt"`},
 		{holds: "x.csv", members: "*.tsv", refusal: "nothing in a.zip matches *.tsv: it holds x.csv; correct members"},
 		{holds: "x.csv", members: "[", refusal: "not a valid glob"},
 		{holds: "d/", refusal: "holds no files"},
@@ -77,7 +79,8 @@ func TestMembersAreChosen(t *testing.T) {
 		got, err := readAll(t, Access{Members: test.members, Warn: func(text string) { warned += text }}, dir, "a.zip")
 		if test.refusal != "" {
 			check.Error(t, err, test.refusal)
-		} else if err != nil || got != test.want || !strings.Contains(warned, test.warning) || test.warning == "" && warned != "" {
+		} else if err != nil || got != test.want ||
+			!strings.Contains(warned, test.warning) || test.warning == "" && warned != "" {
 			t.Errorf("%+v gives %q, %v and the warning %q", test, got, err, warned)
 		}
 	}

@@ -51,10 +51,12 @@ func (a Access) choose(archive string, all []*member, format string) ([]*member,
 	}
 	matches := MatchNames(glob, names)
 	if matches == nil && !IsValidGlob(glob) {
-		return nil, a.Wording.Errorf(fault.Invalid, fmt.Sprintf("%q is not a valid glob", glob), "correct %s", fault.Key("members"))
+		return nil, a.Wording.Errorf(fault.Invalid, fmt.Sprintf("%q is not a valid glob", glob),
+			"correct %s", fault.Key("members"))
 	}
 	if len(matches) == 0 {
-		return nil, a.Wording.Errorf(fault.Invalid, fmt.Sprintf("nothing in %s matches %s: it holds %s", archive, glob, someOf(all)),
+		return nil, a.Wording.Errorf(fault.Invalid,
+			fmt.Sprintf("nothing in %s matches %s: it holds %s", archive, glob, someOf(all)),
 			"correct %s", fault.Key("members"))
 	}
 	slices.Sort(matches)

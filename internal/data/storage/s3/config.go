@@ -101,7 +101,8 @@ func (c Config) parseEndpoint(endpoint string) (*url.URL, error) {
 		endpoint = "https://" + endpoint
 	}
 	u, err := url.Parse(endpoint)
-	if err != nil || !storage.IsWeb(endpoint) || u.Host == "" || u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "" {
+	isURL := err == nil && storage.IsWeb(endpoint) && u.Host != ""
+	if !isURL || u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "" {
 		return nil, c.refusef("the endpoint of S3 is not a bare address",
 			"give %s as in https://host:9000, with no bucket, path or keys", endpointKey)
 	}

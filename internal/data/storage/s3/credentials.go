@@ -72,13 +72,15 @@ func (c Config) profileCredentials() (*credentials.Credentials, error) {
 	if err == nil && value.AccessKeyID != "" {
 		return found, nil
 	}
-	cause := fmt.Sprintf("there are no credentials for S3 in AWS's variables, nor in the profile %q of its files", profileName())
+	cause := fmt.Sprintf("there are no credentials for S3 in AWS's variables, nor in the profile %q of its files",
+		profileName())
 	// Other errors may quote a line of the files, and so a key.
 	if err != nil && profileSetting("sso_role_name") != "" {
 		cause += ", whose single sign-on may need aws sso login"
 	}
 	return nil, c.refusef(cause, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, give %s and %s, "+
-		"or set %s to %s for the machine's role or to %s for a public bucket", accessKey, secretKey, credentialsKey, Instance, Anonymous)
+		"or set %s to %s for the machine's role or to %s for a public bucket",
+		accessKey, secretKey, credentialsKey, Instance, Anonymous)
 }
 
 // roleVariables are those by which a container or a pod is told where its role is.

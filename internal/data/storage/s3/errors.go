@@ -82,11 +82,13 @@ func (b *bucket) diagnose(answer minio.ErrorResponse) (cause string, cure fault.
 	host := b.host
 	switch answer.Code {
 	case "NoSuchBucket":
-		return fmt.Sprintf("there is no bucket %s at %s", b.name, host), fault.Messagef("create it, or check its name and %s", endpointKey)
+		return fmt.Sprintf("there is no bucket %s at %s", b.name, host),
+			fault.Messagef("create it, or check its name and %s", endpointKey)
 	case "NoSuchKey":
 		return "there is no such object in the bucket " + b.name, fault.Messagef("check the path")
 	case "InvalidAccessKeyId":
-		return host + " does not know the access key", fault.Messagef("check %s (or AWS_ACCESS_KEY_ID) and %s", accessKey, endpointKey)
+		return host + " does not know the access key",
+			fault.Messagef("check %s (or AWS_ACCESS_KEY_ID) and %s", accessKey, endpointKey)
 	case "SignatureDoesNotMatch":
 		return host + " says that the secret key is wrong", fault.Messagef("check %s (or AWS_SECRET_ACCESS_KEY)", secretKey)
 	case "ExpiredToken", "InvalidToken":
@@ -97,7 +99,8 @@ func (b *bucket) diagnose(answer minio.ErrorResponse) (cause string, cure fault.
 		return "the object is archived", fault.Messagef("restore it first")
 	case "AccessDenied":
 		if b.config.Credentials == Anonymous {
-			return "access is denied to the public", fault.Messagef("give %s and %s in place of %s", accessKey, secretKey, credentialsKey)
+			return "access is denied to the public",
+				fault.Messagef("give %s and %s in place of %s", accessKey, secretKey, credentialsKey)
 		}
 		return "access is denied", fault.Messagef("check the path, and what these credentials may do in the bucket %s", b.name)
 	}

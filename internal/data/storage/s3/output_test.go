@@ -137,7 +137,8 @@ func TestAnOutputIsExactlyOnceThroughCrashes(t *testing.T) {
 func TestOutputsWithNoTail(t *testing.T) {
 	t.Parallel()
 	b := testserver.S3(t)
-	for key, want := range map[string][]byte{"empty": nil, "empty.gz": nil, "empty.zst": nil, "one part": noise(firstPartSize, 1)} {
+	for key, want := range map[string][]byte{"empty": nil, "empty.gz": nil, "empty.zst": nil,
+		"one part": noise(firstPartSize, 1)} {
 		j := newJob(t, configOf(b), b.Path(key), "job")
 		j.must(j.attempt())
 		if want != nil {
@@ -272,7 +273,8 @@ func TestNumberedOutputsOfTwoJobs(t *testing.T) {
 	for _, key := range b.Keys() {
 		got = append(got, string(b.Get(key)))
 	}
-	if strings.Join(got, " ") != "old a. b. d." || len(one.warnings) == 0 || !strings.Contains(one.warnings[0], "n-000005.csv, which") {
+	if strings.Join(got, " ") != "old a. b. d." || len(one.warnings) == 0 ||
+		!strings.Contains(one.warnings[0], "n-000005.csv, which") {
 		t.Errorf("got %q, and the warnings %q", got, one.warnings)
 	}
 }

@@ -194,7 +194,8 @@ func (b *bucket) fetch(ctx context.Context, entry storage.Entry, offset, size in
 	case object.ETag != tag:
 		err = storage.Replaced(entry.Name)
 	case !isWhole && header.Get("Content-Range") != fmt.Sprintf("bytes %d-%d/%d", offset, offset+size-1, entry.Size):
-		err = b.config.refusef("the store did not give the range that was asked for", "check %s, and any proxy before it", endpointKey)
+		err = b.config.refusef("the store did not give the range that was asked for",
+			"check %s, and any proxy before it", endpointKey)
 	default:
 		return body, nil
 	}

@@ -204,15 +204,18 @@ func TestErrorsNameCauseAndCure(t *testing.T) {
 	}{
 		{right, "s3://no-such-bucket/a.csv", "there is no bucket no-such-bucket at 127.0.0.1:"},
 		{right, "s3://no-such-bucket/*.csv", "create it, or check its name and endpoint"},
-		{right, b.Path("d/order.csv"), "no such object in the bucket " + b.Name + "; check the path (did you mean orders.csv?)"},
+		{right, b.Path("d/order.csv"),
+			"no such object in the bucket " + b.Name + "; check the path (did you mean orders.csv?)"},
 		{right, b.Path("d/"), "is a folder; name a file, or a glob such as " + b.Path("d/*.csv")},
 		{right, b.Path("d"), "is a folder; name a file, or a glob such as " + b.Path("d/*.csv")},
 		{right, b.Path("*.csv"), "no object matches"},
 		{right, b.Path("[.csv"), "nor a valid glob"},
 		{right, "s3://*/a.csv", "cannot be the name of a bucket"},
 		{right, "s3://id:" + b.SecretKey + "@bucket/a.csv", "holds no keys"},
-		{Config{Endpoint: b.Endpoint, AccessKey: "who", SecretKey: b.SecretKey}, b.Path("a"), "does not know the access key; check access_key"},
-		{Config{Endpoint: b.Endpoint, AccessKey: b.AccessKey, SecretKey: b.SecretKey + "x"}, b.Path("a"), "the secret key is wrong; check secret_key"},
+		{Config{Endpoint: b.Endpoint, AccessKey: "who", SecretKey: b.SecretKey}, b.Path("a"),
+			"does not know the access key; check access_key"},
+		{Config{Endpoint: b.Endpoint, AccessKey: b.AccessKey, SecretKey: b.SecretKey + "x"}, b.Path("a"),
+			"the secret key is wrong; check secret_key"},
 		{Config{Endpoint: b.Endpoint, Credentials: Anonymous}, b.Path("d/orders.csv"), "denied to the public; give access_key"},
 		{Config{Endpoint: b.Endpoint}, b.Path("a"), "there are no credentials for S3"},
 		{Config{Endpoint: b.Endpoint, AccessKey: "id"}, b.Path("a"), "give both access_key and secret_key"},
@@ -222,7 +225,8 @@ func TestErrorsNameCauseAndCure(t *testing.T) {
 			answering(400, "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-north-1</Region></Error>"),
 			b.Path("a"), "is in another region; set region to eu-north-1",
 		},
-		{answering(400, "<Error><Code>Odd</Code><Message>not "+b.SecretKey+"</Message></Error>"), b.Path("a"), "answered Odd: not ***"},
+		{answering(400, "<Error><Code>Odd</Code><Message>not "+b.SecretKey+"</Message></Error>"), b.Path("a"),
+			"answered Odd: not ***"},
 	} {
 		_, _, err := list(t, test.config, test.path)
 		if check.Error(t, err, test.want); strings.Contains(err.Error(), b.SecretKey) {
@@ -268,7 +272,8 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 			fmt.Fprint(w, "name")
 			return
 		}
-		fmt.Fprint(w, `{"Code":"Success","AccessKeyId":"role","SecretAccessKey":"s","Token":"t3","Expiration":"2999-01-01T00:00:00Z"}`)
+		fmt.Fprint(w, `{"Code":"Success","AccessKeyId":"role","SecretAccessKey":"s","Token":"t3",`+
+			`"Expiration":"2999-01-01T00:00:00Z"}`)
 	})
 	dir := t.TempDir()
 	for variable, content := range map[string]string{

@@ -52,8 +52,8 @@ func (s *state) decode(token []byte) error {
 	}
 	d := codec.NewDecoder(codec.Borsh, token)
 	if version := d.ReadUint8(); version != tokenVersion {
-		return fmt.Errorf("its checkpoint has format %d, and this version of Millrace reads %d for S3; upgrade it, or start afresh",
-			version, tokenVersion)
+		return fmt.Errorf("its checkpoint has format %d, and this version of Millrace reads %d for S3; "+
+			"upgrade it, or start afresh", version, tokenVersion)
 	}
 	s.uploadID, s.stamp = d.ReadString(), d.ReadString()
 	for range d.ReadLen(4) {

@@ -80,7 +80,8 @@ func (b *bucket) put(ctx context.Context, u upload, number int, data []byte) (ta
 	err := b.ask(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, longestPut*time.Duration(1+len(data)/firstPartSize))
 		defer cancel()
-		part, err := b.client().PutObjectPart(ctx, b.name, u.key, u.id, number, bytes.NewReader(data), int64(len(data)), options)
+		part, err := b.client().PutObjectPart(ctx, b.name, u.key, u.id, number,
+			bytes.NewReader(data), int64(len(data)), options)
 		tag = part.ETag
 		return err
 	})
@@ -171,5 +172,7 @@ func (b *bucket) abortUploads(ctx context.Context, key string, numbered bool, jo
 }
 
 func isMarked(parts []minio.ObjectPart, m mark) bool {
-	return slices.ContainsFunc(parts, func(part minio.ObjectPart) bool { return part.PartNumber == m.number && part.Size == m.size })
+	return slices.ContainsFunc(parts, func(part minio.ObjectPart) bool {
+		return part.PartNumber == m.number && part.Size == m.size
+	})
 }

@@ -13,9 +13,10 @@ import (
 )
 
 var s3Key = decl.Key{
-	Name: "s3", Type: decl.Map, Description: "How to reach an s3:// path. What is left out comes from AWS's variables and files.",
+	Name: "s3", Type: decl.Map,
+	Description: "How to reach an s3:// path. What is left out comes from AWS's variables and files.",
 	Keys: []decl.Key{
-		{Name: "endpoint", Type: decl.String, Description: "The address of a store other than Amazon's, such as https://host:9000."},
+		{Name: "endpoint", Type: decl.String, Description: "A store other than Amazon's, as https://host:9000."},
 		{Name: "region", Type: decl.String, Description: "The bucket's region."},
 		{Name: "access_key", Type: decl.String, Description: "The id of the key."},
 		{Name: "secret_key", Type: decl.String, Description: "The secret of the key."},
