@@ -68,7 +68,8 @@ func TestKilledBetweenBuckets(t *testing.T) {
 		t.Errorf("the output has %d bytes and the numbered files %d, want %d", len(whole), len(parts), want.Len())
 	}
 	for _, upload := range b.Uploads() { // one may have been begun in the instant before a kill
-		if page := check.Must(b.Client.ListObjectParts(t.Context(), b.Name, upload.Key, upload.UploadID, 0, 1)); page.ObjectParts != nil {
+		page := check.Must(b.Client.ListObjectParts(t.Context(), b.Name, upload.Key, upload.UploadID, 0, 1))
+		if page.ObjectParts != nil {
 			t.Errorf("an upload of %s is left", upload.Key)
 		}
 	}
@@ -83,7 +84,8 @@ func TestKilledBetweenBuckets(t *testing.T) {
 func TestFreshAndPruneAbortTheRunsOwnUploads(t *testing.T) {
 	t.Parallel()
 	b := testserver.S3(t)
-	dir := bucketWorkspace(t, b, `steps: [{id: load, type: stream, config: {`+pacedCheck+`, to: {csv: {path: "BUCKET/out.csv", KEYS}}}}]`)
+	dir := bucketWorkspace(t, b, `steps: [{id: load, type: stream, config: {`+pacedCheck+`,
+    to: {csv: {path: "BUCKET/out.csv", KEYS}}}}]`)
 	s := site{T: t, dir: dir}
 	uploads := func(want int) (ids string) {
 		t.Helper()
@@ -135,7 +137,8 @@ func TestAContradictingEndingWarnsOnce(t *testing.T) {
 		if !strings.Contains(ends, "$") {
 			untrapped(t, s.dir, "validate", "flow.yaml").want(t, 0, read, written)
 		}
-		if said := s.exits(0, "", "run", "flow.yaml", "--quiet"); strings.Count(said, read) != 1 || strings.Count(said, written) != 1 {
+		said := s.exits(0, "", "run", "flow.yaml", "--quiet")
+		if strings.Count(said, read) != 1 || strings.Count(said, written) != 1 {
 			t.Errorf("%s says:\n%s", ends, said)
 		}
 	}

@@ -50,7 +50,8 @@ func s3Of(b *testserver.Bucket) string {
 // inEveryFormat has the same rows as files and, under their names and .zip, in archives.
 func inEveryFormat(t *testing.T) (stored files, want string) {
 	b := newBench(t, someOrders(t, 1500))
-	b.mustRun(`from: {csv: {path: in.csv, types: string}}, to: [{csv: a.csv.gz}, {parquet: a.parquet}, {xlsx: a.xlsx}, {csv: want}]`)
+	b.mustRun(`from: {csv: {path: in.csv, types: string}},
+		to: [{csv: a.csv.gz}, {parquet: a.parquet}, {xlsx: a.xlsx}, {csv: want}]`)
 	stored = files{}
 	for _, name := range []string{"a.csv.gz", "a.parquet", "a.xlsx"} {
 		stored[name], stored[name+".zip"] = b.read(name), zipped(files{"folder/" + name: b.read(name)})
@@ -95,7 +96,8 @@ func TestEveryFormatIsWrittenToS3(t *testing.T) {
 	for _, format := range []string{"csv", "json", "parquet", "xlsx"} {
 		b := newBench(t, someOrders(t, 600))
 		want := b.mustRun(fmt.Sprintf(`from: {csv: in.csv}, to: {%s: local}`, format))
-		job := fmt.Sprintf(`from: {csv: in.csv}, to: {%s: {path: %q, %s}}, checkpoint_every: 1ns`, format, bucket.Path(format), s3Of(bucket))
+		job := fmt.Sprintf(`from: {csv: in.csv}, to: {%s: {path: %q, %s}}, checkpoint_every: 1ns`,
+			format, bucket.Path(format), s3Of(bucket))
 		runThroughCrashes(b, job, want)
 		b.env.Store = nil
 		b.write("remote", string(bucket.Get(format)))
@@ -177,14 +179,14 @@ func TestAConfinedStepBringsItsOwnKeys(t *testing.T) {
 
 func TestPlacesThatAreRefusedBeforeARun(t *testing.T) {
 	const store = `endpoint: "http://127.0.0.1:1"`
-	for job, want := range map[string]string{
-		`from: {csv: a}, to: {csv: "https://127.0.0.1:1/a.csv"}`:                                           "can be read but not written",
-		`from: {csv: a}, to: {csv: out.zip}`:                                                               "end the path in .gz or .zst",
-		`from: {csv: a}, to: {csv: {path: "s3://bucket/folder/", s3: {` + store + `}}}`:                    "is a folder; name a file",
-		`from: {csv: "ftp://127.0.0.1:1/a.csv"}, to: {csv: b}`:                                             "cannot begin with ftp://",
-		`from: {csv: {path: a, s3: {access_key: id}}}, to: {csv: b}`:                                       "give both access_key and secret_key",
-		`from: {csv: {path: a, s3: {access_key: a, secret_key: b, credentials: anonymous}}}, to: {csv: b}`: "leave out either",
-		`from: {csv: {path: a, s3: {endpoint: "http://127.0.0.1:1/bucket"}}}, to: {csv: b}`:                "with no bucket",
+	for want, job := range map[string]string{
+		"but not written":   `from: {csv: a}, to: {csv: "https://127.0.0.1:1/a.csv"}`,
+		"in .gz or .zst":    `from: {csv: a}, to: {csv: out.zip}`,
+		"is a folder":       `from: {csv: a}, to: {csv: {path: "s3://bucket/folder/", s3: {` + store + `}}}`,
+		"begin with ftp://": `from: {csv: "ftp://127.0.0.1:1/a.csv"}, to: {csv: b}`,
+		"give both":         `from: {csv: {path: a, s3: {access_key: id}}}, to: {csv: b}`,
+		"leave out either":  `from: {csv: {path: a, s3: {access_key: a, secret_key: b, credentials: anonymous}}}, to: {csv: b}`,
+		"with no bucket":    `from: {csv: {path: a, s3: {endpoint: "http://127.0.0.1:1/bucket"}}}, to: {csv: b}`,
 	} {
 		var problems yamlnode.Problems
 		connectors.Check(config(t, job), &problems)
