@@ -135,14 +135,3 @@ func (in *Input) prefixOfGrid(ctx context.Context, file storage.Entry, rows int6
 	}
 	return c.read, nothingMore, nil
 }
-
-// describeGrid takes the place of sampling, since the first file declares its columns.
-func (in *Input) describeGrid(ctx context.Context) error {
-	grid, _, err := in.openGrid(ctx, in.files[0])
-	if err != nil {
-		return err
-	}
-	defer grid.close()
-	in.Sample, in.types = grid.Shape(), map[string]columnType{}
-	return in.checkTypedNames()
-}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/stream"
 )
@@ -90,18 +92,49 @@ func TestParquetHasTheRawValuesAndTheirStatistics(t *testing.T) {
 }
 
 func TestWhatParquetCannotHoldIsABadRowOrARefusal(t *testing.T) {
-	type narrow struct{ N int32 }
-	type wide struct{ N int64 }
-	b := newBench(t, files{"1.parquet": parquetOf(t, []narrow{{1}}), "2.parquet": parquetOf(t, []wide{{2}, {1 << 40}, {3}})})
-	b.mustRun(`from: {parquet: "*.parquet"}, to: {parquet: out}, on_bad_row: {to: {parquet: bad}}`)
+	b := newBench(t, files{"in": "n\n" + strings.Repeat("1\n", 20_000) + "n/a\n2\n"})
+	b.mustRun(`from: {csv: in}, to: {parquet: out}, on_bad_row: {to: {parquet: bad}}`)
 	b.mustRun(`from: {parquet: bad}, to: {jsonl: reasons}`)
-	wantParts(t, b.read("reasons"), `{"row":{"N":1099511627776},"file":"2.parquet","line":2`, "does not fit the type int32", "set: {N: N}")
-	wantText(t, valuesOf(t, openParquet(t, b.read("out"))), lines("N 0 0 01000000|N 0 0 02000000|N 0 0 03000000"))
-	if result := b.mustRun(`from: {parquet: "*.parquet"}, stages: [{set: {N: N}}], to: {parquet: out}`); result.Written != 4 {
-		t.Errorf("by the advice, %d rows are written", result.Written)
+	wantParts(t, b.read("reasons"), `{"row":{"n":"n/a"},"file":"in","line":20002`, "not a number")
+	wantText(t, valuesOf(t, openParquet(t, b.read("out"))), strings.Repeat("n 0 0 0100000000000000\n", 20_000)+"n 0 0 0200000000000000\n")
+	_, err := b.run(`from: {parquet: out}, stages: [{set: {n: 'n > 1 ? date("2026-01-01") : n'}}], to: {parquet: out2}`)
+	wantError(t, err, `column "n" has both dates and other values`)
+}
+
+func TestParquetFilesOfAGlobMayDiffer(t *testing.T) {
+	type older struct {
+		N    int32  `parquet:"n"`
+		Name []byte `parquet:"name"`
+		Gone bool   `parquet:"gone"`
 	}
-	_, err := b.run(`from: {parquet: "*.parquet"}, stages: [{set: {N: 'N > 1 ? date("2026-01-01") : N'}}], to: {parquet: out}`)
-	wantError(t, err, `column "N" has both dates and other values`)
+	type newer struct {
+		Added int8   `parquet:"added"`
+		Name  string `parquet:"name"`
+		N     int64  `parquet:"N"`
+	}
+	b := newBench(t, files{
+		"1.parquet": parquetOf(t, []older{{1, []byte("abcd"), true}}), "2.parquet": parquetOf(t, []newer{{7, "Zoë", 1 << 40}}),
+	})
+	b.mustRun(`from: {parquet: {path: "*.parquet", metadata: true}}, to: [{parquet: out}, {csv: some, stages: [{filter: added > 1}, {select: [gone, n]}]}]`)
+	wantText(t, b.read("some"), lines("gone,n|,1099511627776"))
+	wantParts(t, fmt.Sprint(b.notices), `2.parquet: column "name" is text in some files and bytes in others`)
+	wantParts(t, fieldsOf(openParquet(t, b.read("out"))), "int64 n ", "name (STRING)", "boolean gone", "added (INT(8,true))")
+	b.mustRun(`from: {parquet: out}, stages: [{drop: _line}], to: {csv: all}`)
+	wantText(t, b.read("all"), lines("n,name,gone,added,_file|1,abcd,true,,1.parquet|1099511627776,Zoë,,7,2.parquet"))
+}
+
+func TestDurationsOfArrowAreNamed(t *testing.T) {
+	type row struct {
+		N    int64 `parquet:"n"`
+		Took int64 `parquet:"took"`
+	}
+	// As pyarrow notes an int64 and a duration[us].
+	const schema = "/////7AAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAIAAABIAAAABAAAAND///8AAAESEAAAABwAAAAEAA" +
+		"AAAAAAAAQAAAB0b29rAAAGAAgABgAGAAAAAAACABAAFAAIAAYABwAMAAAAEAAQAAAAAAABAhAAAAAcAAAABAAAAAAAAAABAAAAbgAAAAgADAAIAAcACAAAAAAAAAFAAAAAAAAAAA=="
+	b := newBench(t, files{"in": parquetOf(t, []row{{1, 90e6}}, parquet.KeyValueMetadata("ARROW:schema", schema))})
+	b.mustRun(`from: {parquet: in}, to: {csv: out}`)
+	wantText(t, strings.Join(b.notices, "|"),
+		`in: column "took" holds durations, which are read as numbers of microseconds; set types: {took: int} to confirm this`)
 }
 
 func TestParquetResumes(t *testing.T) {

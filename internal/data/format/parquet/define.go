@@ -16,7 +16,7 @@ const mostDigits = 38
 // elementsFor returns the field for a declared type, or nil if only the values can tell which one holds them.
 func elementsFor(name string, t *batch.Type) []meta.SchemaElement {
 	switch {
-	case t == nil || t.Loose:
+	case t == nil || t.Loose && t.Stored == "":
 		return nil
 	case t.System == system && t.Stored != "":
 		elements, _ := parseElements([]byte(t.Stored)) // they have been marshalled here

@@ -22,7 +22,7 @@ func (g *grid) excludes(r *groupInfo) bool {
 	excluded := false
 	for _, bound := range options.Needs.Bounds {
 		slot, err := g.shape.Find(bound.Column)
-		if err != nil || !g.columns[slot].isFlat() || options.Declared(bound.Column) != "" {
+		if err != nil || slot >= len(g.columns) || !g.columns[slot].isFlat() || options.Declared(bound.Column) != "" {
 			return false
 		}
 		c := g.columns[slot]

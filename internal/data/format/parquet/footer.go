@@ -24,9 +24,14 @@ type (
 		Schema              []meta.SchemaElement     `thrift:"2,required"`
 		NumRows             int64                    `thrift:"3,required"`
 		RowGroups           []groupInfo              `thrift:"4,required"`
+		Notes               []note                   `thrift:"5,optional"`
 		CreatedBy           string                   `thrift:"6,optional"`
 		ColumnOrders        []meta.ColumnOrder       `thrift:"7,optional"`
 		EncryptionAlgorithm meta.EncryptionAlgorithm `thrift:"8,optional"`
+	}
+	note struct {
+		Key   string `thrift:"1,required"`
+		Value string `thrift:"2,optional"`
 	}
 	groupInfo struct {
 		Columns             []chunkEntry `thrift:"1,required"`

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"math"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -63,6 +64,8 @@ func (g *grid) open() (err error) {
 			return err
 		}
 	}
+	g.addAbsentColumns()
+	g.warnOfDurations()
 	for i := range g.footer.RowGroups {
 		if err := g.checkGroup(&g.footer.RowGroups[i], end); err != nil {
 			return err
@@ -89,12 +92,31 @@ func (g *grid) addColumn(c *column) error {
 	}
 	// Older writers store text as plain bytes, and some call any bytes text.
 	switch l, wanted := c.leaves[0], options.Declared(c.name); {
-	case c.isFlat() && l.Class == batch.BytesClass && wanted.IsText():
+	case c.isFlat() && l.Class == batch.BytesClass && (wanted.IsText() || wanted == "" && g.isTextElsewhere(c.name)):
 		l.Class = batch.TextClass
 	case c.isFlat() && l.Class == batch.TextClass && wanted == format.Bytes:
 		l.Class = batch.BytesClass
 	}
 	return c.unreadable
+}
+
+func (g *grid) isTextElsewhere(column string) bool {
+	all := g.file.InputColumns()
+	if all == nil {
+		return false
+	}
+	t := all.TypeAt(all.Index(column))
+	return t != nil && t.Class == batch.TextClass
+}
+
+// addAbsentColumns gives the rows nulls in those that only other files of the input have.
+func (g *grid) addAbsentColumns() {
+	all, own := g.file.InputColumns(), g.shape.With(g.shape.Names)
+	for slot := 0; all != nil && slot < len(all.Names); slot++ {
+		if own.Index(all.Names[slot]) < 0 {
+			g.shape.Names = append(slices.Clip(g.shape.Names), all.Names[slot])
+		}
+	}
 }
 
 func (g *grid) checkGroup(r *groupInfo, pagesEnd int64) error {

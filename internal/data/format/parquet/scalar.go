@@ -87,6 +87,8 @@ func (s *scalar) annotate(e *meta.SchemaElement) (suits bool) {
 	case *meta.StringType, *meta.EnumType:
 		s.Class, s.Size = batch.TextClass, 0
 		return isBytes
+	case *meta.NullType: // which tells nothing of what the column holds on another day
+		s.Type = batch.Type{Class: s.Class, Size: s.Size, Loose: true}
 	case *meta.JsonType:
 		s.Class = batch.JSONClass
 		return isBytes

@@ -199,7 +199,9 @@ func (c *column) declared() *batch.Type {
 	t := batch.Type{Class: batch.JSONClass, System: system, Name: "nested value"}
 	switch {
 	case c.isFlat():
-		t = c.leaves[0].Type
+		if t = c.leaves[0].Type; t.Loose {
+			t.Class, t.Size = batch.OtherClass, 0
+		}
 	case c.form == listForm && c.children[0].form == scalarForm:
 		item := c.leaves[0].Type
 		t.Class, t.Item, t.Name = batch.ListClass, &item, "list of "+item.Name

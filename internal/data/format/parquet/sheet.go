@@ -74,14 +74,14 @@ func (c *sheetColumn) findSpans(needed int) (err error) {
 // Table implements [format.Sheet].
 func (sh *sheet) Table(s *batch.Scratch) *batch.Table {
 	t := s.NewTable(sh.grid.shape, sh.lines)
-	for slot := range sh.columns {
+	for slot := range sh.grid.shape.Names {
 		t.Columns = append(t.Columns, sh.columnAt(slot))
 	}
 	return t
 }
 
 func (sh *sheet) columnAt(slot int) batch.Column {
-	if sh.grid.file.Options.Needs.NoOthers && !sh.grid.isUsed[slot] {
+	if slot >= len(sh.columns) || sh.grid.file.Options.Needs.NoOthers && !sh.grid.isUsed[slot] {
 		return &sh.null
 	}
 	return &sh.columns[slot]
