@@ -65,6 +65,9 @@ func (j *jobMeter) observe(e *stream.Event) {
 	if e.Kind == stream.EventStarted { // its totals are those from before a resume
 		j.started, j.last = true, e.Report
 		j.last.Stages = make([]stream.StageStats, len(e.Report.Stages))
+		for i, stage := range e.Report.Stages { // as are those of a stream step's outputs
+			j.last.Stages[i].In, j.last.Stages[i].Out = stage.In, stage.Out
+		}
 		j.jobsRunning.WithLabelValues(name).Inc()
 	}
 	if j.started {

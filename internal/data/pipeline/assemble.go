@@ -29,9 +29,6 @@ func (j *Job) assemble(source stream.Stream[*Batch], shared []Step, branches []c
 	someBranchHas := func(is func(Step) bool) bool {
 		return slices.ContainsFunc(branches, func(c chain) bool { return slices.ContainsFunc(c.steps, is) })
 	}
-	if j.sendsPartBatches() {
-		source = stream.From(newFlushSource(tickingSource{sealingSource{j.input, j}}, j.workers), stream.Name(sourceName))
-	}
 	a := &assembly{job: j, batches: source}
 	a.begin(trunk)
 	switch {

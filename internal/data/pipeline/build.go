@@ -32,7 +32,11 @@ func (r *route) columns() []string {
 
 // build checks the stages against the columns, and makes the stream that leads to the sink set.
 func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
-	source := stream.From(newFlushSource(sealingSource{j.input, j}, j.workers), stream.Name(sourceName))
+	var input stream.Source[*Batch] = sealingSource{j.input, j}
+	if j.sendsPartBatches() {
+		input = tickingSource{input}
+	}
+	source := stream.From(newFlushSource(input, j.workers), stream.Name(sourceName))
 	shared, err := j.plan(ctx, j.Stages, j.input.Sample())
 	if err != nil {
 		return source, err

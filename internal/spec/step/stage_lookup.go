@@ -51,7 +51,7 @@ func (p *Parser) keyPairs(on *yamlnode.Node) (left, right []string) {
 var joinStage = stage{
 	decl.Key{Name: "join", Type: decl.Map, Description: "Pair rows with those of a second source, many to many.", Keys: []decl.Key{
 		secondSourceKey,
-		{Name: "stages", Description: "Stages that shape the second source.", Schema: []byte(`{"$ref": "#/$defs/stages"}`)},
+		{Name: "stages", Description: "Stages that shape the second source.", Schema: []byte(`{"$ref": "#/definitions/stages"}`)},
 		onKey,
 		{
 			Name: "how", Type: decl.String, Choices: []string{"inner", "left", "right", "full", "semi", "anti"},
