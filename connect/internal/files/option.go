@@ -92,5 +92,10 @@ func configure(kind *format.Format, purpose Use, opts []Option) (s Settings, err
 	if s.OnBadRow != nil && s.DeadLetter != nil {
 		err = cmp.Or(err, errors.New("a bad row goes either to OnBadRow or to DeadLetter; give one of them"))
 	}
+	s.Read.Access.Wording, s.Target.Format = inGo, kind.Name
+	if notify := s.Read.Notify; notify != nil {
+		warn := func(text string) { notify(text, true) }
+		s.Read.Access.Warn, s.Target.Warn, s.Write.Warn = warn, warn, warn
+	}
 	return s, err
 }

@@ -28,10 +28,6 @@ type sink[T any] struct {
 func (s *sink[T]) configure() (Settings, error) {
 	settings, err := configure(s.format, Writes, s.opts)
 	settings.Target.Path = s.path
-	if notify := settings.Read.Notify; notify != nil {
-		settings.Target.Warn = func(text string) { notify(text, true) }
-		settings.Write.Warn = settings.Target.Warn
-	}
 	return settings, err
 }
 

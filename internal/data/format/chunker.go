@@ -23,6 +23,7 @@ type Chunk struct {
 	Suspect Suspect
 
 	start  Position
+	style  *style
 	buffer []byte
 	grid   *gridFile
 
@@ -99,6 +100,8 @@ type Chunker struct {
 	text     *textFile // nil between files
 	file     *File
 	layout   Layout
+	style    *style // nil if the file has that of the input
+	scout    scout
 	read     prefix // the text before pending
 	lastRead byte
 	owner    *Chunk // whose buffer pending lies in
@@ -129,7 +132,11 @@ func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) 
 
 // Position returns the position after the last chunk.
 func (c *Chunker) Position() Position {
-	return Position{finished: len(c.finished), current: c.read, ended: c.ended}
+	p := Position{finished: len(c.finished), current: c.read, ended: c.ended}
+	if c.style != nil {
+		p.departures = c.style.departures
+	}
+	return p
 }
 
 // Progress returns the stored bytes that the chunks handed out stand for, and those in all.
@@ -151,7 +158,7 @@ func (c *Chunker) noteProgress() {
 
 // doneOfFile reaches the file's size only with the last of its text.
 func (c *Chunker) doneOfFile() int64 {
-	done := c.text.top.inFile(c.text.top.taken() - int64(len(c.pending)))
+	done := c.text.top.inFile(c.text.top.taken() - int64(len(c.pending)+len(c.scout.ahead)))
 	switch size := c.unread[0].Size; {
 	case size == 0: // as for a pipe
 		return done
@@ -196,7 +203,7 @@ func (c *Chunker) finishFile() {
 	c.finished = append(c.finished, c.read)
 	c.mu.Unlock()
 	c.finishedSize += c.unread[0].Size
-	c.unread, c.read = c.unread[1:], prefix{}
+	c.unread, c.read, c.style = c.unread[1:], prefix{}, nil
 	c.noteProgress()
 }
 
@@ -217,7 +224,12 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 	if err := head.skipRows(); err != nil {
 		return err
 	}
-	c.layout, err = c.in.format.ReadHeader(head)
+	if c.layout, err = c.in.format.ReadHeader(head); err != nil {
+		return err
+	}
+	if c.in.types != nil && len(c.in.files) > 1 { // the sample of a lone file is its own
+		c.style, err = c.scout.findStyle(c)
+	}
 	return err
 }
 
@@ -290,7 +302,7 @@ func (c *Chunker) fill(size int) error {
 		c.move(c.pending, size)
 	}
 	for len(c.pending) < size && !c.atEnd {
-		n, err := c.text.reader.Read(c.pending[len(c.pending):size])
+		n, err := c.scout.read(c.text.reader, c.pending[len(c.pending):size])
 		c.pending = c.pending[:len(c.pending)+n]
 		c.atEnd = errors.Is(err, io.EOF)
 		if err != nil && !c.atEnd {
@@ -321,7 +333,7 @@ func (c *Chunker) take(size int) *Chunk {
 		c.move(c.pending, len(c.pending))
 	}
 	chunk.Data, chunk.start, chunk.Line = data, start, line
-	chunk.File, chunk.Layout, chunk.Suspect = c.file, c.layout, c.suspect
+	chunk.File, chunk.Layout, chunk.Suspect, chunk.style = c.file, c.layout, c.suspect, c.style
 	chunk.doneBefore, chunk.doneAfter = doneBefore, c.done.Load()
 	return chunk
 }

@@ -25,16 +25,24 @@ type converter struct {
 	opts             *ReadOptions
 	// keepsNull says that the file tells a null from an empty cell.
 	keepsNull bool
+	// borrower is the file, if the order is that of other files and no date has depended on it yet.
+	borrower *File
 
 	json   batch.Scanner
 	buffer []byte
 }
 
-func (in *Input) converters(shape *batch.Shape) []converter {
+func (in *Input) converters(shape *batch.Shape, style *style) []converter {
 	var converters []converter
 	for place, name := range shape.Names {
 		declared, inferred := in.opts.Declared(name), in.types[batch.Fold(name)]
+		if style != nil {
+			inferred.notation = style.notations[batch.Fold(name)]
+		}
 		c := converter{column: name, place: place, order: cmp.Or(in.opts.DateOrder, inferred.order), opts: &in.opts}
+		if style != nil && style.borrowsOrder[batch.Fold(name)] {
+			c.borrower = style.file
+		}
 		c.keepsNull = in.format.OpenGrid != nil || in.opts.Backslash
 		if declared != Raw {
 			c.declared = declared.Base()
@@ -119,7 +127,14 @@ func (c *converter) date(text string) (batch.Value, error) {
 	if v, ok := batch.ParseISO(text); ok {
 		return v, nil
 	}
-	return c.opts.readDate(text, c.order)
+	v, err := c.opts.readDate(text, c.order)
+	if err == nil && c.borrower != nil {
+		if _, unclear := c.opts.readDate(text, batch.EitherOrder); unclear != nil {
+			c.borrower.warnOfBorrowedOrder(c.column, c.order)
+			c.borrower = nil
+		}
+	}
+	return v, err
 }
 
 // ReadDate reads a cell as if its column were declared a date, by the options alone.

@@ -47,7 +47,7 @@ func (d *Decoder) untypedTables(c *Chunk, s *batch.Scratch, emit func(*batch.Tab
 	if format := c.File.in.format; format != d.format {
 		d.format, d.parser = format, format.NewParser()
 	}
-	d.typist.use(c.File.in)
+	d.typist.use(c.File.in, c.style)
 	d.parsed.reset(c.File, utf8.Valid(c.Data))
 	d.records, d.firstRow = 0, 0
 	fault := d.parser.Parse(c, &d.parsed)

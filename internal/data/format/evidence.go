@@ -8,10 +8,12 @@ import (
 	"github.com/millrace/millrace/internal/data/format/sniff"
 )
 
-// evidence counts what a column's cells look like.
+// evidence counts what a column's cells look like in one file.
 type evidence struct {
-	name     string
-	declared Type
+	name, file string
+	declared   Type
+	// isWords says that earlier files have shown the column to be words.
+	isWords bool
 
 	cells   int // all that are not empty
 	numbers int
@@ -32,14 +34,14 @@ type evidence struct {
 	space                                    batch.Space
 }
 
-func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter byte) {
+func (e *evidence) add(cell string, line int64, opts *ReadOptions, delimiter byte) {
 	if e.declared != "" && e.declared != Date && !e.declared.isNumber() || slices.Contains(opts.NullValues, cell) {
 		return
 	}
 	e.cells++
 	if e.declared == Date {
 		if long, ok := opts.withCentury(cell); ok {
-			e.shortYear.note(cell, r)
+			e.shortYear.note(cell, e.file, line)
 			cell = long
 		}
 		e.addDate(cell)
@@ -55,21 +57,21 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 		if i := strings.IndexByte(number, '.'); i >= 0 && !stated {
 			e.points++
 			e.semicolons = e.semicolons || delimiter == ';'
-			e.point.note(cell, r)
+			e.point.note(cell, e.file, line)
 			if !mayGroup(number, i) {
 				e.clearPoints++
 			}
 		}
 		return
 	}
-	e.odd.note(cell, r)
+	e.odd.note(cell, e.file, line)
 	comma := strings.IndexByte(cell, ',')
 	hasDecimalComma := comma >= 0 && !stated && delimiter != ',' && batch.IsNumeral(cell[:comma]+"."+cell[comma+1:])
 	if !hasDecimalComma {
-		e.odder.note(cell, r)
+		e.odder.note(cell, e.file, line)
 	}
 	// The closer looks are spared a column that has shown itself to be words.
-	if words := e.cells - e.numbers - e.commas - e.nearly - e.absent; words > 100 && words > 10*e.numbers {
+	if e.isWords || e.showsWords() {
 		if e.dates == e.cells-1 {
 			e.dates++
 		}
@@ -88,11 +90,16 @@ func (e *evidence) add(cell string, r *batch.Row, opts *ReadOptions, delimiter b
 	case e.dates == e.cells-1 && sniff.LooksLikeDate(cell):
 		e.dates++
 		if len(cell) < 10 || cell[4] != '-' && cell[4] != '/' || cell[7] != cell[4] {
-			e.unsortable.note(cell, r)
+			e.unsortable.note(cell, e.file, line)
 		}
 	case sniff.NearlyNumber(cell):
 		e.nearly++
 	}
+}
+
+func (e *evidence) showsWords() bool {
+	words := e.cells - e.numbers - e.commas - e.nearly - e.absent
+	return words > 100 && words > 10*e.numbers
 }
 
 func (e *evidence) addQuoted(text string) {
@@ -124,22 +131,3 @@ func (e *evidence) numeric() bool {
 }
 
 func (e *evidence) commaColumn() bool { return e.numeric() && e.points == 0 }
-
-func (e *evidence) kind(decimalComma bool) batch.Kind {
-	numbers := e.numbers
-	if decimalComma {
-		numbers += e.commas
-	}
-	numberLike := e.numbers + e.commas + e.nearly
-	switch {
-	case e.declared != "":
-		return batch.Text
-	case e.cells == 0:
-		return batch.Mixed // words that come later pass, and numbers are still added and ordered as numbers
-	case numbers == e.cells:
-		return batch.Numeral
-	case e.padded == 0 && numberLike > 0 && (numberLike+e.absent == e.cells || 2*numberLike > e.cells):
-		return batch.Mixed
-	}
-	return batch.Text
-}

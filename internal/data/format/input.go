@@ -30,7 +30,7 @@ type Input struct {
 	types map[string]columnType
 
 	mu    sync.Mutex
-	said  map[string]bool
+	said  map[remark]bool
 	grids map[*gridFile]bool // those that are open
 }
 
@@ -48,9 +48,10 @@ func Open(ctx context.Context, format *Format, pattern string, opts ReadOptions)
 	case ",":
 		opts.Decimal = '.'
 	}
+	pattern = opts.Access.Conceal(pattern)
 	in := &Input{
 		format: format, storage: opts.Access.For(pattern), opts: opts, pattern: pattern,
-		said: map[string]bool{}, grids: map[*gridFile]bool{},
+		said: map[remark]bool{}, grids: map[*gridFile]bool{},
 	}
 	err := in.find(ctx)
 	if err == nil {
@@ -109,19 +110,27 @@ func (in *Input) refusef(place, cause, cure string, args ...any) error {
 }
 
 func (in *Input) noticef(place, format string, args ...any) {
-	in.say(place, in.opts.Wording.Sprintf(format, args...), false)
+	in.say(place, remark{text: in.opts.Wording.Sprintf(format, args...)}, false)
 }
 
 func (in *Input) warnf(place, format string, args ...any) {
-	in.say(place, in.opts.Wording.Sprintf(format, args...), true)
+	in.say(place, remark{text: in.opts.Wording.Sprintf(format, args...)}, true)
 }
 
-// say gives each text once, at the first place where it comes up.
-func (in *Input) say(place, text string, warning bool) {
+// warnOfEachf is [File.Warnf] for what must be said of every file that it is true of.
+func (f *File) warnOfEachf(line int64, format string, args ...any) {
+	f.in.say(Place(f.Name, line), remark{f.Name, f.Sprintf(format, args...)}, true)
+}
+
+// A remark with no file is about the whole input.
+type remark struct{ file, text string }
+
+// say gives each remark once, at the first place where it comes up.
+func (in *Input) say(place string, r remark, warning bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.opts.Notify != nil && !in.said[text] {
-		in.said[text] = true
-		in.opts.Notify(place+": "+text, warning)
+	if in.opts.Notify != nil && !in.said[r] {
+		in.said[r] = true
+		in.opts.Notify(place+": "+r.text, warning)
 	}
 }

@@ -39,6 +39,8 @@ func decodePrefix(d *codec.Decoder) prefix {
 type Position struct {
 	finished int    // how many files have been read to their end
 	current  prefix // of the next one; empty if it has not been begun
+	// departures are those of that file, as [Input.departures] gives them.
+	departures string
 	// ended says that the end of the input has been reported. No row may follow that, even if more have come.
 	ended bool
 }
@@ -55,13 +57,15 @@ func (p Position) encode(e *codec.Encoder, whole bool) {
 	e.WriteBool(whole)
 	e.WriteUvarint(uint64(p.finished))
 	p.current.encode(e)
+	e.WriteString(p.departures)
 	e.WriteBool(p.ended)
 }
 
 // decodePosition reads what follows the version.
 func decodePosition(d *codec.Decoder) (p Position, whole bool) {
 	whole = d.ReadBool()
-	return Position{finished: int(d.ReadUvarint()), current: decodePrefix(d), ended: d.ReadBool()}, whole
+	p = Position{finished: int(d.ReadUvarint()), current: decodePrefix(d), departures: d.ReadString(), ended: d.ReadBool()}
+	return p, whole
 }
 
 // A storedPosition has all that a resume checks.
@@ -112,8 +116,7 @@ func (c *Chunker) WholePosition(short []byte) []byte {
 	for _, column := range columns {
 		e.WriteString(column.name)
 		e.WriteUint8(uint8(column.kind))
-		e.WriteBool(column.decimalComma)
-		e.WriteUint8(uint8(column.order))
+		column.encode(e)
 		e.WriteBool(column.quotedNumbers)
 	}
 	return e.Bytes()
@@ -132,8 +135,7 @@ func (in *Input) decodeStored(saved []byte) (p storedPosition, err error) {
 	}
 	for range d.ReadLen(1) {
 		p.columns = append(p.columns, sampledColumn{d.ReadString(), columnType{
-			kind: batch.Kind(d.ReadUint8()), decimalComma: d.ReadBool(), order: batch.DateOrder(d.ReadUint8()),
-			quotedNumbers: d.ReadBool(),
+			kind: batch.Kind(d.ReadUint8()), notation: decodeNotation(d), quotedNumbers: d.ReadBool(),
 		}})
 	}
 	if err := d.Finish(); err != nil {

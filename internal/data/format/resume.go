@@ -54,6 +54,9 @@ func (c *Chunker) resume(ctx context.Context, saved []byte) error {
 		if err := c.reopen(ctx, stored.current); err != nil {
 			return err
 		}
+		if typesErr == nil {
+			return c.checkStyle(stored.departures)
+		}
 	}
 	return typesErr
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -24,7 +23,8 @@ var errSampled = errors.New("enough rows sampled")
 type survey struct {
 	in      *Input
 	names   []string
-	columns map[string]*evidence // by folded name
+	columns map[string]*tally // by folded name
+	file    *fileEvidence     // of the one being read, which has yet to be added to columns
 	rows    int
 	auditor sniff.Auditor
 	// wrapper is the key of a list of objects in the first row of JSON that is not an array.
@@ -36,9 +36,8 @@ func (in *Input) sample(ctx context.Context) error {
 	if in.format.OpenGrid != nil {
 		return in.describeGrid(ctx)
 	}
-	wantsDates := in.opts.DateOrder == batch.EitherOrder &&
-		(in.opts.AllTypes == Date || slices.Contains(slices.Collect(maps.Values(in.opts.Types)), Date))
-	s := &survey{in: in, columns: map[string]*evidence{}}
+	wantsDates := in.wantsDates()
+	s := &survey{in: in, columns: map[string]*tally{}, file: &fileEvidence{}}
 	table, known := in.format.Table, in.format.Columns != nil
 	if known {
 		in.Sample = &batch.Shape{Names: in.format.Columns, File: in.pattern, Fixed: true}
@@ -60,6 +59,11 @@ func (in *Input) sample(ctx context.Context) error {
 	return s.conclude()
 }
 
+func (in *Input) wantsDates() bool {
+	return in.opts.DateOrder == batch.EitherOrder &&
+		(in.opts.AllTypes == Date || slices.Contains(slices.Collect(maps.Values(in.opts.Types)), Date))
+}
+
 func (s *survey) read(ctx context.Context, limit int) error {
 	c := &Chunker{in: s.in, size: defaultChunkSize, unread: s.in.files}
 	defer c.Close()
@@ -73,7 +77,7 @@ func (s *survey) read(ctx context.Context, limit int) error {
 		for i, v := range r.Values {
 			switch {
 			case v.Kind == batch.Text && (s.in.format.Table || all[i].declared == Date):
-				all[i].add(v.S, r, &s.in.opts, hints.Delimiter)
+				all[i].add(v.S, r.Line, &s.in.opts, hints.Delimiter)
 			case v.Kind == batch.Text:
 				all[i].addQuoted(v.S)
 			case s.rows == 0 && hints.MayWrapRows && v.IsList() && strings.HasPrefix(strings.TrimSpace(v.S[1:]), "{"):
@@ -90,6 +94,10 @@ func (s *survey) read(ctx context.Context, limit int) error {
 	var decoder RowDecoder
 	for size := 0; s.in.pipe == nil || size < mostSampled; {
 		chunk, err := c.Next(ctx)
+		if c.file != nil && c.file != s.file.File {
+			s.finishFile()
+			s.file, columns = &fileEvidence{File: c.file}, batch.Cache[[]*evidence]{Make: s.columnsOf}
+		}
 		if c.layout != nil {
 			hints = c.layout.Hints()
 		}
@@ -108,6 +116,15 @@ func (s *survey) read(ctx context.Context, limit int) error {
 		}
 	}
 	return nil
+}
+
+// finishFile adds what one file has shown to what is known of the input, and returns its notations.
+func (s *survey) finishFile() map[string]notation {
+	own := s.file.settle()
+	for key, e := range s.file.byKey {
+		s.columns[key].add(e, own[key])
+	}
+	return own
 }
 
 // noColumns stands in the sample for a record that is no row.
@@ -131,12 +148,13 @@ func (s *survey) columnsOf(shape *batch.Shape) ([]*evidence, error) {
 	for i, name := range shape.Names {
 		key := batch.Fold(name)
 		if s.columns[key] == nil {
-			s.columns[key] = &evidence{name: name, declared: s.in.opts.Declared(name)}
+			s.columns[key] = &tally{evidence: evidence{name: name, declared: s.in.opts.Declared(name)}}
 			s.names = append(s.names, name)
 		} else if keys[key] && !slices.Contains(s.names, name) {
 			s.names = append(s.names, name)
 		}
-		all[i], keys[key] = s.columns[key], true
+		all[i], keys[key] = s.file.column(name), true
+		all[i].isWords = s.columns[key].showsWords()
 	}
 	return all, nil
 }
@@ -163,39 +181,20 @@ func (s *survey) conclude() error {
 			"the file is one object, and so one row; "+
 				"if the rows are its list %q, start with the stage jq: '.[%[1]q][]'", s.wrapper)
 	}
-	var commas, points bool
-	order := batch.EitherOrder
-	for _, name := range s.names {
-		e := s.columns[batch.Fold(name)]
-		commas = commas || e.commaColumn() && e.clearCommas > 0
-		points = points || e.numeric() && e.clearPoints > 0
-		if order == batch.EitherOrder {
-			order = e.order
+	if own := s.finishFile(); len(in.files) == 1 { // each of several is reported when it is opened
+		if err := s.file.report(own); err != nil {
+			return err
 		}
 	}
 	types := map[string]columnType{}
 	for _, name := range s.names {
-		e := s.columns[batch.Fold(name)]
-		if e.order == batch.EitherOrder {
-			e.order = order
-		}
-		t := columnType{order: e.order}
-		t.decimalComma = e.commaColumn() && (e.clearCommas > 0 || commas && !points)
-		if commas && !points && e.numeric() && e.points > 0 {
-			return in.refusef(e.point.place(),
-				fmt.Sprintf("column %q holds %s, while other columns have decimal commas", e.name, e.point.cell),
-				"set %s if the point groups digits, or %s", fault.Set("thousands", `"."`), batch.OrType(e.name, "string"))
-		}
-		if !points && e.numeric() && e.points > 0 && e.semicolons {
-			in.warnf(e.point.place(),
-				"column %q holds %s, which is read with a decimal point; set %s if the point groups digits, or %s if it does not",
-				e.name, e.point.cell, fault.Set("thousands", `"."`), fault.Set("decimal", `"."`))
-		}
+		column := s.columns[batch.Fold(name)]
+		t := columnType{notation: column.shared()}
 		if in.format.Table {
-			t.kind = e.kind(t.decimalComma)
+			t.kind = column.kind(t.decimalComma)
 		}
-		t.quotedNumbers = e.declared == "" && e.quoted > 0 && e.quoted == e.quotedNumbers
-		s.report(e, t)
+		t.quotedNumbers = column.declared == "" && column.quoted > 0 && column.quoted == column.quotedNumbers
+		s.report(&column.evidence, t)
 		types[batch.Fold(name)] = t
 	}
 	in.types = types
@@ -204,13 +203,7 @@ func (s *survey) conclude() error {
 
 func (s *survey) report(e *evidence, t columnType) {
 	in := s.in
-	switch {
-	case t.decimalComma && e.commas > 0:
-		in.noticef(in.Sample.File, "numbers have decimal commas (%s overrides this)", fault.Key("decimal"))
-	case e.declared == Date && e.order != batch.EitherOrder && e.openDates > 0 && in.opts.DateOrder == batch.EitherOrder:
-		in.noticef(in.Sample.File, "dates in column %q have the %s first (%s overrides this)", e.name,
-			map[batch.DateOrder]string{batch.DayFirst: "day", batch.MonthFirst: "month"}[e.order], fault.Key("date_order"))
-	case e.declared == "" && e.dates > 0 && e.dates == e.cells && e.unsortable.cell != "":
+	if e.declared == "" && e.dates > 0 && e.dates == e.cells && e.unsortable.cell != "" {
 		in.warnf(e.unsortable.place(), "column %q holds dates such as %s, which are compared as text; %s to read them as dates",
 			e.name, batch.Quote(e.unsortable.cell), batch.SetType(e.name, "date"))
 	}
@@ -220,9 +213,13 @@ func (s *survey) report(e *evidence, t columnType) {
 			batch.Quote(e.shortYear.cell), e.name, defaultEarliestYear, defaultEarliestYear+99, fault.Key("earliest_year"))
 	}
 	if odd := cmp.Or(e.odder, e.odd); t.kind == batch.Mixed && e.declared == "" && odd.cell != "" && !batch.IsPadded(odd.cell) {
-		in.warnf(odd.place(), "column %q is read as text because of %s; %s", e.name, batch.Quote(odd.cell),
-			batch.Advice(e.name, odd.cell))
+		in.warnOfText(e.name, odd)
 	}
+}
+
+func (in *Input) warnOfText(column string, odd sighting) {
+	in.warnf(odd.place(), "column %q is read as text because of %s; %s", column, batch.Quote(odd.cell),
+		batch.Advice(column, odd.cell))
 }
 
 // HasQuotedNumbers reports whether the text in a column of JSON is all numbers, as far as it was sampled.
@@ -236,9 +233,9 @@ type sighting struct {
 	cell string
 }
 
-func (s *sighting) note(cell string, r *batch.Row) {
+func (s *sighting) note(cell, file string, line int64) {
 	if s.cell == "" {
-		*s = sighting{r.Shape.File, r.Line, strings.Clone(cell)}
+		*s = sighting{file, line, strings.Clone(cell)}
 	}
 }
 

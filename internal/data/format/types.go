@@ -69,9 +69,9 @@ func (t Type) isNumber() bool { return t == Int || t == Float || t.Base() == Dec
 
 // columnType is what sampling found out about a column.
 type columnType struct {
-	kind         batch.Kind
-	decimalComma bool
-	order        batch.DateOrder
+	kind batch.Kind
+	// notation is that on which the sampled files agree.
+	notation
 	// quotedNumbers is for [Input.HasQuotedNumbers].
 	quotedNumbers bool
 }

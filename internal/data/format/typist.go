@@ -6,7 +6,8 @@ import (
 
 // A typist gives the columns of an input's tables their types. It is for one goroutine.
 type typist struct {
-	in *Input
+	in    *Input
+	style *style
 	// idle says that no column of the input has a converter.
 	idle       bool
 	converters batch.Cache[[]converter]
@@ -14,15 +15,16 @@ type typist struct {
 	misfits    []batch.Failure
 }
 
-func (y *typist) use(in *Input) {
-	if in == y.in {
+func (y *typist) use(in *Input, style *style) {
+	if in == y.in && style == y.style {
 		return
 	}
+	y.style = style
 	opts := &in.opts
 	hasOptions := len(opts.Types) > 0 || opts.AllTypes != "" || opts.TypeOf != nil || opts.NullValues != nil
 	y.in, y.idle = in, in.types == nil || !in.format.Table && !hasOptions
 	y.converters = batch.Cache[[]converter]{Make: func(shape *batch.Shape) ([]converter, error) {
-		return in.converters(shape), nil
+		return in.converters(shape, style), nil
 	}}
 }
 

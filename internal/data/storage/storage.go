@@ -50,8 +50,8 @@ type Entry struct {
 	member *member // set if it lies in an archive
 }
 
-// A File is an open input. Read goes through it from the start, and fails with
-// [fault.Stale] once the bytes that it gave are no longer those in the file. A local file may grow.
+// A File is an open input. Read goes through it from the start. It and ReadAt fail with
+// [fault.Stale] once the bytes that they gave are no longer those in the file. A local file may grow.
 // ReadAt may be called from many goroutines. [Entry.Explain] words the errors of both.
 type File interface {
 	io.ReadCloser

@@ -24,7 +24,7 @@ func stampOf(f *os.File) (stamp, error) {
 	return stamp{info.Size(), info.ModTime().UnixNano(), ChangeTime(info)}, nil
 }
 
-// A watchedFile is read from its start, and fails a Read once the bytes read
+// A watchedFile fails a Read or a ReadAt once the bytes that it read
 // before are no longer those in the file. The file may grow.
 type watchedFile struct {
 	file *os.File
@@ -36,6 +36,8 @@ type watchedFile struct {
 	// compared is how much had been read at the last comparison, and suspect says that the stamp has changed since.
 	compared int64
 	suspect  bool
+
+	spans spanLog // of ReadAt
 }
 
 func watch(entry Entry) (*watchedFile, error) {
@@ -48,7 +50,7 @@ func watch(entry Entry) (*watchedFile, error) {
 		f.Close()
 		return nil, err
 	}
-	return &watchedFile{file: f, name: entry.Name, seen: seen}, nil
+	return &watchedFile{file: f, name: entry.Name, seen: seen, spans: spanLog{seen: seen}}, nil
 }
 
 func (w *watchedFile) Read(p []byte) (int, error) {
@@ -61,7 +63,17 @@ func (w *watchedFile) Read(p []byte) (int, error) {
 	return n, readErr
 }
 
-func (w *watchedFile) ReadAt(p []byte, offset int64) (int, error) { return w.file.ReadAt(p, offset) }
+func (w *watchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, readErr := w.file.ReadAt(p, offset)
+	intact, err := w.spans.add(w.file, p[:n], offset)
+	switch {
+	case err != nil:
+		return 0, err
+	case !intact:
+		return 0, w.rewritten()
+	}
+	return n, readErr
+}
 
 func (w *watchedFile) Version() Version { return Version{w.seen.size, time.Unix(0, w.seen.modified)} }
 

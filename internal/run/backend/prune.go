@@ -11,6 +11,10 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
+const notReleased = "the run is pruned, but hidden files, unfinished uploads to S3, millrace_new_ tables or rows of " +
+	"millrace_checkpoints that its step left may still be there; no later prune will find them, so remove them by hand " +
+	"(an upload with aws s3api list-multipart-uploads and abort-multipart-upload): "
+
 // Prune removes the runs that finished before a time, and then what their steps
 // left outside the journal. In the other order, a run that was retried meanwhile
 // would find its checkpoints gone, and write its rows again.
@@ -32,9 +36,7 @@ func (e *Engine) Prune(ctx context.Context, before core.Time) (int, error) {
 				unreachable[left.node] = err
 			}
 			if err != nil {
-				e.config.Logger.WarnContext(ctx, "the run is pruned, but hidden files, "+
-					"millrace_new_ tables or rows of millrace_checkpoints "+
-					"that its step left may still be there: "+err.Error(), "run", left.run, "step", left.step)
+				e.config.Logger.WarnContext(ctx, notReleased+err.Error(), "run", left.run, "step", left.step)
 			}
 		}
 	}

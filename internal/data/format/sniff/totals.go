@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
 )
@@ -14,6 +15,14 @@ var (
 	totalsLabel = regexp.MustCompile(`(?i)^` + totalsWords + `\s*:?$`)
 	totalsWord  = regexp.MustCompile(`(?i)\b` + totalsWords + `\b`)
 )
+
+// IsTotalsLabel reports whether a cell is a label such as "Total".
+func IsTotalsLabel(cell string) bool { return totalsLabel.MatchString(cell) }
+
+// IsSubtotalLabel reports whether a cell is a label such as "Subtotal". It is quick for other text.
+func IsSubtotalLabel(cell string) bool {
+	return len(cell) > 3 && cell[2]|' ' == 'b' && strings.EqualFold(cell[:3], "sub") && IsTotalsLabel(cell)
+}
 
 // totalsLabel returns the place of a label such as "Total" in a record that has otherwise only amounts, or -1.
 func (r Record) totalsLabel() int {

@@ -101,6 +101,7 @@ func (p *parser) takeCell(place int, cell string) (reason string) {
 	case kind == batch.Text:
 		kind, text = c.textKind, p.trim(slot, text)
 		p.doubtText(slot, text)
+		p.doubtLabel(slot, text)
 	case kind == batch.Numeral && c.declared == format.Date && len(text) != len("20260304"):
 		return l.file.Sprintf("%s holds the number %s and no date; format it as a date in the workbook, or %s",
 			l.describeCell(place, p.line), text, batch.Declare("float"))

@@ -19,6 +19,8 @@ const (
 	mergedLabels  = "column %q has merged cells, whose value each of their rows gets; " + unmergeCure
 	mergedNumbers = "column %q has numbers in merged cells, which only the first of their rows gets, so that sums are right; " +
 		"%s to give one to each of its rows"
+	subtotals = "column %q marks this row as a subtotal, which is counted like any other row; " +
+		"leave such rows out with a filter (%s says that they are data)"
 	unmergeCure = "unmerge them in the workbook to settle this"
 )
 
@@ -50,6 +52,12 @@ func (p *parser) doubtText(slot int, text string) {
 	case statesMarks(l.file.Options) && sniff.NearlyNumber(text):
 	case c.usual == batch.Numeral && !p.warned[warning{slot, amongNumbers}]:
 		p.warn(slot, amongNumbers, fault.Key("null_values"), batch.SetType(l.shape.Names[slot], "string"))
+	}
+}
+
+func (p *parser) doubtLabel(slot int, text string) {
+	if skip := p.layout.file.Options.SkipFooter; sniff.IsSubtotalLabel(text) && (skip == nil || *skip > 0) {
+		p.warn(slot, subtotals, skipFooter(0))
 	}
 }
 

@@ -43,10 +43,12 @@ func (l *layout) findSuspect(records []record) format.Suspect {
 	first := max(notes-mostFooterRows, 0)
 	last := plain(records[first:notes])
 	if i, label := sniff.Totals(last); i >= 0 {
-		return format.Suspect{Line: last[i].Line, Reason: l.file.Sprintf(
-			"this looks like a row of totals, which would be counted twice: %s holds %s; "+footerCure,
-			l.describeCell(label, last[i].Line), batch.Quote(last[i].Cells[label]),
-			skipFooter(len(records)-first-i), skipFooter(0))}
+		return l.suspectTotals(records[first+i:], label)
+	}
+	// Totals whose formulas have no stored result leave only their label.
+	isLabel := func(r record) bool { return sniff.IsTotalsLabel(r.Cells[r.margin()]) }
+	if i := slices.IndexFunc(records[notes:], isLabel); i >= 0 && (i == 0 || !records[notes].AfterBlank) {
+		return l.suspectTotals(records[notes+i:], records[notes+i].margin())
 	}
 	if notes == len(records) || len(records)-notes > mostNotes {
 		return format.Suspect{}
@@ -60,6 +62,14 @@ func (l *layout) findSuspect(records []record) format.Suspect {
 		l.file.Warnf(note.Line, "%s may be a note below the table, and is read as a row; %s", text, cure)
 	}
 	return format.Suspect{}
+}
+
+// suspectTotals takes the records from that of the totals on, and the place of its label.
+func (l *layout) suspectTotals(footer []record, label int) format.Suspect {
+	totals := footer[0]
+	return format.Suspect{Line: totals.Line, Reason: l.file.Sprintf(
+		"this looks like a row of totals, which would be counted twice: %s holds %s; "+footerCure,
+		l.describeCell(label, totals.Line), batch.Quote(totals.Cells[label]), skipFooter(len(footer)), skipFooter(0))}
 }
 
 func isNote(r record) bool { return r.Filled() == 1 && r.isAllText() }
