@@ -90,8 +90,22 @@ var sections = []section{
 		},
 	},
 	{
+		pkg: "reports", title: "Joins and reports", folder: "tables", benchmarks: "^BenchmarkReports$",
+		about: "Whole processes, with the journal and checkpoints on, that read and write CSV, on the group-by table of " +
+			"db-benchmark with 5,000,000 rows. `Median` (with the standard deviation), `TopTwo` and `Correlation` are its " +
+			"questions 6, 8 and 9, and `RunningTotal` has 50,000 groups. A join takes four columns of that table, and adds two " +
+			"from one of 50 (`Small`), 50,000 (`Medium`) or 5,000,000 rows (`Big`, on three columns that are nearly unique " +
+			"together). Nine rows in ten have a match. Each tool has its default memory, which is 512MB for Millrace, " +
+			"and DuckDB keeps no order.",
+		programs: []string{"duckdb"}, repeats: true,
+		targets: []target{
+			{"Reports/(Median|TopTwo|Correlation|RunningTotal|.*Join(Small|Medium))" + us, "duckdb", 1, 2},
+			{"Reports/.*JoinBig" + us, "duckdb", 0.8, 2},
+		},
+	},
+	{
 		pkg: "formats", title: "Parquet, Excel and S3", folder: "tables", benchmarks: "^Benchmark(Parquet|Excel|S3)$",
-		about: "Whole processes, with the journal and checkpoints on, on the group-by table of the section above: " +
+		about: "Whole processes, with the journal and checkpoints on, on the group-by table of db-benchmark: " +
 			"5,000,000 rows, and 500,000 for `Excel`. Both sides read the file that the peer has written. Parquet is compressed " +
 			"with zstd, and the benchmark fails if our file has over 1.2 times the size of DuckDB's. openpyxl works in its " +
 			"read-only and write-only modes. `S3` reads the CSV file from SeaweedFS on loopback, which shares the " +

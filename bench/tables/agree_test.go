@@ -92,10 +92,14 @@ func rowsFrom(t *testing.T, dir, output, setting, program string, args ...string
 
 func (c column) same(ours, theirs string) bool {
 	switch {
+	case c.kind == statisticKind && isUndefined(theirs):
+		return ours == ""
 	case ours == "" || theirs == "" || c.kind == textKind:
 		return ours == theirs
 	case c.kind == floatKind:
 		return math.Abs(float(ours)-float(theirs)) <= 1e-13*math.Abs(float(theirs))
+	case c.kind == statisticKind:
+		return math.Abs(float(ours)-float(theirs)) <= 1e-11*math.Abs(float(theirs))+1e-14*math.Pow10(c.before)
 	}
 	a, aOK := new(big.Rat).SetString(ours)
 	b, bOK := new(big.Rat).SetString(theirs)

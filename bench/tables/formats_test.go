@@ -132,7 +132,7 @@ func BenchmarkExcel(b *testing.B) {
 	})
 	b.Run("FromCSV", func(b *testing.B) {
 		readBy := func(reader tool) func(string) error {
-			return remembering(func(output string) error {
+			return remembering(hashBytes, func(output string) error {
 				if _, err := reader.runIn(filepath.Dir(output)); err != nil {
 					return err
 				}

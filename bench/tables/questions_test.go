@@ -2,6 +2,7 @@ package tables_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -156,12 +157,18 @@ func (q question) scripts(inputs string) map[string]string {
 	scripts := map[string]string{
 		name + ".yaml": workflow,
 		name + ".sql":  sql + "COPY (" + q.sql + ") TO 'out.csv' (HEADER);\n",
-		name + ".py":   fmt.Sprintf(polarsForm, q.table.file, q.polars, keepOrder),
+	}
+	if q.polars != "" {
+		scripts[name+".py"] = fmt.Sprintf(polarsForm, q.table.file, q.polars, keepOrder)
 	}
 	if q.budget != "" {
 		scripts[q.script("-"+q.budget+".yaml")] = workflow + "      memory: " + q.budget + "\n"
 	}
-	paths := strings.NewReplacer(q.table.file, inputs+q.table.file, membersTable.file, inputs+membersTable.file)
+	var moves []string
+	for _, t := range slices.Concat(questionSet.tables, reportSet.tables) {
+		moves = append(moves, t.file, inputs+t.file)
+	}
+	paths := strings.NewReplacer(moves...)
 	for name, text := range scripts {
 		scripts[name] = paths.Replace(text)
 	}

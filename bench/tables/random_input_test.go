@@ -13,7 +13,8 @@ type kind int
 const (
 	exactKind kind = iota
 	textKind
-	floatKind // no later stage uses one, as its last digit may differ
+	floatKind     // no later stage uses one, as its last digit may differ
+	statisticKind // a float whose error goes by the size of its inputs, which the column's shape gives
 )
 
 // A shape bounds the digits of a number before and after the point.
@@ -115,6 +116,13 @@ func jsonLines(columns []column, rows [][]string) string {
 	return text.String()
 }
 
+func (p *pipeline) drawFormat(rows [][]string) string {
+	if len(rows) < 8 { // a few JSON lines may not name every column
+		return "csv"
+	}
+	return oneOf(p.Rand, "csv", "csv", "jsonl")
+}
+
 // drawInput returns the value of `from`.
 func (p *pipeline) drawInput() string {
 	p.columns = []column{
@@ -122,11 +130,11 @@ func (p *pipeline) drawInput() string {
 		{"money", exactKind, shape{4, 2}}, {"fine", exactKind, shape{1 + p.IntN(12), 3 + p.IntN(7)}},
 		{name: "label", kind: textKind}, {name: "note", kind: textKind},
 	}
-	rows := make([][]string, oneOf(p.Rand, 20, 500, 3000, 30_000))
+	rows := make([][]string, oneOf(p.Rand, 0, 1, 20, 20, 500, 500, 500, 3000, 3000, 3000, 30_000, 30_000))
 	for i := range rows {
 		rows[i] = append([]string{whole(i + 1)}, drawCells(p.Rand, p.columns[1:])...)
 	}
-	format := oneOf(p.Rand, "csv", "csv", "jsonl")
+	format := p.drawFormat(rows)
 	p.queries = []string{"SELECT *, id AS place FROM (" + p.addFile("in", format, p.columns, rows) + ")"}
 	if format == "jsonl" {
 		return "{ jsonl: in.jsonl }"

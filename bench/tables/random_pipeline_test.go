@@ -16,6 +16,8 @@ type pipeline struct {
 	columns         []column
 	stages, queries []string
 	names           int
+	needsMemory     bool // a stage holds whole groups, and would fail on a small budget
+	pivoted         bool // a second pivot could meet both null and the heading "null"
 }
 
 const pipelineForm = `name: random
@@ -35,7 +37,8 @@ func drawPipeline(random *rand.Rand) *pipeline {
 	from := p.drawInput()
 	for range 2 + p.IntN(5) {
 		oneOf(p.Rand, p.filter, p.set, p.set, p.set, p.reshape, p.dedupe, p.aggregate, p.aggregate,
-			p.lookup, p.sort, p.sort, p.limit, p.explode)()
+			p.lookup, p.sort, p.sort, p.limit, p.explode,
+			p.join, p.join, p.join, p.top, p.over, p.over, p.pivot, p.unpivot)()
 	}
 	// With one column, a null would be a blank line.
 	p.add("set: { one: '1' }", "SELECT *, 1 AS one FROM t", column{name: "one"})
@@ -45,6 +48,9 @@ func drawPipeline(random *rand.Rand) *pipeline {
 		onBadRow = "skip"
 	}
 	budget := oneOf(p.Rand, "", "      memory: 64KB\n")
+	if p.needsMemory {
+		budget = ""
+	}
 	p.files["job.yaml"] = fmt.Sprintf(pipelineForm, from, strings.Join(p.stages, "\n        - "), onBadRow, budget)
 	for _, query := range p.queries {
 		p.files["job.sql"] += "CREATE OR REPLACE TABLE t AS " + query + ";\n"
@@ -80,7 +86,7 @@ func (p *pipeline) set() {
 
 // reshape selects some columns, and renames the first.
 func (p *pipeline) reshape() {
-	p.columns = slices.Concat(p.some(4, exactKind), p.some(3, textKind, floatKind))
+	p.columns = slices.Concat(p.some(4, exactKind), p.some(3, textKind, floatKind, statisticKind))
 	p.add("select: ["+listOf(p.columns)+"]", "SELECT place, "+listOf(p.columns)+" FROM t")
 	old, name := p.columns[0].name, p.newName()
 	p.columns[0].name = name
@@ -92,35 +98,18 @@ func (p *pipeline) dedupe() {
 	p.add("dedupe: ["+by+"]", "FROM t QUALIFY row_number() OVER (PARTITION BY "+by+" ORDER BY place) = 1")
 }
 
-var measuresInSQL = map[string]string{
-	"count": "count(%s)", "count_distinct": "count(DISTINCT %s)", "sum": "sum(%s)", "mean": "avg(%s)",
-	"min": "min(%s)", "max": "max(%s)", "first": "arg_min(%s, place)", "last": "arg_max(%s, place)",
-}
-
 func (p *pipeline) aggregate() {
-	by, count := p.some(2, exactKind, textKind), column{p.newName(), exactKind, shape{6, 0}}
+	by, count := p.some(2, exactKind, textKind), column{p.newName(), exactKind, countShape}
 	if p.IntN(8) == 0 {
 		by = nil
 	}
 	columns := append(slices.Clone(by), count)
 	ours, sql := []string{count.name + ": count()"}, append(namesOf(by), "count(*) AS "+count.name)
 	for range 1 + p.IntN(4) {
-		t := p.number(p.IntN(3))
-		c := column{p.newName(), exactKind, t.shape}
-		measure := oneOf(p.Rand, "count", "count_distinct", "sum", "sum", "sum", "mean", "min", "max", "first", "last")
-		switch measure {
-		case "count", "count_distinct":
-			c.shape = count.shape
-		case "mean":
-			c.kind = floatKind
-		case "sum":
-			if c.before += count.before; !c.fits() {
-				continue
-			}
-		}
-		columns = append(columns, c)
-		ours = append(ours, fmt.Sprintf("%s: '%s(%s)'", c.name, measure, t.ours))
-		sql = append(sql, fmt.Sprintf(measuresInSQL[measure], t.sql)+" AS "+c.name)
+		m := p.measure()
+		columns = append(columns, m.column)
+		ours = append(ours, fmt.Sprintf("%s: '%s'", m.name, m.ours))
+		sql = append(sql, m.sql+" AS "+m.name)
 	}
 	stage := "values: { " + strings.Join(ours, ", ") + " }"
 	if p.columns = columns; by != nil {
@@ -153,7 +142,7 @@ func (p *pipeline) lookup() {
 			listOf(columns[1:]), join, p.addFile(name, format, columns, rows), on.name), columns[1:]...)
 }
 
-func (p *pipeline) sort() {
+func (p *pipeline) order() term {
 	var ours, sql []string
 	for _, c := range p.some(3, exactKind, textKind) {
 		if p.IntN(2) == 0 {
@@ -162,8 +151,12 @@ func (p *pipeline) sort() {
 			ours, sql = append(ours, "-"+c.name), append(sql, c.name+" DESC NULLS LAST")
 		}
 	}
-	p.add("sort: ["+strings.Join(ours, ", ")+"]",
-		"SELECT * REPLACE (row_number() OVER (ORDER BY "+strings.Join(sql, ", ")+", place) AS place) FROM t")
+	return term{ours: strings.Join(ours, ", "), sql: strings.Join(sql, ", ")}
+}
+
+func (p *pipeline) sort() {
+	order := p.order()
+	p.add("sort: ["+order.ours+"]", "SELECT * REPLACE (row_number() OVER (ORDER BY "+order.sql+", place) AS place) FROM t")
 }
 
 func (p *pipeline) limit() {

@@ -3,6 +3,7 @@
 package tables_test
 
 import (
+	"bufio"
 	"bytes"
 	"flag"
 	"hash/maphash"
@@ -97,7 +98,7 @@ func polars(script string) tool {
 
 // compare has each tool work on an input of that many rows in dir, and checks its output.
 func compare(b *testing.B, dir string, rows int, output string, check func(output string) error, tools ...tool) {
-	check = remembering(check)
+	check = remembering(hashBytes, check)
 	compareBy(b, dir, rows, output, tools, func(_ tool, output string) error { return check(output) })
 }
 
@@ -116,8 +117,8 @@ func compareBy(b *testing.B, dir string, rows int, output string, tools []tool, 
 	}
 }
 
-// remembering passes an output whose bytes have passed before, as parsing it can take longer than making it.
-func remembering(check func(output string) error) func(string) error {
+// remembering passes an output whose hash has passed before, as parsing it can take longer than making it.
+func remembering(hash func(io.Reader) (uint64, error), check func(output string) error) func(string) error {
 	passed := map[uint64]bool{}
 	return func(output string) error {
 		file, err := os.Open(output)
@@ -125,15 +126,33 @@ func remembering(check func(output string) error) func(string) error {
 			return err
 		}
 		defer file.Close()
-		var hash maphash.Hash
-		hash.SetSeed(seed)
-		if _, err := io.Copy(&hash, file); err != nil || passed[hash.Sum64()] {
+		sum, err := hash(file)
+		if err != nil || passed[sum] {
 			return err
 		}
 		err = check(output)
-		passed[hash.Sum64()] = err == nil
+		passed[sum] = err == nil
 		return err
 	}
+}
+
+func hashBytes(r io.Reader) (uint64, error) {
+	var hash maphash.Hash
+	hash.SetSeed(seed)
+	_, err := io.Copy(&hash, r)
+	return hash.Sum64(), err
+}
+
+// hashLines is the same for any order of the lines after the header.
+func hashLines(r io.Reader) (uint64, error) {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 1<<20), 1<<20)
+	lines.Scan()
+	sum := maphash.String(seed, "header "+lines.Text())
+	for lines.Scan() {
+		sum += maphash.Bytes(seed, lines.Bytes())
+	}
+	return sum, lines.Err()
 }
 
 // measure times the tool from start to exit, each time in a new directory, and returns the total.

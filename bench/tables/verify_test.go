@@ -85,6 +85,8 @@ func (d *digest) add(cells []string) {
 	for i, cell := range cells {
 		var value uint64
 		switch {
+		case d.isMean[i] && isUndefined(cell):
+			value = uint64(i + 1)
 		case d.isMean[i]:
 			means = append(means, float(cell))
 		case d.isDecimal[i]:
@@ -121,4 +123,8 @@ func float(cell string) float64 {
 	return value
 }
 
-func near(a, b float64) bool { return math.Abs(a-b) <= 1e-11*math.Abs(b) }
+// isUndefined knows DuckDB's correlation of numbers that never vary, too.
+func isUndefined(cell string) bool { return cell == "" || cell == "nan" || cell == "-nan" }
+
+// near has a fixed allowance too, for a correlation whose terms cancel.
+func near(a, b float64) bool { return math.Abs(a-b) <= 1e-11*math.Abs(b)+1e-14 }
