@@ -63,7 +63,7 @@ func (j *Join) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 	if err := p.Feed(&j.second); err != nil {
 		return nil, err
 	}
-	j.second.isRead = true
+	j.second.end()
 	if p.IsEndless && j.second.isSorted {
 		return nil, batch.Mistakef("%s does not fit in memory, as it must for an input that has no end; "+
 			"raise the step's memory, or keep fewer of its columns with stages", j.second.name)

@@ -21,7 +21,7 @@ type Planner struct {
 	Table Table
 	// Feed takes that input, shaped by any stages of its own, through a last stage. It returns at its end.
 	Feed func(last Stage) error
-	// IsEndless says that the step's input has no end.
+	// IsEndless says that the stage's input has no end.
 	IsEndless bool
 	// Store is where a stage that is not [Stateful] may keep that input.
 	Store *spill.Store

@@ -40,10 +40,22 @@ func plainNumber(v batch.Value) batch.Value {
 	return long
 }
 
+// asDecimal is for a result. Whether a whole one has come as an integer depends on the groups that share its partition.
+func asDecimal(number batch.Value) (batch.Value, error) {
+	if number.Kind != batch.Int {
+		return number, nil
+	}
+	whole, form := number.Bits()
+	if tenths, _, form := batch.Align(whole, form, 0, 1); form.IsExact() {
+		return batch.OfBits(tenths, form), nil
+	}
+	return number.Wide().Value()
+}
+
 // interpolate is exact unless one of the numbers is a float. The higher one is not looked at if the share is 0.
 func interpolate(low, high, share batch.Value) (batch.Value, error) {
 	if low = plainNumber(low); isZero(share) {
-		return low, nil
+		return asDecimal(low)
 	}
 	high = plainNumber(high)
 	if low.Kind == batch.Float || high.Kind == batch.Float {

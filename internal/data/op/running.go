@@ -157,7 +157,7 @@ func (c *cut) quantile(fraction batch.Value) (batch.Value, error) {
 	}
 	_, share := position(fraction, len(c.low)+len(c.high))
 	if len(c.high) == 0 {
-		return c.low[0], nil
+		return asDecimal(c.low[0])
 	}
 	return interpolate(c.low[0], c.high[0], share)
 }

@@ -27,7 +27,7 @@ type secondInput struct {
 	// hasDates tells for each part of the key whether any row has a date there.
 	hasDates []bool
 	count    int64
-	sum      uint32 // of all rows
+	sum      uint32 // of all rows, and of the names of the columns
 	isRead   bool
 
 	columnGates, rowGates Gates
@@ -50,6 +50,13 @@ func (s *secondInput) begin(j *Join, store *spill.Store) {
 	s.seed, s.table.Width, s.parts = spill.NewSeed(), 1, newSorters(store, store.Budget/2)
 	s.writer.keyer = &keyer{keys: keys{labels: make([]string, 1)}}
 	s.writer.Keys, s.writer.Hashes = make([]string, 1), make([]uint64, 1)
+}
+
+func (s *secondInput) end() {
+	s.isRead = true
+	for _, name := range s.names {
+		s.sum = crc32.Update(s.sum, castagnoli, appendName(nil, []byte(name)))
+	}
 }
 
 func (s *secondInput) newKeyer(names []string, warn func(string)) *keyer {

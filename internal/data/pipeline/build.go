@@ -37,13 +37,13 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 		input = tickingSource{input}
 	}
 	source := stream.From(newFlushSource(input, j.workers), stream.Name(sourceName))
-	shared, err := j.plan(ctx, j.Stages, j.input.Sample())
+	shared, err := j.plan(ctx, nil, j.Stages, j.input.Sample())
 	if err != nil {
 		return source, err
 	}
 	var branches []chain
 	for i, b := range j.Branches {
-		shape, err := j.plan(ctx, b.Stages, shared)
+		shape, err := j.plan(ctx, j.Stages, b.Stages, shared)
 		if err != nil {
 			return source, err
 		}
@@ -74,14 +74,14 @@ func lastFlatten(shared, own []Step) (flatten op.Flatten, ok bool) {
 	return flatten, ok
 }
 
-// plan takes the columns through steps.
-func (j *Job) plan(ctx context.Context, steps []Step, shape *batch.Shape) (_ *batch.Shape, err error) {
-	for _, s := range steps {
+// plan takes the columns through steps, which come after some earlier ones.
+func (j *Job) plan(ctx context.Context, earlier, steps []Step, shape *batch.Shape) (_ *batch.Shape, err error) {
+	for i, s := range steps {
 		switch _, isJoin := s.Stage.(*op.Join); {
 		case s.Input == nil:
 			shape, err = s.Stage.Plan(j.plannerFor(s), shape)
 		case isJoin:
-			shape, err = s.Stage.Plan(j.plannerWithFeed(ctx, s), shape)
+			shape, err = s.Stage.Plan(j.plannerWithFeed(ctx, s, slices.Concat(earlier, steps[:i])), shape)
 		default:
 			shape, err = j.planWithInput(ctx, s, j.plannerFor(s), shape)
 		}

@@ -12,9 +12,10 @@ import (
 
 // plannerWithFeed is for a stage whose second input is read by a job of its own, on all cores.
 // That job takes no checkpoints, so the stage must see to it that each attempt gets the same rows.
-func (j *Job) plannerWithFeed(ctx context.Context, s Step) *op.Planner {
+func (j *Job) plannerWithFeed(ctx context.Context, s Step, earlier []Step) *op.Planner {
 	planner := j.plannerFor(s)
-	planner.IsEndless, planner.Store = j.IsEndless, j.newStore(s.Stage, rand.Text(), j.nameFor("second"))
+	planner.IsEndless = j.hasNoEnd() && !slices.ContainsFunc(earlier, Step.IsLimit)
+	planner.Store = j.newStore(s.Stage, rand.Text(), j.nameFor("second"))
 	planner.Store.Sweep()
 	env := Env{
 		Dir: j.Env.Dir, Fence: j.Env.Fence, Stdin: j.Env.Stdin, Secrets: j.Env.Secrets, ChunkSize: j.Env.ChunkSize,
@@ -33,6 +34,18 @@ func (j *Job) plannerWithFeed(ctx context.Context, s Step) *op.Planner {
 		return err
 	}
 	return planner
+}
+
+// A subscription is a source that knows whether it ends, where any other [OpenEnded] one only might not.
+type subscription interface {
+	OpenEnded
+	Fit(*Job, Use) error
+}
+
+// hasNoEnd differs from [Plan.IsEndless] where every output lies behind a limit, which is no help to a stage before that.
+func (j *Job) hasNoEnd() bool {
+	source, ok := j.From.(subscription)
+	return j.IsEndless || ok && source.MayNeverEnd()
 }
 
 // Each attempt would set such a row aside again, so on_bad_row cannot apply.
