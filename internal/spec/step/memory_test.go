@@ -36,6 +36,8 @@ var statefulStages = map[string]string{
 		window: {size: 1000s, time: id - quantity * 100, lateness: 1500s}}}`,
 	"dedupe": `{dedupe: customer}`,
 	"lookup": `{select: id}, {lookup: {from: {csv: in.csv}, on: id}}`,
+	"join":   `{select: [id, customer]}, {join: {from: {csv: in.csv}, on: {customer: id}, how: full, prefix: p_}}`,
+	"top":    `{top: {n: 2, order: -price, by: customer}}`,
 	"sort":   `{sort: [region, -price]}`,
 }
 

@@ -89,7 +89,8 @@ func slowed(b *bench, store stream.Store) *pipeline.Progress {
 func echo(_ context.Context, c step.Call) ([]byte, error) { return fmt.Append(nil, len(c.Row)), nil }
 
 func TestEachStageResumes(t *testing.T) {
-	const everyMeasure = `values: {n: count(), s: sum(price / 7), m: mean(quantity), lo: min(price), hi: max(note), a: first(id), z: last(note), d: count_distinct(placed)}`
+	const everyMeasure = `values: {n: count(), s: sum(price / 7), m: mean(quantity), lo: min(price), hi: max(note), a: first(id), z: last(note), d: count_distinct(placed),
+		md: median(price), q: "quantile(price / 7, 0.9)", sd: stddev(price), c: "corr(price, quantity)", l: list(quantity)}`
 	for name, job := range map[string]string{
 		"stateless": `stages: [{filter: quantity > 1}, {check: {dear: price < 400}}, {set: {w: 'split(note, " ")'}}, {explode: w}, {drop: note},
 			{lookup: {from: {csv: regions.csv}, on: region, missing: keep}}, {rename: {w: word}}], to: {json: out}`,
@@ -98,10 +99,20 @@ func TestEachStageResumes(t *testing.T) {
 		"window":    `stages: [{aggregate: {by: status, ` + everyMeasure + `, window: {size: 100s, time: id + quantity * 10, lateness: 20s}}}], to: {csv: out}`,
 		"sort":      `stages: [{sort: {by: [region, -quantity], memory: 4KB}}], to: {csv: out}`,
 		"chained":   `stages: [{sort: note}, {dedupe: placed}, {aggregate: {by: customer, values: {s: sum(price / 7)}}}, {sort: -s}, {limit: 300}, {sort: customer}], to: {csv: out}`,
-		"limit":     `stages: [{limit: 1200}], to: {jsonl: out}`,
-		"jq":        `stages: [{jq: "{id, price}"}], to: {csv: out}`,
-		"call":      `stages: [{filter: quantity == 1}, {call: {action: a, into: size, workers: 3}}], to: {csv: out}`,
-		"outputs":   `to: [{csv: a, stages: [{dedupe: customer}, {limit: 700}]}, {csv: out, stages: [{check: {dear: price < 400}}, {sort: price}]}]`,
+		"join": `stages: [{join: {from: {csv: in.csv}, stages: [{filter: id % 3 == 0}, {select: [id, price]}, {set: {id: id * 2 % 1900}}],
+			on: id, how: full, prefix: p_}}], to: {csv: out}`,
+		"top": `stages: [{top: {n: 3, order: [-quantity], by: [region, status]}}], to: {csv: out}`,
+		"over": `stages: [{over: {by: [region, quantity], order: -price, ` + everyMeasure + `}},
+			{over: {by: status, values: {i: row_number(), p: lag(note), all: sum(price)}}}], to: {csv: out}`,
+		"pivot":           `stages: [{pivot: {by: quantity, column: region, value: median(price)}}], to: {csv: out}`,
+		"medians on disk": `stages: [{aggregate: {by: region, values: {m: median(price), l: list(note)}}}], to: {csv: out}, memory: 8KB`,
+
+		"unpivot": `stages: [{unpivot: {keep: id}}], to: {csv: out}`,
+		"flatten": `stages: [{jq: '{id, of: {(.region): {price}}}'}, {flatten: true}], to: {csv: out}`,
+		"limit":   `stages: [{limit: 1200}], to: {jsonl: out}`,
+		"jq":      `stages: [{jq: "{id, price}"}], to: {csv: out}`,
+		"call":    `stages: [{filter: quantity == 1}, {call: {action: a, into: size, workers: 3}}], to: {csv: out}`,
+		"outputs": `to: [{csv: a, stages: [{dedupe: customer}, {limit: 700}]}, {csv: out, stages: [{check: {dear: price < 400}}, {sort: price}]}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

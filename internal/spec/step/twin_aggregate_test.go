@@ -25,8 +25,18 @@ func (m twinMeasure) of(values []any) any {
 			keys[keyOf(value)] = true
 		}
 		return integerOf(len(keys))
+	case m.function == "list":
+		return listOf(values)
 	case len(values) == 0:
 		return nil
+	case m.function == "median":
+		return quantileOf(values, ratOf("0.5"))
+	case m.function == "quantile":
+		return quantileOf(values, ratOf(m.argument.text[strings.LastIndex(m.argument.text, " ")+1:]))
+	case m.function == "stddev":
+		return stddevOf(values)
+	case m.function == "corr":
+		return corrOf(values)
 	case m.function == "min":
 		return slices.MinFunc(values, orderOf)
 	case m.function == "max":
@@ -52,31 +62,64 @@ type twinAggregate struct {
 	open     []*twinGroup // in order of first sight
 }
 
+// by returns the stage's key `by` too, if it has one.
+func (d *drawer) by(t twinTable) ([]twinColumn, string) {
+	if d.chance(15) {
+		return nil, ""
+	}
+	by := d.some(t, oneOf(d, 1, 3), numberColumn, textColumn, boolColumn)
+	return by, "by: " + listed(by) + ", "
+}
+
+func (d *drawer) measure(t twinTable) twinMeasure {
+	m := twinMeasure{column: twinColumn{name: d.newName("m")}}
+	m.function = oneOf(d, "count", "count_distinct", "sum", "sum", "sum", "mean", "min", "max", "first", "last",
+		"median", "quantile", "stddev", "corr", "list")
+	kind := numberColumn
+	if slices.Contains([]string{"count", "count_distinct", "min", "max", "first", "last", "list"}, m.function) {
+		kind = d.some(t, 1, numberColumn, textColumn)[0].kind
+	}
+	m.argument = d.expr(t, kind, oneOf(d, 0, 0, 2))
+	switch m.function {
+	case "count":
+		m.argument = oneOf(d, m.argument, constantExpr("", true))
+	case "count_distinct", "stddev":
+	case "corr":
+		m.argument = strictly("%s, %s", func(pair []any) any { return pair }, m.argument, d.expr(t, kind, oneOf(d, 0, 0, 2)))
+	case "median":
+		m.column.kind = carriedColumn
+	case "quantile":
+		m.column.kind = carriedColumn
+		m.argument.text += ", " + oneOf(d, "0", "1", "0.25", "0.9", "0.333333333")
+	case "list":
+		if m.column.kind = carriedColumn; kind == numberColumn {
+			m.column.kind = listColumn
+		}
+	default:
+		m.column.kind, m.column.declared = kind, m.argument.declared
+	}
+	return m
+}
+
+func (m twinMeasure) yaml() string { return fmt.Sprintf("'%s(%s)'", m.function, m.argument.text) }
+
+func argumentsOf(measures []twinMeasure, row *twinRow) (values []any) {
+	for _, m := range measures {
+		values = append(values, m.argument.eval(row))
+	}
+	return values
+}
+
 // aggregate returns the stage's keys `by` and `values` too.
 func (d *drawer) aggregate(t twinTable) (*twinAggregate, string) {
-	a, by := &twinAggregate{byKey: map[string]*twinGroup{}}, ""
-	if d.chance(85) {
-		a.by = d.some(t, 3, numberColumn, textColumn, boolColumn)
-		by = "by: " + listed(a.by) + ", "
-	}
+	by, keys := d.by(t)
+	a := &twinAggregate{by: by, byKey: map[string]*twinGroup{}}
 	var texts []string
 	for range 1 + d.IntN(5) {
-		m := twinMeasure{column: twinColumn{name: d.newName("m")}}
-		m.function = oneOf(d, "count", "count_distinct", "sum", "sum", "sum", "mean", "min", "max", "first", "last")
-		kind := numberColumn
-		if m.function != "sum" && m.function != "mean" {
-			kind = d.some(t, 1, numberColumn, textColumn)[0].kind
-		}
-		m.argument = d.expr(t, kind, oneOf(d, 0, 0, 2))
-		if !strings.HasPrefix(m.function, "count") {
-			m.column.kind, m.column.declared = kind, m.argument.declared
-		} else if m.function == "count" && d.chance(50) {
-			m.argument = constantExpr("", true)
-		}
-		a.measures = append(a.measures, m)
-		texts = append(texts, fmt.Sprintf("%s: '%s(%s)'", m.column.name, m.function, m.argument.text))
+		m := d.measure(t)
+		a.measures, texts = append(a.measures, m), append(texts, m.column.name+": "+m.yaml())
 	}
-	return a, by + "values: {" + strings.Join(texts, ", ") + "}"
+	return a, keys + "values: {" + strings.Join(texts, ", ") + "}"
 }
 
 func (a *twinAggregate) columns(first ...twinColumn) []twinColumn {
@@ -102,10 +145,7 @@ func (a *twinAggregate) group(row *twinRow, start int64, window *twinRow) *twinG
 
 // add leaves no trace of a row for which a measure fails.
 func (a *twinAggregate) add(row *twinRow, start int64, window *twinRow) (ok bool) {
-	var values []any
-	for _, m := range a.measures {
-		values = append(values, m.argument.eval(row))
-	}
+	values := argumentsOf(a.measures, row)
 	if slices.Contains(values, any(failure{})) {
 		return false
 	}
@@ -142,7 +182,7 @@ func drawAggregate(d *drawer, t twinTable) (string, twinTable) {
 		}
 		return nil
 	})
-	return "{aggregate: {" + text + "}}", twinTable{a.columns(), append(t.rows, a.finish(0)...)}
+	return "{aggregate: {" + text + "}}", twinTable{columns: a.columns(), rows: append(t.rows, a.finish(0)...)}
 }
 
 func drawWindow(d *drawer, t twinTable) (string, twinTable) {
@@ -167,5 +207,5 @@ func drawWindow(d *drawer, t twinTable) (string, twinTable) {
 	columns := a.columns(
 		twinColumn{name: "window_start", kind: boundColumn}, twinColumn{name: "window_end", kind: boundColumn})
 	text += fmt.Sprintf(", window: {size: %ds, time: %s, lateness: %ds}", size, clock, lateness)
-	return "{aggregate: {" + text + "}}", twinTable{columns, append(t.rows, a.finish(latest)...)}
+	return "{aggregate: {" + text + "}}", twinTable{columns: columns, rows: append(t.rows, a.finish(latest)...)}
 }

@@ -13,6 +13,8 @@ type drawer struct {
 	*rand.Rand
 	inputs files
 	names  int
+	// isClosed says that the rules do not fix what a further stage would give.
+	isClosed bool
 }
 
 func oneOf[T any](d *drawer, choices ...T) T { return choices[d.IntN(len(choices))] }
@@ -102,6 +104,8 @@ func (d *drawer) cellStyle(kind columnKind, declared string) func() any {
 			return fmt.Sprint("key", i)
 		case boolColumn:
 			return d.chance(50)
+		case objectColumn:
+			return d.object(number, 2)
 		case listColumn:
 			list := []any{}
 			for range d.IntN(4) {
@@ -128,7 +132,7 @@ func (d *drawer) input() (from string, table twinTable) {
 		kinds = append(kinds, oneOf(d, numberColumn, textColumn))
 	}
 	if isJSON {
-		kinds = append(kinds, oneOf(d, boolColumn, listColumn, listColumn))
+		kinds = append(kinds, oneOf(d, boolColumn, listColumn, listColumn), objectColumn)
 	}
 	table.columns = []twinColumn{{name: "id"}}
 	for i := range 1 + d.IntN(oneOf(d, 5, 60, 60, 250, 250, 250, 250, 2500)) {

@@ -22,7 +22,7 @@ const (
 
 const mostDigits = 38
 
-// A twinNumber is a number as the twin holds it. The twin's other values are nil, bool, string and []any.
+// A twinNumber is a number as the twin holds it. The twin's other values are nil, bool, string, []any and *twinRow.
 type twinNumber struct {
 	class numberClass
 	text  string   // as it is written
@@ -180,9 +180,7 @@ func numberFunction(name string, n twinNumber, digits int) any {
 	case "abs":
 		result.Abs(value)
 	case "-":
-		if result.Neg(value); n.isInt64() && !result.Num().IsInt64() {
-			return overflow(n.class)
-		}
+		result.Neg(value)
 	case "floor":
 		result, scale = result.SetInt(new(big.Int).Div(value.Num(), value.Denom())), 0
 	case "ceil":
@@ -192,6 +190,9 @@ func numberFunction(name string, n twinNumber, digits int) any {
 		unit, half := ratOf("1e"+strconv.Itoa(-digits)), big.NewRat(int64(value.Sign()), 2)
 		result.Mul(unit, truncated(result.Add(result.Quo(value, unit), half)))
 		scale = min(scale, max(digits, 0))
+	}
+	if (name == "abs" || name == "-") && n.isInt64() && !result.Num().IsInt64() {
+		return overflow(n.class)
 	}
 	if n.class == floatClass {
 		return floatOf(nearestFloat(result))

@@ -13,7 +13,7 @@ type stageDrawer func(*drawer, twinTable) (string, twinTable)
 func (d *drawer) stages(t twinTable, most int) (string, twinTable) {
 	var texts []string
 	for range d.IntN(most + 1) {
-		for range 10 {
+		for tries := 0; tries < 10 && !d.isClosed; tries++ {
 			if text, out := d.tryStage(t); text != "" {
 				texts, t = append(texts, text), out
 				break
@@ -28,15 +28,28 @@ func (d *drawer) tryStage(t twinTable) (text string, out twinTable) {
 		if reason := recover(); reason != nil && reason != (leftOpen{}) {
 			panic(reason)
 		}
+		d.isClosed = d.isClosed && text != ""
 	}()
 	text, out = oneOf[stageDrawer](d,
 		drawFilter, drawCheck, drawSet, drawSet, drawSet, drawSelect, drawDrop, drawRename, drawDedupe, drawDedupe,
-		drawAggregate, drawAggregate, drawWindow, drawLookup, drawSort, drawSort, drawTop, drawLimit, drawExplode,
+		drawAggregate, drawAggregate, drawWindow, drawLookup, drawSort, drawSort, drawSortAndLimit, drawLimit, drawExplode,
+		drawJoin, drawJoin, drawJoin, drawJoin, drawTop, drawOver, drawOver, drawOver, drawPivot, drawPivot, drawUnpivot, drawFlatten,
 	)(d, t)
-	if len(out.good()) == 0 && d.chance(90) {
+	if len(out.good()) == 0 && d.chance(75) {
 		return "", t // the stages after it would have nothing to show
 	}
 	return text, out
+}
+
+const emptying = `{filter: "false"}, `
+
+// perhapsEmptied returns what goes before a stage so that it now and then gets no rows.
+func (d *drawer) perhapsEmptied(t twinTable) (string, twinTable) {
+	if d.chance(90) {
+		return "", t
+	}
+	t.rows = t.bad()
+	return emptying, t
 }
 
 func (t twinTable) good() []*twinRow {
@@ -49,7 +62,8 @@ func (t twinTable) bad() []*twinRow {
 
 // each replaces every good row by those that change gives for it. Bad rows stay in their places.
 func (t twinTable) each(change func(*twinRow) []*twinRow) twinTable {
-	out := twinTable{columns: t.columns}
+	out := t
+	out.rows = nil
 	for _, row := range t.rows {
 		if row.failedIn == "" {
 			out.rows = append(out.rows, change(row)...)
@@ -117,7 +131,7 @@ func drawSet(d *drawer, t twinTable) (string, twinTable) {
 }
 
 func drawSelect(d *drawer, t twinTable) (string, twinTable) {
-	t.columns = d.some(t, 6)
+	t.columns, t.isLoose = d.some(t, 6), false
 	return "{select: " + listed(t.columns) + "}", t.each(func(row *twinRow) []*twinRow {
 		out := &twinRow{line: row.line}
 		for _, c := range t.columns {
@@ -164,30 +178,41 @@ func drawDedupe(d *drawer, t twinTable) (string, twinTable) {
 	})
 }
 
-func drawSort(d *drawer, t twinTable) (string, twinTable) {
-	by := namesOf(d.some(t, 3, numberColumn, textColumn))
-	for i := range by {
-		by[i] = oneOf(d, "", "-") + by[i]
+// A twinOrder has columns, of which those that sort downwards begin with a minus.
+type twinOrder []string
+
+func (d *drawer) order(t twinTable) (order twinOrder) {
+	for _, c := range d.some(t, 3, numberColumn, textColumn) {
+		order = append(order, oneOf(d, "", "-")+c.name)
 	}
-	rows := t.good()
-	slices.SortStableFunc(rows, func(a, b *twinRow) int {
-		for _, key := range by {
-			name, descending := strings.CutPrefix(key, "-")
-			switch x, y := a.use(name), b.use(name); {
-			case keyOf(x) == keyOf(y):
-			case x == nil:
-				return 1
-			case y == nil:
-				return -1
-			case descending:
-				return orderOf(y, x)
-			default:
-				return orderOf(x, y)
-			}
+	return order
+}
+
+func (o twinOrder) String() string { return "[" + strings.Join(o, ", ") + "]" }
+
+func (o twinOrder) compare(a, b *twinRow) int {
+	for _, key := range o {
+		name, descending := strings.CutPrefix(key, "-")
+		switch x, y := a.use(name), b.use(name); {
+		case keyOf(x) == keyOf(y):
+		case x == nil:
+			return 1
+		case y == nil:
+			return -1
+		case descending:
+			return orderOf(y, x)
+		default:
+			return orderOf(x, y)
 		}
-		return 0
-	})
-	return "{sort: [" + strings.Join(by, ", ") + "]}", twinTable{t.columns, append(t.bad(), rows...)}
+	}
+	return 0
+}
+
+func drawSort(d *drawer, t twinTable) (string, twinTable) {
+	order, rows := d.order(t), t.good()
+	slices.SortStableFunc(rows, order.compare)
+	t.rows = append(t.bad(), rows...)
+	return fmt.Sprintf("{sort: %s}", order), t
 }
 
 func drawLimit(d *drawer, t twinTable) (string, twinTable) {
@@ -199,7 +224,7 @@ func drawLimit(d *drawer, t twinTable) (string, twinTable) {
 	return fmt.Sprintf("{limit: %d}", limit), t
 }
 
-func drawTop(d *drawer, t twinTable) (string, twinTable) {
+func drawSortAndLimit(d *drawer, t twinTable) (string, twinTable) {
 	sort, t := drawSort(d, t)
 	limit, t := drawLimit(d, t)
 	return sort + ", " + limit, t

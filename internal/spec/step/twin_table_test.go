@@ -16,7 +16,9 @@ const (
 	boolColumn
 	listColumn // of numbers
 	timeColumn
-	boundColumn // the start or end of a window
+	boundColumn   // the start or end of a window
+	objectColumn  // of a *twinRow each
+	carriedColumn // whose values no stage looks at
 )
 
 type twinColumn struct {
@@ -40,6 +42,9 @@ type twinRow struct {
 type twinTable struct {
 	columns []twinColumn
 	rows    []*twinRow
+	// isLoose says that only the rows tell the columns, and separator is that of the last flatten.
+	isLoose   bool
+	separator string
 }
 
 func (r *twinRow) place(name string) int {

@@ -10,19 +10,20 @@ import (
 
 func (t twinTable) header(format string) string {
 	if format == "csv" {
-		return strings.Join(namesOf(t.columns), ",") + "\n"
+		var names []string
+		for _, c := range t.columns {
+			names = append(names, csvText(c.name))
+		}
+		return strings.Join(names, ",") + "\n"
 	}
 	return ""
 }
 
 func (t twinTable) line(format string, row *twinRow) string {
-	var cells []string
 	if format == "jsonl" {
-		for _, c := range row.cells {
-			cells = append(cells, jsonText(c.name)+":"+jsonText(c.value))
-		}
-		return "{" + strings.Join(cells, ",") + "}\n"
+		return jsonText(row) + "\n"
 	}
+	var cells []string
 	for _, c := range t.columns {
 		cells = append(cells, csvText(row.cell(c.name)))
 	}
@@ -47,6 +48,12 @@ func jsonText(value any) string {
 			return fmt.Sprintf("«%s±%g»", v.text, v.slack)
 		}
 		return v.text
+	case *twinRow:
+		var members []string
+		for _, c := range v.cells {
+			members = append(members, jsonText(c.name)+":"+jsonText(c.value))
+		}
+		return "{" + strings.Join(members, ",") + "}"
 	case []any:
 		items := make([]string, len(v))
 		for i, item := range v {
