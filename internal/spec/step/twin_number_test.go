@@ -191,7 +191,7 @@ func numberFunction(name string, n twinNumber, digits int) any {
 		result.Mul(unit, truncated(result.Add(result.Quo(value, unit), half)))
 		scale = min(scale, max(digits, 0))
 	}
-	if (name == "abs" || name == "-") && n.isInt64() && !result.Num().IsInt64() {
+	if n.isInt64() && !result.Num().IsInt64() {
 		return overflow(n.class)
 	}
 	if n.class == floatClass {

@@ -107,10 +107,10 @@ func (o twinOver) of(group []*twinRow) []*twinRow {
 const mostRunning = 100
 
 func (o twinOver) resultsOf(m twinMeasure, group []*twinRow, values []any) []any {
-	switch {
-	case m.function == "lag":
+	switch m.function {
+	case "lag":
 		return slices.Concat([]any{nil}, values[:len(values)-1])
-	case m.function == "lead":
+	case "lead":
 		return append(values[1:], nil)
 	}
 	results := make([]any, len(group))
