@@ -18,20 +18,24 @@ import (
 	"github.com/millrace/millrace/internal/data/pipeline"
 )
 
+const defaultSeeds = 150
+
 var (
-	twinSeeds = flag.Uint64("seeds", 100, "number of random pipelines that are held against the twin")
+	twinSeeds = flag.Uint64("seeds", defaultSeeds, "number of random pipelines that are held against the twin")
 	twinFirst = flag.Uint64("first-seed", 1, "seed of the first of them")
 )
 
 // TestRandomPipelines holds the engine against a twin, in the files twin_*_test.go, that
-// works row by row on math/big. The twin follows docs/tables.md and must share no code with the engine.
+// works row by row on math/big. The twin follows docs/tables.md and docs/reports.md, and must share no code with the engine.
 func TestRandomPipelines(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	covered := &coverage{seen: map[string]bool{}}
 	for i := range *twinSeeds {
 		seed := *twinFirst + i
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			d := &drawer{Rand: rand.New(rand.NewPCG(seed, 0)), inputs: files{}}
 			c := d.twinCase()
+			covered.noteCase(c)
 			defer func() {
 				if t.Failed() {
 					c.show(t, seed)
@@ -42,7 +46,7 @@ func TestRandomPipelines(t *testing.T) {
 			c.verify(calm, "with the default settings", calm.mustRun(c.job))
 
 			rough := newBench(t, c.inputs)
-			settings, result := d.runRoughly(rough, c.job)
+			settings, result := d.runRoughly(rough, c.job, covered)
 			c.verify(rough, settings, result)
 			for name := range c.outputs {
 				// The twin allows a sum of floats some slack, but it must not vary.
@@ -51,6 +55,9 @@ func TestRandomPipelines(t *testing.T) {
 				}
 			}
 		})
+	}
+	if *twinFirst == 1 && covered.cases >= defaultSeeds {
+		covered.verify(t)
 	}
 }
 
@@ -70,9 +77,12 @@ func (d *drawer) twinCase() twinCase {
 	// A bad row before the outputs part counts once, if either of them goes as far.
 	counted := map[*twinRow]bool{}
 	for range oneOf(d, 1, 1, 2) {
-		format := oneOf(d, "csv", "jsonl")
-		name := d.newName("out") + "." + format
 		own, out := d.stages(table, 2)
+		format := oneOf(d, "csv", "jsonl")
+		if out = out.asWritten(); len(out.columns) == 0 {
+			format = "jsonl"
+		}
+		name := d.newName("out") + "." + format
 		to = append(to, fmt.Sprintf("{%s: %s, stages: %s}", format, name, own))
 		var text strings.Builder
 		for _, row := range out.rows {
@@ -93,7 +103,7 @@ func (d *drawer) twinCase() twinCase {
 func badRowText(line int, stage string) string { return fmt.Sprintf("line %d in %s", line, stage) }
 
 // runRoughly runs a job with a random budget, and resumes it after each crash with other cores and chunks.
-func (d *drawer) runRoughly(b *bench, job string) (settings string, result pipeline.Result) {
+func (d *drawer) runRoughly(b *bench, job string, covered *coverage) (settings string, result pipeline.Result) {
 	budget := oneOf(d, "", ", memory: 1KB", ", memory: 1KB", ", memory: 16KB", ", memory: 1MB")
 	job, settings = job+budget+", checkpoint_every: 1ns", "with checkpoints"+budget
 	store := &crashingStore{crashes: d.IntN(2)} // its parity tells whether the first crash loses its checkpoint
@@ -110,6 +120,9 @@ func (d *drawer) runRoughly(b *bench, job string) (settings string, result pipel
 		b.env.Progress = func(pipeline.Progress) {
 			if pauses--; pauses >= 0 {
 				time.Sleep(200 * time.Microsecond)
+				if budget == ", memory: 1KB" {
+					covered.noteFiles(b)
+				}
 			}
 		}
 		settings += fmt.Sprintf(", %d cores and ChunkSize %d", cores, b.env.ChunkSize)
