@@ -45,6 +45,9 @@ func (g *grouping) newPartition(mostSize, logs int) *partition {
 }
 
 func (p *partition) add(f *feed, rows []int32) error {
+	if len(rows) == 0 { // as in the batches that pass while another core finishes the groups
+		return nil
+	}
 	for _, i := range p.take(f, rows) {
 		log := p.aside[spill.Part(f.Hashes[i], p.round, len(p.aside))]
 		if err := log.Add(f.Keys[i], p.pack(f, i)); err != nil {
