@@ -15,6 +15,8 @@ const (
 	EitherOrder DateOrder = iota
 	DayFirst
 	MonthFirst
+	// AlwaysMonthFirst holds for 03.04.2026 too, which is otherwise day first. It is never guessed.
+	AlwaysMonthFirst
 )
 
 // A time.Time remembers through these zones, both equal to UTC, that it was
@@ -30,7 +32,7 @@ var (
 func ParseTime(s string, order DateOrder) (time.Time, DateOrder, error) {
 	c := timeCursor{rest: strings.TrimSpace(s)}
 	c.skipWeekday()
-	year, month, day, open := c.date()
+	year, month, day, open := c.date(order)
 	proven := EitherOrder
 	if open {
 		switch {
@@ -42,7 +44,7 @@ func ParseTime(s string, order DateOrder) (time.Time, DateOrder, error) {
 		if order == EitherOrder {
 			order = proven
 		}
-		if order == MonthFirst {
+		if order == MonthFirst || order == AlwaysMonthFirst {
 			day, month = month, day
 		}
 	}
@@ -73,7 +75,7 @@ type timeCursor struct {
 }
 
 // date reads a date. If open is set, day and month are merely the first and second numbers.
-func (c *timeCursor) date() (year, month, day int, open bool) {
+func (c *timeCursor) date(order DateOrder) (year, month, day int, open bool) {
 	const gaps = "-/., "
 	switch digits := countDigits(c.rest); digits {
 	case 8:
@@ -92,7 +94,7 @@ func (c *timeCursor) date() (year, month, day int, open bool) {
 		return c.number(4, 4), month, day, false
 	}
 	day = c.day()
-	dotted := strings.HasPrefix(c.rest, ".") // nobody writes the month first with dots
+	dotted := strings.HasPrefix(c.rest, ".") && order != AlwaysMonthFirst // few write the month first with dots
 	c.need(gaps)
 	open = countDigits(c.rest) > 0 && !dotted
 	month = c.month()

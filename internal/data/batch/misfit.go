@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ type Misfit struct {
 	Want  string // "a number"
 	// Column is where the value came from, if that is known; see [Row.Explain].
 	Column string
+	// AtSource is that column's name in the input, where options apply, if it may be another.
+	AtSource string
 	// Cure replaces the usual advice.
 	Cure string
 	// Advice does so too, for a cure that names options. Cure comes first.
@@ -38,7 +41,7 @@ func (m *Misfit) Message() fault.Message {
 	case m.Column == "":
 		return fault.Messagef("%s is not %s; %s", m.Value.Describe(), m.Want, cure)
 	case cure.IsZero():
-		cure = Advice(m.Column, m.Value.S)
+		cure = Advice(cmp.Or(m.AtSource, m.Column), m.Value.S)
 	}
 	return fault.Messagef("column %q holds %s, which is not %s; %s", m.Column, m.Value.Describe(), m.Want, cure)
 }

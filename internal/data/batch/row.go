@@ -19,8 +19,8 @@ func (r *Row) Object() Value { return Value{S: View(r.AppendJSON(nil)), Kind: Ne
 
 // Explain returns the message of an error met in r. If it is about one of r's
 // cells, it names the column: values do not carry their column, as that would
-// cost every row what only a bad one needs.
-func (r *Row) Explain(err error) string {
+// cost every row what only a bad one needs. atSource, unless nil, gives the name that the column has in the input.
+func (r *Row) Explain(err error, atSource func(string) string) string {
 	misfit, ok := errors.AsType[*Misfit](err)
 	if !ok {
 		return err.Error()
@@ -29,6 +29,9 @@ func (r *Row) Explain(err error) string {
 		if misfit.Column == "" && v.S != "" && unsafe.StringData(v.S) == unsafe.StringData(misfit.Value.S) {
 			misfit.Column = r.Shape.Names[i]
 		}
+	}
+	if atSource != nil && misfit.Column != "" {
+		misfit.AtSource = atSource(misfit.Column)
 	}
 	return misfit.Error()
 }

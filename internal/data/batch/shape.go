@@ -2,7 +2,9 @@ package batch
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/base/suggest"
@@ -82,12 +84,36 @@ func (s *Shape) Find(name string) (int, error) {
 }
 
 // Lacks returns the message for a name that is no column.
-func (s *Shape) Lacks(name string) string {
+func (s *Shape) Lacks(name string) string { return s.noColumn(name) + suggest.Tail(name, s.Names) }
+
+var bareName = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*$`)
+
+// LacksInExpr is Lacks with a suggestion that can be written in an expression.
+func (s *Shape) LacksInExpr(name string) string {
+	near := suggest.Nearest(name, s.Names)
+	if i := slices.IndexFunc(s.Names, func(other string) bool { return strings.HasPrefix(other, name+".") }); i >= 0 {
+		near = s.Names[i]
+	}
+	if near == "" || bareName.MatchString(near) {
+		return s.Lacks(name)
+	}
+	return fmt.Sprintf("%s; did you mean row[%q]?", s.noColumn(name), near)
+}
+
+// FindInExpr is Find for a name in an expression.
+func (s *Shape) FindInExpr(name string) (int, error) {
+	if s.Fixed && s.Index(name) < 0 {
+		return -1, &Mistake{s.LacksInExpr(name)}
+	}
+	return s.Find(name)
+}
+
+func (s *Shape) noColumn(name string) string {
 	text := fmt.Sprintf("there is no column %q", name)
 	if s.File != "" {
 		text += " in the rows from " + s.File
 	}
-	return text + suggest.Tail(name, s.Names)
+	return text
 }
 
 // A Cache remembers what was worked out for each shape. It is for one goroutine.

@@ -212,6 +212,11 @@ func NewRef(name string) *Ref {
 	return &Ref{slots: Cache[int]{Make: func(s *Shape) (int, error) { return s.Find(name) }}}
 }
 
+// NewExprRef is NewRef for a name in an expression.
+func NewExprRef(name string) *Ref {
+	return &Ref{slots: Cache[int]{Make: func(s *Shape) (int, error) { return s.FindInExpr(name) }}}
+}
+
 // Slot returns the column's slot or -1. Any error is a [Mistake] that one of the rows has met.
 func (r *Ref) Slot(t *Table, rows []int32) (int, error) {
 	if len(rows) == 0 {

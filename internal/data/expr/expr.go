@@ -9,6 +9,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ import (
 type Expr struct {
 	// Columns lists the columns that it names.
 	Columns []string
+	// Paths lists the members that it reads of them, as in a.b.
+	Paths []string
 	// UsesRow says that it may reach others too.
 	UsesRow bool
 	// Empties lists the columns that it compares with "".
@@ -49,27 +52,34 @@ func Compile(source string) (*Expr, error) {
 	return e, err
 }
 
-var errNotOneCall = errors.New("it must be one call, such as count() or sum(price); " +
+// ErrNotOneCall is for a value of a group that has more to it than its call.
+var ErrNotOneCall = errors.New("it must be one call, such as count() or sum(price); " +
 	"compute with its result in a later set stage")
 
-// CompileCall checks text of the form name(argument, …).
+var callee = regexp.MustCompile(`^\s*\w+\s*$`)
+
+// IsFunction reports whether an expression can call a function of that name.
+func IsFunction(name string) bool { return slices.Contains(functionNames(), name) }
+
+// CompileCall checks text of the form name(argument, …). It gives the name even if an argument is wrong.
 func CompileCall(source string) (name string, arguments []*Expr, _ error) {
 	name, rest, opened := strings.Cut(source, "(")
 	rest, closed := strings.CutSuffix(strings.TrimSpace(rest), ")")
 	if strings.TrimSpace(rest) == "*" {
 		rest = ""
 	}
-	if _, err := parseExactly("[" + rest + "]"); !opened || !closed || err != nil {
-		return "", nil, errNotOneCall
+	if _, err := parseExactly("[" + rest + "]"); !opened || !closed || err != nil || !callee.MatchString(name) {
+		return "", nil, ErrNotOneCall
 	}
+	name = strings.TrimSpace(name)
 	for _, text := range splitArguments(rest) {
 		argument, err := Compile(text)
 		if err != nil {
-			return "", nil, err
+			return name, nil, err
 		}
 		arguments = append(arguments, argument)
 	}
-	return strings.TrimSpace(name), arguments, nil
+	return name, arguments, nil
 }
 
 // splitArguments takes text that has been parsed.
@@ -118,6 +128,10 @@ func (e *Expr) note(n ast.Node) error {
 	switch n := n.(type) {
 	case *ast.IdentifierNode:
 		e.UsesRow = e.UsesRow || n.Value == wholeRow
+	case *ast.MemberNode:
+		if path, ok := pathOf(n); ok {
+			e.Paths = append(e.Paths, path)
+		}
 	case *ast.BinaryNode:
 		e.Calculates = e.Calculates || slices.Contains([]string{"+", "-", "*", "%"}, n.Operator)
 		e.noteOperands(n)
@@ -127,6 +141,17 @@ func (e *Expr) note(n ast.Node) error {
 		}
 	}
 	return nil
+}
+
+// pathOf spells a column, or a chain of its members.
+func pathOf(n ast.Node) (string, bool) {
+	member, ok := n.(*ast.MemberNode)
+	if !ok {
+		return columnName(n)
+	}
+	owner, isPath := pathOf(member.Node)
+	key, isQuoted := quoted(member.Property)
+	return owner + "." + key, isPath && isQuoted
 }
 
 func (e *Expr) noteOperands(n *ast.BinaryNode) {

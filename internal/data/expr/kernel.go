@@ -54,7 +54,7 @@ func (c *compilation) compile(node ast.Node) operand {
 }
 
 func (c *compilation) column(name string) kernel {
-	ref := batch.NewRef(name)
+	ref := batch.NewExprRef(name)
 	return func(t *batch.Table, rows []int32) batch.Vector {
 		column, err := ref.In(t, rows)
 		if err == nil {

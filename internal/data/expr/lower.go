@@ -113,6 +113,9 @@ func (l *lowering) comparing(c comparison, n *ast.BinaryNode) *function {
 	if column, ok := columnName(n.Left); ok && rightIsQuoted {
 		c.nearMiss = nearMiss{column, l.warn}
 	}
+	if c.refusesNumbers {
+		return &function{call: blameQuoted(c.call), loop: c.loop}
+	}
 	return &function{call: c.call, loop: c.loop}
 }
 
@@ -127,7 +130,7 @@ func (l *lowering) builtin(n *ast.BuiltinNode) ast.Node {
 	}
 	if f, ok := functions[n.Name]; ok {
 		call, err := lowerNamed(n.Name, f, n.Arguments)
-		l.err = cmp.Or(l.err, err)
+		l.err = cmp.Or(l.err, err, checkConstantTime(n.Name, call))
 		return call
 	}
 	return n

@@ -120,7 +120,7 @@ func (m *machine) name(n *ast.IdentifierNode) ast.Node {
 	column, isColumn := columnName(n)
 	switch {
 	case isColumn:
-		ref := batch.NewRef(column)
+		ref := batch.NewExprRef(column)
 		return m.call(func([]batch.Value) (batch.Value, error) {
 			values, err := ref.In(m.table, []int32{m.row})
 			return values.At(m.row), err

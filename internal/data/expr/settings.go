@@ -41,19 +41,27 @@ func folded(node ast.Node) (batch.Value, bool) {
 	if f == nil {
 		return literal(node)
 	}
-	values := make([]batch.Value, len(arguments))
-	for a, argument := range arguments {
-		v, isConstant := folded(argument)
-		if !isConstant {
-			return batch.Value{}, false
-		}
-		values[a] = v
+	values, areConstant := foldedAll(arguments)
+	if !areConstant {
+		return batch.Value{}, false
 	}
 	v, err := f.call(values)
 	if err != nil {
 		return batch.Value{}, false
 	}
 	return v, true
+}
+
+func foldedAll(nodes []ast.Node) ([]batch.Value, bool) {
+	values := make([]batch.Value, len(nodes))
+	for i, node := range nodes {
+		v, isConstant := folded(node)
+		if !isConstant {
+			return nil, false
+		}
+		values[i] = v
+	}
+	return values, true
 }
 
 // forEachRow is the function for a setting that comes from the row.

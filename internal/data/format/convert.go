@@ -143,6 +143,9 @@ func (o *ReadOptions) ReadDate(text string) (batch.Value, error) {
 }
 
 func (o *ReadOptions) readDate(text string, order batch.DateOrder) (batch.Value, error) {
+	if order == batch.MonthFirst && o.DateOrder == order {
+		order = batch.AlwaysMonthFirst
+	}
 	long, _ := o.withCentury(text)
 	v, err := batch.ParseDate(long, order)
 	if misfit, ok := errors.AsType[*batch.Misfit](err); ok {

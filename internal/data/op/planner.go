@@ -25,6 +25,8 @@ type Planner struct {
 	IsEndless bool
 	// Store is where a stage that is not [Stateful] may keep that input.
 	Store *spill.Store
+	// Watch is set by planning if the stage names columns that could not be checked.
+	Watch *ColumnWatch
 }
 
 // Hints tell how an input has read a column, so that a stage can warn of a likely mistake.
@@ -49,19 +51,46 @@ func (p *Planner) warnf(format string, args ...any) { p.Warn(fmt.Sprintf(format,
 
 // need checks that columns exist. Where rows may differ, it can only warn.
 func (p *Planner) need(in *batch.Shape, names ...string) error {
-	if in == nil {
-		return nil
+	return p.needAll(in, names, false)
+}
+
+func (p *Planner) needAll(in *batch.Shape, names []string, inExpr bool) error {
+	find := in.Find
+	if inExpr {
+		find = in.FindInExpr
 	}
 	for _, name := range names {
-		slot, err := in.Find(name)
+		if in == nil {
+			p.watch().want(name, inExpr)
+			continue
+		}
+		slot, err := find(name)
 		if err != nil {
 			return err
 		}
 		if slot < 0 {
-			p.warnf("among the first rows, %s", in.Lacks(name))
+			p.warnf("among the first rows, %s", wantedColumn{name, inExpr}.lackedBy(in))
 		}
 	}
 	return nil
+}
+
+func (p *Planner) watch() *ColumnWatch {
+	if p.Watch == nil {
+		p.Watch = new(ColumnWatch)
+	}
+	return p.Watch
+}
+
+// watchFor is for an expression whose columns are not known, but for some that its own stage has made.
+func (p *Planner) watchFor(e *expr.Expr, made []string) {
+	w, own := p.watch(), &batch.Shape{Names: made}
+	w.paths = append(w.paths, e.Paths...)
+	for _, name := range e.Columns {
+		if own.Index(name) < 0 {
+			w.want(name, true)
+		}
+	}
 }
 
 func (p *Planner) needFor(in *batch.Shape, e *expr.Expr) error {
@@ -72,7 +101,11 @@ func (p *Planner) needFor(in *batch.Shape, e *expr.Expr) error {
 		}
 	}
 	p.wantNumbers(e.Paired...)
-	return p.need(in, e.Columns...)
+	if in == nil {
+		p.watchFor(e, nil)
+		return nil
+	}
+	return p.needAll(in, e.Columns, true)
 }
 
 // wantNumbers warns of columns that look like numbers, and will be added or ordered as text.

@@ -14,6 +14,8 @@ type reshape struct {
 	// fixed is the shape that it gives whatever it gets, if there is one.
 	fixed *batch.Shape
 	drops bool
+	// renamed has the new name of each column in uses, for a rename.
+	renamed []string
 }
 
 // Select keeps the named columns, in that order.
@@ -40,7 +42,7 @@ func Drop(names []string) Stage {
 
 // Rename gives each column of from the name that has its place in to.
 func Rename(from, to []string) Stage {
-	return reshape{uses: from, project: func(in *batch.Shape, renamed []int) (projection, error) {
+	return reshape{uses: from, renamed: to, project: func(in *batch.Shape, renamed []int) (projection, error) {
 		out, taken := projection{shape: in.With(slices.Clone(in.Names))}, map[string]bool{}
 		for i, slot := range slices.Backward(renamed) {
 			if slot >= 0 {

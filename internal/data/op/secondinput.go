@@ -70,7 +70,7 @@ func (s *secondInput) newKeyer(names []string, warn func(string)) *keyer {
 // Plan implements [Stage].
 func (s *secondInput) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
 	if in == nil {
-		return nil, nil
+		return nil, p.need(nil, s.join.Right...)
 	}
 	s.file, s.name = in.File, cmp.Or(in.File, s.name)
 	for n, name := range s.join.Right {

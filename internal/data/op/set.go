@@ -24,8 +24,12 @@ func (n NamedExprs) bindAll(o Outlet) []*expr.Evaluator {
 
 // Plan implements [Stage].
 func (s Set) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
-	for i := 0; i < len(s.Names) && in != nil; i++ {
-		if err := p.needFor(in, s.Exprs[i]); err != nil {
+	for i, e := range s.Exprs {
+		if in == nil {
+			p.watchFor(e, s.Names[:i])
+			continue
+		}
+		if err := p.needFor(in, e); err != nil {
 			return nil, err
 		}
 		in, _ = withColumn(in, s.Names[i])

@@ -94,6 +94,8 @@ type Outlet struct {
 	Stage string
 	Meter int
 	Warn  func(string)
+	// NameAtSource, which may be nil, gives the name that a column has in the step's input.
+	NameAtSource func(string) string
 	// Failed counts an attempt that may yet be repeated.
 	Failed func()
 	Worker Worker
@@ -142,6 +144,6 @@ func (o *Outlet) badRow(r *batch.Row, rank int32, reason error) (batch.BadRow, e
 	}
 	return batch.BadRow{
 		Row: r.Object(), File: r.Shape.File, Line: r.Line,
-		Stage: o.Stage, Reason: r.Explain(reason), Rank: rank, Meter: o.Meter,
+		Stage: o.Stage, Reason: r.Explain(reason, o.NameAtSource), Rank: rank, Meter: o.Meter,
 	}, nil
 }

@@ -113,10 +113,4 @@ func (a *assembly) withKeeper(s Step) Step {
 	return s
 }
 
-func tune(steps []Step) {
-	stages := make([]op.Stage, len(steps))
-	for i, s := range steps {
-		stages[i] = s.Stage
-	}
-	op.Tune(stages)
-}
+func tune(steps []Step) { op.Tune(stagesOf(steps)) }

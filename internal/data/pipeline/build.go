@@ -21,6 +21,8 @@ type route struct {
 	known []string
 	shape *batch.Shape
 	first *op.Header
+	// ofNoRows has those to write if first finds none.
+	ofNoRows []string
 }
 
 func (r *route) columns() []string {
@@ -55,6 +57,7 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 			r.known, r.shape = shape.Names, shape
 		} else if traits := b.To.Traits(); traits.NeedsColumns || traits.HadColumns {
 			r.first = &op.Header{}
+			r.ofNoRows = op.ColumnsOfNoRows(stagesOf(slices.Concat(j.Stages, b.Stages)))
 			if flatten, ok := lastFlatten(j.Stages, b.Stages); ok && !j.IsEndless {
 				steps = append(steps, Step{Stage: &op.AllColumns{Flatten: flatten}, Name: "columns", Place: "flatten"})
 			}
@@ -77,15 +80,20 @@ func lastFlatten(shared, own []Step) (flatten op.Flatten, ok bool) {
 // plan takes the columns through steps, which come after some earlier ones.
 func (j *Job) plan(ctx context.Context, earlier, steps []Step, shape *batch.Shape) (_ *batch.Shape, err error) {
 	for i, s := range steps {
+		planner, before := j.plannerFor(s), slices.Concat(earlier, steps[:i])
 		switch _, isJoin := s.Stage.(*op.Join); {
 		case s.Input == nil:
-			shape, err = s.Stage.Plan(j.plannerFor(s), shape)
+			shape, err = s.Stage.Plan(planner, shape)
 		case isJoin:
-			shape, err = s.Stage.Plan(j.plannerWithFeed(ctx, s, slices.Concat(earlier, steps[:i])), shape)
+			planner = j.plannerWithFeed(ctx, s, before)
+			shape, err = s.Stage.Plan(planner, shape)
 		default:
-			shape, err = j.planWithInput(ctx, s, j.plannerFor(s), shape)
+			shape, err = j.planWithInput(ctx, s, planner, shape)
 		}
-		if _, ok := errors.AsType[*batch.Mistake](err); ok {
+		steps[i].watch = planner.Watch
+		steps[i].nameAtSource = func(name string) string { return op.NameAtSource(stagesOf(before), name) }
+		// That of a second input's own job has its place already.
+		if _, ok := errors.AsType[*batch.Mistake](err); ok && !policy.IsPermanent(err) {
 			return nil, policy.Permanent(fmt.Errorf("%s: %w", s.Place, err))
 		}
 		if err != nil {

@@ -97,6 +97,7 @@ func (j *Job) run(ctx context.Context) (err error) {
 	if _, err := batches.To(to, stream.Name(SinkName)).Run(j.tuned(ctx), j.runOptions()...); err != nil {
 		return j.explain(ctx, plainError(err))
 	}
+	j.warnOfMissedColumns()
 	j.summarize()
 	return nil
 }

@@ -48,6 +48,9 @@ type Step struct {
 
 	meter  *meter  // nil for a step that the user did not write
 	keeper *keeper // nil for one without state
+	// Planning sets these, and either may be nil.
+	watch        *op.ColumnWatch
+	nameAtSource func(string) string
 }
 
 // A BadRowPolicy says what becomes of bad rows.

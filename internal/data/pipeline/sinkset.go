@@ -185,6 +185,11 @@ func (w *setWriter) report() {
 
 func (w *setWriter) Prepare(ctx context.Context, final bool) (_ []byte, err error) {
 	w.preparing = time.Now()
+	if final {
+		if err := w.headEmptyFiles(ctx); err != nil {
+			return nil, err
+		}
+	}
 	// The outputs come first, as a database may yet refuse rows.
 	tokens := make([][]byte, len(w.outputs))
 	for i, out := range w.outputs {

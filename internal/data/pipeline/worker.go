@@ -97,6 +97,7 @@ func (w *worker) bindStep(s Step, next op.Emit) op.Emit {
 	} else {
 		take = s.Stage.Bind(o)
 	}
+	take = s.watch.Before(take, o.Warn)
 	return func(t *batch.Table) error {
 		if len(t.Rows) == 0 && s.keeper == nil {
 			return next(t)
@@ -115,6 +116,7 @@ func (s *Step) blame(err error) error {
 
 func (w *worker) outlet(s Step, next op.Emit) op.Outlet {
 	o := op.Outlet{Next: next, Stage: s.Name, Worker: w, Warn: func(text string) { w.job.Say(s.Place+": "+text, true) }}
+	o.NameAtSource = s.nameAtSource
 	if s.meter != nil {
 		o.Meter, o.Failed = s.meter.index, func() { s.meter.errors.Add(1) }
 	}

@@ -57,6 +57,9 @@ func TestReports(t *testing.T) {
 		`over: {by: k, values: {x: sum(x), m: max(x)}}}, {filter: k == "a"`: "id,k,x,m|1,a,21,10|3,a,21,10|5,a,21,10",
 		`over: {order: id, values: {m: median(x)}}}, {select: m`:            "m|10|6.25|10|8.5|7|7",
 
+		`filter: id > 9}, {pivot: {by: [id, x], column: k, value: count()}`:                                          "id,x",
+		`filter: id > 9}, {pivot: {by: id, column: k, value: count()}}, {rename: {id: n}}, {set: {t: 1}}, {sort: n`:  "n,t",
+		`pivot: {by: id, column: k, value: count()}}, {limit: 1}, {set: {z: 'get(row, "z") ?? 0'}}, {select: [a, z]`: "a,z|1,0",
 		`pivot: {column: k, value: sum(x)}`:                                                     "a,b,null,c|21,2.5,7,",
 		`limit: 3}, {pivot: {by: x, column: k, value: count()}`:                                 "x,a,b|10,2,0|2.50,0,1",
 		`set: {k: '""'}}, {pivot: {column: k, value: count(x)}`:                                 "empty|5",
@@ -165,6 +168,10 @@ func TestCheckFindsMistakesInReports(t *testing.T) {
 		`top: {n: 1}`:                                                  `needs "order"`,
 		`over: {values: {a: rank(x)}}`:                                 "rank()",
 		`aggregate: {values: {a: lag(x)}}`:                             "belongs in an over stage",
+		`aggregate: {values: {a: "round(sum(x), 2)"}}`:                 "later set stage",
+		`aggregate: {values: {a: "round(stddev(x), 2)"}}`:              "later set stage",
+		`over: {values: {a: x / sum(x)}}`:                              "later set stage",
+		`aggregate: {values: {a: summ(x)}}`:                            `did you mean "sum"`,
 		`aggregate: {values: {a: corr(x)}}`:                            "corr(price, quantity)",
 		`aggregate: {values: {a: "quantile(x, 1.5)"}}`:                 "from 0 to 1",
 		`aggregate: {values: {a: "quantile(x, -0.5)"}}`:                "from 0 to 1",
@@ -239,7 +246,7 @@ func TestReportsOnAnEndlessInput(t *testing.T) {
 	b.mustRun(`from: {csv: in.csv}, stages: [{limit: 2}, {join: {from: ` + q.with("") + `, stages: [{flatten: true}], on: k}}], to: {csv: out}`)
 	wantText(t, b.read("out"), lines("id,k,x,o_n|1,a,10,1|2,b,2.50,2"))
 	_, err := b.run(`from: {csv: in.csv}, stages: [{join: {from: ` + q.with("group: g") + `, on: k}}], to: {csv: out}`)
-	wantError(t, err, "needs all messages", "group")
+	wantError(t, err, "a join needs all messages", "group")
 }
 
 func TestJoinWithADatabase(t *testing.T) {

@@ -68,6 +68,9 @@ func (p *Parser) measure(column string, n *yamlnode.Node, stage string, names []
 	}
 	name, arguments, err := expr.CompileCall(n.Text)
 	index := slices.Index(names, name)
+	if index < 0 && expr.IsFunction(name) {
+		err = expr.ErrNotOneCall
+	}
 	switch {
 	case err != nil:
 		p.Add(n.Pos, "%s has an invalid value %q: %v%s", stage, n.Text, err, commaHint(n.Text))

@@ -29,7 +29,7 @@ const (
 
 // environment is built on first use, so a file that has only paths never pays for it.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append(arithmeticFunctions(),
+	return cel.NewEnv(append(slices.Concat(arithmeticFunctions(), showingFunctions()),
 		cel.CustomTypeAdapter(adapter{}),
 		cel.Variable(readsVariable, cel.DynType),
 		cel.EnableIdentifierEscapeSyntax(),
@@ -70,7 +70,7 @@ func compileCEL(text string, check Checker) (*program, error) {
 	if issues.Err() != nil {
 		return nil, checkError(env, issues)
 	}
-	p.run, err = env.Program(checked, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(1000))
+	p.run, err = env.Program(checked, cel.CostLimit(maxCost), showingIsFree(), cel.InterruptCheckFrequency(1000))
 	return p, err
 }
 

@@ -99,10 +99,7 @@ func (r *rewriter) visit(e ast.Expr) {
 			r.visit(item)
 		}
 	case ast.MapKind:
-		for _, entry := range e.AsMap().Entries() {
-			r.visit(entry.AsMapEntry().Key())
-			r.visit(entry.AsMapEntry().Value())
-		}
+		r.mapLiteral(e)
 	case ast.ComprehensionKind:
 		c, outer := e.AsComprehension(), len(r.bound)
 		r.program.loops = true
@@ -115,6 +112,18 @@ func (r *rewriter) visit(e ast.Expr) {
 		r.bound = r.bound[:outer]
 	default:
 	}
+}
+
+func (r *rewriter) mapLiteral(e ast.Expr) {
+	showing := ""
+	for _, entry := range e.AsMap().Entries() {
+		r.visit(entry.AsMapEntry().Key())
+		r.visit(entry.AsMapEntry().Value())
+		if entry.AsMapEntry().Key().Kind() != ast.LiteralKind {
+			showing = asSearchable
+		}
+	}
+	r.wrap(e, showing)
 }
 
 func (r *rewriter) call(e ast.Expr) {
@@ -136,6 +145,7 @@ func (r *rewriter) call(e ast.Expr) {
 	for _, arg := range args {
 		r.visit(arg)
 	}
+	r.showOperands(e)
 	if call.FunctionName() == operators.Conditional { // CEL would want both results to have one type
 		for _, arg := range args[1:] {
 			if arg.AsLiteral() == types.NullValue {

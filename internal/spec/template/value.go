@@ -18,7 +18,7 @@ import (
 )
 
 // adapter shows values to CEL without copying them. A whole number is an
-// integer, so all 64 bits survive.
+// integer, so all 64 bits survive, and any other keeps its digits beside a double.
 type adapter struct{}
 
 func (a adapter) NativeToValue(value any) ref.Val {
@@ -30,8 +30,8 @@ func (a adapter) NativeToValue(value any) ref.Val {
 		if u, err := strconv.ParseUint(string(v), 10, 64); err == nil {
 			return types.Uint(u)
 		}
-		f, _ := v.Float64() // out of range is infinite, which fromCEL refuses
-		return types.Double(f)
+		f, _ := v.Float64() // out of range is infinite, which fromCEL refuses as a result of arithmetic
+		return spelt{types.Double(f), v}
 	case []any:
 		return types.NewDynamicList(a, v)
 	case map[string]any:
@@ -50,6 +50,13 @@ func fromCEL(value ref.Val, budget *int) (any, error) {
 		return nil, errTooCostly
 	}
 	switch v := value.(type) {
+	case spelt:
+		if v.digits == "" {
+			return fromCEL(v.Val, budget)
+		}
+		return v.digits, nil
+	case speltKeys:
+		return mapFromCEL(v.written, budget)
 	case types.Null:
 		return nil, nil
 	case types.Bool:
@@ -173,6 +180,7 @@ func arithmeticFunctions() []cel.EnvOption {
 		options = append(options, cel.Function("@"+name, cel.Overload("mixed"+name,
 			[]*cel.Type{cel.DynType, cel.DynType}, cel.DynType,
 			cel.BinaryBinding(func(a, b ref.Val) ref.Val {
+				a, b = bare(a), bare(b)
 				result := apply(promote(a, b), promote(b, a))
 				if err, failed := result.(*types.Err); result == nil || failed && isTypeMismatch(err) {
 					return types.NewErr("cannot compute %s %c %s; convert one side with int(), double() or string()",

@@ -59,7 +59,7 @@ func (s *Subscription) Fit(j *pipeline.Job, use pipeline.Use) error {
 	if !use.Main {
 		s.StopAtEnd = true
 		if s.SharedBy != "" {
-			return policy.Permanent(fmt.Errorf("a lookup table needs all messages; leave %s out", s.SharedBy))
+			return policy.Permanent(fmt.Errorf("the second input of a lookup or a join needs all messages; leave %s out", s.SharedBy))
 		}
 		return nil
 	}
