@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/fsx"
+	"github.com/millrace/millrace/internal/base/jobstate"
 )
 
 // Dir is a [Store] that keeps each job's checkpoints in a file in the given
@@ -33,17 +34,51 @@ func (d dirStore) OpenLog(_ context.Context, name string) (Log, error) {
 	base := filepath.Join(string(d), fileName(name))
 	lock, err := fsx.OpenLocked(base+".lock", 0o600)
 	if errors.Is(err, fsx.ErrLocked) {
-		return nil, fmt.Errorf("%s is in use by another run of this job; "+
-			"wait for it to end, or give this job a JobName of its own", base+".checkpoint")
+		return nil, inUseError(base + logSuffix)
 	}
 	if err != nil {
 		return nil, err
 	}
-	log := &fileLog{path: base + ".checkpoint", lock: lock}
+	log := &fileLog{path: base + logSuffix, lock: lock}
 	if _, err := log.read(); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
 	return log, nil
+}
+
+const logSuffix = ".checkpoint"
+
+// An inUseError is the path of a log that has another holder.
+type inUseError string
+
+func (e inUseError) Error() string {
+	return string(e) + " is in use by another run of this job; wait for it to end, or give this job a JobName of its own"
+}
+
+func (inUseError) Is(target error) bool { return target == jobstate.ErrHeld }
+
+// OpenState implements [jobstate.Store].
+func (d dirStore) OpenState(ctx context.Context, key, _ string) (jobstate.Log, error) {
+	return d.OpenLog(ctx, key)
+}
+
+// ReadStates implements [jobstate.Store].
+func (d dirStore) ReadStates(context.Context) (logs [][][]byte, _ error) {
+	files, err := os.ReadDir(string(d))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, file := range files {
+		if !strings.HasPrefix(file.Name(), jobstate.KeyPrefix) || !strings.HasSuffix(file.Name(), logSuffix) {
+			continue
+		}
+		frames, err := (&fileLog{path: filepath.Join(string(d), file.Name())}).read()
+		if err != nil {
+			return nil, err
+		}
+		logs = append(logs, frames)
+	}
+	return logs, nil
 }
 
 // fileName keeps different names apart on every file system, those that ignore case included.

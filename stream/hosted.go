@@ -15,10 +15,13 @@ var pointer = entry{kind: "log"}
 func (f *frame) isPointer() bool { return len(f.entries) == 1 && f.entries[0].kind == pointer.kind }
 
 // readLog opens the job's log, wherever it is kept, and leaves its last frame in the journal.
-func (r *run) readLog() (savedStates, error) {
+func (r *run) readLog(incremental *stage) (savedStates, error) {
 	if !r.durable() {
 		r.journal.last = &frame{job: rand.Text()}
 		return nil, nil
+	}
+	if incremental != nil {
+		return r.readState(incremental, rand.Text())
 	}
 	states, err := r.journal.open(r.ctx, r.store, r.name, rand.Text())
 	if err != nil {

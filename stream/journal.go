@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/base/killpoint"
 	"github.com/millrace/millrace/internal/base/streamext"
 )
@@ -19,6 +20,10 @@ type journal struct {
 	fullSize, deltaSize int // of the last full frame, and of all those after it
 
 	reopened bool // the log had frames when it was opened
+
+	// These are set if the log is a state that outlasts the job.
+	state  *jobstate.State
+	source *stage
 }
 
 // savedStates has each stage's states, oldest first.
@@ -30,10 +35,15 @@ func (j *journal) open(ctx context.Context, store Store, name, job string) (save
 	if err != nil {
 		return nil, err
 	}
+	return j.read(ctx, log, job)
+}
+
+func (j *journal) read(ctx context.Context, log Log, job string) (savedStates, error) {
 	if named, ok := log.(identifier); ok {
 		job = named.Identity()
 	}
 	*j = journal{log: log, last: &frame{job: job}}
+	j.state, _ = log.(*jobstate.State)
 	states := savedStates{}
 	for data, err := range log.Frames(ctx) {
 		var f *frame
@@ -71,11 +81,16 @@ func (j *journal) wantsFull() bool {
 
 func (j *journal) append(ctx context.Context, f *frame, full bool) error {
 	f.seq = j.last.seq + 1
-	data := f.encode()
+	stored, aside := f, 0
+	if j.state != nil {
+		stored = j.withoutPosition(f)
+		aside = len(j.state.Round.Position)
+	}
+	data := stored.encode()
 	if err := j.log.Append(ctx, f.seq, data, full); err != nil {
 		return fmt.Errorf("saving a checkpoint: %w", err)
 	}
-	j.note(f, len(data), full)
+	j.note(f, len(data)+aside, full)
 	return nil
 }
 
@@ -104,6 +119,9 @@ func (r *run) storeFrame(snapshots []*snapshot, full, done bool) (bool, error) {
 	j := &r.journal
 	if j.log == nil || j.last.done {
 		return false, nil
+	}
+	if j.source != nil && j.source.traits != nil && j.source.stopped.Load() {
+		return false, errCutShort
 	}
 	f := r.frameOf(snapshots, done)
 	if !full && f.repeats(j.last) {

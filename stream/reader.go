@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/base/streamext"
 )
 
@@ -28,7 +29,7 @@ func From[T any](source Source[T], opts ...Option) Stream[T] {
 			r.position = slices.Clone(s.token)
 			return r.open(resume)
 		}
-		s.close, s.ack = r.close, r.ack
+		s.close, s.ack, s.traits = r.close, r.ack, traitsOf(source)
 		s.lane.main, s.newHelper().main = r.deliver, r.fetch
 	})
 }
@@ -62,7 +63,7 @@ type reading[T any] struct {
 
 func (r *reading[T]) open(resume Resume) error {
 	resume.Saved = r.stage.wholePosition(r.position)
-	reader, err := r.source.Open(streamext.WithSinks(r.stage.intake, r.stage.run.fileSinks()), resume)
+	reader, err := r.source.Open(r.stage.openingContext(), resume)
 	if err != nil {
 		return err
 	}
@@ -76,6 +77,14 @@ func (r *reading[T]) open(resume Resume) error {
 	defer r.mu.Unlock()
 	r.reader = reader
 	return nil
+}
+
+func (s *stage) openingContext() context.Context {
+	ctx := streamext.WithSinks(s.intake, s.run.fileSinks())
+	if s.traits != nil {
+		return jobstate.With(ctx, s.run.journal.state)
+	}
+	return ctx
 }
 
 // wholePosition returns a copy of a reader's position, or of a writer's token, that is fit for storing.

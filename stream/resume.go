@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/base/fault"
 )
 
 // open reads the checkpoint, if there is one, and opens every stage where it left off.
@@ -14,10 +15,15 @@ func (r *run) open() error {
 	if r.halted() {
 		return context.Cause(r.ctx)
 	}
-	states, err := r.readLog()
+	source, err := r.incrementalSource()
 	if err != nil {
 		return err
 	}
+	states, err := r.readLog(source)
+	if err != nil {
+		return err
+	}
+	r.adoptState(source)
 	if err := r.adoptCheckpoint(); err != nil {
 		return err
 	}
@@ -82,6 +88,12 @@ func (r *run) adoptCheckpoint() error {
 }
 
 func (r *run) planDiffers(how string) error {
+	if r.journal.state != nil {
+		return &fault.Error{
+			Kind: fault.Stale, Cause: "an earlier run with other stages has stopped halfway: " + how,
+			Cure: "run those to their end", Otherwise: "call ResetState",
+		}
+	}
 	return fmt.Errorf("the checkpoint of job %q was made by another plan: %s; "+
 		"run the earlier plan to its end, give this job a JobName of its own, "+
 		"or remove the checkpoint to start again", r.name, how)
@@ -118,6 +130,9 @@ func (s *stage) resumePoint() Resume {
 	}
 	if r.hosted {
 		resume.Log = r.journal.log
+	}
+	if r.hosted && r.journal.state != nil {
+		resume.Log = r.journal.state.Log()
 	}
 	return resume
 }

@@ -49,9 +49,10 @@ type openSink struct {
 		Commit(context.Context) error
 		Close() error
 	}
-	store       Store              // set if the sink is one
-	files       streamext.FileSink // set if the sink is one
-	written     bool               // since the last Prepare
+	store       Store               // set if the sink is one
+	files       streamext.FileSink  // set if the sink is one
+	table       streamext.TableSink // set if the sink is one
+	written     bool                // since the last Prepare
 	uncommitted bool
 	final       bool // the token came from a final Prepare
 }
@@ -96,6 +97,7 @@ func (s *stage) ownSink(sink any) *openSink {
 	s.sink = &openSink{}
 	s.sink.store, _ = sink.(Store)
 	s.sink.files, _ = sink.(streamext.FileSink)
+	s.sink.table, _ = sink.(streamext.TableSink)
 	return s.sink
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/codec"
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/base/streamext"
 )
 
@@ -70,6 +71,8 @@ type behaviour struct {
 
 	ack  func(ctx context.Context, position []byte) error
 	sink *openSink
+	// traits are set for an incremental source.
+	traits *jobstate.Traits
 	// abbreviator is set if token may be a short position.
 	abbreviator atomic.Pointer[streamext.Abbreviator]
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
@@ -70,6 +71,12 @@ func (s watchedStore) ReportInsert(table string) { backend.ReportInsert(s.env, t
 
 // ReportWorkingFiles is called by the stream, so that [Fresh] and [Engine.Prune] can remove them.
 func (s watchedStore) ReportWorkingFiles(prefix string) { backend.ReportWorkingFiles(s.env, prefix) }
+
+// States is called by a stream with an incremental source.
+func (s watchedStore) States() (jobstate.Store, string) {
+	states, _ := s.env.States()
+	return states, s.env.IdempotencyKey()
+}
 
 type noCheckpoints struct{}
 

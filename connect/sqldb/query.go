@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/millrace/millrace/internal/data/incremental"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/stream"
 )
@@ -42,6 +43,9 @@ type query[T any] struct {
 }
 
 func (q query[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
+	if q.Incremental != (incremental.Options{}) {
+		return q.openNewRows(ctx, resume)
+	}
 	reader, err := sqlio.OpenReader(ctx, q.db, q.Query, resume, newDecoder[T])
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/base/streamext"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/data/sql/fit"
@@ -88,6 +89,9 @@ type store struct {
 }
 
 func (s store) OpenLog(ctx context.Context, name string) (stream.Log, error) {
+	if holder, isState := jobstate.HolderOf(ctx); isState {
+		return sqlio.States{DB: s.db, Home: s.home}.OpenState(ctx, name, holder)
+	}
 	return sqlio.OpenLog(ctx, s.db, name, s.home)
 }
 
@@ -100,6 +104,9 @@ type table[T any] struct {
 	db     *sql.DB
 	target sqlio.Target
 }
+
+func (t *table[T]) Upserts() bool  { return t.target.Upsert }
+func (t *table[T]) Replaces() bool { return t.target.Replace }
 
 func (t *table[T]) Open(ctx context.Context, resume stream.Resume) (stream.Writer[T], error) {
 	if !isRow(reflect.TypeFor[T]()) {

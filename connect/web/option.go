@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -26,6 +27,11 @@ type settings struct {
 	items func(*Page) ([]byte, error)
 	next  func(*Page) (string, error)
 	first map[string]string // query parameters of the first page
+
+	// These are for an incremental source.
+	cursor incremental.Options
+	since  string
+	key    []string
 
 	method string
 	batch  int

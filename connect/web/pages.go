@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/base/httpx"
+	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -35,12 +36,19 @@ type pageSource[T any] struct {
 	opts   []Option
 }
 
-func (s pageSource[T]) Open(_ context.Context, resume stream.Resume) (stream.Reader[T], error) {
+func (s pageSource[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
 	e, err := newEndpoint("Pages", s.client, s.url, s.opts)
 	if err != nil {
 		return nil, err
 	}
 	e.defaultHeader("Accept", "application/json")
+	if e.cursor != (incremental.Options{}) {
+		return openNewItems[T](ctx, e, resume)
+	}
+	return openPages[T](e, resume)
+}
+
+func openPages[T any](e *endpoint, resume stream.Resume) (_ stream.Reader[T], err error) {
 	r := &pageReader[T]{endpoint: e, current: withQuery(e.url, e.first), visited: map[digest]bool{}}
 	if resume.Saved != nil {
 		r.current, r.read, err = pageAt(resume.Saved, e.url)

@@ -49,6 +49,10 @@ type Settings struct {
 	Stage      []stream.Option
 	OnBadRow   func(*BadRow) error
 	DeadLetter stream.Sink[BadRow]
+	// Incremental counts if IsIncremental is set.
+	Incremental   format.Incremental
+	IsIncremental bool
+	OnLoaded      func(paths []string) error
 }
 
 // Setting returns an option that cannot be wrong.
@@ -91,6 +95,9 @@ func configure(kind *format.Format, purpose Use, opts []Option) (s Settings, err
 	}
 	if s.OnBadRow != nil && s.DeadLetter != nil {
 		err = cmp.Or(err, errors.New("a bad row goes either to OnBadRow or to DeadLetter; give one of them"))
+	}
+	if !s.IsIncremental && (s.Incremental.OnChange != "" || s.Incremental.Settle != nil || s.OnLoaded != nil) {
+		err = cmp.Or(err, errors.New("the options ReloadChanged, SkipChanged, Settle and OnLoaded need Incremental"))
 	}
 	s.Read.Access.Wording, s.Target.Format = inGo, kind.Name
 	if notify := s.Read.Notify; notify != nil {

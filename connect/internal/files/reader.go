@@ -170,6 +170,9 @@ func (r *reader[T]) Read(ctx context.Context, buf []T) (int, []byte, error) {
 		if errors.Is(p.err, io.EOF) {
 			r.catchUpWithChunker()
 		}
+		if errors.Is(p.err, io.EOF) && r.settings.IsIncremental { // the next run must know that the last file was read whole
+			return 0, r.chunker.Position().Append(nil), p.err
+		}
 		if p.err != nil {
 			return 0, nil, p.err
 		}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/data/format/lines"
+	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -92,6 +94,11 @@ func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Read
 	}
 	options := s.settings.Read
 	options.IsOutput = func(path string) bool { return streamext.IsOutput(ctx, path) }
+	if s.settings.IsIncremental {
+		state, increment := jobstate.Of(ctx), s.settings.Incremental
+		increment.Memory, increment.Position = state.Memory, resume.Saved
+		options.Incremental = &increment
+	}
 	in, err := format.Open(ctx, s.format, s.path, options)
 	if err != nil {
 		return nil, err
@@ -102,6 +109,27 @@ func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Read
 		return nil, err
 	}
 	return r, nil
+}
+
+// StateTraits is called by the stream.
+func (s *source[T]) StateTraits() *jobstate.Traits {
+	if !s.settings.IsIncremental {
+		return nil
+	}
+	traits := format.LedgerTraits("the files " + storage.Show(s.path))
+	if onLoaded, carry := s.settings.OnLoaded, traits.Carry; onLoaded != nil {
+		traits.Carry = func(memory, position []byte) ([]byte, string, error) {
+			paths, err := format.LoadedFiles(memory, position)
+			if err == nil {
+				err = onLoaded(paths)
+			}
+			if err != nil {
+				return nil, "", err
+			}
+			return carry(memory, position)
+		}
+	}
+	return traits
 }
 
 func (s *source[T]) start(ctx context.Context, in *format.Input, resume stream.Resume) (*reader[T], error) {

@@ -22,6 +22,10 @@ var inGo fault.Wording = func(option fault.Option) string {
 		return "DayFirst or MonthFirst"
 	case option.Key == "date_order":
 		return "set DayFirst() or MonthFirst()"
+	case option.Key == "on_change":
+		return strings.ToUpper(value[:1]) + value[1:] + "Changed()"
+	case option.Key == "settle":
+		return "Settle(0)"
 	case option.Key == "escape":
 		return "EscapeBackslash()"
 	case value == "":

@@ -131,7 +131,7 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 	group("Runs:", a.runsCommand(), a.showCommand(), a.resumeCommand(), a.retryCommand(),
 		a.decideCommand(), a.signalCommand(), a.skipCommand(), a.cancelCommand())
 	group("Services:", a.serveCommand(), a.mcpCommand(), a.scheduleCommand(), a.workerCommand())
-	group("Upkeep:", a.secretCommand(), a.pruneCommand(), a.versionCommand())
+	group("Upkeep:", a.secretCommand(), a.stateCommand(), a.pruneCommand(), a.versionCommand())
 	for _, c := range root.Commands() {
 		if c.GroupID == "Runs:" || slices.Contains([]string{"run", "graph", "define", "prune"}, c.Name()) {
 			a.clusterFlags(c)

@@ -2,7 +2,12 @@
 // each other beyond the public interfaces, which are kept for good and so kept small.
 package streamext
 
-import "context"
+import (
+	"context"
+	"io"
+
+	"github.com/millrace/millrace/internal/base/jobstate"
+)
 
 // A FileSink is a sink that may make files. Such sinks commit last, since a
 // rename hardly ever fails and cannot be taken back.
@@ -39,6 +44,14 @@ type Abbreviator interface {
 	WholePosition(position []byte) []byte
 }
 
+// WholePosition returns a position of a reader, which may be an [Abbreviator], that is fit for storing.
+func WholePosition(reader io.Closer, position []byte) []byte {
+	if abbreviator, ok := reader.(Abbreviator); ok {
+		return abbreviator.WholePosition(position)
+	}
+	return position
+}
+
 // An Origin names the workflow step that runs a job.
 type Origin struct {
 	Run, Step string
@@ -63,4 +76,16 @@ func WithOrigin(ctx context.Context, origin Origin) context.Context {
 func OriginOf(ctx context.Context) Origin {
 	origin, _ := ctx.Value(originKey{}).(Origin)
 	return origin
+}
+
+// An IncrementalSource may remember between runs what it has given. Its Open then finds a [jobstate.State] in the context.
+type IncrementalSource interface {
+	// StateTraits returns nil if this one does not.
+	StateTraits() *jobstate.Traits
+}
+
+// A TableSink says what becomes of the rows that are there already.
+type TableSink interface {
+	Upserts() bool
+	Replaces() bool
 }

@@ -95,6 +95,8 @@ type Chunker struct {
 	finished []prefix        // only ever appended to
 	unread   []storage.Entry // the first is the one being read
 	ended    bool
+	// skipsLoaded begins each file after the part that the input's ledger has.
+	skipsLoaded bool
 
 	grid     *gridFile // in place of text, if the format has grids
 	text     *textFile // nil between files
@@ -119,6 +121,10 @@ func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) 
 	if in.pipe != nil {
 		in.pipe.Rewind(false)
 	}
+	if in.ledger != nil { // which has the position already
+		c.leaveOutLoaded()
+		return c, nil
+	}
 	if position == nil {
 		return c, nil
 	}
@@ -132,7 +138,7 @@ func (in *Input) Chunks(ctx context.Context, position []byte) (*Chunker, error) 
 
 // Position returns the position after the last chunk.
 func (c *Chunker) Position() Position {
-	p := Position{finished: len(c.finished), current: c.read, ended: c.ended}
+	p := Position{finished: len(c.finished), current: c.read, ended: c.ended, isOfLedger: c.in.ledger != nil}
 	if c.style != nil {
 		p.departures = c.style.departures
 	}
@@ -179,7 +185,7 @@ func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
 	}
 	for len(c.unread) > 0 {
 		if c.text == nil {
-			if err := c.open(ctx); err != nil {
+			if err := c.openNext(ctx); err != nil {
 				return nil, err
 			}
 		}
@@ -216,7 +222,7 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c.read, c.lastRead, c.line = prefix{name: file.Name}, '\n', 1
+	c.read, c.lastRead, c.line = c.in.newPrefix(file.Name), '\n', 1
 	c.pending, c.atEnd, c.trimmed = c.pending[:0], false, false
 	c.footer, c.suspect, c.layout = nil, Suspect{}, nil
 	c.file = c.in.newFile(file.Name, c.text.surelyUTF8)
@@ -278,6 +284,9 @@ func (c *Chunker) footerRoom() int {
 // trimFooter deals with the end of a file, all of which is pending.
 func (c *Chunker) trimFooter() error {
 	c.trimmed = true
+	if c.in.format.Table && c.mayBeGrowing() { // a quoted cell may have line breaks
+		c.holdBack(c.layout.Cut(c.pending))
+	}
 	footer, err := c.layout.FindFooter(Tail{Data: c.pending, Line: c.line, Partial: c.read.size > int64(c.size)})
 	if err != nil {
 		return err
@@ -307,6 +316,9 @@ func (c *Chunker) fill(size int) error {
 		c.atEnd = errors.Is(err, io.EOF)
 		if err != nil && !c.atEnd {
 			return c.unread[0].Explain(explainRead(err))
+		}
+		if c.atEnd && c.mayBeGrowing() {
+			c.holdBack(c.in.endOfWholeLines(c.pending))
 		}
 		if c.text.eager {
 			break

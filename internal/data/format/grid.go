@@ -91,7 +91,7 @@ func (c *Chunker) openGridAt(ctx context.Context, rows int64) (err error) {
 func (c *Chunker) nextOfGrid(ctx context.Context) (*Chunk, error) {
 	for len(c.unread) > 0 && ctx.Err() == nil {
 		if c.grid == nil {
-			if err := c.openGridAt(ctx, 0); err != nil {
+			if err := c.openNext(ctx); err != nil {
 				return nil, err
 			}
 		}

@@ -26,6 +26,7 @@ type Input struct {
 	files   []storage.Entry
 	pipe    *storage.Pipe // set if that is what the one file is
 	size    int64
+	ledger  *ledger // set if the input is incremental
 	// types has what was inferred, by folded name. It is nil during sampling.
 	types map[string]columnType
 
@@ -54,7 +55,7 @@ func Open(ctx context.Context, format *Format, pattern string, opts ReadOptions)
 		said: map[remark]bool{}, grids: map[*gridFile]bool{},
 	}
 	err := in.find(ctx)
-	if err == nil {
+	if err == nil && len(in.files) > 0 {
 		err = in.sample(ctx)
 	}
 	if err == nil && in.Sample != nil {
@@ -90,6 +91,9 @@ func (in *Input) find(ctx context.Context) (err error) {
 		Pattern: in.pattern, Dir: in.opts.Dir, Stdin: in.opts.Stdin, Extension: in.format.Name,
 		Skip: in.isOutput, Admit: in.opts.Admit,
 	})
+	if in.opts.Incremental != nil {
+		in.files, err = in.keepNew(ctx, in.files, err)
+	}
 	for _, file := range in.files {
 		in.size += file.Size
 		in.pipe = file.Pipe

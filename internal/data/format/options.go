@@ -38,6 +38,8 @@ type ReadOptions struct {
 	// Wording spells the options that a message names.
 	Wording fault.Wording
 
+	// Incremental, if set, leaves out what has been loaded.
+	Incremental *Incremental
 	// Metadata adds the columns _file and _line.
 	Metadata bool
 	// Needs tells a format that is stored by column what it may leave unread.

@@ -18,9 +18,24 @@ type prefix struct {
 	name string
 	size int64
 	sum  uint32
+
+	// A wide prefix is for a [ledger], in which it must differ from those of all other files.
+	isWide bool
+	check  uint32 // a second checksum
+	head   uint32 // sum as it was at headSize, or is before that
+	// isCut says that the file goes on with a row that may be incomplete.
+	isCut bool
 }
 
+const headSize = 4 << 10
+
+func (in *Input) newPrefix(name string) prefix { return prefix{name: name, isWide: in.ledger != nil} }
+
 func (p *prefix) add(text []byte) {
+	if p.isWide {
+		p.check = crc32.Update(p.check, crc32.IEEETable, text)
+		p.head = crc32.Update(p.head, castagnoli, text[:min(max(headSize-p.size, 0), int64(len(text)))])
+	}
 	p.size += int64(len(text))
 	p.sum = crc32.Update(p.sum, castagnoli, text)
 }
@@ -43,12 +58,18 @@ type Position struct {
 	departures string
 	// ended says that the end of the input has been reported. No row may follow that, even if more have come.
 	ended bool
+	// isOfLedger says that the input is incremental.
+	isOfLedger bool
 }
 
 // Append appends the position in a short form, which [Chunker.WholePosition] makes fit for storing.
 func (p Position) Append(dst []byte) []byte {
 	e := codec.NewEncoder(codec.Borsh, dst)
-	p.encode(e, false)
+	if p.isOfLedger {
+		p.encodeForLedger(e)
+	} else {
+		p.encode(e, false)
+	}
 	return e.Bytes()
 }
 
@@ -94,6 +115,9 @@ func (in *Input) sampledColumns() []sampledColumn {
 // WholePosition adds the finished files and the columns' types to a short
 // position. It may be called from any goroutine.
 func (c *Chunker) WholePosition(short []byte) []byte {
+	if c.in.ledger != nil {
+		return c.changesAt(short)
+	}
 	d := codec.NewDecoder(codec.Borsh, short)
 	if d.ReadUint8() != positionVersion {
 		return short

@@ -174,7 +174,7 @@ func (in *Input) prefixOf(ctx context.Context, file storage.Entry, size int64) (
 	if in.format.OpenGrid != nil {
 		return in.prefixOfGrid(ctx, file, size)
 	}
-	read, last := prefix{name: file.Name}, byte('\n')
+	read, last := in.newPrefix(file.Name), byte('\n')
 	text, err := in.openText(ctx, file)
 	if err != nil {
 		return read, nothingMore, err

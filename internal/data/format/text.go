@@ -32,6 +32,8 @@ type textFile struct {
 	top *layer
 	// surelyUTF8 says that other bytes are damage, and not a late sign of Windows-1252.
 	surelyUTF8 bool
+	// isPacked says that the file is compressed.
+	isPacked bool
 	// eager says that reading must not wait for more than has come.
 	eager bool
 }
@@ -122,12 +124,14 @@ func (t *textFile) decompress() error {
 		if err != nil {
 			return explainRead(err)
 		}
+		t.isPacked = true
 		t.through(r, unpackedSize)
 	case isZstd(head):
 		t.zstd, err = zstd.NewReader(t.reader, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
+		t.isPacked = true
 		t.through(t.zstd, unpackedSize)
 	}
 	return nil

@@ -22,6 +22,9 @@ func plainError(err error) error {
 
 // explain adds what a failure leaves behind, and how to go on.
 func (j *Job) explain(ctx context.Context, err error) error {
+	if j.round != nil {
+		return j.round.explain(err)
+	}
 	table := j.insertedInto()
 	if stale := fault.Find(err, fault.Stale); stale != nil {
 		advised := *stale

@@ -32,12 +32,16 @@ func (r *route) columns() []string {
 
 // build checks the stages against the columns, and makes the stream that leads to the sink set.
 func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
-	var input stream.Source[*Batch] = sealingSource{j.input, j}
+	var input stream.Source[*Batch] = j.input
+	if j.round != nil {
+		input = endingSource{input}
+	}
+	input = sealingSource{input, j}
 	if j.sendsPartBatches() {
 		input = tickingSource{input}
 	}
 	source := stream.From(newFlushSource(input, j.workers), stream.Name(sourceName))
-	shared, err := j.plan(ctx, j.Stages, j.input.Sample())
+	shared, err := j.plan(ctx, j.Stages, j.sample)
 	if err != nil {
 		return source, err
 	}
@@ -96,7 +100,7 @@ func (j *Job) plan(ctx context.Context, steps []Step, shape *batch.Shape) (_ *ba
 }
 
 func (j *Job) plannerFor(s Step) *op.Planner {
-	planner := &op.Planner{Sample: j.input.Sample(), Warn: func(text string) { j.Say(s.Place+": "+text, true) }}
+	planner := &op.Planner{Sample: j.sample, Warn: func(text string) { j.Say(s.Place+": "+text, true) }}
 	planner.Hints, _ = j.input.(op.Hints)
 	for _, other := range j.AllSteps() {
 		if other.Place != s.Place {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
 	"github.com/millrace/millrace/internal/data/storage"
@@ -62,6 +63,9 @@ type Traits struct {
 	Slow bool
 	// InsertsInto names a table in which rows would stand twice if the step started again.
 	InsertsInto string
+	// Table is set if it writes one. It then may upsert its rows, or replace all.
+	Table             string
+	Upserts, Replaces bool
 }
 
 // An Opening is what a sink is told as it opens.
@@ -96,6 +100,8 @@ type FileSink interface {
 type LogKeeper interface {
 	// Store returns nil if this one does not.
 	Store(ctx context.Context, j *Job) (stream.Store, error)
+	// States is like Store, for an incremental step.
+	States(ctx context.Context, j *Job) (jobstate.Store, error)
 }
 
 // A Cleaner may leave something of an unfinished job where it writes.

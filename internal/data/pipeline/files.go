@@ -1,6 +1,9 @@
 package pipeline
 
-import "github.com/millrace/millrace/internal/data/storage"
+import (
+	"cmp"
+	"github.com/millrace/millrace/internal/data/storage"
+)
 
 // FileTargets lists the outputs that have a path.
 func (j *Job) FileTargets() (targets []storage.Target) {
@@ -10,6 +13,14 @@ func (j *Job) FileTargets() (targets []storage.Target) {
 		}
 	}
 	return targets
+}
+
+// Redirect returns the target to write in place of one. An incremental step finishes the files that an earlier run has begun.
+func (j *Job) Redirect(target storage.Target) storage.Target {
+	if j.round != nil && len(j.round.redirects) > 0 {
+		target.Path = cmp.Or(j.round.redirects[target.Resolve()], target.Path)
+	}
+	return target
 }
 
 // checkOutputs comes before all else, since working files lie beside them.

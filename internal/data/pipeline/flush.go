@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -64,4 +65,6 @@ func (r *flushReader) Read(ctx context.Context, buf []*Batch) (int, []byte, erro
 	return 1, nil, nil
 }
 
-func (r *flushReader) WholePosition(position []byte) []byte { return wholePosition(r.Reader, position) }
+func (r *flushReader) WholePosition(position []byte) []byte {
+	return streamext.WholePosition(r.Reader, position)
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/internal/data/spill"
 	"github.com/millrace/millrace/stream"
@@ -40,6 +41,7 @@ type Job struct {
 	Env Env
 
 	input     Input
+	sample    *batch.Shape // the columns that the stages are planned for
 	routes    []*route
 	lookups   []lookupInput
 	oneWay    bool // some input cannot rewind
@@ -53,6 +55,7 @@ type Job struct {
 	pacer  pacer
 	shared map[string]io.Closer
 
+	round  *round        // nil unless the step is incremental
 	resume stream.Resume // as the sink set was given it
 	// published says that rows have been committed to the outputs.
 	published bool
@@ -86,6 +89,9 @@ func (j *Job) run(ctx context.Context) (err error) {
 	defer j.input.Close()
 	defer func() { j.closeState(err == nil) }()
 	j.oneWay = j.input.Digest() == nil
+	if j.sample, err = j.round.pinColumns(j); err != nil {
+		return j.explain(ctx, err)
+	}
 	batches, err := j.build(ctx)
 	if err != nil {
 		return err
@@ -102,6 +108,9 @@ func (j *Job) run(ctx context.Context) (err error) {
 }
 
 func (j *Job) sink(ctx context.Context) (stream.Sink[*Batch], error) {
+	if j.round != nil && j.round.isHosted {
+		return hostingState{sinkSet{j}}, nil
+	}
 	for _, keeper := range SinksOf[LogKeeper](j.Plan) {
 		store, err := keeper.Store(ctx, j)
 		if err != nil || store != nil {
@@ -121,7 +130,9 @@ func (j *Job) tuned(ctx context.Context) context.Context {
 
 func (j *Job) runOptions() []stream.RunOption {
 	options := []stream.RunOption{stream.JobName(JobName), stream.CheckpointEvery(cmp.Or(j.CheckpointEvery, time.Second))}
-	if j.Env.Store != nil && !j.oneWay {
+	if j.round != nil {
+		options = append(options, stream.Checkpoint(hostingState{sinkSet{j}}))
+	} else if j.Env.Store != nil && !j.oneWay {
 		options = append(options, stream.Checkpoint(j.Env.Store))
 	}
 	if j.Env.Hook != nil {

@@ -8,6 +8,7 @@ package pipeline
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 
 	"github.com/millrace/millrace/internal/base/confine"
@@ -25,6 +26,8 @@ type Env struct {
 	// StateDir is a folder of this step alone, for state that does not fit in memory or in a checkpoint.
 	// It need not exist.
 	StateDir string
+	// Lasting is for an incremental step.
+	Lasting Lasting
 	// Stdin and Stdout stand for the path "-".
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -73,6 +76,9 @@ type Result struct {
 type Summary struct {
 	Result
 	Outputs []OutputCount `json:"outputs"` // in the order of the branches
+	// An incremental step has one of these.
+	Cursor json.RawMessage `json:"cursor,omitempty"`
+	Files  []string        `json:"files,omitzero"`
 }
 
 // An OutputCount has the rows that one output has taken. It names only the connector, as a path may hold a secret.
@@ -88,11 +94,15 @@ func Run(ctx context.Context, plan *Plan, env Env) (Result, error) {
 	defer j.closeShared()
 	err := j.run(ctx)
 	if err == nil && env.Succeeded != nil {
-		summary := Summary{Result: j.tally.Result}
-		for _, b := range plan.Branches {
-			summary.Outputs = append(summary.Outputs, OutputCount{b.Kind, b.meter.written()})
-		}
-		env.Succeeded(summary)
+		env.Succeeded(j.summary())
 	}
 	return j.tally.Result, err
+}
+
+func (j *Job) summary() Summary {
+	summary := Summary{Result: j.tally.Result}
+	for _, b := range j.Branches {
+		summary.Outputs = append(summary.Outputs, OutputCount{b.Kind, b.meter.written()})
+	}
+	return summary
 }

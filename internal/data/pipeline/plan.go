@@ -11,6 +11,8 @@ import (
 type Plan struct {
 	From     Source
 	FromKind string // the connector's name
+	// Increment is set if the source gives only what is new.
+	Increment *Increment
 	// Stages are shared by all branches, of which there is at least one.
 	Stages   []Step
 	Branches []Branch

@@ -72,7 +72,7 @@ func (r sealingReader) WholePosition(position []byte) []byte {
 	if bytes.HasPrefix(position, []byte(sealedPosition)) {
 		return position
 	}
-	return r.job.seal(sealedPosition, wholePosition(r.Reader, position))
+	return r.job.seal(sealedPosition, streamext.WholePosition(r.Reader, position))
 }
 
 func (r sealingReader) Ack(ctx context.Context, stored []byte) error {
@@ -81,11 +81,4 @@ func (r sealingReader) Ack(ctx context.Context, stored []byte) error {
 		return err
 	}
 	return r.Reader.Ack(ctx, position)
-}
-
-func wholePosition(reader stream.Reader[*Batch], position []byte) []byte {
-	if abbreviator, ok := reader.(streamext.Abbreviator); ok {
-		return abbreviator.WholePosition(position)
-	}
-	return position
 }

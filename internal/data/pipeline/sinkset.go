@@ -69,6 +69,10 @@ func (s sinkSet) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 		}
 		at.Resume.Saved = tokens[i]
 		out, err := to.Open(ctx, s.Job, at)
+		if at.Refused == nil && s.round.forgivesLoss(s.Job, err) {
+			at.Resume.Saved = nil
+			out, err = to.Open(ctx, s.Job, at)
+		}
 		if err != nil {
 			return nil, errors.Join(err, w.Close())
 		}
@@ -198,6 +202,7 @@ func (w *setWriter) Prepare(ctx context.Context, final bool) (_ []byte, err erro
 		return nil, w.tooManyBad(fmt.Sprint(w.BadRows.Percent, "%"))
 	}
 	w.report()
+	w.round.note(w.Job, final)
 	e := codec.NewEncoder(codec.Borsh, nil)
 	e.WriteUint8(sinkSetVersion)
 	e.WriteUint32(w.lookupDigest())

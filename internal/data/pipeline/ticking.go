@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/stream"
 )
@@ -96,5 +97,5 @@ func (r *tickingReader) Close() error {
 }
 
 func (r *tickingReader) WholePosition(position []byte) []byte {
-	return wholePosition(r.Reader, position)
+	return streamext.WholePosition(r.Reader, position)
 }

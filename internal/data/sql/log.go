@@ -49,7 +49,7 @@ type log struct {
 	job    string
 	holder []byte
 	seq    uint64
-	frames [][]byte
+	parts  []part
 	origin streamext.Origin // zero outside a workflow
 	// These are what insertedRow and replacedRow said when the log was opened.
 	inserted    string
@@ -72,8 +72,13 @@ func openLog(ctx context.Context, handle *sql.DB, job string, home Home) (*log, 
 	if err != nil {
 		return nil, err
 	}
+	return db.openLog(ctx, job, "", home)
+}
+
+// openLog ends the mark of the holder with a name, which may be empty.
+func (db database) openLog(ctx context.Context, job, holder string, home Home) (*log, error) {
 	l := &log{session: session{db: db}, table: dialect.Table{Name: logTable}, job: job, origin: streamext.OriginOf(ctx)}
-	l.holder = append([]byte{logVersion}, rand.Text()...)
+	l.holder = append([]byte{logVersion}, rand.Text()+holder...)
 	_ = db.transact(ctx, db.syntax.BeginRead, func(c dialect.Conn) error { // the holder is refused later if this fails
 		db.dialect.EndJob(ctx, c, job)
 		return nil
@@ -126,7 +131,7 @@ func (l *log) takeOver(ctx context.Context, conn dialect.Conn, home Home) (err e
 		case replacedRow:
 			l.hasReplaced = true
 		default:
-			l.seq, l.frames = uint64(seq), append(l.frames, frame)
+			l.seq, l.parts = uint64(seq), append(l.parts, part{uint64(seq), frame})
 		}
 	}
 	return rows.Err()
@@ -172,8 +177,16 @@ func (l *log) commitAsHolder(ctx context.Context, f func(dialect.Conn) error) er
 }
 
 func (l *log) Frames(context.Context) iter.Seq2[[]byte, error] {
+	var frames [][]byte
+	for _, p := range l.parts {
+		frames = append(frames, p.data)
+	}
+	return yieldFrames(frames)
+}
+
+func yieldFrames(frames [][]byte) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for _, frame := range l.frames {
+		for _, frame := range frames {
 			if !yield(frame, nil) {
 				return
 			}
@@ -182,7 +195,11 @@ func (l *log) Frames(context.Context) iter.Seq2[[]byte, error] {
 }
 
 func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) error {
-	if seq <= l.seq {
+	return l.appendParts(ctx, []part{{seq, frame}}, full)
+}
+
+func (l *log) appendParts(ctx context.Context, parts []part, full bool) error {
+	if seq := parts[0].seq; seq <= l.seq {
 		return fmt.Errorf("the database already holds checkpoint %d, so %d is stale", l.seq, seq)
 	}
 	err := l.commitAsHolder(ctx, func(conn dialect.Conn) error {
@@ -191,10 +208,15 @@ func (l *log) Append(ctx context.Context, seq uint64, frame []byte, full bool) e
 				return err
 			}
 		}
-		return l.exec(ctx, conn, "INSERT INTO %s VALUES (?, ?, ?)", l.job, int64(seq), append([]byte{}, frame...))
+		for _, p := range parts {
+			if err := l.exec(ctx, conn, "INSERT INTO %s VALUES (?, ?, ?)", l.job, int64(p.seq), append([]byte{}, p.data...)); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	if err == nil {
-		l.seq = seq
+		l.seq = parts[len(parts)-1].seq
 	}
 	return err
 }

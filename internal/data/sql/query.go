@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/internal/data/sql/dialect"
 	"github.com/millrace/millrace/policy"
 )
@@ -20,6 +21,8 @@ type Query struct {
 	SQL  string
 	Args []any
 	Key  []string
+	// Incremental is for [OpenNewRows].
+	Incremental incremental.Options
 
 	// table is set if it reads all of one.
 	table *dialect.Description
@@ -40,6 +43,12 @@ func WholeTable(ctx context.Context, handle *sql.DB, name string) (q Query, prim
 		primary = q.table.Primary
 	}
 	return q, primary, classify(err)
+}
+
+// LacksTable reports whether a table is known to be missing.
+func LacksTable(ctx context.Context, handle *sql.DB, name string) bool {
+	q, _, err := WholeTable(ctx, handle, name)
+	return err == nil && q.table == nil
 }
 
 // Digest changes when the query does.

@@ -48,33 +48,42 @@ func OpenReader[T any](ctx context.Context, handle *sql.DB, q Query, resume stre
 	if resume.Durable && q.Key == nil {
 		return nil, fmt.Errorf("the query has no key: %w", stream.ErrCannotRewind)
 	}
+	r, err := newReader(ctx, handle, q, newDecoder)
+	if err != nil {
+		return nil, err
+	}
+	last, same := bytes.CutPrefix(resume.Saved, r.position)
+	if resume.Saved != nil && (!same || q.Key == nil) {
+		return nil, policy.Permanent(errors.New(
+			"the query has no key, or it or its arguments are not those that were being read; " +
+				"put them back, or start afresh"))
+	}
+	return r, r.turnTo(ctx, r.query, last)
+}
+
+func newReader[T any](ctx context.Context, handle *sql.DB, q Query, newDecoder func(names []string) (Decoder[T], error)) (*Reader[T], error) {
 	columns, err := Describe(ctx, handle, q)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader[T]{db: databaseOf(handle), ctx: ctx, query: q, position: append([]byte{positionVersion}, q.Digest()...)}
-	if resume.Saved != nil {
-		var same bool
-		r.last, same = bytes.CutPrefix(resume.Saved, r.position)
-		if !same || q.Key == nil {
-			return nil, policy.Permanent(errors.New(
-				"the query has no key, or it or its arguments are not those that were being read; " +
-					"put them back, or start afresh"))
-		}
-	}
-	r.columns = columns
+	r := &Reader[T]{db: databaseOf(handle), ctx: ctx, query: q, columns: columns, position: append([]byte{positionVersion}, q.Digest()...)}
 	r.decoder, err = newDecoder(dialect.Names(columns))
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
+	if q.Key != nil {
+		r.query.Key, err = findAll(dialect.Names(columns), q.Key, "the query")
+	}
+	return r, err
+}
+
+// turnTo has a reader that is new, or at its end, go on with a query of the same columns after a key.
+func (r *Reader[T]) turnTo(ctx context.Context, q Query, last []byte) error {
+	r.query, r.last, r.ended = q, last, false
 	if q.Key == nil {
-		return r, nil
+		return nil
 	}
-	r.query.Key, err = findAll(dialect.Names(columns), q.Key, "the query")
-	if err != nil {
-		return nil, err
-	}
-	return r, r.db.transact(ctx, r.db.syntax.BeginRead, func(c dialect.Conn) error { return r.query.checkKey(ctx, c, columns) })
+	return r.db.transact(ctx, r.db.syntax.BeginRead, func(c dialect.Conn) error { return q.checkKey(ctx, c, r.columns) })
 }
 
 // compared returns the rows whose key stands to the last in some way, and the arguments for that.

@@ -85,6 +85,9 @@ func OpenWriter[Tag any](
 
 // join finds the transaction that the rows belong in.
 func (w *Writer[Tag]) join(ctx context.Context, handle *sql.DB, resume stream.Resume) error {
+	if state, ok := resume.Log.(*stateLog); ok {
+		resume.Log = state.log
+	}
 	if l, ok := resume.Log.(*log); ok && l.db.DB == handle {
 		w.session, w.log, w.to.db = &l.session, l, l.db
 		return nil

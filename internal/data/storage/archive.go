@@ -116,6 +116,7 @@ func (a archives) listMembers(ctx context.Context, entry Entry, format string) (
 	room := uint64(max(alwaysUnpacked, mostRatio*entry.Size))
 	for i, m := range chosen {
 		entries[i] = Entry{Name: entry.Name + "/" + m.name, Path: entry.Path, Size: int64(m.UncompressedSize64), member: m}
+		entries[i].Tag = fmt.Sprint(m.CRC32, m.Modified.Unix())
 		if err := m.check(); err != nil {
 			return nil, entries[i].Explain(err)
 		}

@@ -32,7 +32,7 @@ func (local) List(_ context.Context, s Search) ([]Entry, error) {
 		glob := filepath.Join(s.Pattern, "*."+s.Extension)
 		return nil, invalid(s.Pattern+" is a folder", "name a file, or a glob such as "+glob)
 	case info.Mode().IsRegular():
-		entry.Size = info.Size()
+		entry.Size, entry.Modified = info.Size(), info.ModTime()
 		return []Entry{entry}, nil
 	}
 	f, err := os.Open(entry.Path)
@@ -93,7 +93,7 @@ func (s Search) glob() ([]Entry, error) {
 		if statErr != nil {
 			return nil, entry.Explain(statErr)
 		}
-		entry.Size = info.Size()
+		entry.Size, entry.Modified = info.Size(), info.ModTime()
 		entries = append(entries, entry)
 	}
 	if len(entries) == 0 {

@@ -6,6 +6,7 @@ package storage
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/base/fault"
@@ -44,10 +45,20 @@ type Entry struct {
 	Size       int64
 	// Pipe is set for input that comes only once. It is open, and the only entry of its list.
 	Pipe *Pipe
-	// Tag tells this version of a remote file from any other.
+	// Tag tells this version of a remote file, or of one in an archive, from any other.
 	Tag string
+	// Modified is set for a local file, which unlike others may be seen while it is written.
+	Modified time.Time
 
 	member *member // set if it lies in an archive
+}
+
+// Outer returns the name of the archive in which the file lies, or else its own.
+func (e Entry) Outer() string {
+	if e.member == nil {
+		return e.Name
+	}
+	return strings.TrimSuffix(e.Name, "/"+e.member.name)
 }
 
 // A File is an open input. Read goes through it from the start. It and ReadAt fail with

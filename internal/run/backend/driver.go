@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -113,6 +114,8 @@ type Driver interface {
 	// Prune is that of a [journal.Store].
 	Prune(ctx context.Context, before core.Time) ([]string, error)
 	journal.Catalog
+	// States is that of an [Env].
+	States() (_ jobstate.Store, dir string)
 	Close() error
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -27,6 +28,7 @@ func (*endedStep) AfterCrash() bool                        { return false }
 func (*endedStep) Fail(error)                              {}
 func (*endedStep) Checkpoints(string) stream.Store         { return nil }
 func (*endedStep) StateDir() string                        { return "" }
+func (*endedStep) States() (jobstate.Store, string)        { return nil, "" }
 func (*endedStep) Report(string, []byte)                   {}
 func (*endedStep) Breaker(string, string) *policy.Breaker  { return nil }
 func (*endedStep) Stored(string, int) (*Definition, error) { return nil, ErrReturned }

@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/policy"
@@ -54,6 +55,8 @@ type Env interface {
 	// StateDir returns the absolute path of a folder for this step alone, or "" if the back end has no place
 	// for one. The step creates it. It stays until the run completes, is retried afresh or is pruned.
 	StateDir() string
+	// States returns where incremental jobs keep what outlasts their runs, and a folder for their working files or "".
+	States() (_ jobstate.Store, dir string)
 	// Report publishes the state of one of the step's streams, as [Watch] encodes
 	// it, in place of the last one of that name. It may be lost.
 	Report(name string, data []byte)

@@ -1,6 +1,9 @@
 package backend
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // StepName gives all iterations of a loop one name, such as load.iter_N, which
 // keeps the number of a metric's series bounded.
@@ -15,3 +18,8 @@ func StepName(id string) string {
 	}
 	return strings.Join(parts, mark+"N")
 }
+
+var loopNumber = regexp.MustCompile(`\.iter_\d+\b`)
+
+// OwnStepName leaves out the numbers that tell the turns of a loop apart.
+func OwnStepName(id string) string { return loopNumber.ReplaceAllString(id, "") }

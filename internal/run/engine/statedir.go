@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/internal/run/statedir"
@@ -14,6 +15,10 @@ func (inv *invocation) StateDir() string {
 	r := inv.Run
 	return r.engine.stateRoot().Family(r.id).Step(&r.header, inv.Fresh(), inv.IdempotencyKey())
 }
+
+func (e *engine) States() (jobstate.Store, string) { return e.store, e.stateRoot().Rounds() }
+
+func (inv *invocation) States() (jobstate.Store, string) { return inv.Run.engine.States() }
 
 // removeSpentState removes the state that a committed write has made useless. Any
 // sooner, a crash would leave checkpoints that name files which are gone.

@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/core"
 )
 
@@ -67,6 +68,7 @@ type Store interface {
 	// Reports returns a run's reports, in the order in which they first came.
 	Reports(ctx context.Context, id string) ([]Report, error)
 
+	jobstate.Store
 	Catalog
 	Timetable
 	Close() error

@@ -68,6 +68,14 @@ func (r Root) Family(run string) Family {
 	return Family(filepath.Join(string(r), hash(top)))
 }
 
+// Rounds returns the folder for the files of incremental steps, which belong to no one run, or "".
+func (r Root) Rounds() string {
+	if r == "" {
+		return ""
+	}
+	return filepath.Join(string(r), "rounds")
+}
+
 // Sweep removes the families of all runs but those that may go on. It looks at the
 // folders before it asks for those, so a run that starts meanwhile loses nothing.
 func (r Root) Sweep(mayGoOn func() ([]journal.Record, error)) error {

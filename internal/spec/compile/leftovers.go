@@ -19,7 +19,7 @@ func (v *view) release(completed bool) error {
 	if completed && !v.loader.connectors.MayLeaveCheckpoints(v.step.RawConfig()) { // so no secret need be read
 		return nil
 	}
-	config, err := v.step.Config.Fill(v.env, v.lookup)
+	config, err := v.streamConfig()
 	if err != nil {
 		return err
 	}

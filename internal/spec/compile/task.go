@@ -69,17 +69,19 @@ func (v *view) warn(text string) {
 }
 
 func (v *view) stream() ([]byte, error) {
-	config, err := v.step.Config.Fill(v.env, v.lookup)
+	config, err := v.streamConfig()
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
 	var result StreamResult
 	env := v.streamEnv()
+	env.Lasting, env.Refill, env.Public = v.lasting(), v.configAt, v.publicConfig
 	env.Succeeded = func(summary pipeline.Summary) { result = summary }
 	_, err = step.Run(v.env, config, env)
 	switch {
 	case err == nil:
-		return yamlnode.EncodeJSON(result)
+		data, err := yamlnode.EncodeJSON(result)
+		return v.stored(data), err // the path of a file may hold a secret
 	case v.loader.connectors.ReadsStdin(config): // another attempt would see only what is left
 		return nil, policy.Permanent(err)
 	}
@@ -88,7 +90,7 @@ func (v *view) stream() ([]byte, error) {
 
 // checkFresh refuses to drop a stream step's checkpoint if rows would then be inserted twice.
 func (v *view) checkFresh() error {
-	config, err := v.step.Config.Fill(v.env, v.lookup)
+	config, err := v.streamConfig()
 	if err != nil {
 		return err // without its config, such as a secret URL, there is no telling
 	}

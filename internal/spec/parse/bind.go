@@ -161,6 +161,7 @@ func (p place) stream(config *yamlnode.Node) {
 	}
 	modes := map[*yamlnode.Node]template.Mode{}
 	connectors.Walk(config, func(t decl.Type, n *yamlnode.Node) { modes[n] = max(modes[n], p.modeOf(t, n)) })
+	p.cursor = connectors.IsIncremental(config)
 	p.step.Config = p.tree(config, func(_ []string, n *yamlnode.Node) template.Mode { return modes[n] })
 }
 

@@ -20,6 +20,7 @@ type place struct {
 	testing bool  // the test of a while or until loop, which sees the loop's body
 	row     bool  // the params of a call stage
 	batch   bool  // those of one that has batch
+	cursor  bool  // the config of a step whose source is incremental
 	secrets bool  // the value is used, and not stored
 }
 
@@ -79,6 +80,9 @@ func (p place) available(root string) error {
 		return errors.New("with batch, a call has many rows; read the list rows, as in rows.map(r, r.id)")
 	case root == "rows" && !p.batch:
 		return errors.New("rows exists only in the params of a call stage that has batch, such as batch: 100")
+	case root == "cursor" && !p.cursor:
+		return errors.New("cursor exists only in the config of a stream step whose source has incremental; " +
+			"where that step has ended is steps.ID.cursor")
 	case root == "output":
 		return errors.New("output exists only in the items of a call stage, written without ${{ }}; " +
 			"that of a step is steps.ID.output")
@@ -189,7 +193,7 @@ func (s *Step) top() *List {
 }
 
 var outputKeys = map[string][]string{
-	Stream:    {"read", "written", "rejected", "outputs"},
+	Stream:    {"read", "written", "rejected", "outputs", "cursor", "files"},
 	Condition: {"branch", "output", "skipped"},
 	Loop:      {"iterations", "results"},
 	Parallel:  {"mode", "branches", "winner", "output"},

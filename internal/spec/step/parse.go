@@ -28,6 +28,7 @@ func parse(config *yamlnode.Node, env *Env, problems *yamlnode.Problems) *pipeli
 	Config.CheckKeys(config, problems)
 	p, plan := &Parser{Problems: problems, env: env, claimed: map[string]bool{}}, &pipeline.Plan{}
 	plan.From, plan.FromKind = p.source(config.Get("from"), "from")
+	plan.Increment, p.hasSource = p.increment, true
 	plan.Stages = p.stages(config.Get("stages"))
 	to := config.Get("to")
 	if to.Is(yamlnode.List) && len(to.Items) == 0 {
@@ -42,6 +43,9 @@ func parse(config *yamlnode.Node, env *Env, problems *yamlnode.Problems) *pipeli
 	p.limitBadRows(&plan.BadRows, config)
 	plan.CheckpointEvery = p.Duration(config.Get("checkpoint_every"), "checkpoint_every")
 	plan.Memory = p.Bytes(config, "memory")
+	if plan.Increment != nil {
+		p.checkIncremental(plan, config)
+	}
 	return plan
 }
 

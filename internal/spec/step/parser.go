@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/expr"
+	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -14,6 +15,9 @@ type Parser struct {
 	*yamlnode.Problems
 	env     *Env
 	claimed map[string]bool
+	// hasSource says that the step's own has been read, and increment is set if that is incremental.
+	hasSource bool
+	increment *pipeline.Increment
 }
 
 // Claim notes that the step uses something, such as a path, and reports whether it did before.

@@ -23,6 +23,10 @@ type Env struct {
 	Fill func(context.Context, Call) ([]byte, error)
 	// Depends lists the columns that alone decide what Fill returns, if that is so.
 	Depends func(Call) (columns []string, alone bool)
+	// Refill returns the config for a value of cursor. Until that is known, the templates that read it are left as they are.
+	Refill func(cursor any) (*yamlnode.Node, error)
+	// Public returns the config with stand-ins for the cursor and for secrets, by which a state is named.
+	Public func() *yamlnode.Node
 	// Sealer keeps secrets out of bad rows, checkpoints and working files.
 	Sealer *secret.Sealer
 }
@@ -49,14 +53,17 @@ func Run(ctx context.Context, config *yamlnode.Node, env Env) (pipeline.Result, 
 	if env.Sealer != nil {
 		env.Secrets = env.secretsOf(config)
 	}
+	if plan.Increment != nil {
+		return env.runIncremental(ctx, plan, config)
+	}
 	return pipeline.Run(ctx, plan, env.Env)
 }
 
 // Abandon is [pipeline.Abandon] for a config.
 func Abandon(ctx context.Context, config *yamlnode.Node, env Env, past pipeline.Past) error {
 	plan, err := env.plan(config)
-	if err != nil {
-		return nil //nolint:nilerr // such a step never began
+	if err != nil || plan.Increment != nil {
+		return nil //nolint:nilerr // such a step never began, or what it has left is its state's
 	}
 	return pipeline.Abandon(ctx, plan, env.Env, past)
 }
@@ -64,8 +71,8 @@ func Abandon(ctx context.Context, config *yamlnode.Node, env Env, past pipeline.
 // Release is [pipeline.Release] for a config.
 func Release(ctx context.Context, config *yamlnode.Node, env Env, past pipeline.Past) error {
 	plan, err := env.plan(config)
-	if err != nil {
-		return nil //nolint:nilerr // such a step never began
+	if err != nil || plan.Increment != nil {
+		return nil //nolint:nilerr // such a step never began, or what it has left is its state's
 	}
 	return pipeline.Release(ctx, plan, env.Env, past)
 }

@@ -106,8 +106,16 @@ func (t *Tree) Reads(visit func(Path, yamlnode.Pos)) {
 // Fill returns the value with its templates filled. What they insert is marked
 // as [yamlnode.Node.Data]; the rest is shared with the original.
 func (t *Tree) Fill(ctx context.Context, scope Scope) (*yamlnode.Node, error) {
+	return t.FillOrLeave(ctx, scope)
+}
+
+// FillOrLeave is Fill, but leaves a template as it is if it fails and reads one of some roots.
+func (t *Tree) FillOrLeave(ctx context.Context, scope Scope, roots ...string) (*yamlnode.Node, error) {
 	if t.template != nil {
 		value, err := t.template.fill(ctx, scope, t.mode)
+		if err != nil && slices.ContainsFunc(t.template.Reads(), func(p Path) bool { return slices.Contains(roots, p[0]) }) {
+			return t.node, nil
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.node.Pos, err)
 		}
@@ -127,7 +135,7 @@ func (t *Tree) Fill(ctx context.Context, scope Scope) (*yamlnode.Node, error) {
 		if child == nil {
 			continue
 		}
-		filled, err := child.Fill(ctx, scope)
+		filled, err := child.FillOrLeave(ctx, scope, roots...)
 		if err != nil {
 			return nil, err
 		}

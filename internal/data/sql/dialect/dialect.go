@@ -35,6 +35,9 @@ type Dialect interface {
 	JoinJob(ctx context.Context, c Conn, job string) error
 	// EndJob ends a job's transactions where it can, to free the rows that a stalled holder has locked.
 	EndJob(ctx context.Context, c Conn, job string)
+	// TryHold takes a lock that ends with its process, unless another has it. If the lock is the connection's,
+	// release is nil, and it lasts until the transaction ends. Otherwise the connection is not needed for it.
+	TryHold(ctx context.Context, c Conn, name string) (isHeld bool, release func(), err error)
 }
 
 // A Catalog tells what a database holds.

@@ -43,6 +43,8 @@ type Syntax struct {
 
 	// PlainKey is a format that selects a column in a form that the driver leaves as it is, to be bound later.
 	PlainKey string
+	// Instant makes ISO text, with or without an offset, comparable by the time that it spells. Each {} stands for the text.
+	Instant string
 	// PageRows, if not 0, is how many rows a keyed query takes at once, so that it holds no lock in between.
 	PageRows int
 	// StoredOrder follows a table that is read in pages while nothing changes it, so that those do not overlap.

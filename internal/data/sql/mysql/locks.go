@@ -46,3 +46,11 @@ func (mysql) EndJob(ctx context.Context, c dialect.Conn, job string) {
 		_ = c.Run(ctx, fmt.Sprint("KILL CONNECTION ", holder.V))
 	}
 }
+
+func (mysql) TryHold(ctx context.Context, c dialect.Conn, name string) (isHeld bool, _ func(), _ error) {
+	if err := c.Run(ctx, "SET @millrace_has_tables = 1"); err != nil {
+		return false, nil, err
+	}
+	err := c.QueryRowContext(ctx, "SELECT GET_LOCK("+lockName+", 0) <=> 1", "", "hold "+name).Scan(&isHeld)
+	return isHeld, nil, err
+}

@@ -44,6 +44,9 @@ var syntax = dialect.Syntax{
 	LockTable: "SELECT count(*) FROM %s FOR UPDATE",
 	Unchecked: []string{"SET foreign_key_checks = 0", "SET foreign_key_checks = 1"},
 	PlainKey:  "q.%s",
+	// CONVERT_TZ would pass over a time outside the years of a TIMESTAMP.
+	Instant: "(CAST(REGEXP_REPLACE({}, '(Z|[-+][0-9]{2}:[0-9]{2})$', '') AS DATETIME(6)) - " +
+		"INTERVAL COALESCE(TIME_TO_SEC(NULLIF(TRIM(LEADING '+' FROM REGEXP_SUBSTR({}, '[-+][0-9]{2}:[0-9]{2}$')), '')), 0) SECOND)",
 }
 
 func (mysql) Syntax() *dialect.Syntax { return &syntax }

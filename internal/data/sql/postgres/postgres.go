@@ -50,6 +50,7 @@ var syntax = dialect.Syntax{
 	ForUpdate:    " FOR UPDATE",
 	LockTable:    "LOCK TABLE %s IN EXCLUSIVE MODE",
 	PlainKey:     "q.%s::text",
+	Instant:      "CAST(CAST({} AS text) AS timestamptz)",
 	StoredOrder:  " ORDER BY ctid",
 }
 
@@ -98,6 +99,19 @@ func (postgres) EndJob(ctx context.Context, c dialect.Conn, job string) {
 	_, _ = c.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
 		WHERE locktype = 'advisory' AND classid::bigint = $1 AND objid::bigint = $2 AND objsubid = 2
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, high, low)
+}
+
+// TryHold ties the lock to a transaction, as PgBouncer keeps no session. The probes free it if the holder's machine is gone.
+func (postgres) TryHold(ctx context.Context, c dialect.Conn, name string) (isHeld bool, _ func(), _ error) {
+	const query = `SELECT pg_try_advisory_xact_lock($1, $2), set_config('idle_in_transaction_session_timeout', '0', true),
+		set_config('tcp_keepalives_idle', '60', true), set_config('tcp_keepalives_interval', '10', true)`
+	high, low := lockKey("hold " + name)
+	var setting string
+	err := c.QueryRowContext(ctx, query, high, low).Scan(&isHeld, &setting, &setting, &setting)
+	if err == nil {
+		err = c.Run(ctx, "SELECT 1") // ends the statement above, whose snapshot would hold VACUUM back
+	}
+	return isHeld, nil, err
 }
 
 func (postgres) Diagnose(err error) (d dialect.Diagnosis, ours bool) {

@@ -37,6 +37,7 @@ var syntax = dialect.Syntax{
 	UnlessLogged: " ON CONFLICT DO NOTHING",
 	Unchecked:    []string{"PRAGMA defer_foreign_keys = ON", "PRAGMA defer_foreign_keys = OFF"}, // for RESTRICT
 	PlainKey:     "+q.%s",
+	Instant:      "(unixepoch({}) * 1000000000 + CAST(round(CAST('0' || substr({}, 20) AS REAL) * 1e9) AS INTEGER))",
 	PageRows:     10_000, // so that the job can write to the file that it reads
 	StoredOrder:  " ORDER BY rowid",
 }

@@ -17,6 +17,7 @@ import (
 // A run's owner and epoch change only under mu. Adding a frame needs mu only for
 // reading, with the run's own lock, so runs do not wait for each other.
 type Journal struct {
+	states       map[string]*stateLog // by key
 	mu           sync.RWMutex
 	byID         map[string]*run
 	recent       []*run // the unfinished runs, and those that have finished since the last dropFinished

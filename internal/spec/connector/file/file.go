@@ -56,7 +56,7 @@ func (f fileFormat) name() string { return f.format.Name }
 
 func (f fileFormat) allSourceKeys() []decl.Key {
 	isLacking := func(key decl.Key) bool { return slices.Contains(f.lacks, key.Name) }
-	return slices.DeleteFunc(slices.Concat(sourceKeys, sourcePlaceKeys, f.sourceKeys), isLacking)
+	return slices.DeleteFunc(slices.Concat(sourceKeys, sourcePlaceKeys, f.sourceKeys, []decl.Key{incrementalKey}), isLacking)
 }
 
 func (f fileFormat) source(p *step.Parser, n *yamlnode.Node) pipeline.Source {
@@ -65,6 +65,7 @@ func (f fileFormat) source(p *step.Parser, n *yamlnode.Node) pipeline.Source {
 	if f.readOptions != nil {
 		f.readOptions(p, n, &s.options)
 	}
+	s.readIncremental(p, n)
 	if s.path == "-" && p.Claim("standard input") {
 		p.Add(n.Pos, "standard input can be read only once; put one of the two inputs in a file")
 	}

@@ -20,7 +20,7 @@ func (s *fileSink) Target(j *pipeline.Job) storage.Target {
 	target := s.target
 	target.Dir, target.WorkDir, target.Stdout = j.Env.Dir, j.Env.StateDir, j.Env.Stdout
 	target.Warn = func(text string) { j.Say(text, true) }
-	return target
+	return j.Redirect(target)
 }
 
 func (s *fileSink) ExpectNoEnd(j *pipeline.Job) {

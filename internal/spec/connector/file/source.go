@@ -25,6 +25,9 @@ func (s *fileSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use
 	options.Dir, options.Stdin, options.Notify = j.Env.Dir, j.Env.Stdin, j.Say
 	options.ChunkSize = use.BatchBytes
 	options.Needs = use.Needs
+	if options.Incremental != nil {
+		options.Incremental = recall(j, *options.Incremental)
+	}
 	path, err := s.reach(j, &options)
 	if err != nil {
 		return nil, err

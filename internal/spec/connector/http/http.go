@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace/millrace/connect/web"
 	"github.com/millrace/millrace/internal/base/httpx"
+	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	webaction "github.com/millrace/millrace/internal/spec/action/web"
 	"github.com/millrace/millrace/internal/spec/connector/message"
@@ -42,6 +43,7 @@ var Connector = step.Connector{
 	SourceKeys: slices.Concat(endpointKeys, []decl.Key{
 		{Name: "items", Type: decl.Code, Description: "CEL over response that gives a page's rows."},
 		{Name: "next", Type: decl.Code, Description: "CEL over response that gives the next page's URL or query, or null."},
+		step.CursorKey,
 	}),
 	Source: parseSource,
 	SinkKeys: slices.Concat(endpointKeys, []decl.Key{
@@ -103,6 +105,8 @@ type httpSource struct {
 	items, next *template.Expr
 	// keys lead to the items, if items is a plain path. That keeps the order of their columns.
 	keys []string
+	// unordered is set if the source is incremental.
+	unordered *incremental.Unordered
 }
 
 var bodyPath = regexp.MustCompile(`^response\.body(\.[A-Za-z_][\w-]*)*$`)
@@ -114,6 +118,7 @@ func parseSource(p *step.Parser, n *yamlnode.Node) pipeline.Source {
 	} else {
 		s.items = overResponse(p, n, "items")
 	}
+	s.readIncremental(p, n)
 	return s
 }
 
@@ -146,8 +151,12 @@ func (s *httpSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use
 	if s.next != nil {
 		options = append(options, web.Next(func(page *web.Page) (string, error) { return s.nextPage(ctx, page) }))
 	}
+	pages := web.Pages[json.RawMessage](s.client, s.url.String(), options...)
+	if s.unordered != nil {
+		return s.newItems(j, pages), nil
+	}
 	return &message.Input[json.RawMessage]{
-		Source: web.Pages[json.RawMessage](s.client, s.url.String(), options...), HangUp: s.client.CloseIdleConnections,
+		Source: pages, HangUp: s.client.CloseIdleConnections,
 		Unwrap: func(item *json.RawMessage) ([]byte, int32, int64) { return *item, 0, 0 },
 		Origin: func(int32) string { return httpx.Show(s.url) },
 	}, nil

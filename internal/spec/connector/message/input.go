@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/batch"
 	jsonformat "github.com/millrace/millrace/internal/data/format/json"
 	"github.com/millrace/millrace/internal/data/pipeline"
@@ -200,4 +201,8 @@ func TextOrBase64(data []byte) batch.Value {
 		return batch.OfText(batch.View(data))
 	}
 	return batch.OfText(base64.StdEncoding.EncodeToString(data))
+}
+
+func (r *reader[M]) WholePosition(position []byte) []byte {
+	return streamext.WholePosition(r.Reader, position)
 }

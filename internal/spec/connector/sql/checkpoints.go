@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/policy"
@@ -45,6 +46,14 @@ func (s *sqlSink) Store(_ context.Context, j *pipeline.Job) (stream.Store, error
 		return nil, err
 	}
 	return store{db, homeOf(targets)}, nil
+}
+
+func (s *sqlSink) States(_ context.Context, j *pipeline.Job) (jobstate.Store, error) {
+	db, targets, err := s.exactTables(j, true)
+	if db == nil {
+		return nil, err
+	}
+	return sqlio.States{DB: db, Home: homeOf(targets)}, nil
 }
 
 // homeOf goes by the first target that names a table for checkpoints, or else by the first.

@@ -66,7 +66,7 @@ func (s *sqlSink) checkMode(p *step.Parser, n *yamlnode.Node) {
 func (s *sqlSink) insertsOnce() bool { return !s.Upsert && !s.Replace && !s.AtLeastOnce }
 
 func (s *sqlSink) Traits() pipeline.Traits {
-	traits := pipeline.Traits{HadColumns: true}
+	traits := pipeline.Traits{HadColumns: true, Table: s.Table, Upserts: s.Upsert, Replaces: s.Replace}
 	if s.insertsOnce() {
 		traits.InsertsInto = s.Table
 	}
@@ -79,6 +79,9 @@ func (s *sqlSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening
 		return nil, err
 	}
 	target, feed := s.Target, s.feedOf(j, at)
+	if at.Refused != nil {
+		s.warnIfDropped(ctx, j, db)
+	}
 	tags := sqlio.Tags[origin]{Pack: appendOrigin, Unpack: unpackOrigin}
 	tags.Refused = func(from origin, row sqlio.Row, reason error) error {
 		if at.Refused == nil {

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/batch"
+	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/data/sql/drivers"
@@ -22,6 +24,7 @@ import (
 type sqlSource struct {
 	database, table string
 	query           sqlio.Query
+	cursor          *incremental.Options // or nil
 }
 
 func parseSource(p *step.Parser, n *yamlnode.Node) pipeline.Source {
@@ -38,6 +41,7 @@ func parseSource(p *step.Parser, n *yamlnode.Node) pipeline.Source {
 		p.Add(n.Get("args").Pos, "args fills the placeholders of a query, and a table has none")
 	}
 	s.query.Args = database.Arguments(n.Get("args"), s.database)
+	s.readIncremental(p, n)
 	return s
 }
 
@@ -46,15 +50,15 @@ func (s *sqlSource) Open(ctx context.Context, j *pipeline.Job, use pipeline.Use)
 	if err != nil {
 		return nil, err
 	}
-	in := &sqlInput{db: db, query: s.query, batchRows: max(cmp.Or(use.BatchBytes, 128<<10)/pipeline.UsualRow, 1)}
+	in := &sqlInput{db: db, job: j, cursor: s.cursor, query: s.query, batchRows: max(cmp.Or(use.BatchBytes, 128<<10)/pipeline.UsualRow, 1)}
 	if err := s.describe(ctx, in, use); err != nil {
 		if s.table != "" {
 			err = fmt.Errorf("reading the table %q: %w", s.table, err)
 		}
 		return nil, err
 	}
-	in.oneWay = use.Main && in.query.Key == nil
-	if in.oneWay {
+	in.oneWay = use.Main && in.query.Key == nil && s.cursor == nil
+	if use.Main && in.query.Key == nil {
 		if err := s.allowNoKey(j); err != nil {
 			return nil, policy.Permanent(err)
 		}
@@ -86,7 +90,7 @@ func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
 	const cure = "give it a key: the columns that tell its rows apart"
 	for _, to := range pipeline.SinksOf[*sqlSink](j.Plan) {
 		switch {
-		case to.insertsOnce():
+		case to.insertsOnce() && s.cursor == nil:
 			return fmt.Errorf("after a crash the sql source would start again, and %q would get rows twice; %s",
 				to.Table, cure)
 		case drivers.IsFile(s.database) &&
@@ -94,12 +98,16 @@ func (s *sqlSource) allowNoKey(j *pipeline.Job) error {
 			return errors.New("the sql source would lock the SQLite file that the step writes to; " + cure)
 		}
 	}
-	j.Say("the sql source has no key, so after a crash the step starts again from its first row", false)
+	if s.cursor == nil {
+		j.Say("the sql source has no key, so after a crash the step starts again from its first row", false)
+	}
 	return nil
 }
 
 type sqlInput struct {
 	db        *sql.DB
+	job       *pipeline.Job
+	cursor    *incremental.Options
 	query     sqlio.Query
 	primary   []string // the key of its table
 	shape     *batch.Shape
@@ -124,7 +132,13 @@ func (in *sqlInput) Open(ctx context.Context, resume stream.Resume) (stream.Read
 		}
 		return new(sqlio.PackingDecoder), nil
 	}
-	reader, err := sqlio.OpenReader(ctx, in.db, in.query, resume, newDecoder)
+	var reader stream.Reader[sqlio.PackedRow]
+	var err error
+	if in.cursor != nil {
+		reader, err = sqlio.OpenNewRows(ctx, in.db, in.query, resume.Saved, in.increment(), newDecoder)
+	} else {
+		reader, err = sqlio.OpenReader(ctx, in.db, in.query, resume, newDecoder)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +154,7 @@ func (in *sqlInput) key() []string {
 }
 
 type sqlReader struct {
-	*sqlio.Reader[sqlio.PackedRow]
+	stream.Reader[sqlio.PackedRow]
 	shape *batch.Shape
 	buf   []sqlio.PackedRow
 }
@@ -162,4 +176,8 @@ func (r *sqlReader) Read(ctx context.Context, out []*pipeline.Batch) (int, []byt
 		b.AddBad(batch.BadRow{Row: bad.Object(), File: r.shape.File, Stage: "read", Reason: row.Flaw.Error()})
 	}
 	return 1, position, err
+}
+
+func (r *sqlReader) WholePosition(position []byte) []byte {
+	return streamext.WholePosition(r.Reader, position)
 }

@@ -28,6 +28,7 @@ var Connector = step.Connector{
 			Name: "key", Type: decl.Names,
 			Description: "The columns by which rows are ordered and a resume finds its place; by default a table's primary key.",
 		},
+		step.CursorKey,
 	},
 	Source: parseSource,
 	SinkKeys: []decl.Key{
