@@ -61,10 +61,10 @@ func twoNames(column, what string) error {
 
 // parseTable takes what is before a dot for the schema, where there are any.
 func (db database) parseTable(name string) dialect.Table {
-	if schema, table, ok := strings.Cut(name, "."); ok && db.syntax.Schemas {
-		return dialect.Table{Schema: schema, Name: table}
+	if schema, table, ok := cutSchema(name); ok && db.syntax.Schemas {
+		return dialect.Table{Schema: unspell(schema), Name: unspell(table)}
 	}
-	return dialect.Table{Name: name}
+	return dialect.Table{Name: unspell(name)}
 }
 
 // findTable matches a name as those of columns are. If there is no such table, it returns how to name it, and nil.

@@ -17,6 +17,13 @@ func (t Table) String() string {
 	return `"` + t.Schema + `"."` + t.Name + `"`
 }
 
+// A BaseTable holds rows of its own. It has a schema wherever there are any.
+type BaseTable struct {
+	Table
+	// IsNear says that its name finds it without the schema.
+	IsNear bool
+}
+
 // A Description is that of a table or a view.
 type Description struct {
 	Table   Table // as it was asked for

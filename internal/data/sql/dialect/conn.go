@@ -77,3 +77,8 @@ func Collect[T any](
 
 // ScanTable is for [Collect], and a query that selects a schema and a name.
 func ScanTable(rows *sql.Rows, t *Table) error { return rows.Scan(&t.Schema, &t.Name) }
+
+// ScanBaseTable is for [Collect], and a query that selects the fields of a [BaseTable].
+func ScanBaseTable(rows *sql.Rows, t *BaseTable) error {
+	return rows.Scan(&t.Schema, &t.Name, &t.IsNear)
+}

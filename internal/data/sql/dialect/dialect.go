@@ -45,6 +45,8 @@ type Catalog interface {
 	DescribeQuery(ctx context.Context, c Conn, statement string, args []any) ([]Column, error)
 	// Tables lists the tables and views of all schemas, or else those that a name without a schema finds, with none.
 	Tables(ctx context.Context, c Conn, allSchemas bool) ([]Table, error)
+	// BaseTables lists the user's tables in all schemas, but for views, partitions and the system's own.
+	BaseTables(ctx context.Context, c Conn) ([]BaseTable, error)
 	// References lists the foreign keys that a deletion from a table would set off, its own included.
 	References(ctx context.Context, c Conn, table Table) ([]Reference, error)
 	// Homes lists where this user can keep a table of Millrace's own, given its usual name and the schema of a

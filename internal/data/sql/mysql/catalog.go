@@ -108,6 +108,14 @@ func (mysql) Tables(ctx context.Context, c dialect.Conn, allSchemas bool) ([]dia
 	return dialect.Collect(ctx, c, dialect.ScanTable, query)
 }
 
+func (mysql) BaseTables(ctx context.Context, c dialect.Conn) ([]dialect.BaseTable, error) {
+	const isNear = "table_schema = DATABASE() AND (@@lower_case_table_names > 0 OR HEX(table_schema) = HEX(DATABASE()))"
+	const query = "SELECT table_schema, table_name, coalesce(" + isNear + ", 0) FROM information_schema.tables " +
+		"WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') " +
+		"AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
+	return dialect.Collect(ctx, c, dialect.ScanBaseTable, query)
+}
+
 // References knows only of children on which the user has some right.
 func (mysql) References(ctx context.Context, c dialect.Conn, table dialect.Table) ([]dialect.Reference, error) {
 	scan := func(rows *sql.Rows, r *dialect.Reference) error {

@@ -127,6 +127,12 @@ func (postgres) Tables(ctx context.Context, c dialect.Conn, allSchemas bool) ([]
 		WHERE $1 OR pg_table_is_visible(c.oid) AND nspname <> 'pg_catalog'`, allSchemas)
 }
 
+func (postgres) BaseTables(ctx context.Context, c dialect.Conn) ([]dialect.BaseTable, error) {
+	return dialect.Collect(ctx, c, dialect.ScanBaseTable, `SELECT nspname, relname, pg_table_is_visible(c.oid)
+		FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace s ON s.oid = relnamespace
+		WHERE relkind IN ('r', 'p') AND NOT relispartition AND nspname !~ '^pg_' AND nspname <> 'information_schema'`)
+}
+
 // References takes in the tables below this one. A key that refers to a partitioned table has a copy for each partition.
 func (postgres) References(ctx context.Context, c dialect.Conn, table dialect.Table) ([]dialect.Reference, error) {
 	scan := func(rows *sql.Rows, r *dialect.Reference) error {

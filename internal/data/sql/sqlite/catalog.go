@@ -129,6 +129,13 @@ func (sqlite) Tables(ctx context.Context, c dialect.Conn, _ bool) ([]dialect.Tab
 	return dialect.Collect(ctx, c, dialect.ScanTable, query)
 }
 
+// BaseTables leaves out virtual tables, and those in which they keep their data.
+func (sqlite) BaseTables(ctx context.Context, c dialect.Conn) ([]dialect.BaseTable, error) {
+	const query = `SELECT '', name, true FROM pragma_table_list
+		WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'`
+	return dialect.Collect(ctx, c, dialect.ScanBaseTable, query)
+}
+
 func (sqlite) DescribeQuery(ctx context.Context, c dialect.Conn, query string, args []any) ([]dialect.Column, error) {
 	rows, err := c.QueryContext(ctx, query, args...)
 	if err != nil {

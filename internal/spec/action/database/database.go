@@ -12,13 +12,15 @@ import (
 	"github.com/millrace/millrace/internal/spec/decl"
 )
 
+var databaseKey = decl.Key{
+	Name: "database", Type: decl.String, Required: true,
+	Description: "A postgres:// or mysql:// URL, or the path of a SQLite file.",
+}
+
 // Actions returns the sql.* actions.
 func Actions() []action.Action {
 	common := []decl.Key{
-		{
-			Name: "database", Type: decl.String, Required: true,
-			Description: "A postgres:// or mysql:// URL, or the path of a SQLite file.",
-		},
+		databaseKey,
 		{
 			Name: "sql", Type: decl.String, Required: true, Literal: true,
 			Description: "The statement, with $1, $2 and so on for values.",
@@ -34,6 +36,10 @@ func Actions() []action.Action {
 		{
 			Name: "sql.exec", Description: "Runs a statement, and counts the rows that it changed.",
 			Params: common, Output: []string{"affected"}, Run: p.exec,
+		},
+		{
+			Name: "sql.tables", Description: "Lists tables with their primary keys, parents first.",
+			Params: []decl.Key{databaseKey, patternKey}, Output: []string{"tables"}, Run: p.tables,
 		},
 	}
 }
