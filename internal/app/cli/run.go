@@ -55,7 +55,7 @@ interrupted or suspended, and start anew after one that has finished.`,
 	flags.StringVar(&r.id, "id", "", "the run's `id`; the same id never runs twice")
 	flags.StringVar(&r.at, "at", "", "the `time` for workflow.scheduled_at and workflow.date")
 	flags.BoolVar(&r.fresh, "fresh", false, "start anew, and cancel the unfinished run")
-	flags.BoolVar(&r.dryRun, "dry-run", false, "check the file and inputs and show the plan, but run nothing")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "check the file, inputs and secrets and show the plan, but run nothing")
 	_ = cmd.RegisterFlagCompletionFunc("input", a.completeInputs) // the flag exists
 	return cmd
 }
@@ -257,15 +257,19 @@ func (r *runCall) plan(ctx context.Context) error {
 		Resumes  string         `json:"resumes,omitempty"`
 	}{Workflow: r.file.File.Name, Inputs: r.inputs}
 	verdict := "This would start a new run."
+	var resumed *workflow.Status
 	if old != nil && (!r.fresh || r.id != "") {
 		if err := r.mayResume(old); err != nil {
 			return err
 		}
-		plan.Resumes = old.ID
+		plan.Resumes, resumed = old.ID, old
 		verdict = fmt.Sprintf("This would go on with run %s, which is %s.", old.ID, stateOf(old.RunInfo))
 		if old.State.Finished() {
 			verdict = fmt.Sprintf("This would only report run %s, which is %s.", old.ID, old.State)
 		}
+	}
+	if err := r.reportMissing(ctx, resumed); err != nil {
+		return err
 	}
 	text := diagram.Text(diagram.OfFile(r.file.File))
 	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {

@@ -28,6 +28,7 @@ type File struct {
 	Timeout             time.Duration
 	OnTimeout           string
 	Dialect             Dialect
+	SecretReads         []SecretRead
 }
 
 // Dialect holds the rules that a translated file cannot state in the file's own terms.

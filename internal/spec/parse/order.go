@@ -52,6 +52,9 @@ func (r *reader) dependencies(s *Step) {
 // reads orders the step after the one that path names: their ancestors, in the
 // innermost list that holds both.
 func (p place) reads(path template.Path, at yamlnode.Pos) {
+	if path[0] == "secrets" && len(path) > 1 {
+		p.file.SecretReads = append(p.file.SecretReads, SecretRead{Name: path[1], Pos: at, Step: p.step})
+	}
 	if p.step == nil || len(path) < 2 || path[0] != "steps" && path[0] != "status" {
 		return
 	}
