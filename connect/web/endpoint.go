@@ -49,6 +49,7 @@ func newEndpoint(function string, client *http.Client, address string, opts []Op
 	e.client = httpx.Client{HTTP: *cmp.Or(client, http.DefaultClient), Home: u, Warn: func(text string) {
 		warned.Do(func() { s.warn(text) })
 	}}
+	e.client.HTTP.Transport = confineToken(e.client.HTTP.Transport, u)
 	e.client.HTTP.Timeout = cmp.Or(e.client.HTTP.Timeout, defaultTimeout)
 	return e, nil
 }

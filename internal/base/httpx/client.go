@@ -90,5 +90,6 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	if !r.KeepCompressed {
 		decompress(answer, r.Header)
 	}
+	applyFilter(answer)
 	return &Response{Response: answer, keyed: keyed, repeated: r.Repeated || sent.Load() > 1+redirects}, nil
 }

@@ -16,7 +16,7 @@ func (c *Client) redirect(next *http.Request, before []*http.Request) error {
 	changes := !OnlyReads(last.Method)
 	// After these the server may have acted already, and must not be made to act twice.
 	mayBeDone := status == http.StatusSeeOther || status == http.StatusFound && changes
-	leaves := !sameHost(next.URL, last.URL)
+	leaves := !SameHost(next.URL, last.URL)
 	toldToRepeat := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
 	// A body can hold credentials too, so it goes to another host only where HTTP says so.
 	if toldToRepeat || !mayBeDone && !leaves {
@@ -79,7 +79,7 @@ var portable = map[string]bool{
 
 // keepCredentials takes them out of a request that leaves home.
 func keepCredentials(next *http.Request, home *url.URL) {
-	if sameHost(next.URL, home) {
+	if SameHost(next.URL, home) {
 		return
 	}
 	for name := range next.Header {
@@ -89,8 +89,8 @@ func keepCredentials(next *http.Request, home *url.URL) {
 	}
 }
 
-// sameHost reports whether to is the host of from, and no less secure.
-func sameHost(to, from *url.URL) bool {
+// SameHost reports whether to is the host of from, and no less secure.
+func SameHost(to, from *url.URL) bool {
 	downgraded := from.Scheme == "https" && to.Scheme != "https"
 	return !downgraded && Host(to) == Host(from)
 }

@@ -7,6 +7,7 @@ type Point string
 
 // The points, in the order in which a run passes them.
 const (
+	Rotated   Point = "rotated"    // a new refresh token is in the vault, and its access token has not been used
 	Prepared  Point = "prepared"   // the sinks have prepared, and the checkpoint is not stored
 	Appended  Point = "appended"   // the checkpoint is stored, and no sink has committed
 	Output    Point = "output"     // one output of a stream step has committed, and perhaps not the next

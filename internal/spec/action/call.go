@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/base/confine"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -15,6 +16,8 @@ type Call struct {
 	Dir string
 	// Fence, unless it is nil, confines the files that the action may use.
 	Fence *confine.Fence
+	// Tokens serves auth of the type oauth2. It may be nil.
+	Tokens *oauth.Keeper
 	// IdempotencyKey is the same for every attempt of a step, or of a row in a
 	// call stage, also after a crash.
 	IdempotencyKey string

@@ -25,6 +25,7 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/builtin"
 	"github.com/millrace/millrace/internal/spec/action/mcptools"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/secret"
 	"github.com/millrace/millrace/internal/spec/step"
@@ -60,6 +61,7 @@ type Loader struct {
 	servers    *mcptools.Servers
 	masker     *secret.Masker
 	sealer     *secret.Sealer
+	tokens     *oauth.Keeper
 	fence      *confine.Fence
 
 	mu     sync.Mutex
@@ -82,6 +84,7 @@ func New(config Config) (*Loader, error) {
 		config: config, actions: map[string]*action.Action{}, masker: config.Vault.Masker(), loaded: map[source]*Workflow{},
 	}
 	l.sealer = config.Vault.Sealer(l.secret)
+	l.tokens = oauth.NewKeeper(config.Vault)
 	for _, a := range slices.Concat(builtin.Builtin(), l.workflowActions(), config.Actions) {
 		if l.actions[a.Name] != nil {
 			return nil, fmt.Errorf("there already is an action called %q; choose another name", a.Name)

@@ -41,7 +41,7 @@ func (v *view) call(ctx context.Context, call *parse.Call) ([]byte, error) {
 	}
 	result, err := call.Run(ctx, &action.Call{
 		Params: params, Dir: v.dir(), Fence: v.loader.fence, IdempotencyKey: v.idempotencyKey(),
-		Repeated: v.repeated(), Warn: v.warn,
+		Repeated: v.repeated(), Warn: v.warn, Tokens: v.loader.tokens,
 		Variables: func() (map[string]any, error) { return v.variables(call) },
 	})
 	if err != nil {
@@ -112,7 +112,10 @@ func (v *view) streamEnv() step.Env {
 	if report := l.config.Progress; report != nil {
 		env.Progress = func(p pipeline.Progress) { report(run, id, p) }
 	}
-	return step.Env{Env: env, Connectors: l.connectors, Sealer: l.sealer, Call: v.callRow, Fill: v.fillRow, Depends: v.depends}
+	return step.Env{
+		Env: env, Connectors: l.connectors, Sealer: l.sealer, Tokens: l.tokens,
+		Call: v.callRow, Fill: v.fillRow, Depends: v.depends,
+	}
 }
 
 func (v *view) streamHook(id string) stream.Hook {

@@ -23,6 +23,8 @@ type Masker struct {
 	secrets map[string]secret // by value
 	latest  map[string]string // the value that each name had when it was last read
 	forms   []string          // of all secrets
+	tokens  [][]string        // the forms of each, oldest first
+	hidden  []string          // the forms of the secrets and of the tokens
 }
 
 type secret struct {
@@ -47,6 +49,21 @@ func (m *Masker) Add(name, value string) {
 	own := distinct(formsOf(value))
 	m.secrets[value] = secret{name, own}
 	m.forms = distinct(slices.Concat(m.forms, own)) // a copy: readers hold the old one
+	m.hidden = distinct(slices.Concat(m.hidden, own))
+}
+
+// mostTokens bounds what a long-lived process remembers of tokens that have long expired.
+const mostTokens = 64
+
+// AddToken makes m hide a value that no later process could look up, so that nothing is sealed under it.
+// Its caller must keep it out of what is stored, as with [Masker.Reader].
+func (m *Masker) AddToken(value string) {
+	own := distinct(formsOf(value))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tokens = append(m.tokens, own)
+	m.tokens = m.tokens[max(len(m.tokens)-mostTokens, 0):]
+	m.hidden = distinct(slices.Concat(m.forms, slices.Concat(m.tokens...)))
 }
 
 func distinct(texts []string) []string {
@@ -93,15 +110,21 @@ func (m *Masker) current() []string {
 	return m.forms
 }
 
+func (m *Masker) allHidden() []string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.hidden
+}
+
 // Text returns text with each secret replaced by [Mask].
 func (m *Masker) Text(text string) string {
-	r := m.redact(text)
+	r := redact(text, m.allHidden())
 	return r.String()
 }
 
-func (m *Masker) redact(text string) redaction {
+func redact(text string, forms []string) redaction {
 	r := redaction{text: text}
-	for _, form := range m.current() {
+	for _, form := range forms {
 		r.whole(form)
 	}
 	return r
@@ -111,7 +134,7 @@ func (m *Masker) redact(text string) redaction {
 // the end of a long value.
 func (m *Masker) Message(text string) string {
 	r := redaction{text: text}
-	for _, form := range m.current() {
+	for _, form := range m.allHidden() {
 		r.whole(form)
 		r.ends(form)
 	}
@@ -121,7 +144,7 @@ func (m *Masker) Message(text string) string {
 // JSON masks the strings, keys and numbers of a JSON text, which stays valid and
 // keeps its order. A number that shows a secret becomes a string.
 func (m *Masker) JSON(data []byte) []byte {
-	if len(m.current()) == 0 {
+	if len(m.allHidden()) == 0 {
 		return data
 	}
 	if !json.Valid(data) {

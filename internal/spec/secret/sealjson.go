@@ -89,7 +89,7 @@ func (s *Sealer) cut(data []byte) ([]byte, cuts) {
 			shown = append(shown, token...)
 			continue
 		}
-		r := s.masker.redact(text)
+		r := redact(text, s.masker.current())
 		if r.hidden == nil {
 			shown = append(shown, token...)
 			passed++

@@ -10,6 +10,7 @@ package secret
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -38,6 +39,7 @@ const (
 // Errors, for errors.Is.
 var (
 	ErrNotFound   = errors.New("there is no secret")
+	ErrNoFile     = errors.New("no vault file is configured")
 	ErrPassphrase = errors.New("the passphrase is wrong, or the file is damaged")
 )
 
@@ -187,7 +189,7 @@ func (v *Vault) askPassphrase() (string, error) {
 }
 
 func (v *Vault) update(ctx context.Context, change func(map[string]string) error) error {
-	lock, err := v.lock(ctx)
+	lock, err := v.lock(ctx, ".lock")
 	if err != nil {
 		return err
 	}
@@ -211,16 +213,35 @@ func (v *Vault) update(ctx context.Context, change func(map[string]string) error
 	return fsx.WriteAtomic(v.path, 0o600, func(w io.Writer) error { return k.seal(w, secrets) })
 }
 
+// Reserve waits until no other caller, in any process, has reserved the name. It is for
+// one who reads a secret, has it replaced elsewhere, and then stores the new one.
+func (v *Vault) Reserve(ctx context.Context, name string) (release func(), _ error) {
+	lock, err := v.lock(ctx, fmt.Sprintf(".%.4x.lock", sha256.Sum256([]byte(name))))
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		_ = os.Remove(lock.Name()) // one that stays does no harm
+		lock.Close()
+	}, nil
+}
+
+// Stored returns a secret from the file alone, or "". The masker does not learn of it.
+func (v *Vault) Stored(name string) (string, error) {
+	secrets, _, err := v.read()
+	return secrets[name], err
+}
+
 // lock waits until no other writer is between its read and its write.
-func (v *Vault) lock(ctx context.Context) (*os.File, error) {
+func (v *Vault) lock(ctx context.Context, ending string) (*os.File, error) {
 	if v.path == "" {
-		return nil, errors.New("no vault file is configured")
+		return nil, ErrNoFile
 	}
 	if err := os.MkdirAll(filepath.Dir(v.path), 0o700); err != nil {
 		return nil, err
 	}
 	for {
-		lock, err := fsx.OpenLocked(v.path+".lock", 0o600)
+		lock, err := fsx.OpenLocked(v.path+ending, 0o600)
 		if !errors.Is(err, fsx.ErrLocked) {
 			return lock, err
 		}

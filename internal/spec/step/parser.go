@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/expr"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -24,6 +25,9 @@ func (p *Parser) Claim(what string) (taken bool) {
 
 // Claimed is Claim without the note.
 func (p *Parser) Claimed(what string) bool { return p.claimed[what] }
+
+// Tokens returns [Env.Tokens].
+func (p *Parser) Tokens() *oauth.Keeper { return p.env.Tokens }
 
 // Text returns a setting as text, or "" for a template.
 func (p *Parser) Text(settings *yamlnode.Node, key string) string {

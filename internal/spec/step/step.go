@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/internal/data/pipeline"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/secret"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
@@ -25,6 +26,8 @@ type Env struct {
 	Depends func(Call) (columns []string, alone bool)
 	// Sealer keeps secrets out of bad rows, checkpoints and working files.
 	Sealer *secret.Sealer
+	// Tokens serves auth of the type oauth2.
+	Tokens *oauth.Keeper
 }
 
 // A Call is one use of an action by a call stage.

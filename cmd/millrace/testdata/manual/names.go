@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.opentelemetry.io/otel"
 	sdk "go.temporal.io/sdk/client"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/connect/connecttest"
@@ -40,6 +41,8 @@ import (
 )
 
 var ctx context.Context
+
+var clientSecret string
 
 // Streams and connectors.
 type (

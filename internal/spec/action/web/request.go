@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/base/httpx"
 	"github.com/millrace/millrace/internal/spec/action/internal/params"
 	"github.com/millrace/millrace/internal/spec/action/internal/payload"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -21,6 +22,7 @@ type request struct {
 	method       string
 	url          *url.URL
 	header       http.Header
+	grant        *oauth.Grant // or nil
 	body         []byte
 	timeout      time.Duration
 	maxRedirects int
@@ -34,7 +36,7 @@ var compressedName = regexp.MustCompile(`(?i)\.(gz|tgz|gzip|zst|zstd|br|zz)$`)
 func decode(n *yamlnode.Node, method string, problems *yamlnode.Problems) *request {
 	r := &request{
 		method: method, header: http.Header{}, maxRedirects: httpx.DefaultRedirects,
-		url:     decodeURL(n.Get("url"), problems),
+		url:     decodeURL(n.Get("url"), "url", problems),
 		timeout: problems.Duration(n.Get("timeout"), "timeout"),
 		limit:   payload.Limit(n, problems),
 	}
@@ -70,13 +72,13 @@ func decode(n *yamlnode.Node, method string, problems *yamlnode.Problems) *reque
 	return r
 }
 
-func decodeURL(n *yamlnode.Node, problems *yamlnode.Problems) *url.URL {
+func decodeURL(n *yamlnode.Node, what string, problems *yamlnode.Problems) *url.URL {
 	if !params.Known(n) {
 		return &url.URL{}
 	}
 	u, err := url.Parse(n.Text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		problems.Add(n.Pos, "url must be like https://host/path, not %q", httpx.ShowText(n.Text))
+		problems.Add(n.Pos, "%s must be like https://host/path, not %q", what, httpx.ShowText(n.Text))
 		return &url.URL{}
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
@@ -135,7 +137,7 @@ func (r *request) authorize(auth *yamlnode.Node, problems *yamlnode.Problems) {
 	}
 	need := func(key string) string { return problems.String(problems.Require(auth, "auth", key), key) }
 	name, value := "Authorization", ""
-	switch problems.Choice(problems.Require(auth, "auth", "type"), "auth type", "bearer", "basic", "api_key") {
+	switch problems.Choice(problems.Require(auth, "auth", "type"), "auth type", "bearer", "basic", "api_key", "oauth2") {
 	case "bearer":
 		problems.Map(auth, "auth", "type", "token")
 		value = "Bearer " + need("token")
@@ -150,6 +152,10 @@ func (r *request) authorize(auth *yamlnode.Node, problems *yamlnode.Problems) {
 		if !params.Known(auth.Get("header_name")) {
 			return
 		}
+	case "oauth2":
+		r.grant = decodeGrant(auth, problems)
+		r.header.Del(name)
+		return
 	default:
 		return
 	}

@@ -48,6 +48,7 @@ func (c *client) exchange(ctx context.Context, call *action.Call, r *request) (*
 	if call.Bool("tls_skip_verify", false) {
 		sender.HTTP.Transport = c.trusting
 	}
+	sender.HTTP.Transport = call.Tokens.Authorize(sender.HTTP.Transport, r.grant, r.url)
 	began := time.Now()
 	resp, err := sender.Do(ctx, httpx.Request{
 		Method: r.method, URL: r.url, Header: r.header, Body: r.body,

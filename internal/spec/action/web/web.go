@@ -33,7 +33,8 @@ var parameters = []decl.Key{
 	},
 	{
 		Name: "auth", Type: decl.Map,
-		Description: "type: bearer (token), basic (username, password) or api_key (header_name, header_value).",
+		Description: "type: bearer (token), basic (username, password), api_key (header_name, header_value) " +
+			"or oauth2 (token_url, client_id, client_secret, scopes, refresh_token).",
 	},
 	{Name: "timeout", Type: decl.Duration, Description: "For the whole exchange."},
 	{Name: "follow_redirects", Type: decl.Bool, Description: "True by default."},

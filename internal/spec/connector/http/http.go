@@ -20,6 +20,7 @@ import (
 	webaction "github.com/millrace/millrace/internal/spec/action/web"
 	"github.com/millrace/millrace/internal/spec/connector/message"
 	"github.com/millrace/millrace/internal/spec/decl"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/template"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -66,7 +67,9 @@ func readEndpoint(p *step.Parser, n *yamlnode.Node, method string) httpEndpoint 
 		Timeout:   p.Duration(n.Get("timeout"), "timeout"),
 	}}
 	var header http.Header
-	e.method, e.url, header = webaction.Endpoint(n, method, p.Problems)
+	var grant *oauth.Grant
+	e.method, e.url, header, grant = webaction.Endpoint(n, method, p.Problems)
+	e.client.Transport = p.Tokens().Authorize(e.client.Transport, grant, e.url)
 	for name, values := range header {
 		for _, value := range values {
 			e.options = append(e.options, web.Header(name, value))
