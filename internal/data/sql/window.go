@@ -215,7 +215,7 @@ func (c *cursorColumn) surveyText(ctx context.Context, conn dialect.Conn, least,
 		}
 		return text
 	})
-	differ, err := conn.HasRow(ctx, others.SQL, others.Args...)
+	differ, err := conn.HasRow(ctx, "SELECT 1 FROM "+others.subquery(), others.Args...)
 	switch {
 	case differ && !isISO:
 		return c.refuse(fmt.Errorf("it holds numbers as text, in which 9 comes after 10; %s", cure))
