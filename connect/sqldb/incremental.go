@@ -62,8 +62,8 @@ func (q query[T]) openNewRows(ctx context.Context, resume stream.Resume) (stream
 	return reader, nil
 }
 
-// contentOf goes by the columns, of which JSON tags might hide some.
-func contentOf[T any](item T) (content []byte) {
+// contentOf goes by the fields, which stay the same when the query gains a column.
+func contentOf[T any](item T, _ []int) (content []byte) {
 	value := reflect.ValueOf(&item).Elem()
 	if !isRow(value.Type()) {
 		content, _ = json.Marshal(item) // what fails is told apart by its key alone

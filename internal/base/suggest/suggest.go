@@ -14,7 +14,7 @@ func Tail(name string, known []string) string {
 	if near := Nearest(name, known); near != "" {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
-	const most = 24
+	const most = 32
 	switch {
 	case len(known) == 0:
 		return ""

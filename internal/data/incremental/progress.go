@@ -30,6 +30,8 @@ type Progress struct {
 	After  []byte
 	// Flawed has the rows that were given as bad ones, for want of a cursor.
 	Flawed Marks
+	// Columns are those that marks are made of, if the rows have no key. So a row is not new for gaining a column.
+	Columns []string
 }
 
 // An Edge is a value of the cursor, and the rows that have been given with it.
@@ -45,7 +47,7 @@ func (p Progress) Closed() Progress {
 	if p.Ceiling.Cursor.Text != "" {
 		p.Floor = p.Ceiling
 	}
-	return Progress{Floor: p.Floor, Flawed: p.Flawed}
+	return Progress{Floor: p.Floor, Flawed: p.Flawed, Columns: p.Columns}
 }
 
 // The first byte of an encoded Progress, and of a ticket.
@@ -66,6 +68,10 @@ func (p Progress) encode() []byte {
 	e.WriteBytes(p.Within)
 	e.WriteBytes(p.After)
 	e.WriteBytes(p.Flawed)
+	e.WriteLen(len(p.Columns))
+	for _, name := range p.Columns {
+		e.WriteBytes([]byte(name))
+	}
 	return e.Bytes()
 }
 
@@ -88,6 +94,9 @@ func Resume(memory, position []byte) (p Progress, _ error) {
 		*edge = Edge{NewValue(string(d.BorrowBytes()), d.ReadBool()), d.ReadUint8(), d.BorrowBytes()}
 	}
 	p.Within, p.After, p.Flawed = d.BorrowBytes(), d.BorrowBytes(), d.BorrowBytes()
+	for range d.ReadLen(1) {
+		p.Columns = append(p.Columns, string(d.BorrowBytes()))
+	}
 	if version != progressVersion || d.Finish() != nil {
 		return p, errUnreadable
 	}

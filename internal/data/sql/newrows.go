@@ -20,8 +20,8 @@ import (
 type Increment[T any] struct {
 	incremental.Options
 	State *jobstate.State
-	// Content returns bytes that differ if two items do.
-	Content func(T) []byte
+	// Content returns bytes that differ if two items do in the columns at some places.
+	Content func(item T, places []int) []byte
 	// Flaw makes a bad row of an item, or returns the error that ends the job.
 	Flaw func(item *T, reason error) error
 	Warn func(text string)
@@ -38,6 +38,7 @@ type NewRows[T any] struct {
 	rows     *Reader[T]
 	cursor   cursorColumn
 	progress incremental.Progress
+	marked   []int  // the places of the columns that marks are made of
 	passes   []pass // the first is being read
 	// isStale says that an earlier attempt has fixed the ceiling, so that there may be rows above it by now.
 	isStale bool
@@ -69,6 +70,14 @@ func OpenNewRows[T any](ctx context.Context, handle *sql.DB, q Query, position [
 		return nil, fmt.Errorf("the cursor: %w", err)
 	}
 	r.cursor = cursorColumn{db: r.rows.db, query: r.rows.query, column: r.rows.columns[slices.Index(names, found[0])]}
+	if q.Key == nil && r.progress.Columns == nil {
+		r.progress.Columns = names
+	}
+	for place, name := range names {
+		if r.progress.Columns == nil || slices.Contains(r.progress.Columns, name) {
+			r.marked = append(r.marked, place)
+		}
+	}
 	r.isStale = r.progress.Ceiling.Cursor.Text != ""
 	return r, r.plan(ctx)
 }
@@ -188,7 +197,7 @@ func (r *NewRows[T]) begin(ctx context.Context, p *pass) error {
 // sift moves the items that are new to the front, and returns their number.
 func (r *NewRows[T]) sift(p *pass, items []T, keys [][]byte) (n int, _ error) {
 	for i, item := range items {
-		mark := p.sieve.MarkOf(keys[i], r.Content(item))
+		mark := p.sieve.MarkOf(keys[i], r.Content(item, r.marked))
 		if p.sieve.Has(mark) {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
@@ -50,13 +51,22 @@ func (in *sqlInput) increment() sqlio.Increment[sqlio.PackedRow] {
 	state, _ := in.job.State()
 	return sqlio.Increment[sqlio.PackedRow]{
 		Options: *in.cursor, State: state,
-		Content: func(row sqlio.PackedRow) []byte { return []byte(row.Cells) },
+		Content: contentOf,
 		Flaw: func(row *sqlio.PackedRow, reason error) error {
 			row.Flaw = reason
 			return nil
 		},
 		Warn: func(text string) { in.job.Say(text, true) },
 	}
+}
+
+func contentOf(packed sqlio.PackedRow, places []int) (content []byte) {
+	var row batch.Row
+	row.Unpack(packed.Cells)
+	for _, place := range places {
+		content = row.Values[place].Pack(content)
+	}
+	return content
 }
 
 // warnIfDropped is for one who has dropped the table to load it again, which leaves the state as it is.
