@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/internal/data/expr"
+	"github.com/millrace/millrace/internal/data/pipeline"
+	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -14,6 +16,9 @@ type Parser struct {
 	*yamlnode.Problems
 	env     *Env
 	claimed map[string]bool
+	// hasSource says that the step's own has been read, and increment is set if that is incremental.
+	hasSource bool
+	increment *pipeline.Increment
 }
 
 // Claim notes that the step uses something, such as a path, and reports whether it did before.
@@ -24,6 +29,9 @@ func (p *Parser) Claim(what string) (taken bool) {
 
 // Claimed is Claim without the note.
 func (p *Parser) Claimed(what string) bool { return p.claimed[what] }
+
+// Tokens returns [Env.Tokens].
+func (p *Parser) Tokens() *oauth.Keeper { return p.env.Tokens }
 
 // Text returns a setting as text, or "" for a template.
 func (p *Parser) Text(settings *yamlnode.Node, key string) string {

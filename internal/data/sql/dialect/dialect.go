@@ -35,6 +35,9 @@ type Dialect interface {
 	JoinJob(ctx context.Context, c Conn, job string) error
 	// EndJob ends a job's transactions where it can, to free the rows that a stalled holder has locked.
 	EndJob(ctx context.Context, c Conn, job string)
+	// TryHold takes a lock that ends with its process, unless another has it. If the lock is the connection's,
+	// release is nil, and it lasts until the transaction ends. Otherwise the connection is not needed for it.
+	TryHold(ctx context.Context, c Conn, name string) (isHeld bool, release func(), err error)
 }
 
 // A Catalog tells what a database holds.
@@ -45,6 +48,8 @@ type Catalog interface {
 	DescribeQuery(ctx context.Context, c Conn, statement string, args []any) ([]Column, error)
 	// Tables lists the tables and views of all schemas, or else those that a name without a schema finds, with none.
 	Tables(ctx context.Context, c Conn, allSchemas bool) ([]Table, error)
+	// BaseTables lists the user's tables in all schemas, but for views, partitions and the system's own.
+	BaseTables(ctx context.Context, c Conn) ([]BaseTable, error)
 	// References lists the foreign keys that a deletion from a table would set off, its own included.
 	References(ctx context.Context, c Conn, table Table) ([]Reference, error)
 	// Homes lists where this user can keep a table of Millrace's own, given its usual name and the schema of a
