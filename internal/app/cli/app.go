@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/location"
 	"github.com/millrace/millrace/internal/spec/secret"
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/workflow"
@@ -42,6 +44,9 @@ type app struct {
 	rowsOnStdin, rowsOnStdout bool
 
 	unreported unreported
+	stdin      *bufio.Reader // set once a command has looked at its first bytes
+	// lent has the secrets that the command line holds, which come before the vault's.
+	lent map[string]string
 
 	console *console
 	loader  *compile.Loader
@@ -77,6 +82,14 @@ func (a *app) openVault(ctx context.Context) *secret.Vault {
 	})
 }
 
+// input returns standard input, for a look that uses none of it up. It must be called before the loader is opened.
+func (a *app) input() *bufio.Reader {
+	if a.stdin == nil {
+		a.stdin = bufio.NewReaderSize(os.Stdin, location.HeadSize)
+	}
+	return a.stdin
+}
+
 func (a *app) openLoader(ctx context.Context) (_ *compile.Loader, err error) {
 	if a.loader != nil {
 		return a.loader, nil
@@ -90,8 +103,17 @@ func (a *app) openLoader(ctx context.Context) (_ *compile.Loader, err error) {
 		Logger: slog.New(c), Limits: a.fileLimits(),
 		StreamHook: a.streamHook,
 	}
+	config.Secret = func(name string) (string, error) {
+		if value, isLent := a.lent[name]; isLent {
+			return value, nil
+		}
+		return config.Vault.Get(name)
+	}
 	if !a.serving {
 		config.Stdin, config.Stdout, config.Progress = os.Stdin, c.stdout(), c.progress
+	}
+	if a.stdin != nil {
+		config.Stdin = a.stdin
 	}
 	a.loader, err = compile.New(config)
 	return a.loader, err

@@ -86,6 +86,7 @@ func (b databaseBackEnd) prepareToResume(ctx context.Context, status *workflow.S
 	if err != nil {
 		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
 	}
+	b.console.reportAsCopy(w)
 	if now, err := b.loader.Load(w.Path); err == nil && !now.Is(status.Source) {
 		b.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with",
 			w.Path, status.ID)

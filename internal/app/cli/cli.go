@@ -102,7 +102,7 @@ func (a *app) commands() *cobra.Command {
 
 Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 3 suspended for a decision or a signal, 130 interrupted and resumable.`,
-		Example:       "  millrace run orders.yaml -i file=orders.csv\n  millrace runs",
+		Example:       "  millrace peek orders.csv\n  millrace copy orders.csv shop.db\n  millrace run orders.yaml -i file=orders.csv",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -127,6 +127,7 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 			root.AddCommand(c)
 		}
 	}
+	group("Data:", a.copyCommand(), a.peekCommand())
 	group("Files:", a.runCommand(), a.validateCommand(), a.graphCommand(), a.defineCommand(), a.schemaCommand())
 	group("Runs:", a.runsCommand(), a.showCommand(), a.resumeCommand(), a.retryCommand(),
 		a.decideCommand(), a.signalCommand(), a.skipCommand(), a.cancelCommand())

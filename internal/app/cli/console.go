@@ -25,7 +25,10 @@ type console struct {
 	interactive    bool
 	// changed tells whoever asks questions that the open ones may have changed.
 	changed chan struct{}
-	resumed sync.Map // the steps whose checkpoint has been announced
+	resumed sync.Map // for each step whose checkpoint has been announced, the rows before that
+
+	// copy is set before the run of a copy starts or goes on.
+	copy *copyReport
 
 	keyboard keyboard
 }
@@ -123,6 +126,8 @@ func (c *console) questionsChanged() {
 
 func (c *console) ended(name string, e workflow.Event) {
 	switch {
+	case c.copy != nil:
+		c.endedCopying(name, e)
 	case e.State == workflow.Skipped && e.Text != "":
 		c.note("%s: failed, which is ignored: %s", name, e.Text)
 	case !c.verbose && inLoop.MatchString(name):
@@ -164,7 +169,7 @@ func (c *console) progress(run, step string, p compile.Progress) {
 	}
 	name := stepName(run, step)
 	if p.ResumedFrom > 0 {
-		if _, said := c.resumed.LoadOrStore(name, true); !said {
+		if _, said := c.resumed.LoadOrStore(name, p.ResumedFrom); !said {
 			c.note("%s: going on from its checkpoint, after row %s", name, live.Count(p.ResumedFrom))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/internal/app/cli/live"
 	"github.com/millrace/millrace/internal/spec/compile"
+	"github.com/millrace/millrace/internal/spec/copying"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/workflow"
 )
@@ -84,7 +85,10 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	if err != nil {
 		return exit{exitFailed, err}
 	}
-	failure := a.describeFailure(status)
+	failure, report := a.describeFailure(status), a.console.copy
+	if report != nil && status.Error != nil {
+		status.Error.Message = copying.Reword(status.Error.Message)
+	}
 	if err := a.close(); err != nil {
 		return exit{exitFailed, err}
 	}
@@ -98,6 +102,8 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	}
 	a.reported = true
 	switch {
+	case report != nil && (status.State == workflow.Completed || status.State == workflow.Failed):
+		return a.endCopy(report, status)
 	case status.State == workflow.Completed:
 		if !a.quiet {
 			fmt.Fprintf(os.Stderr, "run %s completed in %s\n", status.ID, live.Duration(status.Ended.Sub(status.Started)))
@@ -113,6 +119,8 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 			errors.New("interrupted. A step that was reading standard input cannot be resumed; " +
 				"repeating the command starts anew"),
 		}
+	case ctx.Err() != nil && report != nil && report.job != nil:
+		return exit{exitInterrupted, errors.New("interrupted. Repeat the command to go on")}
 	case ctx.Err() != nil:
 		return exit{exitInterrupted, errors.New("interrupted. " + a.backEnd().afterInterrupt(status.ID))}
 	}

@@ -23,12 +23,15 @@ func (c *console) Handle(_ context.Context, r slog.Record) error {
 		}
 		return true
 	})
+	if c.copy != nil {
+		line = c.copy.logLine(line, r.Level >= slog.LevelWarn)
+	}
 	if r.Level >= slog.LevelError {
 		line = "error: " + line
 	} else if r.Level >= slog.LevelWarn {
 		line = "warning: " + line
 	}
-	if step != "" {
+	if step != "" && (c.copy == nil || c.copy.hasSeveral) {
 		line = stepName(run, step) + ": " + line
 	}
 	c.display.Printf("%s", line)

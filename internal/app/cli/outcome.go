@@ -18,6 +18,9 @@ func (a *app) describeFailure(status *workflow.Status) string {
 	}
 	e := status.Error
 	if w, err := a.loader.Restore(status.Source); err == nil {
+		if isCopy(w) {
+			return describeCopyFailure(status, explainCopy(e.Message))
+		}
 		if s := w.File.Find(e.Step); s != nil {
 			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, e.Message)
 		}

@@ -27,7 +27,8 @@ type Input struct {
 	pipe    *storage.Pipe // set if that is what the one file is
 	size    int64
 	// types has what was inferred, by folded name. It is nil during sampling.
-	types map[string]columnType
+	types   map[string]columnType
+	dialect Dialect
 
 	mu    sync.Mutex
 	said  map[remark]bool

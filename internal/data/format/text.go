@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -52,7 +53,7 @@ func (in *Input) openText(ctx context.Context, file storage.Entry) (*textFile, e
 		t.eager = in.format.OneLine
 	}
 	t.through(raw, peekSize)
-	err := t.decompress()
+	err := t.decompress(in.found(file.Name))
 	if err == nil {
 		err = t.decode(in, file.Name)
 	}
@@ -112,7 +113,7 @@ func (t *textFile) through(r io.Reader, bufferSize int) {
 	t.reader = t.top.buffer
 }
 
-func (t *textFile) decompress() error {
+func (t *textFile) decompress(found *Dialect) error {
 	head, err := t.peek()
 	switch {
 	case err != nil:
@@ -123,12 +124,14 @@ func (t *textFile) decompress() error {
 			return explainRead(err)
 		}
 		t.through(r, unpackedSize)
+		found.Compression = "gzip"
 	case isZstd(head):
 		t.zstd, err = zstd.NewReader(t.reader, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
 		t.through(t.zstd, unpackedSize)
+		found.Compression = "zstd"
 	}
 	return nil
 }
@@ -172,6 +175,7 @@ func (t *textFile) decode(in *Input, name string) error {
 	if _, err := t.reader.Discard(mark); err != nil {
 		return err
 	}
+	in.found(name).Encoding = cmp.Or(label, "UTF-8")
 	e, err := charset.Named(label)
 	if err != nil || e.IsUTF8() {
 		return err

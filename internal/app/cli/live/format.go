@@ -36,7 +36,7 @@ func (t *task) figures() string {
 	parts = append(parts, Count(t.last.Rows)+" rows")
 	seconds := time.Since(t.firstAt).Seconds()
 	if rows := t.last.Rows - t.first.Rows; rows > 0 && seconds > 0 {
-		parts = append(parts, rate(float64(rows)/seconds)+" rows/s")
+		parts = append(parts, Rate(float64(rows)/seconds)+" rows/s")
 	}
 	if done, left := t.last.Done-t.first.Done, t.last.Total-t.last.Done; done > 0 && left > 0 {
 		const year = 365 * 24 * 3600
@@ -46,7 +46,8 @@ func (t *task) figures() string {
 	return strings.Join(parts, "  ")
 }
 
-func rate(perSecond float64) string {
+// Rate writes a number of rows in a second.
+func Rate(perSecond float64) string {
 	switch {
 	case perSecond >= 1e6:
 		return fmt.Sprintf("%.1fM", perSecond/1e6)

@@ -31,6 +31,7 @@ func readHeader(h *format.Head) (format.Layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.dialect.describe(h.Found())
 	if len(records) == 0 {
 		return l, l.readBlankStart(h, head)
 	}

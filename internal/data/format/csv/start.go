@@ -35,6 +35,7 @@ func (l *layout) findHeader(h *format.Head, records []sniff.Record) (names []str
 			"%scorrect them, check %s, or set %s to read quotes as text",
 			l.dialect.quotingCure(text), delimiterOption, noQuotes)
 	}
+	h.Found().HeaderLine = header.Line
 	last := at
 	if opts.SkipAfterHeader != nil {
 		last = min(at+*opts.SkipAfterHeader, len(records)-1)

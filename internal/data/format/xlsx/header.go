@@ -83,6 +83,7 @@ func (l *layout) splitHeader(h *format.Head, records []record) (names []string, 
 			return nil, records, err
 		}
 	}
+	h.Found().HeaderLine = header.Line
 	last := 0
 	if skip := opts.SkipAfterHeader; skip != nil {
 		if last = min(*skip, len(records)-1); last < *skip && !h.AtEnd() {

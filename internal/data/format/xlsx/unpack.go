@@ -68,6 +68,8 @@ func (u *unpacker) openSheet() (err error) {
 	if u.sheet, err = u.chooseSheet(); err != nil {
 		return err
 	}
+	found := u.file.Found()
+	found.Sheet, found.Sheets = u.sheet.name, u.sheetNames()
 	if err := u.readMeanings(); err != nil {
 		return err
 	}

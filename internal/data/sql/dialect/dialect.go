@@ -47,6 +47,8 @@ type Catalog interface {
 	Tables(ctx context.Context, c Conn, allSchemas bool) ([]Table, error)
 	// BaseTables lists the user's tables in all schemas, but for views, partitions and the system's own.
 	BaseTables(ctx context.Context, c Conn) ([]BaseTable, error)
+	// Identity returns what tells a table that exists from every other, in this database or any.
+	Identity(ctx context.Context, c Conn, table Table) (string, error)
 	// References lists the foreign keys that a deletion from a table would set off, its own included.
 	References(ctx context.Context, c Conn, table Table) ([]Reference, error)
 	// Homes lists where this user can keep a table of Millrace's own, given its usual name and the schema of a
