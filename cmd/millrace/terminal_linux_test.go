@@ -154,3 +154,14 @@ steps:
 	u.on(`interrupted`, "")
 	u.exits(130)
 }
+
+func TestPeekFitsTheTerminal(t *testing.T) {
+	dir, header, row := t.TempDir(), "id", "1"
+	for n := range 12 {
+		header, row = fmt.Sprint(header, ",c", n), row+",語語語語語語語語語語語語"
+	}
+	check.OK(t, os.WriteFile(dir+"/wide.csv", []byte(header+"\n"+row+"\n"), 0o666))
+	u := onTerminal(t, dir, "peek", "wide.csv")
+	u.on(`\n +1( +語+…){6}\r\n\r\nNo room for 6 of the 13 columns: c6 \(text\),`, "")
+	u.exits(0)
+}

@@ -77,7 +77,7 @@ func mentions(message, key string) bool {
 	if key == "set" {
 		return strings.Contains(message, " set stage")
 	}
-	pattern := `(\b(set|check|raise|have|with) |\()KEY($|[ ,;:)])|[ (]KEY(: \S| (fixes|overrides|settles|names) )`
+	pattern := `(\b(set|check|raise|have|with) |\()KEY($|[ ,;:)])|[ (]KEY(: \S| (fixes|overrides|settles) )`
 	if strings.Contains(key, "_") {
 		pattern = `(^|[ (])KEY($|[ ,;:)])`
 	}

@@ -97,6 +97,9 @@ func (c *Copy) idOf(l *load) string {
 		name = l.into
 	}
 	id := slug(name)
+	if c.Incremental && l.table != "" { // the state's name has the path, but not the sheet or the members
+		return cmp.Or(id, "table") + "-" + digest(name, l.table)[:6]
+	}
 	if id != name {
 		return cmp.Or(id, "table") + "-" + digest(name)[:6]
 	}

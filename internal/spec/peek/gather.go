@@ -28,10 +28,12 @@ const mostBad = 1000
 
 // A gathering has the sinks of one peek.
 type gathering struct {
-	rows    int
-	sinks   []*sink
-	bad     *sink
-	dialect *Dialect
+	rows int
+	// toleratesBad says that a run would go on, however many rows are bad.
+	toleratesBad bool
+	sinks        []*sink
+	bad          *sink
+	dialect      *Dialect
 }
 
 // replaceSinks has each connector check its settings as ever, and then give a sink that only gathers.
@@ -68,7 +70,7 @@ func labelOf(c step.Connector, settings *yamlnode.Node) string {
 }
 
 func (g *gathering) hasEnough() bool {
-	return g.bad.isFull() || !slices.ContainsFunc(g.sinks, func(s *sink) bool { return !s.isFull() })
+	return g.bad.isFull() && !g.toleratesBad || !slices.ContainsFunc(g.sinks, func(s *sink) bool { return !s.isFull() })
 }
 
 // A sink keeps the first rows of an output.

@@ -54,7 +54,7 @@ const never = "10000d"
 
 // run takes a config whose outputs end in a limit.
 func run(ctx context.Context, config *yamlnode.Node, env step.Env, rows int) (*Result, error) {
-	result, g := new(Result), &gathering{rows: rows}
+	result, g := new(Result), &gathering{rows: rows, toleratesBad: toleratesBad(config)}
 	env.Connectors = g.replaceSinks(env.Connectors)
 	env.Notify = func(n Note) {
 		if !strings.Contains(n.Text, "after a crash") {
@@ -81,6 +81,11 @@ func run(ctx context.Context, config *yamlnode.Node, env step.Env, rows int) (*R
 		result.Bad = append(result.Bad, BadRow{row.Cell("file").Text, row.Cell("line").Text, reason})
 	}
 	return result, nil
+}
+
+func toleratesBad(config *yamlnode.Node) bool {
+	policy := config.Get("on_bad_row")
+	return !policy.Absent() && policy.Text != "fail"
 }
 
 func text(value string) *yamlnode.Node { return yamlnode.FromValue(value, yamlnode.Pos{}) }

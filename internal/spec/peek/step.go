@@ -43,7 +43,7 @@ func Step(ctx context.Context, w *compile.Workflow, id string, opts Options) (*R
 	for _, t := range result.Outputs {
 		t.mask(env.Sealer.Masker().Text)
 	}
-	if policy := config.Get("on_bad_row"); len(result.Bad) > 0 && (policy.Absent() || policy.Text == "fail") {
+	if len(result.Bad) > 0 && !toleratesBad(config) {
 		r.warn("a run would fail at the first bad row (on_bad_row can skip such rows or set them aside)")
 	}
 	result.Notes = append(result.Notes, r.notes...)
