@@ -33,6 +33,8 @@ type textFile struct {
 	top *layer
 	// surelyUTF8 says that other bytes are damage, and not a late sign of Windows-1252.
 	surelyUTF8 bool
+	// isPacked says that the file is compressed.
+	isPacked bool
 	// eager says that reading must not wait for more than has come.
 	eager bool
 }
@@ -123,6 +125,7 @@ func (t *textFile) decompress(found *Dialect) error {
 		if err != nil {
 			return explainRead(err)
 		}
+		t.isPacked = true
 		t.through(r, unpackedSize)
 		found.Compression = "gzip"
 	case isZstd(head):
@@ -130,6 +133,7 @@ func (t *textFile) decompress(found *Dialect) error {
 		if err != nil {
 			return err
 		}
+		t.isPacked = true
 		t.through(t.zstd, unpackedSize)
 		found.Compression = "zstd"
 	}
