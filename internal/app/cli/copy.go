@@ -50,7 +50,7 @@ https:// URL. A * in TO or in --into stands for the name of each table.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.flags.Tables, "table", nil, "a table or sheet to copy, or a `pattern` such as '*'; may be repeated")
 	flags.StringVar(&c.flags.Into, "into", "", "the target's `table` or sheet (default the name of the source's table or file)")
-	flags.StringVar(&c.flags.Mode, "mode", "", "the `mode`: insert, upsert or replace (default insert, or upsert with --key or --cursor)")
+	flags.StringVar(&c.flags.Mode, "mode", "", "the `mode`: insert, upsert or replace (default insert, or upsert with --key, or --cursor and a primary key)")
 	flags.StringSliceVar(&c.flags.Key, "key", nil, "the `columns` that tell rows apart (default the primary key)")
 	flags.StringVar(&c.flags.Cursor, "cursor", "", "copy only the rows that are new by this `column` of a table")
 	flags.BoolVar(&c.flags.Incremental, "incremental", false, "copy only the files and lines that are new")

@@ -119,7 +119,7 @@ func (r *copyReport) closingLine(status *workflow.Status) string {
 // describeCopyFailure takes the message of a failed run, reworded.
 func describeCopyFailure(status *workflow.Status, message string) string {
 	if len(status.Steps) > 1 {
-		return fmt.Sprintf("the copy failed at %s: %s", status.Error.Step, message)
+		return fmt.Sprintf("the copy failed at %s: %s", status.Error.Step, strings.TrimPrefix(message, status.Error.Step+": "))
 	}
 	return "the copy failed: " + message
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/step"
+	"github.com/millrace/millrace/internal/spec/template"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/policy"
 )
@@ -22,7 +23,7 @@ func (l *Loader) StreamEnv() step.Env {
 	return step.Env{Env: pipeline.Env{Stdin: l.config.Stdin, Fence: l.fence}, Connectors: l.connectors, Sealer: l.sealer}
 }
 
-// Rehearse fills the config of a stream step as if no other step had run, and returns surroundings in which
+// Rehearse fills the config of a stream step as if no other step and no earlier run had been, and returns surroundings in which
 // it can make its calls. The spare parts of the config keep their templates if those cannot be filled.
 func (w *Workflow) Rehearse(
 	ctx context.Context, s *parse.Step, inputs map[string]any, spare []*yamlnode.Node,
@@ -56,8 +57,28 @@ func (w *Workflow) Rehearse(
 		}
 		return v.lookup(root, name)
 	}
-	config, err := s.Config.FillSparing(ctx, scope, spare)
+	config, err := s.Config.FillSparing(ctx, scope, spare, "cursor")
+	if err != nil {
+		return nil, env, w.loader.masker.Error(err)
+	}
+	first := template.Values(map[string]any{"cursor": initialCursor(config)})
+	config, err = s.Config.FillSparing(ctx, func(root, name string) (any, error) {
+		if root == "cursor" {
+			return first(root, name)
+		}
+		return scope(root, name)
+	}, spare)
 	return config, env, w.loader.masker.Error(err)
+}
+
+func initialCursor(config *yamlnode.Node) any {
+	from := config.Get("from")
+	for _, name := range from.Keys() {
+		if initial := from.Get(name).Get("incremental").Get("initial"); !initial.Absent() {
+			return initial.Value()
+		}
+	}
+	return nil
 }
 
 func newKey() string {

@@ -240,29 +240,24 @@ func (c *Copy) chooseMode(l *load) error {
 	if lacksKey || c.From.IsDatabase() && l.source == nil {
 		l.sourceKey = c.Key
 	}
-	if lacksKey && l.sourceKey == nil && c.Cursor != "" && l.target != nil {
-		l.sourceKey = l.target.Key
-	}
-	isKeyless := lacksKey && len(l.sourceKey) == 0
-	if isKeyless && c.Cursor != "" {
-		return fmt.Errorf("%q has no primary key, and --cursor needs a key to tell apart the rows that share a value; "+
-			"name its columns, as in --key id", l.table)
-	}
 	if !c.To.IsDatabase() {
 		return nil
 	}
+	isKeyless := lacksKey && l.sourceKey == nil
 	l.mode = cmp.Or(c.Mode, insert)
-	if c.Mode == "" && (c.Key != nil || c.Cursor != "") {
+	if c.Mode == "" && (c.Key != nil || c.Cursor != "" && (!isKeyless || l.target != nil && len(l.target.Key) > 0)) {
 		l.mode = upsert
 	}
 	switch {
 	case l.mode == upsert:
 		l.key = c.Key
-	case l.mode == insert && isKeyless && l.isEmpty:
-		l.mode = replace // which comes to the same, and can start again after a crash
-	case l.mode == insert && isKeyless && l.target == nil:
+	case l.mode == replace || !isKeyless:
+	case l.unseen != nil:
 		return l.unseen
-	case l.mode == insert && isKeyless:
+	case c.Cursor != "":
+	case l.isEmpty:
+		l.mode = replace // which comes to the same, and can start again after a crash
+	default:
 		return fmt.Errorf("the table %q of %s has rows already, and %q has no primary key by which to add its own exactly once; "+
 			"use --mode replace, or --mode insert with --key and the columns that tell its rows apart", l.into, c.Target(), l.table)
 	}

@@ -50,7 +50,10 @@ func (r *rewriter) source(from *yamlnode.Node) *yamlnode.Node {
 	}
 	name, settings := from.Fields[0].Key, from.Fields[0].Value
 	if incremental := settings.Get("incremental"); !incremental.Absent() && incremental.Text != "false" {
-		r.note("the step is incremental, and these are the rows of a first run, whatever earlier runs have loaded")
+		r.note("the step is incremental, and its source is read from the start here, as in a first run, whatever earlier runs have loaded")
+		if name == "sql" && !incremental.Get("initial").Absent() {
+			r.warn("the rows below initial are shown too, and a run leaves them out")
+		}
 		settings = settings.With("incremental", nil)
 	}
 	if keys, isBroker := sharingKeys[name]; isBroker {

@@ -7,11 +7,11 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-// FillSparing is [Tree.Fill], but leaves any of the spare values as it was written if it cannot be filled.
-func (t *Tree) FillSparing(ctx context.Context, scope Scope, spare []*yamlnode.Node) (*yamlnode.Node, error) {
+// FillSparing is [Tree.FillOrLeave], and also leaves any of the spare values as it was written if it cannot be filled.
+func (t *Tree) FillSparing(ctx context.Context, scope Scope, spare []*yamlnode.Node, roots ...string) (*yamlnode.Node, error) {
 	isSpare := slices.Contains(spare, t.node)
 	if isSpare || t.children == nil {
-		filled, err := t.Fill(ctx, scope)
+		filled, err := t.FillOrLeave(ctx, scope, roots...)
 		if err != nil && isSpare {
 			return t.node, nil
 		}
@@ -24,7 +24,7 @@ func (t *Tree) FillSparing(ctx context.Context, scope Scope, spare []*yamlnode.N
 		if child == nil {
 			continue
 		}
-		filled, err := child.FillSparing(ctx, scope, spare)
+		filled, err := child.FillSparing(ctx, scope, spare, roots...)
 		if err != nil {
 			return nil, err
 		}
