@@ -28,7 +28,8 @@ type Input struct {
 	size    int64
 	ledger  *ledger // set if the input is incremental
 	// types has what was inferred, by folded name. It is nil during sampling.
-	types map[string]columnType
+	types   map[string]columnType
+	dialect Dialect
 
 	mu    sync.Mutex
 	said  map[remark]bool
