@@ -30,7 +30,7 @@ example: build ## run the orders example
 
 # The servers that the chosen sections of bench/ need.
 needed = $(if $(SECTIONS),$(SECTIONS),formats sql brokers temporal)
-servers = $(if $(filter formats,$(needed)),s3) $(if $(filter sql,$(needed)),postgres mysql) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
+servers = $(if $(filter formats,$(needed)),s3) $(if $(filter sql incremental,$(needed)),postgres mysql) $(if $(filter brokers,$(needed)),nats kafka) $(filter temporal,$(needed))
 
 bench: ## time against peers and write docs/benchmarks.md; SECTIONS="streams hot" times only those
 	@.ci/with-servers $(servers) -- go -C bench run ./report $(SECTIONS)

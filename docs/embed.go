@@ -8,7 +8,7 @@ import (
 	"github.com/millrace/millrace/internal/app/mcp/manual"
 )
 
-//go:embed workflow-files.md tables.md reports.md expressions.md calls.md actions.md
+//go:embed workflow-files.md tables.md reports.md expressions.md calls.md incremental.md actions.md
 var pages embed.FS
 
 func init() { manual.Pages = pages }

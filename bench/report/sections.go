@@ -171,7 +171,7 @@ var sections = []section{
 		},
 	},
 	{
-		pkg: "sql", title: "SQL",
+		pkg: "sql", title: "SQL", benchmarks: "^Benchmark(PostgresToPostgres|CSVInto.*|UpsertWithBadRows)$",
 		about: "Whole processes, with the journal and checkpoints on, that put 1,000,000 rows of bigint, uuid, " +
 			"numeric(12,2), date, timestamptz, text and boolean into an empty table with a primary key. " +
 			"`psql` runs `\\copy`, or `COPY` piped to `COPY`; `mariadb` runs `LOAD DATA LOCAL`, and `sqlite3` runs " +
@@ -184,6 +184,18 @@ var sections = []section{
 			{"CSVIntoMySQL" + us, "mariadb", 0.7, 1},
 			{"CSVIntoSQLite" + us, "sqlite3", 0.7, 1},
 			{"UpsertWithBadRows/.*" + us, "insert", 0.5, 0},
+		},
+	},
+	{
+		pkg: "incremental", title: "Incremental loads", folder: "sql", benchmarks: "^Benchmark(FirstLoad|NoNew.*)$",
+		about: "Whole processes. `FirstLoad` copies the table of the SQL section by an indexed time, beside the same copy with no " +
+			"cursor. `NoNewRows` syncs a table of 10,000,000 rows with an indexed cursor into another, beside a run of one step " +
+			"that connects and selects 1. `NoNewFiles` has loaded 100,000 files before, beside `ls -l` of their folder.",
+		programs: []string{"psql", "mariadb", "sqlite3"}, servers: []string{"postgres", "mysql"}, repeats: true,
+		targets: []target{
+			{"FirstLoad/.*" + us, "plain", 1 / 1.1, 0},
+			{"NoNewRows/.*" + us, "connect", 0.5, 0},
+			{"NoNewFiles" + us, "ls", 0, 1},
 		},
 	},
 	{

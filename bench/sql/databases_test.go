@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -96,8 +97,17 @@ func (d database) run(b *testing.B, statement string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// empty makes the table anew.
+// fromAnywhere returns the address for a process in another folder.
+func (d database) fromAnywhere() string {
+	if strings.Contains(d.address, "://") {
+		return d.address
+	}
+	return filepath.Join(d.dir, d.address)
+}
+
+// empty makes the table anew, and forgets what was loaded into it.
 func (d database) empty(b *testing.B, constraint string) {
+	d.run(b, "DROP TABLE IF EXISTS millrace_checkpoints")
 	d.run(b, "DROP TABLE IF EXISTS orders; CREATE TABLE orders ("+fmt.Sprintf(d.columns, constraint)+")")
 	d.run(b, d.settle)
 }

@@ -62,6 +62,7 @@ func (s *fileSink) readPlace(p *step.Parser, n *yamlnode.Node) {
 func notePath(p *step.Parser, settings *yamlnode.Node, mistake error, doubt string) (heard bool) {
 	path := settings.Get("path")
 	switch {
+	case mistake != nil && path.IsTemplate(): // which is checked again once it is filled
 	case mistake != nil:
 		p.Add(path.Pos, "%v", mistake)
 	case doubt != "":
