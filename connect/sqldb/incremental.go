@@ -20,18 +20,18 @@ import (
 //
 // The job needs [stream.Checkpoint], and its [stream.JobName] names the state. A [Table] keeps that with its rows.
 func Incremental(cursor string) QueryOption {
-	return func(q *sqlio.Query) { q.Incremental.Cursor = cursor }
+	return func(q *querySettings) { q.Incremental.Cursor, q.isIncremental = cursor, true }
 }
 
 // Initial gives the least cursor that the first run of an [Incremental] query reads, such as "2026-01-01T00:00:00Z".
 func Initial(value string) QueryOption {
-	return func(q *sqlio.Query) { q.Incremental.Initial = incremental.NewValue(value, false) }
+	return func(q *querySettings) { q.Incremental.Initial = incremental.NewValue(value, false) }
 }
 
 // Lag has an [Incremental] query read so far back again, for rows that commit late: a
 // duration if the cursor is a time, and otherwise a number. Each sink must be a table with [Upsert].
 func Lag[T time.Duration | int](back T) QueryOption {
-	return func(q *sqlio.Query) { q.Incremental.Lag = incremental.LagOf(back) }
+	return func(q *querySettings) { q.Incremental.Lag = incremental.LagOf(back) }
 }
 
 // StateTraits is called by the stream.
@@ -43,8 +43,14 @@ func (q query[T]) StateTraits() *jobstate.Traits {
 }
 
 func (q query[T]) openNewRows(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
+	if !q.isIncremental {
+		return nil, policy.Permanent(errors.New("the options Initial and Lag need Incremental, which names the cursor"))
+	}
 	if q.Incremental.Cursor == "" {
-		return nil, errors.New("the options Initial and Lag need Incremental, which names the cursor")
+		return nil, policy.Permanent(errors.New("the option Incremental needs the name of the cursor"))
+	}
+	if err := q.Incremental.Initial.Check(); err != nil {
+		return nil, policy.Permanent(fmt.Errorf("the option Initial: %w", err))
 	}
 	state := jobstate.Of(ctx)
 	if state == nil {

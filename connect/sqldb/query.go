@@ -12,38 +12,44 @@ import (
 )
 
 // A QueryOption configures [Query].
-type QueryOption func(*sqlio.Query)
+type QueryOption func(*querySettings)
+
+type querySettings struct {
+	sqlio.Query
+	// isIncremental is set even if the cursor's name is empty, which must not pass for a plain query.
+	isIncremental bool
+}
 
 // Key names the columns by which a query is ordered and resumed. Together they
 // must be unique and never null, or the job fails. An index on them keeps a
 // resume quick, and in SQLite the reading itself.
 func Key(column string, more ...string) QueryOption {
-	return func(q *sqlio.Query) { q.Key = append([]string{column}, more...) }
+	return func(q *querySettings) { q.Key = append([]string{column}, more...) }
 }
 
 // Args gives the values of a query's placeholders.
 func Args(values ...any) QueryOption {
-	return func(q *sqlio.Query) { q.Args = values }
+	return func(q *querySettings) { q.Args = values }
 }
 
 // Query is a source of the rows of a SELECT statement, for [stream.From]. T is
 // a struct with a column for each field, or the type of the only column. Without
 // a [Key] it cannot resume.
 func Query[T any](db *sql.DB, statement string, opts ...QueryOption) stream.Source[T] {
-	q := query[T]{db, sqlio.Query{SQL: statement}}
+	q := query[T]{db, querySettings{Query: sqlio.Query{SQL: statement}}}
 	for _, opt := range opts {
-		opt(&q.Query)
+		opt(&q.querySettings)
 	}
 	return q
 }
 
 type query[T any] struct {
 	db *sql.DB
-	sqlio.Query
+	querySettings
 }
 
 func (q query[T]) Open(ctx context.Context, resume stream.Resume) (stream.Reader[T], error) {
-	if q.Incremental != (incremental.Options{}) {
+	if q.isIncremental || q.Incremental != (incremental.Options{}) {
 		return q.openNewRows(ctx, resume)
 	}
 	reader, err := sqlio.OpenReader(ctx, q.db, q.Query, resume, newDecoder[T])
