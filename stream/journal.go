@@ -153,7 +153,9 @@ type (
 
 func (j *journal) forget(ctx context.Context) error {
 	if log, ok := j.log.(forgetter); ok {
-		if err := log.Forget(ctx); err != nil {
+		if err := log.Forget(ctx); err != nil && j.state != nil {
+			return fmt.Errorf("the job's outputs are published, but it is left for the next run to finish: %w", err)
+		} else if err != nil {
 			return fmt.Errorf("the job is done, but its checkpoint could not be removed: %w", err)
 		}
 	}

@@ -53,6 +53,9 @@ var errOutside = errors.New("the context does not come from a workflow step")
 // Later attempts of the calling step find what it holds, and it is emptied when
 // the step completes. Jobs within one step need different names. A job that
 // uses it shows in [Run.Streams].
+//
+// The state of an incremental source outlasts the run. It goes by the job's
+// [stream.JobName] alone, which must be unique among all workflows of the back end.
 func Checkpoints(ctx context.Context, name string) stream.Store {
 	if env := backend.EnvOf(ctx); env != nil {
 		return watchedStore{env.Checkpoints(name), backend.Watch(env, name), env}
