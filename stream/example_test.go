@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/connect/file"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
 )
@@ -143,4 +145,25 @@ func ExampleJob_Explain() {
 	//   parse <- drop
 	//   batch <- parse [checkpointed]
 	//   foreach <- batch
+}
+
+func ExampleResetState() {
+	dir, _ := os.MkdirTemp("", "state")
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "visits.log")
+	_ = os.WriteFile(path, []byte("mill\nweir\n"), 0o666)
+
+	ctx, store := context.Background(), stream.Dir(dir)
+	visits := file.Lines(path, file.Incremental())
+	count := func() { fmt.Println(visits.Count(ctx, stream.Checkpoint(store), stream.JobName("visits"))) }
+	count()
+	count()
+	if err := stream.ResetState(ctx, store, "visits"); err != nil {
+		log.Fatal(err)
+	}
+	count()
+	// Output:
+	// 2 <nil>
+	// 0 <nil>
+	// 2 <nil>
 }

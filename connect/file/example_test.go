@@ -72,3 +72,23 @@ func ExampleDeadLetter() {
 	// 2 1;04.03.2026;12,50; <nil>
 	// 3 2;05.03.2026;3,20; <nil>
 }
+
+func ExampleIncremental() {
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+
+	type Delivery struct{ SKU string }
+	job := file.CSV[Delivery](filepath.Join(dir, "*.csv"), file.Incremental()).ForEach(func(_ context.Context, d Delivery) error {
+		fmt.Println("loaded", d.SKU)
+		return nil
+	})
+	for _, sku := range []string{"tea", "rye"} { // each night finds one more file
+		_ = os.WriteFile(filepath.Join(dir, sku+".csv"), []byte("sku\n"+sku+"\n"), 0o666)
+		if _, err := job.Run(context.Background(), stream.Checkpoint(stream.Dir(dir)), stream.JobName("deliveries")); err != nil {
+			log.Print(err)
+		}
+	}
+	// Output:
+	// loaded tea
+	// loaded rye
+}

@@ -65,3 +65,31 @@ func ExampleTable() {
 	// 2 1 <nil>
 	// [rye,many] <nil>
 }
+
+func ExampleIncremental() {
+	dir, _ := os.MkdirTemp("", "shop")
+	defer os.RemoveAll(dir)
+	db, err := sql.Open("sqlite", filepath.Join(dir, "shop.db"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer db.Close()
+
+	type Order struct{ ID, Version int }
+	ctx := context.Background()
+	changed := sqldb.Query[Order](db, "SELECT * FROM orders", sqldb.Key("id"), sqldb.Incremental("version"))
+	job := stream.From(changed).To(sqldb.Table[Order](db, "copied", sqldb.Upsert("id")))
+	for _, day := range []string{
+		"CREATE TABLE orders (id INTEGER PRIMARY KEY, version INTEGER); INSERT INTO orders VALUES (1, 1), (2, 2), (3, 3)",
+		"UPDATE orders SET version = 4 WHERE id = 1",
+	} {
+		if _, err := db.ExecContext(ctx, day); err != nil {
+			log.Fatal(err)
+		}
+		report, err := job.Run(ctx, stream.Checkpoint(sqldb.Checkpoints(db)), stream.JobName("orders"))
+		fmt.Println(report.Read, "read", err)
+	}
+	// Output:
+	// 3 read <nil>
+	// 1 read <nil>
+}

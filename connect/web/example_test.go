@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
 
 	"github.com/millrace/millrace/connect/web"
 	"github.com/millrace/millrace/stream"
@@ -41,4 +42,33 @@ func Example() {
 	// Output:
 	// /archive got [{"id":1},{"id":2}]
 	// /archive got [{"id":3}]
+}
+
+func ExampleIncremental() {
+	dir, _ := os.MkdirTemp("", "state")
+	defer os.RemoveAll(dir)
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // stands in for your API
+		switch r.FormValue("since") {
+		case "":
+			fmt.Fprint(w, `[{"id": 1, "changed": "2026-03-04"}]`)
+		case "2026-03-04":
+			fmt.Fprint(w, `[{"id": 1, "changed": "2026-03-04"}, {"id": 2, "changed": "2026-03-04"}]`)
+		}
+	}))
+	defer api.Close()
+
+	type Order struct{ ID int }
+	changed := web.Pages[Order](api.Client(), api.URL+"/orders", web.Incremental("changed", "since", "id"))
+	job := stream.From(changed).ForEach(func(_ context.Context, o Order) error {
+		fmt.Println("loaded", o.ID)
+		return nil
+	})
+	for range 2 {
+		if _, err := job.Run(context.Background(), stream.Checkpoint(stream.Dir(dir)), stream.JobName("orders")); err != nil {
+			log.Print(err)
+		}
+	}
+	// Output:
+	// loaded 1
+	// loaded 2
 }

@@ -21,7 +21,7 @@ type Connector func(context.Context) (journal.Store, error)
 // Run runs the suite. Each test gets an empty journal from create.
 func Run(t *testing.T, create func(*testing.T) Connector) {
 	for _, group := range []map[string]func(*fixture){
-		commitTests, ownershipTests, listTests, pruneTests, inboxTests, checkpointTests, catalogTests,
+		commitTests, ownershipTests, listTests, pruneTests, inboxTests, checkpointTests, stateTests, catalogTests,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(group)) {
 			t.Run(name, func(t *testing.T) {
