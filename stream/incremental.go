@@ -26,21 +26,8 @@ func statesOf(store Store) (_ jobstate.Store, holder string) {
 	case jobstate.Store:
 		return store, ""
 	}
-	return plainStates{store}, ""
+	return jobstate.Logs[Log](store.OpenLog), ""
 }
-
-// plainStates keeps states as logs of any other store.
-type plainStates struct{ Store }
-
-func (s plainStates) OpenState(ctx context.Context, key, holder string) (jobstate.Log, error) {
-	log, err := s.OpenLog(jobstate.WithHolder(ctx, holder), key)
-	if _, forgets := log.(forgetter); err == nil && !forgets {
-		err = errors.Join(errors.New("to keep a state, the store's logs need the method Forget"), log.Close())
-	}
-	return log, err
-}
-
-func (plainStates) ReadStates(context.Context) ([][][]byte, error) { return nil, errors.ErrUnsupported }
 
 func traitsOf(source any) *jobstate.Traits {
 	if incremental, ok := source.(streamext.IncrementalSource); ok {

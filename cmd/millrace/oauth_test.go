@@ -91,10 +91,12 @@ func TestARotatingRefreshTokenOutlivesRunsAndKills(t *testing.T) {
 		t.Errorf("a token is shown:\n%s%s", ended.stdout, ended.stderr)
 	}
 
+	untrapped(t, dir, "peek", "flow.yaml").want(t, 0) // which must keep the token that it is given, too
 	killAt(killpoint.Rotated, 1).run(t, dir, "run", "flow.yaml").want(t, -1)
 	untrapped(t, dir, "run", "flow.yaml").want(t, 0)
 	killAt(killpoint.Committed, 1).run(t, dir, "run", "flow.yaml").want(t, -1)
 	wantNoToken(t, dir)
+	t.Setenv("MILLRACE_SECRET_REFRESH", p.Grant()) // as that kill may have come between a server's answer and the vault
 	untrapped(t, dir, "run", "flow.yaml").want(t, 0)
 	wantNoToken(t, dir)
 	if bad := string(check.Must(os.ReadFile(filepath.Join(dir, "bad.jsonl")))); !strings.Contains(bad, "*** may not see it") {

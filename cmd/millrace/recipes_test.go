@@ -63,16 +63,23 @@ func TestRecipeAPIIntoPostgres(t *testing.T) {
 func TestRecipeDropFolder(t *testing.T) {
 	r := newRecipe(t, "docs/incremental.md", "drop.yaml")
 	r.connect("WAREHOUSE")
-	check.OK(t, os.Mkdir(filepath.Join(r.dir, "drop"), 0o777))
-	for night := 1; night <= 2; night++ {
-		rows := "id,amount\n" + rowsWithIDs(night*2-1, night*2)
+	for _, folder := range []string{"drop", "archive"} {
+		check.OK(t, os.Mkdir(filepath.Join(r.dir, folder), 0o777))
+	}
+	r.run()
+	for night, last := range []int{1, 2, 2} { // each begins like the one before
+		rows := "id,amount\n" + rowsWithIDs(1, last)
 		r.write("drop/daily.csv", rows)
 		r.run("--id", fmt.Sprint("night-", night))
-		r.wantFile(fmt.Sprintf("archive/night-%d/drop/daily.csv", night), rows)
+		r.wantFile(fmt.Sprintf("archive/night-%d/daily.csv", night), rows)
 		r.wantFile("drop/daily.csv", "")
 	}
 	r.run()
-	r.want("SELECT id, _line FROM deliveries ORDER BY id", "1,2\n2,3\n3,2\n4,3")
+	r.want("SELECT _file, id FROM deliveries ORDER BY _file, id", `archive/night-0/daily.csv,1
+archive/night-1/daily.csv,1
+archive/night-1/daily.csv,2
+archive/night-2/daily.csv,1
+archive/night-2/daily.csv,2`)
 }
 
 func TestRecipeDatabaseIntoParquetOnS3(t *testing.T) {

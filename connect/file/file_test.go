@@ -148,7 +148,7 @@ func TestJSONThatMissesItsFields(t *testing.T) {
 	notify := file.Notify(func(text string, _ bool) { said = append(said, text) })
 	_, err := file.JSONL[day](write(t, `{"temp_max": 1, "rain": "n/a"}`), notify).Collect(t.Context())
 	check.Error(t, err, "in.csv:1:", `holds a JSON string`, "change the field's type")
-	if len(said) != 1 || !strings.Contains(said[0], `TempMax; tag the field json:"temp_max"`) {
+	if len(said) != 2 || !strings.Contains(said[0], "ending .csv") || !strings.Contains(said[1], `TempMax; tag the field json:"temp_max"`) {
 		t.Errorf("said %q", said)
 	}
 }

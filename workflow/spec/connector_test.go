@@ -115,6 +115,19 @@ func TestOwnConnectorsResumeExactlyOnce(t *testing.T) {
 	}
 }
 
+func TestOwnSinkKeepsTheStateOfAnIncrementalStep(t *testing.T) {
+	w, ask := withConnectors(t)
+	path := filepath.Join(t.TempDir(), "in.csv")
+	flow := streamStep(fmt.Sprintf(`from: {csv: {path: %q, incremental: true}}, to: {log: {table: t}}`, path))
+	for _, text := range []string{"n,square\n2,4\n", "n,square\n2,4\n3,9\n"} {
+		w.must(os.WriteFile(path, []byte(text), 0o666))
+		w.run(flow, nil)
+	}
+	if got := ask("SELECT group_concat(square) FROM t"); got != "4,9" {
+		t.Errorf("the table has %s, want 4,9", got)
+	}
+}
+
 func TestOwnSourceAsALookupAndRowsThatDoNotFit(t *testing.T) {
 	w, ask := withConnectors(t)
 	w.must(os.WriteFile(filepath.Join(w.dir, "in.jsonl"), []byte(`{"n":2}`+"\n"+`{"n":"3"}`+"\n"+`{"n":4,"other":1}`+"\n"+`{"n":null}`), 0o600))

@@ -96,7 +96,7 @@ func (s *source[T]) Open(ctx context.Context, resume stream.Resume) (stream.Read
 	options.IsOutput = func(path string) bool { return streamext.IsOutput(ctx, path) }
 	if s.settings.IsIncremental {
 		state, increment := jobstate.Of(ctx), s.settings.Incremental
-		increment.Memory, increment.Position = state.Memory, resume.Saved
+		increment.Memory, increment.Position, increment.Repeatable = state.Memory, resume.Saved, state.Repeatable
 		options.Incremental = &increment
 	}
 	in, err := format.Open(ctx, s.format, s.path, options)

@@ -13,9 +13,11 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
 	"github.com/millrace/millrace/internal/base/killpoint"
+	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -113,6 +115,7 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 			return a.checkPaths()
 		},
 	}
+	root.SetFlagErrorFunc(suggestFlag)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.db, "db", "", "the database's `path` (default $MILLRACE_DB, or "+defaultDB+")")
 	flags.StringVar(&a.settings, "settings", "", "the settings file's `path` (default settings.yaml beside the database)")
@@ -139,6 +142,31 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 		}
 	}
 	return root
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if near := suggest.Nearest(unknown.GetSpecifiedName(), names); near != "" {
+		return fmt.Errorf("%w; did you mean --%s?", err, near) //nolint:revive,staticcheck // it is a question
+	}
+	return err
+}
+
+// takesSubcommand is for a command that only groups others.
+func takesSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return fmt.Errorf("unknown command %q for %q%s", args[0], cmd.CommandPath(), suggest.Tail(args[0], names))
 }
 
 // takes checks the number of arguments, and shows the usage line if it is wrong.

@@ -67,7 +67,7 @@ https:// URL. A * in TO or in --into stands for the name of each table.`,
 func takesPlaces(count int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > count {
-			return fmt.Errorf("there are %d arguments: %s. Put a glob in quotes, so that the shell leaves it alone",
+			return fmt.Errorf("there are %d arguments: %s. Name a table with --table, and put a glob in quotes, so that the shell leaves it alone",
 				len(args), cmd.UseLine())
 		}
 		return takes(count, count)(cmd, args)

@@ -15,7 +15,7 @@ import (
 
 func (a *app) scheduleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "schedule", Short: "Run workflows at set times", Args: cobra.NoArgs,
+		Use: "schedule", Short: "Run workflows at set times", Args: takesSubcommand,
 		Long: "Run workflows at set times. Schedules are kept in the database, and `millrace serve` fires them.",
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}

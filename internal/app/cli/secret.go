@@ -15,7 +15,7 @@ const maxSecret = 1 << 20
 
 func (a *app) secretCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "secret", Short: "Keep secrets in the encrypted vault", Args: cobra.NoArgs,
+		Use: "secret", Short: "Keep secrets in the encrypted vault", Args: takesSubcommand,
 		Long: `Keep secrets in vault.json, beside the database. Its passphrase comes from
 MILLRACE_PASSPHRASE, or is asked for on a terminal. A file reads a secret as
 ${{ secrets.NAME }}; the variable MILLRACE_SECRET_NAME comes before the vault.`,

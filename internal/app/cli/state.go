@@ -26,7 +26,7 @@ func (a *app) stateCommand() *cobra.Command {
 		Use: "state", Short: "See or reset what incremental steps have loaded",
 		Long:    "See or reset what incremental steps have loaded.\n" + stateElsewhere,
 		Example: "  millrace state list --database warehouse.db\n  millrace state reset sync/orders/orders --to 2026-01-01",
-		Args:    cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Args:    takesSubcommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&place.database, "database", "", "the `URL` or the SQLite file of a step's output, in place of the journal")

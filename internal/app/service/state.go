@@ -64,7 +64,8 @@ func (s States) List(ctx context.Context) ([]State, error) {
 
 // Reset makes a state forget what it has loaded. The next run begins at a value of the cursor, if that is not empty.
 func (s States) Reset(ctx context.Context, name, to string) error {
-	if err := incremental.NewValue(to, false).Check(); err != nil {
+	start := incremental.NewValue(to, false)
+	if err := start.Check(); err != nil {
 		return fmt.Errorf("%w; write it as 2026-03-04", err)
 	}
 	// One that cannot be listed may be the damaged one that is to go.
@@ -73,8 +74,13 @@ func (s States) Reset(ctx context.Context, name, to string) error {
 		for i, state := range states {
 			names[i] = state.Name
 		}
-		if !slices.Contains(names, name) {
+		place := slices.Index(names, name)
+		if place < 0 {
 			return fmt.Errorf("the state %q: %w%s", name, workflow.ErrNotFound, suggest.Tail(name, names))
+		}
+		reached := states[place].Reached
+		if err := incremental.NewValue(reached, incremental.IsAmount(reached)).CheckStart(start); err != nil {
+			return fmt.Errorf("the cursor of %q: %w", name, err)
 		}
 	}
 	return jobstate.Reset(ctx, s.store, name, to)

@@ -32,6 +32,24 @@ type Store interface {
 	ReadStates(ctx context.Context) ([][][]byte, error)
 }
 
+// Logs keeps states as logs of a store that knows nothing of them. It is the OpenLog of that.
+type Logs[L Log] func(ctx context.Context, name string) (L, error)
+
+// OpenState implements [Store].
+func (open Logs[L]) OpenState(ctx context.Context, key, holder string) (Log, error) {
+	log, err := open(WithHolder(ctx, holder), key)
+	if err != nil {
+		return nil, err
+	}
+	if _, forgets := Log(log).(forgetter); !forgets {
+		return nil, errors.Join(errors.New("to keep a state, the store's logs need the method Forget"), log.Close())
+	}
+	return log, nil
+}
+
+// ReadStates implements [Store].
+func (Logs[L]) ReadStates(context.Context) ([][][]byte, error) { return nil, errors.ErrUnsupported }
+
 // A Lender is a store of checkpoints that belongs to a workflow step.
 type Lender interface {
 	// States returns those of the step's back end, and a holder that is the same for all attempts of the step.

@@ -188,7 +188,7 @@ func TestMisfitsNameTheirColumn(t *testing.T) {
 		table, row := sample(), new(batch.Row)
 		_, failures := bind(t, source).Values(table, table.Rows)
 		table.Row(0, row)
-		got := row.Explain(failures[0].Err)
+		got := row.Explain(failures[0].Err, nil)
 		if !strings.HasPrefix(got, `column "type" holds`) {
 			t.Errorf("%s: %s", source, got)
 		}

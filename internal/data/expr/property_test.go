@@ -92,6 +92,9 @@ func TestARowIsTheSameInATableAloneAndOnTheMachine(t *testing.T) {
 	values := 0
 	for n := range 4000 {
 		source, rows := anything.generate(random, 'X', 1+n%3), randomRows(random, 16)
+		if _, err := Compile(source); err != nil && strings.Contains(err.Error(), " is not ") {
+			continue // a constant that is no date
+		}
 		kernels, machine, table := bind(t, source), bind(t, forMachine(source)), tableOf(shape, rows...)
 		selected := slices.DeleteFunc(slices.Clone(table.Rows), func(int32) bool { return random.IntN(4) == 0 })
 		together, slowly := outcomes(kernels, table, selected), outcomes(machine, table, selected)

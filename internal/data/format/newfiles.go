@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +20,8 @@ type Incremental struct {
 	// Memory and Position are those of its state.
 	Memory, Position []byte
 	OnChange         OnChange
+	// Repeatable says that a row which is written twice does no harm.
+	Repeatable bool
 	// Settle, if set, is how long a local file must have been left alone before any of it is read.
 	Settle *time.Duration
 }
@@ -43,6 +44,8 @@ type triage struct {
 	// orphans has the places of the lines whose files are not under their names.
 	orphans map[int]bool
 	sampled map[string]bool // the files that this round has read already
+	// lengthened has the files whose last loaded row has gone on since.
+	lengthened map[string]bool
 }
 
 // keepNew returns those of the listed files that this round reads, or has read.
@@ -53,7 +56,8 @@ func (in *Input) keepNew(ctx context.Context, listed []storage.Entry, listErr er
 	if in.ledger, err = readLedger(in.opts.Incremental.Memory, in.opts.Incremental.Position); err != nil {
 		return nil, err
 	}
-	t := &triage{Input: in, folder: sharedFolder(in.pattern), orphans: map[int]bool{}, sampled: map[string]bool{}}
+	t := &triage{Input: in, folder: sharedFolder(in.pattern)}
+	t.orphans, t.sampled, t.lengthened = map[int]bool{}, map[string]bool{}, map[string]bool{}
 	if listErr != nil && !t.mayBeEmpty(listErr) {
 		return nil, listErr
 	}
@@ -91,12 +95,7 @@ func (t *triage) mayBeEmpty(listErr error) bool {
 	if !storage.IsLocal(t.pattern) {
 		return storage.IsS3(t.pattern) && storage.IsGlob(t.pattern) || len(t.ledger.lines) > 0
 	}
-	folder := t.folder
-	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(t.opts.Dir, folder, ".")
-	}
-	_, err := os.Stat(folder)
-	return err == nil && (storage.IsGlob(t.pattern) || len(t.ledger.lines) > 0)
+	return storage.Search{Pattern: t.pattern, Dir: t.opts.Dir}.MissingFolder() == "" && (storage.IsGlob(t.pattern) || len(t.ledger.lines) > 0)
 }
 
 // matchNames opens only the files whose stamps have changed.
@@ -142,8 +141,12 @@ func (t *triage) claim(ctx context.Context, file dueFile) (bool, error) {
 		return line.name == file.name && !line.isGone, nil
 	}
 	now, more, err := t.prefixOf(ctx, file.entry, line.size)
-	if err != nil || !now.hasContentOf(line.prefix) || more == restOfLine {
+	if err != nil || !now.hasContentOf(line.prefix) {
 		return false, err
+	}
+	if more == restOfLine {
+		t.lengthened[file.entry.Name] = true
+		return false, nil
 	}
 	wasCut := line.isCut
 	line.name, line.isGone, line.stored, line.stamp = file.name, false, file.entry.Size, 0
@@ -273,14 +276,21 @@ func (t *triage) admitUnknown(ctx context.Context) error {
 		} else {
 			file.place = -1 // its line has followed the file that had the name
 		}
+		change := "the file has changed in the part that was loaded"
+		if t.lengthened[file.entry.Name] {
+			change += ": its last row had no line break, and was loaded before all of it was written"
+		}
 		switch choice := t.opts.Incremental.OnChange; {
 		case t.mustWait(ctx, file.entry):
 		case hasChanged && choice == Skip:
-			t.noticef(file.entry.Name, "the file has changed in the part that was loaded, and is skipped")
+			t.noticef(file.entry.Name, "%s, and is skipped", change)
 		case hasChanged && choice != Reload:
-			return t.refusef(file.entry.Name, "the file has changed in the part that was loaded",
-				"put it back as it was, or set %s to load all of it again, or %s to leave it",
+			return t.refusef(file.entry.Name, change,
+				"put it back as it was, or set %s to load all of it again beside the rows that it has given, or %s to leave it",
 				fault.Set("on_change", Reload), fault.Set("on_change", Skip))
+		case hasChanged && !t.opts.Incremental.Repeatable:
+			t.warnf(file.entry.Name, "%s; all of it is loaded again, and the rows that it gave before stay in the output", change)
+			fallthrough
 		default:
 			t.ledger.due[file.entry.Name] = file
 		}

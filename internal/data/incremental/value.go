@@ -65,6 +65,19 @@ func (v Value) Check() error {
 	return nil
 }
 
+// CheckStart refuses to begin at a value that cannot be ordered among cursors like this one.
+func (v Value) CheckStart(start Value) error {
+	switch {
+	case start.Text == "":
+	case v.isTime && !start.isTime:
+		return fmt.Errorf("it holds times such as %s, so it cannot begin at %s; write that as 2026-03-04 or 2026-03-04T05:06:07Z",
+			v.Text, batch.Quote(start.Text))
+	case v.IsNumber && start.number == nil:
+		return fmt.Errorf("it holds numbers such as %s, so it cannot begin at %s", v.Text, batch.Quote(start.Text))
+	}
+	return nil
+}
+
 // Compare orders numbers by their values, times by their instants, and other text by its bytes.
 func (v Value) Compare(other Value) (int, error) {
 	switch {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/jobstate"
@@ -76,13 +77,16 @@ func RunIncremental(ctx context.Context, plan *Plan, env Env, replan Replan) (Re
 	}
 }
 
+// The digest of an address stands for it, since it may be a secret.
+const inDatabase = " in the database with the fingerprint "
+
 func digestOf(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
 func (s *incrementalStep) identify() {
 	increment := s.first.Increment
 	s.name, s.traits = cmp.Or(increment.Name, s.first.Env.Lasting.Prefix+increment.Subject), *increment.Traits
 	if increment.Place != "" {
-		s.traits.Source += " in the database " + digestOf(increment.Place)
+		s.traits.Source += inDatabase + digestOf(increment.Place)
 	}
 	if increment.Name != "" {
 		return
@@ -153,8 +157,11 @@ func (r *round) checkSource() error {
 	}
 	switch {
 	case r.state.HasOtherSource():
-		return policy.Permanent(fmt.Errorf("the state %q is that of %s, and the step now reads %s; %s",
-			r.name, r.state.Source, r.traits.Source, cure))
+		was, now := r.state.Source, r.traits.Source
+		if _, place, ok := strings.Cut(now, inDatabase); ok && strings.HasSuffix(was, place) {
+			was, now = strings.TrimSuffix(was, inDatabase+place), strings.TrimSuffix(now, inDatabase+place)
+		}
+		return policy.Permanent(fmt.Errorf("the state %q is that of %s, and the step now reads %s; %s", r.name, was, now, cure))
 	case r.state.HasOtherSettings():
 		return policy.Permanent(fmt.Errorf("the state %q was made with other arguments of the source, or for another table; %s. "+
 			"If the rows are the same, go on by setting name: %[1]q under incremental. In a loop, give each turn a name of its own",
@@ -172,6 +179,14 @@ func (j *Job) AdviceIfLoaded() string {
 		return ""
 	}
 	return j.round.resetAdvice()
+}
+
+// NewState returns the name of the step's state, if it is incremental and is about to read its source from the start.
+func (j *Job) NewState() string {
+	if j.round == nil || j.round.state.Memory != nil || j.round.state.From != "" || j.round.position != nil {
+		return ""
+	}
+	return j.round.name
 }
 
 // IsRepeatable reports whether a row that is read twice does no harm.

@@ -11,8 +11,10 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/jobstate"
+	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/incremental"
 	"github.com/millrace/millrace/internal/data/sql/dialect"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -202,7 +204,7 @@ func (r *NewRows[T]) sift(p *pass, items []T, keys [][]byte) (n int, _ error) {
 			continue
 		}
 		if p.isBad {
-			if err := r.Flaw(&item, r.lacksCursor()); err != nil {
+			if err := r.Flaw(&item, r.lacksCursor(keys[i])); err != nil {
 				return 0, err
 			}
 		}
@@ -213,10 +215,17 @@ func (r *NewRows[T]) sift(p *pass, items []T, keys [][]byte) (n int, _ error) {
 	return n, nil
 }
 
-func (r *NewRows[T]) lacksCursor() error {
+func (r *NewRows[T]) lacksCursor(key []byte) error {
 	what := "null"
 	if r.cursor.byInstant {
 		what = "null or no ISO time"
+	}
+	var cells []string
+	for _, text := range encoded.Cells(key) {
+		cells = append(cells, batch.Quote(text))
+	}
+	if cells != nil {
+		what += " in the row with the key " + strings.Join(cells, ", ")
 	}
 	return fmt.Errorf("the cursor %q is %s; the row is loaded once it has one that is as high as those of new rows", r.cursor.column.Name, what)
 }

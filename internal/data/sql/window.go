@@ -181,8 +181,8 @@ func (c *cursorColumn) survey(ctx context.Context, conn dialect.Conn, least incr
 			return top, err
 		}
 	}
-	if _, isTime := least.Time(); isTime && top.Cursor.IsNumber {
-		return top, c.refuse(fmt.Errorf("it holds numbers such as %s, so it cannot begin at %s", top.Cursor.Text, least.Text))
+	if err := top.Cursor.CheckStart(least); err != nil {
+		return top, c.refuse(err)
 	}
 	return c.highest(ctx, conn, c.within(above))
 }

@@ -98,10 +98,27 @@ func (s Search) glob() ([]Entry, error) {
 	}
 	if len(entries) == 0 {
 		dir, _ := filepath.Abs(s.resolve("."))
-		none := invalid("no file matches "+s.Pattern, fmt.Sprintf("check the pattern (a relative one starts at %s)", dir))
+		cause := "no file matches " + s.Pattern
+		if folder := s.MissingFolder(); folder != "" {
+			cause += ", as there is no folder " + folder
+		}
+		none := invalid(cause, fmt.Sprintf("check the pattern (a relative one starts at %s)", dir))
 		return nil, fmt.Errorf("%w: %w", none, fs.ErrNotExist)
 	}
 	return entries, nil
+}
+
+// MissingFolder returns the folder in which a local search begins, if that does not exist.
+func (s Search) MissingFolder() string {
+	fixed := s.Pattern
+	if at := strings.IndexAny(fixed, "*?["); at >= 0 {
+		fixed = fixed[:at]
+	}
+	folder := filepath.Dir(fixed)
+	if _, err := os.Stat(s.resolve(folder)); err == nil {
+		return ""
+	}
+	return folder
 }
 
 // expand returns the paths that a clean pattern matches. Dir is never taken for a glob.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/testutil/check"
@@ -23,6 +24,12 @@ func TestLocalListsAndOpens(t *testing.T) {
 	store := Access{}.For(search.Pattern)
 	entries, err := store.List(t.Context(), search)
 	check.OK(t, err)
+	for i, entry := range entries {
+		if entry.Modified.IsZero() {
+			t.Errorf("%s has no time", entry.Name)
+		}
+		entries[i].Modified = time.Time{}
+	}
 	want := []Entry{
 		{Name: "a.csv", Path: filepath.Join(dir, "a.csv"), Size: 8},
 		{Name: "b.csv", Path: filepath.Join(dir, "b.csv"), Size: 8},

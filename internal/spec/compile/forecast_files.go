@@ -46,7 +46,7 @@ func (f *forecast) find(ctx context.Context, file step.File, search storage.Sear
 	if !errors.Is(err, fs.ErrNotExist) || !storage.IsGlob(file.Path) {
 		return err
 	}
-	if file.Incremental {
+	if file.Incremental && search.MissingFolder() == "" {
 		return nil
 	}
 	if worded, ok := errors.AsType[*fault.Error](err); ok {

@@ -20,7 +20,10 @@ import (
 
 // StreamEnv returns the surroundings of a stream step that belongs to no run. They keep no checkpoint.
 func (l *Loader) StreamEnv() step.Env {
-	return step.Env{Env: pipeline.Env{Stdin: l.config.Stdin, Fence: l.fence}, Connectors: l.connectors, Sealer: l.sealer}
+	return step.Env{
+		Env:        pipeline.Env{Stdin: l.config.Stdin, Fence: l.fence},
+		Connectors: l.connectors, Sealer: l.sealer, Tokens: l.tokens,
+	}
 }
 
 // Rehearse fills the config of a stream step as if no other step and no earlier run had been, and returns surroundings in which

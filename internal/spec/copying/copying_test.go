@@ -82,10 +82,10 @@ func TestALiteralIsReadBackAsItWas(t *testing.T) {
 
 func TestKeysAreToldFromTheSameWords(t *testing.T) {
 	for message, want := range map[string]string{
-		"a.csv: read as Windows-1252; to confirm it, set encoding\nmore":   "encoding (under from)",
+		"a.csv: read as Windows-1252; to confirm it, set encoding\nmore":   "encoding (beside the source's path or table)",
 		`column "set types" holds "on_bad_row"; its columns are "a"`:       "",
 		"the header names no column; the quotes do not pair up":            "",
-		"written with a leading ' (escape_formulas: false turns this off)": "escape_formulas (under to)",
+		"written with a leading ' (escape_formulas: false turns this off)": "escape_formulas (beside the target's path or table)",
 	} {
 		if got := KeysIn(message); got != want {
 			t.Errorf("%q names %q, want %q", message, got, want)

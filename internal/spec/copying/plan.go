@@ -259,7 +259,7 @@ func (c *Copy) chooseMode(l *load) error {
 		l.mode = replace // which comes to the same, and can start again after a crash
 	default:
 		return fmt.Errorf("the table %q of %s has rows already, and %q has no primary key by which to add its own exactly once; "+
-			"use --mode replace, or --mode insert with --key and the columns that tell its rows apart", l.into, c.Target(), l.table)
+			"use --mode replace, or to add all its rows to those, --mode insert with --key and the columns that tell them apart", l.into, c.Target(), l.table)
 	}
 	return nil
 }

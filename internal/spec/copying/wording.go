@@ -64,13 +64,13 @@ var places = []struct {
 	place string
 	keys  []string
 }{
-	{"under from", []string{
+	{"beside the source's path or table", []string{
 		"types", "encoding", "skip_rows", "null_values", "decimal", "thousands", "date_order", "earliest_year", "allow_empty",
 		"max_row_bytes", "delimiter", "header", "columns", "quotes", "quote", "escape", "trim", "ragged", "skip_after_header",
 		"skip_footer", "range",
 	}},
 	{"under incremental, in place of true", []string{"on_change", "settle"}},
-	{"under to", []string{"escape_formulas", "evolve", "checkpoints"}},
+	{"beside the target's path or table", []string{"escape_formulas", "evolve", "checkpoints"}},
 	{"under s3", []string{"endpoint", "region", "access_key", "secret_key", "credentials"}},
 	{"under config", []string{"on_bad_row"}},
 	{"under stages", []string{"jq", "select", "set"}},
@@ -88,7 +88,7 @@ func mentions(message, key string) bool {
 	return regexp.MustCompile("(?m)" + strings.ReplaceAll(pattern, "KEY", key)).MatchString(message)
 }
 
-// KeysIn tells of the keys of a workflow file that a message names, as "encoding (under from)". It is "" if there are none.
+// KeysIn tells of the keys of a workflow file that a message names, as "encoding (beside the source's path or table)". It is "" if there are none.
 func KeysIn(message string) string {
 	message = inQuotes.ReplaceAllString(message, `""`)
 	var found []string

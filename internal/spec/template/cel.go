@@ -30,6 +30,7 @@ const (
 // environment is built on first use, so a file that has only paths never pays for it.
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(append(slices.Concat(arithmeticFunctions(), showingFunctions()),
+		jsonFunction(),
 		cel.CustomTypeAdapter(adapter{}),
 		cel.Variable(readsVariable, cel.DynType),
 		cel.EnableIdentifierEscapeSyntax(),
@@ -70,7 +71,7 @@ func compileCEL(text string, check Checker) (*program, error) {
 	if issues.Err() != nil {
 		return nil, checkError(env, issues)
 	}
-	p.run, err = env.Program(checked, cel.CostLimit(maxCost), showingIsFree(), cel.InterruptCheckFrequency(1000))
+	p.run, err = env.Program(checked, cel.CostLimit(maxCost), showingIsFree(), jsonCostsItsLength(), cel.InterruptCheckFrequency(1000))
 	return p, err
 }
 

@@ -48,23 +48,6 @@ func alike(v ref.Val) ref.Val {
 	return view(v, alike)
 }
 
-// encodable shows a value whose digits json.encode keeps.
-func encodable(v ref.Val) ref.Val {
-	if number, ok := v.(spelt); ok && number.digits != "" {
-		return encodedNumber{number}
-	}
-	return view(bare(v), encodable)
-}
-
-// An encodedNumber poses as a struct, which is the only thing that json.encode lets write itself.
-type encodedNumber struct{ spelt }
-
-var encodedNumberType = types.NewObjectType("number")
-
-func (encodedNumber) Type() ref.Type                 { return encodedNumberType }
-func (n encodedNumber) Value() any                   { return n }
-func (n encodedNumber) MarshalJSON() ([]byte, error) { return []byte(n.digits), nil }
-
 // A speltKeys is a map that is searched by plain keys, and written with their digits.
 type speltKeys struct {
 	traits.Mapper

@@ -14,11 +14,10 @@ import (
 const (
 	asPlain      = "@plain"
 	asAlike      = "@alike"
-	asEncodable  = "@encodable"
 	asSearchable = "@searchable"
 )
 
-var showings = map[string]showing{asPlain: plain, asAlike: alike, asEncodable: encodable, asSearchable: searchable}
+var showings = map[string]showing{asPlain: plain, asAlike: alike, asSearchable: searchable}
 
 func showingFunctions() (options []cel.EnvOption) {
 	same := cel.TypeParamType("T")
@@ -60,8 +59,6 @@ func argumentShowing(call ast.CallExpr, place int) string {
 		return ""
 	case name == "math.@min", name == "math.@max", name == "@min", name == "@max":
 		return asAlike
-	case name == "encode" && call.IsMemberFunction() && call.Target().AsIdent() == "json":
-		return asEncodable
 	}
 	return asPlain
 }

@@ -139,6 +139,11 @@ func (r *rewriter) call(e ast.Expr) {
 		r.err = errors.New("status takes the id of a step in quotes, as in status('load')")
 		return
 	}
+	if isJSONEncode(call) {
+		r.visit(args[0])
+		e.SetKindCase(r.make.NewCall(e.ID(), asJSON, args[0]))
+		return
+	}
 	if call.IsMemberFunction() {
 		r.visit(call.Target())
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/spec/connector/message"
 	"github.com/millrace/millrace/policy"
@@ -44,6 +45,16 @@ func (s *sink[T]) Store(ctx context.Context, j *pipeline.Job) (stream.Store, err
 	store, _ := items.(stream.Store)
 	return store, err
 }
+
+func (s *sink[T]) States(ctx context.Context, j *pipeline.Job) (jobstate.Store, error) {
+	store, err := s.Store(ctx, j)
+	if store == nil {
+		return nil, err
+	}
+	return jobstate.Logs[stream.Log](store.OpenLog), nil
+}
+
+var _ pipeline.LogKeeper = (*sink[struct{}])(nil)
 
 type decodingSink[T any] struct {
 	name  string

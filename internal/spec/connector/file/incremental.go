@@ -58,7 +58,7 @@ func (s *fileSource) readIncremental(p *step.Parser, settings *yamlnode.Node) {
 // recall gives an incremental source its state.
 func recall(j *pipeline.Job, options format.Incremental) *format.Incremental {
 	state, position := j.State()
-	options.Memory, options.Position = state.Memory, position
+	options.Memory, options.Position, options.Repeatable = state.Memory, position, state.Repeatable
 	return &options
 }
 

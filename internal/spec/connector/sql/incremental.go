@@ -76,3 +76,16 @@ func (s *sqlSink) warnIfDropped(ctx context.Context, j *pipeline.Job, db *sql.DB
 			"to load them all, use %s", s.Table, reset), true)
 	}
 }
+
+// warnIfFilled is for one who has renamed or respelt something, and so begun a second state for the same rows.
+func (s *sqlSink) warnIfFilled(ctx context.Context, j *pipeline.Job, db *sql.DB) {
+	state := j.NewState()
+	if state == "" || s.Upsert {
+		return
+	}
+	if facts, _ := sqlio.Survey(ctx, db, s.Table); facts != nil && facts.HasRows { // a failure comes again with the rows
+		j.Say(fmt.Sprintf("the table %q has rows already, and the state %q is new, so all of the source is added to them; "+
+			"any row that was loaded before, under another state or none, will be there twice "+
+			"(mode: upsert makes that harmless, and `millrace state list --database URL` shows the states)", s.Table, state), true)
+	}
+}

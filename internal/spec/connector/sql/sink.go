@@ -81,6 +81,7 @@ func (s *sqlSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening
 	target, feed := s.Target, s.feedOf(j, at)
 	if at.Refused != nil {
 		s.warnIfDropped(ctx, j, db)
+		s.warnIfFilled(ctx, j, db)
 	}
 	tags := sqlio.Tags[origin]{Pack: appendOrigin, Unpack: unpackOrigin}
 	tags.Refused = func(from origin, row sqlio.Row, reason error) error {
