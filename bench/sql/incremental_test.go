@@ -36,20 +36,23 @@ func firstLoad(b *testing.B, open opener, analyze string) {
 
 func BenchmarkNoNewRows(b *testing.B) {
 	b.Run("Postgres", func(b *testing.B) {
-		noNewRows(b, postgres, "SELECT n, n / 10 FROM generate_series(1, %d) n")
+		noNewRows(b, postgres, "SELECT n, n / 10 FROM generate_series(1, %d) n", "VACUUM (FREEZE, ANALYZE) events")
 	})
-	b.Run("MySQL", func(b *testing.B) { noNewRows(b, mysql, "SELECT seq, seq DIV 10 FROM seq_1_to_%d") })
+	b.Run("MySQL", func(b *testing.B) {
+		noNewRows(b, mysql, "SELECT seq, seq DIV 10 FROM seq_1_to_%d", "ANALYZE TABLE events")
+	})
 	b.Run("SQLite", func(b *testing.B) {
-		noNewRows(b, sqlite, "SELECT value, value / 10 FROM generate_series(1, %d)")
+		noNewRows(b, sqlite, "SELECT value, value / 10 FROM generate_series(1, %d)", "ANALYZE")
 	})
 }
 
-func noNewRows(b *testing.B, open opener, generate string) {
+func noNewRows(b *testing.B, open opener, generate, analyze string) {
 	dir, rows := b.TempDir(), rowsOr(10_000_000)
 	source := open(b, dir)
 	source.run(b, "CREATE TABLE events (id integer PRIMARY KEY, changed bigint)")
 	source.run(b, "INSERT INTO events "+fmt.Sprintf(generate, rows))
 	source.run(b, "CREATE INDEX changes ON events (changed)")
+	source.run(b, analyze) // or the server would do that while it is timed
 	source.run(b, source.settle)
 	// What is remembered does not depend on how many rows came before the last ones.
 	sync := workflow(b, dir, "millrace", `type: stream, config: {to: {sql: {database: %q, table: copied}},

@@ -41,6 +41,9 @@ func (d *destination) setUp(ctx context.Context, c dialect.Conn, first []Row) er
 	name, found, err := d.db.findTable(ctx, c, d.Table)
 	names := d.namesIn(first)
 	if err == nil && found == nil && len(names) > 0 {
+		if d.OnMissing != nil {
+			d.OnMissing()
+		}
 		d.token.Created = true
 		err = d.create(ctx, c, name, names, first)
 		if err == nil {

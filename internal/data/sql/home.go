@@ -36,6 +36,9 @@ func (db database) findHome(ctx context.Context, c dialect.Conn, home Home, job 
 	}
 	// Rights may have changed since the job began.
 	for _, table := range homes[1:] {
+		if table == homes[0] {
+			continue
+		}
 		found, err := db.dialect.Describe(ctx, c, table)
 		hasJob := false
 		if found != nil {

@@ -45,12 +45,6 @@ func WholeTable(ctx context.Context, handle *sql.DB, name string) (q Query, prim
 	return q, primary, classify(err)
 }
 
-// LacksTable reports whether a table is known to be missing.
-func LacksTable(ctx context.Context, handle *sql.DB, name string) bool {
-	q, _, err := WholeTable(ctx, handle, name)
-	return err == nil && q.table == nil
-}
-
 // Digest changes when the query does.
 func (q Query) Digest() []byte {
 	text := fmt.Appendf(nil, "%q %q", q.SQL, q.Key)

@@ -46,6 +46,8 @@ func (t Target) check() error {
 
 // A Feed is what a writer is told of the rows that it will get.
 type Feed struct {
+	// OnMissing, if set, is called when the table has to be made.
+	OnMissing func()
 	// Columns are those that are known beforehand. Regular says that each row has just these.
 	Columns []string
 	Regular bool

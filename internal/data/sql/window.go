@@ -210,7 +210,8 @@ func (c *cursorColumn) surveyText(ctx context.Context, conn dialect.Conn, least,
 	}
 	others := c.where(func(bind func(any) string) string {
 		text := c.name() + " NOT LIKE " + bind(pattern)
-		if from, isTime := least.Time(); isTime {
+		// With no lower end, only the spellings near the upper one can put a row on the wrong side.
+		if from, isTime := cmp.Or(least, top).Time(); isTime {
 			text += " AND " + c.name() + " >= " + bind(earliestDay(from))
 		}
 		return text

@@ -70,8 +70,8 @@ func contentOf(packed sqlio.PackedRow, places []int) (content []byte) {
 }
 
 // warnIfDropped is for one who has dropped the table to load it again, which leaves the state as it is.
-func (s *sqlSink) warnIfDropped(ctx context.Context, j *pipeline.Job, db *sql.DB) {
-	if reset := j.AdviceIfLoaded(); reset != "" && sqlio.LacksTable(ctx, db, s.Table) {
+func (s *sqlSink) warnIfDropped(j *pipeline.Job) {
+	if reset := j.AdviceIfLoaded(); reset != "" {
 		j.Say(fmt.Sprintf("the table %q is missing, though earlier runs have loaded rows, and it now gets only the new ones; "+
 			"to load them all, use %s", s.Table, reset), true)
 	}

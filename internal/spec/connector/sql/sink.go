@@ -80,7 +80,7 @@ func (s *sqlSink) Open(ctx context.Context, j *pipeline.Job, at pipeline.Opening
 	}
 	target, feed := s.Target, s.feedOf(j, at)
 	if at.Refused != nil {
-		s.warnIfDropped(ctx, j, db)
+		feed.OnMissing = func() { s.warnIfDropped(j) }
 		s.warnIfFilled(ctx, j, db)
 	}
 	tags := sqlio.Tags[origin]{Pack: appendOrigin, Unpack: unpackOrigin}
