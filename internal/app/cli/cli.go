@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/internal/base/headroom"
 	"github.com/millrace/millrace/internal/base/killpoint"
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -41,6 +42,7 @@ func (e exit) Unwrap() error { return e.cause }
 // Main runs one command line and returns the status, with which the process is to
 // exit at once. It goes on catching signals, so that none takes that status's place.
 func Main(args []string) int {
+	headroom.Release()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 

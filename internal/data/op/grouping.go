@@ -103,21 +103,24 @@ func (r *groupReader) read(t *batch.Table, lead ...batch.Vector) (err error) {
 		return err
 	}
 	r.feed.ranks, r.feed.coded.codes = batch.Resize(r.feed.ranks, t.Len()), nil
-	if len(lead) == 0 && r.readCodes(t) {
+	// Codes stand for a key of one column, which is needed for nothing else.
+	mayCode := len(lead) == 0 && len(r.by) == 1 && !slices.Contains(r.measures, distinctOf)
+	if mayCode && r.readCodes(t) {
 		return nil
 	}
-	r.keyValues, err = r.columns.in(t, lead...)
-	if err == nil {
+	if r.keyValues, err = r.columns.in(t, lead...); err != nil {
+		return err
+	}
+	if mayCode && r.feed.coded.readIntegers(t, r.keyValues[0], r.feed.keyer) {
+		r.feed.resize(t.Len())
+	} else {
 		r.feed.read(t, r.keyValues, t.Rows)
 	}
-	return err
+	return nil
 }
 
-// readCodes reports whether the key is one column that has a dictionary, and is needed for nothing else.
+// readCodes reports whether the key has a dictionary.
 func (r *groupReader) readCodes(t *batch.Table) bool {
-	if len(r.by) != 1 || slices.Contains(r.measures, distinctOf) {
-		return false
-	}
 	slot, err := r.columns.refs[0].Slot(t, t.Rows)
 	if err != nil || slot < 0 || !r.feed.coded.read(t, t.Columns[slot], r.feed.keyer) {
 		return false

@@ -289,3 +289,22 @@ func TestResumeRefusesAChangedSecondInput(t *testing.T) {
 		})
 	}
 }
+
+// Small integers find their groups by a short cut, which must agree with the usual way as batches change between the two.
+func TestGroupsOfSmallAndLargeIntegers(t *testing.T) {
+	var input, want strings.Builder
+	input.WriteString("k\n")
+	want.WriteString("g,n\n")
+	for _, key := range []int{3, 70_000, -5, 1 << 40, 0} {
+		fmt.Fprintf(&want, "%d,%d\n", key, 40_000)
+	}
+	for range 2 {
+		for _, key := range []int{3, 70_000, -5, 1 << 40, 0} {
+			input.WriteString(strings.Repeat(fmt.Sprintln(key), 20_000))
+		}
+	}
+	b := newBench(t, nil)
+	b.write("keys.csv", input.String())
+	b.mustRun(`from: {csv: keys.csv}, stages: [{set: {g: k * 1}}, {aggregate: {by: g, values: {n: count()}}}], to: {csv: out}`)
+	wantText(t, b.read("out"), want.String())
+}
