@@ -133,8 +133,8 @@ Exit status: 0 completed, 1 failed or cancelled, 2 wrong call or invalid file,
 		}
 	}
 	group("Data:", a.copyCommand(), a.peekCommand())
-	group("Files:", a.runCommand(), a.validateCommand(), a.graphCommand(), a.defineCommand(), a.schemaCommand())
-	group("Runs:", a.runsCommand(), a.showCommand(), a.resumeCommand(), a.retryCommand(),
+	group("Files:", a.runCommand(), a.backfillCommand(), a.validateCommand(), a.graphCommand(), a.defineCommand(), a.schemaCommand())
+	group("Runs:", a.runsCommand(), a.showCommand(), a.logsCommand(), a.resumeCommand(), a.retryCommand(),
 		a.decideCommand(), a.signalCommand(), a.skipCommand(), a.cancelCommand())
 	group("Services:", a.serveCommand(), a.mcpCommand(), a.scheduleCommand(), a.workerCommand())
 	group("Upkeep:", a.secretCommand(), a.stateCommand(), a.pruneCommand(), a.versionCommand())
