@@ -19,6 +19,32 @@ type StreamStatus struct {
 	State   State     `json:"status"`
 	Updated time.Time `json:"updated_at"`
 	stream.Report
+	// BadRows has the first five bad rows of a stream step in a workflow file, also once that has ended.
+	BadRows []BadRow `json:"bad_rows,omitempty"`
+	// LastError is the latest failure in the step's call stages that was to be tried again, or nil.
+	LastError *CallError `json:"last_error,omitempty"`
+}
+
+// A BadRow is a row that a stream step could not read, compute or write. Its texts are masked, and cut after 500 bytes.
+type BadRow struct {
+	// Place is where the input has the row, such as "orders.csv:7", if that is known.
+	Place  string `json:"place,omitempty"`
+	Stage  string `json:"stage"`
+	Reason string `json:"reason"`
+	// Row is a JSON object, or the text that could not be parsed.
+	Row string `json:"row"`
+}
+
+// A CallError is a failed attempt of a call stage. Its message is masked, and cut after 500 bytes.
+type CallError struct {
+	// Stage is the name that the stage has in the report.
+	Stage   string `json:"stage"`
+	Message string `json:"message"`
+	// Attempt counts those for one row or batch, from 1.
+	Attempt int       `json:"attempt"`
+	Time    time.Time `json:"at"`
+	// Retrying is the number of the step's calls that have failed and are still being tried.
+	Retrying int `json:"retrying"`
 }
 
 // Streams returns the run's stream jobs, whichever process runs them. A job
@@ -37,7 +63,14 @@ func (r *Run) Streams(ctx context.Context) ([]StreamStatus, error) {
 		} else if report.Ended {
 			state = Completed
 		}
-		streams = append(streams, StreamStatus{stored.Step, stored.Name, state, report.Updated, report.Report})
+		status := StreamStatus{
+			Step: stored.Step, Name: stored.Name, State: state, Updated: report.Updated, Report: report.Report,
+			LastError: (*CallError)(report.Trouble.LastError),
+		}
+		for _, row := range report.Trouble.BadRows {
+			status.BadRows = append(status.BadRows, BadRow(row))
+		}
+		streams = append(streams, status)
 	}
 	return streams, r.describe(err)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/steplog"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -37,6 +38,8 @@ type env struct {
 	logs     map[string]bool
 	failure  error
 	returned bool
+
+	logWriter *steplog.Writer // nil until the call logs
 }
 
 func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
@@ -74,7 +77,11 @@ func (e *env) Context() map[string][]byte {
 
 func (e *env) SetContext(key string, value []byte) error { return e.note(core.SetContext, key, value) }
 func (e *env) Emit(name string, payload []byte) error    { return e.note(core.Emit, name, payload) }
-func (e *env) Warn(text string) error                    { return e.note(core.Warn, text, nil) }
+
+func (e *env) Warn(text string) error {
+	e.LogWriter().Write(steplog.Logged, steplog.Warning, text)
+	return e.note(core.Warn, text, nil)
+}
 
 func (e *env) note(kind core.InputKind, name string, data []byte) error {
 	const overhead = 32

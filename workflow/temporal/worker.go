@@ -172,6 +172,7 @@ func (e *env) run(c *call) (*outcome, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.returned = true
+	e.logWriter.Close()
 	if e.failure != nil {
 		child, err = nil, policy.Permanent(e.failure)
 	}

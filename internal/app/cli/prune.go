@@ -12,7 +12,7 @@ import (
 func (a *app) pruneCommand() *cobra.Command {
 	var age string
 	cmd := &cobra.Command{
-		Use: "prune", Short: "Delete old finished runs", Example: "  millrace prune --older-than 7d", Args: takes(0, 0),
+		Use: "prune", Short: "Delete old finished runs and their logs", Example: "  millrace prune --older-than 7d", Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d, err := yamlnode.ParseDuration(age)
 			if err != nil {

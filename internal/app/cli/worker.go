@@ -17,7 +17,8 @@ func (a *app) workerCommand() *cobra.Command {
 		Use: "worker --temporal ADDRESS", Short: "Run the steps of the runs on a Temporal cluster", Args: takes(0, 0),
 		Long: `Run the steps of the runs that were started with --temporal. Start as many
 workers as you like, on machines that see the same files and have the same
-secrets. Whoever can start a workflow on the task queue can run commands as you.`,
+secrets. Whoever can start a workflow on the task queue can run commands as you.
+What steps print and log is kept in the folder of --checkpoints, if there is one.`,
 		Example: "  millrace worker --temporal localhost:7233 --checkpoints /shared/checkpoints",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {

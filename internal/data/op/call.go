@@ -30,8 +30,18 @@ type Call struct {
 	Items func(ctx context.Context, output, rows []byte) ([][]byte, error)
 	// Cache is nil unless equal calls are made once. A call with a Batch has none.
 	Cache *CallCache
+	// Watcher may be nil.
+	Watcher RetryWatcher
 
 	warned sync.Once // each row might word the same warning anew
+}
+
+// A RetryWatcher is told of the calls that are tried again, from any goroutine.
+type RetryWatcher interface {
+	// WillRetry comes after each failed attempt that another is to follow.
+	WillRetry(attempt int, err error)
+	// RetriesEnded comes once for each such call, when it has succeeded or is given up.
+	RetriesEnded()
 }
 
 // A Request is one attempt of a [Call] for one row, or for one batch.
@@ -189,6 +199,12 @@ func (c *Call) cellOf(output []byte) (batch.Value, error) {
 func (c *caller) perform(request Request) ([]byte, error) {
 	ctx := c.Worker.Context()
 	request.Warn = c.warn
+	isWatched := false
+	defer func() {
+		if isWatched {
+			c.Watcher.RetriesEnded()
+		}
+	}()
 	for attempt := 1; ; attempt++ {
 		if c.Limiter != nil {
 			if err := c.Limiter.Wait(ctx); err != nil {
@@ -208,6 +224,10 @@ func (c *caller) perform(request Request) ([]byte, error) {
 			return nil, fmt.Errorf("%s failed: %w", c.Action, err)
 		case !again:
 			return nil, fmt.Errorf("%s failed %d times: %w", c.Action, attempt, err)
+		}
+		if c.Watcher != nil && ctx.Err() == nil {
+			c.Watcher.WillRetry(attempt, fmt.Errorf("%s: %w", c.Action, err))
+			isWatched = true
 		}
 		select {
 		case <-time.After(delay):

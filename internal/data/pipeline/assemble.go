@@ -71,6 +71,7 @@ func (a *assembly) addSteps(steps []Step, lane int) {
 			a.cut(lane)
 		}
 		if call, ok := s.Stage.(*op.Call); ok {
+			call.Watcher = retryWatch{a.job, s.meter.name}
 			a.batches = a.job.split(a.batches, call, lane)
 			a.current.calls, a.current.workers = true, call.Workers
 		}

@@ -32,6 +32,7 @@ func (w *setWriter) settle(ctx context.Context, rows []batch.BadRow) error {
 			bad = w.Env.Secrets.Mask(bad)
 		}
 		w.metrics.recordBad(bad)
+		w.keepForReport(bad)
 		if !w.BadRows.Tolerate {
 			cure := cmp.Or(w.BadRows.Cure, "on_bad_row can skip such rows or set them aside")
 			return policy.Permanent(fmt.Errorf("%s (%s)", describe(bad), cure))

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/internal/base/trouble"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/stream"
 )
@@ -33,8 +34,10 @@ type metrics struct {
 	shownOn map[string]*meter
 	badRows *meter // of the output for them, or nil
 
-	mu    sync.Mutex
-	tally tally
+	mu        sync.Mutex
+	tally     tally
+	lastError trouble.CallError
+	retrying  int // calls
 }
 
 func (ms *metrics) source() *meter { return ms.meters[0] }
@@ -128,6 +131,7 @@ func (ms *metrics) translating(hook stream.Hook) stream.Hook {
 	return stream.HookFunc(func(ctx context.Context, e stream.Event) {
 		if e.Stage == "" {
 			e.Report = ms.translate(e.Report)
+			ctx = trouble.With(ctx, ms.trouble())
 		} else if m := ms.shownOn[e.Stage]; m != nil {
 			e.Stage = m.name
 		} else {

@@ -37,9 +37,13 @@ type Env struct {
 	// Calls never overlap.
 	Progress func(Progress)
 	// Hook gets the events of the step's stream. Their reports count rows, and
-	// list the source, the stages and the outputs as the config does.
+	// list the source, the stages and the outputs as the config does. Their contexts carry a trouble.Report.
 	Hook    stream.Hook
 	Secrets Secrets
+	// Mask hides all secrets in a text for the step's report.
+	Mask func(string) string
+	// LogRetry is given a line for each failed call that is tried again. Calls may overlap.
+	LogRetry func(string)
 	// Succeeded is called once, if the step has.
 	Succeeded func(Summary)
 

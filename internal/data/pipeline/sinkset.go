@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/base/killpoint"
 	"github.com/millrace/millrace/internal/base/streamext"
+	"github.com/millrace/millrace/internal/base/trouble"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/stream"
 )
@@ -17,6 +18,7 @@ import (
 type tally struct {
 	Result
 	firstBad string
+	badRows  []trouble.BadRow // the first few, for the report
 	progress Progress
 }
 
@@ -91,8 +93,8 @@ func (w *setWriter) takeBack(ctx context.Context, r *route) func(batch.BadRow) e
 	}
 }
 
-// Format 1 lacks the ends of the lookups' files, and the count of each output.
-const sinkSetVersion = 2
+// Format 1 lacks the ends of the lookups' files, and the count of each output. Format 2 lacks the first bad rows.
+const sinkSetVersion = 3
 
 // restore reads the tally, and returns each output's token.
 func (s sinkSet) restore(ctx context.Context, saved []byte, outputs int) ([][]byte, error) {
@@ -115,6 +117,9 @@ func (s sinkSet) restore(ctx context.Context, saved []byte, outputs int) ([][]by
 		for range d.ReadLen(1) {
 			written = append(written, d.ReadVarint())
 		}
+	}
+	if version > 2 {
+		t.badRows = readBadRows(d)
 	}
 	switch err := d.Finish(); {
 	case err != nil:
@@ -229,6 +234,7 @@ func (w *setWriter) Prepare(ctx context.Context, final bool) (_ []byte, err erro
 	for _, r := range w.routes {
 		e.WriteVarint(r.meter.written())
 	}
+	writeBadRows(e, t.badRows)
 	return e.Bytes(), nil
 }
 

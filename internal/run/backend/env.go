@@ -43,7 +43,7 @@ type Env interface {
 	Context() map[string][]byte
 
 	// SetContext, Emit and Warn add to the journal. What they record is durable
-	// no later than the step's result.
+	// no later than the step's result. A warning goes to the step's log too.
 	SetContext(key string, value []byte) error
 	Emit(name string, payload []byte) error
 	Warn(text string) error

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/trouble"
 	"github.com/millrace/millrace/stream"
 )
 
@@ -18,21 +19,22 @@ type StreamReport struct {
 	Ended   bool      `json:"ended"`
 	Failed  bool      `json:"failed"` // the step has the error, with its secrets masked
 	stream.Report
+	Trouble trouble.Report `json:"trouble,omitzero"`
 }
 
 // Watch returns a hook that reports a step's stream as it goes.
 func Watch(env Env, name string) stream.Hook {
 	var mu sync.Mutex
 	var last time.Time
-	return stream.HookFunc(func(_ context.Context, e stream.Event) {
+	return stream.HookFunc(func(ctx context.Context, e stream.Event) {
 		if e.Stage != "" || e.Kind == stream.EventStarted { // a short stream costs one write
 			return
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		report := StreamReport{time.Now(), e.Kind == stream.EventEnded, e.Err != nil, e.Report}
+		report := StreamReport{time.Now(), e.Kind == stream.EventEnded, e.Err != nil, e.Report, trouble.Of(ctx)}
 		if report.Ended || report.Updated.Sub(last) >= reportEvery {
-			data, _ := json.Marshal(report) // numbers and names
+			data, _ := json.Marshal(report) // numbers and text
 			env.Report(name, data)
 			last = report.Updated
 		}

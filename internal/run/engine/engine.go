@@ -199,6 +199,7 @@ func (e *engine) Prune(ctx context.Context, before core.Time) ([]string, error) 
 	}
 	pruned, err := e.store.Prune(ctx, before)
 	e.sweepState(ctx)
+	e.sweepLogs(ctx)
 	return pruned, err
 }
 

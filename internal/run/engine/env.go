@@ -4,6 +4,7 @@ import (
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/steplog"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -17,7 +18,10 @@ func (inv *invocation) Emit(name string, payload []byte) error {
 	return inv.note(core.Emit, name, payload)
 }
 
-func (inv *invocation) Warn(text string) error { return inv.note(core.Warn, text, nil) }
+func (inv *invocation) Warn(text string) error {
+	inv.LogWriter().Write(steplog.Logged, steplog.Warning, text)
+	return inv.note(core.Warn, text, nil)
+}
 
 func (inv *invocation) note(kind core.InputKind, name string, data []byte) error {
 	if err := backend.CheckSize("the value", data); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/steplog"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -37,6 +38,8 @@ type extras struct {
 	logs    map[string]bool
 	child   *run
 	stopped bool
+
+	logWriter *steplog.Writer
 }
 
 func (inv *invocation) extras() *extras {
@@ -148,6 +151,7 @@ func (inv *invocation) execute() {
 		at := now()
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		inv.closeLogWriter()
 		r.invocationReturned()
 		inv.finishAt(at, data, err)
 		r.flush()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/steplog"
 )
 
 // The refusals of a store.
@@ -62,6 +63,8 @@ type Store interface {
 	Checkpoints(ctx context.Context, id, step, log string) ([][]byte, error)
 	// StateDir returns the absolute path of a folder for the files that checkpoints name, or "". It need not exist.
 	StateDir() string
+	// Logs returns where the lines that steps print and log are kept. Prune leaves them to its caller.
+	Logs() steplog.Shelf
 
 	// SaveReport replaces the report of the same step and name. It need not be synced.
 	SaveReport(ctx context.Context, lease Lease, r Report) error

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/steplog"
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/decl"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -72,10 +73,18 @@ func (l *Loader) announce(event, result string) action.Func {
 		env := backend.EnvOf(ctx)
 		step, _ := env.Step()
 		attrs := []any{"run", env.Header().ID, "step", step}
-		if data := call.Params.Get("data"); !data.Absent() {
-			attrs = append(attrs, "data", string(l.masked(data)))
+		level, message := call.String("level", "info"), l.masker.Text(call.String("message", ""))
+		if level == "warn" {
+			level = steplog.Warning
 		}
-		l.config.Logger.Log(ctx, levels[call.String("level", "info")], l.masker.Text(call.String("message", "")), attrs...)
+		line := message
+		if data := call.Params.Get("data"); !data.Absent() {
+			shown := string(l.masked(data))
+			attrs = append(attrs, "data", shown)
+			line += " " + shown
+		}
+		l.config.Logger.Log(ctx, levels[level], message, attrs...)
+		l.log(env, level, line)
 		if ctx.Value(perRow{}) != nil { // the journal must not grow with the rows
 			return map[string]bool{result: true}, nil
 		}

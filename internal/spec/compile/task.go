@@ -6,7 +6,9 @@ import (
 
 	"github.com/millrace/millrace/internal/data/pipeline"
 	"github.com/millrace/millrace/internal/run/backend"
+	"github.com/millrace/millrace/internal/run/steplog"
 	"github.com/millrace/millrace/internal/spec/action"
+	"github.com/millrace/millrace/internal/spec/action/shell"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -38,6 +40,9 @@ func (v *view) call(ctx context.Context, call *parse.Call) ([]byte, error) {
 	params, err := v.params(ctx, call)
 	if err != nil {
 		return nil, err
+	}
+	if call.Action.Name == shellAction {
+		ctx = shell.WithTranscript(ctx, v.transcript)
 	}
 	result, err := call.Run(ctx, &action.Call{
 		Params: params, Dir: v.dir(), Fence: v.loader.fence, IdempotencyKey: v.idempotencyKey(),
@@ -102,12 +107,14 @@ func (v *view) streamEnv() step.Env {
 	id, _ := v.env.Step()
 	env := pipeline.Env{
 		Dir: v.dir(), Store: v.env.Checkpoints(streamStore), Stdin: l.config.Stdin, Stdout: l.config.Stdout,
-		Hook: v.streamHook(id), Fence: l.fence, StateDir: v.env.StateDir(),
+		Hook: v.streamHook(id), Fence: l.fence, StateDir: v.env.StateDir(), Mask: l.masker.Message,
+		LogRetry: func(text string) { l.log(v.env, steplog.Warning, text) },
 		Notify: func(n pipeline.Notice) {
 			if text := l.masker.Text(n.Text); n.Warning {
 				_ = v.env.Warn(text) // a journal that refuses this refuses the step's result too
 			} else {
 				l.config.Logger.InfoContext(v.env, text, "run", run, "step", id)
+				l.log(v.env, steplog.Info, text)
 			}
 		},
 	}

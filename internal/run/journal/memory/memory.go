@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/steplog"
 )
 
 // A Journal keeps runs for as long as the process lasts. Several stores may share
@@ -26,6 +27,7 @@ type Journal struct {
 	withMessages map[*run]bool // the runs whose inbox is not empty
 	arrival      chan struct{} // closed by the next message
 	counter      int64         // numbers runs, messages and revisions
+	stepLogs     steplog.Memory
 }
 
 // A run is all that is kept of one run. Each claim raises its epoch, which voids the earlier leases.
@@ -67,6 +69,8 @@ type store struct {
 }
 
 func (s *store) Instant() bool { return true }
+
+func (s *store) Logs() steplog.Shelf { return &s.stepLogs }
 
 func (s *store) Close() error {
 	s.mu.Lock()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/journal"
+	"github.com/millrace/millrace/internal/run/steplog"
 )
 
 // A store is one engine's connection to the file. It has one connection for reading
@@ -91,6 +92,8 @@ func (s *store) setSynced(synced bool) error {
 func (s *store) Instant() bool { return false }
 
 func (s *store) StateDir() string { return s.stateDir }
+
+func (s *store) Logs() steplog.Shelf { return steplog.Folders(filepath.Join(s.stateDir, "logs")) }
 
 // read runs f in a transaction that sees one moment.
 func (s *store) read(ctx context.Context, f func(*conn) error) error {

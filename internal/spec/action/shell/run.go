@@ -84,8 +84,10 @@ func (inv invocation) supervise(
 			}
 		})
 	}
-	collect(&stdout, group.Stdout, "standard output")
-	collect(&stderr, group.Stderr, "standard error")
+	fromStdout, fromStderr, closeTranscript := transcribed(ctx, group.Stdout, group.Stderr)
+	defer closeTranscript()
+	collect(&stdout, fromStdout, "standard output")
+	collect(&stderr, fromStderr, "standard error")
 	all.Go(func() {
 		_, _ = group.Stdin.Write(inv.stdin) // a command need not read it
 		_ = group.Stdin.Close()
