@@ -136,9 +136,9 @@ func TestTheRowThatFailsAStreamIsInItsReport(t *testing.T) {
 	r := newRig(t)
 	r.write("in.csv", "n\n1\n-2\n")
 	run := r.run("strict", `
-steps: [{ id: rows, type: stream, config: { from: { csv: in.csv }, stages: [{ check: n > 0 }], to: { csv: out.csv } } }]`)
+steps: [{ id: rows, type: stream, config: { from: { csv: in.csv }, stages: [{ check: { positive: n > 0 } }], to: { csv: out.csv } } }]`)
 	report := r.awaitStream(run, func(s workflow.StreamStatus) bool { return s.State == workflow.Failed })
-	if rows := report.BadRows; len(rows) != 1 || rows[0].Row != `{"n":-2}` || !strings.Contains(rows[0].Reason, "n > 0") {
+	if rows := report.BadRows; len(rows) != 1 || rows[0].Row != `{"n":-2}` || !strings.Contains(rows[0].Reason, "positive") {
 		t.Errorf("the bad rows are %+v", rows)
 	}
 }
