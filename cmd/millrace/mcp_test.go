@@ -72,13 +72,13 @@ func (c *stdioClient) call(tool, args string) *stdioClient {
 	return c
 }
 
-// expect reads past progress, unless that has the part.
+// expect reads past notifications, unless one has the part.
 func (c *stdioClient) expect(part string) {
 	c.Helper()
 	line, err := c.replies.ReadString('\n')
 	check.OK(c.T, err)
 	if message := decode[struct{ Method string }](c.T, []byte(line)); !strings.Contains(line, part) {
-		if message.Method != "notifications/progress" {
+		if !strings.HasPrefix(message.Method, "notifications/") {
 			c.Fatalf("want %s in %s", part, line)
 		}
 		c.expect(part)

@@ -9,7 +9,7 @@ const sdk = (name) => createRequire(installation + "/")(`@modelcontextprotocol/s
 const signedIn = { requestInit: { headers: { Authorization: `Bearer ${token}` } } };
 const transports = {
   stdio: new (sdk("stdio").StdioClientTransport)({ command: binary, args: ["mcp", "--tool-prefix", "opcode."] }),
-  streamable: new (sdk("streamableHttp").StreamableHTTPClientTransport)(new URL("mcp", url), signedIn),
+  streamable: new (sdk("streamableHttp").StreamableHTTPClientTransport)(new URL("mcp?agent_id=streamable", url), signedIn),
   sse: new (sdk("sse").SSEClientTransport)(new URL("sse", url), signedIn),
 };
 
@@ -31,6 +31,9 @@ outputs:
 async function refund(name, transport) {
   const client = new (sdk("index").Client)({ name: "agent", version: "1" });
   const errors = [];
+  const completed = new Promise((resolve) => {
+    client.fallbackNotificationHandler = async ({ params }) => params.data?.event_type === "workflow_completed" && resolve(params.data);
+  });
   await client.connect(transport);
   client.onerror = (error) => errors.push(error); // such as a line on standard output that is no message
   const call = async (tool, args) => {
@@ -39,7 +42,7 @@ async function refund(name, transport) {
     return result;
   };
 
-  assert.equal((await client.listTools()).tools.length, 7);
+  assert.equal((await client.listTools()).tools.length, 8);
   assert.match((await client.readResource({ uri: "millrace://format" })).contents[0].text, /reasoning/);
   const mistaken = await client.callTool({ name: "opcode.define", arguments: { name, definition: "steps: [{id: a, action: fs.reed}]" } });
   assert.equal(mistaken.isError, true);
@@ -52,6 +55,7 @@ async function refund(name, transport) {
   assert.equal(decision.context.prompt_context, "Refund Zoë?");
   const answer = { signal_type: "decision", step_id: decision.step_id, payload: { choice: decision.options[0].id }, agent_id: name };
   assert.equal((await call("signal", { workflow_id, ...answer })).structuredContent.status, "completed");
+  assert.equal((await completed).workflow_id, workflow_id);
   assert.equal((await call("diagram", { workflow_id, format: "image" })).content[0].mimeType, "image/png");
 
   const { text } = (await call("status", { workflow_id })).content[0]; // JSON.parse would round the order's number

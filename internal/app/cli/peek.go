@@ -144,7 +144,8 @@ func (p *peekCall) showStep(ctx context.Context, path string) error {
 	if err != nil {
 		return fmt.Errorf("%w\nGive inputs as -i name=value", err)
 	}
-	result, err := peek.Step(ctx, w, p.step, peek.Options{Inputs: inputs, Rows: p.rows, Call: p.call})
+	flags := peek.Words{Step: "--step", Call: "--call"}
+	result, err := peek.Step(ctx, w, p.step, peek.Options{Inputs: inputs, Rows: p.rows, Call: p.call, Words: flags})
 	if _, isCall := errors.AsType[peek.WrongStep](err); isCall {
 		return err
 	}

@@ -14,10 +14,12 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
+var definitionSchema = json.RawMessage(`{"anyOf": [{"type": "object"}, {"type": "string"}]}`)
+
 var draftParams = []decl.Key{
 	{Name: "name", Type: decl.String, Description: "The template's name, unless the definition has one."},
 	{
-		Name: "definition", Required: true, Schema: json.RawMessage(`{"anyOf": [{"type": "object"}, {"type": "string"}]}`),
+		Name: "definition", Required: true, Schema: definitionSchema,
 		Description: "A workflow file, as YAML text or as an object. " +
 			"An object with no name, outputs or typed inputs is read as an OPCODE " +
 			"definition, in which a failed command or HTTP status does not fail its step.",
@@ -95,7 +97,7 @@ var validateTool = tool{
 func (c *call) draft() service.Draft {
 	return service.Draft{
 		Name: c.args.text("name"), Definition: c.args.json("definition"), Description: c.args.text("description"),
-		InputSchema: c.args.json("input_schema"), By: c.args.text("agent_id"),
+		InputSchema: c.args.json("input_schema"), By: c.agent,
 	}
 }
 

@@ -77,7 +77,9 @@ func orNull(value json.RawMessage) json.RawMessage {
 	return value
 }
 
-// eventsOf numbers events at twice their place in the journal, which leaves room for second names.
+// sequenceOf numbers events at twice their place in the journal, which leaves room for second names.
+func sequenceOf(e workflow.Event) int64 { return 2 * e.Seq }
+
 func eventsOf(ctx context.Context, run *workflow.Run, after int64) iter.Seq2[event, error] {
 	return func(yield func(event, error) bool) {
 		for e, err := range run.Events(ctx, workflow.Since(after/2-1)) {
@@ -87,7 +89,7 @@ func eventsOf(ctx context.Context, run *workflow.Run, after int64) iter.Seq2[eve
 			}
 			names, payload := translate(e)
 			for i, name := range names {
-				sequence := 2*e.Seq + int64(i)
+				sequence := sequenceOf(e) + int64(i)
 				if name != "" && sequence > after && !yield(event{e.Run, sequence, e.Time, name, e.Step, payload}, nil) {
 					return
 				}

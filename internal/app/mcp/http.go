@@ -25,7 +25,11 @@ func (s *Server) Streamable() http.Handler {
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.protocol },
 		&mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1})
 	return s.whileOpen(func(w http.ResponseWriter, r *http.Request) {
-		handler.ServeHTTP(w, r.WithContext(withClient(r.Context())))
+		if agent := agentIn(r); agent != "" && r.Method == http.MethodGet {
+			s.serveNotices(w, r, agent)
+			return
+		}
+		handler.ServeHTTP(w, r.WithContext(withAgent(withClient(r.Context()), agentIn(r))))
 	})
 }
 
@@ -80,7 +84,7 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request) {
 
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
-	connected, err := s.protocol.Connect(context.WithValue(withClient(ctx), sessionKey{}, current), current.transport, nil)
+	connected, err := s.connect(context.WithValue(withAgent(ctx, agentIn(r)), sessionKey{}, current), current.transport, current)
 	close(current.ready)
 	if err != nil {
 		return // the first event could not be written, so the client has gone
@@ -132,7 +136,7 @@ func requestedPath(r *http.Request) string {
 
 type sessionKey struct{}
 
-// A session of the SSE transport ends when it has had no call for maxIdle.
+// A session of the SSE transport ends when it has had no call, and no run to hear of, for maxIdle.
 type session struct {
 	transport *mcp.SSEServerTransport
 	ready     chan struct{} // closed once the transport takes messages

@@ -62,6 +62,7 @@ var queryTool = tool{
 			Choices: []string{"workflows", "events", "templates"}, Description: "What to list.",
 		},
 		{Name: "filter", Type: decl.Map, Schema: decl.PlainSchema(filterParams), Description: "Only what matches all of these."},
+		agentParam,
 	},
 	hints: reads,
 	run: func(ctx context.Context, c *call) (any, error) {

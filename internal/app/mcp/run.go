@@ -32,7 +32,7 @@ var runTool = tool{
 		{Name: "template_name", Type: decl.String, Required: true, Description: "The name that it was defined under."},
 		versionParam,
 		{Name: "params", Type: decl.Map, Description: "The workflow's inputs."},
-		{Name: "agent_id", Type: decl.String, Description: "Your name, by which you can find your runs."},
+		{Name: "agent_id", Type: decl.String, Description: "Your name, by which you find your runs and are notified of them."},
 		{
 			Name: "workflow_id", Type: decl.String,
 			Description: "An id of your choice. Repeating the call with it joins the first run, and starts no other.",
@@ -48,6 +48,7 @@ var runTool = tool{
 		if err != nil {
 			return nil, err
 		}
+		c.audience.follow(listenerOf(ctx, c.request.Session), c.agent, run.ID(), time.Time{})
 		status, err := c.await(ctx, run, forever, workflow.UntilSuspended())
 		if err != nil {
 			return nil, err
@@ -73,7 +74,7 @@ func (c *call) start(ctx context.Context) (*workflow.Run, error) {
 		Workflow: w.Name, Version: w.Version, ID: c.args.text("workflow_id"),
 		Inputs: c.args.json("params"), Labels: map[string]string{},
 	}
-	labels := map[string]string{service.AgentLabel: c.args.text("agent_id"), versionLabel: versionName(w.Version)}
+	labels := map[string]string{service.AgentLabel: c.agent, versionLabel: versionName(w.Version)}
 	for label, value := range labels {
 		if value != "" {
 			launch.Labels[label] = value

@@ -3,12 +3,14 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -23,6 +25,8 @@ type Server struct {
 	prefix   string
 	protocol *mcp.Server
 	sessions sessionTable
+	audience audience
+	streams  atomic.Int32 // of notices, open on the streamable transport
 
 	open  context.Context // ends at Close
 	close context.CancelFunc
@@ -43,25 +47,35 @@ func New(s *service.Service, toolPrefix string) (*Server, error) {
 	server.protocol = mcp.NewServer(about, &mcp.ServerOptions{
 		Instructions: server.withToolNames(instructions),
 		// The lists never change, so no client need hold a stream open to hear of it.
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{
+			Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{},
+			Logging: &mcp.LoggingCapabilities{}, //nolint:staticcheck // clients before 2026-07-28 have nothing else
+		},
+		InitializedHandler: greet,
+		SubscribeHandler:   checkSubscription,
+		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
-	server.protocol.AddReceivingMiddleware(server.endWithClient)
-	for _, t := range []tool{defineTool, validateTool, runTool, statusTool, signalTool, queryTool, diagramTool} {
+	server.protocol.AddReceivingMiddleware(server.endWithClient, offerSubscriptions)
+	server.protocol.AddSendingMiddleware(server.serveSubscriptions)
+	for _, t := range []tool{defineTool, validateTool, runTool, statusTool, signalTool, queryTool, diagramTool, peekTool} {
 		server.addTool(t)
 	}
 	server.addResources()
+	server.addAgentResource()
 	return server, nil
 }
 
 const instructions = "Millrace runs durable workflows: " +
 	"graphs of steps that call HTTP APIs, run commands, process tables and wait for decisions.\n" +
 	"Read the resources millrace://format and millrace://actions before you write one. " +
-	"Check it with {validate}, store it once with {define}, then {run} it as often as you need.\n" +
+	"{peek} shows the columns and first rows of a file or a table, and what a stream step would write. " +
+	"Check a workflow with {validate}, store it once with {define}, then {run} it as often as you need.\n" +
 	"A stored workflow is a template; a workflow_id names one run of it. " +
 	"A suspended run lists its pending_decisions and pending_signals: answer them with {signal}.\n" +
-	"Runs outlive calls and restarts. {query} finds them, and {status} reads one."
+	"Runs outlive calls and restarts. {query} finds them, and {status} reads one. " +
+	"Give the same agent_id in each call, so that notifications of your runs reach you after a reconnection too."
 
-var toolMention = regexp.MustCompile(`\{(define|validate|run|status|signal|query|diagram)\}`)
+var toolMention = regexp.MustCompile(`\{(define|validate|run|status|signal|query|diagram|peek)\}`)
 
 // withToolNames replaces each {tool} in a text of this package with the name that clients know.
 func (s *Server) withToolNames(text string) string {
@@ -81,7 +95,14 @@ func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser
 	defer cancel()
 	release := context.AfterFunc(s.open, cancel)
 	defer release()
-	return s.protocol.Run(withClient(ctx), &mcp.IOTransport{Reader: in, Writer: out})
+	connected, err := s.connect(ctx, &mcp.IOTransport{Reader: in, Writer: out}, nil)
+	if err != nil {
+		return err
+	}
+	keep := context.AfterFunc(ctx, func() { _ = connected.Close() })
+	defer keep()
+	err = connected.Wait()
+	return cmp.Or(ctx.Err(), err)
 }
 
 var errClosing = errors.New("the server is shutting down")

@@ -54,6 +54,7 @@ var signalTool = tool{
 		if err != nil {
 			return nil, err
 		}
+		began := time.Now()
 		warnings, err := c.steer(ctx, kind, run, status)
 		if err != nil {
 			timedOut := status.State == workflow.Suspended && !status.Ended.IsZero()
@@ -61,6 +62,9 @@ var signalTool = tool{
 				err = fmt.Errorf("%w; its timeout has suspended the run, so send a retry signal first", err)
 			}
 			return nil, err
+		}
+		if kind == "retry" || kind == "skip" { // these can take on a run whose end has been told
+			c.audience.follow(listenerOf(ctx, c.request.Session), status.Labels[service.AgentLabel], run.ID(), began)
 		}
 		result := signalResult{OK: true, Type: kind}
 		var until []workflow.WaitOption
@@ -163,7 +167,7 @@ func (c *call) answer() (workflow.Answer, error) {
 		return workflow.Answer{}, errors.New(`a decision needs a payload such as {"choice": "approve"}, ` +
 			`with the id of an option, or any text if there are no options`)
 	}
-	answer := workflow.Answer{Choice: choice.Text, Reasoning: c.args.text("reasoning"), DecidedBy: c.args.text("agent_id")}
+	answer := workflow.Answer{Choice: choice.Text, Reasoning: c.args.text("reasoning"), DecidedBy: c.agent}
 	others := payload.With("choice", nil).With("data", nil)
 	if reasoning := payload.Get("reasoning"); answer.Reasoning == "" && reasoning.Is(yamlnode.String) {
 		answer.Reasoning, others = reasoning.Text, others.With("reasoning", nil)

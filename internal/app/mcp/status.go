@@ -37,6 +37,7 @@ var statusTool = tool{
 		},
 		{Name: "part", Type: decl.String, Description: "Return only this truncated value, as pieces of its JSON text."},
 		{Name: "offset", Type: decl.Int, Description: "With part: the next_offset of the last piece."},
+		agentParam,
 	},
 	hints: reads,
 	run: func(ctx context.Context, c *call) (any, error) {

@@ -39,6 +39,8 @@ type call struct {
 	*Server
 	args    arguments
 	request *mcp.CallToolRequest
+	// agent is the caller's name, from the arguments or else from the URL. It may be empty.
+	agent string
 }
 
 func (s *Server) addTool(t tool) {
@@ -73,7 +75,11 @@ func (s *Server) use(ctx context.Context, t tool, request *mcp.CallToolRequest) 
 	if err != nil {
 		return nil, err
 	}
-	value, err := t.run(ctx, &call{s, args, request})
+	c := &call{s, args, request, cmp.Or(args.text("agent_id"), agentOf(ctx))}
+	if l := listenerOf(ctx, request.Session); l != nil {
+		l.adopt(c.agent)
+	}
+	value, err := t.run(ctx, c)
 	if whole, ok := value.(*mcp.CallToolResult); ok || err != nil {
 		return whole, err
 	}
@@ -139,6 +145,10 @@ func (a arguments) count(name string) (int64, error) {
 		return 0, fmt.Errorf("%s cannot be negative", name)
 	}
 	return n, nil
+}
+
+var agentParam = decl.Key{
+	Name: "agent_id", Type: decl.String, Description: "Your name; you are then notified of its unfinished runs.",
 }
 
 var versionParam = decl.Key{Name: "version", Type: decl.String, Description: "Such as v2; by default the latest."}

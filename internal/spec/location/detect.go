@@ -21,7 +21,7 @@ import (
 
 // IsPipe reports whether it can be read only once.
 func (l *Location) IsPipe() bool {
-	info, err := os.Stat(l.Address)
+	info, err := os.Stat(l.path())
 	return l.Address == Stdio || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
@@ -47,7 +47,7 @@ func (l *Location) Detect(ctx context.Context, members string, stdin *bufio.Read
 	}
 	pattern := access.Conceal(l.Address)
 	store := access.For(pattern)
-	files, err := store.List(ctx, storage.Search{Pattern: pattern, Extension: CSV})
+	files, err := store.List(ctx, l.search(pattern))
 	if err != nil {
 		return err
 	}
@@ -81,8 +81,8 @@ func (l *Location) detectByNames(files []storage.Entry) error {
 			l.Delimiter = ""
 		case k.format == l.Format:
 		case l.IsArchive():
-			return fmt.Errorf("%s holds files of several formats, such as %s and %s; choose among them, as with --table '*%s'",
-				l, path.Base(first.Name), path.Base(file.Name), path.Ext(first.Name))
+			return fmt.Errorf("%s holds files of several formats, such as %s and %s; choose among them, as with %s '*%s'",
+				l, path.Base(first.Name), path.Base(file.Name), l.TableOption(), path.Ext(first.Name))
 		default:
 			return fmt.Errorf("%s matches files of several formats, such as %s and %s; end it in %s or another ending",
 				l, first.Name, file.Name, path.Ext(first.Name))

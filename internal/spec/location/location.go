@@ -1,4 +1,4 @@
-// Package location reads the names by which a command line gives a file or a database, and finds out what is there.
+// Package location reads the names by which a command line or a client gives a file or a database, and finds out what is there.
 package location
 
 import (
@@ -40,6 +40,8 @@ type Location struct {
 
 	// server is set for a database that is no file.
 	server *server
+	// client is set by [Location.OnBehalfOf].
+	client Client
 }
 
 type kind struct{ format, delimiter string }

@@ -32,10 +32,10 @@ type Database struct {
 
 // Open makes no file, and no connection yet.
 func (l *Location) Open() (*Database, error) {
-	if _, err := os.Stat(l.Address); l.IsLocal() && os.IsNotExist(err) {
+	if _, err := os.Stat(l.path()); l.IsLocal() && os.IsNotExist(err) {
 		return nil, fmt.Errorf("there is no file %s; check the path, which starts at the current directory", l)
 	}
-	handle, err := drivers.Open(l.Address, "", nil, false)
+	handle, err := drivers.Open(l.Address, l.client.Dir, l.client.Fence, false)
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +81,13 @@ type Unreachable struct{ error }
 
 func (u Unreachable) Unwrap() error { return u.error }
 
-// Lacks returns the error for a value of --table that finds nothing.
+// Lacks returns the error for the name of a table that finds nothing.
 func (d *Database) Lacks(ctx context.Context, name string) error {
 	all, _ := d.AllTables(ctx) // they are only for the hint
 	if len(all) == 0 {
-		return fmt.Errorf("--table: %s has no tables; check its name", d.Brief())
+		return fmt.Errorf("%s: %s has no tables; check its name", d.TableOption(), d.Brief())
 	}
-	return fmt.Errorf("--table: %s has no table %q%s", d.Brief(), name, suggest.Tail(name, Names(all)))
+	return fmt.Errorf("%s: %s has no table %q%s", d.TableOption(), d.Brief(), name, suggest.Tail(name, Names(all)))
 }
 
 // Names returns those of some tables.

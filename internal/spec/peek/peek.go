@@ -68,8 +68,10 @@ func run(ctx context.Context, config *yamlnode.Node, env step.Env, rows int) (*R
 	if _, err := step.Run(ctx, config, env); !errors.Is(err, errEnough) {
 		return nil, env.Sealer.Masker().Error(err)
 	}
+	hide := env.Sealer.Masker().Text
 	for _, sink := range g.sinks {
 		sink.table.describe(sink.shape, sink.sampled)
+		sink.table.rewrite(hide)
 		result.Outputs = append(result.Outputs, &sink.table)
 	}
 	result.Dialect = g.dialect
@@ -78,7 +80,7 @@ func run(ctx context.Context, config *yamlnode.Node, env step.Env, rows int) (*R
 		if stage := row.Cell("stage").Text; stage != "read" {
 			reason = stage + ": " + reason
 		}
-		result.Bad = append(result.Bad, BadRow{row.Cell("file").Text, row.Cell("line").Text, reason})
+		result.Bad = append(result.Bad, BadRow{hide(row.Cell("file").Text), row.Cell("line").Text, hide(reason)})
 	}
 	return result, nil
 }

@@ -76,11 +76,11 @@ func (r *rewriter) stages(list, later []*yamlnode.Node) (kept []*yamlnode.Node, 
 			kept = append(kept, limitTo(r.Rows)) // or calls would be made ahead, for rows that are not shown
 		case r.Call:
 		case call.Get("into").Absent():
-			r.note(fmt.Sprintf("the call of %s is left out (--call makes it)", call.Get("action").Text))
+			r.note(fmt.Sprintf("the call of %s is left out (%s makes it)", call.Get("action").Text, r.Words.Call))
 			continue
 		default:
-			r.warn(fmt.Sprintf("the rows are shown as they reach the call of %s, without it and the stages after it (--call makes it)",
-				call.Get("action").Text))
+			r.warn(fmt.Sprintf("the rows are shown as they reach the call of %s, without it and the stages after it (%s makes it)",
+				call.Get("action").Text, r.Words.Call))
 			return kept, false
 		}
 		kept = append(kept, stage)

@@ -22,8 +22,8 @@ func Source(ctx context.Context, env step.Env, from *location.Location, table st
 	}
 	switch {
 	case table != "" && from.TableKey() == "":
-		return nil, fmt.Errorf("--table picks among the tables of a database, the sheets of a workbook or the files of a zip archive, "+
-			"and %s has none; leave it out", from)
+		return nil, fmt.Errorf("%s picks among the tables of a database, the sheets of a workbook or the files of a zip archive, "+
+			"and %s has none; leave it out", from.TableOption(), from)
 	case table != "":
 		settings = settings.With(from.TableKey(), text(table))
 	}

@@ -109,14 +109,31 @@ func commonType(a, b string) string {
 	return "mixed"
 }
 
-// mask hides secrets in the cells. One that has changed becomes text.
-func (t *Table) mask(hide func(string) string) {
-	t.To = hide(t.To)
+// rewrite changes every name and cell. A cell that has changed becomes text.
+func (t *Table) rewrite(change func(string) string) {
+	t.To = change(t.To)
+	for i, column := range t.Columns {
+		t.Columns[i].Name = change(column.Name)
+	}
 	for _, row := range t.Rows {
 		for i, cell := range row {
-			if masked := hide(cell.Text); masked != cell.Text {
-				row[i] = Cell{cell.Column, masked, batch.Text}
+			row[i].Column = change(cell.Column)
+			if changed := change(cell.Text); changed != cell.Text {
+				row[i].Text, row[i].kind = changed, batch.Text
 			}
 		}
 	}
+}
+
+// Narrow keeps the first columns, and passes every name and cell through shorten.
+func (t *Table) Narrow(columns int, shorten func(string) string) {
+	t.Columns = t.Columns[:min(len(t.Columns), columns)]
+	kept := map[string]bool{}
+	for _, column := range t.Columns {
+		kept[column.Name] = true
+	}
+	for i, row := range t.Rows {
+		t.Rows[i] = slices.DeleteFunc(row, func(c Cell) bool { return !kept[c.Column] })
+	}
+	t.rewrite(shorten)
 }
