@@ -61,7 +61,7 @@ var defineTool = tool{
 		draft := c.draft()
 		w, err := c.service.Define(ctx, draft)
 		if problems, ok := errors.AsType[yamlnode.Error](err); ok {
-			return nil, locate(draft, problems)
+			return nil, refusal("was not stored", draft, problems)
 		} else if err != nil {
 			return nil, err
 		}
@@ -128,6 +128,8 @@ type problem struct {
 type findings struct {
 	Problems []problem `json:"problems"`
 	LeftOut  int       `json:"problems_left_out,omitempty"`
+	// outcome says what has not been done with the definition.
+	outcome string
 }
 
 const maxProblems = 50
@@ -143,6 +145,12 @@ func locate(draft service.Draft, all []yamlnode.Problem) *findings {
 		found.Problems = append(found.Problems,
 			problem{p.Line, p.Column, strings.TrimPrefix(path, "."), shorten(p.Message), p.Warning})
 	}
+	return found
+}
+
+func refusal(outcome string, draft service.Draft, problems []yamlnode.Problem) error {
+	found := locate(draft, problems)
+	found.outcome = outcome
 	return found
 }
 
@@ -167,7 +175,7 @@ func pathTo(n *yamlnode.Node, at yamlnode.Pos) (path string, found bool) {
 
 func (f *findings) Error() string {
 	var b strings.Builder
-	b.WriteString("the definition was not stored; mend these and send it again:")
+	b.WriteString("the definition " + f.outcome + "; mend these and send it again:")
 	for _, p := range f.Problems {
 		b.WriteString("\n")
 		if p.Line > 0 {

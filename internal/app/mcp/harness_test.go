@@ -31,14 +31,22 @@ type agent struct {
 	gate    chan error
 	// progress gets the messages of progress notifications.
 	progress chan string
+	// notices gets those of the log and of subscriptions.
+	notices chan []byte
 }
 
 func newAgent(t *testing.T) *agent { return newAgentOn(t, workflow.Memory(), "stdio", "") }
 
 func newAgentOn(t *testing.T, backend *workflow.Backend, transport, prefix string, opts ...workflow.EngineOption) *agent {
-	a := &agent{T: t, gate: make(chan error), progress: make(chan string, 100)}
+	return newServer(t, compile.Config{}, backend, prefix, opts...).connect(transport, "", "")
+}
+
+// newServer returns an agent that has yet to connect.
+func newServer(t *testing.T, config compile.Config, backend *workflow.Backend, prefix string, opts ...workflow.EngineOption) *agent {
+	a := &agent{T: t, gate: make(chan error)}
 	quiet := slog.New(slog.DiscardHandler)
-	loader, err := compile.New(compile.Config{Logger: quiet, Actions: []action.Action{{
+	config.Logger = quiet
+	config.Actions = []action.Action{{
 		Name: "test.gate", Run: func(ctx context.Context, _ *action.Call) (any, error) {
 			select {
 			case err := <-a.gate:
@@ -47,23 +55,37 @@ func newAgentOn(t *testing.T, backend *workflow.Backend, transport, prefix strin
 				return nil, ctx.Err()
 			}
 		},
-	}}})
+	}}
+	loader, err := compile.New(config)
 	check.OK(t, err)
 	engine, err := workflow.Open(t.Context(), backend, append(opts, loader.Configure, workflow.Logger(quiet))...)
 	check.OK(t, err)
 	t.Cleanup(func() { check.OK(t, engine.Close()) })
 	a.server, err = New(&service.Service{Engine: engine, Loader: loader, Dir: t.TempDir()}, prefix)
 	check.OK(t, err)
-	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
-		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { a.progress <- r.Params.Message },
-	})
-	a.session, err = client.Connect(t.Context(), a.transport(transport), nil)
-	check.OK(t, err)
-	t.Cleanup(func() { a.server.Close(); a.session.Close() })
+	t.Cleanup(a.server.Close)
 	return a
 }
 
-func (a *agent) transport(name string) mcp.Transport {
+// connect returns another client of the same server. The protocol's version and the URL's query may be empty.
+func (a agent) connect(transport, protocol, query string) *agent {
+	a.progress, a.notices = make(chan string, 100), make(chan []byte, 1000)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { a.progress <- r.Params.Message },
+		//nolint:staticcheck // as older clients do
+		LoggingMessageHandler: func(_ context.Context, r *mcp.LoggingMessageRequest) { a.notices <- encode(r.Params.Data) },
+		ResourceUpdatedHandler: func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) {
+			a.notices <- encode(r.Params.Meta[noticeKey])
+		},
+	})
+	var err error
+	a.session, err = client.Connect(a.Context(), a.transport(transport, query), &mcp.ClientSessionOptions{ProtocolVersion: protocol})
+	check.OK(a.T, err)
+	a.Cleanup(func() { a.server.Close(); a.session.Close() })
+	return &a
+}
+
+func (a *agent) transport(name, query string) mcp.Transport {
 	if name == "stdio" {
 		requests, send := io.Pipe()
 		replies, reply := io.Pipe()
@@ -79,9 +101,9 @@ func (a *agent) transport(name string) mcp.Transport {
 	})))
 	a.Cleanup(web.Close)
 	if name == "sse" {
-		return &mcp.SSEClientTransport{Endpoint: web.URL + "/my%20jobs/sse"}
+		return &mcp.SSEClientTransport{Endpoint: web.URL + "/my%20jobs/sse" + query}
 	}
-	return &mcp.StreamableClientTransport{Endpoint: web.URL + "/my%20jobs/mcp"}
+	return &mcp.StreamableClientTransport{Endpoint: web.URL + "/my%20jobs/mcp" + query}
 }
 
 // toolCall takes the members of a JSON object.

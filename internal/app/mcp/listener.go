@@ -53,7 +53,7 @@ func (l *listener) adopt(agent string) {
 		Labels: map[string]string{service.AgentLabel: agent}, Limit: maxFollowed + 1,
 	})
 	if err != nil {
-		go l.tell(gapNotice(fmt.Sprintf("the earlier runs of %s cannot be listed, so ask for their status: %v", agent, err)))
+		go l.tell(gapNotice("", fmt.Sprintf("the earlier runs of %s cannot be listed, so ask for their status: %v", agent, err)))
 	}
 	for _, run := range runs {
 		if run.Ended.IsZero() { // or else its timeout has suspended it
@@ -89,7 +89,7 @@ func (l *listener) follow(id string, since time.Time) {
 		go l.watch(id, since)
 	case !l.isFull:
 		l.isFull = true
-		go l.tell(gapNotice(fmt.Sprintf("%d runs are followed, which is the most; ask for the status of %s and any others",
+		go l.tell(gapNotice(id, fmt.Sprintf("%d runs are followed, which is the most; ask for the status of %s and any others",
 			maxFollowed, id)))
 	}
 }

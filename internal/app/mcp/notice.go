@@ -17,7 +17,9 @@ type notice struct {
 	Type       string `json:"event_type"`
 	WorkflowID string `json:"workflow_id,omitempty"`
 	// StepID is the path from that run, as in billing~approve.
-	StepID  string          `json:"step_id,omitempty"`
+	StepID string `json:"step_id,omitempty"`
+	// Child is the descendant that has recorded a message, and has the whole of a truncated one.
+	Child   string          `json:"child_workflow_id,omitempty"`
 	Message string          `json:"message"`
 	Payload json.RawMessage `json:"payload,omitempty"`
 
@@ -29,9 +31,10 @@ func endNotice(e workflow.Event) notice {
 	n := notice{Type: names[0], WorkflowID: e.Run, Payload: clip(payload, partError), level: "error"}
 	outcome := strings.ReplaceAll(strings.TrimPrefix(n.Type, "workflow_"), "_", " ")
 	n.Message = shorten(strings.TrimSuffix(fmt.Sprintf("run %s of %s %s: %s", e.Run, e.Workflow, outcome, e.Text), ": "))
-	if e.State == workflow.Completed {
+	switch e.State {
+	case workflow.Completed:
 		n.Payload, n.level = clip(payload, partOutput), "info"
-	} else if e.State == workflow.Cancelled {
+	case workflow.Cancelled:
 		n.level = "warning"
 	}
 	return n
@@ -48,14 +51,18 @@ func decisionNotice(run string, d workflow.PendingDecision) notice {
 func stepNotice(run string, e workflow.Event) notice {
 	var said struct{ Message string }
 	_ = json.Unmarshal(e.Data, &said) // workflow.emit can give the event another shape, which the payload shows
-	return notice{
+	n := notice{
 		Type: notifyEvent, WorkflowID: run, Message: shorten(said.Message), level: "info",
 		StepID:  strings.TrimPrefix(e.Run+service.ChildMark+e.Step, run+service.ChildMark),
 		Payload: clip(e.Data, fmt.Sprint(partEvent, sequenceOf(e))),
 	}
+	if e.Run != run {
+		n.Child = e.Run
+	}
+	return n
 }
 
-// gapNotice says that some notifications will not come.
-func gapNotice(why string) notice {
-	return notice{Type: "notifications_incomplete", Message: shorten(why), level: "warning"}
+// gapNotice says that some notifications will not come. The run may be empty.
+func gapNotice(run, why string) notice {
+	return notice{Type: "notifications_incomplete", WorkflowID: run, Message: shorten(why), level: "warning"}
 }

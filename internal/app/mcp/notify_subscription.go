@@ -78,14 +78,14 @@ func checkSubscription(_ context.Context, req *mcp.SubscribeRequest) error {
 // serveSubscriptions begins each at its acknowledgement, which must come first and alone shows the subscription's id.
 func (s *Server) serveSubscriptions(send mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		acknowledged, ok := req.(*mcp.ServerRequest[*mcp.SubscriptionsAcknowledgedParams])
+		acknowledged, ok := req.GetParams().(*mcp.SubscriptionsAcknowledgedParams)
 		if !ok {
 			return send(ctx, method, req)
 		}
 		sent := make(chan struct{})
 		defer close(sent)
-		id := acknowledged.Params.Meta[mcp.MetaKeySubscriptionID]
-		for _, uri := range acknowledged.Params.Notifications.ResourceSubscriptions {
+		id := acknowledged.Meta[mcp.MetaKeySubscriptionID]
+		for _, uri := range acknowledged.Notifications.ResourceSubscriptions {
 			agent, err := agentAt(uri)
 			if err != nil {
 				continue
@@ -94,7 +94,7 @@ func (s *Server) serveSubscriptions(send mcp.MethodHandler) mcp.MethodHandler {
 				<-sent
 				// The SDK's ResourceUpdated would have every subscriber wait for the slowest.
 				update := &mcp.ServerRequest[*mcp.ResourceUpdatedNotificationParams]{
-					Session: acknowledged.Session,
+					Session: req.GetSession().(*mcp.ServerSession),
 					Params: &mcp.ResourceUpdatedNotificationParams{
 						URI: uri, Meta: mcp.Meta{mcp.MetaKeySubscriptionID: id, noticeKey: encode(n)},
 					},

@@ -167,7 +167,7 @@ func (c *call) peekedFile(ctx context.Context) (*compile.Workflow, error) {
 		draft := c.draft()
 		w, err := c.service.Check(draft)
 		if problems, ok := errors.AsType[yamlnode.Error](err); ok {
-			return nil, locate(draft, problems)
+			return nil, refusal("has mistakes", draft, problems)
 		}
 		return w, err
 	}

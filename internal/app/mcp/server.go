@@ -3,11 +3,9 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"runtime/debug"
 	"sync/atomic"
@@ -87,22 +85,6 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-// Serve serves one client, one message to a line, until in or ctx ends.
-func (s *Server) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	release := context.AfterFunc(s.open, cancel)
-	defer release()
-	connected, err := s.connect(ctx, &mcp.IOTransport{Reader: in, Writer: out}, nil)
-	if err != nil {
-		return err
-	}
-	keep := context.AfterFunc(ctx, func() { _ = connected.Close() })
-	defer keep()
-	err = connected.Wait()
-	return cmp.Or(ctx.Err(), err)
 }
 
 var errClosing = errors.New("the server is shutting down")

@@ -42,7 +42,7 @@ func (w *watch) untilEnd() {
 	switch {
 	case w.ctx.Err() != nil, errors.Is(err, workflow.ErrClosed):
 	case err != nil:
-		w.tell(gapNotice(fmt.Sprintf("no more will be told of this run: %v", err)))
+		w.tell(gapNotice(w.root.run.ID(), fmt.Sprintf("no more will be told of this run: %v", err)))
 	case w.root.end != nil:
 		w.tell(endNotice(*w.root.end))
 		w.root.end = nil
