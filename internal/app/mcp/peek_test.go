@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"database/sql"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -172,12 +173,16 @@ func TestPeekShowsNoSecret(t *testing.T) {
 		fmt.Fprintf(w, "id,%s\n1,%[1]s\n", secret)
 	}))
 	defer web.Close()
+	hangsUp := httptest.NewUnstartedServer(nil)
+	hangsUp.Config.ConnState = func(c net.Conn, _ http.ConnState) { c.Close() }
+	hangsUp.Start()
+	defer hangsUp.Close()
 	host := strings.TrimPrefix(web.URL, "http://")
 	for _, c := range []struct{ args, want string }{
 		{stepFrom("{csv: orders.csv}", `stages: [{set: {key: '"${{ secrets.KEY }}"'}}]`), `"key":"`},
 		{source("http://app:in-the-url@" + host + "/a.csv?token=in-the-url"), `"rows":[{"id":1`},
 		{source("http://app:in-the-url@" + host + "/gone?token=in-the-url"), "404"},
-		{source("postgres://app:in-the-url@" + host + "/shop?sslmode=require"), "postgres://app@"},
+		{source("postgres://app:in-the-url@" + hangsUp.Listener.Addr().String() + "/shop?sslmode=require"), "postgres://app@"},
 	} {
 		if _, text := a.try("peek", c.args); !strings.Contains(text, c.want) || strings.Contains(text, secret) || strings.Contains(text, "in-the-url") {
 			t.Errorf("{%s} lacks %s, or shows a secret: %s", c.args, c.want, text)
