@@ -14,10 +14,12 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
+var definitionSchema = json.RawMessage(`{"anyOf": [{"type": "object"}, {"type": "string"}]}`)
+
 var draftParams = []decl.Key{
 	{Name: "name", Type: decl.String, Description: "The template's name, unless the definition has one."},
 	{
-		Name: "definition", Required: true, Schema: json.RawMessage(`{"anyOf": [{"type": "object"}, {"type": "string"}]}`),
+		Name: "definition", Required: true, Schema: definitionSchema,
 		Description: "A workflow file, as YAML text or as an object. " +
 			"An object with no name, outputs or typed inputs is read as an OPCODE " +
 			"definition, in which a failed command or HTTP status does not fail its step.",
@@ -59,7 +61,7 @@ var defineTool = tool{
 		draft := c.draft()
 		w, err := c.service.Define(ctx, draft)
 		if problems, ok := errors.AsType[yamlnode.Error](err); ok {
-			return nil, locate(draft, problems)
+			return nil, refusal("was not stored", draft, problems)
 		} else if err != nil {
 			return nil, err
 		}
@@ -95,7 +97,7 @@ var validateTool = tool{
 func (c *call) draft() service.Draft {
 	return service.Draft{
 		Name: c.args.text("name"), Definition: c.args.json("definition"), Description: c.args.text("description"),
-		InputSchema: c.args.json("input_schema"), By: c.args.text("agent_id"),
+		InputSchema: c.args.json("input_schema"), By: c.agent,
 	}
 }
 
@@ -126,6 +128,8 @@ type problem struct {
 type findings struct {
 	Problems []problem `json:"problems"`
 	LeftOut  int       `json:"problems_left_out,omitempty"`
+	// outcome says what has not been done with the definition.
+	outcome string
 }
 
 const maxProblems = 50
@@ -141,6 +145,12 @@ func locate(draft service.Draft, all []yamlnode.Problem) *findings {
 		found.Problems = append(found.Problems,
 			problem{p.Line, p.Column, strings.TrimPrefix(path, "."), shorten(p.Message), p.Warning})
 	}
+	return found
+}
+
+func refusal(outcome string, draft service.Draft, problems []yamlnode.Problem) error {
+	found := locate(draft, problems)
+	found.outcome = outcome
 	return found
 }
 
@@ -165,7 +175,7 @@ func pathTo(n *yamlnode.Node, at yamlnode.Pos) (path string, found bool) {
 
 func (f *findings) Error() string {
 	var b strings.Builder
-	b.WriteString("the definition was not stored; mend these and send it again:")
+	b.WriteString("the definition " + f.outcome + "; mend these and send it again:")
 	for _, p := range f.Problems {
 		b.WriteString("\n")
 		if p.Line > 0 {
