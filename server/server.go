@@ -48,8 +48,8 @@ type Server struct {
 // New returns a server for an engine that was opened with the loader's
 // EngineOption. The token needs 16 characters or more; [crypto/rand.Text] makes one.
 //
-// Until it is closed, the server fires the schedules, and resumes every
-// unfinished run of a file or a registered workflow that no process owns.
+// Until it is closed, the server fires the schedules, sends the notifications of the loader's
+// settings, and resumes every unfinished run of a file or a registered workflow that no process owns.
 func New(engine *workflow.Engine, loader *spec.Loader, token string, opts ...Option) (*Server, error) {
 	if engine == nil || loader == nil || (*backend.Engine)(engine).Config().Load == nil {
 		return nil, errors.New("the server needs a loader, and an engine that was opened with that loader's EngineOption")
@@ -73,9 +73,23 @@ func New(engine *workflow.Engine, loader *spec.Loader, token string, opts ...Opt
 	}
 	s.scheduler, s.mux = schedule.New(s.service), s.newMux()
 	s.life, s.stop = context.WithCancel(context.Background())
+	s.startNotifying()
 	s.background.Go(func() { s.service.Adopt(s.life) })
 	s.background.Go(func() { s.scheduler.Run(s.life) })
 	return s, nil
+}
+
+// startNotifying leaves a notifier that the command line has started to that, which stops it after the engine.
+func (s *Server) startNotifying() {
+	notifier := s.service.Loader.Notifier(s.service.Engine)
+	if !notifier.Start(s.service.Engine, func(run string) string { return "millrace show " + run }) {
+		return
+	}
+	notifier.CatchUp()
+	s.background.Go(func() {
+		<-s.life.Done()
+		_ = notifier.Stop(nil) // only closing an engine can fail
+	})
 }
 
 // Close stops the schedules and ends the requests that are waiting or streaming,

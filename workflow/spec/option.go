@@ -41,7 +41,8 @@ func Vault(path, passphrase string) Option {
 	})
 }
 
-// Settings names a settings file. The tools of its MCP servers become actions.
+// Settings names a settings file, which gives the vars and the mail server. The tools
+// of its MCP servers become actions, and a server.Server sends its notifications.
 func Settings(path string) Option { return setting(func(c *compile.Config) { c.Settings = path }) }
 
 // Logger receives the lines of workflow.log and workflow.notify, and the

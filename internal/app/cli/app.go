@@ -36,6 +36,8 @@ type app struct {
 	serving    bool
 	streamHook stream.Hook
 	flushSpans func()
+	// serverURL is where this process serves the web pages, if it does.
+	serverURL string
 
 	began    bool // the command line was understood
 	printed  bool
@@ -152,7 +154,14 @@ func (a *app) openEngine(ctx context.Context, create bool, opts ...workflow.Engi
 		opts = append(opts, workflow.Observe(a.console.observe))
 	}
 	a.engine, err = workflow.Open(context.WithoutCancel(ctx), backend, opts...)
-	return a.engine, err
+	if err != nil {
+		return nil, err
+	}
+	a.startNotifying()
+	if create { // a command that only looks must not wait for a receiver
+		a.notifier().CatchUp()
+	}
+	return a.engine, nil
 }
 
 // checkPaths refuses a URL in place of a file, before anything is made beside it or a message repeats it.
@@ -205,7 +214,11 @@ func (a *app) command(words ...string) string {
 	if a.db != "" {
 		words = append(words, "--db", a.db)
 	}
-	words = append(words, a.cluster.words...)
+	return commandLine(append(words, a.cluster.words...))
+}
+
+// commandLine quotes the words that a shell would not take as they are.
+func commandLine(words []string) string {
 	line := "millrace"
 	for _, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`;&|<>()*?[]{}#!") {
@@ -217,10 +230,8 @@ func (a *app) command(words ...string) string {
 }
 
 // close stops the steps under way, leaving their runs resumable, and clears the display.
-func (a *app) close() (err error) {
-	if a.engine != nil {
-		err = a.engine.Close()
-	}
+func (a *app) close() error {
+	err := a.closeEngine()
 	if a.cluster.client != nil {
 		a.cluster.client.Close()
 		a.cluster.client = nil
@@ -234,6 +245,6 @@ func (a *app) close() (err error) {
 	if a.console != nil {
 		a.console.display.Close()
 	}
-	a.engine, a.loader, a.console, a.flushSpans = nil, nil, nil, nil
+	a.loader, a.console, a.flushSpans = nil, nil, nil
 	return err
 }

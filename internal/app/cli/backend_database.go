@@ -78,6 +78,7 @@ func (databaseBackEnd) idle(run workflow.RunInfo) bool { return !run.Live }
 func (databaseBackEnd) checkStdio() error { return nil }
 
 func (b databaseBackEnd) prepareToResume(ctx context.Context, status *workflow.Status) error {
+	b.notifier().CatchUp()
 	if status.Source == nil {
 		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it",
 			status.ID, status.Workflow)
@@ -112,15 +113,15 @@ func (databaseBackEnd) watch(context.Context, *workflow.Run) (stop func()) { ret
 // lastStatus closes the engine of an unfinished run first. That records the steps
 // that still succeed, which may finish the run.
 func (b databaseBackEnd) lastStatus(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
+	b.notifier().CatchUp()
 	status, err := run.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !status.State.Finished() {
-		if err := b.engine.Close(); err != nil {
+		if err := b.closeEngine(); err != nil {
 			return nil, err
 		}
-		b.engine = nil
 		_, status, err = b.findRun(ctx, run.ID())
 		if err != nil {
 			return nil, err

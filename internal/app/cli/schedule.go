@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 	_ "time/tzdata" // Windows and small containers have no zones of their own
 
@@ -19,8 +20,8 @@ func (a *app) scheduleCommand() *cobra.Command {
 		Long: "Run workflows at set times. Schedules are kept in the database, and `millrace serve` fires them.",
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.scheduleAddCommand(), &cobra.Command{
-		Use: "list", Short: "List the schedules, with their next slot and last run", Args: takes(0, 0),
+	cmd.AddCommand(a.scheduleAddCommand(), a.scheduleEditCommand(), &cobra.Command{
+		Use: "list", Short: "List the schedules, with their next slot and last result", Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.listSchedules(cmd.Context()) },
 	}, &cobra.Command{
 		Use: "pause NAME", Short: "Start no runs until the schedule is resumed", Args: takes(1, 1),
@@ -48,11 +49,10 @@ func (a *app) openScheduler(ctx context.Context, create bool) (*schedule.Schedul
 	if _, err := a.openEngine(ctx, create); err != nil {
 		return nil, err
 	}
-	s, err := a.openService(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return schedule.New(s), nil
+	s := a.service()
+	var err error
+	s.Dir, err = os.Getwd()
+	return schedule.New(s), err
 }
 
 func (a *app) scheduleAddCommand() *cobra.Command {
@@ -137,7 +137,7 @@ func (a *app) listSchedules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, problems := [][]string{{"NAME", "WORKFLOW", "CRON", "ZONE", "CATCH-UP", "OVERLAP", "NEXT", "LAST RUN"}}, ""
+	rows, problems := [][]string{{"NAME", "WORKFLOW", "CRON", "ZONE", "CATCH-UP", "OVERLAP", "NEXT", "LAST RUN", "RESULT"}}, ""
 	for _, s := range all {
 		next := "-"
 		if s.Paused {
@@ -145,7 +145,13 @@ func (a *app) listSchedules(ctx context.Context) error {
 		} else if !s.NextAt.IsZero() {
 			next = s.NextAt.Format(time.DateTime)
 		}
-		rows = append(rows, []string{s.Name, s.Workflow, s.Cron, s.TZ, s.CatchUp, s.Overlap, next, cmp.Or(s.LastRun, "-")})
+		rows = append(rows, []string{
+			s.Name, s.Workflow, s.Cron, s.TZ, s.CatchUp, s.Overlap, next,
+			cmp.Or(s.LastRun, "-"), cmp.Or(string(s.LastStatus), "-"),
+		})
+		if s.LastError != "" {
+			problems += fmt.Sprintf("\n%s: %s\n", s.Name, s.LastError)
+		}
 		if s.Problem != "" {
 			problems += fmt.Sprintf("\n%s: %s\n", s.Name, s.Problem)
 		}

@@ -8,13 +8,16 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/net/netutil"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/server"
 	"github.com/millrace/millrace/telemetry"
+	"github.com/millrace/millrace/workflow"
 	"github.com/millrace/millrace/workflow/spec"
 )
 
@@ -64,6 +67,7 @@ func (s *serveCall) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.serverURL = s.addressForOthers(listener.Addr().(*net.TCPAddr))
 	handler, err := s.open(ctx, token)
 	if err != nil {
 		return err
@@ -99,7 +103,7 @@ func (s *serveCall) open(ctx context.Context, token string) (*server.Server, err
 	}
 	metrics := telemetry.NewMetrics()
 	s.streamHook = metrics
-	opened, err := s.openService(ctx, append(opts, metrics.EngineOption())...)
+	opened, err := s.openService(ctx, append(opts, metrics.EngineOption(), s.logFailures())...)
 	if err != nil {
 		return nil, err
 	}
@@ -111,15 +115,35 @@ func (s *serveCall) open(ctx context.Context, token string) (*server.Server, err
 		server.Hosts(s.hosts...), server.ToolPrefix(s.toolPrefix), server.Metrics(metrics))
 }
 
+// logFailures names each run that fails, since nobody is watching it. A child's failure is its parent's.
+func (s *serveCall) logFailures() workflow.EngineOption {
+	console := s.openConsole()
+	return service.OnFailure(func(failure *workflow.RunError, name string) {
+		console.display.Printf("%s error: workflow %s: %v", clock(time.Now()), name, failure)
+	})
+}
+
+func baseURL(at *net.TCPAddr) string {
+	if at.IP.IsUnspecified() {
+		at = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: at.Port}
+	}
+	return "http://" + at.String() + "/"
+}
+
+// addressForOthers is the address to which notifications link, unless the settings give one.
+func (s *serveCall) addressForOthers(at *net.TCPAddr) string {
+	if at.IP.IsLoopback() || len(s.hosts) == 0 {
+		return baseURL(at)
+	}
+	return "http://" + net.JoinHostPort(s.hosts[0], strconv.Itoa(at.Port))
+}
+
 func (s *serveCall) announce(at *net.TCPAddr, token string) error {
 	if !at.IP.IsLoopback() {
 		s.console.display.Printf("warning: %s can be reached from other machines, "+
 			"and the token would travel unencrypted; put a TLS proxy before it", at)
 	}
-	if at.IP.IsUnspecified() {
-		at = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: at.Port}
-	}
-	base := "http://" + at.String() + "/"
+	base := baseURL(at)
 	link := base + "?token=" + url.QueryEscape(token)
 	return s.answer(map[string]string{"url": base, "sign_in": link, "token_file": s.beside("token")},
 		fmt.Sprintf("Serving %s. Sign in at %s\n", s.database(), link))

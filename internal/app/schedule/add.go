@@ -78,10 +78,10 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 		case old.Dir != e.Dir || !reflect.DeepEqual(old.Spec, e.Spec):
 			return Schedule{}, fault.Conflict.Errorf("schedule %q: %w by one that runs %s at %q "+
 				"(%s, catch-up %s, overlap %s) in %s with the inputs %.200s; "+
-				"remove that first, or choose another name",
+				"edit or remove that one, or choose another name",
 				e.Name, ErrTaken, old.Workflow, old.Cron, old.TZ, old.CatchUp, old.Overlap, old.Dir, old.Inputs)
 		default:
-			return old.view(s.now()), define()
+			return s.show(ctx, old), define()
 		}
 	}
 }

@@ -122,7 +122,7 @@ func (l *loop) advance(ctx context.Context, e entry) error {
 	if e.Paused || !due && len(e.Waiting) == 0 {
 		return nil
 	}
-	unfinished, err := l.unfinishedRun(ctx, e.Name)
+	unfinished, err := l.unfinishedRun(ctx, e)
 	if err != nil {
 		return err
 	}
@@ -146,12 +146,17 @@ func (l *loop) advance(ctx context.Context, e entry) error {
 	return nil
 }
 
-func (l *loop) unfinishedRun(ctx context.Context, name string) (id string, err error) {
-	runs, err := l.service.Engine.Runs(ctx, workflow.Filter{ // by key, it would read all of the schedule's history
-		States: []workflow.State{workflow.Running, workflow.Suspended}, Labels: map[string]string{label: name},
-	})
+func (s *Scheduler) unfinishedRun(ctx context.Context, e entry) (id string, err error) {
+	filter := workflow.Filter{ // by key, it would read all of the schedule's history
+		States: []workflow.State{workflow.Running, workflow.Suspended}, Labels: map[string]string{label: e.Name},
+	}
+	renamed := e.LastRun != "" && e.LastRun != e.runID(e.LastAt)
+	if renamed {
+		filter.Labels = nil
+	}
+	runs, err := s.service.Engine.Runs(ctx, filter)
 	for _, run := range runs {
-		if run.Key == runKey(name) {
+		if run.Key == runKey(e.Name) || renamed && run.ID == e.LastRun {
 			return run.ID, nil
 		}
 	}

@@ -76,10 +76,12 @@ func (e *entry) drop(reasons []string, format string, args ...any) []string {
 	return append(reasons, e.Dropped)
 }
 
+func (e *entry) runID(slot time.Time) string { return e.Name + slot.UTC().Format("-20060102T150405Z") }
+
 // take moves the first waiting slot to the place of the last run.
 func (e *entry) take() {
 	e.LastAt, e.Waiting, e.Failure = e.Waiting[0], e.Waiting[1:], ""
-	e.LastRun = e.Name + e.LastAt.UTC().Format("-20060102T150405Z")
+	e.LastRun = e.runID(e.LastAt)
 	if e.LastAt.After(e.DroppedAt) {
 		e.Dropped, e.DroppedAt = "", time.Time{}
 	}

@@ -43,6 +43,9 @@ type Schedule struct {
 	// LastAt is the slot of LastRun.
 	LastAt  time.Time `json:"last_at,omitzero"`
 	LastRun string    `json:"last_run,omitempty"`
+	// LastStatus and LastError are those of LastRun, unless that has been pruned.
+	LastStatus workflow.State `json:"last_status,omitempty"`
+	LastError  string         `json:"last_error,omitempty"`
 	// Problem says why a recent slot has not run.
 	Problem string `json:"problem,omitempty"`
 }
@@ -81,10 +84,36 @@ func (s *Scheduler) List(ctx context.Context) ([]Schedule, error) {
 		if e, err := decode(stored); err != nil {
 			list[i] = Schedule{Spec: Spec{Name: stored.Name, Inputs: json.RawMessage("{}")}, Problem: err.Error()}
 		} else {
-			list[i] = e.view(s.now())
+			list[i] = s.show(ctx, e)
 		}
 	}
 	return list, err
+}
+
+// Get returns one schedule.
+func (s *Scheduler) Get(ctx context.Context, name string) (Schedule, error) {
+	e, err := s.find(ctx, name)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return s.show(ctx, e), nil
+}
+
+// show adds the result of the last run to what is stored. A run that cannot be read hides no schedule.
+func (s *Scheduler) show(ctx context.Context, e entry) Schedule {
+	shown := e.view(s.now())
+	if e.LastRun == "" {
+		return shown
+	}
+	status, err := s.service.Engine.Run(e.LastRun).Status(ctx)
+	if err != nil {
+		return shown
+	}
+	shown.LastStatus = status.State
+	if status.State == workflow.Failed {
+		shown.LastError = status.Error.Error()
+	}
+	return shown
 }
 
 func (s *Scheduler) find(ctx context.Context, name string) (entry, error) {
@@ -123,7 +152,7 @@ func (s *Scheduler) SetPaused(ctx context.Context, name string, paused bool) (Sc
 			err = s.save(ctx, e)
 		}
 		if !errors.Is(err, journal.ErrChanged) {
-			return e.view(s.now()), err
+			return s.show(ctx, e), err
 		}
 	}
 }

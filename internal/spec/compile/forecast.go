@@ -28,7 +28,11 @@ func (w *Workflow) Missing(ctx context.Context, intent Intent) *yamlnode.Problem
 	for _, read := range w.File.SecretReads {
 		f.checkSecret(ctx, read)
 	}
-	w.File.Walk(func(s *parse.Step) { f.checkFiles(ctx, s) })
+	w.File.Walk(func(s *parse.Step) {
+		f.checkFiles(ctx, s)
+		f.checkMail(ctx, s)
+	})
+	f.checkReceivers(ctx)
 	return &f.problems
 }
 
@@ -50,6 +54,8 @@ func (f *forecast) lookup(root, name string) (any, error) {
 	}
 	_, isGiven := f.Inputs[name]
 	switch {
+	case root == "vars":
+		return f.loader.settings.Vars.Lookup(name)
 	case root == "workflow" && known[name] != nil:
 		return known[name], nil
 	case root == "inputs" && (isGiven || !f.File.Dialect.Forgiving):

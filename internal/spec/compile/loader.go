@@ -25,9 +25,11 @@ import (
 	"github.com/millrace/millrace/internal/spec/action"
 	"github.com/millrace/millrace/internal/spec/action/builtin"
 	"github.com/millrace/millrace/internal/spec/action/mcptools"
+	"github.com/millrace/millrace/internal/spec/notify"
 	"github.com/millrace/millrace/internal/spec/oauth"
 	"github.com/millrace/millrace/internal/spec/parse"
 	"github.com/millrace/millrace/internal/spec/secret"
+	"github.com/millrace/millrace/internal/spec/settings"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/stream"
@@ -41,7 +43,7 @@ type Config struct {
 	Vault *secret.Vault
 	// Secret, if set, is asked in place of Vault.
 	Secret func(name string) (string, error)
-	// Settings is the path of the file that names MCP servers.
+	// Settings is the path of the settings file.
 	Settings string
 	Limits   Limits
 	Logger   *slog.Logger
@@ -58,6 +60,7 @@ type Loader struct {
 	config     Config
 	actions    map[string]*action.Action
 	connectors step.Connectors
+	settings   *settings.Settings
 	servers    *mcptools.Servers
 	masker     *secret.Masker
 	sealer     *secret.Sealer
@@ -66,6 +69,8 @@ type Loader struct {
 
 	mu     sync.Mutex
 	loaded map[source]*Workflow
+	// notifiers has one for each engine, if the settings ask for notifications.
+	notifiers map[*backend.Config]*notify.Notifier
 }
 
 // mostLoaded bounds the compiled files that a long-lived loader keeps.
@@ -82,6 +87,7 @@ func New(config Config) (*Loader, error) {
 	}
 	l := &Loader{
 		config: config, actions: map[string]*action.Action{}, masker: config.Vault.Masker(), loaded: map[source]*Workflow{},
+		notifiers: map[*backend.Config]*notify.Notifier{},
 	}
 	l.sealer = config.Vault.Sealer(l.secret)
 	l.tokens = oauth.NewKeeper(config.Vault)
@@ -102,10 +108,13 @@ func New(config Config) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Settings != "" {
-		l.servers, err = mcptools.Load(config.Settings, l.secret)
+	l.settings, err = settings.Load(config.Settings, l.secret)
+	if err != nil {
+		return nil, err
 	}
-	return l, err
+	l.servers = l.settings.Servers
+	l.addMail()
+	return l, nil
 }
 
 // Close ends the MCP servers that were started.
@@ -142,7 +151,7 @@ func (l *Loader) Schema() ([]byte, error) {
 	return parse.Schema(l.Actions(), l.connectors)
 }
 
-// Configure lets an engine resume runs of files, and logs their warnings.
+// Configure lets an engine resume runs of files, logs their warnings, and watches for what the settings want told.
 func (l *Loader) Configure(c *backend.Config) error {
 	c.Load = func(data []byte) (*backend.Definition, error) {
 		w, err := l.Restore(data)
@@ -156,6 +165,7 @@ func (l *Loader) Configure(c *backend.Config) error {
 			l.config.Logger.Warn(e.Text, "run", e.Run, "step", e.StepID)
 		}
 	})
+	l.addNotifier(c)
 	return nil
 }
 

@@ -45,6 +45,8 @@ func (v *view) lookup(root, name string) (any, error) {
 		return v.status(name), nil
 	case root == "steps" && name != "":
 		return v.output(name)
+	case root == "vars":
+		return v.loader.settings.Vars.Lookup(name)
 	case root == "secrets" && name != "":
 		v.readSecret = true
 		return v.loader.secret(name)
@@ -208,6 +210,9 @@ func (v *view) variables(call *parse.Call) (map[string]any, error) {
 		if err == nil {
 			all[root] = value
 		}
+	}
+	if _, isInput := all["vars"]; !isInput {
+		all["vars"], _ = v.lookup("vars", "") // the map is always there
 	}
 	if loop, ok := all["loop"]; ok {
 		all["iter"] = loop

@@ -108,7 +108,7 @@ func (p place) params(call *Call, params *yamlnode.Node, at yamlnode.Pos) {
 
 // checkVariable is check for an action's own expression, which also sees its data and each input by name.
 func (p place) checkVariable(path template.Path, params *yamlnode.Node) error {
-	roots := []string{"inputs", "steps", "secrets", "workflow", "step", "context", "loop", "row", "rows", "error"}
+	roots := []string{"inputs", "steps", "secrets", "workflow", "step", "context", "loop", "row", "rows", "error", "vars"}
 	name, inputs := path[0], p.file.Inputs
 	switch {
 	case name == "inputs" || name == "steps" || name == "secrets":

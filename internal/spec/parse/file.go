@@ -12,11 +12,13 @@ import (
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
-// Catalog finds the actions that a file may use.
+// Catalog finds the actions, connectors and vars that a file may use.
 type Catalog interface {
 	// Find returns an action, or an error that suggests the nearest name.
 	Find(name string) (*action.Action, error)
 	Connectors() step.Connectors
+	// CheckVar says why vars.name cannot be read, if it cannot.
+	CheckVar(name string) error
 }
 
 // A reader turns the parsed YAML of one file into a [File]. It records each mistake and

@@ -28,6 +28,8 @@ func (t actionTable) Find(name string) (*action.Action, error) {
 
 func (actionTable) Connectors() step.Connectors { return file.Connectors() }
 
+func (actionTable) CheckVar(name string) error { return fmt.Errorf("unknown var %q", name) }
+
 var testActions = actionTable{
 	"noop": {Name: "noop", Open: true},
 	"http.get": {Name: "http.get", Output: []string{"body", "status_code"}, Params: []decl.Key{

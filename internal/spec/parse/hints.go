@@ -40,7 +40,7 @@ func (r *reader) respellStep(n *yamlnode.Node) *yamlnode.Node {
 
 var (
 	almostTemplate = regexp.MustCompile(
-		`(?:(?:^|[^$])\{\{|\$\{)\s*((?:inputs|steps|loop|secrets|workflow|rows?)\.[\w.-]+)\s*\}`)
+		`(?:(?:^|[^$])\{\{|\$\{)\s*((?:inputs|steps|loop|secrets|vars|workflow|rows?)\.[\w.-]+)\s*\}`)
 	pathKeys = []string{"path", "src", "dst", "cwd", "save_to", "file", "database"}
 )
 

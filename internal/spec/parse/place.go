@@ -48,6 +48,8 @@ func (p place) check(path template.Path) error {
 			}
 			return fmt.Errorf("unknown input %q%s", name, hint)
 		}
+	case "vars":
+		return p.catalog.CheckVar(name)
 	case "steps", "status":
 		target := p.resolve(name)
 		if target == nil {

@@ -17,7 +17,7 @@ import (
 // roots are the names with which a path may start.
 var roots = []string{
 	"inputs", "steps", "loop", "iter", "workflow", "step", "context", "secrets", "error", "row", "rows",
-	"response", "output", "cursor",
+	"response", "output", "cursor", "vars",
 }
 
 // Scope returns the value of root.name, or of the whole root if name is empty.

@@ -43,6 +43,7 @@ func Actions() []action.Action {
 		{Name: "src", Type: decl.String, Required: true, Description: "The file or folder."},
 		{Name: "dst", Type: decl.String, Required: true, Description: "Its new path, or for a file a folder to put it in."},
 		createDirs,
+		{Name: "overwrite", Type: decl.Bool, Description: "With false, fail rather than replace a file; by default true."},
 	}
 	listing := []decl.Key{
 		path, {Name: "pattern", Type: decl.String, Description: "Only names that match, such as *.csv."}, recursive,
@@ -55,8 +56,8 @@ func Actions() []action.Action {
 		params.Decoded(define("fs.read", "Reads a file.", reading, "path", "content", "encoding", "size"), decode, read),
 		params.Decoded(define("fs.write", "Replaces a file in one step.", writing, written...), decode, writer(replace)),
 		params.Decoded(define("fs.append", "Adds to the end of a file.", writing, written...), decode, writer(appendTo)),
-		params.Decoded(define("fs.copy", "Copies a file or a folder.", moving, moved...), decode, transfer(copyTree)),
-		params.Decoded(define("fs.move", "Moves a file or a folder.", moving, moved...), decode, transfer(move)),
+		params.Decoded(define("fs.copy", "Copies a file or a folder.", moving, moved...), decode, transfer(copyTree, copyNew)),
+		params.Decoded(define("fs.move", "Moves a file or a folder.", moving, moved...), decode, transfer(move, moveNew)),
 		params.Decoded(define("fs.list", "Lists a folder.", listing, "path", "entries"), decode, list),
 		params.Decoded(define("fs.stat", "Describes a file or a folder.",
 			[]decl.Key{path}, "path", "size", "modified_at", "is_dir", "permissions"), decode, stat),

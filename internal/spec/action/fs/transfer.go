@@ -19,8 +19,15 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-func transfer(do func(ctx context.Context, fence *confine.Fence, src, dst string) error) runFunc {
+type transferFunc func(ctx context.Context, fence *confine.Fence, src, dst string) error
+
+// transfer makes an action of two ways to do its work: one that replaces files, and one that refuses to.
+func transfer(replacing, sparing transferFunc) runFunc {
 	return func(ctx context.Context, call *action.Call, _ options) (any, error) {
+		do := replacing
+		if !call.Bool("overwrite", true) {
+			do = sparing
+		}
 		src, dst := call.String("src", ""), call.String("dst", "")
 		from, srcErr := call.Path(src)
 		to, dstErr := call.Path(dst)
@@ -170,10 +177,8 @@ func move(ctx context.Context, fence *confine.Fence, src, dst string) error {
 	if there, err := os.Stat(dst); err == nil && there.IsDir() {
 		return policy.Permanent(fmt.Errorf("the folder %s exists; give dst as the full new path, or delete it first", dst))
 	}
-	for _, path := range []string{src, dst} {
-		if _, err := fence.Entry("", path); err != nil {
-			return err
-		}
+	if err := checkEntries(fence, src, dst); err != nil {
+		return err
 	}
 	if info, err := os.Lstat(src); err == nil && fence != nil && confine.IsLink(info.Mode()) {
 		return linkStays(src)
@@ -187,6 +192,16 @@ func move(ctx context.Context, fence *confine.Fence, src, dst string) error {
 	}
 	_ = fsx.SyncDir(filepath.Dir(dst)) // some file systems refuse
 	return err
+}
+
+// checkEntries refuses to change a name that lies beyond the fence, wherever it leads.
+func checkEntries(fence *confine.Fence, paths ...string) error {
+	for _, path := range paths {
+		if _, err := fence.Entry("", path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func crossesDevices(err error) bool {

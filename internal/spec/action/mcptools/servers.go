@@ -12,10 +12,7 @@
 package mcptools
 
 import (
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -36,35 +33,24 @@ var (
 // and a nil *Servers has none.
 type Servers struct{ byName map[string]*server }
 
-// Load reads a settings file and starts nothing. A file that does not exist
-// names no servers. secret resolves the templates in it, each time a server starts.
-func Load(path string, secret func(name string) (string, error)) (*Servers, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(data)) == "" {
+// Read reads the value of mcp_servers, which may be nil, and starts nothing. secret
+// resolves the templates in it, each time a server starts.
+func Read(listed *yamlnode.Node, secret func(string) (string, error), problems *yamlnode.Problems) (*Servers, error) {
+	if !problems.Map(listed, "mcp_servers") {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
 	dir, err := filepath.Abs(".")
 	if err != nil {
 		return nil, err
 	}
-	var problems yamlnode.Problems
-	root := yamlnode.Parse(path, data, &problems)
-	problems.Map(root, "the settings", "mcp_servers")
 	s := &Servers{byName: map[string]*server{}}
-	if listed := root.Get("mcp_servers"); problems.Map(listed, "mcp_servers") {
-		for _, f := range listed.Fields {
-			checkName(f, &problems)
-			decodeCommand(f.Value, dir, &problems)
-			s.byName[f.Key] = &server{
-				name: f.Key, dir: dir, secret: secret, turn: make(chan struct{}, 1),
-				settings: template.CompileTree(f.Value, template.Only("secrets"), nil, &problems),
-			}
+	for _, f := range listed.Fields {
+		checkName(f, problems)
+		decodeCommand(f.Value, dir, problems)
+		s.byName[f.Key] = &server{
+			name: f.Key, dir: dir, secret: secret, turn: make(chan struct{}, 1),
+			settings: template.CompileTree(f.Value, template.Only("secrets"), nil, problems),
 		}
-	}
-	if err := problems.Err(); err != nil {
-		return nil, err
 	}
 	return s, nil
 }

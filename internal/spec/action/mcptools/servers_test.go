@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -54,11 +53,11 @@ func TestMain(m *testing.M) {
 }
 
 func load(t *testing.T, settings string, secret func(string) (string, error)) (*Servers, error) {
-	path := filepath.Join(t.TempDir(), "settings.yaml")
-	if err := os.WriteFile(path, []byte(settings), 0o600); err != nil {
-		t.Fatal(err)
+	var problems yamlnode.Problems
+	servers, err := Read(yamlnode.Parse("settings.yaml", []byte(settings), &problems).Get("mcp_servers"), secret, &problems)
+	if err == nil {
+		err = problems.Err()
 	}
-	servers, err := Load(path, secret)
 	t.Cleanup(func() { _ = servers.Close() })
 	return servers, err
 }
@@ -116,7 +115,6 @@ func TestAServerThatCannotStartIsAWarningUntilItIsCalled(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	for settings, want := range map[string]string{
-		`mcp_server: {}`:                                 `settings.yaml:1:1: unknown key "mcp_server"`,
 		`mcp_servers: {a: {args: []}}`:                   `needs "command"`,
 		`mcp_servers: {http: {command: x}}`:              "built-in",
 		`mcp_servers: {a.b: {command: x}}`:               "cannot name a server",
@@ -125,8 +123,5 @@ func TestSettings(t *testing.T) {
 		if _, err := load(t, settings, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %s", settings, err, want)
 		}
-	}
-	if servers, err := Load(filepath.Join(t.TempDir(), "absent.yaml"), nil); err != nil || servers.Names() != nil {
-		t.Errorf("no file gave %v, %v", servers, err)
 	}
 }
