@@ -128,18 +128,25 @@ func wholeFile(part string) string {
 	return part
 }
 
+var settingsKey = regexp.MustCompile(`^(mcp_servers|vars|smtp|notify|server_url):`)
+
 func TestManualYAML(t *testing.T) {
 	t.Parallel()
-	dir, args := t.TempDir(), []string{"validate"}
+	dir := t.TempDir()
+	var files, settings []string
 	for _, page := range readManual(t) {
 		for _, s := range page.in("yaml") {
 			name := fmt.Sprintf("%s-%d.yaml", strings.ReplaceAll(s.page, "/", "-"), s.line)
 			check.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(wholeFile(s.text)), 0o666))
-			if strings.HasPrefix(s.text, "mcp_servers:") {
-				args = append(args, "--settings")
+			if settingsKey.MatchString(s.text) {
+				settings = append(settings, name)
+			} else {
+				files = append(files, name)
 			}
-			args = append(args, name)
 		}
 	}
-	millrace(t, dir, args...)
+	millrace(t, dir, append([]string{"validate"}, files...)...)
+	for _, name := range settings {
+		millrace(t, dir, "validate", files[0], "--settings", name)
+	}
 }

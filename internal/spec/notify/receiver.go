@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/internal/base/httpx"
 	"github.com/millrace/millrace/internal/spec/mailer"
+	"github.com/millrace/millrace/internal/spec/secret"
 	"github.com/millrace/millrace/internal/spec/settings"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -74,7 +75,15 @@ func call(ctx context.Context, web *http.Client, hook *url.URL, news report) err
 	}
 	defer answer.Body.Close()
 	if answer.StatusCode >= http.StatusMultipleChoices {
-		return answer.Refusal()
+		return withoutPath(answer.Refusal(), hook)
 	}
 	return nil
+}
+
+// withoutPath keeps a hook's password out of the log, where a refusal repeats what was asked for.
+func withoutPath(refusal error, hook *url.URL) error {
+	var masker secret.Masker
+	masker.Add("path", strings.TrimSuffix(hook.Path, "/"))
+	masker.Add("query", hook.RawQuery)
+	return masker.Error(refusal)
 }
