@@ -128,10 +128,20 @@ func (g *guard) signIn(w http.ResponseWriter, r *http.Request) {
 		webui.SignIn(w, r, http.StatusUnauthorized)
 		return
 	}
-	http.SetCookie(w, &http.Cookie{ // with no path, it covers just where the server is mounted
-		Name: g.cookie, Value: g.session, MaxAge: sessionAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
-	})
+	g.setCookie(w, r, g.session, sessionAge)
 	w.Header().Set("Location", "./") // http.Redirect would make it absolute, without the prefix
 	w.WriteHeader(http.StatusSeeOther)
+}
+
+// signOut has the browser forget the cookie. Its route lies beside the page, so that the cookie's path is the same.
+func (g *guard) signOut(w http.ResponseWriter, r *http.Request) {
+	g.setCookie(w, r, "", -1)
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (g *guard) setCookie(w http.ResponseWriter, r *http.Request, value string, age int) {
+	http.SetCookie(w, &http.Cookie{ // with no path, it covers just where the server is mounted
+		Name: g.cookie, Value: value, MaxAge: age, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
 }

@@ -105,6 +105,7 @@ paths:
         - { name: status, in: query, description: "States, with commas between them.", schema: { type: string } }
         - { name: label, in: query, description: "name=value. A run must have all that are given.", schema: { type: array, items: { type: string } } }
         - { name: since, in: query, description: Only runs that started then or later., schema: { $ref: "#/components/schemas/Time" } }
+        - { name: until, in: query, description: Only runs that started before then. A page may then be short or empty and still have a next one., schema: { $ref: "#/components/schemas/Time" } }
         - { name: children, in: query, description: Also the runs that other runs started., schema: { type: boolean, default: false } }
         - $ref: "#/components/parameters/before"
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 50 } }
@@ -158,6 +159,7 @@ paths:
         - $ref: "#/components/parameters/id"
         - { name: steps_from, in: query, description: The number of steps to leave out., schema: { type: integer, minimum: 0, default: 0 } }
         - { name: steps_limit, in: query, schema: { type: integer, minimum: 0, maximum: 10000, default: 1000 } }
+        - { name: steps_only, in: query, description: "Page through only the steps that have failed, or whose failure was ignored.", schema: { enum: [failed, ignored] } }
       responses:
         "200": { $ref: "#/components/responses/Run" }
         default: { $ref: "#/components/responses/Failure" }
@@ -314,6 +316,52 @@ paths:
                   next: { $ref: "#/components/schemas/Next" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /api/v1/events:
+    get:
+      operationId: searchEvents
+      summary: Search the events of all runs, from the newest run, and those of each run in order
+      description: One request reads at most 200 runs and 50,000 events.
+      parameters:
+        - { name: workflow, in: query, schema: { type: string } }
+        - { name: run, in: query, schema: { type: string } }
+        - { name: kind, in: query, description: The kind of an event., schema: { type: string } }
+        - { name: status, in: query, description: How the run or the step has ended., schema: { enum: [completed, failed, cancelled, suspended, skipped] } }
+        - { name: agent, in: query, description: Who started the run., schema: { type: string } }
+        - { name: since, in: query, description: Only events of then or later., schema: { $ref: "#/components/schemas/Time" } }
+        - { name: until, in: query, description: Only events before then., schema: { $ref: "#/components/schemas/Time" } }
+        - $ref: "#/components/parameters/before"
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+      responses:
+        "200":
+          description: A page, which may be empty and still have a next one.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events]
+                properties:
+                  events: { type: array, items: { $ref: "#/components/schemas/Event" } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/agents:
+    get:
+      operationId: listAgents
+      summary: List who has started runs, defined workflows, or been asked for or given a decision
+      description: It looks at the latest 2,000 runs for who started them, and at 200 for their decisions.
+      responses:
+        "200":
+          description: The agents, the last seen first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [agents, partial]
+                properties:
+                  agents: { type: array, items: { $ref: "#/components/schemas/Agent" } }
+                  partial: { type: boolean, description: Older runs were left out. }
+        default: { $ref: "#/components/responses/Failure" }
+
   /api/v1/streams:
     get:
       operationId: listStreams
@@ -401,6 +449,15 @@ components:
               description: { type: string }
               input_schema: { type: object }
               defined_by: { type: string }
+              based_on:
+                type: object
+                description: The stored version that was edited. The new one keeps its folder, which is `workflow.dir`.
+                required: [name]
+                additionalProperties: false
+                properties: { name: { type: string }, version: { type: integer, description: By default the latest. } }
+              if_latest:
+                type: integer
+                description: Storing is a 409 unless this is still the latest version of the name. 0 expects a new name.
 
   responses:
     Failure:
@@ -460,6 +517,7 @@ components:
       required: [id]
       properties:
         id: { type: string }
+        repeated: { type: boolean, description: "Only after a start without `wait`: the run was there already." }
         warnings: { type: array, items: { type: string }, description: "Only after a fresh retry: what it does a second time." }
     RunState: { enum: [running, suspended, completed, failed, cancelled] }
     StepState: { enum: [pending, running, suspended, completed, skipped, failed, cancelled] }
@@ -523,6 +581,8 @@ components:
         queued: { type: boolean }
         steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
         steps_total: { type: integer }
+        steps_failed: { type: integer }
+        steps_ignored: { type: integer, description: The steps that are skipped because their failure was ignored. }
         decisions: { type: array, items: { $ref: "#/components/schemas/Decision" } }
         signals:
           type: array
@@ -562,6 +622,25 @@ components:
         target_agent: { type: string }
         fallback: { type: string }
         deadline: { $ref: "#/components/schemas/Time" }
+
+    Agent:
+      type: object
+      required: [id, runs, runs_total, decisions, decisions_total, answered, workflows]
+      properties:
+        id: { type: string }
+        seen_at: { $ref: "#/components/schemas/Time" }
+        runs: { type: array, description: The latest five that it has started., items: { $ref: "#/components/schemas/RunInfo" } }
+        runs_total: { type: integer }
+        decisions:
+          type: array
+          description: Up to 20 open ones that are meant for it, or that its runs ask.
+          items:
+            allOf: [$ref: "#/components/schemas/Decision"]
+            required: [run, workflow]
+            properties: { run: { type: string }, workflow: { type: string } }
+        decisions_total: { type: integer }
+        answered: { type: integer, description: How many decisions it has made. }
+        workflows: { type: array, description: Those of which it has defined a version., items: { type: string } }
 
     Event:
       type: object

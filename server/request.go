@@ -82,6 +82,28 @@ func (r *request) time(name string) time.Time {
 	return t
 }
 
+// period returns the parameters since and until, of which either may be zero.
+func (r *request) period() (since, until time.Time) {
+	since, until = r.time("since"), r.time("until")
+	if !until.IsZero() && until.Before(since) {
+		r.mistake("until", "a time after since", r.query.Get("until"))
+	}
+	return since, until
+}
+
+// oneOf returns a parameter that is one of the choices, or is left out.
+func oneOf[T ~string](r *request, name string, choices []T) T {
+	given := T(strings.Join(r.query[name], ","))
+	if given != "" && !slices.Contains(choices, given) {
+		names := make([]string, len(choices))
+		for i, choice := range choices {
+			names[i] = string(choice)
+		}
+		r.mistake(name, "one of "+strings.Join(names, ", "), string(given))
+	}
+	return given
+}
+
 // bodyOf decodes a JSON object. An empty body stands for one with no keys.
 func bodyOf[T any](r *request) (body T, err error) {
 	if r.ContentLength == 0 {

@@ -33,10 +33,10 @@ var routes = []route{
 
 	{
 		"GET", api + "/runs",
-		[]string{"workflow", "status", "label", "since", "children", "before", "limit"}, (*Server).listRuns,
+		[]string{"workflow", "status", "label", "since", "until", "children", "before", "limit"}, (*Server).listRuns,
 	},
 	{"POST", api + "/runs", []string{"wait"}, (*Server).start},
-	{"GET", api + "/runs/{id}", []string{"steps_from", "steps_limit"}, (*Server).showRun},
+	{"GET", api + "/runs/{id}", []string{"steps_from", "steps_limit", "steps_only"}, (*Server).showRun},
 	{"GET", api + "/runs/{id}/events", []string{"after", "limit"}, (*Server).events},
 	{"GET", api + "/runs/{id}/streams", nil, (*Server).runStreams},
 	{"GET", api + "/runs/{id}/graph", []string{"format"}, (*Server).drawRun},
@@ -47,6 +47,11 @@ var routes = []route{
 	{"POST", api + "/runs/{id}/resume", nil, steering((*Server).resume)},
 	{"POST", api + "/runs/{id}/cancel", nil, steering((*Server).cancel)},
 	{"GET", api + "/decisions", []string{"before", "limit"}, (*Server).listDecisions},
+	{
+		"GET", api + "/events",
+		[]string{"workflow", "run", "kind", "status", "agent", "since", "until", "before", "limit"}, (*Server).searchEvents,
+	},
+	{"GET", api + "/agents", nil, (*Server).listAgents},
 	{"GET", api + "/streams", nil, (*Server).listStreams},
 
 	{"GET", api + "/schedules", nil, (*Server).listSchedules},
@@ -85,6 +90,7 @@ func (s *Server) newMux() *http.ServeMux {
 	pages := webui.Handler()
 	mux.Handle("GET /{$}", pages)
 	mux.Handle("GET /assets/", pages)
+	mux.HandleFunc("POST /sign-out", s.guard.signOut)
 	mux.Handle("/mcp", s.mcp.Streamable())
 	mux.Handle("/sse", s.mcp.SSE())
 	if s.metrics != nil {

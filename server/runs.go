@@ -3,7 +3,6 @@ package server
 import (
 	"encoding/json"
 	"errors"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,10 +11,7 @@ import (
 	"github.com/millrace/millrace/workflow"
 )
 
-const (
-	usualPage    = 50
-	maxStepsPage = 10_000
-)
+const usualPage = 50
 
 var runStates = []workflow.State{
 	workflow.Running, workflow.Suspended, workflow.Completed, workflow.Failed, workflow.Cancelled,
@@ -28,11 +24,11 @@ type runID struct {
 func (s *Server) runOf(r *request) *workflow.Run { return s.service.Engine.Run(r.PathValue("id")) }
 
 func (s *Server) listRuns(w http.ResponseWriter, r *request) error {
-	limit := r.count("limit", usualPage, 1, maxPage)
+	since, until := r.period()
 	filter := workflow.Filter{
-		Workflow: r.query.Get("workflow"), Since: r.time("since"),
+		Workflow: r.query.Get("workflow"), Since: since,
 		Children: r.flag("children"), Before: r.query.Get("before"),
-		Labels: map[string]string{}, Limit: limit + 1, // to know whether there are more
+		Labels: map[string]string{}, Limit: r.count("limit", usualPage, 1, maxPage),
 	}
 	for state := range strings.FieldsFuncSeq(strings.Join(r.query["status"], ","), func(c rune) bool { return c == ',' }) {
 		if !slices.Contains(runStates, workflow.State(state)) {
@@ -50,18 +46,14 @@ func (s *Server) listRuns(w http.ResponseWriter, r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	runs, err := s.service.Runs(r.Context(), filter)
+	runs, next, err := s.service.RunsUntil(r.Context(), filter, until)
 	if err != nil {
 		return err
 	}
-	page := struct {
+	return reply(w, http.StatusOK, struct {
 		Runs []workflow.RunInfo `json:"runs"`
 		Next string             `json:"next,omitempty"`
-	}{Runs: runs}
-	if len(runs) > limit {
-		page.Runs, page.Next = runs[:limit], runs[limit-1].ID
-	}
-	return reply(w, http.StatusOK, page)
+	}{runs, next})
 }
 
 func (s *Server) start(w http.ResponseWriter, r *request) error {
@@ -80,8 +72,10 @@ func (s *Server) start(w http.ResponseWriter, r *request) error {
 		return badRequest(`name the workflow to start, as in {"workflow": "orders"}`)
 	}
 	var opts []workflow.StartOption
+	var repeated bool
 	if body.ID != nil { // an empty one is refused, as it would run the work twice
 		opts = append(opts, workflow.ID(*body.ID))
+		repeated = !wait && s.hasRun(r, *body.ID)
 	}
 	run, err := s.service.Start(r.Context(), service.Launch{
 		Workflow: body.Workflow, Version: body.Version, Inputs: body.Inputs, Labels: body.Labels,
@@ -90,7 +84,10 @@ func (s *Server) start(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if !wait {
-		return reply(w, http.StatusCreated, runID{run.ID()})
+		return reply(w, http.StatusCreated, struct {
+			runID
+			Repeated bool `json:"repeated,omitempty"`
+		}{runID{run.ID()}, repeated})
 	}
 	ctx, cancel := s.whileOpen(r.Request)
 	defer cancel()
@@ -101,26 +98,16 @@ func (s *Server) start(w http.ResponseWriter, r *request) error {
 	return replyStatus(w, r, run)
 }
 
-func (s *Server) showRun(w http.ResponseWriter, r *request) error {
-	return replyStatus(w, r, s.runOf(r))
+// hasRun reads no further than the run's first event.
+func (s *Server) hasRun(r *request, id string) bool {
+	for _, err := range s.service.Engine.Run(id).Events(r.Context()) {
+		return err == nil
+	}
+	return false
 }
 
-func replyStatus(w http.ResponseWriter, r *request, run *workflow.Run) error {
-	from := r.count("steps_from", 0, 0, math.MaxInt32)
-	limit := r.count("steps_limit", maxPage, 0, maxStepsPage)
-	if r.err != nil {
-		return r.err
-	}
-	status, err := run.Status(r.Context())
-	if err != nil {
-		return err
-	}
-	total := len(status.Steps)
-	status.Steps = status.Steps[min(from, total):min(from+limit, total)]
-	return reply(w, http.StatusOK, struct {
-		*workflow.Status
-		StepsTotal int `json:"steps_total"`
-	}{status, total})
+func (s *Server) showRun(w http.ResponseWriter, r *request) error {
+	return replyStatus(w, r, s.runOf(r))
 }
 
 func (s *Server) drawRun(w http.ResponseWriter, r *request) error {

@@ -108,6 +108,9 @@ func (s *Server) define(w http.ResponseWriter, r *request) error {
 
 func (s *Server) validate(w http.ResponseWriter, r *request) error {
 	draft, err := bodyOf[service.Draft](r)
+	if err == nil {
+		draft, err = s.service.Locate(r.Context(), draft)
+	}
 	if err != nil {
 		return err
 	}

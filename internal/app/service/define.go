@@ -29,6 +29,42 @@ type Draft struct {
 	Description string          `json:"description"`
 	InputSchema json.RawMessage `json:"input_schema"`
 	By          string          `json:"defined_by"`
+	// BasedOn names the stored version that was edited. The draft keeps its folder, which is `workflow.dir`.
+	BasedOn *Version `json:"based_on"`
+	// IfLatest refuses the draft unless this is still the latest version of its name, or 0 and there is none.
+	IfLatest *int `json:"if_latest"`
+
+	base *compile.Workflow // that of BasedOn, once it is located
+}
+
+// A Version names one version of a stored workflow.
+type Version struct {
+	Name    string `json:"name"`
+	Version int    `json:"version"`
+}
+
+// Locate finds the version that a draft is based on, so that Check reads the draft in that one's folder.
+func (s *Service) Locate(ctx context.Context, d Draft) (Draft, error) {
+	if d.BasedOn == nil || d.base != nil {
+		return d, nil
+	}
+	base, err := s.Workflow(ctx, d.BasedOn.Name, d.BasedOn.Version)
+	if err == nil {
+		d.base = base.File
+	}
+	return d, err
+}
+
+// pathOf returns where a draft would lie if it were a file.
+func (s *Service) pathOf(d Draft) string {
+	file := cmp.Or(d.Name, unnamed) + ".yaml"
+	switch {
+	case d.base == nil:
+		return filepath.Join(s.Dir, file)
+	case d.base.File.Name == d.Name:
+		return d.base.Path
+	}
+	return filepath.Join(filepath.Dir(d.base.Path), file)
 }
 
 // unnamed stands for a name in the messages about a draft that has none.
@@ -40,7 +76,7 @@ func (s *Service) Check(d Draft) (*compile.Workflow, error) {
 		return nil, fault.Invalid.Errorf("%.40q cannot be a workflow's name; "+
 			"use up to 200 bytes without slashes or control characters", d.Name)
 	}
-	path := filepath.Join(s.Dir, cmp.Or(d.Name, unnamed)+".yaml")
+	path := s.pathOf(d)
 	text, err := d.text(filepath.Base(path))
 	if err != nil {
 		return nil, fault.Invalid.Mark(err)
@@ -104,6 +140,10 @@ func isWholeFile(root *yamlnode.Node) bool {
 
 // Define stores a draft as the next version of its name, unless it is the latest already.
 func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
+	d, err := s.Locate(ctx, d)
+	if err != nil {
+		return nil, err
+	}
 	w, err := s.Check(d)
 	switch {
 	case err != nil:
@@ -114,11 +154,33 @@ func (s *Service) Define(ctx context.Context, d Draft) (*Workflow, error) {
 		d.Name = w.File.Name
 		return s.Define(ctx, d)
 	}
+	if d.IfLatest != nil {
+		if err := s.checkLatest(ctx, w, *d.IfLatest); err != nil {
+			return nil, err
+		}
+	}
 	version, err := s.Engine.Define(ctx, w.Public(), workflow.DefinedBy(d.By))
 	if err != nil {
 		return nil, err
 	}
 	return s.Workflow(ctx, w.File.Name, version)
+}
+
+// checkLatest refuses to store w over a version that its author has not seen.
+// One that is the same as w is no clash, so a client can repeat a request whose answer it lost.
+func (s *Service) checkLatest(ctx context.Context, w *compile.Workflow, expected int) error {
+	versions, err := s.Engine.Definitions(ctx, w.File.Name)
+	if err != nil || len(versions) == expected {
+		return err
+	}
+	if len(versions) > 0 {
+		latest, err := s.Loader.Restore(versions[len(versions)-1].Source)
+		if err == nil && latest.Path == w.Path && latest.Text() == w.Text() {
+			return nil
+		}
+	}
+	return fault.Conflict.Errorf("the latest version of %q is %d, not %d; look at that one, and then give it as if_latest",
+		w.File.Name, len(versions), expected)
 }
 
 // Tree returns the file that the lines of the draft's problems refer to, less

@@ -1,19 +1,23 @@
 // The shell around the pages: routes, navigation and the state of the connection.
-import { get } from './lib/api.js';
+import { get, signOut } from './lib/api.js';
 import { h, patch } from './lib/dom.js';
 import { Page } from './lib/page.js';
 import { Poll } from './lib/poll.js';
+import { agentsPage } from './pages/agents.js';
 import { decisionsPage } from './pages/decisions.js';
 import { definePage } from './pages/define.js';
+import { eventsPage } from './pages/events.js';
 import { runPage } from './pages/run.js';
 import { runsPage } from './pages/runs.js';
 import { schedulesPage } from './pages/schedules.js';
 import { workflowPage } from './pages/workflow.js';
 import { workflowsPage } from './pages/workflows.js';
+import { reportConnection, watchConnection } from './parts/connection.js';
+import { toast } from './parts/dialogs.js';
 import { empty } from './parts/notes.js';
 import { themeButton } from './parts/theme.js';
 
-const SECTIONS = ['Runs', 'Decisions', 'Workflows', 'Schedules'];
+const SECTIONS = ['Runs', 'Decisions', 'Workflows', 'Schedules', 'Agents', 'Events'];
 const ROUTES = [
   [/^(?:#\/?|#\/runs)?$/, 'Runs', runsPage],
   [/^#\/runs\/(.+)$/, 'Runs', runPage],
@@ -22,6 +26,8 @@ const ROUTES = [
   [/^#\/workflows\/(.+)$/, 'Workflows', workflowPage],
   [/^#\/define$/, 'Workflows', definePage],
   [/^#\/schedules$/, 'Schedules', schedulesPage],
+  [/^#\/agents$/, 'Agents', agentsPage],
+  [/^#\/events$/, 'Events', eventsPage],
   [/^/, '', () => ({ title: 'Not found', view: () => empty('Not found', 'There is no page at this address.') })],
 ];
 
@@ -37,27 +43,22 @@ function drawHeader() {
     h('button.skip', { onclick: () => main.focus() }, 'Skip to content'),
     h('a.brand', { href: '#/runs' }, h('img', { src: 'assets/wheel.svg', alt: '', width: 26, height: 26 }), 'Millrace'),
     h('nav', { 'aria-label': 'Sections' }, SECTIONS.map(link)),
-    themeButton());
+    themeButton(),
+    h('button.quiet', { onclick: leave }, 'Sign out'));
 }
 
-/** Shows an error that concerns every page, and reports whether this was one. */
-function connection(error) {
-  let notice;
-  if (error?.status === 401) {
-    notice = h('p', null, h('strong', null, 'You are signed out. '), 'This page is no longer updated. ',
-      h('a', { href: './', target: '_blank' }, 'Sign in from a new tab'), ', and it will carry on.');
-  } else if ([0, 502, 504].includes(error?.status)) {
-    notice = h('p', null, h('strong', null, 'Connection lost. '), 'What you see may be out of date. Trying again…');
-  }
-  patch(document.getElementById('connection'), notice);
-  document.body.classList.toggle('offline', Boolean(notice));
-  return Boolean(notice);
+function leave() {
+  signOut().then(() => location.reload(), (error) => (error.status === 401 ? location.reload() : toast(error.message)));
 }
 
 const badge = new Poll(async (signal) => {
   const { decisions, next } = await get('decisions?limit=50', signal);
   waiting = decisions.length ? `${decisions.length}${next ? '+' : ''}` : '';
-}, drawHeader, () => 5000);
+}, (error) => {
+  // A page such as the editor asks nothing of its own that would show this.
+  reportConnection('session', error?.status === 401 ? error : null);
+  drawHeader();
+}, () => 5000);
 
 function decoded(part = '') {
   try {
@@ -72,7 +73,7 @@ function route() {
   const [pattern, name, open] = ROUTES.find(([candidate]) => candidate.test(path));
   page?.close();
   section = name;
-  page = new Page(location.hash, (opened) => open(opened, decoded(path.match(pattern)[1])), { connection, changed: () => badge.now() });
+  page = new Page(location.hash, (opened) => open(opened, decoded(path.match(pattern)[1])), () => badge.now());
   drawHeader();
   badge.now();
 }
@@ -85,3 +86,4 @@ addEventListener('hashchange', () => {
 });
 if (!location.hash) history.replaceState(null, '', '#/runs');
 route();
+watchConnection(() => page.refresh());

@@ -87,7 +87,8 @@ function update(node, view) {
     if (name !== 'key' && before?.props[name] !== view.props[name]) setProp(node, name, view.props[name]);
   }
   shown.set(node, view);
-  patchChildren(node, view.children);
+  // A text area's child is only its first text. To change it would disturb the caret and the undo history.
+  if (!before || view.tag !== 'textarea') patchChildren(node, view.children);
 }
 
 function setProp(element, name, value) {

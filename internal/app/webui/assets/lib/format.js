@@ -36,6 +36,24 @@ function time(iso, text) {
 
 export const clock = (iso) => time(iso, timeOfDay.format(new Date(iso)));
 
+const calendars = new Map();
+
+function calendar(timeZone) {
+  if (!calendars.has(timeZone)) {
+    calendars.set(timeZone, new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23', timeZone }));
+  }
+  return calendars.get(timeZone);
+}
+
+/** The date and the clock time, in a zone or else the browser's. */
+export function dated(iso, zone) {
+  try {
+    return time(iso, calendar(zone).format(new Date(iso)));
+  } catch {
+    return time(iso, iso); // the browser does not know the zone, and this text names its offset
+  }
+}
+
 /** "3 min ago" or "in 2 h", with the full time on hover. */
 export function relative(iso) {
   const ahead = (Date.parse(iso) - Date.now()) / 1000;

@@ -86,7 +86,8 @@ export function checked(text, field) {
   try {
     JSON.parse(text);
   } catch (error) {
-    throw new Error(`${field} must be JSON, with text in double quotes: ${error.message}`);
+    const [place] = error.message.match(/line \d+ column \d+/) ?? [];
+    throw new Error(`${field} must be JSON, with text in double quotes and every bracket closed.${place ? ` Look at ${place}.` : ''}`);
   }
   return text.trim();
 }

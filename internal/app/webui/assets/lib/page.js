@@ -1,8 +1,13 @@
-import { withQuery } from './api.js';
+import { isUnanswered, withQuery } from './api.js';
 import { h, patch } from './dom.js';
+import { enterPlace, leavePlace, returnTo } from './place.js';
 import { Poll } from './poll.js';
 import { empty, errorNote } from '../parts/notes.js';
+import { reportConnection } from '../parts/connection.js';
 import { toast } from '../parts/dialogs.js';
+
+/** Milliseconds for which a button that has just changed ignores clicks, such as the second of a double click. */
+export const SETTLING = 600;
 
 /**
  * What a module in pages/ returns.
@@ -19,23 +24,28 @@ export class Page {
   #path;
   #screen;
   #poll;
-  #shell;
+  #onChange;
+  #place;
   #loaded = false;
   #closed = false;
   #error = null;
   #busy = new Set();
   #failures = new Map();
-  #unfolded = new Set();
+  #unfolded;
 
   /**
    * @param {string} hash
    * @param {(page: Page) => Screen} open
-   * @param {{connection: (error: Error|null) => boolean, changed: () => void}} shell
+   * @param {() => void} onChange is called after each action that has succeeded
    */
-  constructor(hash, open, shell) {
+  constructor(hash, open, onChange) {
     const [path, query] = hash.split('?');
     this.#path = path;
-    this.#shell = shell;
+    this.#onChange = onChange;
+    this.#place = enterPlace();
+    this.#unfolded = new Set(this.#place?.unfolded);
+    this.#main.oninput = ({ target }) => this.#forgive(target.name);
+    reportConnection('page', null);
     /** @type {Record<string, string>} */
     this.query = Object.fromEntries(new URLSearchParams(query));
     this.#screen = open(this);
@@ -46,15 +56,17 @@ export class Page {
   }
 
   #settle(error) {
-    const reported = this.#shell.connection(error);
-    this.#error = reported && this.#loaded ? null : error;
+    const isFirst = !this.#loaded && !error;
+    reportConnection('page', this.#loaded ? error : null);
+    this.#error = error;
     this.#loaded ||= !error;
     this.draw();
+    if (isFirst && this.#place) returnTo(this.#place);
   }
 
   draw() {
     if (this.#closed) return;
-    if (this.#loaded) patch(this.#main, errorNote(this.#error), h('div.page', null, this.#screen.view()));
+    if (this.#loaded) patch(this.#main, h('div.page', null, this.#screen.view()));
     else if (!this.#error) patch(this.#main, h('p.loading', { role: 'status' }, 'Loading…'));
     else {
       const { status, message } = this.#error;
@@ -71,14 +83,27 @@ export class Page {
   close() {
     this.#closed = true;
     this.#poll.stop();
+    leavePlace(this.#unfolded);
   }
 
-  /** Changes the query in the address and loads again, keeping the page as it is. */
-  setQuery(changes) {
+  /**
+   * Changes the query in the address and loads again, keeping the page as it is.
+   * @param {{replace?: boolean, trail?: string[]}} [options] whether Back passes over this, and the new `trail`
+   */
+  setQuery(changes, { replace = false, trail = [] } = {}) {
     Object.assign(this.query, changes);
     const hash = withQuery(this.#path, this.query);
-    if (hash !== location.hash) history.pushState(null, '', hash);
+    if (hash !== location.hash) {
+      leavePlace(this.#unfolded);
+      history[replace ? 'replaceState' : 'pushState']({ trail }, '', hash);
+      enterPlace();
+    }
     return this.refresh();
+  }
+
+  /** The cursors of the pages of a list that were turned to get here. */
+  get trail() {
+    return history.state?.trail ?? [];
   }
 
   /** Opens another page, unless the user has left this one meanwhile. */
@@ -91,8 +116,9 @@ export class Page {
    * at a time, announces the text that it returns, and keeps its error for `failure`.
    * @param {string} name
    * @param {(event: Event) => Promise<string|void>} action
+   * @param {{toggles?: boolean}} [options] whether the action puts another in its button's place
    */
-  act(name, action) {
+  act(name, action, { toggles = false } = {}) {
     return async (event) => {
       event.preventDefault();
       if (this.#busy.has(name)) return;
@@ -102,22 +128,49 @@ export class Page {
       control.setAttribute('aria-busy', 'true');
       try {
         toast(await action(event));
-        this.#shell.changed();
+        this.#onChange();
+        this.draw();
       } catch (error) {
-        this.#failures.set(name, error);
+        toast('');
+        this.setFailure(name, error);
       }
-      this.draw();
-      await this.refresh();
+      const refreshed = this.refresh();
+      // The button must not stay busy for as long as a server hangs.
+      if (!isUnanswered(this.errorOf(name) ?? {})) await refreshed;
       // The refresh may have taken away the place where the error was shown.
       if (this.#failures.has(name) && !control.isConnected) toast(this.#failures.get(name).message);
+      if (toggles) await new Promise((resolve) => setTimeout(resolve, SETTLING));
       control.removeAttribute('aria-busy');
       this.#busy.delete(name);
     };
   }
 
-  /** Shows why the last action of that name failed, if it did. */
+  /** Records why an action has failed, or that it has not, and goes to the first field at fault. */
+  setFailure(name, error) {
+    if (error) this.#failures.set(name, error);
+    else this.#failures.delete(name);
+    this.draw();
+    if (error?.fields) this.#main.querySelector(':is(input, select, textarea)[aria-invalid]')?.focus();
+  }
+
+  errorOf(name) {
+    return this.#failures.get(name);
+  }
+
+  /** Shows why the last action of that name failed, if it did and no field says so. */
   failure(name) {
-    return errorNote(this.#failures.get(name));
+    const error = this.errorOf(name);
+    return error?.message ? errorNote(error) : undefined;
+  }
+
+  /** Returns what is wrong with each field of an action's form, by the name of its control. */
+  faults(name) {
+    return (control) => this.errorOf(name)?.fields?.get(control);
+  }
+
+  #forgive(control) {
+    const forgiven = [...this.#failures.values()].filter((error) => error.fields?.delete(control));
+    if (forgiven.length) this.draw();
   }
 
   /**

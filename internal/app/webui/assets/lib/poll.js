@@ -8,6 +8,8 @@ export class Poll {
   #load;
   #done;
   #interval;
+  #patience;
+  #steady;
   #timer;
   #current;
   #onVisibility = () => (document.hidden ? this.#pause() : this.now());
@@ -16,8 +18,11 @@ export class Poll {
    * @param {(signal: AbortSignal) => Promise<void>} load
    * @param {(error: Error|null) => void} done is called after each load
    * @param {() => number} interval in milliseconds
+   * @param {{patience?: number, steady?: boolean}} [options] how long a load may take, and whether a slow one leaves the interval as it is
    */
-  constructor(load, done, interval) {
+  constructor(load, done, interval, { patience = PATIENCE, steady = false } = {}) {
+    this.#patience = patience;
+    this.#steady = steady;
     this.#load = load;
     this.#done = done;
     this.#interval = interval;
@@ -29,13 +34,14 @@ export class Poll {
     this.#pause();
     const current = (this.#current = new AbortController());
     const began = performance.now();
-    this.#timer = setTimeout(() => current.abort(), PATIENCE);
+    this.#timer = setTimeout(() => current.abort(), this.#patience);
     const error = await this.#load(current.signal).then(() => null, (failure) => failure);
     if (current !== this.#current) return;
     this.#pause();
     this.#done(error);
     // A huge run is asked for less often: watching must not slow it down.
-    const rest = error ? 2000 : Math.max(this.#interval(), 4 * (performance.now() - began));
+    const toll = this.#steady ? 0 : 4 * (performance.now() - began);
+    const rest = error ? 2000 : Math.max(this.#interval(), toll);
     if (!document.hidden) this.#timer = setTimeout(() => this.now(), Math.min(rest, 30_000));
   }
 

@@ -1,8 +1,9 @@
-import { get, path } from '../lib/api.js';
+import { get, path, withQuery } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clip, count, relative, took } from '../lib/format.js';
+import { clip, count, dated, took } from '../lib/format.js';
+import { advisesFreshRetry, forPage } from '../lib/wording.js';
 import { Attempts } from '../parts/attempts.js';
-import { decisionCard } from '../parts/decision.js';
+import { DecisionBoard } from '../parts/decision.js';
 import { toast } from '../parts/dialogs.js';
 import { Events } from '../parts/events.js';
 import { Graph } from '../parts/graph.js';
@@ -29,11 +30,12 @@ export function runPage(page, id) {
   const streams = new Streams(page);
   const events = new Events(page, id);
   const attempts = new Attempts(id);
+  const decisions = new DecisionBoard(page, MOST_WAITS);
   let run;
 
   async function load(signal) {
-    const from = Number(page.query.from) || 0;
-    const status = await get(path`runs/${id}?steps_from=${from}&steps_limit=${STEPS_PER_PAGE}`, signal);
+    const steps = { steps_from: Number(page.query.from), steps_limit: STEPS_PER_PAGE, steps_only: page.query.only };
+    const status = await get(withQuery(path`runs/${id}`, steps), signal);
     const retried = status.steps.some((step) => step.attempts > 1 || (step.error && !isFinished(step.status)));
     const settled = status.ended_at && status.ended_at === run?.ended_at;
     await Promise.all([
@@ -43,6 +45,7 @@ export function runPage(page, id) {
       settled || graph.tooLarge || get(path`runs/${id}/graph?format=svg`, signal).then((answer) => graph.set(answer.graph)),
     ]);
     run = status;
+    decisions.set(isFinished(run.status) ? [] : run.decisions.map((decision) => ({ ...decision, run: id })));
   }
 
   // A job's last report says "failed" if it was cancelled, and "running" if a crash came after it.
@@ -57,13 +60,15 @@ export function runPage(page, id) {
     const state = stateOf(run);
     const section = (title, body) => h('section.card.folded', null, page.fold(title, h('summary', null, h('h2', null, title)), body));
     return [
-      heading([run.workflow, ' ', h('span', { role: 'status' }, badge(state))], facts(run), runButtons(page, run, streams.size > 0)),
+      heading([run.workflow, ' ', h('span', { role: 'status' }, badge(state))], facts(run),
+        runButtons(page, run, streams.size > 0 || advisesFreshRetry(run.error?.message))),
       page.failure('steer'),
+      decisions.view(), // above all that grows as the run goes on
       explanation(run, reveal),
       h('div.columns', { class: (graph.width > WIDEST_SIDE_GRAPH || graph.tooLarge) && 'single' },
         h('div.drawing', { class: state }, card('Graph', null, graph.view())),
         h('div.stack', null,
-          waits(page, run),
+          signals(page, run),
           streams.size > 0 && streams.view(streamState),
           run.outputs && run.outputs !== '{}' && h('section.card.body.outputs', null, jsonBlock('Outputs', run.outputs)),
           timeline(page, run, attempts))),
@@ -81,7 +86,7 @@ export function runPage(page, id) {
 function facts(run) {
   return h('div.facts', null,
     h('code', null, run.id),
-    h('span', null, 'started ', relative(run.started_at)),
+    h('span', null, 'started ', dated(run.started_at)),
     h('span', null, run.ended_at ? `took ${took(run)}` : `${took(run)} so far`),
     run.parent && h('a', { href: path`#/runs/${run.parent}` }, 'Parent run'),
     h('a', { href: path`#/runs?workflow=${run.workflow}` }, 'Runs of this workflow'),
@@ -95,15 +100,14 @@ function explanation(run, reveal) {
   if (run.status === 'cancelled' || !run.error?.message) return false;
   const { step, message } = run.error;
   return h('p.note.failed', null,
-    step && h('b', null, 'Failed at ', h('button.link', { onclick: () => reveal(step) }, step), ': '), clip(message, 2000));
+    step && h('b', null, 'Failed at ', h('button.link', { onclick: () => reveal(step) }, step), ': '), clip(forPage(message), 2000));
 }
 
-function waits(page, run) {
+function signals(page, run) {
   if (isFinished(run.status)) return [false];
-  const hidden = Math.max(run.decisions.length - MOST_WAITS, 0) + Math.max(run.signals.length - MOST_WAITS, 0);
+  const hidden = run.signals.length - MOST_WAITS;
   return [
-    run.decisions.slice(0, MOST_WAITS).map((decision) => decisionCard(page, { ...decision, run: run.id })),
     run.signals.slice(0, MOST_WAITS).map((signal) => signalCard(page, signal)),
-    hidden > 0 && h('p.hint', null, `${count(hidden)} more will appear as these are answered.`),
+    hidden > 0 && h('p.hint', null, `${count(hidden)} more will appear as these are sent.`),
   ];
 }

@@ -1,9 +1,10 @@
 import { get, path, post, withQuery } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { relative } from '../lib/format.js';
+import { atField, refuseAny } from '../lib/form.js';
+import { dated } from '../lib/format.js';
 import { field, input, select } from '../parts/controls.js';
 import { Graph } from '../parts/graph.js';
-import { inputFields, readInputs } from '../parts/inputs.js';
+import { InputsForm } from '../parts/inputs.js';
 import { card, heading } from '../parts/notes.js';
 import { textBlock } from '../parts/value.js';
 
@@ -15,7 +16,7 @@ import { textBlock } from '../parts/value.js';
  */
 export function workflowPage(page, name) {
   const graph = new Graph();
-  let workflow;
+  let workflow, inputs;
 
   // The version that was opened stays, so that a new one cannot change a form that is being filled in.
   async function load(signal) {
@@ -24,22 +25,25 @@ export function workflowPage(page, name) {
     if (found.version !== workflow?.version && !found.problem) {
       graph.set((await get(withQuery(path`workflows/${name}/graph`, { version: found.version, format: 'svg' }), signal)).graph);
     }
+    if (found.version !== workflow?.version) inputs = new InputsForm(page, 'start', found.input_schema);
     workflow = found;
   }
 
   const start = page.act('start', async ({ target: form }) => {
-    const { id } = await post('runs', {
+    refuseAny(inputs.faults());
+    const { id, repeated } = await post('runs', {
       workflow: name,
       version: workflow.version || undefined,
       id: form.elements['run-id'].value || undefined,
-      inputs: readInputs(form, workflow.input_schema),
-    });
+      inputs: inputs.read(),
+    }).catch(inputs.blame).catch(atField({ 'run-id': /\bid\b/ }));
     page.go(path`#/runs/${id}`);
+    return repeated && `The run ${id} was there already, so no new one has started`;
   });
 
   const startForm = () => h('form.body.stack', { key: workflow.version, onsubmit: start },
-    inputFields(workflow.input_schema),
-    field(['Run id', h('small', null, 'optional')], input({ name: 'run-id' }), 'Starting twice with one id gives one run.'),
+    inputs.view(),
+    field(['Run id', h('small', null, 'optional')], input({ name: 'run-id' }), 'Starting twice with one id gives one run.', page.faults('start')('run-id')),
     page.failure('start'),
     h('div', null, h('button.primary', null, 'Start run')));
 
@@ -53,7 +57,7 @@ export function workflowPage(page, name) {
   function view() {
     const { description, defined_at, defined_by, problem, text, version } = workflow;
     const about = [description && h('p', null, description), h('div.facts', null,
-      h('span', null, defined_at ? ['defined ', relative(defined_at), defined_by && ` by ${defined_by}`] : 'registered by the program'),
+      h('span', null, defined_at ? ['defined ', dated(defined_at), defined_by && ` by ${defined_by}`] : 'registered by the program'),
       h('a', { href: path`#/runs?workflow=${name}` }, 'Its runs'),
       !problem && h('a', { href: path`#/schedules?workflow=${name}` }, 'Schedule it'))];
     return [

@@ -1,6 +1,6 @@
 import { get, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clip, relative } from '../lib/format.js';
+import { clip, dated } from '../lib/format.js';
 import { table } from '../parts/controls.js';
 import { empty, heading } from '../parts/notes.js';
 
@@ -21,7 +21,7 @@ export function workflowsPage() {
     ['Name', ({ name }) => h('a.cover', { href: path`#/workflows/${name}` }, name), 'lead'],
     ['Version', ({ version }) => h('span.tag', null, version ? `v${version}` : 'in the program'), 'corner'],
     ['Description', about, 'wide'],
-    ['Defined', ({ defined_at }) => defined_at && relative(defined_at), 'number'],
+    ['Defined', ({ defined_at }) => defined_at && dated(defined_at), 'number'],
   ]);
   const nothing = () => empty('No workflows yet', ['Paste a workflow file, or store one with ', h('code', null, 'millrace define FILE'), '.']);
   const view = () => [

@@ -1,8 +1,11 @@
 // Form fields, tables and paging.
 import { h } from '../lib/dom.js';
 
-export function field(label, control, hint) {
-  return h('label.field', null, h('span.name', null, label), control, hint && h('span.hint', null, hint));
+/** @param {string} [fault] says what is wrong with the control's value */
+export function field(label, control, hint, fault) {
+  const marked = fault ? { ...control, props: { ...control.props, 'aria-invalid': 'true' } } : control;
+  return h('label.field', null, h('span.name', null, label), marked,
+    fault && h('span.fault', { role: 'alert' }, fault), hint && h('span.hint', null, hint));
 }
 
 /** A one-line input that a phone's keyboard does not correct. */
@@ -53,6 +56,12 @@ export function pager(position, buttons) {
 
 /** Pages through a list that the API gives newest first, by `before` and `next`. */
 export function cursorPager(page, next) {
-  const turn = (before) => () => page.setQuery({ before }).then(() => scrollTo(0, 0));
-  return pager('', { Newest: page.query.before && turn(''), Older: next && turn(next) });
+  const { trail, query: { before = '' } } = page;
+  const turn = (to, trail) => () => page.setQuery({ before: to }, { trail }).then(() => scrollTo(0, 0));
+  // An address that was shared has no trail, so the newer page is the first.
+  return pager('', {
+    Newest: before && turn('', []),
+    Newer: before && turn(trail.at(-1) ?? '', trail.slice(0, -1)),
+    Older: next && turn(next, [...trail, before]),
+  });
 }

@@ -3,11 +3,10 @@ import { clip } from '../lib/format.js';
 
 let toastTimer;
 
-/** Says for a few seconds what has just been done. */
+/** Says for a few seconds what has just been done. No text takes the last one away. */
 export function toast(text) {
-  if (!text) return;
   const region = document.getElementById('toast');
-  patch(region, h('p', null, clip(text, 300)));
+  patch(region, text && h('p', null, clip(text, 300)));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => patch(region), 5000);
 }

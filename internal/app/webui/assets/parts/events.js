@@ -1,7 +1,9 @@
 import { get, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clip, clock, count } from '../lib/format.js';
+import { clip, clock, count, dated } from '../lib/format.js';
+import { forPage } from '../lib/wording.js';
 import { pager } from './controls.js';
+import { isIgnored } from './status.js';
 import { jsonBlock, textBlock } from './value.js';
 
 const PER_PAGE = 100;
@@ -45,22 +47,26 @@ export class Events {
       this.#page.refresh();
     };
     return [
-      h('div.events', null, shown.map((event) => this.#row(event))),
+      h('div.events', null, shown.map((event) => eventRow(this.#page, event))),
       pager(`${count(from + 1)}–${count(from + shown.length)} of ${count(this.#events.length)}${this.#more ? ' or more' : ''}`, {
         Earlier: from > 0 && turn(from - PER_PAGE),
         Later: from + PER_PAGE < this.#events.length && turn(from + PER_PAGE),
       }),
     ];
   }
+}
 
-  #row(event) {
-    const what = event.status ? event.kind.replace('ended', event.status) : event.kind;
-    const cells = [
-      h('span.faint', null, clock(event.time)),
-      h('span.what', { class: event.status }, what.replaceAll('_', ' ')),
-      h('span.about', null, event.step && h('code', null, event.step), h('span.faint', null, clip(event.text ?? '', 200))),
-    ];
-    if (event.data === undefined && !event.text) return h('div.row', { key: event.seq }, cells);
-    return this.#page.fold(`event ${event.seq}`, h('summary.row', null, cells), () => [textBlock('Text', event.text), jsonBlock('Data', event.data)]);
-  }
+/** One event, which opens if it has more to show. */
+export function eventRow(page, event, withDate = false) {
+  const key = JSON.stringify(['event', event.run, event.seq]);
+  const status = isIgnored(event.status, event.text) ? 'ignored' : event.status;
+  const what = status ? event.kind.replace('ended', status) : event.kind;
+  const text = event.status ? forPage(event.text) : event.text ?? '';
+  const cells = [
+    h('span.faint', null, (withDate ? dated : clock)(event.time)),
+    h('span.what', { class: status }, what.replaceAll('_', ' ')),
+    h('span.about', null, event.step && h('code', null, event.step), h('span.faint', null, clip(text, 200))),
+  ];
+  if (event.data === undefined && !text) return h('div.row', { key }, cells);
+  return page.fold(key, h('summary.row', null, cells), () => [textBlock('Text', text), jsonBlock('Data', event.data)]);
 }

@@ -18,10 +18,17 @@ export function empty(title, text, action) {
     h('h2', null, title), h('p', null, text), action);
 }
 
-/** @param {import('../lib/api.js').Problem[]} problems */
-export function problemList(problems) {
+/**
+ * @param {import('../lib/api.js').Problem[]} problems
+ * @param {(line: number, column?: number) => void} [goTo] makes each place a button
+ */
+export function problemList(problems, goTo) {
+  const place = (line, column) => {
+    const label = `Line ${line}${column ? `:${column}` : ''}`;
+    return h('b', null, goTo ? h('button.link', { type: 'button', onclick: () => goTo(line, column) }, label) : label, ' ');
+  };
   return h('ul.problems', null, problems.map(({ line, column, warning, message }) =>
-    h('li', null, line > 0 && h('b', null, `Line ${line}${column ? `:${column}` : ''} `), warning && 'Warning: ', message)));
+    h('li', null, line > 0 && place(line, column), warning && 'Warning: ', message)));
 }
 
 /** @param {Error & {problems?: import('../lib/api.js').Problem[]}} [error] */

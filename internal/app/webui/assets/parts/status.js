@@ -11,9 +11,13 @@ const MARKS = {
   failed: 'M5.8 5.8l4.4 4.4M10.2 5.8l-4.4 4.4',
   cancelled: 'M3.6 12.4l8.8-8.8',
   skipped: 'M5.3 8h5.4',
+  ignored: 'M5.3 8h5.4M8.6 5.8 10.8 8l-2.2 2.2',
 };
 
 export const isFinished = (status) => ['completed', 'failed', 'cancelled', 'skipped'].includes(status);
+
+/** Reports whether a step has failed and the run went on without it. */
+export const isIgnored = (status, error) => status === 'skipped' && Boolean(error);
 
 /** A run's status, which tells one that no process is running, or that waits its turn, from one at work. */
 export function stateOf(run) {

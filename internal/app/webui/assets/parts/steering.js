@@ -1,6 +1,7 @@
 // What a user can do to a run: cancel, retry, resume, skip a step, send a signal.
 import { path, post } from '../lib/api.js';
 import { h } from '../lib/dom.js';
+import { FormError, refuseAny } from '../lib/form.js';
 import { checked } from '../lib/json.js';
 import { codeArea, field, input } from './controls.js';
 import { confirmed } from './dialogs.js';
@@ -14,7 +15,7 @@ export function runButtons(page, run, hasStreams) {
       if (ask && !(await confirmed(...ask))) return '';
       await post(path`runs/${run.id}/${verb}`, body);
       return done;
-    }),
+    }, { toggles: !ask }),
   }, label);
   if (run.status === 'completed') return [];
   if (isFinished(run.status)) {
@@ -30,8 +31,8 @@ export function runButtons(page, run, hasStreams) {
   const timedOut = run.status === 'suspended' && !run.decisions.length && !run.signals.length;
   const ask = ['Cancel this run?', 'Its steps and child runs are stopped. What they have done is not undone.', 'Cancel the run'];
   return [
-    (!run.live || timedOut) && button('button.primary', 'Resume', { verb: 'resume', done: 'Resumed' }),
-    button('button', 'Cancel run', { verb: 'cancel', ask, done: 'Cancelling the run' }),
+    (!run.live || timedOut) && button('button.primary', 'Resume', { verb: 'resume', done: 'Asked the run to go on' }),
+    button('button', 'Cancel run', { verb: 'cancel', ask, done: 'Asked the run to stop' }),
   ];
 }
 
@@ -42,7 +43,7 @@ export function skipButton(page, run, step) {
     const consequence = `${ended ? 'The run starts again, and the' : 'The'} steps after it go on without its output.`;
     if (!(await confirmed(`Skip ${step.id}?`, consequence, 'Skip the step'))) return '';
     await post(path`runs/${run.id}/skip`, { step: step.id });
-    return `Skipping ${step.id}`;
+    return `Asked the run to skip ${step.id}`;
   });
   return h('button.small', { onclick }, 'Skip this step');
 }
@@ -55,15 +56,24 @@ export function signalForm(page, { run, step, name }) {
   const key = JSON.stringify(['signal', run, step]);
   const onsubmit = page.act(key, async ({ target: form }) => {
     const sent = name ?? form.elements.signal.value;
-    await post(path`runs/${run}/signal`, { name: sent, payload: checked(form.elements.payload.value, 'The payload') });
+    refuseAny([!sent.trim() && ['signal', 'Name the signal.']]);
+    await post(path`runs/${run}/signal`, { name: sent, payload: payloadOf(form) });
     form.reset();
-    return `Sent the signal ${sent}`;
+    return `Sent the signal ${sent} to run ${run}`;
   });
   return h('form.stack', { onsubmit },
-    name === undefined && field('Signal name', input({ name: 'signal', required: true })),
-    field(['Payload', h('small', null, 'JSON, optional')], codeArea({ name: 'payload', rows: 2 })),
+    name === undefined && field('Signal name', input({ name: 'signal' }), null, page.faults(key)('signal')),
+    field(['Payload', h('small', null, 'JSON, optional')], codeArea({ name: 'payload', rows: 2 }), null, page.faults(key)('payload')),
     page.failure(key),
     h('div', null, h('button.primary', null, 'Send signal')));
+}
+
+function payloadOf(form) {
+  try {
+    return checked(form.elements.payload.value, 'The payload');
+  } catch (error) {
+    throw new FormError([['payload', error.message]]);
+  }
 }
 
 export function signalCard(page, signal) {

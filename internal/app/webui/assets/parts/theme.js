@@ -1,18 +1,11 @@
 import { h } from '../lib/dom.js';
+import { keep, recall } from '../lib/storage.js';
 
 const KEY = 'millrace-theme';
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 const root = document.documentElement;
 
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    return null; // the browser is set to refuse it
-  }
-}
-
-root.style.colorScheme = withStorage((storage) => storage.getItem(KEY)) ?? '';
+root.style.colorScheme = recall(KEY) ?? '';
 
 /** Switches between the system's theme and the other one. */
 export function themeButton() {
@@ -20,7 +13,7 @@ export function themeButton() {
     const system = systemIsDark.matches ? 'dark' : 'light';
     const next = (root.style.colorScheme || system) === 'dark' ? 'light' : 'dark';
     root.style.colorScheme = next === system ? '' : next;
-    withStorage((storage) => storage.setItem(KEY, root.style.colorScheme));
+    keep(KEY, root.style.colorScheme);
   };
   const label = 'Switch between light and dark';
   return h('button.theme', { onclick, title: label, 'aria-label': label },

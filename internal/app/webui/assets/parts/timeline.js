@@ -1,10 +1,11 @@
 // A run's steps on a time axis. Each row opens to show its output, error and attempts.
 import { get, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clip, clock, count, duration, percent, plural, relative, took } from '../lib/format.js';
+import { clip, clock, count, dated, duration, percent, plural, relative, took } from '../lib/format.js';
+import { forPage } from '../lib/wording.js';
 import { pager } from './controls.js';
 import { card } from './notes.js';
-import { isFinished, mark, stateOf } from './status.js';
+import { isFinished, isIgnored, mark, stateOf } from './status.js';
 import { skipButton } from './steering.js';
 import { jsonBlock, textBlock } from './value.js';
 
@@ -16,7 +17,7 @@ export async function revealStep(page, run, id) {
   const find = () => [...document.querySelectorAll('.timeline summary')].find((summary) => summary.dataset.step === id);
   if (!find()) {
     const index = await indexOf(run, id);
-    await page.setQuery({ from: index - (index % STEPS_PER_PAGE) });
+    await page.setQuery({ only: '', from: index - (index % STEPS_PER_PAGE) });
   }
   page.unfold(`step ${id}`);
   const row = find();
@@ -47,7 +48,7 @@ export function timeline(page, run, attempts) {
   const depths = new Map();
   const row = (step) => {
     depths.set(step.id, step.parent ? (depths.get(step.parent) ?? 0) + 1 : 0);
-    const status = step.status === 'running' && stateOf(run) === 'interrupted' ? 'interrupted' : step.status;
+    const status = stepState(run, step);
     const begin = Date.parse(step.started_at);
     const summary = h('summary', { 'data-step': step.id },
       h('span.step-name', { style: { paddingLeft: `${Math.min(depths.get(step.id), 4) * 14}px` } },
@@ -55,23 +56,43 @@ export function timeline(page, run, attempts) {
       h('span.track', null, step.started_at && h('span.bar', {
         class: status, style: { left: percent((begin - first) / span), width: percent((end(step) - begin) / span) },
       })),
-      h('span.number.faint', null, took(step) || step.status));
+      h('span.number.faint', null, (status !== 'ignored' && took(step)) || status));
     return page.fold(`step ${step.id}`, summary, () => stepDetails(page, run, step, attempts.of(step.id)));
   };
   return card(['Timeline', h('span.kind', null, plural(run.steps_total, 'step'))],
     started.length > 0 && h('span.hint', null, `spans ${duration(span)}`),
-    h('div.timeline', null, run.steps.map(row)), stepPager(page, run));
+    stepFilter(page, run),
+    h('div.timeline', null, run.steps.map(row)),
+    page.query.only && run.steps.length === 0 && h('p.body.hint', null, 'No step on this page matches.'),
+    stepPager(page, run));
+}
+
+function stepState(run, { status, error }) {
+  if (isIgnored(status, error)) return 'ignored';
+  return status === 'running' && stateOf(run) === 'interrupted' ? 'interrupted' : status;
+}
+
+/** The number of steps under each value of the filter. */
+const stepCounts = (run) => ({ '': run.steps_total, failed: run.steps_failed, ignored: run.steps_ignored });
+
+function stepFilter(page, run) {
+  const chosen = page.query.only ?? '';
+  const choices = Object.entries(stepCounts(run)).filter(([only, n]) => n > 0 || only === chosen);
+  return choices.length > 1 && h('div.choices', { role: 'group', 'aria-label': 'Steps to show' }, choices.map(([only, n]) =>
+    h('button.small', { key: only, 'aria-pressed': String(only === chosen), onclick: () => page.setQuery({ only, from: '' }) },
+      only ? `${count(n)} ${only}` : 'All steps')));
 }
 
 function stepPager(page, run) {
   const from = Number(page.query.from) || 0;
-  const last = Math.max(Math.ceil(run.steps_total / STEPS_PER_PAGE) - 1, 0) * STEPS_PER_PAGE;
+  const total = stepCounts(run)[page.query.only ?? ''];
+  const last = Math.max(Math.ceil(total / STEPS_PER_PAGE) - 1, 0) * STEPS_PER_PAGE;
   const turn = (to) => () => page.setQuery({ from: Math.min(Math.max(to, 0), last) });
   const jump = h('input.jump', {
     type: 'number', min: 1, placeholder: 'Go to', 'aria-label': 'Go to step number',
     onchange: ({ target }) => turn(Math.floor(target.value) - 1)(),
   });
-  return pager([`${count(from + 1)}–${count(from + run.steps.length)} of ${count(run.steps_total)} `, jump], {
+  return pager([`${count(from + 1)}–${count(from + run.steps.length)} of ${count(total)} `, jump], {
     First: from > 0 && turn(0),
     Previous: from > 0 && turn(from - STEPS_PER_PAGE),
     Next: from < last && turn(from + STEPS_PER_PAGE),
@@ -83,18 +104,18 @@ function stepDetails(page, run, step, retries) {
   const fact = (...content) => h('span', null, content);
   return [
     h('div.facts', null,
-      fact(step.type.replace('_', ' '), ', ', step.status),
+      fact(step.type.replace('_', ' '), ', ', stepState(run, step)),
       step.attempts > 0 && fact(plural(step.attempts, 'attempt')),
-      step.started_at && fact('started ', clock(step.started_at)),
-      step.ended_at && fact('ended ', clock(step.ended_at)),
-      step.due_at && !isFinished(step.status) && fact('due ', relative(step.due_at)),
+      step.started_at && fact('started ', dated(step.started_at)),
+      step.ended_at && fact('ended ', dated(step.ended_at)),
+      step.due_at && !isFinished(step.status) && fact('due ', dated(step.due_at), ', ', relative(step.due_at)),
       step.after && fact('after ', h('code', null, clip(step.after.join(', '), 200))),
       step.child && h('a', { href: path`#/runs/${step.child}` }, 'Open the child run'),
       skipButton(page, run, step)),
     page.failure(`skip ${step.id}`),
     retries.length > 0 && h('ol.attempts', null, retries.map((event) =>
-      h('li', null, h('b', null, `Attempt ${event.attempt} failed at `, clock(event.time), ': '), clip(event.text ?? '', 1000)))),
-    step.error && h('div.error', null, textBlock('Error', step.error)),
+      h('li', null, h('b', null, `Attempt ${event.attempt} failed at `, clock(event.time), ': '), clip(forPage(event.text), 1000)))),
+    step.error && h('div.error', null, textBlock('Error', forPage(step.error))),
     jsonBlock('Output', step.output),
   ];
 }
