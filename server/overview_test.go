@@ -95,6 +95,7 @@ func TestAgentsAreKnownByWhatTheyHaveDone(t *testing.T) {
 	r.do(201, "POST workflows", `{"defined_by": "web", "description": "Newer.", `+ask[1:])
 	r.runAs("starter", "ask", "open")
 	r.runAs("starter", "ask", "done")
+	r.do(400, "POST runs/done/decide", `{"step": "q", "choice": " "}`).has("blank")
 	r.do(202, "POST runs/done/decide", `{"step": "q", "choice": "yes", "decided_by": "judge"}`)
 	r.reaches("done", workflow.Completed)
 

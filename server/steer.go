@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/millrace/millrace/workflow"
 )
@@ -48,6 +49,9 @@ type decideBody struct {
 func (s *Server) decide(ctx context.Context, run *workflow.Run, body decideBody) error {
 	if body.Step == "" {
 		return badRequest(`name the step that asks, as in {"step": "review", "choice": "approve"}`)
+	}
+	if body.Choice != "" && strings.TrimSpace(body.Choice) == "" { // the run refuses an empty one, and names its options
+		return badRequest("the choice is blank; give an option, or the text of an answer")
 	}
 	return s.service.Decide(ctx, run, body.Step, workflow.Answer{
 		Choice: body.Choice, Reasoning: body.Reasoning, Data: body.Data, DecidedBy: body.DecidedBy,

@@ -102,7 +102,10 @@ func signIn(b *browser, s *served) {
 	if !b.excuse("Content Security Policy") {
 		b.t.Error("an inline style drew no complaint: the policy is off, or the console is not being read")
 	}
-	for _, page := range [][2]string{{"Decisions", "Nothing to decide"}, {"Schedules", "No schedules yet"}, {"Workflows", "No workflows yet"}} {
+	for _, page := range [][2]string{
+		{"Decisions", "Nothing to decide"}, {"Schedules", "No schedules yet"},
+		{"Agents", "No agents seen"}, {"Events", "No events yet"}, {"Workflows", "No workflows yet"},
+	} {
 		b.focus("nav a", page[0])
 		b.pressEnter()
 		b.see("main", page[1])
@@ -170,7 +173,7 @@ func failAndSkip(b *browser, s *served) {
 	b.see("nav .count", "1")
 	b.inspect()
 	b.click("button.option", "reject")
-	b.see("main", "Nothing to decide")
+	b.see("main", "You answered “reject”", "Nothing to decide")
 
 	b.click("nav a", "Runs")
 	b.see("tr", "failed", "first", "by="+markup)

@@ -23,7 +23,7 @@ steps:
  * @property {string} text
  * @property {string} name
  * @property {number} [version] is the one that the editing began with
- * @property {number} latest was the latest version then
+ * @property {{name: string, latest: number}} seen is the latest version that the user knows of
  * @property {string} [at] is when it was last changed
  */
 
@@ -39,29 +39,31 @@ export function definePage(page) {
   const storageKey = `millrace-draft ${location.pathname} ${name}`;
   /** @type {Draft} */
   let stored, draft;
-  let restored, verdict, saved, rival;
+  let isOlder, restored, verdict, saved, rival;
   let isKept = true;
   let generation = 0; // rises when the fields are to be filled anew
 
   async function load(signal) {
     if (draft) return;
     const found = name ? await get(withQuery(path`workflows/${name}`, { version }), signal) : { text: '', latest: 0 };
-    stored = { text: found.text, name, version: found.version, latest: found.latest };
+    stored = { text: found.text, name, version: found.version, seen: { name, latest: found.latest } };
     restored = JSON.parse(recall(storageKey));
     draft = { ...(restored ?? stored) };
+    isOlder = !restored && found.version < found.latest;
   }
 
   function change(changes) {
     Object.assign(draft, changes, { at: new Date().toISOString() });
     const isUnsaved = draft.text !== stored.text || draft.name !== stored.name;
     isKept = keep(storageKey, isUnsaved ? JSON.stringify(draft) : null);
+    rival = null;
     if (verdict?.valid) verdict = null; // problems stay in view while they are being put right
     page.draw();
   }
 
   function replace(changes) {
     generation++;
-    restored = verdict = rival = null;
+    restored = verdict = null;
     change(changes);
     area().focus();
   }
@@ -78,34 +80,44 @@ export function definePage(page) {
     return quoted && (await get('workflows')).workflows.find((workflow) => workflow.name === JSON.parse(quoted));
   }
 
-  async function save(request, latest) {
-    const { text } = draft;
-    const answer = await post('workflows', { ...request, if_latest: latest, defined_by: 'web' });
-    const isTypedOn = draft.text !== text;
-    stored = { ...draft, text };
-    if (answer.name === name) stored.latest = draft.latest = stored.version = draft.version = answer.version;
+  /** Stores the text unless that would replace a version other than the one given. It then notes that one as the rival. */
+  async function store(request, { name: known, latest }) {
+    const send = (if_latest) => post('workflows', { ...request, if_latest, defined_by: 'web' });
+    try {
+      return await send(request.name === known ? latest : 0);
+    } catch (error) {
+      const found = await rivalIn(error);
+      if (!found) throw error;
+      if (found.name === known && found.latest === latest) return send(latest); // the name came from the file
+      rival = found;
+      return null;
+    }
+  }
+
+  async function save(request, seen) {
+    const sent = { text: draft.text, name: draft.name };
+    saved = await store(request, seen);
+    if (!saved) return '';
+    stored = { ...stored, ...sent, seen: { name: saved.name, latest: saved.version } };
     restored = null;
-    change({});
-    saved = answer;
+    change({ seen: stored.seen });
     verdict = { valid: true, problems: saved.warnings };
-    if (!saved.warnings.length && !isTypedOn) page.go(path`#/workflows/${saved.name}`);
-    return saved.version === latest ? `Nothing has changed, so ${saved.name} stays at v${latest}` : `Saved ${saved.name} v${saved.version}`;
+    if (!saved.warnings.length && draft.text === sent.text) page.go(path`#/workflows/${saved.name}`);
+    const isUnchanged = saved.name === seen.name && saved.version === seen.latest;
+    return isUnchanged ? `Nothing has changed, so ${saved.name} stays at v${saved.version}` : `${saved.name} is stored as v${saved.version}`;
   }
 
   const onsubmit = page.act('define', async ({ submitter }) => {
-    const overruled = submitter?.value === 'anyway' && rival;
+    const seen = submitter?.value === 'anyway' ? rival : draft.seen;
     verdict = saved = rival = null;
     refuseAny([!draft.text.trim() && ['definition', 'Write or paste a workflow file, or use the example.']]);
     const request = { name: draft.name.trim() || undefined, definition: draft.text, based_on: name ? { name, version: draft.version } : undefined };
     try {
-      if (submitter?.value !== 'check') {
-        const isRenamed = request.name && request.name !== name;
-        return await save(request, overruled ? overruled.latest : isRenamed ? 0 : draft.latest);
-      }
+      if (submitter?.value !== 'check') return await save(request, seen);
       verdict = await post('validate', request);
     } catch (error) {
       if (error.problems?.length) verdict = { valid: false, problems: error.problems };
-      else rival = (await rivalIn(error)) || atField({ workflow: /workflow's name|needs a name|^the name / })(error);
+      else atField({ workflow: /workflow's name|needs a name|^the name / })(error);
     }
     return '';
   });
@@ -143,6 +155,8 @@ export function definePage(page) {
   const view = () => h('div.stack.narrow', null,
     heading(title, 'Saving under a name that exists adds a version. Runs keep the version that they began with.'),
     restored && restoredNote(),
+    isOlder && h('p.note.suspended', null, `You are editing v${stored.version}, which is not the latest version. `,
+      h('a', { href: path`#/workflows/${name}`, target: '_blank' }, 'See the latest')),
     h('form.card.body.stack', { onsubmit },
       fields(),
       !isKept && h('p.hint.attention', null, 'This browser does not keep unsaved text, so a reload would lose it.'),

@@ -87,10 +87,10 @@ function facts(run) {
   return h('div.facts', null,
     h('code', null, run.id),
     h('span', null, 'started ', dated(run.started_at)),
-    h('span', null, run.ended_at ? `took ${took(run)}` : `${took(run)} so far`),
     run.parent && h('a', { href: path`#/runs/${run.parent}` }, 'Parent run'),
     h('a', { href: path`#/runs?workflow=${run.workflow}` }, 'Runs of this workflow'),
-    labelTags(run));
+    labelTags(run),
+    h('span.elapsed', null, run.ended_at ? `took ${took(run)}` : `${took(run)} so far`));
 }
 
 function explanation(run, reveal) {

@@ -90,7 +90,7 @@ function scheduleTable(page, schedules) {
   const state = ({ paused, problem }) => (paused ? badge('suspended', 'paused') : problem ? badge('failed', 'problem') : badge('queued', 'active'));
   // Both states take two lines, so that a pause moves no other schedule's button.
   const next = ({ next_at, paused, tz }) => (next_at && !paused
-    ? [dated(next_at, tz), h('p.hint', null, `${tz}, `, relative(next_at))]
+    ? [dated(next_at, tz), h('p.hint', null, relative(next_at), ` · ${tz}`)]
     : ['None', h('p.hint', null, paused ? 'until it is resumed' : 'is known')]);
   const last = ({ last_at, last_run, tz }) =>
     (last_at ? (last_run ? h('a', { href: path`#/runs/${last_run}` }, dated(last_at, tz)) : dated(last_at, tz)) : none);
@@ -99,8 +99,8 @@ function scheduleTable(page, schedules) {
     ['Status', state, 'corner'],
     ['When', when, 'wide'],
     ['Next', next, 'number next'],
-    ['Last', last, 'number'],
-    ['Actions', (schedule) => buttons(page, schedule), 'number wide'],
+    ['Last', last, 'number last'],
+    ['Actions', (schedule) => buttons(page, schedule), 'number wide buttons'],
   ]);
 }
 
