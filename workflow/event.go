@@ -46,7 +46,7 @@ type Event struct {
 	Text    string          `json:"text,omitempty"`
 	Data    json.RawMessage `json:"data,omitempty"`
 	Due     time.Time       `json:"due_at,omitzero"`
-	// Elapsed is the time since the first attempt began.
+	// Elapsed is the time since the first attempt began, without that in which the run lay idle.
 	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
 }
 
@@ -84,8 +84,8 @@ func publish(e backend.Event) (Event, bool) {
 	if e.Kind == core.RunEnded {
 		event.State, event.Text = runStates[e.Outcome.State], e.Outcome.Message
 	}
-	if event.State != "" && e.Began != 0 {
-		event.Elapsed = time.Duration(e.At - e.Began)
+	if event.State != "" {
+		event.Elapsed = e.Elapsed
 	}
 	return event, true
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
 )
 
 // A Run watches and steers one run, whichever engine owns it. It is safe for
@@ -70,8 +71,8 @@ func (r *Run) Signal(ctx context.Context, name string, payload any) error {
 }
 
 // Decide answers the decision that [PendingDecision.Step] names, and is recorded
-// like a signal. It refuses a choice that is not an option, a second answer, and
-// one after the deadline.
+// like a signal. It refuses a choice that is blank or not an option, one after
+// the deadline, and a second answer, whose error tells of the first.
 func (r *Run) Decide(ctx context.Context, step string, answer Answer) error {
 	if child, inner, nested := strings.Cut(step, core.ChildMark); nested {
 		run := r.child(child)
@@ -80,11 +81,34 @@ func (r *Run) Decide(ctx context.Context, step string, answer Answer) error {
 		}
 	}
 	answer.TimedOut = false
+	if strings.TrimSpace(answer.Choice) == "" { // the core refuses only an empty one, as older histories may hold a blank
+		answer.Choice = ""
+	}
 	data, err := encode(answer)
 	if err != nil {
 		return r.describe(fault.Invalid.Mark(err))
 	}
-	return r.describe(r.handle.Send(ctx, core.Decide, step, data))
+	err = r.handle.Send(ctx, core.Decide, step, data)
+	if errors.Is(err, journal.ErrAnswered) {
+		err = fmt.Errorf("%w%s", err, r.answerTo(ctx, step).Credit())
+	} else if errors.Is(err, ErrFinished) {
+		if first := r.answerTo(ctx, step); first != nil {
+			err = fmt.Errorf("%w, and decision %q has been made already%s", err, step, first.Credit())
+		}
+	}
+	return r.describe(err)
+}
+
+// answerTo returns the answer that a decision has been given, or nil if none can be read.
+func (r *Run) answerTo(ctx context.Context, step string) *core.Answer {
+	snapshot, err := r.handle.Inspect(ctx)
+	if err != nil {
+		return nil
+	}
+	if s := snapshot.Run.Find(step); s != nil {
+		return snapshot.AnswerTo(s)
+	}
+	return nil
 }
 
 func (r *Run) child(step string) *Run { return r.engine.Run(r.ID() + core.ChildMark + step) }

@@ -79,6 +79,10 @@ type Status struct {
 	Outputs json.RawMessage            `json:"outputs"` // of a workflow file
 	Context map[string]json.RawMessage `json:"context,omitempty"`
 	Error   *RunError                  `json:"error"`
+	// EarlierErrors says why the run had stopped before each retry: the first time, and the latest nine.
+	EarlierErrors []EarlierError `json:"earlier_errors,omitempty"`
+	// Elapsed is as in [StepStatus].
+	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
 	// Queued reports that the run waits for its turn under [MaxRuns].
 	Queued bool `json:"queued,omitempty"`
 	// Steps are in the order of their definition, each before those nested in it.
@@ -109,9 +113,33 @@ type StepStatus struct {
 	Due time.Time `json:"due_at,omitzero"`
 	// Child is the id of the run that it starts.
 	Child string `json:"child,omitempty"`
+	// Elapsed is how long a step that has ended took, without the time in which
+	// its run was interrupted or waited for a retry.
+	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
+	// EarlierErrors has the step's first error and its latest, up to ten with Error.
+	EarlierErrors []EarlierError `json:"earlier_errors,omitempty"`
+	// Question is what a decision has asked, and Answer what it was told. Both stay once it is made.
+	Question *PendingDecision `json:"question,omitempty"`
+	Answer   *Answer          `json:"answer,omitempty"`
 }
 
-// A PendingDecision is a question that has no answer yet.
+// An EarlierError is a failure after which a run or a step was tried again.
+type EarlierError struct {
+	Time time.Time `json:"time"`
+	// Step is the step at fault, in the error of a run.
+	Step    string `json:"step,omitempty"`
+	Attempt int    `json:"attempt"`
+	Message string `json:"message"`
+}
+
+func earlierErrors(s *core.Step) (all []EarlierError) {
+	for _, e := range s.EarlierErrors() {
+		all = append(all, EarlierError{e.At.Std(), e.Step, e.Attempt, e.Message})
+	}
+	return all
+}
+
+// A PendingDecision is a question. Those in [Status.Decisions] have no answer yet.
 type PendingDecision struct {
 	// Step is the name to give [Run.Decide]. For a decision in a child run it is
 	// the path to it, such as "billing~approve".
@@ -151,6 +179,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 		RunInfo: infoOf(&snapshot.Record), Input: shown(run.Input()), Outputs: shown(run.Root().Result()),
 		Queued: run.Queued(), Source: bytes.Clone(snapshot.Source),
 		Steps: []StepStatus{}, Decisions: []PendingDecision{}, Signals: []PendingSignal{},
+		EarlierErrors: earlierErrors(run.Root()), Elapsed: run.Root().Elapsed(),
 	}
 	if outcome := backend.OutcomeOf(run); run.Ended() && outcome.State != core.Succeeded {
 		status.Error = runError(r.ID(), outcome)
@@ -163,24 +192,27 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 	}
 	for s := range run.All() {
 		if s != run.Root() {
-			status.Steps = append(status.Steps, r.stepStatus(s))
+			status.Steps = append(status.Steps, r.stepStatus(s, snapshot))
 		}
 	}
 	return status, r.addPending(ctx, status, snapshot, "")
 }
 
-func (r *Run) stepStatus(s *core.Step) StepStatus {
+func (r *Run) stepStatus(s *core.Step, snapshot *backend.Snapshot) StepStatus {
 	started, ended := s.Times()
 	step := StepStatus{
 		ID: s.ID(), Parent: s.Parent().ID(), Type: s.Node.Kind.String(), State: stateOfStep(s.Phase(), s.Node.Kind),
 		Attempts: s.Attempts(), Output: shown(s.Output()), Error: s.Err(), Started: started.Std(),
-		Ended: ended.Std(), Due: s.Due().Std(),
+		Ended: ended.Std(), Due: s.Due().Std(), Elapsed: s.Elapsed(), EarlierErrors: earlierErrors(s),
+	}
+	if s.Node.Kind == core.Decision && s.Argument() != nil {
+		step.Question, step.Answer = new(pendingDecision(s, "")), (*Answer)(snapshot.AnswerTo(s))
 	}
 	for before := range s.After() {
 		step.After = append(step.After, before.ID())
 	}
 	if s.Node.Kind == core.Child && step.Attempts > 0 {
-		step.Child = r.child(step.ID).ID()
+		step.Child = r.child(s.ChildName()).ID()
 	}
 	return step
 }
@@ -202,10 +234,10 @@ func (r *Run) addPending(ctx context.Context, status *Status, snapshot *backend.
 		case kind == core.Await && phase == core.Waiting && !answered(core.Signal, s.SignalName()):
 			status.Signals = append(status.Signals, PendingSignal{r.ID(), s.ID(), s.SignalName()})
 		case kind == core.Child && (phase == core.Running || phase == core.Waiting):
-			child := r.child(s.ID())
+			child := r.child(s.ChildName())
 			inner, err := child.handle.Inspect(ctx)
 			if err == nil {
-				err = child.addPending(ctx, status, inner, path+s.ID()+core.ChildMark)
+				err = child.addPending(ctx, status, inner, path+s.ChildName()+core.ChildMark)
 			}
 			if err != nil && !errors.Is(err, ErrNotFound) { // it may not have been created yet
 				return child.describe(err)

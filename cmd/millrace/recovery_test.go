@@ -92,7 +92,7 @@ func TestMendedCellIsRetried(t *testing.T) {
 			s.exits(1, "in.csv:391", "run", "flow.yaml", "--id", "r")
 
 			s.write("in.csv", strings.Replace(amounts("7"), "\n1,1", "\n1,2", 1))
-			if said := s.exits(1, "start a new run", "retry", "r"); strings.Contains(said, "--fresh") {
+			if said := s.exits(1, "retry --from", "retry", "r"); strings.Contains(said, "--fresh") {
 				s.Errorf("the advice leads to another refusal:\n%s", said)
 			}
 			s.write("in.csv", amounts("7"))
@@ -142,7 +142,7 @@ func TestLostJournalDoublesNoRow(t *testing.T) {
 func TestPruneWarnsOfHalfALoad(t *testing.T) {
 	onEachDatabase(t, pacedInsert, func(s site) {
 		s.write("in.csv", amounts("0"))
-		s.exits(1, "takes a new run", "run", "flow.yaml")
+		s.exits(1, "retry --update goes on after them", "run", "flow.yaml")
 		s.exits(0, "stay in this step's table", "prune", "--older-than", "0s", "--quiet")
 		s.want("SELECT count(*) FROM millrace_checkpoints", "0")
 	})

@@ -24,7 +24,7 @@ func (s *shell) idOf(run string) string {
 }
 
 func (s *shell) childID(inv *invocation) string {
-	return s.idOf(s.launch.Header.ID + core.ChildMark + inv.Step.ID())
+	return s.idOf(backend.ChildID(s.launch.Header.ID, inv.Step))
 }
 
 // findChild has a worker look at the child's history, and then starts, retries or rejoins it.
@@ -140,8 +140,9 @@ func newsOf(l *launch, state *core.Run) *news {
 func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outcome, error) {
 	v.Mu.Lock()
 	step := v.State.Step(ref)
-	id, attempt := v.Header.ID+core.ChildMark+step.ID(), step.Attempts()
+	id, attempt := backend.ChildID(v.Header.ID, step), step.Attempts()
 	times, fresh := v.State.Fresh()
+	revision := v.State.ChildRevision(step)
 	v.Mu.Unlock()
 	r, err := d.read(ctx, id)
 	if errors.Is(err, journal.ErrNotFound) || len(workflowID(d.queue, id)) > longestID {
@@ -152,8 +153,12 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 	if err != nil {
 		return nil, err
 	}
-	if in, retry := backend.ChildRetry(&r.state, attempt, times, fresh); retry && r.state.Ended() {
+	r.launch.Parent.Step = ref // an edit of the parent may have moved the step
+	if in, retry := backend.ChildRetry(&r.state, attempt, times, fresh, revision); retry && r.state.Ended() {
 		l, err := r.retry(in)
+		if errors.Is(err, backend.ErrTooLarge) { // no other worker would think better of it
+			return new(outcomeOf(nil, policy.Permanent(err))), nil
+		}
 		return &outcome{Launch: l}, err
 	}
 	return &outcome{News: newsOf(r.launch, &r.state)}, nil
@@ -161,7 +166,7 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 
 // describeChild asks the step what to start.
 func (e *env) describeChild() (*launch, error) {
-	start, err := backend.DescribeChild(e, e.node, e.Header().ID+core.ChildMark+e.id)
+	start, err := backend.DescribeChild(e, e.node, e.ChildID())
 	if err != nil {
 		return nil, cmp.Or(policy.Permanent(checkSize("the child's input", len(start.Input))), err)
 	}

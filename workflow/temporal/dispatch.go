@@ -128,7 +128,7 @@ func (s *shell) call(inv *invocation, then func(*outcome)) {
 		Run: s.launch.Header.ID, Step: inv.Step.Ref(), Phase: inv.Phase, Plan: s.plan, Length: len(s.log),
 		Child: inv.Kind == core.StartChild,
 	}
-	if len(s.log) <= maxInline {
+	if len(s.log) <= maxInline && s.launch.FirstShape == nil { // a call has no room for that shape
 		c.Journal, c.Header = s.log, &s.launch.Header
 	}
 	packed := pack(c)

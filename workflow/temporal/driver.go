@@ -163,7 +163,7 @@ func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error
 	}
 	d.learn(start.Definition)
 	l := &launch{
-		Version: formatVersion, Plan: planOf(start.Definition), Pace: p,
+		Version: plainVersion, Plan: planOf(start.Definition), Pace: p,
 		Header: journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: now()},
 	}
 	if size, most := sizeOf(pack(l)), maxPacked-maxValue*4/3-16<<10; size > most {

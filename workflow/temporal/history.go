@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -38,7 +39,8 @@ type reader struct {
 
 	log     []byte
 	folded  int
-	added   int // by cutOff, at the end of log
+	added   int     // by cutOff, at the end of log
+	bound   *launch // whose rules state has
 	state   core.Run
 	reports reports
 }
@@ -169,7 +171,7 @@ func (r *reader) begin(started *historypb.WorkflowExecutionStartedEventAttribute
 		return err
 	}
 	if r.launch == nil {
-		graph, err := l.graph()
+		graph, err := l.initial()
 		if err != nil {
 			return err
 		}
@@ -209,6 +211,10 @@ func (r *reader) put(offset int, data []byte) error {
 	extend(r.launch.Base, r.launch.Tail)
 	n, err := fold(&r.state, r.log[r.folded:], r.seen)
 	r.folded += n
+	if err == nil && r.ready() && r.bound != r.launch {
+		r.bound = r.launch
+		err = r.launch.bind(&r.state)
+	}
 	return err
 }
 
@@ -219,11 +225,14 @@ func (r *reader) cutOff() error {
 	}
 	event := r.closing
 	r.log = r.log[:r.folded:r.folded]
-	graph, _ := r.launch.graph() // it has been read before
+	graph, _ := r.launch.initial() // it has been read before
 	var state core.Run
 	var fx core.Effects
 	state.Init(graph)
 	if _, err := fold(&state, r.log, nil); err != nil {
+		return err
+	}
+	if err := r.launch.bind(&state); err != nil {
 		return err
 	}
 	tell := func(in core.Input) {
@@ -280,7 +289,32 @@ func (r *reader) retry(in core.Input) (*launch, error) {
 			l.Inbox = append(l.Inbox, m)
 		}
 	}
-	return l, l.apply(&r.state, in)
+	if err := l.apply(&r.state, in); err != nil || in.Revision == nil {
+		return l, err
+	}
+	l.Version = formatVersion
+	if in.Revision.Shape == nil {
+		return l, nil
+	}
+	return l, r.d.update(l, backend.UpdatedPlan(&r.state))
+}
+
+// update gives a launch the plan of an edited workflow.
+func (d *driver) update(l *launch, p *journal.Plan) error {
+	def, err := d.config.Rebuild(p)
+	if err != nil {
+		return err
+	}
+	d.learn(def)
+	if l.FirstShape == nil {
+		l.FirstShape = l.Plan.Shape
+	}
+	l.Plan = planOf(def)
+	if size := sizeOf(pack(l)); size > maxPacked {
+		return fault.Invalid.Errorf("the run and its edited workflow are %w: they take %d bytes, "+
+			"which Temporal would refuse; start a new run", backend.ErrTooLarge, size)
+	}
+	return nil
 }
 
 // reports keeps the latest report of each stream, in the order in which they first came.

@@ -64,6 +64,26 @@ func (p *plan) stored() *journal.Plan {
 	return stored
 }
 
+// initial returns the graph with which a replay of the journal begins. After the replay, bind must follow.
+func (l *launch) initial() (*core.Graph, error) {
+	if l.FirstShape != nil {
+		return core.ParseShape(l.FirstShape)
+	}
+	return l.graph()
+}
+
+// bind gives the launch's rules to a run that has been replayed past a change of its plan.
+func (l *launch) bind(state *core.Run) error {
+	if l.FirstShape == nil {
+		return nil
+	}
+	graph, err := l.graph()
+	if err == nil {
+		state.Bind(graph)
+	}
+	return err
+}
+
 // graph returns the graph of a launch, which decides as the definition's does.
 func (l *launch) graph() (*core.Graph, error) {
 	graph, err := core.ParseShape(l.Plan.Shape)

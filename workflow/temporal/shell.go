@@ -106,7 +106,7 @@ func leaveToOthers(err error) { panic(err) }
 // load restores the state from the journal.
 func (s *shell) load() error {
 	l := s.launch
-	graph, err := l.graph()
+	graph, err := l.initial()
 	if err != nil {
 		leaveToOthers(err)
 	}
@@ -133,6 +133,9 @@ func (s *shell) load() error {
 	}
 	s.state.Init(graph)
 	if _, err := fold(&s.state, s.log, s.fx.Seen); err != nil {
+		leaveToOthers(err)
+	}
+	if err := l.bind(&s.state); err != nil {
 		leaveToOthers(err)
 	}
 	s.listed = s.state.State()

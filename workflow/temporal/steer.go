@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -153,15 +155,23 @@ func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
 		if !r.state.State().Finished() {
 			return h.signalRetry(ctx, r, m)
 		}
-		if err := r.awaitClose(ctx); err != nil || !r.state.Ended() { // another has retried it meanwhile
-			return err
+		var overtaken error // what it means that another has retried it meanwhile
+		in, reuse := m.input(), enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
+		if in.Revision = how.Revision; in.Revision != nil {
+			overtaken = fault.Conflict.Mark(core.ErrMovedOn)
 		}
-		l, err := r.retry(m.input())
+		if r.state.State() == core.Succeeded {
+			reuse = enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
+		}
+		if err := r.awaitClose(ctx); err != nil || !r.state.Ended() {
+			return cmp.Or(err, overtaken)
+		}
+		l, err := r.retry(in)
 		if err == nil {
-			err = h.d.execute(ctx, l, enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY)
+			err = h.d.execute(ctx, l, reuse)
 		}
-		if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) { // likewise
-			return nil
+		if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+			return overtaken
 		}
 		return err
 	})

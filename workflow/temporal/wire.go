@@ -19,7 +19,11 @@ import (
 )
 
 // The types of this file are stored in histories, as JSON.
-const formatVersion = 1
+// Version 2 is that of a run which has had a [core.Revision]. Any other is written as version 1.
+const (
+	plainVersion  = 1
+	formatVersion = 2
+)
 
 // These keep a payload below Temporal's 2 MB, with base64, and a history below its 50 MB.
 const (
@@ -67,6 +71,8 @@ type launch struct {
 	Plan    plan           `json:"plan"`
 	Pace    pace           `json:"pace"`
 	Parent  *link          `json:"parent,omitempty"`
+	// FirstShape is that with which the journal begins, if a retry has brought another Plan.
+	FirstShape json.RawMessage `json:"first_shape,omitempty"`
 
 	// The journal is the first Base bytes of the Previous execution's, then Tail.
 	Previous string `json:"previous,omitempty"`

@@ -85,9 +85,7 @@ func describeDecision(d workflow.PendingDecision) string {
 	if d.TargetAgent != "" {
 		fmt.Fprintf(&out, "  for: %s\n", d.TargetAgent)
 	}
-	if len(d.Data) > len("{}") && string(d.Data) != "null" {
-		fmt.Fprintf(&out, "  data: %s\n", d.Data)
-	}
+	out.WriteString(describeData(d.Data))
 	for i, o := range d.Options {
 		fmt.Fprintln(&out, strings.TrimRight(fmt.Sprintf("  %d. %s  %s", i+1, o.ID, o.Description), " "))
 	}
@@ -97,6 +95,14 @@ func describeDecision(d workflow.PendingDecision) string {
 		fmt.Fprintf(&out, "  deadline: %s\n", clock(d.Deadline))
 	}
 	return out.String()
+}
+
+// describeData gives a line for the data of a question, if it has any.
+func describeData(data []byte) string {
+	if len(data) <= len("{}") || string(data) == "null" {
+		return ""
+	}
+	return fmt.Sprintf("  data: %s\n", data)
 }
 
 func userName() string {

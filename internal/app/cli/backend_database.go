@@ -87,10 +87,6 @@ func (b databaseBackEnd) prepareToResume(ctx context.Context, status *workflow.S
 		return fmt.Errorf("the file that run %s began with cannot be used here:\n%w", status.ID, err)
 	}
 	b.console.reportAsCopy(w)
-	if now, err := b.loader.Load(w.Path); err == nil && !now.Is(status.Source) {
-		b.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it began with",
-			w.Path, status.ID)
-	}
 	input, _ := yamlnode.DecodeJSON(status.Input)
 	inputs, _ := input.(map[string]any)
 	readers, err := b.claimStdio(ctx, w, inputs)

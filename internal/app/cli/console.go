@@ -30,6 +30,7 @@ type console struct {
 	// copy is set before the run of a copy starts or goes on.
 	copy *copyReport
 
+	ignored  ignoredFailures
 	keyboard keyboard
 }
 
@@ -129,7 +130,7 @@ func (c *console) ended(name string, e workflow.Event) {
 	case c.copy != nil:
 		c.endedCopying(name, e)
 	case e.State == workflow.Skipped && e.Text != "":
-		c.note("%s: failed, which is ignored: %s", name, e.Text)
+		c.warnOfIgnored(name, e.Text)
 	case !c.verbose && inLoop.MatchString(name):
 	case e.State == workflow.Completed:
 		c.note("%s: completed in %s%s", name, live.Duration(e.Elapsed), counts(e.Data))

@@ -47,6 +47,7 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 	if err := a.backEnd().prepareToResume(ctx, status); err != nil {
 		return err
 	}
+	a.warnOfEdit(ctx, status)
 	a.console.note("resuming run %s", status.ID)
 	err := despiteSignal(ctx, func(ctx context.Context) error { return a.service().Resume(ctx, run) })
 	switch {
@@ -57,6 +58,18 @@ func (a *app) resume(ctx context.Context, run *workflow.Run, status *workflow.St
 			status.ID, a.command("cancel", status.ID))
 	}
 	return err
+}
+
+// warnOfEdit is for a run that goes on, and has no way to take an edit along.
+func (a *app) warnOfEdit(ctx context.Context, status *workflow.Status) {
+	if !a.service().Edited(ctx, status) {
+		return
+	}
+	if w, err := a.loader.Restore(status.Source); err == nil {
+		a.console.display.Printf("warning: %s has been edited, but run %s keeps the text that it has; "+
+			"once it has failed or been cancelled, `%s` goes on with the new one",
+			w.Path, status.ID, a.command("retry", status.ID, "--update"))
+	}
 }
 
 // wait blocks until the run ends, or is suspended with nobody here to ask.
@@ -78,6 +91,7 @@ func (a *app) wait(ctx context.Context, run *workflow.Run) error {
 // follow shows a run until it comes to rest, and reports where.
 func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 	err := a.wait(ctx, run)
+	a.console.sumUpIgnored(a.command("show", run.ID()))
 	if _, atRest := errors.AsType[*workflow.RunError](err); err != nil && !atRest && ctx.Err() == nil {
 		return exit{exitFailed, fmt.Errorf("%w\nOnce that is mended, go on with `%s`", err, a.command("resume", run.ID()))}
 	}
@@ -106,7 +120,7 @@ func (a *app) follow(ctx context.Context, run *workflow.Run) error {
 		return a.endCopy(report, status)
 	case status.State == workflow.Completed:
 		if !a.quiet {
-			fmt.Fprintf(os.Stderr, "run %s completed in %s\n", status.ID, live.Duration(status.Ended.Sub(status.Started)))
+			fmt.Fprintf(os.Stderr, "run %s completed in %s\n", status.ID, live.Duration(status.Elapsed))
 		}
 		return nil
 	case status.State == workflow.Cancelled:

@@ -79,6 +79,13 @@ func took(started, ended time.Time) string {
 	return live.Duration(ended.Sub(started))
 }
 
+func stepTook(s workflow.StepStatus) string {
+	if s.Started.IsZero() || s.Ended.IsZero() {
+		return ""
+	}
+	return live.Duration(s.Elapsed)
+}
+
 var oneLine = strings.NewReplacer("\n", " ", "\t", " ")
 
 func columns(rows [][]string) string {
@@ -155,7 +162,7 @@ func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStat
 	for _, s := range status.Steps {
 		rows = append(rows, []string{
 			s.ID, string(s.State), fmt.Sprint(s.Attempts),
-			took(s.Started, s.Ended), brief(cmp.Or(string(s.Output), s.Error)),
+			stepTook(s), brief(cmp.Or(string(s.Output), s.Error)),
 		})
 	}
 	text += "\n" + columns(rows)
@@ -175,11 +182,37 @@ func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStat
 	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
 		text += "\noutputs:\n" + outputs
 	}
+	text += describeAnswers(status) + describeEarlierErrors(status)
 	if failure := a.describeFailure(status); failure != "" {
 		text += "\n" + failure + "\n"
 	}
 	if next := a.nextSteps(status); next != "" {
 		text += "\n" + next + "\n"
+	}
+	return text
+}
+
+func describeAnswers(status *workflow.Status) (text string) {
+	for _, s := range status.Steps {
+		if s.Answer == nil {
+			continue
+		}
+		who := cmp.Or(s.Answer.DecidedBy, "someone") + " chose"
+		if s.Answer.TimedOut {
+			who = "nobody answered in time, so the choice was"
+		}
+		text += fmt.Sprintf("\n%s asked: %s\n%s  %s %q\n", s.ID, s.Question.Prompt, describeData(s.Question.Data), who, s.Answer.Choice)
+	}
+	return text
+}
+
+func describeEarlierErrors(status *workflow.Status) string {
+	if len(status.EarlierErrors) == 0 {
+		return ""
+	}
+	text := "\nbefore it was retried:\n"
+	for _, e := range status.EarlierErrors {
+		text += fmt.Sprintf("  %s  %s\n", clock(e.Time), strings.TrimPrefix(e.Step+": "+e.Message, ": "))
 	}
 	return text
 }

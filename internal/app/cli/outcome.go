@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -22,10 +23,16 @@ func (a *app) describeFailure(status *workflow.Status) string {
 			return describeCopyFailure(status, explainCopy(e.Message))
 		}
 		if s := w.File.Find(e.Step); s != nil {
-			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, e.Message)
+			message := strings.ReplaceAll(e.Message, "retry --from STEP", "`"+a.retryFrom(status, e.Step)+"`")
+			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, message)
 		}
 	}
 	return e.Error()
+}
+
+// retryFrom spells the command that runs a step again.
+func (a *app) retryFrom(status *workflow.Status, step string) string {
+	return a.command("retry", status.ID, "--from", step)
 }
 
 func (a *app) printOutputs(status *workflow.Status) error {
@@ -75,11 +82,15 @@ func (a *app) nextSteps(status *workflow.Status) string {
 	switch {
 	case status.State == workflow.Failed && status.Source == nil:
 		out.WriteString("Its steps are Go code. Once the cause is mended, that program can go on with Run.Retry")
+	case status.State == workflow.Failed && status.Parent != "":
+		top, _, _ := strings.Cut(status.ID, service.ChildMark)
+		fmt.Fprintf(&out, "It is a child run. Once the cause is mended, `%s` takes it along", a.command("retry", top))
 	case status.State == workflow.Failed && a.rowsOnStdin:
 		out.WriteString("Once the cause is mended, run the file again")
 	case status.State == workflow.Failed:
-		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`. "+
-			"A new run repeats every step", a.command("retry", status.ID))
+		fmt.Fprintf(&out, "Once the cause is mended, go on from the failed step with `%s`, "+
+			"or with `%s` if you have edited the workflow. A new run repeats every step",
+			a.command("retry", status.ID), a.command("retry", status.ID, "--update"))
 	case status.State.Finished() || status.Live || status.Source == nil:
 	case status.Error != nil:
 		fmt.Fprintf(&out, "%s. Go on with `%s`", status.Error.Message, a.command("resume", status.ID))

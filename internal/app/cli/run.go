@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/app/diagram"
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
@@ -115,7 +116,7 @@ func (r *runCall) prepare(ctx context.Context) error {
 		return err
 	}
 	identity, err := yamlnode.EncodeJSON([]any{r.file.Path, dir, r.at, chosen})
-	r.key = fmt.Sprintf("file-%.16x", sha256.Sum256(identity))
+	r.key = fmt.Sprintf("%s%.16x", service.FileKey, sha256.Sum256(identity))
 	r.opts = append(r.opts, workflow.Key(r.key))
 	return err
 }
@@ -203,12 +204,16 @@ func (r *runCall) mayResume(old *workflow.Status) error {
 	case r.backEnd().heldByAnother(old.RunInfo):
 		return fmt.Errorf("run %s is live in another process. Wait for it; "+
 			"if that process has to be stopped, go on with `%s`. To start a second run, %s", old.ID, resume, anew)
+	case !r.file.Is(old.Source) && old.Error != nil && old.State.Finished() && old.Key == r.key:
+		return fmt.Errorf("the id %q belongs to a run of this file before it was edited, which is %s. "+
+			"Go on with the edit by `%s`, or choose another id", old.ID, old.State, r.command("retry", old.ID, "--update"))
 	case !r.file.Is(old.Source) && old.State.Finished():
 		return fmt.Errorf("the id %q belongs to a run of another file, or of this one before it was edited; "+
 			"choose another", old.ID)
 	case !r.file.Is(old.Source):
 		return fmt.Errorf("the file was edited after run %s began, and that run is unfinished. "+
-			"To finish it as it began, use `%s`. To start anew, %s", old.ID, resume, anew)
+			"To finish it as it began, use `%s`. To go on with the edit, use `%s` and then `%s`. To start anew, %s",
+			old.ID, resume, r.command("cancel", old.ID), r.command("retry", old.ID, "--update"), anew)
 	case !reflect.DeepEqual(input, any(r.inputs)):
 		return fmt.Errorf("the id %q belongs to a run with other inputs, %s; choose another", old.ID, old.Input)
 	}

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -62,31 +65,76 @@ func (a *app) retry(
 }
 
 func (a *app) retryCommand() *cobra.Command {
-	var fresh bool
+	var how service.RetryOptions
 	cmd := a.withRun(&cobra.Command{
 		Use: "retry RUN", Short: "Go on with a failed or cancelled run, from the failed step", Args: takes(1, 1),
 		Long: `Go on with a failed or cancelled run, from the failed step and its checkpoint.
 
+A run keeps the text of its file. With --update it goes on with the file as it
+is now, or with the latest version of a stored workflow, provided that the steps
+which have finished are unchanged.
+
+With --from a step runs again, and so does all that depends on it, even if the
+run has completed. These steps get new idempotency keys.
+
 With --fresh the step starts from its first row. A call stage, an HTTP output or
 a JetStream output then sends every row again under a new idempotency key, so
 its receiver cannot tell the rows that it already has.`,
-		Example: "  millrace retry nightly-1",
+		Example: `  millrace retry nightly-1
+  millrace retry nightly-1 --update
+  millrace retry nightly-1 --from download`,
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
 		if a.completedUnreported(status) {
 			return a.resumeAndFollow(ctx, run, status)
 		}
 		if !status.State.Finished() {
-			return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`",
-				status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
+			return a.notFailed(status, how)
+		}
+		if how.Update && status.Parent == "" {
+			latest, err := a.service().Latest(ctx, status)
+			if err != nil {
+				return err
+			}
+			for _, warning := range latest.Warnings {
+				a.console.display.Printf("%v", warning)
+			}
+			status.Source = latest.Definition().Source // it decides who has standard input and output
 		}
 		return a.retry(ctx, run, status, func(ctx context.Context) error {
-			_, err := a.service().Retry(ctx, run, fresh) // the log has shown its warnings
-			return err
+			_, err := a.service().RetryWith(ctx, run, how) // the log has shown its warnings
+			return a.explainEdit(status.ID, err)
 		})
 	})
-	cmd.Flags().BoolVar(&fresh, "fresh", false,
+	flags := cmd.Flags()
+	flags.BoolVar(&how.Fresh, "fresh", false,
 		"start the failed step from its first row; rows that it sends again get new idempotency keys")
+	flags.BoolVar(&how.Update, "update", false, "go on with the workflow as it is now, if the finished steps are unchanged")
+	flags.StringArrayVar(&how.From, "from", nil, "run this `step` again, and all that depends on it; may be repeated")
 	return cmd
+}
+
+func (a *app) notFailed(status *workflow.Status, how service.RetryOptions) error {
+	if how.Update || len(how.From) > 0 {
+		return fmt.Errorf("run %s has not finished; it is %s. Stop it with `%s`, and then repeat this command",
+			status.ID, stateOf(status.RunInfo), a.command("cancel", status.ID))
+	}
+	return fmt.Errorf("run %s has not failed; it is %s. Go on with `%s`",
+		status.ID, stateOf(status.RunInfo), a.command("resume", status.ID))
+}
+
+// explainEdit spells out the command that lifts the refusal of an update.
+func (a *app) explainEdit(id string, err error) error {
+	refusal, ok := errors.AsType[*service.EditError](err)
+	if !ok {
+		return err
+	}
+	words := []string{"retry", id, "--update"}
+	for _, step := range refusal.From {
+		words = append(words, "--from", step)
+	}
+	return fmt.Errorf("run %s cannot go on with the edited workflow: %s.\n"+
+		"Undo that edit, or have it run again from its start, with all that depends on it: `%s`",
+		id, strings.Join(refusal.Reasons, "; "), a.command(words...))
 }
 
 func (a *app) decideCommand() *cobra.Command {
@@ -144,6 +192,7 @@ failed or been cancelled is retried without the step.`,
 		if status.Error == nil {
 			return a.recorded(status, "skip", skip(ctx))
 		}
+		a.warnOfEdit(ctx, status)
 		return a.retry(ctx, run, status, skip)
 	})
 }

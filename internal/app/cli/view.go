@@ -20,6 +20,8 @@ type runView struct {
 	Signals   []workflow.PendingSignal `json:"signals"`
 	Streams   []workflow.StreamStatus  `json:"streams,omitempty"`
 	Events    []workflow.Event         `json:"events,omitempty"`
+
+	EarlierErrors []workflow.EarlierError `json:"earlier_errors,omitempty"`
 }
 
 type decisionView struct {
@@ -28,7 +30,10 @@ type decisionView struct {
 }
 
 func viewOf(s *workflow.Status) runView {
-	view := runView{s.ID, s.Workflow, s.State, s.Outputs, s.Error, s.Steps, []decisionView{}, s.Signals, nil, nil}
+	view := runView{
+		ID: s.ID, Workflow: s.Workflow, Status: s.State, Outputs: s.Outputs, Error: s.Error, Steps: s.Steps,
+		Decisions: []decisionView{}, Signals: s.Signals, EarlierErrors: s.EarlierErrors,
+	}
 	if len(s.Outputs) == 0 || string(s.Outputs) == "null" {
 		view.Outputs = json.RawMessage("{}")
 	}
@@ -52,10 +57,15 @@ func (steps stepsView) MarshalJSON() ([]byte, error) {
 		Output   json.RawMessage `json:"output"`
 		Error    string          `json:"error,omitempty"`
 		Child    string          `json:"child,omitempty"`
+
+		EarlierErrors []workflow.EarlierError   `json:"earlier_errors,omitempty"`
+		Question      *workflow.PendingDecision `json:"question,omitempty"`
 	}
 	out := []byte{'{'}
 	for i, s := range steps {
-		entry, err := yamlnode.EncodeJSON(map[string]step{s.ID: {s.State, s.Attempts, s.Output, s.Error, s.Child}})
+		entry, err := yamlnode.EncodeJSON(map[string]step{
+			s.ID: {s.State, s.Attempts, s.Output, s.Error, s.Child, s.EarlierErrors, s.Question},
+		})
 		if err != nil {
 			return nil, err
 		}

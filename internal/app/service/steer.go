@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/base/fault"
-	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/workflow"
 )
@@ -25,31 +24,6 @@ func (s *Service) Signal(ctx context.Context, run *workflow.Run, name string, pa
 		}
 	}
 	return run.Signal(ctx, name, payload)
-}
-
-// Retry is [workflow.Run.Retry] for a run that can go on here. It returns
-// the warnings of a fresh retry.
-func (s *Service) Retry(ctx context.Context, run *workflow.Run, fresh bool) (warnings []string, err error) {
-	status, err := s.mayTake(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	var opts []workflow.RetryOption
-	if fresh {
-		opts = append(opts, workflow.Fresh())
-		repeats, err := (*backend.Engine)(s.Engine).Repeats(ctx, run.ID())
-		if err != nil {
-			return nil, err
-		}
-		for _, repeat := range repeats {
-			warnings = append(warnings, fmt.Sprintf("step %q of run %s: %s", repeat.Step, repeat.Run, repeat.Warning))
-		}
-	}
-	err = run.Retry(ctx, opts...)
-	if err != nil && (status.Ended.IsZero() || status.State == workflow.Completed) {
-		return nil, fault.Conflict.Mark(err)
-	}
-	return warnings, err
 }
 
 // Decide is [workflow.Run.Decide], and tells an answer that is too late from a wrong one.

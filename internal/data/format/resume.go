@@ -277,6 +277,7 @@ func (in *Input) checkColumns(stored []sampledColumn) error {
 	for i, was := range stored {
 		switch now := columns[i]; {
 		case now == was:
+		case in.opts.Declared(was.name) != "" && (now.kind != was.kind || now.notation == was.notation): // types has settled it
 		case in.KeepTypes && now.quotedNumbers == was.quotedNumbers:
 			in.types[batch.Fold(was.name)] = was.columnType
 			in.warnf(in.pattern, "column %q is read with the type that it had before the file was changed, "+

@@ -31,7 +31,7 @@ func (j *Job) explain(ctx context.Context, err error) error {
 		advised.Otherwise = "start the step afresh with retry --fresh"
 		if table != "" { // that would be refused
 			advised.Otherwise = fmt.Sprintf(
-				"delete the rows that this run has inserted into the table %q and start a new run", table)
+				"delete the rows that this run has inserted into the table %q and start the step over with retry --from STEP", table)
 		}
 		return policy.Permanent(&advised)
 	}
@@ -40,8 +40,7 @@ func (j *Job) explain(ctx context.Context, err error) error {
 	}
 	return fmt.Errorf("%w. Earlier rows are in the table %q already: "+
 		"retry goes on after them, and a new run would insert them again. "+
-		"A change to the workflow file takes a new run, so delete those rows first, "+
-		"or drop the table if this run made it", err, table)
+		"After an edit of the workflow file, retry --update goes on after them too", err, table)
 }
 
 // insertedInto returns a table that has rows of this step, which starting afresh would insert again, or "".

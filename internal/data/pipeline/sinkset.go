@@ -116,6 +116,9 @@ func (s sinkSet) restore(ctx context.Context, saved []byte, outputs int) ([][]by
 			written = append(written, d.ReadVarint())
 		}
 	}
+	if len(tokens) == len(s.routes) && outputs == len(tokens)+1 && version > 1 { // bad rows are set aside from now on
+		tokens = append(tokens, nil)
+	}
 	switch err := d.Finish(); {
 	case err != nil:
 		return nil, err

@@ -37,6 +37,6 @@ func newerFormat(stored, known uint8) error {
 }
 
 func changed(what string) error {
-	return fault.Stalef("undo the change and retry",
+	return fault.Stalef("undo the change and retry (with --update if it was in the workflow file)",
 		"%s has changed since the last checkpoint, so going on would mix old rows and new", what)
 }

@@ -48,9 +48,10 @@ func (left Leftovers) Abandon(ctx context.Context, handle *sql.DB) error {
 	}
 	defer l.close()
 	if l.inserted != "" {
-		return fmt.Errorf("it has inserted rows into the table %q, and would insert them again; "+
+		return fmt.Errorf("it has inserted rows into the table %q, and would insert them again "+
+			"unless you delete them first; "+
 			"retry without --fresh while the input that it has read is unchanged, "+
-			"or delete those rows and start a new run", l.inserted)
+			"or delete those rows and start the step over with retry --from STEP", l.inserted)
 	}
 	return l.commitAsHolder(ctx, func(conn dialect.Conn) error { return left.remove(ctx, conn, l) })
 }

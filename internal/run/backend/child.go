@@ -14,6 +14,9 @@ import (
 // maxDepth stops a workflow that starts itself without end.
 const maxDepth = 64
 
+// ChildID returns the id of the run that a step of the given run starts.
+func ChildID(run string, s *core.Step) string { return run + core.ChildMark + s.ChildName() }
+
 // DescribeChild asks a step what to start under an id. Its errors are the step's own.
 func DescribeChild(env Env, node *core.Node, id string) (Start, error) {
 	describe := CodeOf(node).Child
@@ -41,10 +44,14 @@ func DescribeChild(env Env, node *core.Node, id string) (Start, error) {
 }
 
 // ChildRetry says whether and how an attempt of its parent's step takes on a
-// child that has ended. The last two arguments are the parent's [core.Run.Fresh].
-func ChildRetry(child *core.Run, attempt, times int, fresh bool) (core.Input, bool) {
+// child that has ended. times and fresh are the parent's [core.Run.Fresh], and
+// revision is its [core.Run.ChildRevision].
+func ChildRetry(child *core.Run, attempt, times int, fresh bool, revision *core.Revision) (core.Input, bool) {
 	own, _ := child.Fresh()
 	in := core.Input{Kind: core.Retry, Try: attempt, Fresh: fresh && own < times}
+	if revision != nil && revision.Seq == child.Seq() { // or else an earlier attempt has brought it
+		in.Revision = revision
+	}
 	return in, child.State() != core.Succeeded && child.ParentTry() < attempt
 }
 

@@ -30,6 +30,10 @@ type Definition struct {
 	// SendsKeys, if set, reports whether the step with a full id sends rows under
 	// idempotency keys that a fresh retry changes.
 	SendsKeys func(step string) bool
+	// Content, if set, returns the Source without its comments and layout.
+	Content func() string
+	// InputsAfter, if set, returns warnings for a run with this input that comes from an earlier definition.
+	InputsAfter func(earlier *Definition, input []byte) (warnings []string)
 	// Mistakes holds what the front end found wrong. Graph reports it.
 	Mistakes error
 
@@ -93,12 +97,31 @@ type Code struct {
 	// Release, if set, removes what a Task of a pruned run has left outside the journal.
 	Release func(env Env, completed bool) error
 
+	// Settings, if set, returns all that decides what the step does, but for the steps nested in it.
+	// A step whose settings differ has been edited.
+	Settings func() string
+	// Stream is set for a Task that keeps checkpoints.
+	Stream Stream
+
 	// Child is called until the child run exists, and not again.
 	Child func(Env) (Child, error)
 	// Workflow is the child's definition, if that has no Source to load it from.
 	Workflow *Definition
 	// Result names the child's step whose output stands for the child's outputs.
 	Result string
+}
+
+// A Stream tells what an edit or a second run means for a step that moves rows.
+type Stream interface {
+	// Continues reports whether the step can go on from the checkpoint of an earlier version of itself.
+	// If so, mixes says that the edit may treat a row otherwise than those before it.
+	Continues(earlier Stream) (can, mixes bool)
+	// IsIncremental reports whether a state that outlasts the run says which rows are new.
+	IsIncremental() bool
+	// Inserts names the tables to which a second run would add its rows again.
+	Inserts(Env) []string
+	// Sends reports whether rows leave the step in any other way that a second run would repeat.
+	Sends(Env) bool
 }
 
 var noCode Code

@@ -153,6 +153,8 @@ type Handle interface {
 type Retry struct {
 	Fresh bool   // without the checkpoints of its steps
 	Skip  string // without this step
+	// Revision comes from [Engine.Rerun]. With one, a completed run can go on too.
+	Revision *core.Revision
 }
 
 // A Snapshot is a run as of one moment.
@@ -183,8 +185,9 @@ type Event struct {
 	StepID        string
 	Node          core.Kind
 	Attempt       int
-	Began         core.Time // when the step or the run first started
-	Outcome       Outcome   // for RunEnded
+	Began         core.Time     // when the step or the run first started
+	Elapsed       time.Duration // once it has ended; see [core.Step.Elapsed]
+	Outcome       Outcome       // for RunEnded
 }
 
 // NewEvent describes e, which has just been folded into step s of r.
@@ -193,6 +196,7 @@ func NewEvent(id, workflow string, r *core.Run, e core.Event, s *core.Step) Even
 		Event: e, Run: id, Workflow: workflow, Seq: r.Seq(), StepID: s.ID(), Node: s.Node.Kind, Attempt: s.Attempts(),
 	}
 	event.Began, _ = s.Times()
+	event.Elapsed = s.Elapsed()
 	switch {
 	case e.Kind == core.RunEnded:
 		event.Outcome = OutcomeOf(r)

@@ -18,20 +18,27 @@ type endedStep struct {
 	lifetime
 	StepView[*RunView]
 	logger *slog.Logger // gets the warnings
+	engine *Engine      // if set, it loads stored workflows
 }
 
 func (e *endedStep) Step() (string, int) { return e.StepState.ID(), e.StepState.Attempts() }
 
-func (*endedStep) SetContext(string, []byte) error         { return ErrReturned }
-func (*endedStep) Emit(string, []byte) error               { return ErrReturned }
-func (*endedStep) AfterCrash() bool                        { return false }
-func (*endedStep) Fail(error)                              {}
-func (*endedStep) Checkpoints(string) stream.Store         { return nil }
-func (*endedStep) StateDir() string                        { return "" }
-func (*endedStep) States() (jobstate.Store, string)        { return nil, "" }
-func (*endedStep) Report(string, []byte)                   {}
-func (*endedStep) Breaker(string, string) *policy.Breaker  { return nil }
-func (*endedStep) Stored(string, int) (*Definition, error) { return nil, ErrReturned }
+func (*endedStep) SetContext(string, []byte) error        { return ErrReturned }
+func (*endedStep) Emit(string, []byte) error              { return ErrReturned }
+func (*endedStep) AfterCrash() bool                       { return false }
+func (*endedStep) Fail(error)                             {}
+func (*endedStep) Checkpoints(string) stream.Store        { return nil }
+func (*endedStep) StateDir() string                       { return "" }
+func (*endedStep) States() (jobstate.Store, string)       { return nil, "" }
+func (*endedStep) Report(string, []byte)                  {}
+func (*endedStep) Breaker(string, string) *policy.Breaker { return nil }
+
+func (e *endedStep) Stored(name string, version int) (*Definition, error) {
+	if e.engine == nil {
+		return nil, ErrReturned
+	}
+	return e.engine.config.LoadStored(e, e.engine.driver, name, version)
+}
 
 func (e *endedStep) Warn(text string) error {
 	step, _ := e.Step()

@@ -33,7 +33,7 @@ func Discard(run RunView, inChild func(id string, step *core.Step) error, envOf 
 		}
 		var err error
 		if s.Node.Kind == core.Child {
-			err = inChild(run.Header.ID+core.ChildMark+s.ID(), s)
+			err = inChild(ChildID(run.Header.ID, s), s)
 		} else if run.Def != nil {
 			if discard := CodeOf(NodeIn(run.Def, s)).Discard; discard != nil {
 				err = fault.Invalid.Mark(discard(envOf(s)))
@@ -46,7 +46,7 @@ func Discard(run RunView, inChild func(id string, step *core.Step) error, envOf 
 	return nil
 }
 
-// A Repeat is work that a fresh retry does a second time, in a way that its receiver cannot tell.
+// A Repeat is work that a retry does a second time, in a way that its receiver cannot tell.
 type Repeat struct{ Run, Step, Warning string }
 
 // Repeats lists what a fresh retry of a run and its descendants would repeat.
@@ -75,7 +75,7 @@ func (e *Engine) Repeats(ctx context.Context, id string) ([]Repeat, error) {
 		}
 		switch s.Node.Kind {
 		case core.Child:
-			inner, err := e.Repeats(ctx, id+core.ChildMark+s.ID())
+			inner, err := e.Repeats(ctx, ChildID(id, s))
 			if err != nil && !errors.Is(err, journal.ErrNotFound) {
 				return nil, err
 			}

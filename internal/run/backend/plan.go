@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
@@ -26,6 +27,17 @@ func (c *Config) Rebuild(p *journal.Plan) (*Definition, error) {
 			"finish the run with the version of the program that began it, or cancel it", ErrMismatch)
 	}
 	return def, nil
+}
+
+// UpdatedPlan returns the plan that a retry has given a run in place of its first, or nil.
+func UpdatedPlan(state *core.Run) *journal.Plan {
+	revision := state.Updated()
+	if revision == nil {
+		return nil
+	}
+	p := &journal.Plan{Workflow: revision.Workflow, Shape: revision.Shape, Source: revision.Source}
+	p.Hash = p.Sum()
+	return p
 }
 
 // Registered reports whether a workflow of that name is registered.

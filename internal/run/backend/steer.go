@@ -38,6 +38,12 @@ func (how Retry) Check(s *Snapshot) error {
 	if top, _, isChild := strings.Cut(s.ID, core.ChildMark); isChild {
 		return fault.Invalid.Errorf("it is a child run; retry run %s, which takes it along", top)
 	}
+	if how.Revision != nil {
+		if how.Revision.Seq != s.Run.Seq() {
+			return fault.Conflict.Mark(core.ErrMovedOn)
+		}
+		return nil
+	}
 	if state := s.Run.State(); !s.Run.Ended() || state == core.Succeeded {
 		return fault.Invalid.Errorf("it is %s, and only a failed or cancelled run can be retried", state)
 	}
@@ -85,10 +91,41 @@ func Resting(ctx context.Context, d Driver, id string) (bool, error) {
 	}
 	for s := range snapshot.Run.All() {
 		if s.Node.Kind == core.Child && s.Phase() == core.Waiting {
-			if resting, err := Resting(ctx, d, id+core.ChildMark+s.ID()); !resting {
+			if resting, err := Resting(ctx, d, ChildID(id, s)); !resting {
 				return false, err
 			}
 		}
 	}
 	return true, nil
+}
+
+// AnswerTo returns the answer that a decision has, or that waits for it in the inbox, or nil.
+func (s *Snapshot) AnswerTo(step *core.Step) *core.Answer {
+	for _, m := range s.Inbox {
+		if m.Kind == core.Decide && step.Asking() && m.Name == step.ID() {
+			return core.ReadAnswer(m.Data)
+		}
+	}
+	return step.Answer()
+}
+
+// SteerableSteps returns the full ids of the steps of a run that have begun and can run again, and of those that can be skipped.
+func (e *Engine) SteerableSteps(ctx context.Context, id string) (from, skip []string, _ error) {
+	snapshot, err := e.driver.Run(id).Inspect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	run := snapshot.Run
+	for s := range run.All() {
+		if s == run.Root() || s.IsHook() && run.Ended() {
+			continue
+		}
+		if _, err := run.Repeatable(s.ID()); err == nil && s.Phase() != core.Pending {
+			from = append(from, s.ID())
+		}
+		if _, err := run.Skippable(s.ID()); err == nil && !s.Parent().Done() {
+			skip = append(skip, s.ID())
+		}
+	}
+	return from, skip, nil
 }

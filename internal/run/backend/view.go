@@ -69,8 +69,28 @@ func (v *StepView[R]) Memo(build func([]byte) (any, error)) (any, error) {
 // IdempotencyKey is [Env.IdempotencyKey].
 func (v *StepView[R]) IdempotencyKey() string {
 	run := v.Run.View()
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", run.State.Nonce(), run.Header.ID, v.StepState.ID()))
+	identity := fmt.Appendf(nil, "%x %q %q", run.State.Nonce(), run.Header.ID, v.StepState.ID())
+	if round := v.Round(); round > 0 {
+		identity = fmt.Appendf(identity, " %d", round)
+	}
+	sum := sha256.Sum256(identity)
 	return hex.EncodeToString(sum[:16])
+}
+
+// Round is [core.Step.Round].
+func (v *StepView[R]) Round() int {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	return v.StepState.Round()
+}
+
+// ChildID returns the id of the step's child run.
+func (v *StepView[R]) ChildID() string {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	return ChildID(run.Header.ID, v.StepState)
 }
 
 // Fresh is [Env.Fresh].

@@ -21,7 +21,7 @@ const (
 
 	Start      // Data: the input; Nonce; Try
 	Admit      // lets a started or retried run begin
-	Retry      // Fresh; Try; Name: a step to skip, if any
+	Retry      // Fresh; Try; Revision; Name: a step to skip, if any
 	Recover    // the run was replayed, and nothing is being done for it
 	Return     // Step; Data or Err: the outcome of Execute, Evaluate or StartChild
 	Fire       // Step; Due
@@ -31,6 +31,7 @@ const (
 	SetContext // Step; Name; Data
 	Warn       // Step; Name: the text
 	GiveUp     // Step; Name: the reason. It fails a replayed run, and comes before Recover
+	Idled      // Sent: when its last process was known to be alive, if later than its events tell. It comes first
 )
 
 // An Input is something that happened to a run. Data is valid, compact JSON,
@@ -47,6 +48,8 @@ type Input struct {
 	Nonce uint64
 	Try   int // for a child run, the attempt of its parent's step
 	Fresh bool
+
+	Revision *Revision
 }
 
 // CommandKind says what the shell is to do.
@@ -136,6 +139,8 @@ func (r *Run) take(in *Input, s *Step) error {
 		}
 	case Retry:
 		return fault.Invalid.Mark(r.retry(in))
+	case Idled:
+		r.noteIdle(in.Sent)
 	case Recover:
 		r.recover()
 	case Return:

@@ -16,4 +16,7 @@
 // enters a list, such as for one iteration of a loop, with a [Step] for each
 // node. The run itself is a step too: its lists are the workflow's steps and
 // its two hooks.
+//
+// A retry may bring a [Revision], which begins steps anew or moves the run to an
+// edited graph. That is an event too, so no frame is ever rewritten.
 package core

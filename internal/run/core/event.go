@@ -60,6 +60,8 @@ const (
 	ScopeStopping                       // N: likewise
 	ScopeClosed                         // N: likewise
 	StepWaived                          // it is to count as skipped, unless it completes first
+	RunIdled                            // Due: since when no process had worked on it
+	RunRevised                          // Data: a Revision; RunRetried follows
 	eventKinds
 )
 
@@ -67,7 +69,7 @@ var eventNames = [eventKinds]string{
 	"", "run_started", "run_ending", "run_ended", "run_retried", "parent_tried", "signal_received", "context_set",
 	"emitted", "warning", "step_evaluating", "step_evaluated", "step_started", "step_resumed", "step_retrying",
 	"step_stopping", "step_recovering", "step_completed", "step_failed", "step_skipped", "step_cancelled",
-	"child_suspended", "scope_opened", "scope_stopping", "scope_closed", "step_waived",
+	"child_suspended", "scope_opened", "scope_stopping", "scope_closed", "step_waived", "run_idled", "run_revised",
 }
 
 func (k EventKind) String() string { return eventNames[k] }

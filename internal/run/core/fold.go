@@ -3,7 +3,12 @@ package core
 // fold is the only way in which a run's state changes.
 func (r *Run) fold(e *Event, s *Step) {
 	r.seq++
+	r.last = e.At
 	switch {
+	case e.Kind == RunIdled:
+		r.foldIdle(e)
+	case e.Kind == RunRevised:
+		r.foldRevision(e)
 	case e.Kind == StepWaived:
 		s.detail().waived = true
 	case e.Kind >= ScopeOpened:
@@ -69,12 +74,16 @@ func (r *Run) foldRun(e *Event) {
 	case RunEnded:
 		r.ended, root.ended = true, e.At
 	case RunRetried:
+		if r.verdict != Succeeded {
+			root.noteError(PastError{At: root.ended, Step: r.failedStep, Attempt: root.Attempts(), Message: r.top.err})
+		}
 		r.verdict = Active
 		r.ended = false
 		r.hooked = false
 		r.failedStep = ""
 		r.top.err = ""
-		root.phase, root.ended = Pending, 0
+		root.output = nil
+		root.reopen(e.At)
 		r.top.scopes = r.top.scopes[:min(1, len(r.top.scopes))] // hooks run anew
 		r.lastFresh = e.N == 1
 		if r.lastFresh {
@@ -94,6 +103,9 @@ func (r *Run) foldRun(e *Event) {
 }
 
 func (r *Run) foldStep(e *Event, s *Step) {
+	if e.Text != "" && e.Kind != StepStopping { // the text of that one comes again
+		s.noteError(PastError{At: e.At, Attempt: s.Attempts(), Message: e.Text})
+	}
 	switch e.Kind {
 	case StepEvaluating:
 		s.phase = Phase(e.N) // checked by fits
@@ -159,6 +171,9 @@ func (r *Run) foldStart(e *Event, s *Step) {
 	if s.started == 0 {
 		s.started = e.At
 	}
+	if p := s.recall(); p.edited {
+		p.edited = false
+	}
 	switch {
 	case kind.nests():
 		d := s.detail()
@@ -216,7 +231,7 @@ func (r *Run) foldScope(e *Event, s *Step) {
 		if sc == nil {
 			sc = r.newScope(s, place)
 		}
-		sc.open()
+		sc.open(e.At)
 		d.open++
 		d.cursor, d.tested = place+1, false
 		r.hooked = r.hooked || s.scope == nil && place != MainList
@@ -261,7 +276,7 @@ func (r *Run) newScope(s *Step, place int) *Scope {
 }
 
 // open readies the steps that have not got through, all of them at first.
-func (sc *Scope) open() {
+func (sc *Scope) open(at Time) {
 	sc.phase = Running
 	sc.cause = nil
 	sc.active = 0
@@ -272,7 +287,8 @@ func (sc *Scope) open() {
 			continue
 		}
 		sc.left++
-		s.phase, s.ended, s.waiting = Pending, 0, 0
+		s.reopen(at)
+		s.waiting = 0
 		for _, dep := range s.Node.deps {
 			if !sc.steps[dep].phase.done() {
 				s.waiting++

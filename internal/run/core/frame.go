@@ -11,7 +11,9 @@ import (
 // A frame is the format's version, the number of events before it in the run,
 // and events. An event is its kind, a byte that says which fields follow, and
 // those fields. Times are differences from the event before.
-const frameVersion = 1
+//
+// Version 2 has the events from RunIdled on. A frame without them is written as version 1.
+const frameVersion = 2
 
 const (
 	hasStep = 1 << iota
@@ -44,7 +46,7 @@ func flag(set bool, bit uint8) uint8 {
 func (fx *Effects) record(seq int64, e *Event) {
 	enc := codec.NewEncoder(codec.Borsh, fx.Frame)
 	if len(fx.Frame) == 0 {
-		enc.WriteUint8(frameVersion)
+		enc.WriteUint8(1)
 		enc.WriteVarint(seq)
 		fx.at = 0
 	}
@@ -73,6 +75,9 @@ func (fx *Effects) record(seq int64, e *Event) {
 	}
 	fx.Frame = enc.Bytes()
 	fx.at = e.At
+	if e.Kind >= RunIdled {
+		fx.Frame[0] = frameVersion
+	}
 }
 
 // Replay folds the run's next frame into it, and keeps references to the frame.
@@ -151,8 +156,10 @@ func SameEvents(a, b []byte) bool {
 func (r *Run) fits(e *Event, s *Step) bool {
 	kind := s.Node.Kind
 	switch e.Kind {
-	case RunStarted, RunEnded, RunRetried:
+	case RunStarted, RunEnded, RunRetried, RunIdled:
 		return kind == Root
+	case RunRevised:
+		return kind == Root && r.fitsRevision(e.Data)
 	case RunEnding:
 		return kind == Root && e.N > int64(Active) && e.N <= int64(Aborted)
 	case StepEvaluating:

@@ -98,10 +98,14 @@ func (r *Run) expire() {
 }
 
 func (r *Run) retry(in *Input) error {
-	if !r.ended || r.verdict == Succeeded {
+	if in.Revision != nil {
+		if err := r.revise(in.Revision); err != nil {
+			return err
+		}
+	} else if !r.ended || r.verdict == Succeeded {
 		return fmt.Errorf("the run is %s, and only a failed or cancelled run can be retried", r.State())
 	}
-	if in.Name != "" {
+	if in.Name != "" && in.Revision == nil {
 		s, err := r.Skippable(in.Name)
 		if err != nil {
 			return err

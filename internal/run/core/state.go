@@ -64,6 +64,7 @@ type Run struct {
 	first  [2]*Scope // room for the usual single entry of scopes and top.scopes
 
 	seq       int64
+	last      Time // of the last event
 	nonce     uint64
 	input     []byte
 	mailboxes mailboxes
@@ -93,7 +94,8 @@ type Scope struct {
 }
 
 // A Step is the state of a node within a scope, so a node in a loop has one for each
-// iteration. Its address never changes, and the shell owes it at most one Return at a time.
+// iteration. Only a [Revision] changes its address, and the shell owes it
+// at most one Return at a time.
 type Step struct {
 	Node *Node
 	// Work and Timer are for the shell's handles. The core never reads them.
@@ -114,6 +116,7 @@ type Step struct {
 type detail struct {
 	argument   []byte
 	err        string
+	past       *past
 	items      [][]byte
 	scopes     []*Scope
 	decisive   *Scope // the winner of a race, or else the scope that failed the step

@@ -38,7 +38,7 @@ func (r *Run) consider(s *Step) {
 		}
 		return
 	}
-	if s.Node.Guarded && s.attempts == 0 {
+	if s.Node.Guarded && (s.attempts == 0 || s.recall().edited) {
 		r.evaluate(s, Guarding)
 		return
 	}

@@ -55,6 +55,36 @@ func (s *Step) Question() (q Question) {
 	return q
 }
 
+// Answer returns what a Decision was answered, or nil. One whose fallback step stood in for it has none.
+func (s *Step) Answer() *Answer {
+	if s.Node.Kind != Decision || s.phase != Completed || s.Err() != "" {
+		return nil
+	}
+	return ReadAnswer(s.output)
+}
+
+// ReadAnswer decodes an answer, or returns nil.
+func ReadAnswer(data []byte) *Answer {
+	a := new(Answer)
+	if json.Unmarshal(data, a) != nil {
+		return nil
+	}
+	return a
+}
+
+// Credit ends a sentence about a decision that has been made with who chose what. a may be nil.
+func (a *Answer) Credit() string {
+	switch {
+	case a == nil:
+		return ""
+	case a.TimedOut:
+		return fmt.Sprintf(": nobody answered in time, so the choice was %.200q", a.Choice)
+	case a.DecidedBy == "":
+		return fmt.Sprintf(": the choice was %.200q", a.Choice)
+	}
+	return fmt.Sprintf(": %.200q chose %.200q", a.DecidedBy, a.Choice)
+}
+
 // Asking reports whether the step is a Decision that can be answered.
 func (s *Step) Asking() bool { return s.Node.Kind == Decision && s.phase == Waiting }
 
@@ -118,7 +148,7 @@ func (r *Run) decide(id string, answer []byte, sent Time) error {
 	case s == nil || s.Node.Kind != Decision:
 		return fmt.Errorf("there is no decision %q; %s", id, r.openDecisions())
 	case s.phase == Completed:
-		return fmt.Errorf("decision %q has been made already", id)
+		return fmt.Errorf("decision %q has been made already%s", id, s.Answer().Credit())
 	case !s.Asking():
 		return fmt.Errorf("decision %q is not being asked; %s", id, r.openDecisions())
 	case s.wake != 0 && sent > s.wake:

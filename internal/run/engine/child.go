@@ -51,13 +51,16 @@ func (inv *invocation) attachChild(child *run, err error) {
 
 func (inv *invocation) findChild() (*run, error) {
 	r, code := inv.Run, backend.CodeOf(inv.StepState.Node)
-	e, id := r.engine, r.id+core.ChildMark+inv.StepState.ID()
+	e, id := r.engine, inv.ChildID()
 	for {
 		inv.Run.mu.Lock()
 		stopped := inv.extras().stopped
 		times, fresh := r.state.Fresh()
+		revision := r.state.ChildRevision(inv.StepState)
 		inv.Run.mu.Unlock()
-		retry := func(c *core.Run) (core.Input, bool) { return backend.ChildRetry(c, int(inv.attempt), times, fresh) }
+		retry := func(c *core.Run) (core.Input, bool) {
+			return backend.ChildRetry(c, int(inv.attempt), times, fresh, revision)
+		}
 		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: inv, cancel: stopped, retry: retry})
 		if errors.Is(err, journal.ErrNotFound) {
 			var start backend.Start

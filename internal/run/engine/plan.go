@@ -94,6 +94,23 @@ func restore(state *core.Run, def *backend.Definition, frames [][]byte) error {
 	return replay(state, frames, nil)
 }
 
+// bindUpdate gives a run the code of the workflow that a retry has brought, if there is one. After
+// an error it has an outline. Without such a workflow it returns mismatch, that of the first.
+func (r *run) bindUpdate(mismatch error) error {
+	updated := backend.UpdatedPlan(&r.state)
+	if updated == nil {
+		return mismatch
+	}
+	def, err := r.engine.config.Rebuild(updated)
+	if err != nil {
+		def = backend.Outline(updated, r.state.Graph())
+	}
+	graph, _ := def.Graph() // Rebuild has checked it
+	r.def = def
+	r.state.Bind(graph)
+	return err
+}
+
 // inspect reads a run without owning it.
 func (e *engine) inspect(ctx context.Context, id string) (*backend.Snapshot, error) {
 	if err := e.usable(ctx); err != nil {
@@ -110,6 +127,9 @@ func (e *engine) inspect(ctx context.Context, id string) (*backend.Snapshot, err
 	snapshot := &backend.Snapshot{Record: history.Record, Source: p.Source, Run: new(core.Run), Inbox: history.Inbox}
 	if err := restore(snapshot.Run, p.outline, history.Frames); err != nil {
 		return nil, err
+	}
+	if updated := backend.UpdatedPlan(snapshot.Run); updated != nil {
+		snapshot.Plan, snapshot.Source = updated.Hash, updated.Source
 	}
 	if history.Ended != 0 && !snapshot.Run.Ended() {
 		return nil, fmt.Errorf("%w: the run has ended, but its last events are missing", core.ErrDamaged)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -34,10 +35,52 @@ func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
 			return err
 		}
 	}
+	in := core.Input{Kind: core.Retry, Fresh: how.Fresh, Name: how.Skip, Revision: how.Revision}
+	fits := false
 	_, err = h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
-		return core.Input{Kind: core.Retry, Fresh: how.Fresh, Name: how.Skip}, r.State() != core.Succeeded
+		if fits = r.State() != core.Succeeded; how.Revision != nil {
+			fits = how.Revision.Seq == r.Seq()
+		}
+		return in, fits
 	}})
+	if err == nil && how.Revision != nil && !fits {
+		return fault.Conflict.Mark(core.ErrMovedOn)
+	}
 	return err
+}
+
+// retry applies a retry, and drops the checkpoints of the steps that it removes or begins anew.
+func (r *run) retry(in core.Input) {
+	var begun []string
+	if in.Revision != nil {
+		for s := range r.state.All() {
+			if s.Node.Kind == core.Task && s.Attempts() > 0 && s.Phase() != core.Completed {
+				begun = append(begun, s.ID())
+			}
+		}
+	}
+	w := &r.transition().write
+	w.Fresh, w.Moved = in.Fresh, true
+	r.tryApply(in)
+	for _, id := range begun {
+		if s := r.state.Find(id); s == nil || s.Attempts() == 0 {
+			w.Settled = append(w.Settled, id)
+		}
+	}
+}
+
+// lastSignOfLife returns when one of the run's streams last reported, or 0.
+func (r *run) lastSignOfLife() (last core.Time) {
+	if r.state.Idle() {
+		return 0
+	}
+	reports, _ := r.engine.store.Reports(r.engine.values, r.id) // without them a step only seems quicker
+	for _, report := range reports {
+		if news := backend.ReadStreamReport(report); !news.Updated.IsZero() {
+			last = max(last, core.TimeOf(news.Updated))
+		}
+	}
+	return last
 }
 
 // discard asks the unfinished steps of a run and its descendants whether their checkpoints may go.
@@ -47,11 +90,18 @@ func (e *engine) discard(ctx context.Context, id string, offer *backend.Definiti
 		return err
 	}
 	def, err := e.definition(ctx, history.Plan, offer, false)
+	mismatch := err
+	if errors.Is(err, backend.ErrMismatch) { // a retry may have brought another workflow
+		def, err = e.definition(ctx, history.Plan, offer, true)
+	}
 	if err != nil {
 		return err
 	}
 	r := &run{handle: handle{engine: e, id: id, def: def}, header: history.Header, ended: true}
 	if err := restore(&r.state, def, history.Frames); err != nil {
+		return err
+	}
+	if err := r.bindUpdate(mismatch); err != nil {
 		return err
 	}
 	life := newLifetime(ctx)

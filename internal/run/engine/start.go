@@ -193,6 +193,9 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err := restore(&r.state, def, history.Frames); err != nil {
 		return err
 	}
+	if mismatch = r.bindUpdate(mismatch); a.cancel { // an outline will do
+		mismatch = nil
+	}
 	switch {
 	case !a.wanted(&r.state):
 		r.ended = true
@@ -213,29 +216,42 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err == nil { // the last owner may have gone on
 		err = replay(&r.state, history.Frames, nil)
 	}
+	if err == nil {
+		r.stored = history.State
+		err = r.takeUp(a)
+	}
 	if err != nil {
 		_ = e.store.Commit([]*journal.Write{{Lease: r.lease, Release: true}}) // failing that, Close releases it
 		return err
 	}
-	r.stored = history.State
-	r.catchUp(a, history.Inbox)
+	r.catchUp(history.Inbox)
 	return nil
 }
 
-// catchUp brings a run that has just been claimed up to the present, in one transition.
-func (r *run) catchUp(a adoption, inbox []journal.Message) {
+// takeUp begins the transition of a run that has just been claimed with what the adoption asks for.
+func (r *run) takeUp(a adoption) error {
 	w := &r.transition().write
 	w.Release = r.state.Ended() // sealing decides, but this gets it written
+	if !r.state.Ended() {
+		r.tryApply(core.Input{Kind: core.Idled, Sent: r.lastSignOfLife()})
+	}
 	if a.cancel {
 		r.tryApply(core.Input{Kind: core.Cancel}) // first, so that an outline starts nothing
 	} else if r.state.Ended() && a.retry != nil {
 		if in, retry := a.retry(&r.state); retry {
-			w.Fresh, w.Moved = in.Fresh, true
-			r.tryApply(in)
+			r.retry(in)
 		}
 	} else {
 		r.countCrash(a.afterCrash)
 	}
+	if err := r.bindUpdate(nil); !a.cancel {
+		return err
+	}
+	return nil
+}
+
+// catchUp brings the run up to the present, in the same transition.
+func (r *run) catchUp(inbox []journal.Message) {
 	r.tryApply(core.Input{Kind: core.Recover})
 	if r.state.Ended() {
 		return

@@ -36,6 +36,7 @@ func (w *Workflow) define(source []byte) error {
 		MaskSecrets: sync.OnceFunc(w.readSecrets),
 	}
 	w.definition.SendsKeys = w.sendsKeys
+	w.definition.Content, w.definition.InputsAfter = w.content, w.inputsAfter
 	_, err := w.definition.Graph()
 	return err
 }
@@ -63,7 +64,7 @@ func (w *Workflow) nodes(l *parse.List) []*core.Node {
 }
 
 func (w *Workflow) node(s *parse.Step) *core.Node {
-	code := &backend.Code{}
+	code := &backend.Code{Settings: func() string { return settingsOf(s) }}
 	n := &core.Node{
 		ID: s.ID, After: s.After, Fallback: s.Fallback, Optional: s.Ignore, Retry: s.Retry, Timeout: s.Timeout, Code: code,
 		Kind: byMode[s.Mode], Concurrency: s.Concurrency, MaxIter: s.MaxIter, StopAtMax: w.File.Dialect.StopAtMax,
@@ -85,6 +86,7 @@ func (w *Workflow) node(s *parse.Step) *core.Node {
 		code.Run = w.function(s, (*view).action)
 	case s.Type == parse.Stream:
 		code.Run = w.function(s, (*view).stream)
+		code.Stream = streamStep{w, s}
 		code.Discard = func(env backend.Env) error { return w.loader.masker.Error(w.view(env, s).checkFresh()) }
 		code.Release = func(env backend.Env, completed bool) error {
 			return w.loader.masker.Error(w.view(env, s).release(completed))

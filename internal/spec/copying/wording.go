@@ -41,9 +41,13 @@ var flagWords = strings.NewReplacer(
 	"so the step reads again", "so the copy reads again",
 	"--database URL`, with the URL of the output", "--database TO`, with the target in place of TO",
 	"start the step afresh with retry --fresh", "start anew with copy --fresh",
+	" and start the step over with retry --from STEP", " and start anew with copy --fresh",
+	" (with --update if it was in the workflow file)", "",
 	" and start a new run", " and start anew with copy --fresh",
-	"retry goes on after them, and a new run would insert them again. A change to the workflow file takes a new run, so",
-	"the same command goes on after them. With other flags or from a workflow file they would be inserted again, so then",
+	"retry goes on after them, and a new run would insert them again. "+
+		"After an edit of the workflow file, retry --update goes on after them too",
+	"the same command goes on after them. With other flags or from a workflow file they would be inserted again, "+
+		"so then delete those rows first, or drop the table if this run made it",
 )
 
 // Reword makes a message of a run fit for one who has written no workflow file.

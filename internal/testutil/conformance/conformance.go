@@ -35,7 +35,7 @@ func Run(t *testing.T, subject Subject) {
 	seats := make(chan none, 12) // t.Parallel allows one for each core, and these tests mostly wait
 	groups := []map[string]func(*world){
 		limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests,
-		stateDirTests, incrementalTests,
+		stateDirTests, incrementalTests, rerunTests,
 	}
 	for _, tests := range groups {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
