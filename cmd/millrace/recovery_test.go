@@ -92,7 +92,7 @@ func TestMendedCellIsRetried(t *testing.T) {
 			s.exits(1, "in.csv:391", "run", "flow.yaml", "--id", "r")
 
 			s.write("in.csv", strings.Replace(amounts("7"), "\n1,1", "\n1,2", 1))
-			if said := s.exits(1, "retry --from", "retry", "r"); strings.Contains(said, "--fresh") {
+			if said := s.exits(1, "retry r --from load", "retry", "r"); strings.Contains(said, "--fresh") {
 				s.Errorf("the advice leads to another refusal:\n%s", said)
 			}
 			s.write("in.csv", amounts("7"))

@@ -61,7 +61,7 @@ type checkpoints struct {
 
 func (l *checkpoints) Identity() string { return backend.LogIdentity(l.env, l.name) }
 
-func (l *checkpoints) Origin() streamext.Origin { return backend.LogOrigin(l.env, l.name) }
+func (l *checkpoints) Origin() streamext.Origin { return backend.RoundOrigin(l.env, l.name) }
 
 // Delegate says that a SQL sink keeps the log, which it finds by Identity alone.
 func (l *checkpoints) Delegate() { l.delegated = true }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/data/sql/dialect"
 )
@@ -48,10 +49,12 @@ func (left Leftovers) Abandon(ctx context.Context, handle *sql.DB) error {
 	}
 	defer l.close()
 	if l.inserted != "" {
-		return fmt.Errorf("it has inserted rows into the table %q, and would insert them again "+
-			"unless you delete them first; "+
-			"retry without --fresh while the input that it has read is unchanged, "+
-			"or delete those rows and start the step over with retry --from STEP", l.inserted)
+		return &fault.Error{
+			Kind:      fault.Stale,
+			Cause:     fmt.Sprintf("it has inserted rows into the table %q, and would insert them again", l.inserted),
+			Cure:      "retry without --fresh while the input that it has read is unchanged",
+			Otherwise: "delete those rows and start the step over with retry --from STEP",
+		}
 	}
 	return l.commitAsHolder(ctx, func(conn dialect.Conn) error { return left.remove(ctx, conn, l) })
 }

@@ -27,9 +27,6 @@ func logIdentity(env Env, fresh int, log string) string {
 // LogOrigin names a step's log by what a user could give again, should the journal be lost.
 func LogOrigin(env Env, log string) streamext.Origin {
 	step, _ := env.Step()
-	if rerun, ok := env.(interface{ Round() int }); ok && rerun.Round() > 0 { // or the last round would seem a lost journal's
-		step += "@" + strconv.Itoa(rerun.Round())
-	}
 	warn := func(text string) { _ = env.Warn(text) } // a journal that refuses this refuses the step's result too
 	return streamext.Origin{Run: env.Header().ID, Step: step + " " + log, Instance: env.IdempotencyKey(), Warn: warn}
 }

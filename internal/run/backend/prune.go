@@ -85,7 +85,7 @@ func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[strin
 		case err != nil: // pruning is also how a damaged run is got rid of
 			found[top] = append(found[top], leftover{run: r.ID, release: func() error { return err }})
 		case def == nil || !mayLeave(def.Root):
-			tidy[r.Plan] = r.Plan != journal.Hash{} && r.Plan == snapshot.Plan
+			tidy[r.Plan] = r.Plan != journal.Hash{}
 		default:
 			found[top] = append(found[top], leftoversOf(ctx, snapshot, def, e.config.Logger)...)
 		}

@@ -255,9 +255,13 @@ func (r *reviser) discard() error {
 		if discard == nil {
 			continue
 		}
-		if err := discard(s.env()); err != nil && !s.untouched() { // the edit may mend the address of its database
-			cause, _, _ := strings.Cut(err.Error(), "; ") // its advice is for a fresh retry
+		err := discard(s.env())
+		if fault.KindOf(err) == fault.Stale {
+			cause, _, _ := strings.Cut(err.Error(), "; ") // the advice is for a fresh retry, and only the whole text is masked
 			return r.withAsked(s.halfDoneError(cause))
+		}
+		if err != nil && !s.untouched() { // the edit may mend the address of its database
+			return r.withAsked(s.halfDoneError(fmt.Sprintf("there is no telling what it has written (%v)", err)))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -83,6 +84,15 @@ func (v *StepView[R]) Round() int {
 	run.Mu.Lock()
 	defer run.Mu.Unlock()
 	return v.StepState.Round()
+}
+
+// RoundOrigin is [LogOrigin] with the step's round, so that the load of an earlier round is not taken for a lost journal's.
+func RoundOrigin(env Env, log string) streamext.Origin {
+	origin := LogOrigin(env, log)
+	if step, ok := env.(interface{ Round() int }); ok && step.Round() > 0 {
+		origin.Step += fmt.Sprint("@", step.Round())
+	}
+	return origin
 }
 
 // ChildID returns the id of the step's child run.

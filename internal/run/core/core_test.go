@@ -35,7 +35,7 @@ func TestNewerAndMissingFramesAreRefused(t *testing.T) {
 	_, s := play(t, "testdata/diamond.txt")
 	var run core.Run
 	run.Init(s.graph)
-	if err := run.Replay(append([]byte{2}, s.frames[0][1:]...), nil); !errors.Is(err, core.ErrNewer) {
+	if err := run.Replay(append([]byte{3}, s.frames[0][1:]...), nil); !errors.Is(err, core.ErrNewer) {
 		t.Errorf("a newer frame gave %v", err)
 	}
 	if err := run.Replay(s.frames[1], nil); !errors.Is(err, core.ErrDamaged) {

@@ -38,7 +38,7 @@ func (c checkpoints) OpenLog(_ context.Context, name string) (stream.Log, error)
 
 func (c checkpoints) Identity() string { return backend.LogIdentity(c.inv, c.name) }
 
-func (c checkpoints) Origin() streamext.Origin { return backend.LogOrigin(c.inv, c.name) }
+func (c checkpoints) Origin() streamext.Origin { return backend.RoundOrigin(c.inv, c.name) }
 
 func (c checkpoints) Frames(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {

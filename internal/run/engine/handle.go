@@ -21,11 +21,11 @@ type handle struct {
 func (h *handle) ID() string { return h.id }
 
 // lockOwned returns the run, locked, if the engine has it or it is known to have
-// succeeded, after which nothing changes it.
+// succeeded, after which only a rerun changes it.
 func (h *handle) lockOwned() *run {
 	if r := h.local; r != nil {
 		r.mu.Lock()
-		if !r.gone || r.ended && r.stored == core.Succeeded {
+		if !r.gone || r.ended && r.stored == core.Succeeded && !h.engine.plans.hasRerun.Load() {
 			return r
 		}
 		r.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
@@ -21,6 +22,8 @@ type plan struct {
 type planCache struct {
 	mu    sync.Mutex
 	plans map[journal.Hash]*plan
+	// hasRerun says that a completed run was set going again, so no handle may trust the result that it holds.
+	hasRerun atomic.Bool
 }
 
 func (e *engine) plan(ctx context.Context, hash journal.Hash) (*plan, error) {

@@ -36,9 +36,13 @@ func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
 		}
 	}
 	in := core.Input{Kind: core.Retry, Fresh: how.Fresh, Name: how.Skip, Revision: how.Revision}
+	if snapshot.State == core.Succeeded {
+		h.engine.plans.hasRerun.Store(true)
+	}
 	fits := false
 	_, err = h.engine.adopt(ctx, h.id, adoption{offer: h.def, retry: func(r *core.Run) (core.Input, bool) {
-		if fits = r.State() != core.Succeeded; how.Revision != nil {
+		fits = r.State() != core.Succeeded
+		if how.Revision != nil {
 			fits = how.Revision.Seq == r.Seq()
 		}
 		return in, fits

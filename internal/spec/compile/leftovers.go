@@ -11,7 +11,7 @@ const streamStore = "stream"
 
 func (v *view) past() pipeline.Past {
 	log := backend.LogName(streamStore, pipeline.JobName)
-	return pipeline.Past{Origin: backend.LogOrigin(v.env, log), Jobs: backend.LogIdentities(v.env, log)}
+	return pipeline.Past{Origin: backend.RoundOrigin(v.env, log), Jobs: backend.LogIdentities(v.env, log)}
 }
 
 // release is [backend.Code.Release] for a stream step.

@@ -63,7 +63,7 @@ func (w *world) loadSketch(c *backend.Config) error {
 
 func (w *world) startSketch(e *workflow.Engine, source string) *workflow.Run {
 	_, wf := w.sketch(source)
-	return e.Run(start(w, e, wf).ID())
+	return start(w, e, wf)
 }
 
 func (w *world) defineSketch(e *workflow.Engine, source string) {
