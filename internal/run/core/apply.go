@@ -108,8 +108,9 @@ func (r *Run) Apply(in *Input, fx *Effects) error {
 	if r.State().Finished() && in.Kind != Retry && in.Kind != Recover && in.Kind != Fire {
 		return fmt.Errorf("%w: it is %s", ErrFinished, r.verdict)
 	}
+	before := r.now
 	r.fx, r.now = fx, in.At
-	err := r.take(in, s)
+	err := r.take(in, s, before)
 	for i := 0; i < len(fx.todo); i++ { // grows as it goes; a queue, so that no graph deepens the stack
 		r.visit(fx.todo[i])
 	}
@@ -118,7 +119,7 @@ func (r *Run) Apply(in *Input, fx *Effects) error {
 	return err
 }
 
-func (r *Run) take(in *Input, s *Step) error {
+func (r *Run) take(in *Input, s *Step, before Time) error {
 	switch in.Kind {
 	case Signal:
 		r.signal(in.Name, in.Data, cmp.Or(in.Sent, in.At))
@@ -140,7 +141,7 @@ func (r *Run) take(in *Input, s *Step) error {
 	case Retry:
 		return fault.Invalid.Mark(r.retry(in))
 	case Idled:
-		r.noteIdle(in.Sent)
+		r.noteIdle(max(in.Sent, before))
 	case Recover:
 		r.recover()
 	case Return:

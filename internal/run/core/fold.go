@@ -3,7 +3,6 @@ package core
 // fold is the only way in which a run's state changes.
 func (r *Run) fold(e *Event, s *Step) {
 	r.seq++
-	r.last = e.At
 	switch {
 	case e.Kind == RunIdled:
 		r.foldIdle(e)

@@ -101,7 +101,7 @@ func (r *Run) Replay(frame []byte, seen func(Event, *Step)) error {
 			return fmt.Errorf("%w: event %d makes no sense", ErrDamaged, r.seq+1)
 		}
 		r.fold(&e, s)
-		at = e.At
+		at, r.now = e.At, e.At
 		if seen != nil {
 			seen(e, s)
 		}

@@ -86,7 +86,7 @@ func (s *Step) reopen(at Time) {
 }
 
 // noteIdle records for how long no process has done what the run needed. Work that
-// was cut off counts until the run's last event, or until alive if that is later.
+// was cut off counts until alive, the last sign of its process.
 func (r *Run) noteIdle(alive Time) {
 	since := r.now
 	for s := range r.All() {
@@ -96,7 +96,7 @@ func (r *Run) noteIdle(alive Time) {
 			since = min(since, s.wake)
 		}
 	}
-	if since = max(since, alive, r.last); since < r.now && !r.ended {
+	if since = max(since, alive); since < r.now && !r.ended {
 		r.emit(&r.root, Event{Kind: RunIdled, Due: since})
 	}
 }

@@ -76,7 +76,7 @@ func (r *Run) advance(s *Step) {
 // openScopes opens the scopes from place up to end that have not completed,
 // until width are open.
 func (r *Run) openScopes(s *Step, place, end, width int) {
-	for d := s.more; place < end && d.open < width && d.decisive == nil; place++ {
+	for d := s.more; place < end && int(d.open) < width && d.decisive == nil; place++ {
 		if sc := s.scopeAt(place); sc != nil && sc.phase == Completed {
 			d.cursor = place + 1 // not an event: it only saves looking again
 		} else {

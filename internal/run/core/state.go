@@ -64,7 +64,6 @@ type Run struct {
 	first  [2]*Scope // room for the usual single entry of scopes and top.scopes
 
 	seq       int64
-	last      Time // of the last event
 	nonce     uint64
 	input     []byte
 	mailboxes mailboxes
@@ -78,7 +77,7 @@ type Run struct {
 	failedStep                string
 
 	fx  *Effects // during Apply
-	now Time
+	now Time     // of the last input or replayed event
 }
 
 // A Scope is one pass through a list, such as one iteration of a loop or the branch
@@ -120,9 +119,9 @@ type detail struct {
 	items      [][]byte
 	scopes     []*Scope
 	decisive   *Scope // the winner of a race, or else the scope that failed the step
-	open       int
-	cursor     int // the scopes before it have been opened in this attempt
-	failures   int
+	cursor     int    // the scopes before it have been opened in this attempt
+	open       int32
+	failures   int32
 	tested     bool
 	again      bool
 	waived     bool

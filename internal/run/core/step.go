@@ -144,7 +144,7 @@ func (r *Run) fire(s *Step) {
 func (r *Run) attemptFailed(s *Step, err error) {
 	ref := s.Ref()
 	seed := r.nonce ^ uint64(ref.Scope)<<32 ^ uint64(ref.Node) // any bits will do
-	delay, again := s.Node.Retry.Next(s.detail().failures+1, err, seed)
+	delay, again := s.Node.Retry.Next(int(s.detail().failures)+1, err, seed)
 	if !again {
 		r.fail(s, Describe(err))
 		return
