@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/internal/base/streamext"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -69,8 +70,37 @@ func (v *StepView[R]) Memo(build func([]byte) (any, error)) (any, error) {
 // IdempotencyKey is [Env.IdempotencyKey].
 func (v *StepView[R]) IdempotencyKey() string {
 	run := v.Run.View()
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", run.State.Nonce(), run.Header.ID, v.StepState.ID()))
+	identity := fmt.Appendf(nil, "%x %q %q", run.State.Nonce(), run.Header.ID, v.StepState.ID())
+	if round := v.Round(); round > 0 {
+		identity = fmt.Appendf(identity, " %d", round)
+	}
+	sum := sha256.Sum256(identity)
 	return hex.EncodeToString(sum[:16])
+}
+
+// Round is [core.Step.Round].
+func (v *StepView[R]) Round() int {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	return v.StepState.Round()
+}
+
+// RoundOrigin is [LogOrigin] with the step's round, so that the load of an earlier round is not taken for a lost journal's.
+func RoundOrigin(env Env, log string) streamext.Origin {
+	origin := LogOrigin(env, log)
+	if step, ok := env.(interface{ Round() int }); ok && step.Round() > 0 {
+		origin.Step += fmt.Sprint("@", step.Round())
+	}
+	return origin
+}
+
+// ChildID returns the id of the step's child run.
+func (v *StepView[R]) ChildID() string {
+	run := v.Run.View()
+	run.Mu.Lock()
+	defer run.Mu.Unlock()
+	return ChildID(run.Header.ID, v.StepState)
 }
 
 // Fresh is [Env.Fresh].

@@ -21,7 +21,7 @@ const (
 
 	Start      // Data: the input; Nonce; Try
 	Admit      // lets a started or retried run begin
-	Retry      // Fresh; Try; Name: a step to skip, if any
+	Retry      // Fresh; Try; Revision; Name: a step to skip, if any
 	Recover    // the run was replayed, and nothing is being done for it
 	Return     // Step; Data or Err: the outcome of Execute, Evaluate or StartChild
 	Fire       // Step; Due
@@ -31,6 +31,7 @@ const (
 	SetContext // Step; Name; Data
 	Warn       // Step; Name: the text
 	GiveUp     // Step; Name: the reason. It fails a replayed run, and comes before Recover
+	Idled      // Sent: when its last process was known to be alive, if later than its events tell. It comes first
 )
 
 // An Input is something that happened to a run. Data is valid, compact JSON,
@@ -47,6 +48,8 @@ type Input struct {
 	Nonce uint64
 	Try   int // for a child run, the attempt of its parent's step
 	Fresh bool
+
+	Revision *Revision
 }
 
 // CommandKind says what the shell is to do.
@@ -105,8 +108,9 @@ func (r *Run) Apply(in *Input, fx *Effects) error {
 	if r.State().Finished() && in.Kind != Retry && in.Kind != Recover && in.Kind != Fire {
 		return fmt.Errorf("%w: it is %s", ErrFinished, r.verdict)
 	}
+	before := r.now
 	r.fx, r.now = fx, in.At
-	err := r.take(in, s)
+	err := r.take(in, s, before)
 	for i := 0; i < len(fx.todo); i++ { // grows as it goes; a queue, so that no graph deepens the stack
 		r.visit(fx.todo[i])
 	}
@@ -115,7 +119,7 @@ func (r *Run) Apply(in *Input, fx *Effects) error {
 	return err
 }
 
-func (r *Run) take(in *Input, s *Step) error {
+func (r *Run) take(in *Input, s *Step, before Time) error {
 	switch in.Kind {
 	case Signal:
 		r.signal(in.Name, in.Data, cmp.Or(in.Sent, in.At))
@@ -136,6 +140,8 @@ func (r *Run) take(in *Input, s *Step) error {
 		}
 	case Retry:
 		return fault.Invalid.Mark(r.retry(in))
+	case Idled:
+		r.noteIdle(max(in.Sent, before))
 	case Recover:
 		r.recover()
 	case Return:

@@ -77,7 +77,7 @@ type Run struct {
 	failedStep                string
 
 	fx  *Effects // during Apply
-	now Time
+	now Time     // of the last input or replayed event
 }
 
 // A Scope is one pass through a list, such as one iteration of a loop or the branch
@@ -93,7 +93,8 @@ type Scope struct {
 }
 
 // A Step is the state of a node within a scope, so a node in a loop has one for each
-// iteration. Its address never changes, and the shell owes it at most one Return at a time.
+// iteration. Only a [Revision] changes its address, and the shell owes it
+// at most one Return at a time.
 type Step struct {
 	Node *Node
 	// Work and Timer are for the shell's handles. The core never reads them.
@@ -114,12 +115,13 @@ type Step struct {
 type detail struct {
 	argument   []byte
 	err        string
+	past       *past
 	items      [][]byte
 	scopes     []*Scope
 	decisive   *Scope // the winner of a race, or else the scope that failed the step
-	open       int
-	cursor     int // the scopes before it have been opened in this attempt
-	failures   int
+	cursor     int    // the scopes before it have been opened in this attempt
+	open       int32
+	failures   int32
 	tested     bool
 	again      bool
 	waived     bool
