@@ -145,10 +145,11 @@ func (a *app) showCommand() *cobra.Command {
 	return cmd
 }
 
-// underWay picks the streams that have not ended, of the steps that have not.
+// underWay picks the streams that have not ended, of the steps that have not, and those with bad rows.
 func underWay(status *workflow.Status, streams []workflow.StreamStatus) []workflow.StreamStatus {
 	return slices.DeleteFunc(streams, func(s workflow.StreamStatus) bool {
-		return s.State != workflow.Running || status.Step(s.Step).State != workflow.Running
+		hasEnded := s.State != workflow.Running || status.Step(s.Step).State != workflow.Running
+		return hasEnded && len(s.BadRows) == 0
 	})
 }
 
@@ -178,6 +179,12 @@ func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStat
 		}
 		text += fmt.Sprintf("%s: %s rows read, %s written%s, as of %s\n",
 			s.Step, live.Count(s.Read), live.Count(s.Written), ifSeveral(shares), clock(s.Updated))
+		if e := s.LastError; e != nil && e.Retrying > 0 {
+			text += fmt.Sprintf("  %s is being retried, since attempt %d failed: %s\n", e.Stage, e.Attempt, e.Message)
+		}
+		for _, row := range s.BadRows {
+			text += fmt.Sprintf("  bad row %s (%s): %s\n", row.Place, row.Stage, row.Reason)
+		}
 	}
 	if outputs := describeOutputs(status.Outputs, "  "); outputs != "" {
 		text += "\noutputs:\n" + outputs
