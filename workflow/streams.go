@@ -3,8 +3,10 @@ package workflow
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/trouble"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/stream"
 )
@@ -52,10 +54,20 @@ type CallError struct {
 func (r *Run) Streams(ctx context.Context) ([]StreamStatus, error) {
 	reports, err := r.handle.Reports(ctx)
 	streams := make([]StreamStatus, 0, len(reports))
+	snapshot := sync.OnceValues(func() (*backend.Snapshot, error) { return r.handle.Inspect(ctx) })
 	for _, stored := range reports {
 		var report backend.StreamReport
 		if json.Unmarshal(stored.Data, &report) != nil {
 			continue // nothing depends on it
+		}
+		if len(report.Trouble.BadRows) > 0 || report.Trouble.LastError != nil {
+			now, err := snapshot()
+			if err != nil {
+				return nil, r.describe(err)
+			}
+			if step := now.Run.Find(stored.Step); step == nil || step.Round() != report.Round {
+				report.Trouble = trouble.Report{} // the step has begun anew since
+			}
 		}
 		state := Running
 		if report.Failed {

@@ -29,6 +29,7 @@ type env struct {
 	node      *core.Node // the step's, in the definition that has the code
 	id        string
 	attempt   int
+	round     int
 	heartbeat *heartbeats // nil outside an activity
 	cutOff    atomic.Bool // another worker has the attempt, or may have
 
@@ -48,7 +49,8 @@ func (d *driver) newEnv(ctx context.Context, v *view, ref core.Ref) *env {
 	step := v.State.Step(ref)
 	return &env{
 		lifetime: ctx, StepView: backend.StepView[*view]{Run: v, StepState: step}, d: d,
-		node: backend.NodeIn(v.Def, step), id: step.ID(), attempt: max(1, step.Attempts()), logs: map[string]bool{},
+		node: backend.NodeIn(v.Def, step), id: step.ID(), attempt: max(1, step.Attempts()), round: step.Round(),
+		logs: map[string]bool{},
 	}
 }
 

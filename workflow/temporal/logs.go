@@ -33,7 +33,7 @@ func (e *env) LogWriter() *steplog.Writer {
 	defer e.mu.Unlock()
 	if e.logWriter == nil && e.d.dir != "" && !e.returned {
 		run := e.Header()
-		source := steplog.Source{Run: run.ID, Step: e.id, Attempt: e.attempt}
+		source := steplog.Source{Run: run.ID, Step: e.id, Attempt: e.attempt, Round: e.round}
 		e.logWriter = steplog.NewWriter(e.d.logOf(run.ID), source, run.Created, e.d.config.Logger)
 	}
 	return e.logWriter

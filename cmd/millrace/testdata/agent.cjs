@@ -42,7 +42,7 @@ async function refund(name, transport) {
     return result;
   };
 
-  assert.equal((await client.listTools()).tools.length, 8);
+  assert.equal((await client.listTools()).tools.length, 9);
   assert.match((await client.readResource({ uri: "millrace://format" })).contents[0].text, /reasoning/);
   const mistaken = await client.callTool({ name: "opcode.define", arguments: { name, definition: "steps: [{id: a, action: fs.reed}]" } });
   assert.equal(mistaken.isError, true);
@@ -56,6 +56,7 @@ async function refund(name, transport) {
   const answer = { signal_type: "decision", step_id: decision.step_id, payload: { choice: decision.options[0].id }, agent_id: name };
   assert.equal((await call("signal", { workflow_id, ...answer })).structuredContent.status, "completed");
   assert.equal((await completed).workflow_id, workflow_id);
+  assert.equal((await call("logs", { workflow_id, step_id: "note" })).structuredContent.lines[0].text, "a refund for Zoë");
   assert.equal((await call("diagram", { workflow_id, format: "image" })).content[0].mimeType, "image/png");
 
   const { text } = (await call("status", { workflow_id })).content[0]; // JSON.parse would round the order's number

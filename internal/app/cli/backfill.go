@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/app/schedule"
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/workflow"
 )
@@ -30,6 +31,7 @@ const (
 	slotStart  = "start"
 	slotResume = "resume"
 	slotRetry  = "retry"
+	slotUpdate = "update"
 	slotSkip   = "skip"
 )
 
@@ -139,8 +141,8 @@ func (b *backfillCall) look(ctx context.Context, s *slot) (*runCall, *workflow.S
 		s.Action = slotResume
 	case b.file.Is(old.Source):
 		s.Action = slotRetry
-	default: // a retry would not have the edit that is meant to cure it
-		s.Action = slotStart
+	default: // a plain retry would lack the edit, and a new run would insert its rows again
+		s.Action = slotUpdate
 	}
 	return call, old, nil
 }
@@ -191,13 +193,10 @@ func (b *backfillCall) begin(ctx context.Context, s *slot) error {
 		return b.backEnd().prepareToResume(ctx, old)
 	}
 	return despiteSignal(ctx, func(ctx context.Context) error {
-		if s.Action == slotRetry {
-			_, err := b.service().Retry(ctx, b.engine.Run(s.Run), false)
+		if s.Action == slotRetry || s.Action == slotUpdate {
+			_, err := b.service().RetryWith(ctx, b.engine.Run(s.Run), service.RetryOptions{Update: s.Action == slotUpdate})
 			s.Status = workflow.Running
-			return err
-		}
-		if old != nil {
-			b.console.note("%s: the file was edited after run %s ended, so this is a new run", s.At, old.ID)
+			return b.explainEdit(s.Run, err)
 		}
 		run, err := b.service().StartFile(ctx, b.file, call.inputs, call.opts...)
 		if err == nil {

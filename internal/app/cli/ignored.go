@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/internal/app/cli/live"
+	"github.com/millrace/millrace/workflow"
 )
 
 // mostIgnored is how many ignored failures of one step in a loop are shown one by one.
@@ -28,6 +29,14 @@ func (c *console) warnOfIgnored(step, message string) {
 	c.ignored.counts[name]++
 	if c.ignored.counts[name] <= mostIgnored || c.verbose {
 		c.display.Printf("%s: warning: failed, which is ignored: %s", step, message)
+	}
+}
+
+// logIgnored is for a server, which shows the ends of steps only with --verbose.
+func (c *console) logIgnored(e workflow.Event) {
+	if !c.verbose && e.Kind == workflow.StepEnded && e.State == workflow.Skipped && e.Text != "" {
+		c.display.Printf("%s warning: workflow %s: step %q of run %s failed, which is ignored: %s",
+			clock(e.Time), e.Workflow, e.Step, e.Run, e.Text)
 	}
 }
 

@@ -44,9 +44,9 @@ func (a *app) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rows := [][]string{{"ID", "WORKFLOW", "STATUS", "STARTED", "TOOK"}}
+			rows := [][]string{{"ID", "WORKFLOW", "STATUS", "STARTED", "START TO END"}}
 			for _, r := range runs {
-				rows = append(rows, []string{r.ID, r.Workflow, stateOf(r), clock(r.Started), took(r.Started, r.Ended)})
+				rows = append(rows, []string{r.ID, r.Workflow, stateOf(r), clock(r.Started), span(r.Started, r.Ended)})
 			}
 			if len(runs) == 0 {
 				rows = nil
@@ -72,7 +72,8 @@ func stateOf(r workflow.RunInfo) string {
 	return string(r.State)
 }
 
-func took(started, ended time.Time) string {
+// span includes the time in which a run lay idle, which only its events tell.
+func span(started, ended time.Time) string {
 	if started.IsZero() || ended.IsZero() {
 		return ""
 	}

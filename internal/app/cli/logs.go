@@ -136,6 +136,9 @@ func (c *logsCall) format(line service.LogLine) string {
 
 func describeLogLine(line service.LogLine) string {
 	origin := cmp.Or(line.Level, line.Stream)
+	if line.Round > 0 {
+		line.Step += fmt.Sprint("@", line.Round)
+	}
 	if line.Step != "" {
 		origin = fmt.Sprintf("%s #%d %s", line.Step, line.Attempt, origin)
 	}

@@ -24,6 +24,9 @@ func (a *app) describeFailure(status *workflow.Status) string {
 		}
 		if s := w.File.Find(e.Step); s != nil {
 			message := strings.ReplaceAll(e.Message, "retry --from STEP", "`"+a.retryFrom(status, e.Step)+"`")
+			if s.Call != nil && s.Call.Action.Name == "shell.exec" {
+				message += fmt.Sprintf("\n`%s` shows what it printed", a.command("logs", status.ID, e.Step))
+			}
 			return fmt.Sprintf("run %s failed at step %q (%s:%d): %s", status.ID, e.Step, s.Pos.File, s.Pos.Line, message)
 		}
 	}

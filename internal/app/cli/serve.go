@@ -103,7 +103,7 @@ func (s *serveCall) open(ctx context.Context, token string) (*server.Server, err
 	}
 	metrics := telemetry.NewMetrics()
 	s.streamHook = metrics
-	opened, err := s.openService(ctx, append(opts, metrics.EngineOption(), s.logFailures())...)
+	opened, err := s.openService(ctx, append(opts, metrics.EngineOption(), s.logFailures(), workflow.Observe(s.console.logIgnored))...)
 	if err != nil {
 		return nil, err
 	}

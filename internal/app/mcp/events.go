@@ -31,7 +31,7 @@ var (
 // translate returns OPCODE's one or two names for an event, and its payload.
 func translate(e workflow.Event) (names [2]string, payload json.RawMessage) {
 	names[0], payload = string(e.Kind), e.Data
-	failed := func() json.RawMessage { return encode(map[string]string{"error": e.Text}) }
+	failed := func() json.RawMessage { return encode(map[string]string{"error": forAgents.Replace(e.Text)}) }
 	switch e.Kind {
 	case workflow.RunStarted:
 		names[0] = "workflow_started"
@@ -52,7 +52,7 @@ func translate(e workflow.Event) (names [2]string, payload json.RawMessage) {
 	case workflow.StepRecovering:
 		names[0], payload = "step_fallback", failed()
 	case workflow.StepRetrying:
-		payload = encode(map[string]any{"error": e.Text, "attempt": e.Attempt, "due_at": e.Due})
+		payload = encode(map[string]any{"error": forAgents.Replace(e.Text), "attempt": e.Attempt, "due_at": e.Due})
 	case workflow.SignalReceived:
 		payload = encode(map[string]any{"signal": e.Text, "payload": orNull(e.Data)})
 	case workflow.ContextSet:

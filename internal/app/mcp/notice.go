@@ -29,8 +29,9 @@ type notice struct {
 func endNotice(e workflow.Event) notice {
 	names, payload := translate(e)
 	n := notice{Type: names[0], WorkflowID: e.Run, Payload: clip(payload, partError), level: "error"}
+	reason := forAgents.Replace(e.Text)
 	outcome := strings.ReplaceAll(strings.TrimPrefix(n.Type, "workflow_"), "_", " ")
-	n.Message = shorten(strings.TrimSuffix(fmt.Sprintf("run %s of %s %s: %s", e.Run, e.Workflow, outcome, e.Text), ": "))
+	n.Message = shorten(strings.TrimSuffix(fmt.Sprintf("run %s of %s %s: %s", e.Run, e.Workflow, outcome, reason), ": "))
 	switch e.State {
 	case workflow.Completed:
 		n.Payload, n.level = clip(payload, partOutput), "info"

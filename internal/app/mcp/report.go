@@ -47,6 +47,26 @@ type step struct {
 	DurationMS  int64           `json:"duration_ms,omitempty"`
 	DueAt       time.Time       `json:"due_at,omitzero"`
 	Child       string          `json:"child_workflow_id,omitempty"`
+
+	EarlierErrors []earlierError `json:"earlier_errors,omitempty"`
+	// Prompt and Answer are those of a decision that has been made.
+	Prompt string          `json:"prompt_context,omitempty"`
+	Answer json.RawMessage `json:"answer,omitempty"`
+}
+
+type earlierError struct {
+	Timestamp time.Time `json:"timestamp"`
+	StepID    string    `json:"step_id,omitempty"`
+	Attempt   int       `json:"attempt,omitempty"`
+	Message   string    `json:"message"`
+}
+
+// earlierErrorsOf cuts the messages short. The run's events have them whole.
+func earlierErrorsOf(all []workflow.EarlierError) (shown []earlierError) {
+	for _, e := range all {
+		shown = append(shown, earlierError{e.Time, e.Step, e.Attempt, forAgents.Replace(shorten(e.Message))})
+	}
+	return shown
 }
 
 type decision struct {
@@ -108,7 +128,8 @@ func errorReportOf(s *workflow.Status) *errorReport {
 	if s.Error == nil {
 		return nil
 	}
-	f := &errorReport{Code: "EXECUTION_ERROR", Message: clipText(s.Error.Message, partError), StepID: s.Error.Step}
+	message := forAgents.Replace(clipText(s.Error.Message, partError))
+	f := &errorReport{Code: "EXECUTION_ERROR", Message: message, StepID: s.Error.Step}
 	switch {
 	case s.State == workflow.Cancelled:
 		f.Code = "CANCELLED"
@@ -127,12 +148,16 @@ func stepOf(s workflow.StepStatus) step {
 	shown := step{
 		StepID: s.ID, Status: s.State, Output: clip(s.Output, partStepOutput+s.ID), RetryCount: max(s.Attempts-1, 0),
 		StartedAt: s.Started, CompletedAt: s.Ended, DueAt: s.Due, Child: s.Child,
+		EarlierErrors: earlierErrorsOf(s.EarlierErrors),
+	}
+	if s.Answer != nil {
+		shown.Prompt, shown.Answer = shorten(s.Question.Prompt), clip(encode(s.Answer), partAnswer+s.ID)
 	}
 	if s.Error != "" {
-		shown.Error = &errorReport{"STEP_FAILED", clipText(s.Error, partStepError+s.ID), s.ID}
+		shown.Error = &errorReport{"STEP_FAILED", forAgents.Replace(clipText(s.Error, partStepError+s.ID)), s.ID}
 	}
 	if !s.Started.IsZero() && !s.Ended.IsZero() {
-		shown.DurationMS = s.Ended.Sub(s.Started).Milliseconds()
+		shown.DurationMS = s.Elapsed.Milliseconds()
 	}
 	return shown
 }

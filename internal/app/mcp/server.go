@@ -55,7 +55,8 @@ func New(s *service.Service, toolPrefix string) (*Server, error) {
 	})
 	server.protocol.AddReceivingMiddleware(server.endWithClient, offerSubscriptions)
 	server.protocol.AddSendingMiddleware(server.serveSubscriptions)
-	for _, t := range []tool{defineTool, validateTool, runTool, statusTool, signalTool, queryTool, diagramTool, peekTool} {
+	tools := []tool{defineTool, validateTool, runTool, statusTool, logsTool, signalTool, queryTool, diagramTool, peekTool}
+	for _, t := range tools {
 		server.addTool(t)
 	}
 	server.addResources()
@@ -70,10 +71,10 @@ const instructions = "Millrace runs durable workflows: " +
 	"Check a workflow with {validate}, store it once with {define}, then {run} it as often as you need.\n" +
 	"A stored workflow is a template; a workflow_id names one run of it. " +
 	"A suspended run lists its pending_decisions and pending_signals: answer them with {signal}.\n" +
-	"Runs outlive calls and restarts. {query} finds them, and {status} reads one. " +
+	"Runs outlive calls and restarts. {query} finds them, {status} reads one, and {logs} has what its steps printed. " +
 	"Give the same agent_id in each call, so that notifications of your runs reach you after a reconnection too."
 
-var toolMention = regexp.MustCompile(`\{(define|validate|run|status|signal|query|diagram|peek)\}`)
+var toolMention = regexp.MustCompile(`\{(define|validate|run|status|logs|signal|query|diagram|peek)\}`)
 
 // withToolNames replaces each {tool} in a text of this package with the name that clients know.
 func (s *Server) withToolNames(text string) string {

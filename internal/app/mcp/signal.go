@@ -28,7 +28,9 @@ var signalTool = tool{
 		"cancel: stops the run.\n" +
 		"retry: takes a failed, cancelled or timed-out run on from its unfinished steps; " +
 		"payload {fresh: true} drops their checkpoints, " +
-		"so calls and HTTP outputs send every row again under a new idempotency key.\n" +
+		"so calls and HTTP outputs send every row again under a new idempotency key; " +
+		"{update: true} goes on with the template's latest version, if the finished steps are unchanged; " +
+		"{from: [step ids]} runs those steps again with all that depend on them, even in a completed run.\n" +
 		"skip: gives up a step, even one that has failed the run, so that the others go on.",
 	params: []decl.Key{
 		runParam,
@@ -84,7 +86,7 @@ var signalTool = tool{
 			return nil, fmt.Errorf("the signal is recorded, but: %w", err)
 		}
 		if len(warnings) > 0 { // only a retry has any, and that needs no takeover
-			result.Warning = strings.Join(warnings, "\n")
+			result.Warning = forAgents.Replace(strings.Join(warnings, "\n"))
 		}
 		result.report = reportOf(status, 0)
 		return result, nil
@@ -225,30 +227,17 @@ func (c *call) signalOf(status *workflow.Status, id string) (string, error) {
 	}
 }
 
-func (c *call) retry(ctx context.Context, run *workflow.Run, status *workflow.Status) (warnings []string, _ error) {
-	var problems yamlnode.Problems
-	fresh := problems.Bool(c.args.Params.Get("payload").Get("fresh"), "fresh")
-	if problems.Err() != nil {
-		return nil, errors.New("fresh, in the payload, must be true or false")
-	}
-	if id := c.args.text("step_id"); id != "" {
-		if state := status.Step(id).State; state == "" {
-			return nil, unknownStep(status, id)
-		} else if state == workflow.Completed || state == workflow.Skipped {
-			return nil, fmt.Errorf("step %q is %s, and never runs again; "+
-				"leave step_id out to retry the unfinished steps", id, state)
-		}
-	}
-	return c.service.Retry(ctx, run, fresh)
-}
-
 func (c *call) skip(ctx context.Context, run *workflow.Run, status *workflow.Status) error {
 	id := c.args.text("step_id")
 	if id == "" {
 		return errors.New("skip needs the step's full id as step_id")
 	}
-	if child, inner, nested := strings.Cut(id, service.ChildMark); nested && status.Step(child).Child != "" {
-		run, id = c.service.Engine.Run(status.Step(child).Child), inner
+	if child, inner, nested := strings.Cut(id, service.ChildMark); nested {
+		for _, s := range status.Steps { // a child that has run again goes by a name such as billing@2
+			if s.Child != "" && (s.ID == child || s.Child == status.ID+service.ChildMark+child) {
+				run, id = c.service.Engine.Run(s.Child), inner
+			}
+		}
 	}
 	return c.service.Skip(ctx, run, id)
 }

@@ -21,7 +21,7 @@ var runParam = decl.Key{Name: "workflow_id", Type: decl.String, Required: true, 
 var statusTool = tool{
 	name: "status", title: "Read a run",
 	description: "Returns a run's status (active, suspended, completed, failed or cancelled), " +
-		"output, error, steps, pending_decisions, context and events. " +
+		"output, error, earlier_errors, steps, pending_decisions, context, events, and streams with their bad rows. " +
 		"If there are more steps or events, next_steps_from or next_events_after says how to ask for them. " +
 		"A value above 32 KiB is marked as truncated and names the part that holds it.",
 	params: []decl.Key{
@@ -62,6 +62,7 @@ type fullReport struct {
 		Data    json.RawMessage `json:"accumulated_data,omitempty"`
 		Notes   json.RawMessage `json:"agent_notes,omitempty"`
 	} `json:"context"`
+	EarlierErrors   []earlierError          `json:"earlier_errors,omitempty"`
 	Streams         []workflow.StreamStatus `json:"streams,omitempty"`
 	StreamsLeftOut  int                     `json:"streams_left_out,omitempty"`
 	Events          []event                 `json:"events"`
@@ -75,6 +76,7 @@ func (c *call) fullReport(ctx context.Context, run *workflow.Run, status *workfl
 		return nil, err
 	}
 	r := &fullReport{report: reportOf(status, int(stepsFrom)), Params: clip(status.Input, partParams)}
+	r.EarlierErrors = earlierErrorsOf(status.EarlierErrors)
 	r.Context.AgentID = status.Labels[service.AgentLabel]
 	r.Context.Notes = clip(status.Context["agent_notes"], partContext)
 	values := maps.Clone(status.Context)
@@ -102,6 +104,7 @@ const (
 	partStepOutput = "output:"
 	partStepError  = "error:"
 	partDecision   = "decision:"
+	partAnswer     = "answer:"
 	partEvent      = "event:"
 )
 
@@ -147,6 +150,10 @@ func partOf(ctx context.Context, run *workflow.Run, status *workflow.Status, nam
 	case partDecision:
 		if i := slices.IndexFunc(status.Decisions, func(d workflow.PendingDecision) bool { return d.Step == id }); i >= 0 {
 			return encode(status.Decisions[i]), nil
+		}
+	case partAnswer:
+		if answer := status.Step(id).Answer; answer != nil {
+			return encode(answer), nil
 		}
 	case partEvent:
 		sequence, _ := strconv.ParseInt(id, 10, 64) // no event has the number 0

@@ -90,12 +90,13 @@ func (s *Server) use(ctx context.Context, t tool, request *mcp.CallToolRequest) 
 func text(s string) []mcp.Content { return []mcp.Content{&mcp.TextContent{Text: s}} }
 
 func failure(err error) *mcp.CallToolResult {
-	detail := map[string]any{"message": err.Error()}
+	message := forAgents.Replace(err.Error())
+	detail := map[string]any{"message": message}
 	if invalid, ok := errors.AsType[*findings](err); ok {
 		detail["problems"] = invalid.Problems
 	}
 	return &mcp.CallToolResult{
-		IsError: true, Content: text(err.Error()), StructuredContent: map[string]any{"error": detail},
+		IsError: true, Content: text(message), StructuredContent: map[string]any{"error": detail},
 	}
 }
 

@@ -190,7 +190,7 @@ func TestToolsAndTheirPrefix(t *testing.T) {
 			got = append(got, "(reads)")
 		}
 	}
-	if want := "opcode.define opcode.diagram (reads) opcode.peek opcode.query (reads) opcode.run opcode.signal opcode.status (reads) opcode.validate (reads)"; strings.Join(got, " ") != want {
+	if want := "opcode.define opcode.diagram (reads) opcode.logs (reads) opcode.peek opcode.query (reads) opcode.run opcode.signal opcode.status (reads) opcode.validate (reads)"; strings.Join(got, " ") != want {
 		t.Errorf("the tools are %v", got)
 	}
 	if text := a.session.InitializeResult().Instructions; !strings.Contains(text, "`opcode.define`") {

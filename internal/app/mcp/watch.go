@@ -97,6 +97,9 @@ type reader struct {
 	end  *workflow.Event
 	// children stops the reader of a step's child, and returns it.
 	children map[string]func() *reader
+	// After a retry, only a status that is newer than it tells the ids of children.
+	wasRetried bool
+	status     *workflow.Status
 }
 
 func (w *watch) newReader(id string) *reader {
@@ -113,23 +116,28 @@ func (r *reader) read(ctx context.Context, opts ...workflow.EventsOption) error 
 			return err
 		}
 		r.seen = e.Seq
-		r.take(e)
+		r.take(ctx, e)
 	}
 	return nil
 }
 
-func (r *reader) take(e workflow.Event) {
+func (r *reader) take(ctx context.Context, e workflow.Event) {
 	isNews := !e.Time.Before(r.since)
 	begins := e.Kind == workflow.StepStarted || e.Kind == workflow.StepResumed
 	switch {
 	case e.Kind == workflow.RunEnded:
 		r.end = &e
-	case e.Kind == workflow.RunRetried, begins && e.Type == "decision":
+	case e.Kind == workflow.RunRetried:
+		r.wasRetried, r.status = true, nil
+		r.lookForDecisions()
+	case begins && e.Type == "decision":
 		r.lookForDecisions()
 	case e.Kind == workflow.Emitted && e.Text == notifyEvent && isNews:
 		r.tell(stepNotice(r.root.run.ID(), e))
 	case begins && e.Type == "child" && r.children[e.Step] == nil:
-		r.children[e.Step] = r.startChild(e.Run + service.ChildMark + e.Step)
+		if id := r.childOf(ctx, e); id != "" {
+			r.children[e.Step] = r.startChild(id)
+		}
 	case e.Kind == workflow.StepEnded && r.children[e.Step] != nil:
 		child := r.children[e.Step]()
 		delete(r.children, e.Step)
@@ -138,6 +146,27 @@ func (r *reader) take(e workflow.Event) {
 		}
 		child.stopChildren()
 	}
+}
+
+// childOf returns the id of the run that a step starts at an event, or none if the step has begun anew since.
+func (r *reader) childOf(ctx context.Context, e workflow.Event) string {
+	if !r.wasRetried {
+		return e.Run + service.ChildMark + e.Step
+	}
+	if r.status == nil || r.status.Step(e.Step).Child == "" {
+		err := persist(ctx, func() (err error) {
+			r.status, err = r.run.Status(ctx)
+			return err
+		})
+		if err != nil { // the next read of the events meets it too
+			return ""
+		}
+	}
+	step := r.status.Step(e.Step)
+	if step.Started.After(e.Time) {
+		return ""
+	}
+	return step.Child
 }
 
 // startChild reads on until it is stopped, since a child begins after its step, and again with each attempt of that.

@@ -38,6 +38,8 @@ type LogLine struct {
 	// The mark where the log of the whole run was cut has no step, and the attempt 0.
 	Step    string `json:"step"`
 	Attempt int    `json:"attempt"`
+	// Round is 0 unless a retry has had the step begin anew. It is then 2 or more, as in the id of its child run.
+	Round int `json:"round,omitempty"`
 	// Stream is stdout, stderr, log, or cut for a mark that stands for lines which were left out.
 	Stream string `json:"stream"`
 	// Level is debug, info, warning or error in the stream log, and otherwise empty.
@@ -82,6 +84,9 @@ func (s *Service) Logs(ctx context.Context, q LogQuery) (*LogPage, error) {
 		Cursor: q.Cursor, Since: run.Created, Limit: min(cmp.Or(q.Limit, UsualLogLines), MostLogLines),
 		Wants: func(source steplog.Source) bool {
 			path, isWithin := pathFrom(q.Run, source)
+			if source.Round > 0 {
+				path = fmt.Sprint(path, "@", shownRound(source))
+			}
 			return isWithin && selectsPath(q.Step, path)
 		},
 	})
@@ -91,9 +96,16 @@ func (s *Service) Logs(ctx context.Context, q LogQuery) (*LogPage, error) {
 	page := &LogPage{Lines: make([]LogLine, len(found.Lines)), Next: found.Next, More: found.IsFull, Live: isLive}
 	for i, line := range found.Lines {
 		path, _ := pathFrom(q.Run, line.Source)
-		page.Lines[i] = LogLine{line.Time.Std(), path, line.Attempt, line.Stream, line.Level, line.Text}
+		page.Lines[i] = LogLine{line.Time.Std(), path, line.Attempt, shownRound(line.Source), line.Stream, line.Level, line.Text}
 	}
 	return page, nil
+}
+
+func shownRound(source steplog.Source) int {
+	if source.Round == 0 {
+		return 0
+	}
+	return source.Round + 1
 }
 
 func isAtWork(ctx context.Context, driver backend.Driver, run *backend.Snapshot) (bool, error) {

@@ -28,11 +28,21 @@ func selectsPath(name, path string) bool {
 func selectsID(name, id string) bool {
 	wanted := strings.Split(name, ".")
 	for part := range strings.SplitSeq(id, ".") {
-		if len(wanted) > 0 && part == wanted[0] {
+		if len(wanted) > 0 && (part == wanted[0] || withoutRound(part) == wanted[0]) {
 			wanted = wanted[1:]
 		}
 	}
 	return len(wanted) == 0
+}
+
+var roundNumber = regexp.MustCompile(`@\d+$`)
+
+// withoutRound takes off what tells apart the times that a step has begun anew, as in billing@2.
+func withoutRound(name string) string {
+	if !strings.Contains(name, "@") {
+		return name
+	}
+	return roundNumber.ReplaceAllString(name, "")
 }
 
 // scopeNumber matches the part of an id that tells the turns of a loop or parallel branches apart.
@@ -46,7 +56,7 @@ func checkStepPath(ctx context.Context, driver backend.Driver, run *backend.Snap
 	outer, inner, _ := strings.Cut(name, ChildMark)
 	bare := scopeNumber.ReplaceAllString(outer, "")
 	ids, names := stepsIn(run.Run.Root().Node, "")
-	if !slices.ContainsFunc(ids, func(id string) bool { return selectsID(bare, id) }) {
+	if !slices.ContainsFunc(ids, func(id string) bool { return selectsID(withoutRound(bare), id) }) {
 		if strings.Contains(bare, ".") {
 			names = ids
 		}
@@ -61,10 +71,10 @@ func checkStepPath(ctx context.Context, driver backend.Driver, run *backend.Snap
 // checkInChildren passes a name that any child run of the outer steps has, or if none has begun.
 func checkInChildren(ctx context.Context, driver backend.Driver, run *backend.Snapshot, outer, inner string) (refusal error) {
 	for s := range run.Run.All() {
-		if s.Node.Kind != core.Child || !selectsID(outer, s.ID()) {
+		if s.Node.Kind != core.Child || !selectsID(outer, s.ChildName()) {
 			continue
 		}
-		child, err := driver.Run(run.ID + ChildMark + s.ID()).Inspect(ctx)
+		child, err := driver.Run(backend.ChildID(run.ID, s)).Inspect(ctx)
 		if errors.Is(err, workflow.ErrNotFound) {
 			continue
 		}

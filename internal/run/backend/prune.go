@@ -67,7 +67,8 @@ func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[strin
 		}
 	}
 	found := map[string][]leftover{}
-	tidy := map[journal.Hash]bool{} // the plans without a step to release
+	// A plan of Go code has nothing to release. That of a file tells nothing, as an update may have added steps to a run.
+	tidy := map[journal.Hash]bool{}
 	for _, r := range records {
 		top, _, _ := strings.Cut(r.ID, core.ChildMark)
 		if old[top] && r.State != core.Succeeded {
@@ -84,9 +85,9 @@ func (e *Engine) findLeftovers(ctx context.Context, before core.Time) (map[strin
 		case errors.Is(err, journal.ErrNotFound):
 		case err != nil: // pruning is also how a damaged run is got rid of
 			found[top] = append(found[top], leftover{run: r.ID, release: func() error { return err }})
-		case def == nil || !mayLeave(def.Root):
+		case def == nil:
 			tidy[r.Plan] = r.Plan != journal.Hash{}
-		default:
+		case mayLeave(def.Root):
 			found[top] = append(found[top], leftoversOf(ctx, snapshot, def, e.config.Logger)...)
 		}
 	}

@@ -89,10 +89,17 @@ func (v *StepView[R]) Round() int {
 // RoundOrigin is [LogOrigin] with the step's round, so that the load of an earlier round is not taken for a lost journal's.
 func RoundOrigin(env Env, log string) streamext.Origin {
 	origin := LogOrigin(env, log)
-	if step, ok := env.(interface{ Round() int }); ok && step.Round() > 0 {
-		origin.Step += fmt.Sprint("@", step.Round())
+	if round := roundOf(env); round > 0 {
+		origin.Step += fmt.Sprint("@", round)
 	}
 	return origin
+}
+
+func roundOf(env Env) int {
+	if step, ok := env.(interface{ Round() int }); ok {
+		return step.Round()
+	}
+	return 0
 }
 
 // ChildID returns the id of the step's child run.

@@ -20,6 +20,8 @@ type StreamReport struct {
 	Failed  bool      `json:"failed"` // the step has the error, with its secrets masked
 	stream.Report
 	Trouble trouble.Report `json:"trouble,omitzero"`
+	// Round is that of the step. A report stays until the next round has one.
+	Round int `json:"round,omitempty"`
 }
 
 // Watch returns a hook that reports a step's stream as it goes.
@@ -32,7 +34,7 @@ func Watch(env Env, name string) stream.Hook {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		report := StreamReport{time.Now(), e.Kind == stream.EventEnded, e.Err != nil, e.Report, trouble.Of(ctx)}
+		report := StreamReport{time.Now(), e.Kind == stream.EventEnded, e.Err != nil, e.Report, trouble.Of(ctx), roundOf(env)}
 		if report.Ended || report.Updated.Sub(last) >= reportEvery {
 			data, _ := json.Marshal(report) // numbers and text
 			env.Report(name, data)

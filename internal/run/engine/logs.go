@@ -19,7 +19,7 @@ func (inv *invocation) LogWriter() *steplog.Writer {
 	more := inv.extras()
 	if more.logWriter == nil {
 		step, attempt := inv.Step()
-		source := steplog.Source{Run: r.id, Step: step, Attempt: attempt}
+		source := steplog.Source{Run: r.id, Step: step, Attempt: attempt, Round: inv.StepState.Round()}
 		more.logWriter = steplog.NewWriter(r.engine.store.Logs().Of(r.id), source, r.header.Created, r.engine.config.Logger)
 	}
 	return more.logWriter

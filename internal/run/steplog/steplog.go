@@ -64,6 +64,8 @@ type Source struct {
 	Run     string `json:"r,omitempty"`
 	Step    string `json:"s,omitempty"`
 	Attempt int    `json:"a,omitempty"`
+	// Round is [core.Step.Round], since a step that begins anew counts its attempts from 1 again.
+	Round int `json:"g,omitempty"`
 }
 
 // A record is some lines that came together, or a mark. The mark of a whole run has no source.

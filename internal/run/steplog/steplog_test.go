@@ -20,7 +20,7 @@ func onEachShelf(t *testing.T, test func(*testing.T, Shelf)) {
 }
 
 func writerOf(log Log, step string) *Writer {
-	return NewWriter(log, Source{"run", step, 1}, 0, slog.New(slog.DiscardHandler))
+	return NewWriter(log, Source{"run", step, 1, 0}, 0, slog.New(slog.DiscardHandler))
 }
 
 func say(log Log, step, text string) {
@@ -168,7 +168,7 @@ func TestLinesThatCannotBeStoredAreCounted(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	check.OK(t, os.WriteFile(path, nil, 0o600))
 	var warnings strings.Builder
-	w := NewWriter(Folder(path), Source{"run", "a", 1}, 0, slog.New(slog.NewTextHandler(&warnings, nil)))
+	w := NewWriter(Folder(path), Source{"run", "a", 1, 0}, 0, slog.New(slog.NewTextHandler(&warnings, nil)))
 	w.Write(Stdout, "", "one")
 	w.Write(Stdout, "", "two")
 	check.OK(t, os.Remove(path))

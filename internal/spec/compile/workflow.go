@@ -96,10 +96,13 @@ func (w *Workflow) AcceptSignal(name string, _ []byte) error {
 }
 
 // Stdio finds the steps that read standard input and those that write standard
-// output, as far as the inputs decide it.
+// output, as far as the inputs and vars decide it.
 func (w *Workflow) Stdio(ctx context.Context, inputs map[string]any) (readers, writers []*parse.Step) {
 	known := template.Values(map[string]any{"inputs": inputs})
 	scope := func(root, name string) (any, error) {
+		if root == "vars" {
+			return w.loader.settings.Vars.Lookup(name)
+		}
 		if value, err := known(root, name); err == nil {
 			return value, nil
 		}

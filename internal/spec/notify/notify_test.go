@@ -65,7 +65,7 @@ func database(t *testing.T) *workflow.Backend {
 	return check.Must(sqlite.Open(filepath.Join(t.TempDir(), "runs.db")))
 }
 
-func begin(t *testing.T, on *workflow.Backend, text string) *process {
+func begin(t *testing.T, on *workflow.Backend, text string, known ...workflow.Definition) *process {
 	path := filepath.Join(t.TempDir(), "settings.yaml")
 	check.OK(t, os.WriteFile(path, []byte(text), 0o600))
 	var masker secret.Masker
@@ -75,13 +75,14 @@ func begin(t *testing.T, on *workflow.Backend, text string) *process {
 		p.Notifier = Watch(c, check.Must(settings.Load(path, nil)), &masker)
 		return nil
 	}
-	p.engine = check.Must(workflow.Open(t.Context(), on, watch, workflow.Logger(slog.New(slog.NewTextHandler(&p.log, nil)))))
+	logger := workflow.Logger(slog.New(slog.NewTextHandler(&p.log, nil)))
+	p.engine = check.Must(workflow.Open(t.Context(), on, watch, logger, workflow.Register(known...)))
 	t.Cleanup(p.end)
 	return p
 }
 
-func start(t *testing.T, on *workflow.Backend, text string) *process {
-	p := begin(t, on, text)
+func start(t *testing.T, on *workflow.Backend, text string, known ...workflow.Definition) *process {
+	p := begin(t, on, text, known...)
 	p.Start(p.engine, show)
 	p.CatchUp()
 	return p
@@ -253,4 +254,36 @@ func TestAnOutboxThatCannotBeWrittenStopsNothing(t *testing.T) {
 	p.fail("nightly", "n")
 	p.end()
 	h.want(t, 1)
+}
+
+func TestEachEndOfARunIsNews(t *testing.T) {
+	h := newHook(t, 200)
+	var calls atomic.Int32
+	w := workflow.New[int]("nightly")
+	workflow.Step(w, "load", func(context.Context, int) (int, error) {
+		time.Sleep(2 * time.Millisecond) // ends are told apart by their times
+		if calls.Add(1) <= 2 {
+			return 0, errors.New("down")
+		}
+		return 0, nil
+	})
+	p := start(t, database(t), rule("failed, completed", h), w)
+	run := check.Must(w.Start(t.Context(), p.engine, 0))
+	check.Error(t, run.Wait(t.Context()), "down")
+	check.OK(t, run.Retry(t.Context()))
+	check.Error(t, run.Wait(t.Context()), "down")
+	check.OK(t, run.Retry(t.Context()))
+	check.OK(t, run.Wait(t.Context()))
+	check.Must((*backend.Engine)(p.engine).Rerun(t.Context(), run.ID(), backend.Rerun{From: []string{"load"}}))
+	check.OK(t, run.Wait(t.Context()))
+	p.end()
+
+	h.want(t, 4)
+	ids := map[any]bool{}
+	for range 4 {
+		ids[(<-h.got)["id"]] = true
+	}
+	if len(ids) != 4 {
+		t.Errorf("four ends have the ids %v", ids)
+	}
 }

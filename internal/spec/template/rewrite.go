@@ -22,6 +22,7 @@ type rewriter struct {
 	make    ast.ExprFactory
 	nextID  int64
 	bound   []string // variables of the enclosing macros
+	tested  []string // the vars that has() has asked about, which need not be set
 	err     error
 }
 
@@ -38,8 +39,17 @@ func (r *rewriter) id() int64 {
 
 func (r *rewriter) replace(e ast.Expr, path Path, has bool) {
 	path = path.canonical(r.check)
+	checked := path
+	if path[0] == "vars" && len(path) > 1 {
+		if has {
+			r.tested = append(r.tested, path[1])
+		}
+		if slices.Contains(r.tested, path[1]) {
+			checked = path[:1]
+		}
+	}
 	if r.err == nil {
-		r.err = r.check(path)
+		r.err = r.check(checked)
 	}
 	index := r.make.NewLiteral(r.id(), types.Int(len(r.program.reads)))
 	e.SetKindCase(r.make.NewCall(e.ID(), operators.Index, r.make.NewIdent(r.id(), readsVariable), index))

@@ -33,7 +33,7 @@ opts: { type: object, default: {}, properties: { depth: { default: 2 } } }`)
 		"zip=1 id=x":      `input "id" must be a whole number such as 42, not "x"`,
 		"zip=1 id=0":      `input "id": must be at least 1, not 0`,
 		"zip=1 mode=fsat": `input "mode": "fsat" is not allowed; did you mean "fast"?`,
-		"zip=1 tags=[1]":  `input "tags.0": got number, want string`,
+		"zip=1 tags=[1]":  `input "tags.0": must be text, not a number`,
 	} {
 		got := func() string {
 			given := map[string]any{}
@@ -57,13 +57,18 @@ opts: { type: object, default: {}, properties: { depth: { default: 2 } } }`)
 
 func TestMistakesInDeclarations(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: { type: int }":                  `f:1:12: unknown type "int"; did you mean "integer"?`,
-		"a: { defualt: 1 }":                 `f:1:6: unknown key "defualt" in the input "a"; did you mean "default"?`,
-		"a: string":                         "f:1:4: the input \"a\" must be a JSON Schema",
-		"a: { required: true }":             "f:1:16: an input is required unless",
-		"a: { type: integer, default: x }":  `f:1:30: the default of "a" does not fit`,
-		"a: { minimum: x }":                 "f:1:15: not a valid JSON Schema: got string, want number",
-		"a: { $ref: 'file:///other.json' }": "only within the file",
+		"a: { type: int }":                    `f:1:12: unknown type "int"; did you mean "integer"?`,
+		"a: { defualt: 1 }":                   `f:1:6: unknown key "defualt" in the input "a"; did you mean "default"?`,
+		"a: string":                           "f:1:4: the input \"a\" must be a JSON Schema",
+		"a: { required: true }":               "f:1:16: an input is required unless",
+		"a: { type: integer, default: x }":    `f:1:30: the default of "a" does not fit`,
+		"a: { minimum: x }":                   "f:1:15: not a valid JSON Schema: must be a number, not text",
+		"a: { minLength: 3, default: x }":     "must have at least 3 characters, not 1",
+		"a: { maxItems: 1, default: [1, 2] }": "must have at most 1 item, not 2",
+		"a: { pattern: ^b, default: x }":      "must match the pattern ^b",
+		"a: { format: date, default: x }":     "must be a date, such as",
+		"a: { multipleOf: 5, default: 7 }":    "must be a multiple of 5",
+		"a: { $ref: 'file:///other.json' }":   "only within the file",
 	} {
 		if _, err := declare(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", text, err, want)

@@ -4,16 +4,11 @@ package inputs
 
 import (
 	"errors"
-	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
@@ -137,35 +132,6 @@ func faults(err error) []*jsonschema.ValidationError {
 		all = append(all, faults(cause)...)
 	}
 	return all
-}
-
-func describe(fault *jsonschema.ValidationError) string {
-	bound := func(relation string, want, got *big.Rat) string {
-		return fmt.Sprintf("must be %s %s, not %s", relation, decimal(want), decimal(got))
-	}
-	switch k := fault.ErrorKind.(type) {
-	case *kind.Enum:
-		names := make([]string, len(k.Want))
-		for i, want := range k.Want {
-			names[i] = fmt.Sprint(want)
-		}
-		got := yamlnode.FromValue(k.Got, yamlnode.Pos{})
-		return got.Describe() + " is not allowed" + suggest.Tail(got.Text, names)
-	case *kind.Minimum:
-		return bound("at least", k.Want, k.Got)
-	case *kind.Maximum:
-		return bound("at most", k.Want, k.Got)
-	case *kind.ExclusiveMinimum:
-		return bound("more than", k.Want, k.Got)
-	case *kind.ExclusiveMaximum:
-		return bound("less than", k.Want, k.Got)
-	}
-	return fault.ErrorKind.LocalizedString(message.NewPrinter(language.English))
-}
-
-func decimal(r *big.Rat) string {
-	digits, _ := r.FloatPrec() // exact, as it was written in decimal
-	return r.FloatString(digits)
 }
 
 // locate follows keys and indexes as far as they lead.
