@@ -30,7 +30,7 @@ func (s *State) store(ctx context.Context, frame []byte, full bool) error {
 	e.WriteVarint(s.Updated.Unix())
 	e.WriteBool(withRecord)
 	if withRecord {
-		s.Record.encode(e)
+		s.encode(e)
 	}
 	e.WriteString(s.Round.ID)
 	e.WriteString(s.Round.Holder)
