@@ -190,6 +190,55 @@ paths:
             text/event-stream: { schema: { type: string } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /api/v1/runs/{id}/steps/{step}:
+    get:
+      operationId: showStep
+      summary: Get one step of a run or of its child runs
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - { name: step, in: path, required: true, description: "A full id, or a path into a child run such as `billing~approve`.", schema: { type: string } }
+      responses:
+        "200":
+          description: The step as it stands.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Step" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/logs:
+    get:
+      operationId: logs
+      summary: Get a page of what the steps of a run and of its child runs have printed and logged
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - { name: step, in: query, description: Only this step and all that is nested in it., schema: { type: string } }
+        - { name: cursor, in: query, description: The `next` of the page before., schema: { type: string } }
+        - { name: limit, in: query, description: A page also ends after 1 MiB of text., schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 } }
+      responses:
+        "200":
+          description: The lines, in the order in which they came.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [lines, next, more, live]
+                properties:
+                  lines: { type: array, items: { $ref: "#/components/schemas/LogLine" } }
+                  next: { type: string, description: The cursor after these lines. It stays good when the run is resumed or retried. }
+                  more: { type: boolean, description: Further lines are there already. }
+                  live: { type: boolean, description: "Further lines can come, since the run is at work." }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/runs/{id}/steering:
+    get:
+      operationId: showSteering
+      summary: Say which ways of steering a run this server would not refuse now
+      description: It reads the run's workflow again and compares it, so ask when the run has changed, and do not poll.
+      parameters: [$ref: "#/components/parameters/id"]
+      responses:
+        "200":
+          description: What can be done.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Steering" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /api/v1/runs/{id}/streams:
     get:
       operationId: runStreams
@@ -275,6 +324,15 @@ paths:
                   description: >-
                     Drop those steps' checkpoints. A call stage, an HTTP output or a JetStream output then sends
                     every row again, under a new idempotency key.
+                update:
+                  type: boolean
+                  description: >-
+                    Go on with the run's file as it is now, or with the latest version of its stored workflow.
+                    If a finished step is in the way, the error has `reasons` and `from`.
+                from:
+                  type: array
+                  items: { type: string }
+                  description: The full ids of steps to run again, with all that depend on them. The run may have completed.
       responses: *steered
 
   /api/v1/runs/{id}/resume:
@@ -395,6 +453,24 @@ paths:
         default: { $ref: "#/components/responses/Failure" }
 
   /api/v1/schedules/{name}:
+    get:
+      operationId: showSchedule
+      summary: Get one schedule
+      parameters: [$ref: "#/components/parameters/name"]
+      responses:
+        "200": { $ref: "#/components/responses/Schedule" }
+        default: { $ref: "#/components/responses/Failure" }
+    patch:
+      operationId: editSchedule
+      summary: Change a schedule
+      description: A field that is left out or empty stays as it is. `inputs` replaces all the inputs, and `name` renames it.
+      parameters: [$ref: "#/components/parameters/name"]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/ScheduleFields" } } }
+      responses:
+        "200": { $ref: "#/components/responses/Schedule" }
+        default: { $ref: "#/components/responses/Failure" }
     delete:
       operationId: removeSchedule
       summary: Remove a schedule, and leave its runs
@@ -476,6 +552,8 @@ components:
                 properties:
                   message: { type: string }
                   problems: { $ref: "#/components/schemas/Problems" }
+                  reasons: { type: array, items: { type: string }, description: Why a retry cannot take the edited workflow. }
+                  from: { type: array, items: { type: string }, description: The `from` with which it can. }
     Recorded:
       description: It is durable, and the run's owner acts on it.
       content: { application/json: { schema: { $ref: "#/components/schemas/RunID" } } }
@@ -518,7 +596,7 @@ components:
       properties:
         id: { type: string }
         repeated: { type: boolean, description: "Only after a start without `wait`: the run was there already." }
-        warnings: { type: array, items: { type: string }, description: "Only after a fresh retry: what it does a second time." }
+        warnings: { type: array, items: { type: string }, description: "Only after a retry: what it does a second time, or leaves as it was." }
     RunState: { enum: [running, suspended, completed, failed, cancelled] }
     StepState: { enum: [pending, running, suspended, completed, skipped, failed, cancelled] }
     StepType:
@@ -578,6 +656,8 @@ components:
           type: [object, "null"]
           required: [step, message]
           properties: { step: { type: string }, message: { type: string } }
+        earlier_errors: { $ref: "#/components/schemas/EarlierErrors" }
+        elapsed_ns: { $ref: "#/components/schemas/Elapsed" }
         queued: { type: boolean }
         steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
         steps_total: { type: integer }
@@ -607,6 +687,60 @@ components:
         ended_at: { $ref: "#/components/schemas/Time" }
         due_at: { $ref: "#/components/schemas/Time" }
         child: { type: string, description: The id of the run that it starts. }
+        elapsed_ns: { $ref: "#/components/schemas/Elapsed" }
+        earlier_errors: { $ref: "#/components/schemas/EarlierErrors" }
+        question: { $ref: "#/components/schemas/Decision" }
+        answer:
+          type: object
+          required: [choice, reasoning, data, decided_by, timed_out]
+          properties:
+            choice: { type: string }
+            reasoning: { type: string }
+            data: {}
+            decided_by: { type: string }
+            timed_out: { type: boolean, description: "Nobody answered, and the choice is the fallback." }
+
+    Elapsed:
+      type: integer
+      format: int64
+      description: How long it took, without the time in which the run was interrupted or waited for a retry.
+
+    EarlierErrors:
+      type: array
+      description: The failures after which it was tried again. The first is kept, and the latest, up to ten in all.
+      items:
+        type: object
+        required: [time, attempt, message]
+        properties:
+          time: { $ref: "#/components/schemas/Time" }
+          step: { type: string, description: "The step at fault, in the error of a run." }
+          attempt: { type: integer }
+          message: { type: string }
+
+    Steering:
+      type: object
+      required: [retry, fresh, update, update_from, from, skip, resume, cancel]
+      properties:
+        retry: { type: boolean }
+        fresh: { type: boolean, description: A retry would go on from checkpoints that can be dropped. }
+        update: { type: boolean, description: "The workflow has been edited, and a retry can take it along." }
+        update_from: { type: array, items: { type: string }, description: The steps that must run again before it can. }
+        update_refused: { type: string, description: Why an edited workflow cannot be taken along as it is. }
+        from: { type: array, items: { type: string }, description: The steps that can run again. }
+        skip: { type: array, items: { type: string }, description: The steps that can be given up. }
+        resume: { type: boolean }
+        cancel: { type: boolean }
+
+    LogLine:
+      type: object
+      required: [time, step, attempt, stream, text]
+      properties:
+        time: { $ref: "#/components/schemas/Time" }
+        step: { type: string, description: "A full id, or a path into a child run. It is empty where the log of the whole run was cut." }
+        attempt: { type: integer }
+        stream: { enum: [stdout, stderr, log, cut], description: A cut stands for lines that were left out. }
+        level: { enum: [debug, info, warning, error] }
+        text: { type: string }
 
     Decision:
       type: object
@@ -681,6 +815,23 @@ components:
         elapsed_ns: { $ref: "#/components/schemas/Count" }
         checkpoints: { type: integer }
         last_checkpoint_at: { $ref: "#/components/schemas/Time" }
+        bad_rows:
+          type: array
+          description: The first five.
+          items:
+            type: object
+            required: [stage, reason, row]
+            properties: { place: { type: string }, stage: { type: string }, reason: { type: string }, row: { type: string } }
+        last_error:
+          type: object
+          description: The latest failed call that was to be tried again.
+          required: [stage, message, attempt, at, retrying]
+          properties:
+            stage: { type: string }
+            message: { type: string }
+            attempt: { type: integer }
+            at: { $ref: "#/components/schemas/Time" }
+            retrying: { type: integer, description: How many calls are still being tried. }
         stages: { type: [array, "null"], items: { $ref: "#/components/schemas/Stage" } }
 
     Stage:
@@ -704,8 +855,11 @@ components:
         p99_ns: { $ref: "#/components/schemas/Count" }
 
     ScheduleSpec:
-      type: object
+      allOf: [$ref: "#/components/schemas/ScheduleFields"]
       required: [workflow, cron]
+
+    ScheduleFields:
+      type: object
       properties:
         name: { type: string, description: By default the workflow's. }
         workflow: { type: string }
@@ -725,4 +879,6 @@ components:
         next_at: { $ref: "#/components/schemas/Time" }
         last_at: { $ref: "#/components/schemas/Time" }
         last_run: { type: string }
+        last_status: { $ref: "#/components/schemas/RunState" }
+        last_error: { type: string, description: Why the last run has failed. }
         problem: { type: string, description: Why a recent slot has not run. A schedule that cannot be read has only this and its name. }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -23,11 +24,18 @@ func reply[T any](w http.ResponseWriter, status int, value T) error {
 type failure struct {
 	Message  string         `json:"message"`
 	Problems yamlnode.Error `json:"problems,omitempty"`
+	// Reasons and From are those of a refused update.
+	Reasons []string `json:"reasons,omitempty"`
+	From    []string `json:"from,omitempty"`
 }
 
 func failureOf(err error) map[string]failure {
 	problems, _ := errors.AsType[yamlnode.Error](err)
-	return map[string]failure{"error": {err.Error(), problems}}
+	described := failure{Message: err.Error(), Problems: problems}
+	if edit, ok := errors.AsType[*service.EditError](err); ok {
+		described.Reasons, described.From = edit.Reasons, edit.From
+	}
+	return map[string]failure{"error": described}
 }
 
 func fail(w http.ResponseWriter, err error) {

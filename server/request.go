@@ -118,6 +118,9 @@ func bodyOf[T any](r *request) (body T, err error) {
 	err = decoder.Decode(&body)
 	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
+	case isWrongType && fieldsOf[T]()[wrong.Field] == reflect.Slice && wrong.Type.Kind() != reflect.Slice:
+		return body, badRequest("each item of %s must be %s, not a JSON %s",
+			wrong.Field, describeType(wrong.Type), wrong.Value)
 	case isWrongType && fieldsOf[T]()[wrong.Field] == reflect.Map && wrong.Type.Kind() != reflect.Map:
 		return body, badRequest("each of the %s must be %s, not a JSON %s",
 			wrong.Field, describeType(wrong.Type), wrong.Value)
@@ -161,6 +164,8 @@ func describeType(t reflect.Type) string {
 		return "a whole number"
 	case reflect.Bool:
 		return "true or false"
+	case reflect.Slice:
+		return "a list"
 	default:
 		return "an object"
 	}

@@ -38,6 +38,9 @@ var routes = []route{
 	{"POST", api + "/runs", []string{"wait"}, (*Server).start},
 	{"GET", api + "/runs/{id}", []string{"steps_from", "steps_limit", "steps_only"}, (*Server).showRun},
 	{"GET", api + "/runs/{id}/events", []string{"after", "limit"}, (*Server).events},
+	{"GET", api + "/runs/{id}/steps/{step}", nil, (*Server).showStep},
+	{"GET", api + "/runs/{id}/logs", []string{"step", "cursor", "limit"}, (*Server).logs},
+	{"GET", api + "/runs/{id}/steering", nil, (*Server).showSteering},
 	{"GET", api + "/runs/{id}/streams", nil, (*Server).runStreams},
 	{"GET", api + "/runs/{id}/graph", []string{"format"}, (*Server).drawRun},
 	{"POST", api + "/runs/{id}/signal", nil, steering((*Server).signal)},
@@ -58,6 +61,8 @@ var routes = []route{
 	{"POST", api + "/schedules", nil, (*Server).addSchedule},
 	{"POST", api + "/schedules/{name}/pause", nil, pausing(true)},
 	{"POST", api + "/schedules/{name}/resume", nil, pausing(false)},
+	{"GET", api + "/schedules/{name}", nil, (*Server).showSchedule},
+	{"PATCH", api + "/schedules/{name}", nil, (*Server).editSchedule},
 	{"DELETE", api + "/schedules/{name}", nil, (*Server).removeSchedule},
 }
 

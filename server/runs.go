@@ -110,6 +110,21 @@ func (s *Server) showRun(w http.ResponseWriter, r *request) error {
 	return replyStatus(w, r, s.runOf(r))
 }
 
+func (s *Server) logs(w http.ResponseWriter, r *request) error {
+	query := service.LogQuery{
+		Run: r.PathValue("id"), Step: r.query.Get("step"), Cursor: r.query.Get("cursor"),
+		Limit: r.count("limit", service.UsualLogLines, 1, service.MostLogLines),
+	}
+	if r.err != nil {
+		return r.err
+	}
+	page, err := s.service.Logs(r.Context(), query)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, page)
+}
+
 func (s *Server) drawRun(w http.ResponseWriter, r *request) error {
 	status, err := s.runOf(r).Status(r.Context())
 	if err != nil {

@@ -26,6 +26,26 @@ func (s *Server) addSchedule(w http.ResponseWriter, r *request) error {
 	return reply(w, http.StatusCreated, added)
 }
 
+func (s *Server) showSchedule(w http.ResponseWriter, r *request) error {
+	found, err := s.scheduler.Get(r.Context(), r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, found)
+}
+
+func (s *Server) editSchedule(w http.ResponseWriter, r *request) error {
+	change, err := bodyOf[schedule.Spec](r)
+	if err != nil {
+		return err
+	}
+	edited, err := s.scheduler.Edit(r.Context(), r.PathValue("name"), change)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, edited)
+}
+
 func pausing(paused bool) func(*Server, http.ResponseWriter, *request) error {
 	return func(s *Server, w http.ResponseWriter, r *request) error {
 		changed, err := s.scheduler.SetPaused(r.Context(), r.PathValue("name"), paused)

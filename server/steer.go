@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -24,6 +25,14 @@ func steering[Body any](
 		}
 		return reply(w, http.StatusAccepted, runID{run.ID()})
 	}
+}
+
+func (s *Server) showSteering(w http.ResponseWriter, r *request) error {
+	can, err := s.service.Steering(r.Context(), s.runOf(r))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, can)
 }
 
 type signalBody struct {
@@ -67,7 +76,9 @@ func (s *Server) skip(ctx context.Context, run *workflow.Run, body skipBody) err
 }
 
 type retryBody struct {
-	Fresh bool `json:"fresh"`
+	Fresh  bool     `json:"fresh"`
+	Update bool     `json:"update"`
+	From   []string `json:"from"`
 }
 
 type retried struct {
@@ -81,7 +92,9 @@ func (s *Server) retry(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	run := s.runOf(r)
-	warnings, err := s.service.Retry(r.Context(), run, body.Fresh)
+	warnings, err := s.service.RetryWith(r.Context(), run, service.RetryOptions{
+		Fresh: body.Fresh, Update: body.Update, From: body.From,
+	})
 	if err != nil {
 		return err
 	}

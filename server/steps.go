@@ -4,7 +4,9 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 
+	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -56,4 +58,36 @@ func replyStatus(w http.ResponseWriter, r *request, run *workflow.Run) error {
 		Failed  int `json:"steps_failed"`
 		Ignored int `json:"steps_ignored"`
 	}{status, total, counts[stepFailed], counts[stepIgnored]})
+}
+
+// showStep follows a path such as "billing~approve" through the child runs on its way.
+func (s *Server) showStep(w http.ResponseWriter, r *request) error {
+	for run, path := r.PathValue("id"), r.PathValue("step"); run != ""; {
+		status, err := s.service.Engine.Run(run).Status(r.Context())
+		if err != nil {
+			return err
+		}
+		if step := status.Step(path); step.ID != "" {
+			return reply(w, http.StatusOK, step)
+		}
+		run, path = intoChild(status, path)
+	}
+	return refuse(http.StatusNotFound, "run %s has no step %.100q; its status lists those that it has reached",
+		r.PathValue("id"), r.PathValue("step"))
+}
+
+// intoChild returns the child run that a path leads into, if any, and the rest of the path.
+func intoChild(status *workflow.Status, path string) (child, rest string) {
+	for _, step := range status.Steps {
+		if step.Child == "" {
+			continue
+		}
+		// The child of a step that has run again has a name of its own, such as "billing@2".
+		for _, name := range []string{step.ID, strings.TrimPrefix(step.Child, status.ID+service.ChildMark)} {
+			if rest, ok := strings.CutPrefix(path, name+service.ChildMark); ok {
+				return step.Child, rest
+			}
+		}
+	}
+	return "", ""
 }

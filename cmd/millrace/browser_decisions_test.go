@@ -26,7 +26,7 @@ func decisionsStayInPlace(s portal) {
 	s.post("runs/refund-4/decide", object{"step": "review", "choice": "reject"})
 	s.refresh()
 	s.see(".decision:nth-child(4)", "Refund 500000?")
-	s.see(".decision.closed", "answered elsewhere")
+	s.see(".decision.closed", "Someone who gave no name answered “reject”")
 	s.is(cardPlaces, places)
 
 	s.clickAt(approve)
@@ -91,4 +91,33 @@ func olderDecisionsAndBlankAnswers(s portal) {
 	for i := range 50 {
 		s.post(fmt.Sprint("runs/free-", i, "/cancel"), object{})
 	}
+}
+
+func theFirstAnswerIsCredited(s portal) {
+	s.define(`
+name: race
+steps:
+  - { id: ask, type: reasoning, config: { prompt_context: "Ship?", options: [{ id: ship }, { id: hold }], data_inject: { crates: "42" } } }
+  - { id: late, type: reasoning, config: { prompt_context: "Insure?", options: [{ id: plain }], timeout: 1ms, fallback: plain } }`)
+	s.start("race", "race", nil)
+	s.await("runs/race", `"timed_out":true`)
+	s.open("#/runs/race")
+	s.see(".decision", "Ship?")
+	// The other answer comes between the click and its request, where no poll can see it first.
+	s.eval(`((send) => { window.fetch = async (url, options) => {
+		if (url.endsWith('/decide')) {
+			window.fetch = send;
+			await send(url, { ...options, body: '{"step": "ask", "choice": "hold", "decided_by": "finance", "reasoning": "storm"}' });
+		}
+		return send(url, options);
+	}; })(window.fetch)`)
+	s.click("button.option", "ship")
+	s.see(".decision.closed", "Ship?", `"crates": 42`, "Yours came too late. finance answered “hold”.")
+	s.excuse("status of 409")
+	s.reload()
+	s.click(".timeline summary", "ask")
+	s.see(".answered", "Ship?", `"crates": 42`, "finance answered “hold”. The reason: storm")
+	s.click(".timeline summary", "late")
+	s.see(".answered", "Nobody answered in time, so it fell back to “plain”")
+	s.inspect()
 }

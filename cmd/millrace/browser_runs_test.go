@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 
@@ -75,6 +77,7 @@ steps:
   - { id: last, depends_on: [each], action: workflow.fail, params: { reason: the end } }`)
 	s.start("shaky", "shaky", object{"items": make([]int, 130)})
 	s.open("#/runs/shaky")
+	s.see(".graph [data-status=ignored]", "failed, ignored")
 	s.click("button", "2 ignored")
 	s.count(".timeline summary", 2)
 	s.click(".timeline summary", "129")
@@ -97,4 +100,79 @@ func adviceNamesButtons(s portal) {
 	s.see(".events", "run failed")
 	s.see(".actions button", "Retry from scratch")
 	s.is("document.body.innerText.includes('--fresh')", "false")
+}
+
+func logsAreLiveAndBounded(s portal) {
+	s.define(`
+name: noisy
+steps:
+  - id: flaky
+    action: shell.exec
+    params: { shell: true, command: 'mkdir tried 2>/dev/null || { echo "$TEXT"; exit 0; }; echo too early >&2; exit 1', env: { TEXT: '` + markup + `' } }
+    retry: { max: 1, delay: 1ms }
+  - { id: gate, depends_on: [flaky], type: wait, config: { signal: go } }
+  - { id: flood, depends_on: [gate], action: shell.exec, params: { shell: true, command: 'seq -f %04000.0f 1000; seq 1500' } }`)
+	s.start("noisy", "noisy", nil)
+	s.open("#/runs/noisy")
+	s.click(".timeline summary", "flaky")
+	s.see(".timeline .log", "flaky · attempt 1", "stderrtoo early", "flaky · attempt 2", markup)
+	s.click(".folded summary", "Log")
+	s.see(".folded .log", markup)
+	s.inspect()
+
+	s.post("runs/noisy/signal", object{"name": "go"})
+	s.see(".folded .line:last-child", "stdout1500")
+	s.see(".folded .hint", "The last 1,000 of")
+	s.count(".folded .line", 1000)
+	s.count(".timeline .line", 2)
+}
+
+func aRetryTakesEditsAlong(s portal) {
+	const text = `{name: mend, steps: [
+		{id: source, action: expr.eval, params: {expression: "%d"}},
+		{id: judge, depends_on: [source], action: workflow.fail, condition: "steps.source.output.result < 2", params: {reason: %s}}]}`
+	s.define(fmt.Sprintf(text, 1, "first fault"))
+	s.start("mend", "mend", nil)
+	s.open("#/runs/mend")
+	s.see(".heading button", "Retry")
+	s.count(".heading button", 1)
+
+	s.define(fmt.Sprintf(text, 1, "second fault"))
+	s.click(".heading button.primary", "Retry")
+	s.see(".warnings", "“Retry with the edits” goes on with the new one")
+	s.await("runs/mend?steps_limit=0", `"status":"failed"`)
+	s.click("button", "Retry with the edits")
+	s.see(".note.failed", "second fault")
+	s.see(".attempts", "first fault")
+	s.inspect()
+
+	s.define(fmt.Sprintf(text, 2, "second fault"))
+	s.refresh()
+	s.click("button", "Retry with the edits")
+	s.see("dialog", "This runs source again")
+	s.click("dialog button", "Run them again")
+	s.see("h1", "completed")
+	s.count(".heading button", 0)
+
+	s.click(".timeline summary", "source")
+	s.click("button", "Run again from here")
+	s.click("dialog button", "Run it again")
+	s.see("#toast", "Running source again")
+	s.is("document.body.innerText.includes('retry --')", "false")
+}
+
+func aStreamShowsItsTrouble(s portal) {
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer down.Close()
+	check.OK(s.t, os.WriteFile(filepath.Join(s.dir, "in.csv"), []byte("n,note\nseven,"+markup+"\n1,fine\n"), 0o666))
+	s.define(`{name: load, steps: [{id: s, type: stream, config: {from: {csv: {path: in.csv, types: {n: int}}}, on_bad_row: skip, to: {csv: out.csv}, stages: [
+		{call: {action: http.get, params: {url: "` + down.URL + `"}, retry: {max: 1, delay: 1h}}}]}}]}`)
+	s.post("runs", object{"workflow": "load", "id": "load"})
+	s.open("#/runs/load")
+	s.see(".last-error", "Trying 1 call again", "503")
+	s.see(".bad-rows", "seven", "class=injected")
+	s.inspect()
+	s.post("runs/load/cancel", object{})
 }

@@ -78,6 +78,9 @@ func shortID(id string) string { return id[strings.LastIndexByte(id, '.')+1:] }
 
 func (d runDrawing) step(s workflow.StepStatus) Step {
 	step := Step{ID: shortID(s.ID), Detail: s.Type, Status: string(s.State)}
+	if s.State == workflow.Skipped && s.Error != "" {
+		step.Status = ignored
+	}
 	if d.file != nil {
 		if written := d.file.Find(s.ID); written != nil {
 			step.Detail = written.Detail()

@@ -44,3 +44,14 @@ steps:
 		}
 	}
 }
+
+func TestAnIgnoredFailureIsToldFromASkip(t *testing.T) {
+	g := OfRun(&workflow.Status{Steps: []workflow.StepStatus{
+		{ID: "a", State: workflow.Skipped, Error: "no"}, {ID: "b", State: workflow.Skipped},
+	}}, nil)
+	for _, drawing := range []string{Text(g), Mermaid(g), SVG(g)} {
+		if !strings.Contains(drawing, "failed, ignored") || !strings.Contains(drawing, "skipped") {
+			t.Errorf("the two steps are not told apart in\n%s", drawing)
+		}
+	}
+}

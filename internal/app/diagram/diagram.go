@@ -23,7 +23,7 @@ type Step struct {
 	ID     string // unique among its siblings
 	Detail string // what it does: "http.get", "loop"
 	// Status is empty when a file is drawn. Pending, running, suspended,
-	// completed, failed, cancelled and skipped (in lower case) have colours.
+	// completed, failed, cancelled, skipped and ignored (in lower case) have colours.
 	Status string
 	After  []string // the siblings that it waits for; other names are ignored
 	Groups []Group  // its branches or its body
@@ -51,6 +51,9 @@ func Draw(g Graph, format string) (string, error) {
 	return "", fmt.Errorf("unknown format %q%s", format, suggest.Tail(format, Formats()))
 }
 
+// ignored is the status of a step that has failed, and without which the run went on.
+const ignored = "ignored"
+
 type look struct{ mark, fill, stroke string }
 
 var plain = look{"•", "#ffffff", "#57606a"}
@@ -63,6 +66,7 @@ var looks = map[string]look{
 	"failed":    {"✗", "#ffebe9", "#cf222e"},
 	"cancelled": {"⊘", "#eaeef2", "#57606a"},
 	"skipped":   {"–", "#f6f8fa", "#afb8c1"},
+	ignored:     {"!", "#fff8c5", "#9a6700"},
 }
 
 func (s Step) look() look {
@@ -74,10 +78,14 @@ func (s Step) look() look {
 
 // caption is the line under a step's name.
 func (s Step) caption() string {
-	if s.Detail != "" && s.Status != "" {
-		return s.Detail + " · " + s.Status
+	status := s.Status
+	if status == ignored {
+		status = "failed, ignored"
 	}
-	return s.Detail + s.Status
+	if s.Detail != "" && status != "" {
+		return s.Detail + " · " + status
+	}
+	return s.Detail + status
 }
 
 // printable puts text on one line, without what would steer a terminal or break XML.

@@ -75,9 +75,11 @@ export async function getFirstFound(list, parameters, signal) {
   return found;
 }
 
-export function post(url, body = {}) {
-  return change(`api/v1/${url}`, { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: stringify(body) });
-}
+const sending = (method) => (url, body = {}) =>
+  change(`api/v1/${url}`, { method, headers: { 'Content-Type': 'application/json' }, body: stringify(body) });
+
+export const post = sending('POST');
+export const amend = sending('PATCH');
 
 export function remove(url) {
   return change(`api/v1/${url}`, { method: 'DELETE' });

@@ -24,9 +24,10 @@ export function duration(ms) {
 
 /**
  * How long a run or a step took, or has taken so far.
- * @param {{started_at?: string, ended_at?: string}} span
+ * @param {{started_at?: string, ended_at?: string, elapsed_ns?: number}} span
  */
-export function took({ started_at, ended_at }) {
+export function took({ started_at, ended_at, elapsed_ns }) {
+  if (ended_at && elapsed_ns) return duration(elapsed_ns / 1e6);
   return started_at ? duration((ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(started_at)) : '';
 }
 

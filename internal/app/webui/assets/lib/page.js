@@ -32,6 +32,7 @@ export class Page {
   #busy = new Set();
   #failures = new Map();
   #unfolded;
+  #closing = new AbortController();
 
   /**
    * @param {string} hash
@@ -80,8 +81,16 @@ export class Page {
     if (!this.#closed) await this.#poll.now();
   }
 
+  /** Calls a function whenever the user comes back to this page from another window or tab. */
+  onReturn(handler) {
+    const options = { signal: this.#closing.signal };
+    addEventListener('focus', handler, options);
+    document.addEventListener('visibilitychange', () => document.hidden || handler(), options);
+  }
+
   close() {
     this.#closed = true;
+    this.#closing.abort();
     this.#poll.stop();
     leavePlace(this.#unfolded);
   }
@@ -142,7 +151,13 @@ export class Page {
       if (toggles) await new Promise((resolve) => setTimeout(resolve, SETTLING));
       control.removeAttribute('aria-busy');
       this.#busy.delete(name);
+      this.draw();
     };
+  }
+
+  /** Reports whether an action would be ignored now, for a button that was drawn while it ran. */
+  isBusy(name) {
+    return this.#busy.has(name);
   }
 
   /** Records why an action has failed, or that it has not, and goes to the first field at fault. */
@@ -183,6 +198,10 @@ export class Page {
     const open = this.#unfolded.has(key);
     const ontoggle = ({ target }) => target.open !== this.#unfolded.has(key) && this.unfold(key, target.open);
     return h('details', { key, open, ontoggle }, summary, open && h('div.unfolded', null, body()));
+  }
+
+  isUnfolded(key) {
+    return this.#unfolded.has(key);
   }
 
   unfold(key, open = true) {

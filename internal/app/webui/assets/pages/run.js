@@ -1,16 +1,17 @@
 import { get, path, withQuery } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clip, count, dated, took } from '../lib/format.js';
-import { advisesFreshRetry, forPage } from '../lib/wording.js';
-import { Attempts } from '../parts/attempts.js';
+import { forPage } from '../lib/wording.js';
 import { DecisionBoard } from '../parts/decision.js';
 import { toast } from '../parts/dialogs.js';
 import { Events } from '../parts/events.js';
+import { earlierErrors } from '../parts/failures.js';
 import { Graph } from '../parts/graph.js';
 import { labelTags } from '../parts/labels.js';
+import { Logs } from '../parts/logs.js';
 import { card, heading } from '../parts/notes.js';
 import { badge, isFinished, stateOf } from '../parts/status.js';
-import { runButtons, signalCard, signalForm } from '../parts/steering.js';
+import { signalCard, signalForm, Steering } from '../parts/steering.js';
 import { Streams } from '../parts/streams.js';
 import { revealStep, STEPS_PER_PAGE, timeline } from '../parts/timeline.js';
 import { jsonBlock } from '../parts/value.js';
@@ -29,23 +30,25 @@ export function runPage(page, id) {
   const graph = new Graph(reveal);
   const streams = new Streams(page);
   const events = new Events(page, id);
-  const attempts = new Attempts(id);
+  const logs = new Logs(page, id);
+  const steering = new Steering(page);
   const decisions = new DecisionBoard(page, MOST_WAITS);
   let run;
 
   async function load(signal) {
     const steps = { steps_from: Number(page.query.from), steps_limit: STEPS_PER_PAGE, steps_only: page.query.only };
     const status = await get(withQuery(path`runs/${id}`, steps), signal);
-    const retried = status.steps.some((step) => step.attempts > 1 || (step.error && !isFinished(step.status)));
     const settled = status.ended_at && status.ended_at === run?.ended_at;
     await Promise.all([
       events.load(signal),
-      retried && attempts.load(signal),
+      logs.load(signal),
+      steering.load(status, signal),
       settled || get(path`runs/${id}/streams`, signal).then((answer) => streams.set(answer.streams)),
       settled || graph.tooLarge || get(path`runs/${id}/graph?format=svg`, signal).then((answer) => graph.set(answer.graph)),
     ]);
     run = status;
     decisions.set(isFinished(run.status) ? [] : run.decisions.map((decision) => ({ ...decision, run: id })));
+    await decisions.learnOutcomes(signal);
   }
 
   // A job's last report says "failed" if it was cancelled, and "running" if a crash came after it.
@@ -57,21 +60,23 @@ export function runPage(page, id) {
   }
 
   function view() {
+    logs.beginView();
     const state = stateOf(run);
     const section = (title, body) => h('section.card.folded', null, page.fold(title, h('summary', null, h('h2', null, title)), body));
     return [
-      heading([run.workflow, ' ', h('span', { role: 'status' }, badge(state))], facts(run),
-        runButtons(page, run, streams.size > 0 || advisesFreshRetry(run.error?.message))),
-      page.failure('steer'),
+      heading([run.workflow, ' ', h('span', { role: 'status' }, badge(state))], facts(run), steering.runButtons()),
+      steering.notes(),
       decisions.view(), // above all that grows as the run goes on
       explanation(run, reveal),
+      run.earlier_errors && card('Earlier failures', null, h('div.body', null, earlierErrors(run.earlier_errors))),
       h('div.columns', { class: (graph.width > WIDEST_SIDE_GRAPH || graph.tooLarge) && 'single' },
         h('div.drawing', { class: state }, card('Graph', null, graph.view())),
         h('div.stack', null,
           signals(page, run),
           streams.size > 0 && streams.view(streamState),
           run.outputs && run.outputs !== '{}' && h('section.card.body.outputs', null, jsonBlock('Outputs', run.outputs)),
-          timeline(page, run, attempts))),
+          timeline(page, run, { steering, logs }))),
+      section('Log', () => logs.view()),
       section('Inputs and context', () => [
         jsonBlock('Inputs', run.input ?? 'null'), jsonBlock('Context', run.context), jsonBlock('Labels', JSON.stringify(run.labels)),
       ]),
@@ -80,7 +85,7 @@ export function runPage(page, id) {
     ];
   }
 
-  return { title: `Run ${id}`, load, view, interval: () => (isFinished(run.status) && !attempts.behind ? 10_000 : 750) };
+  return { title: `Run ${id}`, load, view, interval: () => (isFinished(run.status) && !logs.behind ? 10_000 : 750) };
 }
 
 function facts(run) {

@@ -16,11 +16,13 @@ import { jsonBlock, textBlock } from './value.js';
  * @property {Decision} decision
  * @property {string} [choice] is the answer that was given here
  * @property {boolean} [gone] says that the server no longer lists it
+ * @property {{answer?: object, error?: string}} [ended] is its step, once that has been asked what became of it
  * @property {boolean} [fresh] says that it has only just appeared, perhaps under a click meant for something else
  * @property {number} [checked] is when its run was last asked about it
  */
 
 const LONGEST_HEADLINE = 600;
+const PAGES_NAME = 'web';
 const CHECKS_AT_A_TIME = 5;
 
 // A step that is retried may ask another question under the same name.
@@ -66,6 +68,15 @@ export class DecisionBoard {
       card.gone = !isOpen(card) || !(await isWaiting(card.decision, signal));
     }));
     this.#append(decisions);
+    await this.learnOutcomes(signal);
+  }
+
+  /** Finds out who has answered the cards that were closed elsewhere. */
+  async learnOutcomes(signal) {
+    const unknown = this.#cards.filter((card) => card.gone && card.choice === undefined && !card.ended);
+    await Promise.all(unknown.slice(0, CHECKS_AT_A_TIME).map(async (card) => {
+      card.ended = await stepOf(card.decision, signal);
+    }));
   }
 
   #missingFrom(decisions) {
@@ -105,6 +116,30 @@ async function isWaiting(decision, signal) {
   }
 }
 
+async function stepOf({ run, step }, signal) {
+  try {
+    return await get(path`runs/${run}/steps/${step}`, signal);
+  } catch (error) {
+    if (error.status === 404) return {};
+    throw error;
+  }
+}
+
+function credit({ choice, decided_by, timed_out }) {
+  const chosen = `“${clip(choice, 200)}”`;
+  if (timed_out) return `Nobody answered in time, so it fell back to ${chosen}.`;
+  if (decided_by === PAGES_NAME) return `Someone answered ${chosen} on these pages.`;
+  return `${decided_by ? clip(decided_by, 100) : 'Someone who gave no name'} answered ${chosen}.`;
+}
+
+/** What a decision that has ended asked, and what it was told. */
+export function answeredQuestion({ question, answer }) {
+  return Boolean(question) && h('div.stack.answered', null,
+    textBlock('Question', question.prompt),
+    question.data !== '{}' && jsonBlock('Data', question.data),
+    answer && h('p', null, h('b', null, credit(answer)), answer.reasoning && ` The reason: ${clip(answer.reasoning, 2000)}`));
+}
+
 /** @param {Card} card */
 function decisionCard(page, card, origin) {
   const { run, step, prompt, data, deadline, fallback, target_agent } = card.decision;
@@ -114,7 +149,7 @@ function decisionCard(page, card, origin) {
   const answer = page.act(action, async ({ target, submitter }) => {
     const choice = options.length ? submitter.value : target.elements.answer.value.trim();
     if (!choice) throw new Error('Write an answer first.');
-    await post(path`runs/${run}/decide`, { step, choice, reasoning: target.elements.reason.value.trim(), decided_by: 'web' });
+    await post(path`runs/${run}/decide`, { step, choice, reasoning: target.elements.reason.value.trim(), decided_by: PAGES_NAME });
     card.choice = choice;
     return `Answered ${step} of run ${run}: ${choice}`;
   });
@@ -125,7 +160,7 @@ function decisionCard(page, card, origin) {
   };
   // Unlike a disabled button, these keep the keyboard's focus.
   const state = { 'aria-disabled': String(Boolean(locked)) };
-  const option = ({ id, description }) => h('button.option', { ...state, key: id, value: id, class: id === card.choice && 'chosen' },
+  const option = ({ id, description }) => h('button.option', { ...state, key: id, value: id, class: id === (card.choice ?? card.ended?.answer?.choice) && 'chosen' },
     h('b', null, id), description && h('span', null, description));
   const readonly = !isOpen(card);
   return h('form.card.decision', { key: card.key, onsubmit, class: readonly && 'closed', 'aria-busy': card.fresh && 'true', 'aria-label': `Decision ${step} of run ${run}` },
@@ -145,6 +180,11 @@ function decisionCard(page, card, origin) {
 function outcome(card, error) {
   const line = (status, label, text) => [badge(status, label), h('span', { class: error && 'attention' }, text)];
   if (card.choice !== undefined) return line('completed', 'answered', `You answered “${clip(card.choice, 200)}”.`);
-  if (card.gone) return line('cancelled', 'closed', error?.message ?? 'It was answered elsewhere, timed out or was cancelled.');
+  const { answer, error: failure } = card.ended ?? {};
+  if (answer) {
+    const text = `${error?.status === 409 ? 'Yours came too late. ' : ''}${credit(answer)}`;
+    return answer.timed_out ? line('suspended', 'timed out', text) : line('completed', 'answered', text);
+  }
+  if (card.gone) return line('cancelled', 'closed', error?.message ?? failure ?? 'It no longer waits for an answer.');
   return line('suspended', 'waiting', error?.message);
 }

@@ -1,6 +1,6 @@
 // Stream jobs: totals, progress, and a row for each stage.
 import { h } from '../lib/dom.js';
-import { clip, count, duration, percent, rate, relative } from '../lib/format.js';
+import { clip, count, duration, percent, plural, rate, relative } from '../lib/format.js';
 import { none, table } from './controls.js';
 import { card } from './notes.js';
 import { badge } from './status.js';
@@ -78,6 +78,7 @@ function jobCard({ report, before, samples }, status) {
         report.dropped > 0 && figure('Dropped', count(report.dropped), 'attention'),
         figure(running ? 'Rate' : 'Mean rate', [rateOf(0), running && sparkline(samples)])),
       report.error && h('p.note.failed', null, clip(report.error, 2000)),
+      lastError(report.last_error, running),
       progress(report, status),
       h('p.hint.spread', null,
         h('span', null, report.last_checkpoint_at ? ['Last checkpoint ', relative(report.last_checkpoint_at), ` · ${count(report.checkpoints)} stored`] : 'No checkpoint stored',
@@ -90,7 +91,25 @@ function jobCard({ report, before, samples }, status) {
       ['Rate', (stage) => rateOf(stage.i), 'number'],
       ['Errors', errors, 'number'],
       ['Buffer', buffer, 'number'],
-    ])));
+    ])),
+    badRows(report));
+}
+
+function lastError(error, running) {
+  if (!error) return false;
+  const { stage, message, attempt, at, retrying } = error;
+  const isRetrying = running && retrying > 0;
+  return h('p.last-error', { class: isRetrying ? 'note suspended' : 'hint' },
+    h('b', null, isRetrying ? `Trying ${plural(retrying, 'call')} again. ` : 'Calls were tried again. '),
+    `The last to fail was attempt ${attempt} in `, h('code', null, stage), ', ', relative(at), `: ${message}`);
+}
+
+function badRows({ bad_rows: rows, rejected }) {
+  return rows && h('div.body.bad-rows', null,
+    h('h3', null, rejected > rows.length ? `The first ${rows.length} of ${count(rejected)} bad rows` : 'Bad rows'),
+    rows.map(({ place, stage, reason, row }) => h('div', null,
+      h('p', null, h('b', null, place && `${place}, `, 'in ', h('code', null, stage), ': '), reason),
+      row && h('code.row', null, row))));
 }
 
 function errors(stage) {

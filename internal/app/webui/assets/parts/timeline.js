@@ -1,12 +1,13 @@
 // A run's steps on a time axis. Each row opens to show its output, error and attempts.
 import { get, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clip, clock, count, dated, duration, percent, plural, relative, took } from '../lib/format.js';
+import { clip, count, dated, duration, percent, plural, relative, took } from '../lib/format.js';
 import { forPage } from '../lib/wording.js';
 import { pager } from './controls.js';
+import { answeredQuestion } from './decision.js';
+import { earlierErrors } from './failures.js';
 import { card } from './notes.js';
 import { isFinished, isIgnored, mark, stateOf } from './status.js';
-import { skipButton } from './steering.js';
 import { jsonBlock, textBlock } from './value.js';
 
 export const STEPS_PER_PAGE = 100;
@@ -37,9 +38,9 @@ async function indexOf(run, id) {
 /**
  * @param {import('../lib/page.js').Page} page
  * @param {object} run is the status, with one page of its steps
- * @param {import('./attempts.js').Attempts} attempts
+ * @param {{steering: import('./steering.js').Steering, logs: import('./logs.js').Logs}} parts
  */
-export function timeline(page, run, attempts) {
+export function timeline(page, run, parts) {
   const started = run.steps.filter((step) => step.started_at);
   const now = Date.now();
   const end = (step) => (step.ended_at || run.ended_at ? Date.parse(step.ended_at ?? run.ended_at) : now);
@@ -57,7 +58,7 @@ export function timeline(page, run, attempts) {
         class: status, style: { left: percent((begin - first) / span), width: percent((end(step) - begin) / span) },
       })),
       h('span.number.faint', null, (status !== 'ignored' && took(step)) || status));
-    return page.fold(`step ${step.id}`, summary, () => stepDetails(page, run, step, attempts.of(step.id)));
+    return page.fold(`step ${step.id}`, summary, () => stepDetails(page, run, step, parts));
   };
   return card(['Timeline', h('span.kind', null, plural(run.steps_total, 'step'))],
     started.length > 0 && h('span.hint', null, `spans ${duration(span)}`),
@@ -100,7 +101,7 @@ function stepPager(page, run) {
   });
 }
 
-function stepDetails(page, run, step, retries) {
+function stepDetails(page, run, step, { steering, logs }) {
   const fact = (...content) => h('span', null, content);
   return [
     h('div.facts', null,
@@ -110,12 +111,13 @@ function stepDetails(page, run, step, retries) {
       step.ended_at && fact('ended ', dated(step.ended_at)),
       step.due_at && !isFinished(step.status) && fact('due ', dated(step.due_at), ', ', relative(step.due_at)),
       step.after && fact('after ', h('code', null, clip(step.after.join(', '), 200))),
-      step.child && h('a', { href: path`#/runs/${step.child}` }, 'Open the child run'),
-      skipButton(page, run, step)),
-    page.failure(`skip ${step.id}`),
-    retries.length > 0 && h('ol.attempts', null, retries.map((event) =>
-      h('li', null, h('b', null, `Attempt ${event.attempt} failed at `, clock(event.time), ': '), clip(forPage(event.text), 1000)))),
+      step.child && h('a', { href: path`#/runs/${step.child}` }, 'Open the child run')),
+    steering.stepButtons(step),
+    page.failure(`steer ${step.id}`),
+    isFinished(step.status) && answeredQuestion(step),
+    earlierErrors(step.earlier_errors),
     step.error && h('div.error', null, textBlock('Error', forPage(step.error))),
+    step.started_at && logs.view(step.id),
     jsonBlock('Output', step.output),
   ];
 }

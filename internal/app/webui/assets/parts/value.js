@@ -6,13 +6,14 @@ import { indent } from '../lib/json.js';
 
 const MOST = 20_000;
 
+export function download(name, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function downloadButton(label, name, content) {
-  const onclick = () => {
-    const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
-    Object.assign(document.createElement('a'), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-  return h('button.small', { type: 'button', onclick }, label);
+  return h('button.small', { type: 'button', onclick: () => download(name, content) }, label);
 }
 
 function block(label, shown, whole, extension) {
