@@ -100,6 +100,16 @@ func adviceNamesButtons(s portal) {
 	s.see(".events", "run failed")
 	s.see(".actions button", "Retry from scratch")
 	s.is("document.body.innerText.includes('--fresh')", "false")
+
+	s.eval("import('./assets/lib/wording.js').then((module) => { window.forPage = module.forPage; })")
+	for message, want := range map[string]string{
+		"with all that depends on it: retry --update --from a --from b":            "on it: press “Retry with the edits”",
+		"undo the change and retry (with --update if it was in the workflow file)": "(with “Retry with the edits” if",
+		"start the step over with retry --from STEP":                               "with “Run again from here” in",
+		"retry --from would do them all again":                                     "“Run again from here” would",
+	} {
+		s.until("((text) => text.includes(%q) && !text.includes('--'))(forPage(%q))", want, message)
+	}
 }
 
 func logsAreLiveAndBounded(s portal) {
@@ -111,7 +121,7 @@ steps:
     params: { shell: true, command: 'mkdir tried 2>/dev/null || { echo "$TEXT"; exit 0; }; echo too early >&2; exit 1', env: { TEXT: '` + markup + `' } }
     retry: { max: 1, delay: 1ms }
   - { id: gate, depends_on: [flaky], type: wait, config: { signal: go } }
-  - { id: flood, depends_on: [gate], action: shell.exec, params: { shell: true, command: 'seq -f %04000.0f 1000; seq 1500' } }`)
+  - { id: flood, depends_on: [gate], action: shell.exec, params: { shell: true, command: 'seq -f %04000.0f 600; seq 1500' } }`)
 	s.start("noisy", "noisy", nil)
 	s.open("#/runs/noisy")
 	s.click(".timeline summary", "flaky")
@@ -125,6 +135,12 @@ steps:
 	s.see(".folded .hint", "The last 1,000 of")
 	s.count(".folded .line", 1000)
 	s.count(".timeline .line", 2)
+
+	s.await("runs/noisy?steps_limit=0", `"status":"completed"`)
+	s.reload() // only a reader who comes late has missed lines
+	s.click(".folded summary", "Log")
+	s.see(".folded .cut", "in attempt 1 of flood")
+	s.inspect()
 }
 
 func aRetryTakesEditsAlong(s portal) {
@@ -144,6 +160,9 @@ func aRetryTakesEditsAlong(s portal) {
 	s.click("button", "Retry with the edits")
 	s.see(".note.failed", "second fault")
 	s.see(".attempts", "first fault")
+	s.eval(`Promise.all([import('./assets/lib/format.js'), fetch('api/v1/runs/mend').then((answer) => answer.json())])
+		.then(([{ duration }, run]) => { window.atWork = duration(run.elapsed_ns / 1e6); })`)
+	s.until("document.querySelector('.elapsed').textContent === 'took ' + atWork")
 	s.inspect()
 
 	s.define(fmt.Sprintf(text, 2, "second fault"))
@@ -167,8 +186,10 @@ func aStreamShowsItsTrouble(s portal) {
 	}))
 	defer down.Close()
 	check.OK(s.t, os.WriteFile(filepath.Join(s.dir, "in.csv"), []byte("n,note\nseven,"+markup+"\n1,fine\n"), 0o666))
-	s.define(`{name: load, steps: [{id: s, type: stream, config: {from: {csv: {path: in.csv, types: {n: int}}}, on_bad_row: skip, to: {csv: out.csv}, stages: [
-		{call: {action: http.get, params: {url: "` + down.URL + `"}, retry: {max: 1, delay: 1h}}}]}}]}`)
+	s.define(`{name: load, steps: [
+		{id: sift, type: stream, config: {from: {csv: {path: in.csv, types: {n: int}}}, on_bad_row: skip, to: {csv: good.csv}}},
+		{id: send, type: stream, config: {from: {csv: in.csv}, to: {csv: sent.csv}, stages: [
+			{call: {action: http.get, params: {url: "` + down.URL + `"}, retry: {max: 1, delay: 1h}}}]}}]}`)
 	s.post("runs", object{"workflow": "load", "id": "load"})
 	s.open("#/runs/load")
 	s.see(".last-error", "Trying 1 call again", "503")

@@ -131,12 +131,12 @@ function timingFields({ cron, tz, catch_up, overlap }, fault) {
 }
 
 function scheduleTable(page, schedules, edit) {
-  const what = ({ name, workflow, inputs, problem, last_error }) => [
+  const what = ({ name, workflow, inputs, problem, last_run, last_error }) => [
     name,
     workflow && h('div.facts', null, h('a', { href: path`#/workflows/${workflow}` }, workflow)),
     inputList(inputs),
     problem && h('p.hint.attention', null, clip(problem, 300)),
-    last_error && h('p.hint.attention', null, `The last run failed: ${clip(forPage(last_error), 300)}`),
+    last_error && h('p.hint.attention', null, clip(forPage(last_error).replace(`run ${last_run} `, 'The last run '), 300)),
     page.failure(`change ${name}`),
   ];
   const when = ({ cron, tz, catch_up, overlap }) => cron && [h('code', null, cron), h('p.hint', null, `${tz} · catch up: ${catch_up} · overlap: ${overlap}`)];
@@ -161,7 +161,7 @@ function scheduleTable(page, schedules, edit) {
 function inputList(inputs) {
   if (!inputs || inputs === '{}') return false;
   const lines = inputs.startsWith('{') ? [...members(inputs)].map(([name, value]) => `${name}: ${value}`) : [inputs];
-  return h('pre.given', { tabindex: 0, 'aria-label': 'Inputs' }, unescaped(lines.join('\n')));
+  return h('pre.given', { tabindex: 0, role: 'group', 'aria-label': 'Inputs' }, unescaped(lines.join('\n')));
 }
 
 function buttons(page, { name, paused, workflow }, edit) {

@@ -7,6 +7,7 @@ import { download } from './value.js';
 
 const MOST_LINES = 1000;
 const MOST_CHARACTERS = 300_000;
+const MOST_CUTS = 10;
 const LINES_PER_REQUEST = 10_000;
 const REQUESTS_AT_A_TIME = 3;
 
@@ -18,6 +19,8 @@ class Tail {
   lines = [];
   /** How many lines came before those that are kept. */
   dropped = 0;
+  /** The marks among those, which tell of lines that the server no longer has. */
+  cuts = [];
   loaded = false;
   behind = false;
   error;
@@ -44,6 +47,7 @@ class Tail {
     let first = lines.length;
     for (let size = 0; first > 0 && lines.length - first < MOST_LINES && size < MOST_CHARACTERS;) size += lines[--first].text.length;
     this.dropped += first;
+    this.cuts = this.cuts.concat(lines.slice(0, first).filter(({ stream }) => stream === 'cut')).slice(-MOST_CUTS);
     this.lines = lines.slice(first);
   }
 }
@@ -87,7 +91,7 @@ export class Logs {
       setTimeout(() => this.#page.refresh());
     }
     this.#onView.add(step);
-    const { lines, dropped, loaded, behind, error } = this.#tails.get(step);
+    const { lines, dropped, cuts, loaded, behind, error } = this.#tails.get(step);
     if (!lines.length) {
       const text = loaded && !behind ? 'No step has printed or logged anything.' : 'Loading…';
       return errorNote(error) ?? (!step && h('p.hint', null, text));
@@ -97,6 +101,7 @@ export class Logs {
     const extent = dropped ? `${behind ? 'Reading on, after' : `The last ${count(lines.length)} of`} ${plural(dropped + lines.length, 'line')}` : plural(lines.length, 'line');
     return h('figure.value', null,
       step && h('figcaption', null, 'Log'),
+      cuts.map((cut) => h('p.hint.cut', null, `Earlier, ${cut.step ? `in attempt ${cut.attempt} of ${cut.step}` : 'in the run'}: ${cut.text}`)),
       h('div.log', { tabindex: 0, role: 'group', 'aria-label': `Log of ${step || 'the run'}` },
         h('div', null, lines.map((line, i) => logLine(line, lines[i - 1], dropped + i)))),
       h('p.hint', null, `${extent}. `, h('button.link', { onclick }, 'Download the log')),

@@ -19,7 +19,7 @@ export function downloadButton(label, name, content) {
 function block(label, shown, whole, extension) {
   return h('figure.value', null,
     h('figcaption', null, label),
-    h('pre', { tabindex: 0 }, clip(shown, MOST)),
+    h('pre', { tabindex: 0, role: 'group', 'aria-label': label }, clip(shown, MOST)),
     shown.length > MOST && h('p.hint', null, `This is the start of ${count(whole.length)} characters. `,
       downloadButton('Download all', `${label.toLowerCase()}.${extension}`, whole)));
 }
