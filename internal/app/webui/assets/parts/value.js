@@ -6,19 +6,20 @@ import { indent } from '../lib/json.js';
 
 const MOST = 20_000;
 
+export function download(name, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function downloadButton(label, name, content) {
-  const onclick = () => {
-    const href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
-    Object.assign(document.createElement('a'), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-  return h('button.small', { type: 'button', onclick }, label);
+  return h('button.small', { type: 'button', onclick: () => download(name, content) }, label);
 }
 
 function block(label, shown, whole, extension) {
   return h('figure.value', null,
     h('figcaption', null, label),
-    h('pre', { tabindex: 0 }, clip(shown, MOST)),
+    h('pre', { tabindex: 0, role: 'group', 'aria-label': label }, clip(shown, MOST)),
     shown.length > MOST && h('p.hint', null, `This is the start of ${count(whole.length)} characters. `,
       downloadButton('Download all', `${label.toLowerCase()}.${extension}`, whole)));
 }
