@@ -179,7 +179,7 @@ func (r *runCall) earlier(ctx context.Context) (*workflow.Status, error) {
 // leftUnreported returns a finished run if this is the repeat of the command that died before reporting it.
 func (r *runCall) leftUnreported(ctx context.Context, finished workflow.RunInfo) (*workflow.Status, error) {
 	if !r.unreported.has(finished) {
-		return nil, nil
+		return nil, r.warnOfHalfLoad(ctx, finished)
 	}
 	status, err := r.engine.Run(finished.ID).Status(ctx)
 	if err != nil || !r.fresh && r.file.Is(status.Source) {
@@ -189,6 +189,17 @@ func (r *runCall) leftUnreported(ctx context.Context, finished workflow.RunInfo)
 		finished.ID, finished.State)
 	r.unreported.takeOver(finished)
 	return nil, nil
+}
+
+// warnOfHalfLoad is for a command that cron repeats, with nobody to have read the last one's advice.
+func (r *runCall) warnOfHalfLoad(ctx context.Context, last workflow.RunInfo) error {
+	step, err := r.service().HalfLoaded(ctx, last)
+	if step != "" {
+		r.console.display.Printf("warning: the last run of this command, %s, failed after step %q had inserted some of its rows, "+
+			"and a new run inserts those again unless they were deleted (`%s` goes on after them, and mode: upsert makes a repeat harmless)",
+			last.ID, step, r.command("retry", last.ID))
+	}
+	return err
 }
 
 // mayResume says why the command cannot stand for an earlier run.

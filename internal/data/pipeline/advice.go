@@ -20,6 +20,9 @@ func plainError(err error) error {
 	return err
 }
 
+// WouldInsertAgain is in the error of a step that has left half a load in a table.
+const WouldInsertAgain = "a new run would insert them again"
+
 // explain adds what a failure leaves behind, and how to go on.
 func (j *Job) explain(ctx context.Context, err error) error {
 	if j.round != nil {
@@ -39,8 +42,8 @@ func (j *Job) explain(ctx context.Context, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w. Earlier rows are in the table %q already: "+
-		"retry goes on after them, and a new run would insert them again. "+
-		"After an edit of the workflow file, retry --update goes on after them too", err, table)
+		"retry goes on after them, and "+WouldInsertAgain+". "+
+		"After an edit of the workflow file, retry --update goes on after them too, or says why not", err, table)
 }
 
 // insertedInto returns a table that has rows of this step, which starting afresh would insert again, or "".

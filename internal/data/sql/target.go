@@ -3,8 +3,8 @@ package sql
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/data/sql/fit"
 )
 
@@ -86,6 +86,8 @@ type token struct {
 
 	// Created says that the job has made the table, and so may still change it to suit its rows.
 	Created bool `json:"created,omitzero"`
+	// Loaded says that rows have been written with this checkpoint or an earlier one.
+	Loaded bool `json:"loaded,omitzero"`
 	// Staged counts the rows in the staging table, and Misfits those that were refused before it.
 	Staged  int64 `json:"staged,omitzero"`
 	Misfits int64 `json:"misfits,omitzero"`
@@ -108,8 +110,8 @@ func (t *token) restore(saved []byte) error {
 			"resume it with what made it, or start afresh")
 	}
 	if was.Table != t.Table || was.Replace != t.Replace {
-		return fmt.Errorf("the checkpoint is of a job that wrote to the table %q, or in another mode; "+
-			"finish that job, or start afresh", was.Table)
+		return fault.Stalef("put the table's name and the mode back, to finish that job",
+			"the checkpoint is of a job that wrote to the table %q, or in another mode", was.Table)
 	}
 	*t = was
 	return nil

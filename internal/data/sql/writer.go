@@ -67,6 +67,9 @@ func OpenWriter[Tag any](
 	if err := errors.Join(target.check(), w.to.token.restore(resume.Saved)); err != nil {
 		return nil, policy.Permanent(err)
 	}
+	if err := w.checkLoadedRows(ctx, handle); err != nil {
+		return nil, err
+	}
 	err := w.join(ctx, handle, resume)
 	switch {
 	case err != nil:
@@ -189,10 +192,11 @@ func (w *Writer[Tag]) try(ctx context.Context, p *parcel[Tag], rows []fitted) (o
 	}
 	o.err = w.session.do(ctx, func(c dialect.Conn) error {
 		o = attempt(ctx, c, p.table.Table, func() error { return loadRows(ctx, c, rows) })
-		switch {
-		case o.err != nil || o.refusal != nil:
+		if o.err != nil || o.refusal != nil {
 			return o.err
-		case w.insertsOnce() && !w.noted:
+		}
+		w.to.token.Loaded = true
+		if w.insertsOnce() && !w.noted {
 			w.noted = true
 			return w.log.noteInsert(ctx, c, w.to.Table)
 		}

@@ -45,7 +45,7 @@ var flagWords = strings.NewReplacer(
 	" (with --update if it was in the workflow file)", "",
 	" and start a new run", " and start anew with copy --fresh",
 	"retry goes on after them, and a new run would insert them again. "+
-		"After an edit of the workflow file, retry --update goes on after them too",
+		"After an edit of the workflow file, retry --update goes on after them too, or says why not",
 	"the same command goes on after them. With other flags or from a workflow file they would be inserted again, "+
 		"so then delete those rows first, or drop the table if this run made it",
 )
