@@ -154,7 +154,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	if near := suggest.Nearest(unknown.GetSpecifiedName(), names); near != "" {
-		return fmt.Errorf("%w; did you mean --%s?", err, near) //nolint:staticcheck // it is a question
+		return fmt.Errorf("%w; did you mean --%s?", err, near)
 	}
 	return err
 }
