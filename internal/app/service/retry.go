@@ -152,7 +152,7 @@ func (s *Service) Latest(ctx context.Context, status *workflow.Status) (*compile
 func (s *Service) Edited(ctx context.Context, status *workflow.Status) bool {
 	latest, err := s.Latest(ctx, status)
 	if mistakes, ok := errors.AsType[yamlnode.Error](err); ok && s.hasCode(status) { // a missing file has no line
-		return mistakes[0].Pos.Line > 0
+		return mistakes[0].Line > 0
 	}
 	return err == nil && s.backend().Edited(ctx, status.ID, latest.Definition())
 }
