@@ -738,6 +738,7 @@ components:
         time: { $ref: "#/components/schemas/Time" }
         step: { type: string, description: "A full id, or a path into a child run. It is empty where the log of the whole run was cut." }
         attempt: { type: integer }
+        round: { type: integer, minimum: 2, description: "Set once a retry has had the step begin anew. Each round counts its attempts from 1." }
         stream: { enum: [stdout, stderr, log, cut], description: A cut stands for lines that were left out. }
         level: { enum: [debug, info, warning, error] }
         text: { type: string }

@@ -141,6 +141,14 @@ steps:
 	s.click(".folded summary", "Log")
 	s.see(".folded .cut", "in attempt 1 of flood")
 	s.inspect()
+
+	s.define("name: twice\nsteps: [{ id: say, action: workflow.log, params: { message: hello } }]")
+	s.start("twice", "twice", nil)
+	s.await("runs/twice", `"ended"`)
+	s.post("runs/twice/retry", object{"from": []string{"say"}})
+	s.open("#/runs/twice")
+	s.click(".timeline summary", "say")
+	s.see(".timeline .log", "say · attempt 1", "say@2 · attempt 1")
 }
 
 func aRetryTakesEditsAlong(s portal) {

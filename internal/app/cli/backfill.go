@@ -23,7 +23,8 @@ type backfillCall struct {
 	given           []string
 	dryRun          bool
 
-	file *compile.Workflow
+	file   *compile.Workflow
+	slotOf sync.Map // the time of each run's slot, by the run's id
 }
 
 // What a backfill does about a slot.
@@ -86,6 +87,7 @@ func (b *backfillCall) run(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	b.console.nameRun = b.nameRun
 	if _, err := b.callFor(ctx, slots[0]); err != nil {
 		return err
 	}
@@ -103,6 +105,13 @@ func (b *backfillCall) run(ctx context.Context, path string) error {
 	b.console.note("%s", describePlan(slots))
 	b.fill(ctx, slots)
 	return b.summarize(ctx, slots)
+}
+
+func (b *backfillCall) nameRun(id string) string {
+	if at, known := b.slotOf.Load(id); known {
+		return fmt.Sprintf("%s: run %s", at, id)
+	}
+	return "run " + id
 }
 
 // callFor returns the run command that a slot stands for, so that both know each other's runs.
@@ -129,6 +138,7 @@ func (b *backfillCall) look(ctx context.Context, s *slot) (*runCall, *workflow.S
 		return call, nil, err
 	}
 	s.Run, s.Status = newest[0].ID, newest[0].State
+	b.slotOf.Store(s.Run, s.At)
 	if s.Status == workflow.Completed {
 		s.Action = slotSkip
 		return call, nil, nil
@@ -201,6 +211,7 @@ func (b *backfillCall) begin(ctx context.Context, s *slot) error {
 		run, err := b.service().StartFile(ctx, b.file, call.inputs, call.opts...)
 		if err == nil {
 			s.Run, s.Status = run.ID(), workflow.Running
+			b.slotOf.Store(s.Run, s.At)
 		}
 		return err
 	})

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -72,20 +72,51 @@ func describeOutcome(slots []slot) string {
 }
 
 func (b *backfillCall) plan(ctx context.Context, slots []slot) error {
-	if first := slices.IndexFunc(slots, func(s slot) bool { return s.Action == slotStart }); first >= 0 {
-		call, err := b.callFor(ctx, slots[first])
-		if err != nil {
-			return err
-		}
-		if err := call.reportMissing(ctx, nil); err != nil {
-			return err
-		}
+	problems, err := b.forecast(ctx, slots)
+	if err != nil {
+		return err
 	}
 	rows := [][]string{{"SLOT", "ACTION", "RUN", "STATUS"}}
 	for _, s := range slots {
 		rows = append(rows, []string{s.At, s.Action, cmp.Or(s.Run, "-"), string(s.Status)})
 	}
-	return b.answer(b.view(slots), columns(rows)+describePlan(slots)+". Nothing was run.\n")
+	if err := b.answer(b.view(slots), columns(rows)+describePlan(slots)+". Nothing was run.\n"); err != nil {
+		return err
+	}
+	return errors.Join(problems...)
+}
+
+// forecast notes in each slot what it would lack, and shows the doubts. What several slots share is said once.
+func (b *backfillCall) forecast(ctx context.Context, slots []slot) (lacks []error, _ error) {
+	said := map[yamlnode.Problem]bool{}
+	for i := range slots {
+		s := &slots[i]
+		if s.Action == slotSkip {
+			continue
+		}
+		call, old, err := b.look(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		problems, err := call.missing(ctx, old)
+		if err != nil {
+			return nil, err
+		}
+		if err := problems.Err(); err != nil {
+			s.Error = err.Error()
+		}
+		for _, problem := range problems.All() {
+			switch {
+			case said[problem]:
+			case problem.Warning:
+				b.console.display.Printf("%v", problem)
+			default:
+				lacks = append(lacks, problem)
+			}
+			said[problem] = true
+		}
+	}
+	return lacks, nil
 }
 
 func (b *backfillCall) summarize(ctx context.Context, slots []slot) error {

@@ -20,6 +20,9 @@ import (
 
 // console shows a run on standard error as it goes. It is also the log's handler.
 type console struct {
+	// nameRun is set by a command that deals with many runs, and says which of them a logged line is about.
+	nameRun func(id string) string
+
 	display        *live.Display
 	quiet, verbose bool
 	interactive    bool

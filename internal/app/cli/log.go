@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"strings"
+
+	"github.com/millrace/millrace/internal/app/service"
 )
 
 func (c *console) Enabled(_ context.Context, level slog.Level) bool {
@@ -33,6 +36,10 @@ func (c *console) Handle(_ context.Context, r slog.Record) error {
 	}
 	if step != "" && (c.copy == nil || c.copy.hasSeveral) {
 		line = stepName(run, step) + ": " + line
+	}
+	if run != "" && c.nameRun != nil {
+		top, _, _ := strings.Cut(run, service.ChildMark)
+		line = c.nameRun(top) + ": " + line
 	}
 	c.display.Printf("%s", line)
 	return nil

@@ -22,6 +22,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.console.nameRun = func(id string) string { return "run " + id }
 			n, err := engine.Prune(cmd.Context(), time.Now().Add(-d))
 			if err != nil {
 				return exit{exitFailed, err}

@@ -86,7 +86,7 @@ func (s *Service) adopt(ctx context.Context, info workflow.RunInfo) error {
 	if err := s.mayGoOn(ctx, status); err != nil {
 		return err
 	}
-	return run.Resume(ctx)
+	return s.resume(ctx, run)
 }
 
 // TakeOver resumes the run with this id, or the one that it descends from, unless that has ended or has an owner.

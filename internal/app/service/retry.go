@@ -62,8 +62,16 @@ func (s *Service) RetryWith(ctx context.Context, run *workflow.Run, how RetryOpt
 		}
 		s.logRepeats(ctx, repeats)
 		repeats = append(repeats, more...)
-	} else if err := retryAsItIs(ctx, run, status, how.Fresh); err != nil {
-		return nil, err
+	} else {
+		var mixes []backend.Repeat
+		if !how.Fresh {
+			mixes = s.backend().Mixes(ctx, run.ID())
+		}
+		if err := retryAsItIs(ctx, run, status, how.Fresh); err != nil {
+			return nil, err
+		}
+		s.logRepeats(ctx, mixes)
+		repeats = append(repeats, mixes...)
 	}
 	if edited {
 		unused := backend.Repeat{Run: run.ID(), Warning: fmt.Sprintf("the workflow has been edited, but run %s keeps "+

@@ -102,3 +102,22 @@ func TestRetriesOfNestedSteps(t *testing.T) {
 		})
 	}
 }
+
+func TestASecondChildIsFoundByItsStep(t *testing.T) {
+	r := newRig(t)
+	r.define("billing", `steps:
+  - { id: say, action: workflow.log, params: { message: hello } }
+  - { id: ask, depends_on: say, type: reasoning, config: { prompt_context: "Pay?", options: [{ id: pay }] } }`)
+	run := r.run("flow", `steps: [{ id: bill, action: workflow.run, params: { template_name: billing } }]`)
+	check.OK(t, r.Cancel(t.Context(), run))
+	check.Error(t, run.Wait(t.Context()), "cancelled")
+	check.OK(t, errorOf(r.RetryWith(t.Context(), run, RetryOptions{From: []string{"bill"}})))
+	asked := r.atRest(run).Decisions[0].Step
+	answer := workflow.Answer{Choice: "pay"}
+	check.OK(t, r.Decide(t.Context(), run, "bill~ask", answer))
+	check.OK(t, run.Wait(t.Context()))
+	equal(t, asked, "bill@2~ask")
+	for _, step := range []string{asked, "bill~ask"} {
+		r.refused(r.Decide(t.Context(), run, step, answer), fault.Conflict, "bill@2")
+	}
+}

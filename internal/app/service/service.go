@@ -57,6 +57,9 @@ func (s *Service) Start(ctx context.Context, l Launch, opts ...workflow.StartOpt
 	all := []workflow.StartOption{
 		workflow.Label(compile.DirLabel, s.Dir), workflow.Label(compile.TimeLabel, time.Now().Format(time.RFC3339)),
 	}
+	if w.File != nil {
+		all = append(all, w.File.VarLabels()...)
+	}
 	for name, value := range l.Labels {
 		if name == compile.DirLabel || name == compile.TimeLabel {
 			return nil, fault.Invalid.Errorf("the label %q is set by the server; choose another name", name)

@@ -27,23 +27,35 @@ func (s *Service) Signal(ctx context.Context, run *workflow.Run, name string, pa
 }
 
 // Decide is [workflow.Run.Decide], and tells an answer that is too late from a wrong one.
+// A path through a step that has begun anew leads to its latest child run, unless it names the round.
 func (s *Service) Decide(ctx context.Context, run *workflow.Run, step string, answer workflow.Answer) error {
-	refusal := run.Decide(ctx, step, answer)
+	asker, own := run, step
+	for strings.Contains(own, core.ChildMark) {
+		var outer string
+		outer, own, _ = strings.Cut(own, core.ChildMark)
+		asker = s.childOf(ctx, asker, outer)
+	}
+	path := strings.TrimPrefix(asker.ID()+core.ChildMark+own, run.ID()+core.ChildMark)
+	refusal := run.Decide(ctx, path, answer)
 	if refusal == nil {
 		return nil
 	}
-	if i := strings.LastIndex(step, core.ChildMark); i >= 0 {
-		run = s.Engine.Run(run.ID() + core.ChildMark + step[:i])
-		step = step[i+len(core.ChildMark):]
-	}
-	status, err := run.Status(ctx)
+	status, err := asker.Status(ctx)
 	if err != nil {
 		return refusal
 	}
-	if asked := status.Step(step); asked.Type == core.Decision.String() && asked.State.Finished() {
+	if asked := status.Step(own); asked.Type == core.Decision.String() && asked.State.Finished() {
 		return fault.Conflict.Mark(refusal)
 	}
 	return refusal
+}
+
+// childOf returns the run that a step has started last. Any other name, such as billing@2, is taken as it is.
+func (s *Service) childOf(ctx context.Context, run *workflow.Run, step string) *workflow.Run {
+	if status, err := run.Status(ctx); err == nil && status.Step(step).Child != "" {
+		return s.Engine.Run(status.Step(step).Child)
+	}
+	return s.Engine.Run(run.ID() + core.ChildMark + step)
 }
 
 // Resume is [workflow.Run.Resume] for a run that can go on here.
@@ -56,7 +68,17 @@ func (s *Service) Resume(ctx context.Context, run *workflow.Run) error {
 		return fmt.Errorf("run %s: %w: it is %s, and only an interrupted or suspended run can be resumed",
 			run.ID(), workflow.ErrFinished, status.State)
 	}
-	return run.Resume(ctx)
+	return s.resume(ctx, run)
+}
+
+// resume logs a warning for each half-done stream step that goes on with a var that has changed.
+func (s *Service) resume(ctx context.Context, run *workflow.Run) error {
+	mixes := s.backend().Mixes(ctx, run.ID())
+	if err := run.Resume(ctx); err != nil {
+		return err
+	}
+	s.logRepeats(ctx, mixes)
+	return nil
 }
 
 // Skip is [workflow.Run.Skip], which takes a run on here if it has ended.

@@ -116,6 +116,8 @@ type Stream interface {
 	// Continues reports whether the step can go on from the checkpoint of an earlier version of itself.
 	// If so, mixes says that the edit may treat a row otherwise than those before it.
 	Continues(earlier Stream) (can, mixes bool)
+	// ChangedVars names the vars that the step reads, and whose values are no longer those that its run began with.
+	ChangedVars(Env) []string
 	// IsIncremental reports whether a state that outlasts the run says which rows are new.
 	IsIncremental() bool
 	// Inserts names the tables to which a second run would add its rows again.

@@ -40,7 +40,13 @@ func (e *endedStep) Stored(name string, version int) (*Definition, error) {
 	return e.engine.config.LoadStored(e, e.engine.driver, name, version)
 }
 
+// Warn names the step's tables, since a run that is pruned can no longer be asked for them.
 func (e *endedStep) Warn(text string) error {
+	if stream := CodeOf(NodeIn(e.Run.Def, e.StepState)).Stream; stream != nil {
+		if tables := stream.Inserts(e); len(tables) > 0 {
+			text += " (the step inserts into " + nameTables(tables) + ")"
+		}
+	}
 	step, _ := e.Step()
 	e.logger.WarnContext(e, text, "run", e.Header().ID, "step", step)
 	return nil

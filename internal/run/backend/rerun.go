@@ -33,6 +33,9 @@ func (e *Engine) Rerun(ctx context.Context, id string, how Rerun) ([]Repeat, err
 	for _, s := range r.from {
 		r.warnOfRepeats(s)
 	}
+	if !how.Fresh {
+		r.warnOfVars(r.endedRun)
+	}
 	if err := r.discard(); err != nil {
 		return nil, err
 	}

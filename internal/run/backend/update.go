@@ -257,8 +257,7 @@ func (r *reviser) continues(s oldStep, n *core.Node) bool {
 	}
 	can, mixes := CodeOf(n).Stream.Continues(s.code().Stream)
 	if read, _ := s.rows(); can && mixes && read > 0 && !r.fresh {
-		r.warn(s, "the edit counts from the step's checkpoint on, and any rows before that stay as they were; "+
-			"retry --from would do them all again")
+		r.warn(s, s.mixWarning("the edit"))
 	}
 	return can
 }

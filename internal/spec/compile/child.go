@@ -65,7 +65,7 @@ func (v *view) child() (backend.Child, error) {
 	if err != nil {
 		return backend.Child{}, policy.Permanent(fmt.Errorf("%s: workflow %q: %w", params.Pos, def.Name, err))
 	}
-	return backend.Child{Definition: def, Input: v.stored(input)}, nil
+	return backend.Child{Definition: def, Input: v.stored(input), Labels: v.loader.varLabelsOf(def)}, nil
 }
 
 func (v *view) childDefinition(params *yamlnode.Node) (*backend.Definition, error) {

@@ -62,7 +62,7 @@ func (w *Workflow) Start(
 	labels := []workflow.StartOption{
 		workflow.Label(DirLabel, dir), workflow.Label(TimeLabel, time.Now().Format(time.RFC3339)),
 	}
-	return w.Public().Start(ctx, engine, data, append(labels, opts...)...)
+	return w.Public().Start(ctx, engine, data, slices.Concat(labels, w.VarLabels(), opts)...)
 }
 
 // accept checks a run's input and fills in its defaults.

@@ -186,6 +186,17 @@ func TestTheNextProcessSendsWhatAReceiverDidNotTake(t *testing.T) {
 	}
 }
 
+func TestAllThatIsOwedIsCounted(t *testing.T) {
+	p := start(t, database(t), rule("failed", newHook(t, 503)))
+	for _, id := range []string{"a", "b", "c"} {
+		p.fail("nightly", id)
+	}
+	p.end()
+	if log := p.log.String(); !strings.Contains(log, "3 notifications are still owed") {
+		t.Errorf("the log is %s", log)
+	}
+}
+
 func TestAProcessThatStaysTriesAgain(t *testing.T) {
 	h := newHook(t, 503)
 	start(t, workflow.Memory(), rule("failed", h)).fail("nightly", "n")

@@ -80,6 +80,9 @@ func (w *sender) nextTry() <-chan time.Time {
 
 func (w *sender) finish() {
 	w.pass()
+	if owed := len(w.box.list(letterFile)); owed > 1 && len(w.setbacks) > 0 { // a receiver's warning names only one
+		w.config.Logger.Warn(fmt.Sprintf("%d notifications are still owed in all, and will be tried again", owed))
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.unstored) > 0 && w.box == "" {

@@ -101,7 +101,7 @@ export class Logs {
     const extent = dropped ? `${behind ? 'Reading on, after' : `The last ${count(lines.length)} of`} ${plural(dropped + lines.length, 'line')}` : plural(lines.length, 'line');
     return h('figure.value', null,
       step && h('figcaption', null, 'Log'),
-      cuts.map((cut) => h('p.hint.cut', null, `Earlier, ${cut.step ? `in attempt ${cut.attempt} of ${cut.step}` : 'in the run'}: ${cut.text}`)),
+      cuts.map((cut) => h('p.hint.cut', null, `Earlier, ${cut.step ? `in attempt ${cut.attempt} of ${inRound(cut)}` : 'in the run'}: ${cut.text}`)),
       h('div.log', { tabindex: 0, role: 'group', 'aria-label': `Log of ${step || 'the run'}` },
         h('div', null, lines.map((line, i) => logLine(line, lines[i - 1], dropped + i)))),
       h('p.hint', null, `${extent}. `, h('button.link', { onclick }, 'Download the log')),
@@ -109,16 +109,18 @@ export class Logs {
   }
 }
 
-function logLine({ time, step, attempt, stream, level, text }, before, key) {
-  const begins = step && (step !== before?.step || attempt !== before.attempt);
+const inRound = ({ step, round }) => (round ? `${step}@${round}` : step);
+
+function logLine({ time, step, round, attempt, stream, level, text }, before, key) {
+  const begins = step && (step !== before?.step || round !== before.round || attempt !== before.attempt);
   return [
-    begins ? h('div.origin', { key: `origin ${key}` }, `${step} · attempt ${attempt}`) : [],
+    begins ? h('div.origin', { key: `origin ${key}` }, `${inRound({ step, round })} · attempt ${attempt}`) : [],
     h('div.line', { key, 'data-source': level ?? stream }, clock(time), h('span.source', null, level ?? stream), h('span.text', null, text)),
   ];
 }
 
 async function wholeText(run, step) {
-  const asText = (line) => `${line.time} ${line.step} #${line.attempt} ${line.level ?? line.stream}: ${line.text}\n`;
+  const asText = (line) => `${line.time} ${inRound(line)} #${line.attempt} ${line.level ?? line.stream}: ${line.text}\n`;
   let text = '';
   for (let page = { more: true }; page.more;) {
     page = await fetchPage(run, step, page.next);
