@@ -467,7 +467,7 @@ paths:
       parameters: [$ref: "#/components/parameters/name"]
       requestBody:
         required: true
-        content: { application/json: { schema: { $ref: "#/components/schemas/ScheduleFields" } } }
+        content: { application/json: { schema: { $ref: "#/components/schemas/ScheduleChange" } } }
       responses:
         "200": { $ref: "#/components/responses/Schedule" }
         default: { $ref: "#/components/responses/Failure" }
@@ -856,11 +856,8 @@ components:
         p99_ns: { $ref: "#/components/schemas/Count" }
 
     ScheduleSpec:
-      allOf: [$ref: "#/components/schemas/ScheduleFields"]
-      required: [workflow, cron]
-
-    ScheduleFields:
       type: object
+      required: [workflow, cron]
       properties:
         name: { type: string, description: By default the workflow's. }
         workflow: { type: string }
@@ -869,6 +866,18 @@ components:
         catch_up: { type: string, description: "Which missed slots run: none (the default), last or all." }
         overlap: { type: string, description: "What a slot does while the run before is unfinished: skip (the default) or queue." }
         inputs: {}
+
+    ScheduleChange:
+      type: object
+      description: What is left out stays as it is.
+      properties:
+        name: { type: string }
+        workflow: { type: string }
+        cron: { type: string }
+        tz: { type: string }
+        catch_up: { type: string }
+        overlap: { type: string }
+        inputs: { description: These replace all the inputs. }
 
     Schedule:
       allOf: [$ref: "#/components/schemas/ScheduleSpec"]
