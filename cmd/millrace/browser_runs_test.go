@@ -144,7 +144,7 @@ steps:
 
 	s.define("name: twice\nsteps: [{ id: say, action: workflow.log, params: { message: hello } }]")
 	s.start("twice", "twice", nil)
-	s.await("runs/twice", `"ended"`)
+	s.await("runs/twice", `"ended_at"`)
 	s.post("runs/twice/retry", object{"from": []string{"say"}})
 	s.open("#/runs/twice")
 	s.click(".timeline summary", "say")
