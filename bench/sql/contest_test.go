@@ -2,7 +2,6 @@ package sql_test
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,14 +17,18 @@ type side struct {
 	processes func(*testing.B) []*exec.Cmd
 }
 
-// millrace runs a stream step with the journal and checkpoints on.
+// millrace runs a stream step with checkpoints on, and a new journal each time.
 func millrace(b *testing.B, name, dir, config string) side {
-	workflow := fmt.Sprintf("steps: [{id: load, type: stream, config: {%s}}]", config)
-	must(b, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(workflow), 0o666))
+	newJournal := func(b *testing.B) string { return filepath.Join(b.TempDir(), "journal.db") }
+	return oneStep(b, name, dir, "type: stream, config: {"+config+"}", newJournal)
+}
+
+// oneStep runs a workflow of one step.
+func oneStep(b *testing.B, name, dir, step string, journal func(*testing.B) string) side {
+	must(b, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte("steps: [{id: load, "+step+"}]"), 0o666))
 	binary := product.Build(b)
 	return side{name, func(b *testing.B) []*exec.Cmd {
-		journal := filepath.Join(b.TempDir(), "journal.db")
-		cmd := exec.CommandContext(b.Context(), binary, "run", name+".yaml", "--db", journal)
+		cmd := exec.CommandContext(b.Context(), binary, "run", name+".yaml", "--db", journal(b))
 		cmd.Dir = dir
 		return []*exec.Cmd{cmd}
 	}}

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/millrace/millrace/bench/internal/product"
 	"github.com/millrace/millrace/bench/internal/rounds"
 )
 
@@ -86,14 +85,7 @@ func BenchmarkNoNewFiles(b *testing.B) {
 
 // workflow runs one step, always with the same journal.
 func workflow(b *testing.B, dir, name, step string, args ...any) side {
-	text := "steps: [{id: load, " + fmt.Sprintf(step, args...) + "}]"
-	must(b, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o666))
-	binary := product.Build(b)
-	return side{name, func(b *testing.B) []*exec.Cmd {
-		cmd := exec.CommandContext(b.Context(), binary, "run", name+".yaml", "--db", "journal.db")
-		cmd.Dir = dir
-		return []*exec.Cmd{cmd}
-	}}
+	return oneStep(b, name, dir, fmt.Sprintf(step, args...), func(*testing.B) string { return "journal.db" })
 }
 
 func timeIdleRuns(b *testing.B, peer, ours side) {

@@ -81,9 +81,7 @@ func sharedFolder(pattern string) string {
 	if storage.IsLocal(pattern) {
 		pattern = filepath.ToSlash(filepath.Clean(pattern))
 	}
-	if at := strings.IndexAny(pattern, "*?["); at >= 0 {
-		pattern = pattern[:at]
-	}
+	pattern = storage.BeforeWildcards(pattern)
 	return pattern[:strings.LastIndexByte(pattern, '/')+1]
 }
 

@@ -6,7 +6,17 @@ import (
 )
 
 // IsGlob reports whether a path may stand for several.
-func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, wildcards) }
+
+const wildcards = "*?["
+
+// BeforeWildcards returns the start of a pattern that all its matches share.
+func BeforeWildcards(pattern string) string {
+	if at := strings.IndexAny(pattern, wildcards); at >= 0 {
+		return pattern[:at]
+	}
+	return pattern
+}
 
 // IsValidGlob tells a glob that happens to match nothing from one that never can.
 func IsValidGlob(glob string) bool {

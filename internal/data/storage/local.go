@@ -110,11 +110,7 @@ func (s Search) glob() ([]Entry, error) {
 
 // MissingFolder returns the folder in which a local search begins, if that does not exist.
 func (s Search) MissingFolder() string {
-	fixed := s.Pattern
-	if at := strings.IndexAny(fixed, "*?["); at >= 0 {
-		fixed = fixed[:at]
-	}
-	folder := filepath.Dir(fixed)
+	folder := filepath.Dir(BeforeWildcards(s.Pattern))
 	if _, err := os.Stat(s.resolve(folder)); err == nil {
 		return ""
 	}
