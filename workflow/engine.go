@@ -59,7 +59,10 @@ func Open(ctx context.Context, on *Backend, opts ...EngineOption) (*Engine, erro
 
 // Close cancels the contexts of the steps under way and waits for them to
 // return. It fails and cancels no run: each can be resumed by the next engine.
-func (e *Engine) Close() error { return e.driver().Close() }
+func (e *Engine) Close() error {
+	defer (*backend.Engine)(e).Config().Functions.Close()
+	return e.driver().Close()
+}
 
 // Run returns the run with this id. If there is none, its methods return [ErrNotFound].
 func (e *Engine) Run(id string) *Run { return &Run{e.driver().Run(id), e} }

@@ -92,7 +92,7 @@ func Group(name string) StepOption {
 		if p.worker().Kind != core.Task || name == "" {
 			return errors.New("a Group needs a name, and a step that calls a function")
 		}
-		backend.CodeOf(p.worker()).Group = name
+		p.worker().Group = name
 		return nil
 	}
 }

@@ -52,51 +52,6 @@ func open(ctx context.Context, s settings, config *backend.Config) (backend.Driv
 	return d, nil
 }
 
-// learn keeps the code of a workflow and of those that it starts.
-func (d *driver) learn(def *backend.Definition) {
-	const mostFiles = 256
-	if _, err := def.Graph(); err != nil || d.known(def.Plan().Hash) == def {
-		return
-	}
-	d.mu.Lock()
-	if def.Source == nil || d.config.Load == nil || d.config.Known(def.Plan().Hash, nil) != nil {
-		d.code[def.Plan().Hash] = def
-	} else {
-		if len(d.files) >= mostFiles {
-			clear(d.files)
-		}
-		d.files[def.Plan().Hash] = def
-	}
-	d.mu.Unlock()
-	walk(def.Root, func(n *core.Node) {
-		if child := backend.CodeOf(n).Workflow; child != nil {
-			d.learn(child)
-		}
-	})
-}
-
-func (d *driver) known(hash journal.Hash) *backend.Definition {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return cmp.Or(d.code[hash], d.files[hash])
-}
-
-// definition finds the code for a plan, or gives an ErrMismatch.
-func (d *driver) definition(p *plan) (*backend.Definition, error) {
-	stored := p.stored()
-	if def := d.known(stored.Hash); def != nil {
-		return def, nil
-	}
-	if p.Source == nil {
-		return nil, d.config.Missing(stored, false)
-	}
-	def, err := d.config.Rebuild(stored)
-	if err == nil {
-		d.learn(def)
-	}
-	return def, err
-}
-
 // during runs f with a context that also ends when the engine closes.
 func during[T any](ctx context.Context, d *driver, f func(context.Context) (T, error)) (value T, err error) {
 	if d.life.Err() != nil {
@@ -173,7 +128,9 @@ func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error
 	}
 	var state core.Run
 	state.Init(graph)
-	return l, l.apply(&state, core.Input{Kind: core.Start, Data: start.Input, Nonce: rand.Uint64(), Try: try})
+	return l, l.apply(&state, core.Input{
+		Kind: core.Start, Data: start.Input, Nonce: rand.Uint64(), Try: try, Inherited: start.Inherited,
+	})
 }
 
 func (d *driver) execute(ctx context.Context, l *launch, reuse enumspb.WorkflowIdReusePolicy) error {

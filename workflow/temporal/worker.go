@@ -117,7 +117,7 @@ func (d *driver) answer(ctx context.Context, c *call, heartbeat *heartbeats) (*o
 	e := d.newEnv(ctx, v, c.Step)
 	e.heartbeat = heartbeat
 	if !c.Child && c.Phase == core.Running {
-		leave, err := d.groups[backend.CodeOf(e.node).Group].enter(ctx)
+		leave, err := d.groups[e.node.Group].enter(ctx)
 		if err != nil {
 			return nil, err
 		}

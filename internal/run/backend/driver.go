@@ -73,6 +73,11 @@ type Config struct {
 	Observers       []func(Event)
 	Logger          *slog.Logger
 
+	// Replaced has what runs in place of a step's own code.
+	Replaced map[Replaceable]Func
+	// Functions holds the durable functions that are live in this engine.
+	Functions Functions
+
 	// Finishing, if set, is called by the embedded engine just before it stores
 	// the last event of a run that has no parent.
 	Finishing func(id string, ended core.Time)
@@ -125,6 +130,8 @@ type Start struct {
 	Input      []byte
 	ID, Key    string // an empty ID asks for a new one
 	Labels     map[string]string
+	// Inherited, if set, makes the run a fork; see [core.Run.Legacy].
+	Inherited []byte
 	// Schedule, if set, is saved in the commit that creates the run; see [journal.Write].
 	Schedule *journal.Schedule
 }
@@ -163,46 +170,4 @@ type Snapshot struct {
 	Source []byte
 	Run    *core.Run
 	Inbox  []journal.Message // recorded, and not yet acted on
-}
-
-// An Outcome is where a run came to rest.
-type Outcome struct {
-	State         core.State
-	Step, Message string // of a failure
-}
-
-// OutcomeOf returns where r stands.
-func OutcomeOf(r *core.Run) Outcome {
-	step, message := r.Failure()
-	return Outcome{r.State(), step, message}
-}
-
-// An Event is a fact from the journal with what its reader needs of the state.
-type Event struct {
-	core.Event
-	Run, Workflow string
-	Seq           int64
-	StepID        string
-	Node          core.Kind
-	Attempt       int
-	Began         core.Time     // when the step or the run first started
-	Elapsed       time.Duration // once it has ended; see [core.Step.Elapsed]
-	Outcome       Outcome       // for RunEnded
-}
-
-// NewEvent describes e, which has just been folded into step s of r.
-func NewEvent(id, workflow string, r *core.Run, e core.Event, s *core.Step) Event {
-	event := Event{
-		Event: e, Run: id, Workflow: workflow, Seq: r.Seq(), StepID: s.ID(), Node: s.Node.Kind, Attempt: s.Attempts(),
-	}
-	event.Began, _ = s.Times()
-	event.Elapsed = s.Elapsed()
-	switch {
-	case e.Kind == core.RunEnded:
-		event.Outcome = OutcomeOf(r)
-		event.Data = s.Result()
-	case e.Kind == core.StepCompleted && len(s.Node.Lists) == 0:
-		event.Data = s.Output()
-	}
-	return event
 }

@@ -49,7 +49,8 @@ type Input struct {
 	Try   int // for a child run, the attempt of its parent's step
 	Fresh bool
 
-	Revision *Revision
+	Revision  *Revision
+	Inherited []byte
 }
 
 // CommandKind says what the shell is to do.

@@ -58,6 +58,7 @@ type Node struct {
 	Concurrency int           `json:"-"` // iterations at once; 0 means 1
 	MaxIter     int           `json:"-"` // 0 means no limit
 	StopAtMax   bool          `json:"-"` // reaching MaxIter ends the loop with a warning, not a failure
+	Group       string        `json:"-"` // names the limits that the shell puts a Task under
 	Code        any           `json:"-"` // the shell's functions for this node
 
 	index      int32

@@ -91,7 +91,7 @@ func (d *dispatcher) add(invocations queue) {
 	for invocations.head != nil {
 		inv := invocations.pop()
 		if len(d.groups) > 0 && inv.kind == core.Execute {
-			inv.group = d.groups[backend.CodeOf(inv.StepState.Node).Group]
+			inv.group = d.groups[inv.StepState.Node.Group]
 		}
 		if inv.group == nil {
 			d.ready.push(inv)

@@ -91,7 +91,7 @@ func (e *engine) create(ctx context.Context, start backend.Start, parent *invoca
 	if !blank {
 		return nil, journal.ErrExists
 	}
-	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64()}
+	in := core.Input{Kind: core.Start, At: at, Data: start.Input, Nonce: rand.Uint64(), Inherited: start.Inherited}
 	r.def = start.Definition
 	r.header = journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: at}
 	if parent != nil {
@@ -131,6 +131,8 @@ type adoption struct {
 	offer  *backend.Definition // perhaps the run's own
 	parent *invocation
 	cancel bool
+	// cancelAs is the Name of that input.
+	cancelAs string
 	// afterCrash is set by load, if the last owner died.
 	afterCrash bool
 	// retry is asked about a run that has ended, and may be nil.
@@ -151,7 +153,7 @@ func (e *engine) adopt(ctx context.Context, id string, a adoption) (*run, error)
 	case a.parent != nil && r.parent != a.parent: // it is being cancelled on its own
 		return nil, journal.ErrOwned
 	case a.cancel:
-		r.tryApply(core.Input{Kind: core.Cancel})
+		r.tryApply(core.Input{Kind: core.Cancel, Name: a.cancelAs})
 	}
 	if err != nil {
 		r.abandoned = err
@@ -236,7 +238,7 @@ func (r *run) takeUp(a adoption) error {
 		r.tryApply(core.Input{Kind: core.Idled, Sent: r.lastSignOfLife()})
 	}
 	if a.cancel {
-		r.tryApply(core.Input{Kind: core.Cancel}) // first, so that an outline starts nothing
+		r.tryApply(core.Input{Kind: core.Cancel, Name: a.cancelAs}) // first, so that an outline starts nothing
 	} else if r.state.Ended() && a.retry != nil {
 		if in, retry := a.retry(&r.state); retry {
 			r.retry(in)

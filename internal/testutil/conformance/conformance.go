@@ -33,10 +33,6 @@ func Run(t *testing.T, subject Subject) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	seats := make(chan none, 12) // t.Parallel allows one for each core, and these tests mostly wait
-	groups := []map[string]func(*world){
-		limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests,
-		stateDirTests, incrementalTests, rerunTests,
-	}
 	for _, tests := range groups {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			body := func(t *testing.T) {

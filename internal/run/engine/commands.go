@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/run/journal"
+)
+
+// dispatch does what durable events call for. Invocations start last, so that one that
+// is stopped in the same transition never does.
+func (r *run) dispatch(commands []core.Command) {
+	var invocations queue
+	for _, c := range commands {
+		switch c.Kind {
+		case core.Execute, core.Evaluate, core.StartChild:
+			invocations.push(r.newInvocation(c))
+		case core.Stop:
+			if inv, ok := c.Step.Work.(*invocation); ok {
+				inv.stop()
+			}
+		case core.SetTimer:
+			r.setTimer(c.Step, c.Due)
+		}
+	}
+	var ready queue
+	for invocations.head != nil {
+		inv := invocations.pop()
+		if inv.kind != core.StartChild {
+			ready.push(inv)
+		} else if !r.engine.spawn(inv.startChild) {
+			r.busy--
+		}
+	}
+	r.engine.workers.add(ready)
+	if r.state.Idle() {
+		r.spare = nil
+	}
+}
+
+func (r *run) setTimer(s *core.Step, due core.Time) {
+	if timer, ok := s.Timer.(*time.Timer); ok {
+		timer.Stop()
+		s.Timer = nil
+	}
+	if due == 0 {
+		return
+	}
+	s.Timer = time.AfterFunc(time.Duration(due-now()), func() {
+		messages := r.inboxAtDeadline(s)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if !r.engine.closing.Load() {
+			for _, m := range messages {
+				r.deliver(m)
+			}
+			r.tryApply(core.Input{Kind: core.Fire, Step: s.Ref(), Due: due})
+			r.flush()
+		}
+	})
+}
+
+// inboxAtDeadline reads the inbox at a step's deadline, since an answer that came in
+// time may not have been polled yet. It needs no lock to be held.
+func (r *run) inboxAtDeadline(s *core.Step) []journal.Message {
+	if kind := s.Node.Kind; kind != core.Await && kind != core.Decision {
+		return nil
+	}
+	history, err := r.engine.store.Read(&r.engine.life, r.id, journal.End)
+	if err != nil { // the commit that follows will tell if the journal is in trouble
+		return nil
+	}
+	return history.Inbox
+}
+
+// halt stops the timers and invocations of a run that is to be taken up elsewhere.
+func (r *run) halt() {
+	if r.def == nil { // it was never loaded
+		return
+	}
+	for s := range r.state.All() {
+		r.setTimer(s, 0)
+		if inv, ok := s.Work.(*invocation); ok {
+			inv.halt()
+		}
+	}
+}

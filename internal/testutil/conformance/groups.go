@@ -1,0 +1,6 @@
+package conformance
+
+var groups = []map[string]func(*world){
+	limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests,
+	stateDirTests, incrementalTests, rerunTests,
+}
