@@ -1,8 +1,8 @@
 package workflow
 
 import (
-	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
@@ -21,13 +21,18 @@ var (
 	// ErrOwned means that another engine, which is alive, is running the run.
 	ErrOwned = journal.ErrOwned
 	// ErrMismatch means that the engine has no workflow with the run's name,
-	// version and shape. The run is left alone.
+	// version and shape, or that its code no longer fits what the run has
+	// recorded. The run is left alone.
 	ErrMismatch = backend.ErrMismatch
 	// ErrFinished means that the run is over and takes no more signals, decisions
 	// or cancellations.
 	ErrFinished = core.ErrFinished
 	// ErrNoOutput means that a step has not completed.
-	ErrNoOutput = errors.New("it has no output")
+	ErrNoOutput = backend.ErrNoOutput
+	// ErrTimeout is matched by the error of a function's call that ran out of time.
+	ErrTimeout = Coded(backend.TimeoutCode, "timed out")
+	// ErrUndone refuses to retry a run whose steps have been taken back.
+	ErrUndone = core.ErrUndone
 	// ErrTooLarge means a value above [MaxPayload].
 	ErrTooLarge = backend.ErrTooLarge
 	// ErrClosed means that the engine was closed. Its runs can be resumed.
@@ -48,10 +53,29 @@ type RunError struct {
 	Message string `json:"message"`
 }
 
+// Coded returns an error that outlasts the journal, which keeps other errors as text alone. [errors.Is] matches it
+// with any error of the same code: with that of a call in a [Func], live or replayed and also
+// from a child run, and with that of [Run.Wait]. It may be wrapped.
+func Coded(code, text string) error { return &core.CodedError{Code: code, Text: text} }
+
+// CodeOf returns the code of the [Coded] error in err, or "".
+func CodeOf(err error) string { return core.CodeOf(err) }
+
+// A codedRunError is a [RunError] whose cause had a code.
+type codedRunError struct {
+	*RunError
+	cause error
+}
+
+func (e codedRunError) Unwrap() []error { return []error{e.RunError, e.cause} }
+
 // Error names the run, its state and the cause.
 func (e *RunError) Error() string {
 	switch {
 	case e.State == Cancelled:
+		if _, trouble, found := strings.Cut(e.Message, backend.UndoTroubleMark); found {
+			return fmt.Sprintf("run %s was cancelled, and %s", e.Run, trouble)
+		}
 		return fmt.Sprintf("run %s was cancelled", e.Run)
 	case e.State == Suspended && e.Message == "":
 		return fmt.Sprintf("run %s is suspended until a decision or a signal comes", e.Run)

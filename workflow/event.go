@@ -62,11 +62,12 @@ var publicEvents = map[core.EventKind]struct {
 	core.StepSkipped: {StepEnded, Skipped}, core.StepCancelled: {StepEnded, Cancelled},
 	core.SignalReceived: {kind: SignalReceived}, core.ContextSet: {kind: ContextSet},
 	core.Emitted: {kind: Emitted}, core.Warned: {kind: Warning},
+	core.StepStalled: {kind: Warning}, core.SignalUntaken: {kind: Warning},
 }
 
 func publish(e backend.Event) (Event, bool) {
 	public, ok := publicEvents[e.Kind]
-	if !ok || e.Node == core.Root && e.Kind == core.StepStarted {
+	if !ok || e.Node == core.Root && e.Kind == core.StepStarted || e.Kind == core.StepStalled && e.Text == "" {
 		return Event{}, false
 	}
 	event := Event{
@@ -77,6 +78,9 @@ func publish(e backend.Event) (Event, bool) {
 		event.Step = e.StepID
 		event.Type = e.Node.String()
 		event.Attempt = e.Attempt
+	}
+	if e.Kind == core.StepFailed || e.Kind == core.SignalUntaken { // that is the core's own
+		event.Data = nil
 	}
 	if e.Kind == core.ContextSet {
 		event.Text = sealed.ShownName(e.Text)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+	"sync"
 
 	"github.com/millrace/millrace/internal/base/jsontype"
 	"github.com/millrace/millrace/internal/base/sealed"
@@ -20,6 +21,19 @@ var (
 )
 
 func checkType[T any]() error { return jsontype.Check(reflect.TypeFor[T]()) }
+
+var checkedTypes sync.Map // reflect.Type to error, which may be nil
+
+// checkTypeOnce is checkType for what is asked at every call of a function.
+func checkTypeOnce[T any]() error {
+	found, ok := checkedTypes.Load(reflect.TypeFor[T]())
+	if !ok {
+		found = checkType[T]()
+		checkedTypes.Store(reflect.TypeFor[T](), found)
+	}
+	err, _ := found.(error)
+	return err
+}
 
 // encode is json.Marshal with short cuts for what small steps return. Its
 // errors are permanent.
@@ -98,13 +112,13 @@ func normalize[T any](data []byte) ([]byte, error) {
 func inputReader[I any]() func(backend.Env) (I, error) {
 	if traitsOf[I]()&shared != 0 || reflect.TypeFor[I]().Kind() != reflect.Struct || reflect.TypeFor[I]().Size() == 0 {
 		return func(env backend.Env) (I, error) {
-			in, err := decode[I](env.Input())
+			in, err := recall[I](env, "the run's input", "", env.Input())
 			return in, describeInput(err)
 		}
 	}
-	build := func(data []byte) (any, error) { return decode[I](data) }
+	build := func(env backend.Env) (any, error) { return recall[I](env, "the run's input", "", env.Input()) }
 	return func(env backend.Env) (I, error) {
-		value, err := env.Memo(build)
+		value, err := env.Memo(env, build)
 		in, _ := value.(I)
 		return in, describeInput(err)
 	}

@@ -58,11 +58,24 @@ func (n *Node[O]) Lookup(ctx context.Context) (value O, ok bool) {
 	case peer.Phase != core.Completed:
 		return value, false
 	}
-	value, err := decode[O](peer.Output)
+	value, err := n.recall(env, peer.Output)
 	if err != nil {
 		abort(env, fmt.Errorf("reading the output of step %q: %w", n.ID(), err))
 	}
 	return value, true
+}
+
+// isOwn reports whether the step's output is one that the workflow's code has encoded.
+func (n *Node[O]) isOwn() bool {
+	kind := n.place.node.Kind
+	return kind != core.Await && kind != core.Decision && kind != core.Sleep
+}
+
+func (n *Node[O]) recall(env backend.Env, output []byte) (O, error) {
+	if !n.isOwn() {
+		return decode[O](output)
+	}
+	return recall[O](env, "the output of step", n.ID(), output)
 }
 
 // Result returns the step's output in a run, or [ErrNoOutput] if it has not
@@ -76,7 +89,17 @@ func (n *Node[O]) Result(ctx context.Context, run *Run) (value O, err error) {
 		return value, run.describe(fmt.Errorf("step %q is %s: %w", n.ID(),
 			stateOfStep(peer.Phase, n.place.node.Kind), ErrNoOutput))
 	}
-	return decode[O](peer.Output)
+	if value, err = decode[O](peer.Output); err != nil || !n.isOwn() {
+		return value, err
+	}
+	if drift := driftOf(value, peer.Output); drift != nil {
+		what := fmt.Sprintf("the output of step %q", n.ID())
+		if n.place.workflow.Strict {
+			return value, run.describe(backend.Mismatch(fmt.Sprintf("%s no longer fits its type: %v", what, drift)))
+		}
+		(*backend.Engine)(run.engine).Config().Logger.WarnContext(ctx, driftWarning(what, drift), "run", run.ID())
+	}
+	return value, nil
 }
 
 // FallBackTo makes other stand in for n: it runs only once n has failed for

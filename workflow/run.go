@@ -56,6 +56,9 @@ func (r *Run) Wait(ctx context.Context, opts ...WaitOption) error {
 	if err != nil || outcome.State == core.Succeeded {
 		return r.describe(err)
 	}
+	if outcome.Code != "" {
+		return codedRunError{runError(r.ID(), outcome), Coded(outcome.Code, outcome.Message)}
+	}
 	return runError(r.ID(), outcome)
 }
 
@@ -114,7 +117,8 @@ func (r *Run) answerTo(ctx context.Context, step string) *core.Answer {
 func (r *Run) child(step string) *Run { return r.engine.Run(r.ID() + core.ChildMark + step) }
 
 // Cancel records that the run and its descendants are to stop. The run ends once
-// its steps have returned; one that no engine owns ends before Cancel returns.
+// its steps have returned and its undos have run. One that no engine owns ends before
+// Cancel returns, unless it has undos and this engine lacks their code.
 func (r *Run) Cancel(ctx context.Context) error {
 	return r.describe(r.handle.Send(ctx, core.Cancel, "", nil))
 }
@@ -130,7 +134,8 @@ type RetryOption func(*backend.Retry)
 func Fresh() RetryOption { return func(how *backend.Retry) { how.Fresh = true } }
 
 // Retry takes a failed or cancelled run on, in this engine, from the steps that
-// did not finish. Each gets its full number of attempts again.
+// did not finish. Each gets its full number of attempts again. A run that has been
+// undone is refused with [ErrUndone].
 func (r *Run) Retry(ctx context.Context, opts ...RetryOption) error {
 	var how backend.Retry
 	for _, opt := range opts {

@@ -85,6 +85,10 @@ type Status struct {
 	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
 	// Queued reports that the run waits for its turn under [MaxRuns].
 	Queued bool `json:"queued,omitempty"`
+	// Stalled says why the run waits for other code; see [ErrMismatch].
+	Stalled string `json:"stalled,omitempty"`
+	// Undone reports that steps of the run have been taken back, so that it cannot be retried.
+	Undone bool `json:"undone,omitempty"`
 	// Steps are in the order of their definition, each before those nested in it.
 	Steps []StepStatus `json:"steps"`
 	// Decisions and Signals are what the run and its descendants are waiting for.
@@ -100,7 +104,7 @@ type StepStatus struct {
 	ID     string `json:"id"`
 	Parent string `json:"parent,omitempty"`
 	// Type is task, branch, for_each, while, until, parallel, race, sleep, await,
-	// decision or child.
+	// decision, child, function or patch.
 	Type     string          `json:"type"`
 	After    []string        `json:"after,omitempty"`
 	State    State           `json:"status"`
@@ -180,6 +184,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 		Queued: run.Queued(), Source: bytes.Clone(snapshot.Source),
 		Steps: []StepStatus{}, Decisions: []PendingDecision{}, Signals: []PendingSignal{},
 		EarlierErrors: earlierErrors(run.Root()), Elapsed: run.Root().Elapsed(),
+		Stalled: run.Stalled(), Undone: run.CheckRetry("") != nil,
 	}
 	if outcome := backend.OutcomeOf(run); run.Ended() && outcome.State != core.Succeeded {
 		status.Error = runError(r.ID(), outcome)

@@ -11,7 +11,11 @@ import (
 	"github.com/millrace/millrace/internal/run/core"
 )
 
-var errNoFunction = errors.New("its function is nil")
+var (
+	errNoFunction    = errors.New("its function is nil")
+	errForeignResult = errors.New("its result must be a step of the child workflow")
+	errNoSuchSignal  = errors.New("has no Await step called")
+)
 
 // add puts a node into one of the workflow's lists.
 func add[O any](def *backend.Definition, list int, node *core.Node, opts []StepOption) *Node[O] {
@@ -66,9 +70,15 @@ func Step[I, O any](w *Workflow[I], id string, f func(context.Context, I) (O, er
 func Each[I, E, O any](
 	w *Workflow[I], id string, over *Node[[]E], f func(context.Context, E) (O, error), opts ...StepOption,
 ) *Node[[]O] {
+	readElement := func(env backend.Env, item []byte) (E, error) {
+		if !over.isOwn() {
+			return decode[E](item)
+		}
+		return recall[E](env, "an element of step", over.ID(), item)
+	}
 	body := &core.Node{Code: &backend.Code{Run: func(env backend.Env) ([]byte, error) {
 		item, _, _ := env.Iteration()
-		element, err := decode[E](item)
+		element, err := readElement(env, item)
 		if err != nil {
 			return nil, err
 		}
@@ -176,7 +186,7 @@ func Child[I, C, O any](
 	}
 	n := add[O](w.definition(), core.MainList, &core.Node{ID: id, Kind: core.Child, Code: code}, opts).needs(input != nil)
 	if child == nil || result.at().workflow != child.definition() {
-		n.place.mistake(errors.New("its result must be a step of the child workflow"))
+		n.place.mistake(errForeignResult)
 		return n
 	}
 	code.Workflow = child.definition()

@@ -24,6 +24,9 @@ func (p place) worker() *core.Node {
 // After makes the step wait until others have completed or been skipped.
 func After(steps ...Dependency) StepOption {
 	return func(p place) error {
+		if p.workflow == nil {
+			return errors.New("a call or an undo takes no After, as it has its order already")
+		}
 		for _, step := range steps {
 			if step == nil || step.at().workflow != p.workflow {
 				return errors.New("it comes after something that is not a step of this workflow")

@@ -12,6 +12,7 @@ type traits uint8
 const (
 	shared  traits = 1 << iota // memory that copies of a value have in common
 	untyped                    // an interface
+	fielded                    // a struct with fields
 )
 
 var knownTraits sync.Map // reflect.Type to traits
@@ -40,7 +41,7 @@ func findTraits(t reflect.Type, seen map[reflect.Type]bool) (found traits) {
 		return findTraits(t.Elem(), seen)
 	case reflect.Struct:
 		for field := range t.Fields() {
-			found |= findTraits(field.Type, seen)
+			found |= fielded | findTraits(field.Type, seen)
 		}
 	}
 	return found

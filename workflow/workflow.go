@@ -66,7 +66,7 @@ func positive[N int | time.Duration](option string, n N) error {
 func New[I any](name string, opts ...Option) *Workflow[I] {
 	def := &backend.Definition{Name: name, Root: backend.NewRoot(), Accept: normalize[I]}
 	def.AcceptSignal = func(signal string, _ []byte) error {
-		return fmt.Errorf("workflow %q has no Await step called %q", name, signal)
+		return fmt.Errorf("workflow %q %w %q", name, errNoSuchSignal, signal)
 	}
 	if err := checkType[I](); err != nil {
 		def.Mistakes = fmt.Errorf("its input: %w", err)

@@ -53,15 +53,19 @@ func (s *shell) startChild(inv *invocation, l *launch) {
 	s.moved = true
 	packed := pack(l)
 	s.spend(sizeOf(packed))
+	reuse := enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
+	if inv.Step.IsUndo() {
+		reuse = enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
+	}
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(s.ctx, workflow.ChildWorkflowOptions{
 		WorkflowID: s.childID(inv), Memo: l.memo(core.Active), ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
-		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+		WorkflowIDReusePolicy: reuse,
 	}), l.Plan.Workflow, packed)
 	inv.cancel = func() {} // there is nothing to signal yet
 	s.await(child.GetChildWorkflowExecution(), nil, func(err error) {
 		inv.cancel = nil
 		if err != nil && !is[*sdk.ChildWorkflowExecutionAlreadyStartedError](err) {
-			s.finish(inv, new(outcomeOf(nil, err)))
+			s.finish(inv, failure(err))
 			return
 		}
 		if inv.stopped {
@@ -84,10 +88,11 @@ func (s *shell) ancestors() []string {
 }
 
 func (s *shell) cancelChild(inv *invocation) {
-	sent := workflow.SignalExternalWorkflow(s.ctx, s.childID(inv), "", steerSignal, pack(message{Kind: core.Cancel}))
+	cancel := message{Kind: core.Cancel, Name: s.state.CancelName()}
+	sent := workflow.SignalExternalWorkflow(s.ctx, s.childID(inv), "", steerSignal, pack(cancel))
 	s.await(sent, nil, func(err error) {
 		if err != nil { // it is not there, and so will not report
-			s.finish(inv, new(outcomeOf(nil, context.Canceled)))
+			s.finish(inv, failure(context.Canceled))
 		}
 	})
 }
@@ -140,9 +145,7 @@ func newsOf(l *launch, state *core.Run) *news {
 func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outcome, error) {
 	v.Mu.Lock()
 	step := v.State.Step(ref)
-	id, attempt := backend.ChildID(v.Header.ID, step), step.Attempts()
-	times, fresh := v.State.Fresh()
-	revision := v.State.ChildRevision(step)
+	id, attempt := backend.ChildID(v.Header.ID, step), backend.AttemptOf(v.State, step)
 	v.Mu.Unlock()
 	r, err := d.read(ctx, id)
 	if errors.Is(err, journal.ErrNotFound) || len(workflowID(d.queue, id)) > longestID {
@@ -154,10 +157,10 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 		return nil, err
 	}
 	r.launch.Parent.Step = ref // an edit of the parent may have moved the step
-	if in, retry := backend.ChildRetry(&r.state, attempt, times, fresh, revision); retry && r.state.Ended() {
+	if in, retry := attempt.Retry(&r.state); retry && r.state.Ended() {
 		l, err := r.retry(in)
 		if errors.Is(err, backend.ErrTooLarge) { // no other worker would think better of it
-			return new(outcomeOf(nil, policy.Permanent(err))), nil
+			return failure(policy.Permanent(err)), nil
 		}
 		return &outcome{Launch: l}, err
 	}
@@ -166,7 +169,11 @@ func (d *driver) rejoinChild(ctx context.Context, v *view, ref core.Ref) (*outco
 
 // describeChild asks the step what to start.
 func (e *env) describeChild() (*launch, error) {
-	start, err := backend.DescribeChild(e, e.node, e.ChildID())
+	code, err := e.d.config.ChildCode(e, e.Run.View(), e.StepState)
+	if err != nil {
+		return nil, err
+	}
+	start, err := backend.DescribeChild(e, code, e.ChildID())
 	if err != nil {
 		return nil, cmp.Or(policy.Permanent(checkSize("the child's input", len(start.Input))), err)
 	}
@@ -174,6 +181,6 @@ func (e *env) describeChild() (*launch, error) {
 	if err != nil {
 		return nil, policy.Permanent(err)
 	}
-	l.Header.Parent, l.Parent = e.Header().ID, &link{Step: e.StepState.Ref(), Result: backend.CodeOf(e.node).Result}
+	l.Header.Parent, l.Parent = e.Header().ID, &link{Step: e.StepState.Ref(), Result: code.Result}
 	return l, nil
 }

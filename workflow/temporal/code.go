@@ -2,6 +2,8 @@ package temporal
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
@@ -44,11 +46,23 @@ func (d *driver) definition(p *plan) (*backend.Definition, error) {
 		return def, nil
 	}
 	if p.Source == nil {
-		return nil, d.config.Missing(stored, false)
+		return d.fit(stored)
 	}
 	def, err := d.config.Rebuild(stored)
 	if err == nil {
 		d.learn(def)
 	}
 	return def, err
+}
+
+// fit finds the code for a plan whose workflow has gained hooks.
+func (d *driver) fit(p *journal.Plan) (*backend.Definition, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	def := backend.FitAny(p, slices.Collect(maps.Values(d.code)))
+	if def == nil {
+		return nil, d.config.Missing(p, false)
+	}
+	d.code[p.Hash] = def
+	return def, nil
 }

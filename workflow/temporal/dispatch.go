@@ -55,6 +55,8 @@ func (s *shell) dispatch(commands []core.Command, inherited bool) {
 			if inv, ok := c.Step.Work.(*invocation); ok {
 				s.stop(inv)
 			}
+		case core.Hold:
+			s.hold(c)
 		case core.SetTimer:
 			s.clearTimer(c.Step)
 			s.timers = append(s.timers, c.Step)
@@ -99,9 +101,11 @@ func (s *shell) stop(inv *invocation) {
 	case inv.cancel != nil:
 		inv.cancel()
 	case !inv.started && !inv.mayHaveChild():
-		s.later(func() { s.finish(inv, new(outcomeOf(nil, context.Canceled))) })
+		s.later(func() { s.finish(inv, failure(context.Canceled)) })
 	case inv.started:
 		s.cancelChild(inv)
+	default:
+		s.unstall()
 	}
 }
 
@@ -117,6 +121,9 @@ func (inv *invocation) activityType() string {
 		return name + " (child)"
 	case core.Execute:
 		return name
+	}
+	if name == "" && inv.Phase == core.Testing {
+		return "undos"
 	}
 	return cmp.Or(name, "outputs") + " (" + inv.Phase.String() + ")"
 }
@@ -147,9 +154,9 @@ func (s *shell) call(inv *invocation, then func(*outcome)) {
 	inv.cancel = cancel
 	o := new(outcome)
 	s.await(workflow.ExecuteActivity(ctx, name, packed), o, func(err error) {
-		failure, ok := errors.AsType[*sdk.ApplicationError](err)
-		if err != nil && (!ok || failure.Type() != stepFailed || failure.Details(o) != nil) {
-			*o = outcomeOf(nil, err)
+		failed, ok := errors.AsType[*sdk.ApplicationError](err)
+		if err != nil && (!ok || failed.Type() != stepFailed || failed.Details(o) != nil) {
+			*o = *failure(err)
 		}
 		inv.cancel = nil
 		s.reports.add(o.Reports...)
@@ -175,9 +182,10 @@ func (s *shell) finish(inv *invocation, o *outcome) {
 	if inv.Kind == core.StartChild && inv.started {
 		s.children--
 	}
-	in := core.Input{Kind: core.Return, Step: inv.Step.Ref(), Data: o.Output, Err: o.err()}
-	if !s.hasRoom(len(o.Output)) {
-		in.Data, in.Err = nil, errFull
+	in := backend.Result{Data: o.Output, Turn: o.Turn, Undo: o.Undo}.Return(inv.Step, o.err())
+	undoes := inv.Step.IsUndo() || inv.Step.Parent() == nil && inv.Phase == core.Testing
+	if !s.hasRoom(len(o.Output)) && !undoes { // a run that has failed for lack of room must still be undone
+		in.Data, in.Turn, in.Err = nil, nil, errFull
 	}
 	s.tryApply(in)
 }

@@ -95,7 +95,7 @@ func (d *driver) Start(ctx context.Context, start backend.Start) (backend.Handle
 		}
 		err = d.execute(ctx, l, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
 		if !is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
-			return &handle{d: d, id: start.ID, closesAtEnd: l.Plan.OnTimeout != core.ExpireSuspend}, err
+			return &handle{d: d, id: start.ID, closesAtEnd: closesAtEnd(start.Definition)}, err
 		}
 		first, err := d.read(ctx, start.ID)
 		if err != nil {

@@ -16,7 +16,7 @@ const pollEvery = 200 * time.Millisecond
 type handle struct {
 	d  *driver
 	id string
-	// closesAtEnd says that no timeout can suspend the run and leave its execution open.
+	// closesAtEnd says that no timeout or stall can stop the run and leave its execution open.
 	closesAtEnd bool
 }
 
@@ -93,10 +93,14 @@ func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, e
 			if err != nil || r.over() {
 				return backend.OutcomeOf(&r.state), err
 			}
+			if r.stalled() {
+				return backend.Outcome{}, backend.Mismatch(r.state.Stalled())
+			}
 			suspended := func() bool { return orSuspended && r.state.State() == core.Suspended }
 			if !suspended() {
 				length := r.folded
-				if err := r.follow(ctx, func() bool { return r.folded > length && (r.over() || suspended()) }); err != nil {
+				rests := func() bool { return r.folded > length && (r.over() || r.stalled() || suspended()) }
+				if err := r.follow(ctx, rests); err != nil {
 					return backend.Outcome{}, err
 				}
 				continue // what it has seen may be over by now
@@ -111,4 +115,8 @@ func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, e
 			}
 		}
 	})
+}
+
+func closesAtEnd(def *backend.Definition) bool {
+	return def.OnTimeout != core.ExpireSuspend && !def.Root.Undoes && !def.Strict
 }

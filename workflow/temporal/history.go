@@ -242,8 +242,12 @@ func (r *reader) cutOff() error {
 	why := event.GetWorkflowExecutionTerminatedEventAttributes().GetReason() +
 		event.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage()
 	tell(core.Input{Kind: core.Warn, Name: "Temporal ended the run: " + why})
+	cancel := core.Input{Kind: core.Cancel}
+	if state.MayUndo() {
+		cancel.Name = core.Abandon
+	}
 	for range 2 { // the second stops the hook of a run that was failing
-		tell(core.Input{Kind: core.Cancel})
+		tell(cancel)
 		for _, c := range state.Owed() {
 			if c.Kind == core.Stop {
 				tell(core.Input{Kind: core.Return, Step: c.Step.Ref(), Err: context.Canceled})
@@ -260,8 +264,14 @@ func (r *reader) inbox() []message { return r.messages[min(r.consumed, len(r.mes
 
 // over reports that the run has ended and is not about to go on.
 func (r *reader) over() bool {
-	steers := func(m message) bool { return m.Kind != core.Signal }
-	return r.state.State().Finished() || r.state.Ended() && !slices.ContainsFunc(r.inbox(), steers)
+	return r.state.State().Finished() || r.state.Ended() && !r.steered()
+}
+
+// stalled reports that the run waits for other code, and is not about to go on.
+func (r *reader) stalled() bool { return r.state.Stalled() != "" && !r.state.Ended() && !r.steered() }
+
+func (r *reader) steered() bool {
+	return slices.ContainsFunc(r.inbox(), func(m message) bool { return m.Kind != core.Signal })
 }
 
 func (r *reader) snapshot() *backend.Snapshot {

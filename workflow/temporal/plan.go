@@ -21,6 +21,8 @@ type plan struct {
 	Rules     []rules         `json:"rules"` // for each node, parents first
 	OnTimeout core.Expiry     `json:"on_timeout,omitempty"`
 	MaxRuns   int             `json:"max_runs,omitempty"`
+	// Warns is not set by the first release, whose runs must be replayed without the later warnings.
+	Warns bool `json:"warns,omitempty"`
 }
 
 // rules are the fields of a [core.Node] that its shape leaves out.
@@ -34,6 +36,7 @@ type rules struct {
 	Concurrency int           `json:"concurrency,omitempty"`
 	MaxIter     int           `json:"max_iter,omitempty"`
 	StopAtMax   bool          `json:"stop_at_max,omitempty"`
+	Undoes      bool          `json:"undoes,omitempty"`
 }
 
 func walk(n *core.Node, visit func(*core.Node)) {
@@ -48,11 +51,12 @@ func walk(n *core.Node, visit func(*core.Node)) {
 func planOf(def *backend.Definition) plan {
 	p := plan{
 		Workflow: def.Name, Version: def.Version, Shape: def.Plan().Shape, Source: def.Source,
-		OnTimeout: def.OnTimeout, MaxRuns: def.MaxRuns,
+		OnTimeout: def.OnTimeout, MaxRuns: def.MaxRuns, Warns: true,
 	}
 	walk(def.Root, func(n *core.Node) {
 		p.Rules = append(p.Rules, rules{
 			n.Guarded, n.Dynamic, n.Optional, n.Retry, n.Timeout, n.Duration, n.Concurrency, n.MaxIter, n.StopAtMax,
+			n.Undoes,
 		})
 	})
 	return p
@@ -90,7 +94,7 @@ func (l *launch) graph() (*core.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	graph.OnTimeout = l.Plan.OnTimeout
+	graph.OnTimeout, graph.Quiet = l.Plan.OnTimeout, !l.Plan.Warns
 	nodes := 0
 	walk(graph.Root, func(n *core.Node) {
 		nodes++
@@ -105,6 +109,7 @@ func (l *launch) graph() (*core.Graph, error) {
 			n.Concurrency = r.Concurrency
 			n.MaxIter = r.MaxIter
 			n.StopAtMax = r.StopAtMax
+			n.Undoes = r.Undoes
 		}
 	})
 	if nodes != len(l.Plan.Rules) {

@@ -51,6 +51,7 @@ type shell struct {
 
 	held         []*invocation // waiting for room
 	heldChildren []*invocation
+	stalled      []*invocation
 	timers       []*core.Step // to be set
 	armed        map[*core.Step]core.Time
 	busy         int // what must return before the execution may close
@@ -254,6 +255,7 @@ func (s *shell) deliver(m message) {
 	if err != nil {
 		s.tryApply(backend.Refused(err))
 	} else if m.Kind == core.Retry {
+		s.unstall()
 		s.admit()
 	}
 }
@@ -290,7 +292,7 @@ func (s *shell) close() (none converter.RawValue, _ error) {
 	switch outcome := backend.OutcomeOf(&s.state); outcome.State {
 	case core.Succeeded:
 		s.removeSpentState(&s.launch.Header, &s.state)
-		return pack(outcomeOf(s.state.Root().Result(), nil)), nil
+		return pack(outcomeOf(backend.Result{Data: s.state.Root().Result()}, nil)), nil
 	case core.Aborted:
 		return none, sdk.NewCanceledError()
 	default:

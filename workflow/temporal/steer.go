@@ -87,7 +87,7 @@ func (h *handle) checkFirst(ctx context.Context, before *reader, m message) erro
 	return nil
 }
 
-// Resume makes the engine a worker for the run, and takes on one that its timeout has suspended.
+// Resume makes the engine a worker for the run, and takes on one that its timeout has suspended or that has stalled.
 func (h *handle) Resume(ctx context.Context) error {
 	if top, _, isChild := strings.Cut(h.id, core.ChildMark); isChild {
 		return h.d.Run(top).Resume(ctx)
@@ -97,7 +97,7 @@ func (h *handle) Resume(ctx context.Context) error {
 		if err != nil || r.state.State().Finished() {
 			return err
 		}
-		if err := h.mayRun(r); err != nil || !r.over() {
+		if err := h.mayRun(r); err != nil || !r.over() && !r.stalled() {
 			return err
 		}
 		return h.signalRetry(ctx, r, message{Kind: core.Retry})

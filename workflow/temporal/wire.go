@@ -204,6 +204,10 @@ type outcome struct {
 	Error     *string         `json:"error,omitempty"`
 	Permanent bool            `json:"permanent,omitempty"`
 	After     time.Duration   `json:"after_ns,omitempty"`
+	Code      string          `json:"code,omitempty"`
+	Stalls    bool            `json:"stalls,omitempty"`
+	Turn      *core.Turn      `json:"turn,omitempty"`
+	Undo      core.UndoNews   `json:"undo,omitempty"`
 
 	Notes   []message        `json:"notes,omitempty"`
 	Reports []journal.Report `json:"reports,omitempty"`
@@ -212,22 +216,33 @@ type outcome struct {
 	News   *news   `json:"news,omitempty"`
 }
 
-func outcomeOf(output []byte, err error) outcome {
+func outcomeOf(result backend.Result, err error) outcome {
 	if err == nil || errors.Is(err, backend.ErrTooLarge) { // the limit here is the lower one
-		err = cmp.Or(policy.Permanent(checkSize("the result", len(output))), err)
+		err = cmp.Or(policy.Permanent(checkSize("the result", len(result.Data))), err)
 	}
+	o := outcome{Turn: result.Turn, Undo: result.Undo}
 	if err == nil {
-		return outcome{Output: output}
+		o.Output = result.Data
+		return o
 	}
-	after, _ := policy.RetryAfter(err)
-	return outcome{Error: new(core.Describe(err)), Permanent: policy.IsPermanent(err), After: after}
+	if stall, ok := errors.AsType[*core.Stall](err); ok {
+		err, o.Stalls = stall, true
+	}
+	o.Error, o.Code, o.Permanent = new(core.Describe(err)), core.CodeOf(err), policy.IsPermanent(err)
+	o.After, _ = policy.RetryAfter(err)
+	return o
 }
+
+func failure(err error) *outcome { return new(outcomeOf(backend.Result{}, err)) }
 
 func (o *outcome) err() error {
 	if o.Error == nil {
 		return nil
 	}
-	err := policy.After(errors.New(*o.Error), o.After)
+	if o.Stalls {
+		return &core.Stall{Reason: *o.Error}
+	}
+	err := policy.After(core.RebuildError(*o.Error, o.Code, false), o.After)
 	if o.Permanent {
 		return policy.Permanent(err)
 	}

@@ -82,9 +82,9 @@ func (d *driver) serve(ctx context.Context, args converter.EncodedValues) (none 
 	o.Reports = heartbeat.latest()
 	packed := pack(o)
 	if size := sizeOf(packed); size > maxPacked {
-		err := fmt.Errorf("what the step returned and emitted is %w: %d bytes, which Temporal would refuse; emit less",
+		err := fmt.Errorf("what the step returned, emitted or started is %w: %d bytes, which Temporal would refuse; make it less",
 			backend.ErrTooLarge, size)
-		o = new(outcomeOf(nil, policy.Permanent(err)))
+		o = failure(policy.Permanent(err))
 		packed = pack(o)
 	}
 	if o.Error != nil {
@@ -106,7 +106,7 @@ func (d *driver) answer(ctx context.Context, c *call, heartbeat *heartbeats) (*o
 	switch {
 	case v.Def != nil:
 	case v.isFile && d.config.Load != nil: // no other worker would think better of it
-		return new(outcomeOf(nil, policy.Permanent(v.mismatch))), nil
+		return failure(policy.Permanent(v.mismatch)), nil
 	default:
 		d.config.Logger.Warn("a step is left to other workers", "run", c.Run, "error", v.mismatch)
 		return nil, v.mismatch
@@ -150,7 +150,7 @@ type takenOver interface {
 
 // run calls the step's code on a goroutine of its own, which it may end with runtime.Goexit.
 func (e *env) run(c *call) (*outcome, error) {
-	var output []byte
+	var result backend.Result
 	var child *launch
 	var err error
 	var done sync.WaitGroup
@@ -164,7 +164,7 @@ func (e *env) run(c *call) (*outcome, error) {
 		if c.Child {
 			child, err = e.describeChild()
 		} else {
-			output, err = backend.Call(e, e.node, c.Phase)
+			result, err = e.d.config.Perform(e, e.Run.View(), e.StepState, e.node, c.Phase)
 		}
 		returned = true
 	})
@@ -174,9 +174,9 @@ func (e *env) run(c *call) (*outcome, error) {
 	e.returned = true
 	e.logWriter.Close()
 	if e.failure != nil {
-		child, err = nil, policy.Permanent(e.failure)
+		result, child, err = backend.Result{}, nil, policy.Permanent(e.failure)
 	}
-	o := outcomeOf(output, err)
+	o := outcomeOf(result, err)
 	o.Launch, o.Notes = child, e.notes
 	return &o, err
 }

@@ -198,12 +198,18 @@ failed or been cancelled is retried without the step.`,
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	return a.withRun(&cobra.Command{
+	var noUndo bool
+	cmd := a.withRun(&cobra.Command{
 		Use: "cancel RUN", Short: "Cancel a run and its child runs",
 		Args: takes(1, 1), Example: "  millrace cancel nightly-1",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, _ []string) error {
+		if noUndo {
+			return a.recorded(status, "cancellation", a.service().Abandon(ctx, run))
+		}
 		return a.recorded(status, "cancellation", a.service().Cancel(ctx, run))
 	})
+	cmd.Flags().BoolVar(&noUndo, "no-undo", false, "end a run written in Go without taking its steps back")
+	return cmd
 }
 
 // recorded reports on something that was sent to a run.

@@ -193,7 +193,8 @@ func (s *Service) Steering(ctx context.Context, run *workflow.Run) (*Steering, e
 		return nil, err
 	}
 	finished, isTop := status.State.Finished(), status.Parent == ""
-	canRun := isTop && s.hasCode(status) && s.mayGoOn(ctx, status) == nil
+	undone := finished && status.Undone
+	canRun := isTop && !undone && s.hasCode(status) && s.mayGoOn(ctx, status) == nil
 	can := &Steering{
 		Retry: canRun && finished && status.State != workflow.Completed, Resume: canRun && !finished && !status.Live,
 		Cancel: !finished, UpdateFrom: []string{}, From: []string{}, Skip: []string{},

@@ -93,6 +93,9 @@ func (s *Service) Skip(ctx context.Context, run *workflow.Run, step string) erro
 // Cancel is [workflow.Run.Cancel], which any process may ask for.
 func (s *Service) Cancel(ctx context.Context, run *workflow.Run) error { return run.Cancel(ctx) }
 
+// Abandon is [workflow.Run.Abandon], likewise.
+func (s *Service) Abandon(ctx context.Context, run *workflow.Run) error { return run.Abandon(ctx) }
+
 // mayTake returns a run's status, if it can be read, and the reason why the run cannot go on here, if there is one.
 func (s *Service) mayTake(ctx context.Context, run *workflow.Run) (*workflow.Status, error) {
 	status, err := run.Status(ctx)

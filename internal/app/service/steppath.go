@@ -56,6 +56,11 @@ func checkStepPath(ctx context.Context, driver backend.Driver, run *backend.Snap
 	outer, inner, _ := strings.Cut(name, ChildMark)
 	bare := scopeNumber.ReplaceAllString(outer, "")
 	ids, names := stepsIn(run.Run.Root().Node, "")
+	for s := range run.Run.All() {
+		if !s.InGraph() {
+			ids = append(ids, backend.OwnStepName(s.ID()))
+		}
+	}
 	if !slices.ContainsFunc(ids, func(id string) bool { return selectsID(withoutRound(bare), id) }) {
 		if strings.Contains(bare, ".") {
 			names = ids

@@ -10,21 +10,10 @@ import (
 	"github.com/millrace/millrace/policy"
 )
 
-// Call runs the function that a node has for a phase. For a Task with a timeout
-// the deadline must be that of env.
-func Call(env Env, node *core.Node, phase core.Phase) ([]byte, error) {
-	code := CodeOf(node)
-	f := code.Run
-	switch phase {
-	case core.Guarding:
-		f = code.Guard
-	case core.Preparing:
-		f = code.Argument
-	case core.Testing:
-		f = code.Test
-	}
+// call runs one of a node's functions.
+func call(env Env, node *core.Node, f Func) (Result, error) {
 	if f == nil {
-		return nil, policy.Permanent(ErrMismatch)
+		return Result{}, policy.Permanent(ErrMismatch)
 	}
 	data, err := f(env)
 	if err != nil {
@@ -32,13 +21,13 @@ func Call(env Env, node *core.Node, phase core.Phase) ([]byte, error) {
 	}
 	switch {
 	case err == nil:
-		return data, policy.Permanent(CheckSize("the result", data))
+		return Result{Data: data}, policy.Permanent(CheckSize("the result", data))
 	case node.Timeout == 0 || !errors.Is(env.Err(), context.DeadlineExceeded):
-		return nil, err
+		return Result{}, err
 	case err == context.DeadlineExceeded: //nolint:errorlint // only the bare error has nothing to add
-		return nil, errors.New(core.TimedOut(node.Timeout))
+		return Result{}, errors.New(core.TimedOut(node.Timeout))
 	}
-	return nil, fmt.Errorf("%s: %w", core.TimedOut(node.Timeout), err)
+	return Result{}, fmt.Errorf("%s: %w", core.TimedOut(node.Timeout), err)
 }
 
 var errGoexit = errors.New("the step called runtime.Goexit")

@@ -18,8 +18,8 @@ const maxDepth = 64
 func ChildID(run string, s *core.Step) string { return run + core.ChildMark + s.ChildName() }
 
 // DescribeChild asks a step what to start under an id. Its errors are the step's own.
-func DescribeChild(env Env, node *core.Node, id string) (Start, error) {
-	describe := CodeOf(node).Child
+func DescribeChild(env Env, code *Code, id string) (Start, error) {
+	describe := code.Child
 	switch {
 	case env.Err() != nil || describe == nil:
 		return Start{}, context.Canceled
@@ -29,7 +29,7 @@ func DescribeChild(env Env, node *core.Node, id string) (Start, error) {
 	}
 	child, err := describe(env)
 	if err != nil {
-		_ = err.Error() // as in Call
+		_ = err.Error() // as in call
 		return Start{}, err
 	}
 	_, err = child.Definition.Graph()
@@ -43,32 +43,67 @@ func DescribeChild(env Env, node *core.Node, id string) (Start, error) {
 	return Start{Definition: child.Definition, Input: child.Input, ID: id, Labels: labels}, policy.Permanent(err)
 }
 
-// ChildRetry says whether and how an attempt of its parent's step takes on a
-// child that has ended. times and fresh are the parent's [core.Run.Fresh], and
-// revision is its [core.Run.ChildRevision].
-func ChildRetry(child *core.Run, attempt, times int, fresh bool, revision *core.Revision) (core.Input, bool) {
-	own, _ := child.Fresh()
-	in := core.Input{Kind: core.Retry, Try: attempt, Fresh: fresh && own < times}
-	if revision != nil && revision.Seq == child.Seq() { // or else an earlier attempt has brought it
-		in.Revision = revision
+// A ChildAttempt is an attempt of a Child step, as far as it bears on a child run that has ended.
+type ChildAttempt struct {
+	attempt, freshTimes int
+	fresh, undoes       bool
+	revision            *core.Revision
+}
+
+// AttemptOf describes the present attempt of a Child step.
+func AttemptOf(parent *core.Run, s *core.Step) ChildAttempt {
+	a := ChildAttempt{attempt: s.Attempts(), undoes: s.IsUndo(), revision: parent.ChildRevision(s)}
+	a.freshTimes, a.fresh = parent.Fresh()
+	return a
+}
+
+// Retry says whether and how the attempt takes on a child that has ended.
+func (a ChildAttempt) Retry(child *core.Run) (core.Input, bool) {
+	if a.undoes {
+		return core.Input{Kind: core.Unwind}, child.State() == core.Succeeded
 	}
-	return in, child.State() != core.Succeeded && child.ParentTry() < attempt
+	own, _ := child.Fresh()
+	in := core.Input{Kind: core.Retry, Try: a.attempt, Fresh: a.fresh && own < a.freshTimes}
+	if a.revision != nil && a.revision.Seq == child.Seq() { // or else an earlier attempt has brought it
+		in.Revision = a.revision
+	}
+	return in, child.State() != core.Succeeded && child.ParentTry() < a.attempt && child.CheckRetry("") == nil
 }
 
 // ChildResult is what a child run that has ended gives its parent.
-func ChildResult(id string, state *core.Run, step string) ([]byte, error) {
-	switch outcome := OutcomeOf(state); {
-	case outcome.State == core.Aborted:
-		return nil, policy.Permanent(fmt.Errorf("child run %s was cancelled", id))
-	case outcome.Step != "":
-		return nil, fmt.Errorf("child run %s failed at step %q: %s", id, outcome.Step, outcome.Message)
-	case outcome.State != core.Succeeded:
-		return nil, fmt.Errorf("child run %s failed: %s", id, outcome.Message)
-	case step == "":
-		return state.Root().Result(), nil
+func ChildResult(id string, state *core.Run, step string) (result Result, err error) {
+	switch {
+	case state.Unwound() && state.UndoTrouble() != "":
+		return result, policy.Permanent(fmt.Errorf("in child run %s, %s", id, state.UndoTrouble()))
+	case state.Unwound():
+		return result, nil
+	case state.State() != core.Succeeded && state.CheckRetry("") != nil:
+		return Result{Undo: core.Undone}, policy.Permanent(childFailure(id, OutcomeOf(state)))
+	case state.State() != core.Succeeded:
+		return result, childFailure(id, OutcomeOf(state))
+	case state.HasUndos():
+		result.Undo = core.Undoable
+	}
+	if step == "" {
+		result.Data = state.Root().Result()
+		return result, nil
 	}
 	if s := state.Find(step); s != nil && s.Phase() == core.Completed {
-		return s.Output(), policy.Permanent(CheckSize("the child's result", s.Output()))
+		result.Data = s.Output()
+		return result, policy.Permanent(CheckSize("the child's result", s.Output()))
 	}
-	return nil, policy.Permanent(fmt.Errorf("child run %s skipped step %q, whose output is its result", id, step))
+	return result, policy.Permanent(fmt.Errorf("child run %s skipped step %q, whose output is its result", id, step))
+}
+
+func childFailure(id string, outcome Outcome) error {
+	text := fmt.Sprintf("child run %s failed at step %q: %s", id, outcome.Step, outcome.Message)
+	switch {
+	case outcome.State == core.Aborted:
+		return policy.Permanent(fmt.Errorf("child run %s was cancelled", id))
+	case strings.Contains(outcome.Message, "child run "+id+core.ChildMark): // the id of that one has the whole path
+		text = outcome.Message
+	case outcome.Step == "":
+		text = fmt.Sprintf("child run %s failed: %s", id, outcome.Message)
+	}
+	return core.RebuildError(text, outcome.Code, false)
 }

@@ -9,6 +9,11 @@ type Func func(Env) ([]byte, error)
 type Code struct {
 	Run, Guard, Argument, Test Func
 
+	// Function is the body of a Func step.
+	Function func(*Flow) ([]byte, error)
+	// Undo, if set, takes the step back once it has completed.
+	Undo *Undo
+
 	// Discard, if set, is called before a fresh retry drops the checkpoints of
 	// a Task that did not finish. An error refuses the retry.
 	Discard func(Env) error

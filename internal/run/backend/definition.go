@@ -39,12 +39,13 @@ type Definition struct {
 	// Mistakes holds what the front end found wrong. Graph reports it.
 	Mistakes error
 
-	origin *Definition // whose code it has, if it was made to fit an older run; see [Definition.Fit]
-	once   sync.Once
-	frozen atomic.Bool
-	graph  *core.Graph
-	plan   journal.Plan
-	err    error
+	outline bool        // it has no code
+	origin  *Definition // whose code it has, if it was made to fit an older run; see [FitAny]
+	once    sync.Once
+	frozen  atomic.Bool
+	graph   *core.Graph
+	plan    journal.Plan
+	err     error
 }
 
 // NewRoot returns the root of a workflow with no steps or hooks.
@@ -96,7 +97,7 @@ func (s *Sealed) Definition() *Definition { return s.definition }
 
 // Outline returns a definition that has a stored plan's shape and no code.
 func Outline(plan *journal.Plan, graph *core.Graph) *Definition {
-	d := &Definition{Name: plan.Workflow, Version: plan.Version, Root: graph.Root, graph: graph, plan: *plan}
+	d := &Definition{Name: plan.Workflow, Version: plan.Version, Root: graph.Root, graph: graph, plan: *plan, outline: true}
 	d.once.Do(func() { d.frozen.Store(true) })
 	return d
 }

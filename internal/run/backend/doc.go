@@ -27,6 +27,7 @@
 //	Await          Argument → a string, if Node.Dynamic; else Node.Signal
 //	Decision       Argument → a [core.Question]; Node.Timeout is its deadline
 //	Child          Child → what to start; the output is the child's outputs
+//	Func           Function → the output; its calls bring their own code, see [Flow]
 //	Root           Argument → the run's outputs, if Node.Dynamic
 //
 // Nested lists that run in order set InOrder. Retry, Timeout, Optional and

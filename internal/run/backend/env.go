@@ -21,9 +21,9 @@ type Env interface {
 	Header() *journal.Header
 	// Input returns the run's input.
 	Input() []byte
-	// Memo keeps what build makes of the input, which must always be the same
-	// value, and not nil, for the run's later steps.
-	Memo(build func(input []byte) (any, error)) (any, error)
+	// Memo keeps what build makes of the input of self, which is this Env. That must
+	// always be the same value, and not nil. It is for the run's later steps.
+	Memo(self Env, build func(Env) (any, error)) (any, error)
 	// Step returns the step's full id, and its attempt counting from 1.
 	Step() (id string, attempt int)
 	// IdempotencyKey is the same for all attempts of the step. It is 32 hex digits.

@@ -13,10 +13,18 @@ type Outcome struct {
 	Code          string // likewise; see [core.CodedError]
 }
 
+// UndoTroubleMark comes before what the message of an [Outcome] says of undos that have failed.
+const UndoTroubleMark = "; then "
+
 // OutcomeOf returns where r stands.
 func OutcomeOf(r *core.Run) Outcome {
 	step, message := r.Failure()
-	return Outcome{State: r.State(), Step: step, Message: message}
+	if r.Ended() && r.State() != core.Succeeded {
+		if trouble := r.UndoTrouble(); trouble != "" {
+			message += UndoTroubleMark + trouble
+		}
+	}
+	return Outcome{r.State(), step, message, r.FailureCode()}
 }
 
 // An Event is a fact from the journal with what its reader needs of the state.

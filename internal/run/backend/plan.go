@@ -69,3 +69,33 @@ func (c *Config) Missing(p *journal.Plan, offered bool) error {
 	}
 	return fmt.Errorf("%w: %q is written in Go, and only a program that registers it can run it", ErrMismatch, p.Workflow)
 }
+
+// FitAny returns a definition for the runs of a plan, with the code of the first
+// candidate that differs from it only by the hooks that it has gained since, or nil.
+func FitAny(p *journal.Plan, candidates []*Definition) *Definition {
+	for _, d := range candidates {
+		if fitted := d.fit(p); fitted != nil {
+			return fitted
+		}
+	}
+	return nil
+}
+
+func (d *Definition) fit(p *journal.Plan) *Definition {
+	if d == nil || d.Name != p.Workflow || d.Version != p.Version || d.Source != nil || d.outline || d.origin != nil {
+		return nil
+	}
+	graph, err := d.Graph()
+	old, damage := core.ParseShape(p.Shape)
+	if err != nil || damage != nil {
+		return nil
+	}
+	if graph = graph.WithHooksOf(old); graph == nil {
+		return nil
+	}
+	fitted := Outline(p, graph)
+	fitted.outline, fitted.origin = false, d
+	fitted.OnTimeout, fitted.MaxRuns, fitted.Strict = d.OnTimeout, d.MaxRuns, d.Strict
+	fitted.Accept, fitted.AcceptSignal = d.Accept, d.AcceptSignal
+	return fitted
+}

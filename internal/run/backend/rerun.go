@@ -66,6 +66,9 @@ func (e *Engine) planRerun(ctx context.Context, id string, how Rerun) (*reviser,
 	if state := run.Run.State(); !state.Finished() {
 		return nil, fault.Conflict.Errorf("it is %s; wait for its end or cancel it, and then retry", state)
 	}
+	if err := run.Run.CheckRetry(""); err != nil {
+		return nil, fault.Conflict.Mark(err)
+	}
 	r := newReviser(run, how.Fresh, new(findings))
 	r.asked = how.From
 	for _, step := range how.From {

@@ -38,6 +38,9 @@ func (how Retry) Check(s *Snapshot) error {
 	if top, _, isChild := strings.Cut(s.ID, core.ChildMark); isChild {
 		return fault.Invalid.Errorf("it is a child run; retry run %s, which takes it along", top)
 	}
+	if err := s.Run.CheckRetry(how.Skip); err != nil && s.Run.Ended() {
+		return fault.Conflict.Mark(err)
+	}
 	if how.Revision != nil {
 		if how.Revision.Seq != s.Run.Seq() {
 			return fault.Conflict.Mark(core.ErrMovedOn)

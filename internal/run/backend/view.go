@@ -46,7 +46,13 @@ type StepView[R Viewer] struct {
 }
 
 // Definition is [Env.Definition].
-func (v *StepView[R]) Definition() *Definition { return v.Run.View().Def }
+func (v *StepView[R]) Definition() *Definition {
+	def := v.Run.View().Def
+	if def != nil && def.origin != nil {
+		return def.origin
+	}
+	return def
+}
 
 // Header is [Env.Header].
 func (v *StepView[R]) Header() *journal.Header { return v.Run.View().Header }
@@ -55,12 +61,12 @@ func (v *StepView[R]) Header() *journal.Header { return v.Run.View().Header }
 func (v *StepView[R]) Input() []byte { return v.Run.View().State.Input() }
 
 // Memo is [Env.Memo].
-func (v *StepView[R]) Memo(build func([]byte) (any, error)) (any, error) {
+func (v *StepView[R]) Memo(self Env, build func(Env) (any, error)) (any, error) {
 	run := v.Run.View()
 	if value := run.Memo.Load(); value != nil {
 		return value, nil
 	}
-	value, err := build(run.State.Input())
+	value, err := build(self)
 	if err == nil {
 		run.Memo.Store(value)
 	}
@@ -164,6 +170,9 @@ func NodeIn(def *Definition, s *core.Step) *core.Node {
 	parent := s.Parent()
 	if parent == nil {
 		return def.Root
+	}
+	if !s.InGraph() {
+		return s.Node
 	}
 	place := s.Ref().Node
 	list := slices.IndexFunc(parent.Node.Lists, func(l *core.List) bool {

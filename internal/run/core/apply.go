@@ -16,14 +16,14 @@ type InputKind uint8
 const (
 	Signal InputKind = iota + 1 // Name; Data: the payload; Sent
 	Decide                      // Name: the step's full id; Data: an Answer; Sent
-	Cancel                      //
+	Cancel                      // Name: [Abandon], or none
 	Skip                        // Name: the step's full id
 
-	Start      // Data: the input; Nonce; Try
+	Start      // Data: the input; Nonce; Try; Inherited
 	Admit      // lets a started or retried run begin
-	Retry      // Fresh; Try; Revision; Name: a step to skip, if any
+	Retry      // Fresh; Try; Revision; Name: a step to skip, if any. For a run that has stalled, it only records that the shell tries again
 	Recover    // the run was replayed, and nothing is being done for it
-	Return     // Step; Data or Err: the outcome of Execute, Evaluate or StartChild
+	Return     // Step; Data or Err: the outcome of Execute, Evaluate or StartChild; Turn; Undo
 	Fire       // Step; Due
 	ChildWaits // Step
 	ChildRuns  // Step
@@ -32,6 +32,7 @@ const (
 	Warn       // Step; Name: the text
 	GiveUp     // Step; Name: the reason. It fails a replayed run, and comes before Recover
 	Idled      // Sent: when its last process was known to be alive, if later than its events tell. It comes first
+	Unwind     // takes a completed child run back
 )
 
 // An Input is something that happened to a run. Data is valid, compact JSON,
@@ -48,6 +49,8 @@ type Input struct {
 	Nonce uint64
 	Try   int // for a child run, the attempt of its parent's step
 	Fresh bool
+	Undo  UndoNews
+	Turn  *Turn
 
 	Revision  *Revision
 	Inherited []byte
@@ -65,18 +68,20 @@ const (
 	Stop                              // interrupt whichever of those is under way
 	SetTimer                          // replace the step's timer by one for Due; zero removes it
 	Finish                            // the run has ended
+	Hold                              // the step has stalled; what it was owed is to be done again later, by other code
 )
 
-var commandNames = [...]string{"", "execute", "evaluate", "start_child", "stop", "set_timer", "finish"}
+var commandNames = [...]string{"", "execute", "evaluate", "start_child", "stop", "set_timer", "finish", "hold"}
 
 func (k CommandKind) String() string { return commandNames[k] }
 
 // A Command is to be carried out once the events before it are durable.
 type Command struct {
-	Kind  CommandKind
-	Phase Phase
-	Step  *Step
-	Due   Time
+	Kind   CommandKind
+	Phase  Phase
+	Step   *Step
+	Due    Time
+	Reason string // of a Hold
 }
 
 // Effects gathers what follows from one or more inputs to one run.
@@ -106,7 +111,7 @@ func (r *Run) Apply(in *Input, fx *Effects) error {
 	if s == nil {
 		return fmt.Errorf("the run has no step %v", in.Step)
 	}
-	if r.State().Finished() && in.Kind != Retry && in.Kind != Recover && in.Kind != Fire {
+	if r.State().Finished() && in.Kind != Retry && in.Kind != Recover && in.Kind != Fire && in.Kind != Unwind {
 		return fmt.Errorf("%w: it is %s", ErrFinished, r.verdict)
 	}
 	before := r.now
@@ -127,7 +132,9 @@ func (r *Run) take(in *Input, s *Step, before Time) error {
 	case Decide:
 		return fault.Invalid.Mark(r.decide(in.Name, in.Data, cmp.Or(in.Sent, in.At)))
 	case Cancel:
-		r.cancel()
+		r.cancel(in.Name)
+	case Unwind:
+		return r.unwind()
 	case GiveUp:
 		r.giveUp(s, in.Name)
 	case Skip:
@@ -135,6 +142,9 @@ func (r *Run) take(in *Input, s *Step, before Time) error {
 	case Start:
 		r.emit(s, Event{Kind: RunStarted, Data: in.Data, N: int64(in.Nonce)}) // the same 64 bits
 		r.noteTry(in.Try)
+		if in.Inherited != nil {
+			r.emit(s, Event{Kind: RunForked, Data: in.Inherited})
+		}
 	case Admit:
 		if r.Queued() {
 			r.start(s)
@@ -149,7 +159,7 @@ func (r *Run) take(in *Input, s *Step, before Time) error {
 		if !s.owed {
 			return fmt.Errorf("step %q has nothing under way", s.ID())
 		}
-		r.returned(s, in.Data, in.Err)
+		r.returned(s, in)
 	case Fire:
 		if s.wake != 0 && s.wake == in.Due {
 			r.fire(s)
@@ -192,12 +202,16 @@ func (r *Run) queue(s *Step) { r.fx.todo = append(r.fx.todo, s) }
 // recover issues again what the last shell left undone.
 func (r *Run) recover() {
 	var stopping []*Step
+	issued := map[*Step]bool{} // by an input that came first
+	for _, c := range r.fx.Commands {
+		issued[c.Step] = issued[c.Step] || c.Kind <= StartChild
+	}
 	for s := range r.All() {
 		if s.wake != 0 {
 			r.command(SetTimer, s)
 		}
 		switch {
-		case !s.owed:
+		case !s.owed, issued[s]:
 		case s.phase == Stopping && s.Node.Kind == Child && s.more.wasWorking: // the child outlived the shell
 			r.command(StartChild, s)
 			r.command(Stop, s)
@@ -214,7 +228,7 @@ func (r *Run) recover() {
 		}
 	}
 	for _, s := range stopping {
-		r.returned(s, nil, errCutOff)
+		r.returned(s, &Input{Err: errCutOff})
 	}
 }
 

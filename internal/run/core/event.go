@@ -52,7 +52,7 @@ const (
 	StepStopping                        // Text: the error, if it timed out
 	StepRecovering                      // Text: the error
 	StepCompleted                       // Data: the output, unless the fold derives it
-	StepFailed                          // Text: the error
+	StepFailed                          // Text: the error; Data: its code; N: 1 if that of a call is permanent
 	StepSkipped                         // Text: the ignored error, if any
 	StepCancelled                       //
 	ChildSuspended                      // N: 1 if it is, 0 if it runs again
@@ -62,6 +62,17 @@ const (
 	StepWaived                          // it is to count as skipped, unless it completes first
 	RunIdled                            // Due: since when no process had worked on it
 	RunRevised                          // Data: a Revision; RunRetried follows
+	TurnBegan                           // a function goes on
+	TurnEnded                           // N: flags; Data: its result, or the code of its error; Text: that error
+	CallMade                            // Text: the call's id within its function; N: its Kind; Data: its CallRules
+	StepStalled                         // Text: the reason; none if it is tried again
+	StepUndoable                        // N: 1 if instead its child run has been undone
+	UndosPlanned                        // Data: an array of Call
+	UndosWaived                         //
+	RunUnwound                          // RunEnding follows
+	RunForked                           // Data: what it inherits
+	StepInherited                       // its end follows
+	SignalUntaken                       // Text: the warning; Data: the signal's name
 	eventKinds
 )
 
@@ -70,6 +81,8 @@ var eventNames = [eventKinds]string{
 	"emitted", "warning", "step_evaluating", "step_evaluated", "step_started", "step_resumed", "step_retrying",
 	"step_stopping", "step_recovering", "step_completed", "step_failed", "step_skipped", "step_cancelled",
 	"child_suspended", "scope_opened", "scope_stopping", "scope_closed", "step_waived", "run_idled", "run_revised",
+	"turn_began", "turn_ended", "call_made", "step_stalled", "step_undoable", "undos_planned", "undos_waived",
+	"run_unwound", "run_forked", "step_inherited", "signal_untaken",
 }
 
 func (k EventKind) String() string { return eventNames[k] }

@@ -12,6 +12,9 @@ func (s *Step) ID() string {
 	if sc == nil || sc.parent.scope == nil {
 		return s.Node.ID
 	}
+	if s.Node.call != nil {
+		return sc.parent.ID() + "." + s.Node.ID
+	}
 	id := sc.parent.ID() + "." + sc.name()
 	if s.Node.ID == "" {
 		return id
@@ -91,6 +94,9 @@ func (r *Run) Find(id string) *Step {
 // find returns the step whose id, counted from this scope, is id.
 func (sc *Scope) find(id string) *Step {
 	head, rest, nested := strings.Cut(id, ".")
+	if sc.list.lenient { // an undo has a full id
+		head, nested = id, false
+	}
 	n := sc.list.byID[head]
 	if n == nil {
 		return nil
@@ -101,6 +107,9 @@ func (sc *Scope) find(id string) *Step {
 	}
 	if s.more == nil || len(s.more.scopes) == 0 {
 		return nil
+	}
+	if n.Kind == Func {
+		return s.findCall(rest)
 	}
 	if n.Kind == Branch { // its name may hold dots
 		inner := s.more.scopes[0]

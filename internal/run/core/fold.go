@@ -3,7 +3,12 @@ package core
 // fold is the only way in which a run's state changes.
 func (r *Run) fold(e *Event, s *Step) {
 	r.seq++
+	if p := r.top.past; p != nil && p.stalled == s && e.Kind >= StepEvaluating && e.Kind != RunIdled {
+		p.stalled, p.stall = nil, ""
+	}
 	switch {
+	case e.Kind >= TurnBegan:
+		r.foldLater(e, s)
 	case e.Kind == RunIdled:
 		r.foldIdle(e)
 	case e.Kind == RunRevised:
@@ -20,8 +25,55 @@ func (r *Run) fold(e *Event, s *Step) {
 		if s.scope != nil {
 			s.scope.tally(s, was)
 		}
+		if s.phase >= Completed {
+			r.foldOrder(s)
+		}
 	default:
 		r.foldRun(e)
+	}
+}
+
+// foldLater folds the kinds from TurnBegan on.
+func (r *Run) foldLater(e *Event, s *Step) {
+	switch e.Kind {
+	case TurnBegan, TurnEnded:
+		r.foldTurn(e, s)
+	case CallMade:
+		r.foldCall(e, s)
+	case StepStalled:
+		p := r.root.remember()
+		p.stalled, p.stall = s, e.Text
+	case StepUndoable:
+		r.foldUndoNews(e, s)
+	case UndosPlanned:
+		r.foldUndos(e)
+	case UndosWaived:
+		p := s.remember()
+		p.abandoned, p.undosKnown = true, true
+	case RunUnwound:
+		s.remember().unwound = true
+		s.output, s.ended = nil, 0
+	case RunForked:
+		r.foldFork(e)
+	case StepInherited:
+		p := s.remember()
+		p.bequest = r.bequestFor(s)
+		p.handled = p.bequest.Phase == Failed
+	case SignalUntaken:
+		box := r.mailboxes.find(decodeCode(e.Data))
+		box.warned++
+	}
+}
+
+// foldOrder gives a step that has just ended its place among the ends of the run.
+func (r *Run) foldOrder(s *Step) {
+	r.ends++
+	s.order = r.ends
+	if b := s.recall().bequest; b != nil {
+		s.order = b.order
+	}
+	if s.IsCall() && s.phase != Cancelled && s.Node.Kind != Patch {
+		s.Parent().function().latest = r.ends
 	}
 }
 
@@ -44,7 +96,7 @@ func (sc *Scope) tally(s *Step, was Phase) {
 	switch {
 	case s.phase.active():
 		sc.active++
-	case s.phase.done():
+	case s.phase.done(), s.phase == Failed && sc.list.lenient:
 		sc.left--
 		for _, i := range s.Node.dependants {
 			sc.steps[i].waiting--
@@ -79,6 +131,9 @@ func (r *Run) foldRun(e *Event) {
 		r.verdict = Active
 		r.ended = false
 		r.hooked = false
+		if p := r.top.past; p != nil {
+			p.undosKnown, p.abandoned = false, false
+		}
 		r.failedStep = ""
 		r.top.err = ""
 		root.output = nil
@@ -136,6 +191,10 @@ func (r *Run) foldStep(e *Event, s *Step) {
 		s.end(Completed, e)
 	case StepFailed:
 		s.end(Failed, e)
+		if e.Text != "" {
+			p := s.remember()
+			p.code, p.permanent = decodeCode(e.Data), e.N == 1
+		}
 	case StepSkipped:
 		s.end(Skipped, e)
 	case StepCancelled:
@@ -166,7 +225,7 @@ func (s *Step) foldValue(value []byte) {
 func (r *Run) foldStart(e *Event, s *Step) {
 	kind := s.Node.Kind
 	s.attempts++
-	s.phase, s.wake, s.owed = Running, e.Due, kind == Task || kind == Child
+	s.phase, s.wake, s.owed = Running, e.Due, kind == Task || kind == Child || kind == Func
 	if s.started == 0 {
 		s.started = e.At
 	}
@@ -180,6 +239,12 @@ func (r *Run) foldStart(e *Event, s *Step) {
 		if d.decisive != nil && d.decisive.phase != Completed {
 			d.decisive = nil
 		}
+	case kind == Func:
+		p, began := s.remember(), r.ends
+		if p.function != nil {
+			began = p.function.began
+		}
+		p.function = &function{began: began, horizon: r.ends}
 	case kind == Await:
 		box := r.mailboxes.open(s.SignalName())
 		s.phase = Waiting
@@ -197,7 +262,15 @@ func (r *Run) foldOutput(e *Event, s *Step) {
 		s.output = s.fallback().Output()
 		return
 	}
+	p := s.recall()
+	if p.bequest != nil {
+		s.output = p.bequest.Output
+		return
+	}
 	s.output = e.Data
+	if p.function != nil {
+		s.output = p.function.result
+	}
 	if s.more != nil {
 		s.more.err = ""
 	}
@@ -248,7 +321,7 @@ func (r *Run) foldScope(e *Event, s *Step) {
 		}
 		racing := s.Node.Kind == Race
 		undecided := d.decisive == nil || racing && d.decisive.phase != Completed
-		if undecided && (sc.phase == Failed || racing && sc.phase == Completed) {
+		if undecided && s.Node.Kind != Func && (sc.phase == Failed || racing && sc.phase == Completed) {
 			d.decisive = sc
 		}
 	}
@@ -263,15 +336,19 @@ func (r *Run) newScope(s *Step, place int) *Scope {
 	if len(r.scopes) > 0 {
 		sc = new(Scope)
 	}
+	r.addScope(sc, s, list, make([]Step, len(list.Nodes)), place)
+	return sc
+}
+
+func (r *Run) addScope(sc *Scope, s *Step, list *List, steps []Step, place int) {
 	r.scopes = append(r.scopes, sc)
 	s.more.scopes = append(s.more.scopes, sc)
-	*sc = Scope{parent: s, list: list, steps: make([]Step, len(list.Nodes))}
+	*sc = Scope{parent: s, list: list, steps: steps}
 	sc.id = int32(len(r.scopes)) // 2^31 scopes do not fit in memory
 	sc.place = int32(place)
 	for i, n := range list.Nodes {
 		sc.steps[i].Node, sc.steps[i].scope = n, sc
 	}
-	return sc
 }
 
 // open readies the steps that have not got through, all of them at first.

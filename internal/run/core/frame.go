@@ -2,6 +2,7 @@ package core
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -156,8 +157,21 @@ func SameEvents(a, b []byte) bool {
 func (r *Run) fits(e *Event, s *Step) bool {
 	kind := s.Node.Kind
 	switch e.Kind {
-	case RunStarted, RunEnded, RunRetried, RunIdled:
+	case RunStarted, RunEnded, RunRetried, RunIdled, UndosWaived, RunUnwound:
 		return kind == Root
+	case TurnBegan, TurnEnded:
+		return s.recall().function != nil
+	case CallMade:
+		return s.recall().function != nil && s.fitsCall(e)
+	case UndosPlanned:
+		_, ok := decodeUndos(e.Data)
+		return kind == Root && ok && len(r.top.scopes) > 0
+	case RunForked:
+		return kind == Root && json.Unmarshal(e.Data, new(legacy)) == nil
+	case StepInherited:
+		return r.bequestFor(s) != nil
+	case SignalUntaken:
+		return r.mailboxes.find(decodeCode(e.Data)) != nil
 	case RunRevised:
 		return kind == Root && r.fitsRevision(e.Data)
 	case RunEnding:
@@ -167,7 +181,7 @@ func (r *Run) fits(e *Event, s *Step) bool {
 	case StepRecovering:
 		return s.Node.fallback != nil
 	case StepCompleted:
-		return kind != Root && (kind != Await || s.phase == Recovering || r.hasSignal(s.SignalName()))
+		return kind != Root && (kind != Await || s.phase == Recovering || s.Inherited() || r.hasSignal(s.SignalName()))
 	case StepFailed, StepSkipped, StepCancelled, StepWaived:
 		return kind != Root
 	case ScopeOpened:

@@ -25,10 +25,13 @@ const (
 	Decision             // waits for an answer to the Question it evaluates
 	Child                // starts another run and waits for its end
 	Root                 // the run itself
+	Func                 // runs a function in turns, and the calls that it makes
+	Patch                // a call that only records that the function has taken a new path
 )
 
 var kindNames = [...]string{
 	"task", "branch", "for_each", "while", "until", "parallel", "race", "sleep", "await", "decision", "child", "run",
+	"function", "patch",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -59,13 +62,15 @@ type Node struct {
 	MaxIter     int           `json:"-"` // 0 means no limit
 	StopAtMax   bool          `json:"-"` // reaching MaxIter ends the loop with a warning, not a failure
 	Group       string        `json:"-"` // names the limits that the shell puts a Task under
+	Undoes      bool          `json:"-"` // the shell has code that takes it back; for the root, any step
 	Code        any           `json:"-"` // the shell's functions for this node
 
 	index      int32
 	deps       []int32 // sorted
 	dependants []int32
 	fallback   *Node
-	covers     []int32 // the siblings for which this node is the fallback
+	covers     []int32    // the siblings for which this node is the fallback
+	call       *CallRules // set unless the node is in a graph
 	below      atomic.Pointer[[]uint64]
 }
 
@@ -76,7 +81,8 @@ type List struct {
 	InOrder bool    `json:"in_order,omitempty"`
 	Nodes   []*Node `json:"nodes,omitempty"`
 
-	byID map[string]*Node
+	byID    map[string]*Node
+	lenient bool // a step that fails does not stop the others
 }
 
 // The lists of the root node.
@@ -84,6 +90,7 @@ const (
 	MainList = iota
 	OnCompleteList
 	OnErrorList
+	firstUndoList // those from here on are not in the graph
 )
 
 // Expiry is what becomes of a run whose time is up.
@@ -100,6 +107,8 @@ const (
 type Graph struct {
 	Root      *Node
 	OnTimeout Expiry
+	// Quiet leaves out the warnings that the first release did not give, for a shell that must decide as that did.
+	Quiet bool
 }
 
 // precedes reports whether n is always done before its sibling m starts.

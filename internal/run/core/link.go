@@ -78,7 +78,7 @@ func (n *Node) link() error {
 
 func (n *Node) check() error {
 	switch {
-	case n.Kind > Root, slices.Contains(n.Lists, nil), !n.Kind.nests() && len(n.Lists) > 0,
+	case n.Kind > Func, slices.Contains(n.Lists, nil), !n.Kind.nests() && len(n.Lists) > 0,
 		n.Kind.loops() && len(n.Lists) != 1:
 		return errors.New("its kind does not fit its nested steps")
 	case n.Kind == Race && len(n.Lists) == 0:

@@ -5,6 +5,7 @@ type mailbox struct {
 	name     string
 	payloads [][]byte
 	waiters  []*Step // may hold steps that have stopped waiting
+	warned   int     // how many of the payloads a warning has told of
 }
 
 // mailboxes keeps the first out of the map, which would outweigh a small run.

@@ -5,7 +5,9 @@ package core
 // since no task was cut off.
 func (r *Run) Owed() (commands []Command) {
 	for s := range r.All() {
-		add := func(kind CommandKind) { commands = append(commands, Command{kind, s.phase, s, s.wake}) }
+		add := func(kind CommandKind) {
+			commands = append(commands, Command{Kind: kind, Phase: s.phase, Step: s, Due: s.wake})
+		}
 		if s.wake != 0 {
 			add(SetTimer)
 		}

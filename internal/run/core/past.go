@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// past is what only a step that has failed, lain idle or been run again has need of.
+// past is what few steps have need of, such as one that has failed, lain idle or been run again.
 type past struct {
 	errors      []PastError
 	idle        Time
@@ -13,7 +13,20 @@ type past struct {
 	interrupted bool
 	edited      bool // its guard is to be asked again
 
+	function  *function
+	bequest   *bequest
+	code      string // of its error
+	permanent bool   // likewise
+	handled   bool   // the course of its function rests on its failure
+	undoable  bool   // for the root: any step is
+	undone    bool   // its child run is
+
 	// These are the root's.
+	undosKnown, abandoned, unwound bool
+
+	stalled   *Step
+	stall     string
+	legacy    map[string]*bequest
 	revisions int
 	updated   *Revision // the last that brought a workflow
 	children  map[string]*Revision
@@ -55,6 +68,14 @@ func (s *Step) noteError(e PastError) {
 		p.errors = slices.Delete(p.errors, 1, 2)
 	}
 	p.errors = append(p.errors, e)
+}
+
+// lastError returns the step's latest error, even if it has been started again since.
+func (s *Step) lastError() string {
+	if all := s.recall().errors; len(all) > 0 {
+		return all[len(all)-1].Message
+	}
+	return ""
 }
 
 // EarlierErrors returns the errors before the one that the step or the run has now, oldest first.

@@ -52,6 +52,9 @@ func (s *Step) Round() (round int) {
 
 // ChildName follows the run's id and [ChildMark] in the id of the step's child run. Each round has its own child.
 func (s *Step) ChildName() string {
+	if s.IsUndo() {
+		return s.Node.call.Of
+	}
 	if round := s.Round(); round > 0 {
 		return s.ID() + "@" + strconv.Itoa(round+1)
 	}
@@ -75,11 +78,11 @@ func (s *Step) IsHook() bool {
 func (s *Step) Within(yield func(*Step) bool) { s.walk(yield) }
 
 // Restart returns the step that must begin anew for s to: s itself, or the
-// outermost race or loop around it whose further course rests on it.
+// outermost race, loop or function around it whose further course rests on it.
 func (s *Step) Restart() *Step {
 	restart := s
 	for around := s.Parent(); around != nil; around = around.Parent() {
-		if kind := around.Node.Kind; kind == While || kind == Until || kind == Race {
+		if kind := around.Node.Kind; kind == While || kind == Until || kind == Race || kind == Func {
 			restart = around
 		}
 	}
@@ -92,7 +95,7 @@ func (r *Run) Repeatable(id string) (*Step, error) {
 	case s == nil:
 		return nil, fmt.Errorf("there is no step %q to run again; give its full id, as the run's status has it", id)
 	case s.IsHook():
-		return nil, fmt.Errorf("step %q is a hook, which runs again whenever the run ends; name one of the steps", id)
+		return nil, fmt.Errorf("step %q is a hook or an undo, which runs whenever the run ends; name one of the steps", id)
 	case s.Restart() != s:
 		return nil, fmt.Errorf("step %q is part of %q, whose course depends on it; name that step", id, s.Restart().ID())
 	default:

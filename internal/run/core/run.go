@@ -1,8 +1,11 @@
 package core
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
-// advanceRun takes the run through its steps, its outputs and a hook.
+// advanceRun takes the run through its steps, its outputs or its undos, and a hook.
 func (r *Run) advanceRun() {
 	root := &r.root
 	if r.ended || r.Queued() || root.owed || r.top.open > 0 {
@@ -17,7 +20,7 @@ func (r *Run) advanceRun() {
 		r.openScope(root, MainList)
 	case main.phase == Failed:
 		origin := main.cause.origin()
-		r.end(Broken, origin.Err(), []byte(origin.ID()))
+		r.end(Broken, origin.Err(), []byte(origin.blamed().ID()))
 	case root.Node.Dynamic:
 		r.evaluate(root, Preparing)
 	default:
@@ -61,6 +64,10 @@ func (r *Run) conclude() {
 	if r.verdict == Succeeded {
 		hook = OnCompleteList
 	}
+	if r.undosAreDue() {
+		r.evaluate(root, Testing)
+		return
+	}
 	if !r.hooked && (r.verdict == Succeeded || r.verdict == Broken) && len(root.Node.Lists[hook].Nodes) > 0 {
 		r.openScope(root, hook)
 		return
@@ -69,14 +76,24 @@ func (r *Run) conclude() {
 		origin := sc.cause.origin()
 		r.emit(origin, Event{Kind: Warned, Text: fmt.Sprintf("hook %q failed: %s", origin.ID(), origin.Err())})
 	}
+	if trouble := r.UndoTrouble(); trouble != "" {
+		r.emit(root, Event{Kind: Warned, Text: trouble})
+	}
+	if r.verdict == Succeeded {
+		r.warnOfLeftSignals()
+	}
 	r.emit(root, Event{Kind: RunEnded})
 	r.command(Finish, root)
 }
 
-func (r *Run) cancel() {
-	switch r.verdict {
-	case Active, Suspended:
+func (r *Run) cancel(name string) {
+	if name == Abandon {
+		r.abandon()
+	}
+	switch {
+	case r.verdict == Active, r.verdict == Suspended:
 		r.end(Aborted, "cancelled", nil)
+	case name != Abandon && r.undoing(): // a second cancellation must not cut short what the first has begun
 	default: // the outcome stands, and only a hook is left to stop
 		r.stopScopes(&r.root)
 	}
@@ -86,6 +103,14 @@ func (r *Run) cancel() {
 func (r *Run) giveUp(s *Step, reason string) {
 	if r.verdict == Active {
 		r.end(Broken, reason, []byte(s.ID()))
+		return
+	}
+	if s.IsUndo() { // the others still run
+		r.settle(s, Event{Kind: StepFailed, Text: reason})
+		return
+	}
+	if s.scope == nil && s.phase == Testing {
+		r.undosReturned(nil, errors.New(reason))
 		return
 	}
 	r.emit(s, Event{Kind: Warned, Text: reason}) // the outcome stands, and only a hook is left to stop
@@ -98,6 +123,13 @@ func (r *Run) expire() {
 }
 
 func (r *Run) retry(in *Input) error {
+	if stalled := r.root.recall().stalled; r.Stalled() != "" && !r.ended {
+		r.emit(stalled, Event{Kind: StepStalled})
+		return nil
+	}
+	if err := r.CheckRetry(in.Name); err != nil {
+		return err
+	}
 	if in.Revision != nil {
 		if err := r.revise(in.Revision); err != nil {
 			return err

@@ -119,7 +119,7 @@ func (r *Run) overLimit(s *Step, iterations int) bool {
 	if s.limited(iterations) == iterations || s.Node.StopAtMax || s.more.open > 0 {
 		return false
 	}
-	r.fail(s, fmt.Sprintf("the loop needs more than its limit of %d iterations; raise max_iter", s.Node.MaxIter))
+	r.fail(s, fmt.Errorf("the loop needs more than its limit of %d iterations; raise max_iter", s.Node.MaxIter))
 	return true
 }
 

@@ -9,6 +9,8 @@ func (r *Run) Skippable(id string) (*Step, error) {
 		return nil, fmt.Errorf("there is no step %q to skip; give its full id, as the run's status has it", id)
 	case s.phase.done():
 		return nil, fmt.Errorf("step %q is %s already", id, s.phase)
+	case s.recall().handled, s.phase == Failed && s.IsCall() && s.Parent().phase.active():
+		return nil, fmt.Errorf("call %q has failed, and its function has gone on from there", id)
 	case s.phase == Recovering:
 		return nil, fmt.Errorf("step %q has failed and its fallback is running; skip that one", id)
 	default:
@@ -23,6 +25,11 @@ func (r *Run) skip(id string) error {
 	if err != nil {
 		return err
 	}
+	r.waive(s)
+	return nil
+}
+
+func (r *Run) waive(s *Step) {
 	r.emit(s, Event{Kind: StepWaived})
 	switch {
 	case !s.phase.active(), s.phase == Stopping:
@@ -31,7 +38,6 @@ func (r *Run) skip(id string) error {
 	default:
 		r.settle(s, Event{Kind: StepSkipped})
 	}
-	return nil
 }
 
 func (s *Step) waived() bool { return s.more != nil && s.more.waived }

@@ -71,6 +71,7 @@ type Run struct {
 
 	working, sleeping, asking int32 // steps, by what they wait for
 	parentTry, fresh          int32
+	ends                      uint32 // of steps, so far
 	lastFresh                 bool
 	verdict                   State // once it is ending
 	hooked, ended             bool
@@ -107,6 +108,7 @@ type Step struct {
 	started, ended Time
 	waiting        int32 // dependencies that are not done
 	attempts       int32
+	order          uint32 // of its last end among those of the run
 	phase          Phase
 	owed           bool // the shell owes an input for it
 }
@@ -226,6 +228,9 @@ func (s *Step) Err() string {
 
 // Argument returns what the shell evaluated for the step, such as a Question.
 func (s *Step) Argument() []byte {
+	if s.Node.call != nil {
+		return s.Node.call.Question
+	}
 	if s.more == nil {
 		return nil
 	}
@@ -264,6 +269,8 @@ func (s *Step) scopeAt(place int) *Scope {
 func (s *Step) canOpen(place int64) bool {
 	d, kind := s.detail(), s.Node.Kind
 	switch {
+	case kind == Func:
+		return place >= 0 && place < int64(len(d.scopes))
 	case place < 0, !kind.loops() && place >= int64(len(s.Node.Lists)), kind == ForEach && place >= int64(len(d.items)):
 		return false
 	case kind == Root:

@@ -3,6 +3,8 @@ package core
 import (
 	"errors"
 	"slices"
+
+	"github.com/millrace/millrace/policy"
 )
 
 // visit does whatever is due for s. It is harmless when nothing is.
@@ -12,6 +14,8 @@ func (r *Run) visit(s *Step) {
 		r.advanceRun()
 	case s.phase == Pending:
 		r.consider(s)
+	case s.phase == Running && s.Node.Kind == Func:
+		r.advanceFunction(s)
 	case s.phase == Running && s.Node.Kind.nests():
 		r.advance(s)
 	case s.phase == Stopping && !s.owed && s.more.open == 0:
@@ -29,6 +33,10 @@ func (r *Run) consider(s *Step) {
 	}
 	if s.waived() {
 		r.settle(s, Event{Kind: StepSkipped})
+		return
+	}
+	if b := r.bequestFor(s); b != nil {
+		r.inherit(s, b)
 		return
 	}
 	covers := s.Node.covers
@@ -65,7 +73,7 @@ func (r *Run) start(s *Step) {
 		e.Due = r.now.add(n.Timeout)
 	}
 	if n.Kind == Sleep {
-		if end := r.now.add(s.duration()); e.Due == 0 || end <= e.Due {
+		if end := s.sleepEnd(r.now); e.Due == 0 || end <= e.Due {
 			e.Due = end
 		} else {
 			e.N = 1
@@ -77,6 +85,10 @@ func (r *Run) start(s *Step) {
 		r.command(Execute, s)
 	case n.Kind == Child:
 		r.command(StartChild, s)
+	case n.Kind == Func:
+		r.startFunction(s)
+	case n.Kind == Patch:
+		r.settle(s, Event{Kind: StepCompleted})
 	case n.Kind == Await && r.hasSignal(s.SignalName()):
 		r.settle(s, Event{Kind: StepCompleted})
 	case n.Kind.nests():
@@ -84,8 +96,19 @@ func (r *Run) start(s *Step) {
 	}
 }
 
-func (r *Run) returned(s *Step, data []byte, err error) {
+func (r *Run) returned(s *Step, in *Input) {
+	data, err := in.Data, in.Err
+	if err != nil && r.stall(s, err) {
+		return
+	}
+	if s.Node.Kind == Func && (s.phase == Running || s.phase == Stopping && s.more.wasWorking) {
+		r.turnEnded(s, in)
+		return
+	}
+	r.noteUndoNews(s, in.Undo)
 	switch kind := s.Node.Kind; {
+	case kind == Root && s.phase == Testing:
+		r.undosReturned(data, err)
 	case kind == Root:
 		r.outputsReturned(data, err)
 	case s.phase == Stopping && err == nil && s.more.wasWorking:
@@ -108,7 +131,7 @@ func (r *Run) evaluated(s *Step, value []byte, err error) {
 		err = checkArgument(s.Node.Kind, value)
 	}
 	if err != nil {
-		r.fail(s, Describe(err))
+		r.fail(s, err)
 		return
 	}
 	r.emit(s, Event{Kind: StepEvaluated, Data: value})
@@ -146,15 +169,15 @@ func (r *Run) attemptFailed(s *Step, err error) {
 	seed := r.nonce ^ uint64(ref.Scope)<<32 ^ uint64(ref.Node) // any bits will do
 	delay, again := s.Node.Retry.Next(int(s.detail().failures)+1, err, seed)
 	if !again {
-		r.fail(s, Describe(err))
+		r.fail(s, err)
 		return
 	}
 	r.emit(s, Event{Kind: StepRetrying, Text: Describe(err), Due: r.now.add(delay)})
 }
 
 // fail applies the step's policy for a failure that is final.
-func (r *Run) fail(s *Step, message string) {
-	switch {
+func (r *Run) fail(s *Step, err error) {
+	switch message := Describe(err); {
 	case s.Node.Optional:
 		r.settle(s, Event{Kind: StepSkipped, Text: message})
 	case s.Node.fallback != nil:
@@ -162,8 +185,12 @@ func (r *Run) fail(s *Step, message string) {
 		r.queue(s.fallback())
 		r.queue(s) // it may have run already, for another step
 	default:
-		r.settle(s, Event{Kind: StepFailed, Text: message})
+		r.settle(s, failedEvent(s, err))
 	}
+}
+
+func failedEvent(s *Step, err error) Event {
+	return Event{Kind: StepFailed, Text: Describe(err), Data: encodeCode(err), N: number(s.IsCall() && policy.IsPermanent(err))}
 }
 
 // settle ends a step and passes the news on.
@@ -171,6 +198,9 @@ func (r *Run) settle(s *Step, e Event) {
 	sc, n := s.scope, s.Node
 	wasRunning := sc.phase == Running
 	r.emit(s, e)
+	if n.Undoes && s.phase == Completed && !r.HasUndos() {
+		r.emit(&r.root, Event{Kind: StepUndoable})
+	}
 	for _, i := range n.dependants {
 		if next := &sc.steps[i]; next.waiting == 0 {
 			r.queue(next)

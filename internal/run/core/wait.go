@@ -96,6 +96,13 @@ func (s *Step) SignalName() string {
 	return s.Node.Signal
 }
 
+func (s *Step) sleepEnd(now Time) Time {
+	if rules := s.Node.call; rules != nil && rules.Until != 0 {
+		return max(rules.Until, now)
+	}
+	return now.add(s.duration())
+}
+
 func (s *Step) duration() time.Duration {
 	if argument := s.Argument(); argument != nil {
 		ns, _ := strconv.ParseInt(string(argument), 10, 64) // likewise
@@ -103,6 +110,9 @@ func (s *Step) duration() time.Duration {
 	}
 	return s.Node.Duration
 }
+
+// CheckQuestion says what is wrong with an encoded [Question].
+func CheckQuestion(question []byte) error { return checkArgument(Decision, question) }
 
 func checkArgument(kind Kind, value []byte) error {
 	value = sealed.Shown(value)
@@ -134,12 +144,14 @@ func checkArgument(kind Kind, value []byte) error {
 // signal hands the payload to the step that has waited longest, or keeps it.
 func (r *Run) signal(name string, payload []byte, sent Time) {
 	r.emit(&r.root, Event{Kind: SignalReceived, Text: name, Data: payload})
-	for _, s := range r.mailboxes.find(name).waiters {
+	box := r.mailboxes.find(name)
+	for _, s := range box.waiters {
 		if s.phase == Waiting && (s.wake == 0 || sent <= s.wake) && s.SignalName() == name {
 			r.settle(s, Event{Kind: StepCompleted})
 			return
 		}
 	}
+	r.warnIfUntaken(box)
 }
 
 func (r *Run) decide(id string, answer []byte, sent Time) error {

@@ -40,7 +40,7 @@ func (inv *invocation) attachChild(child *run, err error) {
 		return
 	}
 	if err != nil {
-		inv.finish(nil, err)
+		inv.fail(err)
 		return
 	}
 	inv.extras().child = child
@@ -50,21 +50,30 @@ func (inv *invocation) attachChild(child *run, err error) {
 }
 
 func (inv *invocation) findChild() (*run, error) {
-	r, code := inv.Run, backend.CodeOf(inv.StepState.Node)
+	r := inv.Run
 	e, id := r.engine, inv.ChildID()
-	for {
-		inv.Run.mu.Lock()
-		stopped := inv.extras().stopped
-		times, fresh := r.state.Fresh()
-		revision := r.state.ChildRevision(inv.StepState)
-		inv.Run.mu.Unlock()
-		retry := func(c *core.Run) (core.Input, bool) {
-			return backend.ChildRetry(c, int(inv.attempt), times, fresh, revision)
+	code, err := e.config.ChildCode(inv, r.View(), inv.StepState)
+	if stall, ok := errors.AsType[*core.Stall](err); ok {
+		r.mu.Lock()
+		abandoned := r.state.CancelName() != ""
+		r.mu.Unlock()
+		if !abandoned {
+			return nil, interruption{backend.Mismatch(stall.Reason)}
 		}
-		child, err := e.adopt(&e.life, id, adoption{offer: code.Workflow, parent: inv, cancel: stopped, retry: retry})
+		code = new(backend.Code) // to abandon a child takes none
+	} else if err != nil {
+		return nil, err
+	}
+	for {
+		r.mu.Lock()
+		inv.extras().result = code.Result
+		a := adoption{offer: code.Workflow, parent: inv, cancel: inv.more.stopped, cancelAs: r.state.CancelName()}
+		a.retry = backend.AttemptOf(&r.state, inv.StepState).Retry
+		r.mu.Unlock()
+		child, err := e.adopt(&e.life, id, a)
 		if errors.Is(err, journal.ErrNotFound) {
 			var start backend.Start
-			start, err = inv.describeChild(id)
+			start, err = inv.describeChild(code, id)
 			if err != nil {
 				return nil, err
 			}
@@ -84,8 +93,8 @@ func (inv *invocation) findChild() (*run, error) {
 }
 
 // describeChild asks the step what to start. Its errors are the step's own.
-func (inv *invocation) describeChild(id string) (backend.Start, error) {
-	start, err := backend.DescribeChild(inv, inv.StepState.Node, id)
+func (inv *invocation) describeChild(code *backend.Code, id string) (backend.Start, error) {
+	start, err := backend.DescribeChild(inv, code, id)
 	inv.Run.mu.Lock()
 	defer inv.Run.mu.Unlock()
 	if err == nil {
@@ -108,7 +117,7 @@ func (inv *invocation) withChild(f func(*run)) {
 func (inv *invocation) cancelChild() {
 	inv.withChild(func(child *run) {
 		if inv.more.stopped {
-			child.tryApply(core.Input{Kind: core.Cancel})
+			child.tryApply(core.Input{Kind: core.Cancel, Name: inv.Run.state.CancelName()})
 			child.flush()
 		}
 	})
@@ -138,15 +147,15 @@ func (inv *invocation) syncWithChild(child *run) {
 	}
 	child.mu.Lock()
 	state, ended, abandoned := child.stored, child.ended, child.abandoned
-	var output []byte
+	var result backend.Result
 	var err error
 	if ended {
-		output, err = backend.ChildResult(child.id, &child.state, backend.CodeOf(inv.StepState.Node).Result)
+		result, err = backend.ChildResult(child.id, &child.state, inv.more.result)
 	}
 	child.mu.Unlock()
 	switch {
 	case ended:
-		inv.finish(output, err)
+		inv.finishAt(now(), result, err)
 	case abandoned != nil:
 		r.abandon(interruption{fmt.Errorf("child run %s: %w", child.id, causeOf(abandoned))})
 	case state == core.Suspended:

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
 )
@@ -11,6 +12,7 @@ import (
 // is stopped in the same transition never does.
 func (r *run) dispatch(commands []core.Command) {
 	var invocations queue
+	var stall string
 	for _, c := range commands {
 		switch c.Kind {
 		case core.Execute, core.Evaluate, core.StartChild:
@@ -21,7 +23,13 @@ func (r *run) dispatch(commands []core.Command) {
 			}
 		case core.SetTimer:
 			r.setTimer(c.Step, c.Due)
+		case core.Hold:
+			stall = c.Reason
 		}
+	}
+	if stall != "" { // only another program can go on
+		r.abandon(interruption{backend.Mismatch(stall)})
+		return
 	}
 	var ready queue
 	for invocations.head != nil {
@@ -36,6 +44,27 @@ func (r *run) dispatch(commands []core.Command) {
 	if r.state.Idle() {
 		r.spare = nil
 	}
+}
+
+// startCallsEarly starts the tasks that a function has just called, whose commands are the ones after
+// the first skip, without waiting for the commit. They rest only on what is durable, and after a crash the
+// function makes them again under the same ids. So the start and the end of a quick call share one commit.
+func (r *run) startCallsEarly(skip int) {
+	if r.engine.writer == nil || r.engine.closing.Load() {
+		return
+	}
+	var ready queue
+	t := r.next
+	left := t.Commands[:skip]
+	for _, c := range t.Commands[skip:] {
+		if c.Kind == core.Execute && c.Step.IsCall() {
+			ready.push(r.newInvocation(c))
+		} else {
+			left = append(left, c)
+		}
+	}
+	t.Commands = left
+	r.engine.workers.add(ready)
 }
 
 func (r *run) setTimer(s *core.Step, due core.Time) {

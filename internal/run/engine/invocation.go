@@ -37,6 +37,7 @@ type extras struct {
 	failure error // from Fail
 	logs    map[string]bool
 	child   *run
+	result  string // the step of the child whose output is the result
 	stopped bool
 
 	logWriter *steplog.Writer
@@ -120,7 +121,7 @@ func (inv *invocation) stop() {
 		inv.cancelChild()
 	} else if inv.taken.CompareAndSwap(false, true) {
 		inv.Run.busy--
-		inv.finish(nil, context.Canceled)
+		inv.fail(context.Canceled)
 	}
 }
 
@@ -136,7 +137,7 @@ func (inv *invocation) halt() {
 
 // execute runs the invocation on a worker, which is seeking again when it returns.
 func (inv *invocation) execute() {
-	var data []byte
+	var result backend.Result
 	var err error
 	returned := false
 	defer func() {
@@ -153,17 +154,17 @@ func (inv *invocation) execute() {
 		defer r.mu.Unlock()
 		inv.closeLogWriter()
 		r.invocationReturned()
-		inv.finishAt(at, data, err)
+		inv.finishAt(at, result, err)
 		r.flush()
 	}()
-	data, err = inv.call()
+	result, err = inv.call()
 	returned = true
 }
 
-func (inv *invocation) call() ([]byte, error) {
+func (inv *invocation) call() (backend.Result, error) {
 	if s := inv.Run.suspect; s != nil && s.turnLength > 0 {
 		if err := inv.awaitTurn(s); err != nil {
-			return nil, err
+			return backend.Result{}, err
 		}
 		defer inv.Run.engine.probation.release(s)
 	}
@@ -172,7 +173,7 @@ func (inv *invocation) call() ([]byte, error) {
 		ctx, cancel := context.WithTimeout(inv.Run.engine.values, node.Timeout)
 		inv.begin(&lifetime{ctx, cancel})
 	}
-	return backend.Call(inv, node, inv.phase)
+	return inv.Run.engine.config.Perform(inv, inv.Run.View(), inv.StepState, node, inv.phase)
 }
 
 // invocationReturned notes that an invocation's code has returned.
@@ -183,14 +184,14 @@ func (r *run) invocationReturned() {
 	}
 }
 
-func (inv *invocation) finish(data []byte, err error) { inv.finishAt(now(), data, err) }
+func (inv *invocation) fail(err error) { inv.finishAt(now(), backend.Result{}, err) }
 
 // finishAt gives the core the invocation's outcome.
-func (inv *invocation) finishAt(at core.Time, data []byte, err error) {
+func (inv *invocation) finishAt(at core.Time, result backend.Result, err error) {
 	r := inv.Run
 	inv.StepState.Work = nil
 	if inv.more != nil && inv.more.failure != nil {
-		data, err = nil, policy.Permanent(inv.more.failure)
+		result, err = backend.Result{}, policy.Permanent(inv.more.failure)
 	}
 	if !r.active() || err != nil && r.engine.closing.Load() { // it was cut off, and will run again
 		return
@@ -199,5 +200,11 @@ func (inv *invocation) finishAt(at core.Time, data []byte, err error) {
 		w := &r.transition().write
 		w.Settled = append(w.Settled, inv.StepState.ID())
 	}
-	r.tryApply(core.Input{Kind: core.Return, At: at, Step: inv.StepState.Ref(), Data: data, Err: err})
+	in := result.Return(inv.StepState, err)
+	in.At = at
+	earlier := len(r.transition().Commands)
+	r.tryApply(in)
+	if result.Turn != nil {
+		r.startCallsEarly(earlier)
+	}
 }

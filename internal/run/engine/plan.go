@@ -68,7 +68,7 @@ func (e *engine) definition(
 	var def *backend.Definition
 	if p.Source != nil {
 		def, err = p.load()
-	} else {
+	} else if def = backend.FitAny(p.Plan, append([]*backend.Definition{offer}, e.config.Workflows...)); def == nil {
 		err = e.config.Missing(p.Plan, offer != nil)
 	}
 	if err != nil && outline {

@@ -74,7 +74,10 @@ func (h *handle) post(ctx context.Context, in core.Input) error {
 		return err
 	}
 	if in.Kind == core.Cancel { // it needs no code, so it need not wait for an owner
-		if err := h.cancelHere(ctx, snapshot.Live); !errors.Is(err, journal.ErrOwned) {
+		if err := h.cancelHere(ctx, snapshot.Live, in.Name); !errors.Is(err, journal.ErrOwned) {
+			if errors.Is(err, backend.ErrMismatch) { // it is recorded, and the undos wait for their code
+				return nil
+			}
 			return err
 		}
 	}
@@ -90,11 +93,11 @@ func (h *handle) post(ctx context.Context, in core.Input) error {
 	return nil
 }
 
-func (h *handle) cancelHere(ctx context.Context, live bool) error {
+func (h *handle) cancelHere(ctx context.Context, live bool, name string) error {
 	if live && h.engine.lookup(h.id) == nil {
 		return journal.ErrOwned
 	}
-	r, err := h.engine.adopt(ctx, h.id, adoption{offer: h.def, cancel: true})
+	r, err := h.engine.adopt(ctx, h.id, adoption{offer: h.def, cancel: true, cancelAs: name})
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,8 @@ func inSQLite(t *testing.T) connector {
 type trial struct {
 	seed       uint64
 	connect    connector
-	witness    witness
+	witness    *witness
+	isSaga     bool // it is not retried, and its outputs are its state
 	workflow   *workflow.Workflow[int]
 	cancelling bool
 	ops        []int // of each life
@@ -51,8 +52,8 @@ type trial struct {
 
 func try(t *testing.T, seed uint64, journal func(*testing.T) connector, faults ...fault) (tr *trial, outputs string, err error) {
 	synctest.Test(t, func(t *testing.T) {
-		tr = &trial{seed: seed, connect: journal(t), witness: witness{finished: map[string]bool{}}}
-		g := generator{Rand: rand.New(rand.NewPCG(seed, 1)), witness: &tr.witness}
+		tr = &trial{seed: seed, connect: journal(t), witness: &witness{finished: map[string]bool{}}}
+		g := generator{Rand: rand.New(rand.NewPCG(seed, 1)), witness: tr.witness}
 		tr.workflow = (*workflow.Workflow[int])(backend.Seal(g.workflow(2)))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -121,6 +122,8 @@ func (tr *trial) drive(ctx context.Context, e *workflow.Engine) (string, error) 
 		var status *workflow.Status
 		switch status, err = run.Status(ctx); {
 		case err != nil:
+		case tr.isSaga && status.State.Finished():
+			return string(status.State), nil
 		case !resting:
 			return string(status.Outputs), nil
 		case round > 1000:

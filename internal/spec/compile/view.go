@@ -260,7 +260,7 @@ func (v *view) decodeOnce(data []byte) (result decodedValue, err error) {
 	if len(data) < worthKeeping {
 		result, err = v.loader.decode(data)
 	} else {
-		memo, _ := v.env.Memo(func([]byte) (any, error) { return new(decoded), nil })
+		memo, _ := v.env.Memo(v.env, func(backend.Env) (any, error) { return new(decoded), nil })
 		result, err = memo.(*decoded).get(data, v.loader.decode) //nolint:forcetypeassert // made on the line above
 	}
 	v.readSealed = v.readSealed || result.wasSealed

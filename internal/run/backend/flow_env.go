@@ -1,0 +1,59 @@
+package backend
+
+import (
+	"context"
+	"errors"
+
+	"github.com/millrace/millrace/internal/run/core"
+)
+
+var errInFunction = errors.New("the body of a durable function is replayed, so this belongs within one of its calls")
+
+// A flowEnv is the [Env] of a function's body, which outlives the invocations that advance it. It only reads.
+type flowEnv struct {
+	endedStep
+	flow *Flow
+}
+
+// Env returns the function's view of its run.
+func (f *Flow) Env() Env {
+	f.enter()
+	if f.context == nil {
+		view := StepView[*RunView]{Run: new(f.run), StepState: f.step}
+		f.context = &flowEnv{endedStep{lifetime: context.WithoutCancel(f.env), StepView: view}, f}
+	}
+	return f.context
+}
+
+func (e *flowEnv) Value(key any) any {
+	if key == (EnvKey{}) {
+		return e
+	}
+	return e.lifetime.Value(key)
+}
+
+func (e *flowEnv) Step() (string, int) {
+	e.Run.Mu.Lock()
+	defer e.Run.Mu.Unlock()
+	return e.endedStep.Step()
+}
+
+func (*flowEnv) Emit(string, []byte) error { return errInFunction }
+
+func (e *flowEnv) Warn(text string) error {
+	if !e.flow.running.Load() || e.flow.ending {
+		return ErrReturned
+	}
+	return e.flow.env.Warn(text)
+}
+
+// Mismatch is the error of a run that has stalled.
+func Mismatch(reason string) error { return mismatch{reason} }
+
+type mismatch struct{ reason string }
+
+func (m mismatch) Error() string { return m.reason }
+func (mismatch) Unwrap() error   { return ErrMismatch }
+
+var errNoCode = &core.Stall{Reason: "its undos need the program that has its code, which runs them when it next " +
+	"resumes the run; to end the run without them, use Run.Abandon or `millrace cancel --no-undo`"}

@@ -1,0 +1,172 @@
+package backend
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/policy"
+)
+
+// A Result is what a step's code, or its child run, has given besides an error.
+type Result struct {
+	Data []byte
+	Turn *core.Turn
+	Undo core.UndoNews
+}
+
+// Return is the input that tells the core of it.
+func (r Result) Return(s *core.Step, err error) core.Input {
+	return core.Input{Kind: core.Return, Step: s.Ref(), Data: r.Data, Err: err, Turn: r.Turn, Undo: r.Undo}
+}
+
+// A Replaceable names a step of a workflow, without the numbers of its loops.
+type Replaceable struct {
+	Workflow *Definition
+	Step     string
+}
+
+// Perform does what an Execute or an Evaluate asks of step s, whose node in run.Def is node.
+// For a Task with a timeout the deadline must be that of env.
+func (c *Config) Perform(env Env, run RunView, s *core.Step, node *core.Node, phase core.Phase) (Result, error) {
+	result, err := c.perform(env, run, s, node, phase)
+	if CodeOf(node).Undo != nil && phase == core.Running && err == nil {
+		result.Undo = core.Undoable
+	}
+	return result, err
+}
+
+func (c *Config) perform(env Env, run RunView, s *core.Step, node *core.Node, phase core.Phase) (Result, error) {
+	if c.Replaced != nil && phase == core.Running {
+		if f := c.Replaced[Replaceable{env.Definition(), OwnStepName(s.ID())}]; f != nil {
+			return call(env, node, f)
+		}
+	}
+	code := CodeOf(node)
+	switch {
+	case node.Kind == core.Root && phase == core.Testing:
+		return c.Functions.planUndos(env, run)
+	case phase == core.Guarding:
+		return call(env, node, code.Guard)
+	case phase == core.Preparing:
+		return call(env, node, code.Argument)
+	case phase == core.Testing:
+		return call(env, node, code.Test)
+	case code.Function != nil:
+		return c.Functions.turn(env, run, s, code)
+	case s.InGraph():
+		return call(env, node, code.Run)
+	}
+	code, release, err := c.Functions.codeOf(env, run, s)
+	defer c.Functions.release(release) // the function's deferred calls wait for this one
+	if err != nil {
+		return Result{}, err
+	}
+	return call(env, node, code.Run)
+}
+
+// ChildCode returns the code of a Child step.
+func (c *Config) ChildCode(env Env, run RunView, s *core.Step) (*Code, error) {
+	switch {
+	case run.Def == nil, run.Def.outline:
+		return &noCode, nil
+	case s.InGraph():
+		return CodeOf(NodeIn(run.Def, s)), nil
+	}
+	code, release, err := c.Functions.codeOf(env, run, s)
+	c.Functions.release(release)
+	return code, err
+}
+
+// turn lets a function go on.
+func (fs *Functions) turn(env Env, run RunView, s *core.Step, code *Code) (Result, error) {
+	k := fs.acquire(run, s)
+	defer fs.release(k)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.advance(env, run, s, code, allCalls)
+	result, err := k.flow.result(run, s)
+	return result, cmp.Or(err, policy.Permanent(CheckSize("the result", result.Data)))
+}
+
+func (k *kept) advance(env Env, run RunView, s *core.Step, code *Code, wanted int) {
+	if k.flow == nil || !k.flow.catchUp(run, s) {
+		k.flow.end()
+		k.flow = newFlow(code.Function)
+	}
+	run.Mu.Lock()
+	horizon := s.Horizon()
+	run.Mu.Unlock()
+	k.flow.advance(sight{env, run, s, horizon, wanted})
+}
+
+// codeOf returns the code of a call or an undo, and what the caller must release.
+func (fs *Functions) codeOf(env Env, run RunView, s *core.Step) (code *Code, k *kept, err error) {
+	k = fs.acquire(run, s.Parent())
+	found := false
+	defer func() {
+		if !found { // the function has called Goexit
+			fs.release(k)
+		}
+	}()
+	if s.IsUndo() {
+		code, err = k.undoCode(env, run, s)
+	} else {
+		code, err = k.callCode(env, run, s)
+	}
+	found = true
+	return code, k, err
+}
+
+func (k *kept) callCode(env Env, run RunView, call *core.Step) (*Code, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	function, place := call.Parent(), call.Place()
+	if k.flow != nil && k.flow.codes[place].id != call.Node.ID && k.flow.made > place {
+		k.flow.end()
+		k.flow = nil
+	}
+	if k.flow == nil || k.flow.made <= place {
+		k.advance(env, run, function, CodeOf(NodeIn(run.Def, function)), place)
+	}
+	switch made := k.flow.codes[place]; {
+	case made.id == call.Node.ID:
+		return made.code, nil
+	case isStall(k.flow.err):
+		return nil, k.flow.err
+	}
+	return nil, differs(call, "it waits there for an earlier call")
+}
+
+var errUndoGone = policy.Permanent(errors.New("the workflow's code no longer has this undo"))
+
+func (k *kept) undoCode(env Env, run RunView, undo *core.Step) (*Code, error) {
+	list, err := k.undoList(env, run)
+	if err != nil {
+		return nil, err
+	}
+	if code := list.codes[undo.ID()]; code != nil {
+		return code, nil
+	}
+	return nil, errUndoGone
+}
+
+func (k *kept) undoList(env Env, run RunView) (_ *undoList, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.undos == nil {
+		k.undos, err = findUndos(env, run)
+	}
+	return k.undos, err
+}
+
+func (fs *Functions) planUndos(env Env, run RunView) (Result, error) {
+	k := fs.acquire(run, run.State.Root())
+	defer fs.release(k)
+	list, err := k.undoList(env, run)
+	if err != nil {
+		return Result{}, err
+	}
+	data, err := list.next(run)
+	return Result{Data: data}, err
+}

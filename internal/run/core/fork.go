@@ -1,0 +1,163 @@
+package core
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A legacy is what a fork takes over from the run that it comes from. It is stored.
+type legacy struct {
+	Steps   []bequest                  `json:"steps"` // in the order of their ends
+	Context map[string]json.RawMessage `json:"context,omitempty"`
+}
+
+// A bequest is how a step ended. The fork's step with the same id and kind ends so too, without running.
+type bequest struct {
+	ID        string          `json:"id"`
+	Kind      Kind            `json:"kind,omitempty"`
+	Phase     Phase           `json:"phase"`
+	Output    json.RawMessage `json:"output,omitempty"`
+	Err       string          `json:"error,omitempty"`
+	Code      string          `json:"code,omitempty"`
+	Permanent bool            `json:"permanent,omitempty"`
+
+	order uint32
+}
+
+// Legacy returns the Inherited of a run of g that begins at the step with a full id.
+// It keeps the ends of the steps that, in the run's graph and in g, do not rest on that one.
+func (r *Run) Legacy(id string, g *Graph) ([]byte, error) {
+	from := r.Find(id)
+	if from == nil || !from.IsCall() {
+		var err error
+		if from, err = r.Repeatable(id); err != nil {
+			return nil, err
+		}
+	}
+	dropped := r.droppedBy(from, g)
+	var kept legacy
+	for i := range r.main.steps {
+		kept.Steps = r.main.steps[i].bequeath(kept.Steps, dropped)
+	}
+	slices.SortFunc(kept.Steps, func(a, b bequest) int { return cmp.Compare(a.order, b.order) })
+	if err := r.checkUndone(kept.Steps); err != nil {
+		return nil, err
+	}
+	for key, value := range r.context {
+		if kept.Context == nil {
+			kept.Context = map[string]json.RawMessage{}
+		}
+		kept.Context[key] = value
+	}
+	return json.Marshal(kept)
+}
+
+// droppedBy returns the steps that a fork runs anew as a whole (true), or in part (false).
+func (r *Run) droppedBy(from *Step, g *Graph) map[*Step]bool {
+	dropped := map[*Step]bool{}
+	for around := from.Parent(); around.scope != nil; around = around.Parent() {
+		dropped[around] = false
+	}
+	for _, s := range Affected([]*Step{from}) {
+		dropped[s] = true
+	}
+	for place := from.Place(); from.IsCall() && place < from.Parent().Calls(); place++ {
+		dropped[from.Parent().CallAt(place)] = true
+	}
+	stands := func(s *Step) bool {
+		_, again := dropped[s]
+		return s.phase.done() && !again
+	}
+	for changed := true; changed; {
+		changed = false
+		for i := range r.main.steps {
+			s := &r.main.steps[i]
+			if n := s.Counterpart(g); !dropped[s] && (n == nil || n.Kind != s.Node.Kind || s.Overtaken(g, stands)) {
+				dropped[s], changed = true, true
+			}
+		}
+	}
+	return dropped
+}
+
+func (s *Step) bequeath(kept []bequest, dropped map[*Step]bool) []bequest {
+	whole, inPart := dropped[s]
+	p := s.recall()
+	switch over := s.phase.done() || p.handled; {
+	case whole, s.Node.Kind == Patch:
+	case over && !inPart && (!s.Node.Kind.nests() || s.phase == Skipped || s.Err() != ""):
+		kept = append(kept, bequest{s.ID(), s.Node.Kind, s.phase, s.Output(), s.Err(), p.code, p.permanent, s.order})
+	case s.more != nil:
+		for _, sc := range s.more.scopes {
+			for i := range sc.steps {
+				kept = sc.steps[i].bequeath(kept, dropped)
+			}
+		}
+	}
+	return kept
+}
+
+// checkUndone refuses to keep the result of a step that has been taken back.
+func (r *Run) checkUndone(kept []bequest) error {
+	undone := map[string]bool{}
+	for _, undo := range r.Undos() {
+		if undo.attempts > 0 {
+			undone[undo.Node.call.Of] = true
+		}
+	}
+	for _, b := range kept {
+		top, _, _ := strings.Cut(b.ID, ".")
+		if undone[b.ID] || undone[top] {
+			return fmt.Errorf("step %q has been undone, so its result no longer holds; "+
+				"fork from that step, or start a new run", top)
+		}
+	}
+	return nil
+}
+
+// Inherited reports whether the step has ended as in the run that this one was forked from.
+func (s *Step) Inherited() bool { return s.recall().bequest != nil }
+
+// LastInherited returns the highest [Step.Order] that an inherited step can have.
+func (r *Run) LastInherited() int { return len(r.root.recall().legacy) }
+
+func (r *Run) bequestFor(s *Step) *bequest {
+	all := r.root.recall().legacy
+	if all == nil || s.attempts > 0 || s.Round() > 0 {
+		return nil
+	}
+	if b := all[s.ID()]; b != nil && b.Kind == s.Node.Kind {
+		return b
+	}
+	return nil
+}
+
+func (r *Run) inherit(s *Step, b *bequest) {
+	r.emit(s, Event{Kind: StepInherited})
+	switch b.Phase {
+	case Completed:
+		r.settle(s, Event{Kind: StepCompleted})
+	case Skipped:
+		r.settle(s, Event{Kind: StepSkipped, Text: b.Err})
+	default:
+		r.settle(s, failedEvent(s, RebuildError(b.Err, b.Code, b.Permanent)))
+	}
+}
+
+func (r *Run) foldFork(e *Event) {
+	var inherited legacy
+	_ = json.Unmarshal(e.Data, &inherited) // checked by fits
+	byID := make(map[string]*bequest, len(inherited.Steps))
+	for i := range inherited.Steps {
+		r.ends++
+		inherited.Steps[i].order = r.ends
+		byID[inherited.Steps[i].ID] = &inherited.Steps[i]
+	}
+	r.root.remember().legacy = byID
+	for key, value := range inherited.Context {
+		r.foldRun(&Event{Kind: ContextSet, Text: key, Data: value})
+	}
+}

@@ -1,0 +1,165 @@
+package conformance
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/workflow"
+)
+
+// A ledger has what undos and hooks did, in order.
+type ledger struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (l *ledger) note(what ...any) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines = append(l.lines, fmt.Sprint(what...))
+	return nil
+}
+
+func (l *ledger) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Join(l.lines, ", ")
+}
+
+func undoer[O any](l *ledger, what string) func(ctx, O) error {
+	return func(_ ctx, output O) error { return l.note(what, " ", output) }
+}
+
+// booking reserves, and then waits for the signal "go".
+func booking(w *world, l *ledger) *workflow.Workflow[none] {
+	wf, _ := function(func(f *workflow.Flow) (none, error) {
+		hold, err := w.do(f, "reserve")
+		if err != nil {
+			return none{}, err
+		}
+		f.Undo("release", func(ctx) error { return l.note("release ", hold) })
+		return workflow.Receive[none](f, "go")
+	})
+	return wf
+}
+
+var undoTests = map[string]func(*world){
+	"undos run in reverse, for each finished element, and before hooks": func(w *world) {
+		var l ledger
+		wf := workflow.New[none]("order")
+		items := workflow.Step(wf, "items", constant([]int{1, 2, 3})).Undo(undoer[[]int](&l, "forget"))
+		charge := workflow.Step(wf, "charge", constant(50), workflow.After(items)).Undo(func(c ctx, _ int) error {
+			w.called(c)
+			return errBoom
+		}, workflow.Retry(policy.Retry{Attempts: 2, Delay: time.Millisecond}))
+		workflow.Each(wf, "reserve", items, func(_ ctx, n int) (int, error) {
+			if n == 3 {
+				return 0, errSoldOut
+			}
+			return 10 * n, nil
+		}, workflow.After(charge)).Undo(undoer[[]int](&l, "release"))
+		workflow.OnError(wf, "tell", func(ctx, none, *workflow.RunError) error { return l.note("tell") })
+		run := start(w, w.open(workflow.Register(wf)), wf)
+		equal(w, w.failure(run).Message, `sold out; then the undo "charge.undo" failed: boom`)
+		equal(w, l.String(), "release [20], release [10], forget [1 2 3], tell")
+		w.wantCalls(map[string]int{"charge.undo": 2})
+		status := w.status(run)
+		equal(w, status.Step("reserve.iter_1.undo").State, workflow.Completed)
+		equal(w, status.Step("charge.undo").State, workflow.Failed)
+		w.is(run.Retry(w.ctx), workflow.ErrUndone)
+		w.is(run.Skip(w.ctx, "reserve"), workflow.ErrUndone)
+		_, err := run.Fork(w.ctx, "reserve")
+		w.says(err, `step "items" has been undone`)
+	},
+
+	"a cancellation undoes a call that finishes as it comes, and a second does not stop that": func(w *world) {
+		var l ledger
+		wf, _ := function(func(f *workflow.Flow) (int, error) {
+			workflow.Go(f, "side", constant0(7)).Undo(undoer[int](&l, "side"))
+			f.Sleep(w.tick)
+			hold, err := workflow.Do(f, "reserve", func(c ctx) (int, error) {
+				w.called(c)
+				<-c.Done()
+				return 9, nil
+			})
+			f.Undo("release", func(c ctx) error {
+				w.called(c)
+				w.sleep(4)
+				if c.Err() != nil {
+					return c.Err()
+				}
+				return l.note("release ", hold)
+			})
+			return hold, err
+		})
+		run := start(w, w.open(), wf)
+		w.reach(2, "f.reserve", 1)
+		w.ok(run.Cancel(w.ctx))
+		w.reach(1, "f.release.undo", 1)
+		_ = run.Cancel(w.ctx) // on a cluster it may come too late
+		w.ends(run, workflow.Cancelled)
+		equal(w, l.String(), "release 9, side 7")
+	},
+
+	"child runs are undone, finished or not": func(w *world) {
+		var l ledger
+		child := workflow.New[int]("leg")
+		book := workflow.Step(child, "book", func(_ ctx, n int) (int, error) { return n, nil }).Undo(undoer[int](&l, "unbook"))
+		check := workflow.Step(child, "check", func(_ ctx, n int) (int, error) {
+			if n == 3 {
+				return 0, errBoom
+			}
+			return n, nil
+		}, workflow.After(book))
+		wf := workflow.New[none]("trip")
+		out := workflow.Child(wf, "out", child, check, constant(1))
+		workflow.Func(wf, "f", func(f *workflow.Flow, _ none) (int, error) {
+			if _, err := workflow.Call(f, "leg", child, check, 2); err != nil {
+				return 0, err
+			}
+			return workflow.Call(f, "leg", child, check, 3, workflow.Retry(policy.Retry{Attempts: 3}))
+		}, workflow.After(out))
+		e := w.open()
+		run := start(w, e, wf, workflow.ID("r"))
+		equal(w, w.failure(run).Step, "f.leg.iter_1")
+		equal(w, l.String(), "unbook 3, unbook 2, unbook 1")
+		equal(w, w.status(e.Run("r~out")).State, workflow.Cancelled)
+	},
+
+	"a run whose only undone part is a child is not retried": func(w *world) {
+		var l ledger
+		child := workflow.New[none]("leg")
+		book := workflow.Step(child, "book", w.count).Undo(undoer[int](&l, "unbook"))
+		wf := workflow.New[none]("trip")
+		workflow.Child(wf, "leg", child, workflow.Step(child, "pay", w.failing(1), workflow.After(book)), constant(none{}))
+		run := start(w, w.open(), wf)
+		w.ends(run, workflow.Failed)
+		w.is(run.Retry(w.ctx), workflow.ErrUndone)
+	},
+
+	"a cancellation by a process without the code leaves the undos to one with it": func(w *world) {
+		var l ledger
+		wf := booking(w, &l)
+		first := w.open()
+		for _, id := range []string{"undone", "abandoned"} {
+			w.ends(start(w, first, wf, workflow.ID(id)), workflow.Suspended)
+		}
+		w.ok(first.Close())
+		outsider := w.open()
+		w.ok(outsider.Run("undone").Cancel(w.ctx))
+		w.ok(outsider.Run("abandoned").Cancel(w.ctx))
+		w.ok(outsider.Run("abandoned").Abandon(w.ctx))
+		w.ok(outsider.Close())
+		e := w.open(workflow.Register(wf))
+		w.ends(e.Run("undone"), workflow.Cancelled)
+		w.ends(e.Run("abandoned"), workflow.Cancelled)
+		equal(w, l.String(), "release 1")
+	},
+}
+
+func constant0[T any](value T) func(ctx) (T, error) {
+	return func(ctx) (T, error) { return value, nil }
+}
