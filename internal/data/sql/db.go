@@ -34,6 +34,8 @@ func databaseOf(handle *sql.DB) database {
 	return database{handle, d, d.Syntax()}
 }
 
+var errNilDatabase = policy.Permanent(errors.New("the database is nil; pass one from sql.Open"))
+
 func cannotConnect(err error) error {
 	return fmt.Errorf("cannot connect to the database; check its address, user and password: %w", err)
 }
@@ -41,7 +43,7 @@ func cannotConnect(err error) error {
 // connect checks that the database answers, and finds out which kind it is.
 func connect(ctx context.Context, handle *sql.DB) (database, error) {
 	if handle == nil {
-		return database{}, policy.Permanent(errors.New("the database is nil; pass one from sql.Open"))
+		return database{}, errNilDatabase
 	}
 	if err := WhileBusy(ctx, func() error { return handle.PingContext(ctx) }); err != nil {
 		return database{}, cannotConnect(err)

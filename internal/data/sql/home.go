@@ -60,10 +60,17 @@ func (db database) ensureTable(ctx context.Context, c dialect.Conn, table dialec
 	if err != nil || found != nil {
 		return err
 	}
-	return db.define(ctx, c, func(c dialect.Conn) error {
-		if err := db.dialect.LockName(ctx, c, table); err != nil {
-			return err
-		}
-		return c.Run(ctx, "CREATE TABLE IF NOT EXISTS "+c.Name(table)+" "+columns+c.TableOptions)
-	})
+	return db.define(ctx, c, func(c dialect.Conn) error { return db.createTable(ctx, c, table, columns) })
+}
+
+// createTable makes a table of Millrace's own, unless another has just done so.
+func (db database) createTable(ctx context.Context, c dialect.Conn, table dialect.Table, columns string) error {
+	if err := db.dialect.LockName(ctx, c, table); err != nil {
+		return err
+	}
+	return c.Run(ctx, db.creation(table, columns))
+}
+
+func (db database) creation(table dialect.Table, columns string) string {
+	return "CREATE TABLE IF NOT EXISTS " + db.syntax.Name(table) + " " + columns + db.syntax.TableOptions
 }

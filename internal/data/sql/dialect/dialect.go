@@ -129,6 +129,8 @@ type Diagnosis struct {
 	Hint string
 	// LacksParent says that a row breaks a foreign key.
 	LacksParent bool
+	// Collided says that the transaction was given up for another's sake, and may pass if it begins again.
+	Collided bool
 	// NeedsNoTransaction says that the statement can run only outside one.
 	NeedsNoTransaction bool
 }

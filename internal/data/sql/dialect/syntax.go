@@ -30,6 +30,10 @@ type Syntax struct {
 
 	// LogColumns follows the name in CREATE TABLE, for a job, a number and a frame, of which the first two are the key.
 	LogColumns string
+	// ResultColumns follows the name in CREATE TABLE, for the id, the time and the result of an application's transaction.
+	ResultColumns string
+	// SyncBefore goes before an application's transaction and SyncWithin into it, so that its commit outlasts a power cut.
+	SyncBefore, SyncWithin []string
 	// TableOptions ends each CREATE TABLE.
 	TableOptions string
 	// UnlessLogged ends an INSERT into such a table, which then leaves a row that is there alone.

@@ -13,9 +13,11 @@ import (
 
 // The server's errors that are told apart.
 const (
+	changedSinceRead = 1020
 	duplicateKey     = 1062
 	packetTooLarge   = 1153
 	tooManySessions  = 1203
+	deadlock         = 1213
 	lacksParentOld   = 1216
 	userLimitReached = 1226
 	cannotBePrepared = 1295
@@ -68,6 +70,7 @@ func (mysql) Diagnose(err error) (d dialect.Diagnosis, ours bool) {
 	return dialect.Diagnosis{
 		Blame:       blameFor(refusal.Number, string(refusal.SQLState[:2])),
 		Hint:        hints[refusal.Number],
+		Collided:    refusal.Number == deadlock || refusal.Number == changedSinceRead,
 		LacksParent: refusal.Number == lacksParent || refusal.Number == lacksParentOld,
 	}, true
 }

@@ -37,6 +37,7 @@ var syntax = dialect.Syntax{
 	End:               []string{restore(), releaseLocks},
 	DefinitionsCommit: true,
 	LogColumns:        "(job varbinary(3000), seq bigint, frame longblob NOT NULL, PRIMARY KEY (job, seq))",
+	ResultColumns:     "(id varbinary(32) PRIMARY KEY, created_at bigint NOT NULL, result longblob)",
 	TableOptions:      " ENGINE InnoDB ROW_FORMAT DYNAMIC /*M!" + exactInMariaDB + " */ /*!80017" + exactInMySQL + " */",
 	UnlessLogged:      " ON DUPLICATE KEY UPDATE job = job",
 	ForUpdate:         " FOR UPDATE",

@@ -29,9 +29,10 @@ const system = "postgres"
 // and month in DateStyle is left alone: only a user's own statement, or a position of the first release, has such a date.
 const settings = "BEGIN; SET LOCAL client_encoding = 'UTF8'; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; " +
 	"SET LOCAL IntervalStyle = 'postgres'; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; " +
-	"SET LOCAL array_nulls = on; " +
-	// What has been committed is taken as done. Any level but off has reached the server's disk.
-	"SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+	"SET LOCAL array_nulls = on; " + syncCommit
+
+// syncCommit is needed because what has been committed is taken as done. Any level but off has reached the server's disk.
+const syncCommit = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 
 var syntax = dialect.Syntax{
 	System:    system,
@@ -43,15 +44,17 @@ var syntax = dialect.Syntax{
 	},
 	Schemas: true,
 	// At another level, a job would not see what it has waited for.
-	BeginWrite:   []string{strings.Replace(settings, "BEGIN", "BEGIN ISOLATION LEVEL READ COMMITTED", 1)},
-	BeginRead:    []string{settings},
-	LogColumns:   "(job text NOT NULL, seq bigint NOT NULL, frame bytea NOT NULL, PRIMARY KEY (job, seq))",
-	UnlessLogged: " ON CONFLICT DO NOTHING",
-	ForUpdate:    " FOR UPDATE",
-	LockTable:    "LOCK TABLE %s IN EXCLUSIVE MODE",
-	PlainKey:     "q.%s::text",
-	Instant:      "CAST(CAST({} AS text) AS timestamptz)",
-	StoredOrder:  " ORDER BY ctid",
+	BeginWrite:    []string{strings.Replace(settings, "BEGIN", "BEGIN ISOLATION LEVEL READ COMMITTED", 1)},
+	BeginRead:     []string{settings},
+	LogColumns:    "(job text NOT NULL, seq bigint NOT NULL, frame bytea NOT NULL, PRIMARY KEY (job, seq))",
+	ResultColumns: "(id text PRIMARY KEY, created_at bigint NOT NULL, result bytea)",
+	SyncWithin:    []string{syncCommit},
+	UnlessLogged:  " ON CONFLICT DO NOTHING",
+	ForUpdate:     " FOR UPDATE",
+	LockTable:     "LOCK TABLE %s IN EXCLUSIVE MODE",
+	PlainKey:      "q.%s::text",
+	Instant:       "CAST(CAST({} AS text) AS timestamptz)",
+	StoredOrder:   " ORDER BY ctid",
 }
 
 func (postgres) Syntax() *dialect.Syntax { return &syntax }
@@ -129,6 +132,7 @@ func (postgres) Diagnose(err error) (d dialect.Diagnosis, ours bool) {
 	if refusal.Code == "42501" && refusal.Routine == "ExecWithCheckOptions" { // a policy of row security
 		d.Blame = dialect.Row
 	}
+	d.Collided = refusal.Code == "40001" || refusal.Code == "40P01" // not serializable, or a deadlock
 	d.LacksParent = refusal.Code == "23503"
 	d.NeedsNoTransaction = refusal.Code == "25001" || refusal.Code == "2D000"
 	_, column, _ := strings.Cut(refusal.Where, ", column ")

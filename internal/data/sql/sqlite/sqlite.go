@@ -22,24 +22,28 @@ const system = "sqlite"
 // noTransaction does nothing, but fails if a transaction is open.
 const noTransaction = "BEGIN; COMMIT;"
 
+// At a lower level, a power cut can bring back the journal of a transaction that has committed.
+const syncFully = "PRAGMA synchronous = EXTRA"
+
 var syntax = dialect.Syntax{
-	System:    system,
-	QuoteMark: `"`,
-	Param:     func(int) string { return "?" },
-	Bind:      guardPragmas,
-	// At a lower level, a power cut can bring back the journal of a transaction that has committed.
-	BeginWrite: []string{"PRAGMA synchronous = EXTRA", "BEGIN IMMEDIATE"},
+	System:     system,
+	QuoteMark:  `"`,
+	Param:      func(int) string { return "?" },
+	Bind:       guardPragmas,
+	BeginWrite: []string{syncFully, "BEGIN IMMEDIATE"},
 	BeginRead:  []string{"BEGIN"},
 	// A user's script that stops within its own transaction must not leave that in the pool.
-	End:          []string{noTransaction},
-	InOrder:      true,
-	LogColumns:   "(job text NOT NULL, seq bigint NOT NULL, frame BLOB NOT NULL, PRIMARY KEY (job, seq))",
-	UnlessLogged: " ON CONFLICT DO NOTHING",
-	Unchecked:    []string{"PRAGMA defer_foreign_keys = ON", "PRAGMA defer_foreign_keys = OFF"}, // for RESTRICT
-	PlainKey:     "+q.%s",
-	Instant:      "(unixepoch({}) * 1000000000 + CAST(round(CAST('0' || substr({}, 20) AS REAL) * 1e9) AS INTEGER))",
-	PageRows:     10_000, // so that the job can write to the file that it reads
-	StoredOrder:  " ORDER BY rowid",
+	End:           []string{noTransaction},
+	InOrder:       true,
+	LogColumns:    "(job text NOT NULL, seq bigint NOT NULL, frame BLOB NOT NULL, PRIMARY KEY (job, seq))",
+	ResultColumns: "(id text PRIMARY KEY, created_at bigint NOT NULL, result BLOB)",
+	SyncBefore:    []string{syncFully},
+	UnlessLogged:  " ON CONFLICT DO NOTHING",
+	Unchecked:     []string{"PRAGMA defer_foreign_keys = ON", "PRAGMA defer_foreign_keys = OFF"}, // for RESTRICT
+	PlainKey:      "+q.%s",
+	Instant:       "(unixepoch({}) * 1000000000 + CAST(round(CAST('0' || substr({}, 20) AS REAL) * 1e9) AS INTEGER))",
+	PageRows:      10_000, // so that the job can write to the file that it reads
+	StoredOrder:   " ORDER BY rowid",
 }
 
 func (sqlite) Syntax() *dialect.Syntax { return &syntax }
