@@ -884,6 +884,7 @@ components:
       required: [name, tz, catch_up, overlap, dir, paused, created_at]
       properties:
         dir: { type: string }
+        declared: { type: boolean, description: "A Go program declares the schedule and fires it. It cannot be edited here." }
         paused: { type: boolean }
         created_at: { $ref: "#/components/schemas/Time" }
         next_at: { $ref: "#/components/schemas/Time" }

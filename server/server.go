@@ -22,6 +22,7 @@ import (
 
 	"github.com/millrace/millrace/internal/app/mcp"
 	"github.com/millrace/millrace/internal/app/schedule"
+	"github.com/millrace/millrace/internal/app/schedule/catalog"
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/spec/compile"
@@ -71,7 +72,7 @@ func New(engine *workflow.Engine, loader *spec.Loader, token string, opts ...Opt
 	if err != nil {
 		return nil, err
 	}
-	s.scheduler, s.mux = schedule.New(s.service), s.newMux()
+	s.scheduler, s.mux = schedule.New(s.service.Engine, catalog.Of(s.service)), s.newMux()
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.startNotifying()
 	s.background.Go(func() { s.service.Adopt(s.life) })

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/internal/app/schedule"
+	"github.com/millrace/millrace/internal/app/schedule/catalog"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
 )
 
@@ -52,7 +53,7 @@ func (a *app) openScheduler(ctx context.Context, create bool) (*schedule.Schedul
 	s := a.service()
 	var err error
 	s.Dir, err = os.Getwd()
-	return schedule.New(s), err
+	return schedule.New(s.Engine, catalog.Of(s)), err
 }
 
 func (a *app) scheduleAddCommand() *cobra.Command {
@@ -100,7 +101,7 @@ func (a *app) addSchedule(ctx context.Context, path string, spec schedule.Spec, 
 	if err != nil {
 		return err
 	}
-	added, err := scheduler.AddFile(ctx, spec, w)
+	added, err := scheduler.AddFile(ctx, spec, w.Public(), catalog.FileCheck(ctx, w))
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,11 @@ func (a *app) showSchedule(s schedule.Schedule) error {
 		return a.answer(s, fmt.Sprintf("%s is paused until `%s`\n", s.Name, a.command("schedule", "resume", s.Name)))
 	}
 	err := a.answer(s, fmt.Sprintf("%s is next due at %s (%s)\n", s.Name, s.NextAt.Format(time.DateTime), s.TZ))
-	a.console.note("It fires only while `%s` is running.", a.command("serve"))
+	if s.Declared {
+		a.console.note("It fires only while the Go program that declares it is running.")
+	} else {
+		a.console.note("It fires only while `%s` is running.", a.command("serve"))
+	}
 	return err
 }
 
@@ -145,8 +150,12 @@ func (a *app) listSchedules(ctx context.Context) error {
 		} else if !s.NextAt.IsZero() {
 			next = s.NextAt.Format(time.DateTime)
 		}
+		runs := s.Workflow
+		if s.Declared {
+			runs += " (Go)"
+		}
 		rows = append(rows, []string{
-			s.Name, s.Workflow, s.Cron, s.TZ, s.CatchUp, s.Overlap, next,
+			s.Name, runs, s.Cron, s.TZ, s.CatchUp, s.Overlap, next,
 			cmp.Or(s.LastRun, "-"), cmp.Or(string(s.LastStatus), "-"),
 		})
 		if s.LastError != "" {

@@ -70,6 +70,9 @@ func (e *editCall) edit(ctx context.Context, name string) error {
 		return err
 	}
 	old, err := scheduler.Get(ctx, name)
+	if err == nil {
+		err = old.CheckEditable()
+	}
 	if err != nil {
 		return err
 	}

@@ -7,18 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/base/plainjson"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/spec/compile"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
@@ -34,34 +32,39 @@ func (s *Scheduler) Add(ctx context.Context, spec Spec) (Schedule, error) {
 	case spec.Workflow == "":
 		return Schedule{}, fault.Invalid.Errorf(`a schedule needs a "workflow", the name of one that is defined`)
 	}
-	w, err := s.service.Workflow(ctx, spec.Workflow, 0)
+	checkInputs, err := s.catalog.InputCheck(ctx, spec.Workflow)
 	if err != nil {
 		return Schedule{}, err
 	}
-	return s.add(ctx, spec, w.File, func() error { return nil })
+	return s.add(ctx, spec, checkInputs, func() error { return nil })
 }
 
 // AddFile defines a workflow and schedules it. A schedule that is refused
 // defines nothing, since a new version changes what other schedules run.
-func (s *Scheduler) AddFile(ctx context.Context, spec Spec, file *compile.Workflow) (Schedule, error) {
+func (s *Scheduler) AddFile(
+	ctx context.Context, spec Spec, file workflow.Definition, checkInputs func(json.RawMessage) error,
+) (Schedule, error) {
 	if s.timetable == nil {
 		return Schedule{}, errNoTimetable
 	}
-	spec.Workflow = file.File.Name
-	return s.add(ctx, spec, file, func() error {
-		_, err := s.service.Engine.Define(ctx, file.Public())
+	spec.Workflow = file.Name()
+	return s.add(ctx, spec, checkInputs, func() error {
+		_, err := s.engine.Define(ctx, file)
 		return err
 	})
 }
 
-func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, define func() error) (Schedule, error) {
+func (s *Scheduler) add(
+	ctx context.Context, spec Spec, checkInputs func(json.RawMessage) error, define func() error,
+) (Schedule, error) {
 	e, err := s.newEntry(spec)
 	if err == nil {
-		err = s.checkInputs(ctx, e.Spec, file)
+		err = checkInputs(e.Inputs)
 	}
 	if err != nil {
 		return Schedule{}, fault.Invalid.Mark(err)
 	}
+	e.Dir = s.catalog.Dir()
 	for {
 		old, err := s.find(ctx, e.Name)
 		switch {
@@ -75,6 +78,9 @@ func (s *Scheduler) add(ctx context.Context, spec Spec, file *compile.Workflow, 
 			}
 		case err != nil:
 			return Schedule{}, err
+		case old.isDeclared():
+			return Schedule{}, fault.Conflict.Errorf("schedule %q: %w by one that a Go program declares; choose another name",
+				e.Name, ErrTaken)
 		case old.Dir != e.Dir || !reflect.DeepEqual(old.Spec, e.Spec):
 			return Schedule{}, fault.Conflict.Errorf("schedule %q: %w by one that runs %s at %q "+
 				"(%s, catch-up %s, overlap %s) in %s with the inputs %.200s; "+
@@ -105,7 +111,7 @@ func (s *Scheduler) newEntry(spec Spec) (e entry, err error) {
 		return e, fmt.Errorf("the inputs are not JSON: %w", err)
 	}
 	now := s.now().UTC().Truncate(time.Second)
-	e.record = record{Format: format, Spec: spec, Dir: s.service.Dir, CreatedAt: now, Seen: now}
+	e.record = record{Format: addedFormat, Spec: spec, CreatedAt: now, Seen: now}
 	err = cmp.Or(backend.CheckSize("the input", spec.Inputs), e.compile())
 	return e, err
 }
@@ -114,42 +120,12 @@ func canonical(inputs json.RawMessage) (json.RawMessage, error) {
 	if len(inputs) == 0 {
 		return json.RawMessage("{}"), nil
 	}
-	value, err := yamlnode.DecodeJSON(inputs)
+	value, err := plainjson.Decode(inputs)
 	if value == nil {
 		value = struct{}{}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return yamlnode.EncodeJSON(value)
-}
-
-// checkInputs finds now what would stop each run. file is nil for Go code.
-func (s *Scheduler) checkInputs(ctx context.Context, spec Spec, file *compile.Workflow) error {
-	unfit := func(err error) error { return fmt.Errorf("the inputs of workflow %q: %w", spec.Workflow, err) }
-	if file == nil {
-		for _, def := range slices.Backward(s.config().Workflows) {
-			if def.Name == spec.Workflow && def.Accept != nil {
-				if _, err := def.Accept(spec.Inputs); err != nil {
-					return unfit(err)
-				}
-				break
-			}
-		}
-		return nil
-	}
-	value, _ := yamlnode.DecodeJSON(spec.Inputs) // it is canonical
-	given, isMap := value.(map[string]any)
-	if !isMap {
-		return unfit(errors.New("they must be a map of names and values"))
-	}
-	inputs, err := file.File.Inputs.Resolve(given)
-	if err != nil {
-		return unfit(err)
-	}
-	if steps := slices.Concat(file.Stdio(ctx, inputs)); len(steps) > 0 {
-		return fmt.Errorf("step %q uses standard input or output, which a scheduled run does not have; give it a file",
-			steps[0].ID)
-	}
-	return nil
+	return plainjson.Encode(value)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/base/duration"
 )
 
 // A calendar names the slots of a schedule, which are whole seconds.
@@ -32,7 +32,7 @@ func parseCalendar(expr string, zone *time.Location, origin time.Time) (calendar
 	case strings.Contains(expr, "TZ="): // the parser panics on some of these
 		return nil, fmt.Errorf("the cron expression %.80q names a time zone; give that separately, as tz", expr)
 	case words[0] == "@every":
-		period, err := yamlnode.ParseDuration(strings.Join(words[1:], ""))
+		period, err := duration.Parse(strings.Join(words[1:], ""))
 		if err != nil || period == 0 || period%time.Second != 0 {
 			return nil, fmt.Errorf("%.80q needs a period of whole seconds, as in @every 30s, @every 1h30m or @every 7d",
 				expr)

@@ -21,6 +21,9 @@ func (s *Scheduler) Edit(ctx context.Context, name string, change Spec) (Schedul
 		if err != nil {
 			return Schedule{}, err
 		}
+		if err := old.view(s.now()).CheckEditable(); err != nil {
+			return Schedule{}, err
+		}
 		e, err := s.edited(ctx, old, change)
 		switch {
 		case err != nil:
@@ -38,6 +41,14 @@ func (s *Scheduler) Edit(ctx context.Context, name string, change Spec) (Schedul
 	}
 }
 
+// CheckEditable refuses a declared schedule, since its program's next start would take an edit back.
+func (s Schedule) CheckEditable() error {
+	if !s.Declared {
+		return nil
+	}
+	return fault.Conflict.Errorf("schedule %q is declared by a Go program; change it there, and start that program again", s.Name)
+}
+
 func (s *Scheduler) edited(ctx context.Context, old entry, change Spec) (entry, error) {
 	spec := Spec{
 		Name: cmp.Or(change.Name, old.Name), Workflow: cmp.Or(change.Workflow, old.Workflow),
@@ -53,22 +64,27 @@ func (s *Scheduler) edited(ctx context.Context, old entry, change Spec) (entry, 
 		return old, fault.Invalid.Mark(err)
 	}
 	if hasInputs || spec.Workflow != old.Workflow {
-		w, err := s.service.Workflow(ctx, spec.Workflow, 0)
+		checkInputs, err := s.catalog.InputCheck(ctx, spec.Workflow)
 		if err != nil {
 			return old, err
 		}
-		if err := s.checkInputs(ctx, checked.Spec, w.File); err != nil {
+		if err := checkInputs(checked.Inputs); err != nil {
 			return old, fault.Invalid.Mark(err)
 		}
 	}
+	return s.withSpec(ctx, old, checked.Spec)
+}
+
+// withSpec returns old with a spec that has been checked. New times begin now.
+func (s *Scheduler) withSpec(ctx context.Context, old entry, spec Spec) (entry, error) {
 	e := old
-	e.Spec = checked.Spec
+	e.Spec = spec
 	if (e.Cron != old.Cron || e.TZ != old.TZ) && !e.Paused {
 		if err := s.settle(ctx, &e, s.now()); err != nil {
 			return old, err
 		}
 	}
-	err = e.compile()
+	err := e.compile()
 	return e, fault.Invalid.Mark(err)
 }
 

@@ -80,7 +80,7 @@ func TestARenamedScheduleWaitsForItsEarlierRun(t *testing.T) {
 func TestTheListHasTheLastResult(t *testing.T) {
 	s := inMemory(t).newServer()
 	file := s.file("steps: [{ id: load, action: workflow.fail, params: { reason: no rows } }]")
-	check.Must(s.AddFile(s.Context(), Spec{Cron: "@hourly", TZ: "UTC"}, file))
+	check.Must(s.addFile(Spec{Cron: "@hourly", TZ: "UTC"}, file))
 	s.tick("01:00")
 	check.Error(t, s.engine.Run(s.list()[0].LastRun).Wait(s.Context()))
 	if got := s.list()[0]; got.LastStatus != workflow.Failed || !strings.Contains(got.LastError, `step "load": no rows`) {

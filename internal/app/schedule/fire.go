@@ -5,19 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
-	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/workflow"
 )
 
-// label names a run's schedule.
-const label = "schedule"
+// The labels that name a run's schedule and its slot.
+const label, slotLabel = "schedule", "scheduled_at"
 
 // runKey is the [workflow.Key] of a schedule's runs. Unlike a label, clients cannot set it.
 func runKey(name string) string { return "schedule:" + name }
@@ -54,6 +51,8 @@ type watched struct {
 	entry
 	unusable error
 	logged   string
+	// settled is the last run that this loop need not or cannot take over.
+	settled string
 }
 
 func newLoop(s *Scheduler) *loop { return &loop{Scheduler: s, wake: make(chan struct{}, 1)} }
@@ -76,18 +75,30 @@ func (l *loop) pass(ctx context.Context) {
 	}
 	known := make(map[string]*watched, len(all))
 	for _, stored := range all {
+		if _, isOurs := l.declared[stored.Name]; !isOurs && l.catalog == nil {
+			continue
+		}
 		w := cmp.Or(l.known[stored.Name], &watched{})
 		known[stored.Name] = w
 		if w.revision != stored.Revision {
 			w.entry, w.unusable = decode(stored)
 		}
 		err = w.unusable
-		if err == nil {
+		if err == nil && l.fires(w.entry) {
+			l.takeOver(ctx, w)
 			err = l.advance(ctx, w.entry)
 		}
 		l.report(ctx, stored.Name, w, err)
 	}
 	l.known, l.unread = known, ""
+}
+
+// fires reports whether this process has what a schedule's runs need. If not, it leaves the slots to one that has.
+func (s *Scheduler) fires(e entry) bool {
+	if e.isDeclared() {
+		return s.declared[e.Name].Workflow == e.Workflow
+	}
+	return s.catalog != nil
 }
 
 func stopping(ctx context.Context, err error) bool {
@@ -154,7 +165,7 @@ func (s *Scheduler) unfinishedRun(ctx context.Context, e entry) (id string, err 
 	if renamed {
 		filter.Labels = nil
 	}
-	runs, err := s.service.Engine.Runs(ctx, filter)
+	runs, err := s.engine.Runs(ctx, filter)
 	for _, run := range runs {
 		if run.Key == runKey(e.Name) || renamed && run.ID == e.LastRun {
 			return run.ID, nil
@@ -166,28 +177,32 @@ func (s *Scheduler) unfinishedRun(ctx context.Context, e entry) (id string, err 
 // start creates e's last run and saves e in one commit. So no kill can come
 // between them, and it does not matter when the run is pruned.
 func (l *loop) start(ctx context.Context, e entry) error {
-	switch _, err := l.service.Engine.Run(e.LastRun).Status(ctx); {
+	switch _, err := l.engine.Run(e.LastRun).Status(ctx); {
 	case err == nil: // another server was first, or a user has run the slot under its id
 		return l.save(ctx, e)
 	case !errors.Is(err, workflow.ErrNotFound):
 		return err
 	}
-	if _, err := os.Stat(e.Dir); err != nil {
-		return fmt.Errorf("%w; restore the directory, or remove the schedule and add it in another", err)
-	}
 	stored, err := e.encode()
 	if err != nil {
 		return err
 	}
-	run, err := l.service.Start(ctx,
-		service.Launch{Workflow: e.Workflow, ID: e.LastRun, Inputs: e.Inputs, Labels: map[string]string{label: e.Name}},
+	opts := []workflow.StartOption{
+		workflow.ID(e.LastRun),
 		workflow.Key(runKey(e.Name)),
-		workflow.Label(compile.DirLabel, e.Dir),
-		workflow.Label(compile.TimeLabel, e.stamp(e.LastAt)),
+		workflow.Label(label, e.Name),
+		workflow.Label(slotLabel, e.stamp(e.LastAt)),
 		func(start *backend.Start) error {
 			start.Schedule = &stored
 			return nil
-		})
+		},
+	}
+	var run *workflow.Run
+	if e.isDeclared() {
+		run, err = l.declared[e.Name].Start(ctx, e.LastAt.In(e.zone), opts...)
+	} else {
+		run, err = l.catalog.Start(ctx, e.Workflow, e.Dir, e.Inputs, opts...)
+	}
 	if err == nil && len(e.Waiting) > 0 {
 		l.watchers.Go(func() {
 			_ = run.Wait(ctx) // however it ends, the next slot need not wait for the next second

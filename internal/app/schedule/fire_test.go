@@ -202,7 +202,7 @@ func TestRacingServersStartEachSlotOnce(t *testing.T) {
 func TestASlotThatCannotStartIsReportedAndStaysDue(t *testing.T) {
 	const steps = "steps: [{id: a, action: expr.eval, params: {expression: '1'}}]\n"
 	s := inMemory(t).newServer()
-	_, err := s.AddFile(t.Context(), Spec{Cron: "@hourly", TZ: "UTC", CatchUp: "last"}, s.file(steps))
+	_, err := s.addFile(Spec{Cron: "@hourly", TZ: "UTC", CatchUp: "last"}, s.file(steps))
 	check.OK(t, err)
 	_, err = s.engine.Define(t.Context(), s.file(steps+"inputs: {region: {type: string}}").Public())
 	check.OK(t, err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/millrace/millrace/internal/app/schedule/catalog"
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/spec/compile"
 	"github.com/millrace/millrace/internal/testutil/check"
@@ -43,8 +44,9 @@ func (w *world) setClock(clock string) { w.now = at("2026-01-01T" + clock + ":00
 type server struct {
 	*world
 	*loop
-	engine *workflow.Engine
-	log    bytes.Buffer
+	engine  *workflow.Engine
+	service *service.Service
+	log     bytes.Buffer
 }
 
 // newServer has a workflow "job", whose runs go on until they get the signal "end".
@@ -57,7 +59,8 @@ func (w *world) newServer(opts ...workflow.EngineOption) *server {
 	opts = append(opts, loader.Configure, workflow.Register(job), workflow.Logger(slog.New(slog.NewTextHandler(&s.log, nil))))
 	s.engine, err = workflow.Open(w.Context(), w.backend, opts...)
 	check.OK(w.T, err)
-	s.loop = newLoop(New(&service.Service{Engine: s.engine, Loader: loader, Dir: w.TempDir()}))
+	s.service = &service.Service{Engine: s.engine, Loader: loader, Dir: w.TempDir()}
+	s.loop = newLoop(New(s.engine, catalog.Of(s.service)))
 	s.loop.now = func() time.Time { return w.now }
 	w.Cleanup(func() {
 		s.watchers.Wait()
@@ -140,6 +143,10 @@ func (s *server) problem(want string) {
 func (s *server) pause(paused bool) {
 	_, err := s.SetPaused(s.Context(), "job", paused)
 	check.OK(s.T, err)
+}
+
+func (s *server) addFile(spec Spec, file *compile.Workflow) (Schedule, error) {
+	return s.AddFile(s.Context(), spec, file.Public(), catalog.FileCheck(s.Context(), file))
 }
 
 func (s *server) file(text string) *compile.Workflow {

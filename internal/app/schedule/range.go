@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/base/duration"
 )
 
 // mostInRange stops a range that was hardly meant, such as years by the minute.
@@ -63,7 +63,7 @@ func parseStride(text string) (stride, error) {
 		n, _ := strconv.Atoi(match[1]) // it is digits
 		return map[string]stride{"d": {days: n}, "w": {days: 7 * n}, "mo": {months: n}, "y": {months: 12 * n}}[match[2]], nil
 	}
-	elapsed, err := yamlnode.ParseDuration(text)
+	elapsed, err := duration.Parse(text)
 	if err != nil || elapsed == 0 || elapsed%time.Second != 0 {
 		return stride{}, fmt.Errorf("--every takes days, weeks, months or years (1d, 2w, 1mo, 1y), "+
 			"or a time in whole seconds (6h, 15m), not %q", text)

@@ -7,13 +7,17 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/base/fault"
+	"github.com/millrace/millrace/internal/base/plainjson"
 	"github.com/millrace/millrace/internal/run/journal"
-	"github.com/millrace/millrace/internal/spec/yamlnode"
 	"github.com/millrace/millrace/workflow"
 )
 
-// format is the version of a record. testdata holds one of each.
-const format = 1
+// The versions of a record. testdata holds one of each.
+const (
+	addedFormat = 1
+	// declaredFormat keeps a server that knows only the first from taking up slots for which it lacks the code.
+	declaredFormat = 2
+)
 
 // A record is all that is stored of a schedule. Servers keep nothing else, so they agree.
 type record struct {
@@ -66,7 +70,7 @@ func decode(stored journal.Schedule) (entry, error) {
 	var head struct{ Format int }
 	e := entry{revision: stored.Revision}
 	switch err := json.Unmarshal(stored.Data, &head); {
-	case err == nil && head.Format > format:
+	case err == nil && head.Format > declaredFormat:
 		return e, fmt.Errorf("schedule %q has format %d: %w", stored.Name, head.Format, workflow.ErrNewer)
 	case err != nil, json.Unmarshal(stored.Data, &e.record) != nil, e.Format < 1, e.Name != stored.Name, e.Seen.IsZero():
 		return e, fmt.Errorf("schedule %q cannot be read: %w; remove it and add it again", stored.Name, workflow.ErrDamaged)
@@ -77,8 +81,11 @@ func decode(stored journal.Schedule) (entry, error) {
 	return e, nil
 }
 
+// isDeclared reports whether the schedule comes from Go code, whose program alone fires it.
+func (e *entry) isDeclared() bool { return e.Format == declaredFormat }
+
 func (e *entry) encode() (journal.Schedule, error) {
-	data, err := yamlnode.EncodeJSON(e.record)
+	data, err := plainjson.Encode(e.record)
 	return journal.Schedule{Name: e.Name, Revision: e.revision, Data: data}, err
 }
 
@@ -87,7 +94,7 @@ func (e *entry) stamp(slot time.Time) string { return slot.In(e.zone).Format(tim
 // view returns the schedule as users see it.
 func (e *entry) view(now time.Time) Schedule {
 	s := Schedule{
-		Spec: e.Spec, Dir: e.Dir, Paused: e.Paused, CreatedAt: e.CreatedAt,
+		Spec: e.Spec, Dir: e.Dir, Declared: e.isDeclared(), Paused: e.Paused, CreatedAt: e.CreatedAt,
 		LastRun: e.LastRun, Problem: cmp.Or(e.Failure, e.Dropped),
 	}
 	if !e.LastAt.IsZero() {
@@ -99,6 +106,10 @@ func (e *entry) view(now time.Time) Schedule {
 	s.NextAt = e.calendar.next(later(e.Seen, now)).In(e.zone)
 	if due := e.calendar.next(e.Seen); e.Failure == "" && now.Sub(due) > grace {
 		s.Problem = fmt.Sprintf("no server has taken up the slot of %s; is `millrace serve` running?", e.stamp(due))
+		if e.isDeclared() {
+			s.Problem = fmt.Sprintf("no program has taken up the slot of %s; start the Go program that declares "+
+				"the schedule, or remove the schedule if none does any more", e.stamp(due))
+		}
 	}
 	return s
 }

@@ -1,4 +1,5 @@
-// Package schedule starts workflows at the times that cron expressions name.
+// Package schedule starts workflows at the times that cron expressions name. It serves Go programs
+// as well as the server, so what it needs of workflow files comes through a [Catalog].
 package schedule
 
 import (
@@ -8,7 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/suggest"
 	"github.com/millrace/millrace/internal/run/backend"
@@ -36,7 +36,9 @@ type Spec struct {
 // A Schedule is a Spec with its defaults filled in, and what has become of it.
 type Schedule struct {
 	Spec
-	Dir       string    `json:"dir"`
+	Dir string `json:"dir"`
+	// Declared says that a Go program declares the schedule, and that only it fires it.
+	Declared  bool      `json:"declared,omitempty"`
 	Paused    bool      `json:"paused"`
 	CreatedAt time.Time `json:"created_at"`
 	NextAt    time.Time `json:"next_at,omitzero"`
@@ -50,23 +52,35 @@ type Schedule struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// A Catalog has the workflows that schedules are added for by name.
+type Catalog interface {
+	// Dir returns the directory of new schedules.
+	Dir() string
+	// InputCheck finds a workflow, and returns what refuses the inputs that would stop each of its runs.
+	InputCheck(ctx context.Context, name string) (func(json.RawMessage) error, error)
+	// Start starts a workflow's latest version in a directory.
+	Start(ctx context.Context, name, dir string, inputs json.RawMessage, opts ...workflow.StartOption) (*workflow.Run, error)
+}
+
 // A Scheduler adds, lists and fires the schedules of one database.
 //
 // All its state is in the database, and each write names the revision that it replaces. So it is safe for
 // concurrent use, and several servers together start each slot once.
 type Scheduler struct {
-	service   *service.Service
+	engine    *workflow.Engine
+	catalog   Catalog // nil if it fires only what has been declared
+	declared  map[string]Declaration
 	timetable journal.Timetable // nil if the back end keeps no schedules
 	now       func() time.Time
 }
 
-// New returns the scheduler of a service's database.
-func New(s *service.Service) *Scheduler {
-	timetable, _ := (*backend.Engine)(s.Engine).Driver().(journal.Timetable)
-	return &Scheduler{service: s, timetable: timetable, now: time.Now}
+// New returns the scheduler of an engine's database. It fires the schedules that were added, and none that are declared.
+func New(engine *workflow.Engine, catalog Catalog) *Scheduler {
+	timetable, _ := (*backend.Engine)(engine).Driver().(journal.Timetable)
+	return &Scheduler{engine: engine, catalog: catalog, timetable: timetable, now: time.Now}
 }
 
-func (s *Scheduler) config() *backend.Config { return (*backend.Engine)(s.service.Engine).Config() }
+func (s *Scheduler) config() *backend.Config { return (*backend.Engine)(s.engine).Config() }
 
 func (s *Scheduler) stored(ctx context.Context) ([]journal.Schedule, error) {
 	if s.timetable == nil {
@@ -105,7 +119,7 @@ func (s *Scheduler) show(ctx context.Context, e entry) Schedule {
 	if e.LastRun == "" {
 		return shown
 	}
-	status, err := s.service.Engine.Run(e.LastRun).Status(ctx)
+	status, err := s.engine.Run(e.LastRun).Status(ctx)
 	if err != nil {
 		return shown
 	}

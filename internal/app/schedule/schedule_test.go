@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/internal/app/schedule/catalog"
 	"github.com/millrace/millrace/internal/app/service"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -77,7 +78,7 @@ func TestStoredFormats(t *testing.T) {
 	}
 	onEachStore(t, func(w *world) {
 		s := w.newServer()
-		for name, data := range map[string]string{"damaged": `{"format":1`, "newer": `{"format":2,"cron":[]}`, "old": string(first)} {
+		for name, data := range map[string]string{"damaged": `{"format":1`, "newer": `{"format":3,"cron":[]}`, "old": string(first)} {
 			_, err := s.timetable.SaveSchedule(w.Context(), journal.Schedule{Name: name, Data: []byte(data)})
 			check.OK(w.T, err)
 		}
@@ -103,7 +104,7 @@ func TestStoredFormats(t *testing.T) {
 
 func TestABackEndWithoutSchedules(t *testing.T) {
 	plain := backend.NewEngine(struct{ backend.Driver }{}, &backend.Config{})
-	s := New(&service.Service{Engine: (*workflow.Engine)(plain)})
+	s := New((*workflow.Engine)(plain), catalog.Of(&service.Service{}))
 	s.Run(t.Context())
 	_, err := s.Add(t.Context(), Spec{Workflow: "job", Cron: "@daily"})
 	check.Error(t, err, "keeps no schedules")
