@@ -3,13 +3,13 @@ package yamlnode
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/millrace/millrace/internal/base/plainjson"
 )
 
 // jsonParser exists because YAML parsers refuse some JSON, such as surrogate pairs.
@@ -95,27 +95,10 @@ func FromJSON(data []byte) (*Node, error) {
 }
 
 // DecodeJSON reads one JSON value into the form that [Node.Value] gives.
-func DecodeJSON(data []byte) (any, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var value any
-	if err := decoder.Decode(&value); err != nil {
-		return nil, err
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more text follows the JSON value")
-	}
-	return value, nil
-}
+func DecodeJSON(data []byte) (any, error) { return plainjson.Decode(data) }
 
 // EncodeJSON is [json.Marshal] without the escaping of <, > and &.
-func EncodeJSON(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-}
+func EncodeJSON(value any) ([]byte, error) { return plainjson.Encode(value) }
 
 // Value returns n as nil, bool, [json.Number], string, []any or map[string]any.
 // What [Hold] was given is not copied, and must not be changed.

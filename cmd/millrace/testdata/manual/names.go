@@ -37,6 +37,7 @@ import (
 	"github.com/millrace/millrace/stream"
 	"github.com/millrace/millrace/telemetry"
 	"github.com/millrace/millrace/workflow"
+	"github.com/millrace/millrace/workflow/schedule"
 	"github.com/millrace/millrace/workflow/spec"
 	"github.com/millrace/millrace/workflow/sqlite"
 	"github.com/millrace/millrace/workflow/temporal"

@@ -131,9 +131,9 @@ function timingFields({ cron, tz, catch_up, overlap }, fault) {
 }
 
 function scheduleTable(page, schedules, edit) {
-  const what = ({ name, workflow, inputs, problem, last_run, last_error }) => [
+  const what = ({ name, workflow, declared, inputs, problem, last_run, last_error }) => [
     name,
-    workflow && h('div.facts', null, h('a', { href: path`#/workflows/${workflow}` }, workflow)),
+    workflow && h('div.facts', null, declared ? `${workflow} (Go)` : h('a', { href: path`#/workflows/${workflow}` }, workflow)),
     inputList(inputs),
     problem && h('p.hint.attention', null, clip(problem, 300)),
     last_error && h('p.hint.attention', null, clip(forPage(last_error).replace(`run ${last_run} `, 'The last run '), 300)),
@@ -164,7 +164,7 @@ function inputList(inputs) {
   return h('pre.given', { tabindex: 0, role: 'group', 'aria-label': 'Inputs' }, unescaped(lines.join('\n')));
 }
 
-function buttons(page, { name, paused, workflow }, edit) {
+function buttons(page, { name, paused, workflow, declared }, edit) {
   const verb = paused ? 'Resume' : 'Pause';
   const toggle = page.act(`change ${name}`, async () => {
     await post(path`schedules/${name}/${verb.toLowerCase()}`);
@@ -177,7 +177,7 @@ function buttons(page, { name, paused, workflow }, edit) {
   });
   return [
     h('button.small.toggle', { onclick: toggle, 'aria-label': `${verb} ${name}` }, verb), ' ',
-    workflow && h('button.small.edit', { onclick: edit(name), value: name, 'aria-label': `Edit ${name}` }, 'Edit'), ' ',
+    workflow && !declared && h('button.small.edit', { onclick: edit(name), value: name, 'aria-label': `Edit ${name}` }, 'Edit'), ' ',
     h('button.small', { onclick: drop, 'aria-label': `Remove ${name}` }, 'Remove'),
   ];
 }
