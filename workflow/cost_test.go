@@ -90,6 +90,26 @@ func TestAllocationsPerStepDoNotGrowWithTheRun(t *testing.T) {
 }
 
 func TestWaitingRunsAreSmall(t *testing.T) {
+	w := workflow.New[int]("waiting")
+	wait := workflow.Await[int](w, "go", workflow.After(workflow.Step(w, "before", increment)), workflow.Timeout(time.Hour))
+	workflow.Step(w, "after", increment, workflow.After(wait))
+	if bytes, goroutines := weighWaiting(t, w); bytes > 2000 || goroutines > 100 {
+		t.Errorf("%d bytes a run, journal included, and %d more goroutines", bytes, goroutines)
+	}
+}
+
+func TestWaitingFunctionsAreSmall(t *testing.T) {
+	w := workflow.New[int]("waiting")
+	workflow.Func(w, "f", func(f *workflow.Flow, _ int) (int, error) {
+		return workflow.Receive[int](f, "go", workflow.Timeout(time.Hour))
+	})
+	if bytes, goroutines := weighWaiting(t, w); bytes > 3000 || goroutines > 400 {
+		t.Errorf("%d bytes a run, journal included, and %d more goroutines", bytes, goroutines)
+	}
+}
+
+// weighWaiting returns the bytes of each of many suspended runs, and the goroutines of all.
+func weighWaiting(t *testing.T, w *workflow.Workflow[int]) (bytes uint64, goroutines int) {
 	const runs = 10_000
 	heap := func() uint64 {
 		var stats runtime.MemStats
@@ -97,18 +117,13 @@ func TestWaitingRunsAreSmall(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return stats.HeapAlloc
 	}
-	w := workflow.New[int]("waiting")
-	wait := workflow.Await[int](w, "go", workflow.After(workflow.Step(w, "before", increment)), workflow.Timeout(time.Hour))
-	workflow.Step(w, "after", increment, workflow.After(wait))
 	engine := open(t, workflow.Memory())
-	bytes, goroutines := heap(), runtime.NumGoroutine()
+	bytes, goroutines = heap(), runtime.NumGoroutine()
 	for range runs {
 		err := check.Must(w.Start(t.Context(), engine, 1)).Wait(t.Context(), workflow.UntilSuspended())
 		if rest, ok := errors.AsType[*workflow.RunError](err); !ok || rest.State != workflow.Suspended {
 			t.Fatal(err)
 		}
 	}
-	if each, more := (heap()-bytes)/runs, runtime.NumGoroutine()-goroutines; each > 2000 || more > 100 {
-		t.Errorf("%d bytes a run, journal included, and %d more goroutines", each, more)
-	}
+	return (heap() - bytes) / runs, runtime.NumGoroutine() - goroutines
 }

@@ -1,7 +1,7 @@
 // Package workflow runs graphs of typed steps and finishes them after a crash.
 //
-// A [Workflow] is built once, from [Step], [Each], [Sleep], [Await], [Decision]
-// and [Child]. Each returns a [Node], through which later steps read its output.
+// A [Workflow] is built once, from [Step], [Each], [Sleep], [Await], [Decision],
+// [Child] and [Func]. Each returns a [Node], through which later steps read its output.
 // An [Engine] runs workflows on a [Backend], and a [Run] watches and steers one
 // run, from any process that shares the back end.
 //
@@ -26,7 +26,7 @@
 // # Failure
 //
 // An error or a panic fails the attempt. Once a step is out of attempts, the
-// steps under way are cancelled and waited for, the [OnError] hooks run, and the
-// run fails, unless the step is [Optional] or has a fallback. [Run.Retry] goes
-// on from there.
+// steps under way are cancelled and waited for, the undos of [Node.Undo] and the
+// [OnError] hooks run, and the run fails, unless the step is [Optional] or has a
+// fallback. [Run.Retry] goes on from there, if nothing was undone.
 package workflow

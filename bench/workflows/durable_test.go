@@ -50,6 +50,10 @@ func chainRunner(engine *workflow.Engine) func() error {
 			return step(ctx, before.Output(ctx))
 		}, workflow.After(before))
 	}
+	return checkedRunner(w, last, engine)
+}
+
+func checkedRunner(w *workflow.Workflow[int], last *workflow.Node[int], engine *workflow.Engine) func() error {
 	return func() error {
 		ctx := context.Background()
 		run, err := w.Start(ctx, engine, 0)

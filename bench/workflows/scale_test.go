@@ -34,6 +34,10 @@ func BenchmarkScale(b *testing.B) {
 		{"Chain", 5000, func(n int) *workflow.Workflow[int] { return chain(n).workflow() }},
 		{"Parallel", 5000, func(n int) *workflow.Workflow[int] { return shape{n}.workflow() }},
 		{"Loop", 100_000, loop},
+		{"Calls", 100_000, func(n int) *workflow.Workflow[int] {
+			w, _ := calls(n)
+			return w
+		}},
 	} {
 		for _, n := range []int{500, large(c.most)} {
 			for _, kind := range []string{"memory", "relaxed"} {
@@ -51,15 +55,25 @@ func heap() float64 {
 	return float64(stats.HeapAlloc + stats.StackInuse)
 }
 
-// BenchmarkWaiting parks runs on a signal with a deadline, between two steps.
+// BenchmarkWaiting parks runs on a signal with a deadline: between two steps, and in a function.
 func BenchmarkWaiting(b *testing.B) {
-	const starters = 100
-	runs := large(100_000)
 	w := workflow.New[int]("waiting")
 	wait := workflow.Await[int](w, "go", workflow.After(workflow.Step(w, "before", step)), workflow.Timeout(time.Hour))
 	workflow.Step(w, "after", step, workflow.After(wait))
+	park(b, "Runs", w)
+
+	w = workflow.New[int]("waiting")
+	workflow.Func(w, "f", func(f *workflow.Flow, _ int) (int, error) {
+		return workflow.Receive[int](f, "go", workflow.Timeout(time.Hour))
+	})
+	park(b, "Functions", w)
+}
+
+func park(b *testing.B, name string, w *workflow.Workflow[int]) {
+	const starters = 100
+	runs := large(100_000)
 	for _, kind := range []string{"memory", "relaxed"} {
-		b.Run(fmt.Sprintf("Runs%d/impl=%s", runs, kind), func(b *testing.B) {
+		b.Run(fmt.Sprintf("%s%d/impl=%s", name, runs, kind), func(b *testing.B) {
 			for b.Loop() {
 				engine := open(b, kind)
 				bytes, goroutines := heap(), runtime.NumGoroutine()

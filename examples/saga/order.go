@@ -20,8 +20,8 @@ type Order struct {
 
 const approvalAbove = 1000
 
-// newSaga reserves stock, has large orders approved, charges and ships. If a
-// step fails for good, hooks undo those before it. The services are lines on out.
+// newSaga reserves stock, has large orders approved, charges and ships. If a step fails for
+// good or the run is cancelled, those that have finished are undone. The services are lines on out.
 func newSaga(out io.Writer) *workflow.Workflow[Order] {
 	saga := workflow.New[Order]("order")
 	patient := workflow.Retry(policy.Retry{Attempts: 5})
@@ -32,9 +32,16 @@ func newSaga(out io.Writer) *workflow.Workflow[Order] {
 		return workflow.Info(ctx).IdempotencyKey, err
 	}
 
+	undo := func(message string) func(context.Context, string) error {
+		return func(ctx context.Context, _ string) error {
+			_, err := call(ctx, "%s", message)
+			return err
+		}
+	}
+
 	reserve := workflow.Step(saga, "reserve", func(ctx context.Context, o Order) (string, error) {
 		return call(ctx, "reserved stock for %s", o.ID)
-	}, patient)
+	}, patient).Undo(undo("released the stock"))
 
 	approve := workflow.Decision(saga, "approve", func(_ context.Context, o Order) (workflow.Question, error) {
 		return workflow.Question{
@@ -50,7 +57,7 @@ func newSaga(out io.Writer) *workflow.Workflow[Order] {
 			return "", policy.Permanent(errors.New("the order was rejected"))
 		}
 		return call(ctx, "charged %d", o.Amount)
-	}, workflow.After(approve), patient)
+	}, workflow.After(approve), patient).Undo(undo("refunded the charge"))
 
 	workflow.Step(saga, "ship", func(ctx context.Context, o Order) (string, error) {
 		if o.Address == "" {
@@ -59,15 +66,5 @@ func newSaga(out io.Writer) *workflow.Workflow[Order] {
 		return call(ctx, "shipped to %s", o.Address)
 	}, workflow.After(charge), patient)
 
-	undo := func(id string, step *workflow.Node[string], message string) {
-		workflow.OnError(saga, id, func(ctx context.Context, _ Order, _ *workflow.RunError) (err error) {
-			if _, done := step.Lookup(ctx); done {
-				_, err = call(ctx, "%s", message)
-			}
-			return err
-		}, patient)
-	}
-	undo("refund", charge, "refunded the charge")
-	undo("release", reserve, "released the stock")
 	return saga
 }

@@ -131,17 +131,16 @@ func (r *Run) foldRun(e *Event) {
 		r.verdict = Active
 		r.ended = false
 		r.hooked = false
-		if p := r.top.past; p != nil {
-			p.undosKnown, p.abandoned = false, false
-		}
 		r.failedStep = ""
 		r.top.err = ""
 		root.output = nil
 		root.reopen(e.At)
 		r.top.scopes = r.top.scopes[:min(1, len(r.top.scopes))] // hooks run anew
-		r.lastFresh = e.N == 1
-		if r.lastFresh {
-			r.fresh++
+		p := root.remember()
+		p.undosKnown, p.abandoned = false, false
+		p.lastFresh = e.N == 1
+		if p.lastFresh {
+			p.fresh++
 		}
 	case ParentTried:
 		r.parentTry = int32(e.N) // it was an int32

@@ -23,6 +23,8 @@ type past struct {
 
 	// These are the root's.
 	undosKnown, abandoned, unwound bool
+	lastFresh                      bool
+	fresh                          int
 
 	stalled   *Step
 	stall     string

@@ -70,10 +70,9 @@ type Run struct {
 	context   map[string][]byte
 
 	working, sleeping, asking int32 // steps, by what they wait for
-	parentTry, fresh          int32
+	parentTry                 int32
 	ends                      uint32 // of steps, so far
-	lastFresh                 bool
-	verdict                   State // once it is ending
+	verdict                   State  // once it is ending
 	hooked, ended             bool
 	failedStep                string
 
@@ -190,7 +189,10 @@ func (r *Run) Nonce() uint64 { return r.nonce }
 
 // Fresh returns how often the run's checkpoints were discarded, and whether
 // the last retry did so.
-func (r *Run) Fresh() (times int, last bool) { return int(r.fresh), r.lastFresh }
+func (r *Run) Fresh() (times int, last bool) {
+	p := r.root.recall()
+	return p.fresh, p.lastFresh
+}
 
 // ParentTry returns the attempt of the parent's step that last started the run.
 func (r *Run) ParentTry() int { return int(r.parentTry) }

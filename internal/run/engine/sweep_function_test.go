@@ -26,7 +26,7 @@ type shop struct {
 
 func (s *shop) take(ctx context.Context) (string, error) {
 	info := workflow.Info(ctx)
-	s.sawStart(info)
+	s.sawStart(info.Run, info.Step)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.holds[info.IdempotencyKey] = info.Run + " " + info.Step
@@ -35,7 +35,7 @@ func (s *shop) take(ctx context.Context) (string, error) {
 
 func (s *shop) release(ctx context.Context, hold string) error {
 	info := workflow.Info(ctx)
-	s.sawStart(info)
+	s.sawStart(info.Run, info.Step)
 	if info.Attempt == 1 && hold < "4" {
 		return errors.New("flaky")
 	}
@@ -45,7 +45,12 @@ func (s *shop) release(ctx context.Context, hold string) error {
 	return nil
 }
 
-func (s *shop) sawStart(info workflow.StepInfo) { s.noteStart(info.Run, info.Step) }
+func (s *shop) sawResult(hold string) {
+	s.mu.Lock()
+	run, step, _ := strings.Cut(s.holds[hold], " ")
+	s.mu.Unlock()
+	s.sawFinish(run, step)
+}
 
 // randomSaga returns a workflow that takes holds in all the ways there are, and then fails if the seed is odd.
 func randomSaga(seed uint64, s *shop) *workflow.Workflow[int] {
@@ -62,6 +67,7 @@ func randomSaga(seed uint64, s *shop) *workflow.Workflow[int] {
 			switch random.IntN(5) {
 			case 0:
 				hold, _ := workflow.Do(f, "take", s.take)
+				s.sawResult(hold) // Do returns only what is durable
 				f.Undo("release", func(ctx context.Context) error { return s.release(ctx, hold) })
 			case 1:
 				a, b := workflow.Go(f, "a", s.take).Undo(s.release), workflow.Go(f, "b", s.take).Undo(s.release)
@@ -116,11 +122,10 @@ func (s *shop) check(outcome string, seed uint64, cancelled bool) error {
 	}
 	takers := map[string]bool{}
 	for hold, taker := range s.holds {
-		run, step, _ := strings.Cut(taker, " ")
 		switch {
 		case takers[taker]:
 			return fmt.Errorf("%s has had two idempotency keys", taker)
-		case !s.hasFinished(run, step):
+		case !s.finished[taker]:
 			return fmt.Errorf("%s has taken a hold, and is not on record", taker)
 		case s.released[hold] == (outcome == string(workflow.Completed)):
 			return fmt.Errorf("the run is %s, and the hold of %s is released: %t", outcome, taker, s.released[hold])
