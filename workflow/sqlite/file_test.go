@@ -122,7 +122,7 @@ func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 			execute(path, "CREATE TABLE runs (id)")
 		}, sqlite.ErrForeign},
 		"another program's, after its crash": {crashMidTransaction, sqlite.ErrForeign},
-		"newer":                              {func(path string) { execute(path, "PRAGMA user_version = 2") }, workflow.ErrNewer},
+		"newer":                              {func(path string) { execute(path, "PRAGMA user_version = 3") }, workflow.ErrNewer},
 		"missing table":                      {func(path string) { execute(path, "DROP TABLE heads") }, workflow.ErrDamaged},
 		"cut short":                          {func(path string) { check.MustOK(os.Truncate(path, 10_000)) }, workflow.ErrDamaged},
 		"overwritten": {func(path string) {

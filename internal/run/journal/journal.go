@@ -71,7 +71,11 @@ type Store interface {
 	// Reports returns a run's reports, in the order in which they first came.
 	Reports(ctx context.Context, id string) ([]Report, error)
 
+	// Watch paces a goroutine that polls the store.
+	Watch() *Watch
+
 	jobstate.Store
+	Queue
 	Catalog
 	Timetable
 	Close() error
@@ -152,6 +156,8 @@ type Record struct {
 	State             core.State
 	Ended             core.Time
 	Live              bool // its owner is alive
+	Turn              Turn
+	Waiting           bool // it is in the [Queue], and has no seat
 }
 
 // A Cursor is a place among a run's frames.
@@ -184,9 +190,11 @@ type Lease struct {
 type Write struct {
 	// Lease is brought up to date by a commit.
 	Lease Lease
-	// Header and Plan create the run. They are nil afterwards.
+	// Header, Plan and Turn create the run. Later, a Plan replaces that of a run
+	// which has not begun by another of the same workflow.
 	Header *Header
 	Plan   *Plan
+	Turn   Turn
 	// Schedule, if set, is saved with the new run: both are stored or neither.
 	Schedule *Schedule
 
@@ -196,6 +204,8 @@ type Write struct {
 	State core.State
 	Ended core.Time
 	Moved bool
+	// Place moves the run in the [Queue], which it leaves when it has Ended.
+	Place Place
 	// Release gives up the ownership.
 	Release bool
 	// Consumed removes the messages up to this ID from the inbox.
@@ -232,6 +242,7 @@ type Query struct {
 	Labels        map[string]string // all must be there
 	Since         core.Time         // only runs created then or later
 	Children      bool              // include the runs that other runs started
+	NotWaiting    bool              // leave out the runs that are [Record.Waiting]
 	Before        string            // only runs older than the one with this id
 	Limit         int
 }
@@ -245,5 +256,5 @@ func (q *Query) Matches(r *Record) bool {
 	}
 	return (q.Workflow == "" || q.Workflow == r.Workflow) && (q.Key == "" || q.Key == r.Key) &&
 		(len(q.States) == 0 || slices.Contains(q.States, r.State)) && (q.Children || r.Parent == "") &&
-		r.Created >= q.Since
+		r.Created >= q.Since && (!q.NotWaiting || !r.Waiting)
 }

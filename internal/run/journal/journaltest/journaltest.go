@@ -22,6 +22,7 @@ type Connector func(context.Context) (journal.Store, error)
 func Run(t *testing.T, create func(*testing.T) Connector) {
 	for _, group := range []map[string]func(*fixture){
 		commitTests, ownershipTests, listTests, pruneTests, inboxTests, checkpointTests, stateTests, catalogTests,
+		queueTests,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(group)) {
 			t.Run(name, func(t *testing.T) {

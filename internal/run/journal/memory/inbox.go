@@ -24,8 +24,13 @@ func (s *store) Send(_ context.Context, m journal.Message) error {
 	m.ID = s.counter
 	r.inbox = append(r.inbox, m)
 	s.withMessages[r] = true
-	close(s.arrival)
-	s.arrival = make(chan struct{})
+	s.bell.Ring()
+	if r.live() {
+		select {
+		case r.owner.arrival <- struct{}{}:
+		default:
+		}
+	}
 	return nil
 }
 
@@ -49,14 +54,13 @@ func (s *store) Receive(ctx context.Context, after int64) ([]journal.Message, er
 				}
 			}
 		}
-		arrival := s.arrival
 		s.mu.Unlock()
 		if len(found) > 0 {
 			slices.SortFunc(found, func(a, b journal.Message) int { return int(a.ID - b.ID) })
 			return found, nil
 		}
 		select {
-		case <-arrival:
+		case <-s.arrival:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -64,6 +64,7 @@ func (s *store) Prune(_ context.Context, before core.Time) ([]string, error) {
 		if top, _, _ := strings.Cut(id, core.ChildMark); old[top] {
 			delete(s.byID, id)
 			r.epoch++
+			s.queue.move(r, outside)
 			delete(s.withMessages, r)
 		}
 	}

@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -25,9 +26,10 @@ type Journal struct {
 	definitions  map[string][]journal.Stored
 	schedules    map[string]journal.Schedule
 	withMessages map[*run]bool // the runs whose inbox is not empty
-	arrival      chan struct{} // closed by the next message
 	counter      int64         // numbers runs, messages and revisions
 	stepLogs     steplog.Memory
+	queue        queue
+	bell         journal.Bell
 }
 
 // A run is all that is kept of one run. Each claim raises its epoch, which voids the earlier leases.
@@ -38,7 +40,9 @@ type run struct {
 	number, epoch int64
 	owner         *store
 	state         core.State
-	recent        bool // it is in Journal.recent
+	recent        bool  // it is in Journal.recent
+	stage         stage // it changes under the journal's lock
+	turn          journal.Turn
 	ended         core.Time
 	frames        []byte // each after its length
 	inbox         []journal.Message
@@ -55,24 +59,28 @@ type checkpointLog struct {
 func New() *Journal {
 	return &Journal{
 		byID: map[string]*run{}, definitions: map[string][]journal.Stored{}, schedules: map[string]journal.Schedule{},
-		withMessages: map[*run]bool{}, arrival: make(chan struct{}),
+		withMessages: map[*run]bool{}, queue: newQueue(),
 	}
 }
 
 // Connect returns a new owner.
-func (j *Journal) Connect() journal.Store { return &store{Journal: j} }
+func (j *Journal) Connect() journal.Store { return &store{Journal: j, arrival: make(chan struct{}, 1)} }
 
 // A store is one owner's connection to a [Journal]. Its runs are live until it is closed.
 type store struct {
 	*Journal
-	closed bool
+	closed  bool
+	arrival chan struct{} // has a value once a message has come for one of its runs
 }
 
 func (s *store) Instant() bool { return true }
 
 func (s *store) Logs() steplog.Shelf { return &s.stepLogs }
 
+func (s *store) Watch() *journal.Watch { return s.bell.Watch() }
+
 func (s *store) Close() error {
+	defer s.bell.Ring()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
@@ -87,11 +95,12 @@ func (s *store) Commit(writes []*journal.Write) error {
 			w.Err = s.update(w)
 		}
 	}
+	s.bell.Ring()
 	return nil
 }
 
 func (s *store) create(w *journal.Write) error {
-	r := &run{Header: *w.Header, plan: w.Plan, epoch: 1, owner: s}
+	r := &run{Header: *w.Header, plan: w.Plan, turn: w.Turn, epoch: 1, owner: s}
 	// A short run needs about as much as its shape.
 	r.frames = make([]byte, 0, len(w.Frame)+min(len(w.Plan.Shape), 4096))
 	r.apply(w)
@@ -109,6 +118,9 @@ func (s *store) create(w *journal.Write) error {
 	r.number = s.counter
 	s.byID[r.ID] = r
 	s.addRecent(r)
+	if r.affectsQueue(w) {
+		s.queue.apply(r, w)
+	}
 	w.Lease = journal.Lease{Run: r.number, Epoch: r.epoch, Ref: r}
 	return nil
 }
@@ -124,14 +136,31 @@ func leased(lease journal.Lease) *run {
 
 func (s *store) update(w *journal.Write) error {
 	s.mu.RLock()
+	r := leased(w.Lease)
+	if r == nil || w.Plan != nil || r.affectsQueue(w) {
+		s.mu.RUnlock()
+		return s.updateAlone(w)
+	}
 	defer s.mu.RUnlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.apply(w)
+	return nil
+}
+
+// updateAlone is for the writes that concern other runs too.
+func (s *store) updateAlone(w *journal.Write) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	r := leased(w.Lease)
 	if r == nil {
 		return journal.ErrFenced
 	}
-	r.mu.Lock()
 	r.apply(w)
-	r.mu.Unlock()
+	r.plan = cmp.Or(w.Plan, r.plan)
+	if r.affectsQueue(w) {
+		s.queue.apply(r, w)
+	}
 	return nil
 }
 
@@ -161,9 +190,11 @@ func (r *run) apply(w *journal.Write) {
 func (r *run) record() journal.Record {
 	return journal.Record{
 		Header: r.Header, Workflow: r.plan.Workflow, Version: r.plan.Version, Plan: r.plan.Hash,
-		State: r.state, Ended: r.ended, Live: r.owner != nil && !r.owner.closed,
+		State: r.state, Ended: r.ended, Live: r.live(), Turn: r.turn, Waiting: r.waiting(),
 	}
 }
+
+func (r *run) live() bool { return r.owner != nil && !r.owner.closed }
 
 func (s *store) Claim(_ context.Context, id string) (journal.Lease, error) {
 	s.mu.Lock()
@@ -172,13 +203,17 @@ func (s *store) Claim(_ context.Context, id string) (journal.Lease, error) {
 	switch {
 	case r == nil:
 		return journal.Lease{}, journal.ErrNotFound
-	case r.owner != s && r.record().Live:
+	case r.owner != s && r.live():
 		return journal.Lease{}, journal.ErrOwned
 	}
+	return s.claim(r), nil
+}
+
+func (s *store) claim(r *run) journal.Lease {
 	r.owner = s
 	r.epoch++
 	s.addRecent(r) // it may be retried
-	return journal.Lease{Run: r.number, Epoch: r.epoch, Ref: r}, nil
+	return journal.Lease{Run: r.number, Epoch: r.epoch, Ref: r}
 }
 
 func (s *store) Read(_ context.Context, id string, after journal.Cursor) (*journal.History, error) {
@@ -190,6 +225,10 @@ func (s *store) Read(_ context.Context, id string, after journal.Cursor) (*journ
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return r.history(after), nil
+}
+
+func (r *run) history(after journal.Cursor) *journal.History {
 	h := &journal.History{Record: r.record(), Next: journal.Cursor(len(r.frames)), Inbox: slices.Clone(r.inbox)}
 	rest := r.frames[min(after, h.Next):]
 	for len(rest) > 0 {
@@ -198,7 +237,7 @@ func (s *store) Read(_ context.Context, id string, after journal.Cursor) (*journ
 		h.Frames = append(h.Frames, rest[start:end:end])
 		rest = rest[end:]
 	}
-	return h, nil
+	return h
 }
 
 func (s *store) Plan(_ context.Context, hash journal.Hash) (*journal.Plan, error) {

@@ -80,9 +80,10 @@ func (s *store) create(c *conn, w *journal.Write) error {
 	if len(h.Labels) > 0 {
 		labels, _ = json.Marshal(h.Labels) // strings always encode
 	}
-	result, err := c.exec(`INSERT INTO runs (id, plan, key, parent, labels, created, state, ended, owner)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
-		h.ID, plan, h.Key, h.Parent, labels, int64(h.Created), int64(w.State), int64(w.Ended), owner)
+	result, err := c.exec(`INSERT INTO runs (id, plan, key, parent, labels, created, state, ended, owner,
+		priority, not_before) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
+		h.ID, plan, h.Key, h.Parent, labels, int64(h.Created), int64(w.State), int64(w.Ended), owner,
+		int64(w.Turn.Priority), int64(w.Turn.NotBefore))
 	if err != nil {
 		return err
 	}
@@ -94,6 +95,9 @@ func (s *store) create(c *conn, w *journal.Write) error {
 	w.Lease.Run, _ = result.LastInsertId()
 	w.Lease.Head, err = s.addFrame(c, w)
 	if err != nil {
+		return err
+	}
+	if err := place(c, w); err != nil {
 		return err
 	}
 	return c.do("INSERT INTO heads (run, epoch, frame) VALUES (?, ?, ?)", w.Lease.Run, w.Lease.Epoch, w.Lease.Head)
@@ -145,6 +149,12 @@ func (s *store) update(c *conn, w *journal.Write) error {
 // index brings what is kept beside the frames up to date.
 func index(c *conn, w *journal.Write) (err error) {
 	run := w.Lease.Run
+	if w.Plan != nil {
+		if err := replacePlan(c, run, w.Plan); err != nil {
+			return err
+		}
+	}
+	err = place(c, w)
 	do := func(query string, args ...any) {
 		if err == nil {
 			err = c.do(query, args...)
@@ -172,6 +182,14 @@ func index(c *conn, w *journal.Write) (err error) {
 	return err
 }
 
+func replacePlan(c *conn, run int64, p *journal.Plan) error {
+	plan, err := planNumber(c, p)
+	if err != nil {
+		return err
+	}
+	return c.do("UPDATE runs SET plan = ? WHERE number = ?", plan, run)
+}
+
 // Claim does not sync: a power cut that takes the claim back ends its owner too.
 func (s *store) Claim(ctx context.Context, id string) (lease journal.Lease, err error) {
 	err = s.write(ctx, false, func(c *conn) error {
@@ -186,11 +204,16 @@ func (s *store) Claim(ctx context.Context, id string) (lease journal.Lease, err 
 		if alive, err := s.owners.alive(r.int(1)); err != nil || alive && r.int(1) != self {
 			return cmp.Or(err, journal.ErrOwned)
 		}
-		lease = journal.Lease{Run: r.int(0), Epoch: token(), Head: r.int(2)}
-		if err := c.do("UPDATE runs SET owner = ? WHERE number = ?", self, lease.Run); err != nil {
-			return err
-		}
-		return c.do("UPDATE heads SET epoch = ? WHERE run = ?", lease.Epoch, lease.Run)
+		lease, err = claim(c, self, r.int(0), r.int(2))
+		return err
 	})
 	return lease, err
+}
+
+func claim(c *conn, owner, run, head int64) (journal.Lease, error) {
+	lease := journal.Lease{Run: run, Epoch: token(), Head: head}
+	if err := c.do("UPDATE runs SET owner = ? WHERE number = ?", owner, run); err != nil {
+		return lease, err
+	}
+	return lease, c.do("UPDATE heads SET epoch = ? WHERE run = ?", lease.Epoch, run)
 }

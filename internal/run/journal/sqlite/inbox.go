@@ -42,13 +42,12 @@ func messages(c *conn, where string, args ...any) (found []journal.Message, err 
 }
 
 func (s *store) Receive(ctx context.Context, after int64) (found []journal.Message, err error) {
-	poll := time.NewTicker(pollEvery)
-	defer poll.Stop()
+	watch := s.Watch()
+	defer watch.Stop()
+	s.bell.Ring() // a message may have come before the watch began
 	for len(found) == 0 && err == nil {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-poll.C:
+		if err := watch.Sleep(ctx, pollEvery, nil); err != nil {
+			return nil, err
 		}
 		if self := s.owners.self.Load(); self != 0 {
 			err = s.read(ctx, func(c *conn) (err error) {

@@ -26,9 +26,11 @@ type store struct {
 	owners   *owners
 	shrinker *shrinker
 
+	*neighbours
+	leaveNeighbours func()
+
 	reading     sync.Mutex
 	reader      *conn
-	writing     chan struct{} // a lock that can be waited for with a context
 	writer      *conn
 	synced      bool   // the writer's present setting
 	checksummed []byte // room for a frame
@@ -42,7 +44,6 @@ func Open(ctx context.Context, path string, relaxed bool) (journal.Store, error)
 	}
 	s := &store{
 		path: path, stateDir: resolved + "-state", relaxed: relaxed, owners: &owners{dir: resolved + "-owners"},
-		writing: make(chan struct{}, 1),
 	}
 	s.writer, err = connect(path, "rw")
 	if err != nil {
@@ -55,6 +56,7 @@ func Open(ctx context.Context, path string, relaxed bool) (journal.Store, error)
 	if err != nil {
 		return nil, errors.Join(explain(path, err), s.writer.close())
 	}
+	s.neighbours, s.leaveNeighbours = joinNeighbours(resolved)
 	s.shrinker = newShrinker(s)
 	return s, nil
 }
@@ -111,6 +113,7 @@ func (s *store) write(ctx context.Context, synced bool, f func(*conn) error) err
 		return err
 	}
 	defer s.unlockWriter()
+	defer s.bell.Ring()
 	if synced != s.synced {
 		if err := s.setSynced(synced); err != nil {
 			return explain(s.path, err)
@@ -144,6 +147,7 @@ func (s *store) Close() error {
 	if s.writer == nil {
 		return nil
 	}
+	defer s.leaveNeighbours()
 	err := errors.Join(s.reader.close(), s.writer.close())
 	s.reader, s.writer = nil, nil
 	return errors.Join(explain(s.path, err), s.owners.leave())

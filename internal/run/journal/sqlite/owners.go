@@ -88,6 +88,16 @@ func (o *owners) alive(owner int64) (bool, error) {
 	return held, nil
 }
 
+// aliveOnce is alive for a reader of many runs, who asks after each owner once.
+func (o *owners) aliveOnce(owner int64, known map[int64]bool) (alive bool, err error) {
+	alive, asked := known[owner]
+	if !asked {
+		alive, err = o.alive(owner)
+		known[owner] = alive
+	}
+	return alive, err
+}
+
 func (o *owners) leave() error {
 	if o.lock == nil {
 		return nil

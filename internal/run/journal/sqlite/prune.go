@@ -66,6 +66,7 @@ func removeFamily(c *conn, id string) error {
 			c.do("DELETE FROM checkpoints WHERE run = ?", member[0]),
 			c.do("DELETE FROM reports WHERE run = ?", member[0]),
 			c.do("DELETE FROM inbox WHERE run = ?", member[0]),
+			leaveQueue(c, member[0]),
 			c.do("DELETE FROM heads WHERE run = ?", member[0]),
 			c.do("DELETE FROM runs WHERE number = ?", member[0]))
 	}

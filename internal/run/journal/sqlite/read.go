@@ -14,7 +14,19 @@ import (
 	"github.com/millrace/millrace/internal/run/journal"
 )
 
-const recordColumns = "id, key, parent, labels, created, workflow, version, hash, state, ended, owner"
+const (
+	recordColumns = "id, key, parent, labels, created, workflow, version, hash, state, ended, owner, " +
+		"priority, not_before, " + isWaiting
+	historyColumns = recordColumns + ", run, frame, EXISTS (SELECT 1 FROM inbox i WHERE i.run = r.number)"
+	historyTables  = "runs r JOIN heads ON run = r.number JOIN plans p ON p.number = plan"
+)
+
+// The places of the columns that historyColumns adds.
+const (
+	numberColumn = iota + 14
+	headColumn
+	hasMailColumn
+)
 
 // chain lists the frames from number ?1 back to, but without, number ?2.
 const chain = `WITH RECURSIVE chain (number, previous, data) AS (
@@ -27,50 +39,66 @@ func (s *store) record(r row, alive map[int64]bool) (journal.Record, error) {
 	record := journal.Record{
 		Header:   journal.Header{ID: r.text(0), Key: r.text(1), Parent: r.text(2), Created: core.Time(r.int(4))},
 		Workflow: r.text(5), Version: r.text(6), State: core.State(r.int(8)), Ended: core.Time(r.int(9)),
+		Turn: journal.Turn{Priority: int(r.int(11)), NotBefore: core.Time(r.int(12))}, Waiting: r.int(13) != 0,
 	}
 	copy(record.Plan[:], r.bytes(7))
 	labels := r.bytes(3)
 	if record.State > core.Aborted || labels != nil && json.Unmarshal(labels, &record.Labels) != nil {
 		return record, damaged(s.path, fmt.Errorf("the entry of run %s makes no sense", record.ID))
 	}
-	var known bool
 	var err error
-	record.Live, known = alive[r.int(10)]
-	if !known {
-		record.Live, err = s.owners.alive(r.int(10))
-		alive[r.int(10)] = record.Live
-	}
+	record.Live, err = s.owners.aliveOnce(r.int(10), alive)
 	return record, err
 }
 
 func (s *store) Read(ctx context.Context, id string, after journal.Cursor) (h *journal.History, err error) {
 	err = s.read(ctx, func(c *conn) error {
-		r, err := c.one("SELECT "+recordColumns+`, run, frame, EXISTS (SELECT 1 FROM inbox i WHERE i.run = r.number)
-			FROM runs r JOIN heads ON run = r.number JOIN plans p ON p.number = plan WHERE id = ?`, id)
+		r, err := c.one("SELECT "+historyColumns+" FROM "+historyTables+" WHERE id = ?", id)
 		if err != nil || r == nil {
 			return cmp.Or(err, journal.ErrNotFound)
 		}
-		h = &journal.History{Next: journal.Cursor(r.int(12))}
-		h.Record, err = s.record(r, map[int64]bool{})
-		if err != nil {
-			return err
-		}
-		h.OwnerDied = !h.Live && s.owners.died(r.int(10))
-		if r.int(13) != 0 {
-			h.Inbox, err = messages(c, "run = ?", r.int(11))
-			if err != nil {
-				return err
-			}
-		}
-		err = c.each(func(r row) error {
-			frame, err := s.verifyChecksum(r.bytes(0))
-			h.Frames = append(h.Frames, frame)
-			return err
-		}, chain+"SELECT data FROM chain", int64(h.Next), int64(after))
-		slices.Reverse(h.Frames)
+		h, err = s.history(c, r, after)
 		return err
 	})
 	return h, err
+}
+
+// history decodes historyColumns, and reads what they point to.
+func (s *store) history(c *conn, r row, after journal.Cursor) (h *journal.History, err error) {
+	h = &journal.History{Next: journal.Cursor(r.int(headColumn))}
+	h.Record, err = s.record(r, map[int64]bool{})
+	if err != nil {
+		return h, err
+	}
+	h.OwnerDied = !h.Live && s.owners.died(r.int(10))
+	if r.int(hasMailColumn) != 0 {
+		h.Inbox, err = messages(c, "run = ?", r.int(numberColumn))
+		if err != nil {
+			return h, err
+		}
+	}
+	h.Frames, err = s.frames(c, h.Next, after)
+	return h, err
+}
+
+func (s *store) frames(c *conn, head, after journal.Cursor) (frames [][]byte, err error) {
+	if head <= after {
+		return nil, nil
+	}
+	previous := int64(0)
+	visit := func(r row) error {
+		frame, err := s.verifyChecksum(r.bytes(0))
+		frames = append(frames, frame)
+		previous = r.int(1)
+		return err
+	}
+	// A run that waits to begin has one frame, and the recursion costs several times as much as reading that.
+	err = c.each(visit, "SELECT data, previous FROM frames WHERE number = ?", int64(head))
+	if err == nil && previous > int64(after) && previous < int64(head) {
+		err = c.each(visit, chain+"SELECT data, previous FROM chain", previous, int64(after))
+	}
+	slices.Reverse(frames)
+	return frames, err
 }
 
 // listing builds the query around the index that fits best. SQLite reads each
@@ -115,7 +143,10 @@ func listing(q journal.Query) (string, []any) {
 	if !q.Children {
 		need("parent = ''")
 	}
-	page := "SELECT * FROM runs " + index + " WHERE " + strings.Join(where, " AND ") + " ORDER BY number DESC LIMIT ?"
+	if q.NotWaiting {
+		need("NOT " + isWaiting)
+	}
+	page := "SELECT * FROM runs r " + index + " WHERE " + strings.Join(where, " AND ") + " ORDER BY number DESC LIMIT ?"
 	query := "SELECT " + recordColumns + " FROM (" + page + ") r " +
 		"CROSS JOIN plans p ON p.number = plan ORDER BY r.number DESC"
 	return query, append(args, int64(cmp.Or(q.Limit, -1)))

@@ -17,9 +17,11 @@ import (
 
 const (
 	applicationID = 0x4d6c7263 // "Mlrc"
-	formatVersion = 1
+	formatVersion = 2
 )
 
+// schema is that of format 1, to which [queueSchema] adds.
+//
 // Frames are added at the end of one table, each with a pointer to its run's
 // frame before. A run's head, which every commit changes, is a small row apart
 // from the rest of it, so that the heads of many runs share a page.
@@ -50,7 +52,14 @@ CREATE TABLE reports (run INTEGER NOT NULL, step TEXT NOT NULL, name TEXT NOT NU
 CREATE TABLE schedules (name TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL, data BLOB NOT NULL);
 `
 
-var tables = []string{"plans", "runs", "heads", "frames", "inbox", "checkpoints", "definitions", "reports", "schedules"}
+// tablesOf returns the tables that a file of some format has.
+func tablesOf(format int64) []string {
+	tables := []string{"plans", "runs", "heads", "frames", "inbox", "checkpoints", "definitions", "reports", "schedules"}
+	if format >= 2 {
+		tables = append(tables, "queue")
+	}
+	return tables
+}
 
 // ErrForeign reports a file of some other program.
 var ErrForeign = errors.New("it is not a Millrace database")
@@ -62,7 +71,7 @@ func init() {
 }
 
 // Prepare checks the file at an absolute path, and makes it a database if it is
-// missing or empty. It writes to no other.
+// missing or empty. It upgrades one of an earlier format, and writes to no other.
 func Prepare(ctx context.Context, path string, relaxed bool) error {
 	info, err := os.Stat(path)
 	switch {
@@ -76,12 +85,11 @@ func Prepare(ctx context.Context, path string, relaxed bool) error {
 		if info.Size() < smallestPage {
 			return foreign(path)
 		}
-		blank, err := probe(ctx, path)
+		format, err := probe(ctx, path)
 		if code(err) == sqlite3.SQLITE_READONLY_ROLLBACK { // a kill during set-up leaves this, but so may another program
 			err = checkHeader(path)
-			blank = err == nil
 		}
-		if !blank {
+		if err != nil || format == formatVersion {
 			return explain(path, err)
 		}
 	}
@@ -125,18 +133,18 @@ func createEmpty(path string) error {
 }
 
 // probe checks the file through a connection that cannot change it.
-func probe(ctx context.Context, path string) (blank bool, err error) {
+func probe(ctx context.Context, path string) (format int64, err error) {
 	c, err := connect(path, "ro")
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	defer c.close()
 	err = c.transact(ctx, "BEGIN", func() error {
-		blank, err = identify(c, path)
-		if blank || err != nil {
+		format, err = identify(c, path)
+		if format == blank || err != nil {
 			return err
 		}
-		for _, table := range tables { // a full check would cost as much as the file is large
+		for _, table := range tablesOf(format) { // a full check would cost as much as the file is large
 			if _, err := c.one("SELECT max(rowid) FROM " + table); code(err) == sqlite3.SQLITE_ERROR {
 				return damaged(path, fmt.Errorf("the table %s is missing", table))
 			} else if err != nil {
@@ -145,24 +153,27 @@ func probe(ctx context.Context, path string) (blank bool, err error) {
 		}
 		return nil
 	})
-	return blank && err == nil, err
+	return format, err
 }
 
-func identify(c *conn, path string) (blank bool, err error) {
+// blank is the format of a file that holds nothing yet.
+const blank = 0
+
+func identify(c *conn, path string) (format int64, err error) {
 	r, err := c.one("SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) " +
 		"FROM pragma_application_id, pragma_user_version")
 	switch {
 	case err != nil:
-		return false, err
+		return 0, err
 	case r.int(0) == 0 && r.int(1) == 0 && r.int(2) == 0:
-		return true, nil
+		return blank, nil
 	case r.int(0) != applicationID:
-		return false, foreign(path)
+		return 0, foreign(path)
 	case r.int(1) > formatVersion:
-		return false, fmt.Errorf("database %s has format %d and this program knows up to %d: %w",
+		return 0, fmt.Errorf("database %s has format %d and this program knows up to %d: %w",
 			path, r.int(1), formatVersion, core.ErrNewer)
 	}
-	return false, nil
+	return max(r.int(1), 1), nil
 }
 
 func setUp(ctx context.Context, path string, relaxed bool) error {
@@ -183,10 +194,15 @@ func setUp(ctx context.Context, path string, relaxed bool) error {
 		if err := c.doAnew(incrementalVacuum); err != nil {
 			return err
 		}
-		if blank, err := identify(c, path); !blank {
+		format, err := identify(c, path)
+		if err != nil || format == formatVersion {
 			return err
 		}
-		return c.do(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d",
-			schema, applicationID, formatVersion))
+		statements := queueSchema
+		if format == blank {
+			statements = schema + queueSchema
+		}
+		return c.doAnew(fmt.Sprintf("%sPRAGMA application_id = %d; PRAGMA user_version = %d",
+			statements, applicationID, formatVersion))
 	})
 }

@@ -41,12 +41,12 @@ type shrinker struct {
 	running  sync.WaitGroup
 	close    func()
 
-	mu       sync.Mutex // held while it shrinks
-	logStale bool       // the file has shrunk, but so far only in the log
+	turn     chan struct{} // held while it shrinks; a mutex would stop a fake clock while the holder sleeps
+	logStale bool          // the file has shrunk, but so far only in the log
 }
 
 func newShrinker(s *store) *shrinker {
-	sh := &shrinker{store: s, requests: make(chan struct{}, 1), closing: make(chan struct{})}
+	sh := &shrinker{store: s, requests: make(chan struct{}, 1), closing: make(chan struct{}), turn: make(chan struct{}, 1)}
 	sh.close = sync.OnceFunc(func() {
 		close(sh.closing)
 		sh.running.Wait()
@@ -79,8 +79,8 @@ func (sh *shrinker) serve() {
 }
 
 func (sh *shrinker) shrink(ctx context.Context, spare int64) error {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
+	sh.turn <- struct{}{}
+	defer func() { <-sh.turn }()
 	u, err := sh.store.measure(ctx)
 	switch {
 	case err != nil:

@@ -24,7 +24,7 @@ func TestListingsLeaveOldRunsAlone(t *testing.T) {
 	check.MustOK(s.writer.do(`
 		INSERT INTO plans VALUES (1, x'01', 'usual', '1', '{}', NULL), (2, x'02', 'usual', '2', '{}', NULL), (3, x'03', 'rare', '', '{}', NULL);
 		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 400)
-		INSERT INTO runs SELECT i, 'r' || i, 1 + i % 2, '', '', iif(i > 300, '{"a":"b"}', 'trap'), i, iif(i % 10 < 8, 2, 3 + i % 2), 0, 0 FROM n;
+		INSERT INTO runs SELECT i, 'r' || i, 1 + i % 2, '', '', iif(i > 300, '{"a":"b"}', 'trap'), i, iif(i % 10 < 8, 2, 3 + i % 2), 0, 0, 0, 0 FROM n;
 		UPDATE runs SET plan = 3, key = 'k', state = 1, labels = '{"a":"b"}' WHERE number = 1`))
 	for want, q := range map[string]journal.Query{
 		"r400 r399 r398": {},
