@@ -70,7 +70,7 @@ func (e *Engine) Run(id string) *Run { return &Run{e.driver().Run(id), e} }
 // Start is [Workflow.Start] for callers that have a name and JSON. It takes the
 // workflow of that name that was registered last, or else the latest stored one.
 func (e *Engine) Start(ctx context.Context, name string, input json.RawMessage, opts ...StartOption) (*Run, error) {
-	def, err := e.find(ctx, name)
+	def, err := (*backend.Engine)(e).Config().Find(ctx, e.driver(), name)
 	if err != nil {
 		return nil, err
 	}
@@ -82,16 +82,6 @@ func (e *Engine) Start(ctx context.Context, name string, input json.RawMessage, 
 		return nil, fault.Invalid.Errorf("the input of workflow %q: %w", name, err)
 	}
 	return e.start(ctx, backend.Start{Definition: def, Input: data}, opts)
-}
-
-func (e *Engine) find(ctx context.Context, name string) (*backend.Definition, error) {
-	config := (*backend.Engine)(e).Config()
-	for _, def := range slices.Backward(config.Workflows) {
-		if def.Name == name {
-			return def, nil
-		}
-	}
-	return config.LoadStored(ctx, e.driver(), name, 0)
 }
 
 func (e *Engine) start(ctx context.Context, start backend.Start, opts []StartOption) (*Run, error) {

@@ -47,7 +47,8 @@ func RunTimeout(d time.Duration) Option {
 }
 
 // MaxRuns lets an engine have at most n runs of the workflow under way,
-// suspended ones included. Further runs are recorded and begin in turn.
+// suspended ones included. Further runs are recorded and begin in turn, by
+// their [Priority] and then their age.
 func MaxRuns(n int) Option {
 	return func(d *backend.Definition) error {
 		d.MaxRuns = n
@@ -132,7 +133,7 @@ func ID(id string) StartOption {
 }
 
 // Key files the run under a key that need not be unique. [Filter] finds the
-// runs of a key through an index.
+// runs of a key through an index, and [MaxRunsPerKey] limits them.
 func Key(key string) StartOption {
 	return func(s *backend.Start) error {
 		s.Key = key

@@ -26,6 +26,7 @@ type driver struct {
 	life     context.Context // ends when Close begins or the worker stops; steps see its values
 	end      context.CancelCauseFunc
 	groups   map[string]*group
+	slots    *slots
 	breakers backend.Breakers
 	mirrors  mirrors
 
@@ -37,7 +38,7 @@ type driver struct {
 
 func open(ctx context.Context, s settings, config *backend.Config) (backend.Driver, error) {
 	d := &driver{
-		settings: s, config: config, groups: newGroups(config),
+		settings: s, config: config, groups: newGroups(config), slots: newSlots(config.MaxSteps),
 		code: map[journal.Hash]*backend.Definition{}, files: map[journal.Hash]*backend.Definition{},
 	}
 	d.life, d.end = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -84,6 +85,10 @@ func is[E error](err error) bool {
 func (d *driver) Run(id string) backend.Handle { return &handle{d: d, id: id} }
 
 func (d *driver) Start(ctx context.Context, start backend.Start) (backend.Handle, error) {
+	if backend.IsUnbound(start.Definition.Plan()) {
+		return nil, fault.Invalid.Errorf("a run cannot be enqueued by name on Temporal, whose history begins with the " +
+			"workflow's steps; call Start on an engine that has the workflow, with temporal.ClientOnly if it is to run none")
+	}
 	return during(ctx, d, func(ctx context.Context) (backend.Handle, error) {
 		start.ID = cmp.Or(start.ID, backend.NewID(now()))
 		l, err := d.newLaunch(start, d.pace, 0)
@@ -121,6 +126,7 @@ func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error
 		Version: plainVersion, Plan: planOf(start.Definition), Pace: p,
 		Header: journal.Header{ID: start.ID, Key: start.Key, Labels: start.Labels, Created: now()},
 	}
+	l.setTurn(start)
 	if size, most := sizeOf(pack(l)), maxPacked-maxValue*4/3-16<<10; size > most {
 		return nil, fmt.Errorf("the workflow is %w: with its labels it takes %d bytes, "+
 			"and the limit is %d on Temporal; move steps into child workflows",

@@ -1,10 +1,12 @@
 package service
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -137,16 +139,28 @@ func TestOnlyAProcessWithStdioGoesOnWithAPipe(t *testing.T) {
 	r.run("ask", asks)
 	r.restart()
 
-	refused := r.adoptOrphans(ctx, nil)
+	check.OK(t, r.adopt(ctx, "ask"))
+	r.refused(r.adopt(ctx, "pipe"), fault.Conflict, `step "copy" uses standard input`)
 	equal(t, r.status("ask").Live, true)
 	equal(t, r.status("pipe").Live, false)
-	equal(t, strings.Contains(refused["pipe"].why, `step "copy" uses standard input`), true)
 	r.refused(r.Resume(ctx, r.Engine.Run("pipe")), fault.Conflict, "standard input")
 	r.refused(r.TakeOver(ctx, "pipe"), fault.Conflict, "standard input")
 
 	r.HasStdio = true
 	check.OK(t, r.TakeOver(ctx, "pipe"+ChildMark+"gate"))
 	equal(t, r.status("pipe").Live, true)
+}
+
+func TestAdoptTakesARunThatWasEnqueuedByName(t *testing.T) {
+	r := newRig(t)
+	r.define("greet", greets)
+	run := check.Must(r.Engine.Enqueue(t.Context(), "greet", json.RawMessage("{}")))
+	ctx, stop := context.WithCancel(t.Context())
+	var adopting sync.WaitGroup
+	defer adopting.Wait()
+	defer stop()
+	adopting.Go(func() { r.Adopt(ctx) })
+	equal(t, string(r.atRest(run).Outputs), `{"text":"hello world"}`)
 }
 
 func TestTimedOut(t *testing.T) {

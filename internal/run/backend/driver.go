@@ -66,6 +66,9 @@ type Config struct {
 	// Load builds a definition from its Source.
 	Load func(source []byte) (*Definition, error)
 
+	// Share has the engine take waiting runs that nobody owns, and take over those whose owner has gone.
+	Share bool
+
 	MaxSteps        int
 	Groups          map[string]Group
 	BreakerFailures int
@@ -130,6 +133,7 @@ type Start struct {
 	Input      []byte
 	ID, Key    string // an empty ID asks for a new one
 	Labels     map[string]string
+	Turn       journal.Turn
 	// Inherited, if set, makes the run a fork; see [core.Run.Legacy].
 	Inherited []byte
 	// Schedule, if set, is saved in the commit that creates the run; see [journal.Write].

@@ -63,7 +63,7 @@ func (t *transition) recycle() {
 func (r *run) flush() {
 	for r.next != nil && !r.committing {
 		switch w := &r.next.write; {
-		case len(r.next.Frame) == 0 && w.Consumed == 0 && !w.Release:
+		case len(r.next.Frame) == 0 && w.Consumed == 0 && !w.Release && w.Place == 0 && w.Plan == nil:
 			r.committed(r.seal(), nil)
 		case r.engine.writer == nil:
 			t := r.seal()
@@ -84,7 +84,7 @@ func (r *run) seal() *transition {
 	w.Lease = r.lease
 	w.Frame = t.Frame
 	w.State = r.state.State()
-	w.Release = t.ends
+	w.Release = t.ends || r.leaving
 	w.Moved = w.Moved || t.ends || w.State != r.stored
 	if t.ends {
 		_, w.Ended = r.state.Root().Times()
@@ -135,7 +135,12 @@ func (r *run) committed(t *transition, err error) {
 		r.ended, r.next = true, nil // what came since was refused, or is for the inbox
 		r.remove()
 		r.notifyEnd()
-	} else if t.write.Moved {
+		return
+	}
+	if t.write.Moved {
 		r.notifyChange()
+	}
+	if t.write.Place == journal.InLine {
+		r.joinedLine()
 	}
 }

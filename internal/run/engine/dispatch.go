@@ -50,6 +50,12 @@ type dispatcher struct {
 	ready   queue
 	workers int
 	closed  bool
+
+	// A worker whose invocation waits for another run is not among workers, but still fills a place in the pool.
+	yielded   map[*invocation]int // how many such waits each has
+	returning int                 // those that wait for room
+	room      sync.Cond
+	unpooled  sync.WaitGroup
 }
 
 // A group holds its invocations back from the queue until its limits allow.
@@ -64,6 +70,8 @@ type group struct {
 func newDispatcher(config *backend.Config) *dispatcher {
 	const mostWorkers = 1 << 17
 	d := &dispatcher{most: min(config.MaxSteps, mostWorkers), groups: map[string]*group{}}
+	d.yielded = map[*invocation]int{}
+	d.room.L = &d.mu
 	d.pool = hot.NewPool(d.most, hot.OnPanic(d.rethrow))
 	d.task = d.serve
 	for name, limits := range config.Groups {
@@ -105,13 +113,17 @@ func (d *dispatcher) add(invocations queue) {
 
 // unlockAndWake lets go of the lock, and calls up a worker if one is needed.
 func (d *dispatcher) unlockAndWake() {
-	needed := d.ready.head != nil && d.seeking.Load() == 0 && d.workers < d.most && !d.closed
+	needed := d.ready.head != nil && d.seeking.Load() == 0 && d.workers+d.returning < d.most && !d.closed
 	if needed {
 		d.workers++
 		d.seeking.Add(1)
 	}
+	pooled := len(d.yielded) == 0
+	if needed && !pooled {
+		d.unpooled.Go(func() { d.work(nil, false) })
+	}
 	d.mu.Unlock()
-	if needed {
+	if needed && pooled {
 		_ = d.pool.Submit(context.Background(), d.task) // it fails only once closed
 	}
 }
@@ -146,18 +158,24 @@ func (d *dispatcher) take(last *invocation) *invocation {
 	d.mu.Lock()
 	defer d.unlockAndWake()
 	d.seeking.Add(-1)
+	if last != nil {
+		last.onWorker = false
+		d.endYield(last) // it may have left a goroutine waiting
+	}
 	inv := last
 	for {
 		if inv != nil && inv.group != nil {
 			inv.group.used--
 			d.admit(inv.group)
 		}
-		inv = d.ready.pop()
-		if inv == nil {
+		if d.ready.head == nil || d.workers+d.returning > d.most {
 			d.workers--
+			d.room.Broadcast()
 			return nil
 		}
+		inv = d.ready.pop()
 		if inv.taken.CompareAndSwap(false, true) {
+			inv.onWorker = true
 			return inv
 		}
 	}
@@ -192,6 +210,7 @@ func (d *dispatcher) work(inv *invocation, pooled bool) {
 func (d *dispatcher) close() {
 	d.mu.Lock()
 	d.closed = true
+	d.room.Broadcast()
 	for _, g := range d.groups {
 		if g.timer != nil {
 			g.timer.Stop()
@@ -199,4 +218,5 @@ func (d *dispatcher) close() {
 	}
 	d.mu.Unlock()
 	_ = d.pool.Close() // rethrow has had any panic
+	d.unpooled.Wait()
 }

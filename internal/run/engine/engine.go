@@ -10,6 +10,8 @@
 // When a commit fails, the engine no longer knows what the journal holds. It
 // abandons the run, as a crash would, and the run can be resumed.
 //
+// Runs that cannot begin yet wait in the store's queue, from which the usher takes them.
+//
 // Locks are taken in this order: a run, its child, then any of the others.
 package engine
 
@@ -38,7 +40,7 @@ func Backend(connect func(context.Context) (journal.Store, error)) *backend.Back
 			return nil, err
 		}
 		e := newEngine(ctx, config, store)
-		if err := e.resumeRegistered(ctx); err != nil {
+		if err := e.open(ctx); err != nil {
 			return nil, errors.Join(err, e.Close())
 		}
 		return e, nil
@@ -60,6 +62,7 @@ type engine struct {
 	plans   planCache
 
 	probation probation
+	lines     lines
 
 	values context.Context // what steps inherit
 	over   *lifetime       // of every invocation that ended before its context was used
@@ -71,14 +74,15 @@ type engine struct {
 
 	mu        sync.Mutex
 	runs      map[string]*run
-	runLimits map[string]*runLimit
+	followers map[string][]chan struct{} // by run
 	breakers  backend.Breakers
 }
 
 func newEngine(ctx context.Context, config *backend.Config, store journal.Store) *engine {
 	e := &engine{
 		Catalog: store, Timetable: store, config: config, store: store, values: context.WithoutCancel(ctx),
-		runs: map[string]*run{}, runLimits: map[string]*runLimit{},
+		runs: map[string]*run{}, followers: map[string][]chan struct{}{},
+		lines: lines{wake: make(chan struct{}, 1), byName: map[string]*line{}, opening: true},
 	}
 	e.life = *newLifetime(e.values)
 	e.over = newLifetime(e.values)
@@ -141,25 +145,19 @@ func (e *engine) pause(ctx context.Context, change <-chan struct{}) error {
 	return nil
 }
 
-func (e *engine) resumeRegistered(ctx context.Context) error {
-	if len(e.config.Workflows) == 0 {
-		return nil
-	}
-	records, err := e.store.List(ctx, journal.Query{States: []core.State{core.Active, core.Suspended}})
-	if err != nil {
+// open resumes the runs that have begun, and only then lets waiting ones have the slots that are left.
+func (e *engine) open(ctx context.Context) error {
+	heir, usher := newHeir(e), newUsher(e)
+	if err := heir.resumeRegistered(ctx); err != nil {
 		return err
 	}
-	for _, record := range slices.Backward(records) {
-		if record.Live || record.Ended != 0 || !e.config.Registered(record.Workflow) {
-			continue
-		}
-		switch _, err := e.adopt(ctx, record.ID, adoption{}); {
-		case err == nil, errors.Is(err, journal.ErrOwned), errors.Is(err, journal.ErrNotFound):
-		case errors.Is(err, backend.ErrMismatch), errors.Is(err, core.ErrDamaged), errors.Is(err, core.ErrNewer):
-			e.config.Logger.Warn("a run cannot be resumed and is left alone", "run", record.ID, "error", err)
-		default:
-			return err
-		}
+	usher.admit()
+	e.lines.mu.Lock()
+	e.lines.opening = false
+	e.lines.mu.Unlock()
+	e.spawn(usher.serve)
+	if e.config.Share {
+		e.spawn(func() { heir.serve(&e.life) })
 	}
 	return nil
 }

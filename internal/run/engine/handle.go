@@ -77,7 +77,10 @@ func (h *handle) Step(ctx context.Context, id string) (backend.Peer, error) {
 func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(backend.Event) bool) error {
 	e, wanted := h.engine, true
 	var state core.Run
+	var plan journal.Hash
 	cursor := journal.Cursor(0)
+	remote := follower{handle: h}
+	defer remote.stop()
 	for {
 		var wrote <-chan struct{} // taken before reading, so that no commit is missed
 		r := h.lockOwned()
@@ -94,7 +97,13 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 		if err != nil {
 			return err
 		}
+		if cursor != 0 && history.Plan != plan { // it was enqueued by name, and now has its steps
+			after = max(after, state.Seq())
+			cursor = 0
+			continue
+		}
 		if cursor == 0 {
+			plan = history.Plan
 			p, err := e.plan(ctx, history.Plan)
 			if err != nil {
 				return err
@@ -114,13 +123,23 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 		if err != nil || !follow || state.Ended() {
 			return err
 		}
-		if err := e.pause(ctx, wrote); err != nil {
+		comeBack := backend.Yield(ctx)
+		if wrote != nil {
+			err = e.pause(ctx, wrote)
+		} else {
+			err = remote.pause(ctx)
+		}
+		comeBack()
+		if err != nil {
 			return err
 		}
 	}
 }
 
 func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
+	defer backend.Yield(ctx)()
+	remote := follower{handle: h}
+	defer remote.stop()
 	for {
 		var interrupted error
 		r := h.lockOwned()
@@ -134,7 +153,7 @@ func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, e
 				return outcome, err
 			}
 		}
-		if outcome, over, err := h.poll(ctx, orSuspended, interrupted); over || err != nil {
+		if outcome, over, err := remote.poll(ctx, orSuspended, interrupted); over || err != nil {
 			return outcome, err
 		}
 	}
@@ -158,7 +177,8 @@ func (r *run) wait(ctx context.Context, orSuspended bool) (_ backend.Outcome, ov
 }
 
 // poll looks once at a run that this engine does not own, and takes over if it should.
-func (h *handle) poll(ctx context.Context, orSuspended bool, interrupted error) (_ backend.Outcome, over bool, _ error) {
+func (f *follower) poll(ctx context.Context, orSuspended bool, interrupted error) (_ backend.Outcome, over bool, _ error) {
+	h := f.handle
 	e := h.engine
 	if err := e.usable(ctx); err != nil {
 		return backend.Outcome{}, false, err
@@ -184,10 +204,17 @@ func (h *handle) poll(ctx context.Context, orSuspended bool, interrupted error) 
 			return backend.Outcome{State: core.Suspended}, resting, err
 		}
 	}
-	return backend.Outcome{}, false, e.pause(ctx, nil)
+	return backend.Outcome{}, false, f.pause(ctx)
 }
 
 // orphaned reports whether the run has no owner and is this engine's to resume unasked.
 func (h *handle) orphaned(r *journal.Record) bool {
-	return !r.Live && r.Ended == 0 && r.Parent == "" && (h.def != nil || h.engine.config.Registered(r.Workflow))
+	e := h.engine
+	return !r.Live && r.Ended == 0 && r.Parent == "" && (h.def != nil || e.config.Registered(r.Workflow)) &&
+		!e.leavesToUsher(r)
+}
+
+// leavesToUsher reports whether the run is to stay in line until one of the engines that share has room.
+func (e *engine) leavesToUsher(r *journal.Record) bool {
+	return e.config.Share && r.Waiting && e.config.Registered(r.Workflow)
 }

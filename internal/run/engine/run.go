@@ -38,6 +38,8 @@ type run struct {
 	ended       bool       // durably
 	gone        bool       // it has left engine.runs
 	hasSlot     bool       // it counts against MaxRuns
+	inLine      bool       // it waits in the queue, durably, and stays here meanwhile
+	leaving     bool       // its next commit leaves it in the queue without an owner
 	abandoned   error
 	lastMessage int64
 	parent      *invocation
@@ -55,9 +57,9 @@ func (r *run) View() backend.RunView {
 // active reports whether the run still takes inputs.
 func (r *run) active() bool { return !r.ended && r.abandoned == nil }
 
-// tentative reports that the run's first commit is on its way. If its id turns
-// out to be taken, the state is not that of the real run.
-func (r *run) tentative() bool { return r.active() && r.lease == journal.Lease{} }
+// tentative reports that the run's first commit is on its way, or the one that leaves it
+// to all engines. If its id turns out to be taken, the state is not that of the real run.
+func (r *run) tentative() bool { return r.active() && (r.lease == journal.Lease{} || r.leaving) }
 
 func listen(c *chan struct{}) <-chan struct{} {
 	if *c == nil {
@@ -165,7 +167,7 @@ func (r *run) interrupted() bool {
 
 // notifyEnd tells all who depend on the run that it has ended or been abandoned.
 func (r *run) notifyEnd() {
-	r.releaseSlot()
+	r.giveTurn()
 	r.spare = nil
 	notify(&r.wrote)
 	r.notifyChange()

@@ -56,6 +56,8 @@ func (e *engine) Start(ctx context.Context, start backend.Start) (backend.Handle
 	for {
 		r, err := e.create(ctx, start, nil)
 		switch {
+		case err == nil && backend.IsUnbound(start.Definition.Plan()):
+			return e.enqueued(ctx, r.id, start.Definition.Name), nil
 		case err == nil:
 			e.probation.noteNewRun()
 			return &r.handle, nil
@@ -102,9 +104,10 @@ func (e *engine) create(ctx context.Context, start backend.Start, parent *invoca
 	w := &r.transition().write
 	w.Header = &r.header
 	w.Plan = r.def.Plan()
+	w.Turn = start.Turn
 	w.Schedule = start.Schedule
 	r.tryApply(in)
-	r.acquireSlot(at)
+	r.takeTurn(at, start.Turn.NotBefore > at || backend.IsUnbound(w.Plan))
 	return r, r.sync(ctx)
 }
 
@@ -114,10 +117,13 @@ func (e *engine) rejoin(ctx context.Context, start backend.Start) (backend.Handl
 	if err != nil {
 		return nil, err
 	}
-	if err := start.Conflict(first); err != nil {
+	if err := e.conflict(ctx, start, first); err != nil {
 		return nil, err
 	}
-	if !first.Run.Ended() {
+	if backend.IsUnbound(start.Definition.Plan()) {
+		return e.enqueued(ctx, start.ID, first.Workflow), nil
+	}
+	if !first.Run.Ended() && !e.leavesToUsher(&first.Record) {
 		_, err := e.adopt(ctx, start.ID, adoption{offer: start.Definition})
 		if err != nil && !errors.Is(err, journal.ErrOwned) {
 			return nil, fmt.Errorf("run %s: %w", start.ID, err)
@@ -181,7 +187,10 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err != nil {
 		return err
 	}
-	def, mismatch := e.definition(ctx, history.Plan, a.offer, a.cancel)
+	def, standIn, mismatch := e.codeFor(ctx, history.Plan, a.offer)
+	if a.cancel && standIn != nil { // it has not begun, so it needs no code
+		def, standIn = standIn, nil
+	}
 	if errors.Is(mismatch, backend.ErrMismatch) { // the run may need nothing, or be another's business
 		def, err = e.definition(ctx, history.Plan, a.offer, true)
 	} else {
@@ -190,9 +199,8 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err != nil {
 		return err
 	}
-	r.def = def
-	r.header = history.Header
-	if err := restore(&r.state, def, history.Frames); err != nil {
+	binding, err := r.restoreAs(def, standIn, history)
+	if err != nil {
 		return err
 	}
 	if mismatch = r.bindUpdate(mismatch); a.cancel { // an outline will do
@@ -214,7 +222,11 @@ func (r *run) load(ctx context.Context, a adoption) error {
 	if err != nil {
 		return err
 	}
+	plan := history.Plan
 	history, err = e.store.Read(ctx, r.id, history.Next)
+	if err == nil && history.Plan != plan { // another engine has just bound it
+		err = journal.ErrOwned
+	}
 	if err == nil { // the last owner may have gone on
 		err = replay(&r.state, history.Frames, nil)
 	}
@@ -226,7 +238,8 @@ func (r *run) load(ctx context.Context, a adoption) error {
 		_ = e.store.Commit([]*journal.Write{{Lease: r.lease, Release: true}}) // failing that, Close releases it
 		return err
 	}
-	r.catchUp(history.Inbox)
+	r.bind(binding)
+	r.catchUp(history)
 	return nil
 }
 
@@ -253,13 +266,13 @@ func (r *run) takeUp(a adoption) error {
 }
 
 // catchUp brings the run up to the present, in the same transition.
-func (r *run) catchUp(inbox []journal.Message) {
+func (r *run) catchUp(history *journal.History) {
 	r.tryApply(core.Input{Kind: core.Recover})
 	if r.state.Ended() {
 		return
 	}
-	r.acquireSlot(0)
-	for _, m := range inbox {
+	r.takeTurn(0, history.Waiting || history.Turn.NotBefore > now())
+	for _, m := range history.Inbox {
 		r.deliver(m)
 	}
 	var overdue []*core.Step

@@ -2,5 +2,5 @@ package conformance
 
 var groups = []map[string]func(*world){
 	limitTests, waitTests, restartTests, childTests, recordTests, failureTests, graphTests, fileTests, steerTests,
-	stateDirTests, incrementalTests, rerunTests,
+	stateDirTests, incrementalTests, rerunTests, queueTests,
 }
