@@ -643,7 +643,8 @@ components:
         labels: { $ref: "#/components/schemas/Labels" }
         started_at: { $ref: "#/components/schemas/Time" }
         ended_at: { $ref: "#/components/schemas/Time" }
-        live: { type: boolean, description: A process owns it. One that is running and not live was interrupted. }
+        live: { type: boolean, description: A process owns it. One that is running and neither live nor queued was interrupted. }
+        queued: { type: boolean, description: It waits to begin. }
 
     Run:
       allOf: [$ref: "#/components/schemas/RunInfo"]

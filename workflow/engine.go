@@ -60,7 +60,9 @@ func Open(ctx context.Context, on *Backend, opts ...EngineOption) (*Engine, erro
 // Close cancels the contexts of the steps under way and waits for them to
 // return. It fails and cancels no run: each can be resumed by the next engine.
 func (e *Engine) Close() error {
-	defer (*backend.Engine)(e).Config().Functions.Close()
+	config := (*backend.Engine)(e).Config()
+	defer config.Functions.Close()
+	defer config.WarnOfUnusedReplacements()
 	return e.driver().Close()
 }
 

@@ -11,8 +11,10 @@ import (
 
 // Fork starts a new run with this one's input, key and labels, and with the workflow of its name that
 // [Engine.Start] would take. The step with the full id from runs anew, with all that come after it and
-// all that had not finished. The others end as they did here, without running, and the fork does not
-// undo them. This run is left as it is. A fork that would rest on a step that has been undone is refused.
+// all that had not finished. The others end as they did here, without running. This run is left as it is.
+//
+// A fork that would rest on a step which has been undone, or may yet be, is refused. After
+// [Run.Abandon] the fork takes over the undos of what it inherits, and otherwise it has only its own.
 func (r *Run) Fork(ctx context.Context, from string, opts ...StartOption) (*Run, error) {
 	snapshot, err := r.handle.Inspect(ctx)
 	if err != nil {
@@ -34,8 +36,8 @@ func (r *Run) Fork(ctx context.Context, from string, opts ...StartOption) (*Run,
 }
 
 func (r *Run) currentWorkflow(ctx context.Context, snapshot *backend.Snapshot) (*backend.Definition, error) {
-	def, err := r.engine.find(ctx, snapshot.Workflow)
 	config := (*backend.Engine)(r.engine).Config()
+	def, err := config.Find(ctx, r.engine.driver(), snapshot.Workflow)
 	switch {
 	case err == nil:
 		return def, nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
-	"github.com/millrace/millrace/policy"
 )
 
 // A Flow lets the body of a [Func] make durable calls. It is for that body alone:
@@ -56,7 +55,7 @@ func (f *Flow) Context() context.Context { return f.inner().Env() }
 // The context is a step's, so [Info] gives the call's own idempotency key.
 //
 // The result has been through JSON, and the error keeps only its text, its [Coded] code
-// and its being [policy.Permanent], so that body gets the same in a replay, in which
+// and its being policy.Permanent, so that body gets the same in a replay, in which
 // task does not run. Return what task finds out; do not assign it to body's variables.
 func Do[O any](f *Flow, name string, task func(context.Context) (O, error), opts ...StepOption) (O, error) {
 	h := Handle[O]{pending: startTask(f, name, task, opts)}
@@ -106,7 +105,7 @@ func GoCall[C, O any](f *Flow, name string, child *Workflow[C], result *Node[O],
 }
 
 // Receive takes the next signal of a name, and waits if none has come. With a [Timeout] it
-// gives up with [ErrTimeout]. A payload that is not a T is used up, and gives an error.
+// gives up with [ErrTimeout]. A payload that is not a T is dropped with a [Warning], and the wait goes on.
 func Receive[T any](f *Flow, name string, opts ...StepOption) (T, error) {
 	return GoReceive[T](f, name, opts...).Wait()
 }
@@ -116,7 +115,11 @@ func Receive[T any](f *Flow, name string, opts ...StepOption) (T, error) {
 func GoReceive[T any](f *Flow, name string, opts ...StepOption) *Handle[T] {
 	rules, mistake := callRules(core.Await, opts)
 	rules.Signal = name
-	return &Handle[T]{pending: f.inner().Receive(name, rules, errors.Join(mistake, checkTypeOnce[T]())), isSignal: true}
+	signal := &backend.Signal{Rules: *rules, Check: func(payload []byte) error {
+		_, err := decode[T](payload)
+		return err
+	}}
+	return &Handle[T]{pending: f.inner().Receive(name, signal, errors.Join(mistake, checkTypeOnce[T]())), isSignal: true}
 }
 
 // Ask puts a question, like a [Decision] step, and waits for [Run.Decide]. Its deadline is a [Timeout].
@@ -203,10 +206,7 @@ func (h *Handle[O]) Wait() (output O, err error) {
 		return output, err
 	}
 	if h.isSignal {
-		if output, err = decode[O](data); err != nil {
-			err = policy.Permanent(fmt.Errorf("the payload does not fit signal %q: %w", h.pending.ID(), err))
-		}
-		return output, err
+		return decode[O](data)
 	}
 	flow := h.pending.Flow()
 	if output, err = recall[O](flow.Env(), "the output of call", h.pending.ID(), data); err != nil {

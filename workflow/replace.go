@@ -16,6 +16,7 @@ import (
 // The step keeps its order, retries and undo. id is its full id without the numbers of loops: "charge"
 // for a step or for each element of an [Each], "pay.charge" for the calls of that name in a [Func],
 // and "charge.undo" for an undo. f gets the element in an Each, and otherwise the run's input.
+// The names of calls cannot be checked beforehand, so [Engine.Close] logs an id that no step has had.
 func Replace[In, O any](w Definition, id string, f func(context.Context, In) (O, error)) EngineOption {
 	return func(c *backend.Config) error {
 		def := w.definition()
@@ -23,9 +24,9 @@ func Replace[In, O any](w Definition, id string, f func(context.Context, In) (O,
 			return fmt.Errorf("replacing step %q of workflow %q: %w", id, def.Name, cmp.Or(err, errNoFunction))
 		}
 		if c.Replaced == nil {
-			c.Replaced = map[backend.Replaceable]backend.Func{}
+			c.Replaced = map[backend.Replaceable]*backend.Replacement{}
 		}
-		c.Replaced[backend.Replaceable{Workflow: def, Step: id}] = func(env backend.Env) ([]byte, error) {
+		run := func(env backend.Env) ([]byte, error) {
 			data, _, inLoop := env.Iteration()
 			if !inLoop {
 				data = env.Input()
@@ -36,6 +37,7 @@ func Replace[In, O any](w Definition, id string, f func(context.Context, In) (O,
 			}
 			return encodeResult(f(env, in))
 		}
+		c.Replaced[backend.Replaceable{Workflow: def, Step: id}] = &backend.Replacement{Run: run}
 		return nil
 	}
 }

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -60,15 +61,17 @@ type RunInfo struct {
 	Labels   map[string]string `json:"labels,omitempty"`
 	Started  time.Time         `json:"started_at"`
 	Ended    time.Time         `json:"ended_at,omitzero"`
-	// Live reports that an engine owns the run. One that is Running and not live
-	// was interrupted.
+	// Live reports that an engine owns the run. One that is Running, and neither
+	// live nor queued, was interrupted.
 	Live bool `json:"live"`
+	// Queued is as in [Status]. Lists on Temporal do not know it.
+	Queued bool `json:"queued,omitempty"`
 }
 
 func infoOf(r *journal.Record) RunInfo {
 	return RunInfo{
 		r.ID, r.Workflow, r.Version, runStates[r.State], r.Key, r.Parent, maps.Clone(r.Labels),
-		r.Created.Std(), r.Ended.Std(), r.Live,
+		r.Created.Std(), r.Ended.Std(), r.Live, r.Waiting,
 	}
 }
 
@@ -83,9 +86,9 @@ type Status struct {
 	EarlierErrors []EarlierError `json:"earlier_errors,omitempty"`
 	// Elapsed is as in [StepStatus].
 	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
-	// Queued reports that the run waits for its turn under [MaxRuns].
+	// Queued reports that the run waits to begin: for its turn, for its time or for an engine.
 	Queued bool `json:"queued,omitempty"`
-	// Stalled says why the run waits for other code; see [ErrMismatch].
+	// Stalled says why the run, or one of its descendants, waits for other code; see [ErrMismatch].
 	Stalled string `json:"stalled,omitempty"`
 	// Undone reports that steps of the run have been taken back, so that it cannot be retried.
 	Undone bool `json:"undone,omitempty"`
@@ -238,10 +241,11 @@ func (r *Run) addPending(ctx context.Context, status *Status, snapshot *backend.
 			status.Decisions = append(status.Decisions, pendingDecision(s, path))
 		case kind == core.Await && phase == core.Waiting && !answered(core.Signal, s.SignalName()):
 			status.Signals = append(status.Signals, PendingSignal{r.ID(), s.ID(), s.SignalName()})
-		case kind == core.Child && (phase == core.Running || phase == core.Waiting):
+		case kind == core.Child && (phase == core.Running || phase == core.Waiting || phase == core.Stopping):
 			child := r.child(s.ChildName())
 			inner, err := child.handle.Inspect(ctx)
 			if err == nil {
+				status.Stalled = cmp.Or(status.Stalled, inner.Run.Stalled())
 				err = child.addPending(ctx, status, inner, path+s.ChildName()+core.ChildMark)
 			}
 			if err != nil && !errors.Is(err, ErrNotFound) { // it may not have been created yet

@@ -71,6 +71,9 @@ func Tx[O any](ctx context.Context, db *sql.DB, f func(context.Context, *sql.Tx)
 		}
 	}()
 
+	if err := backend.AwaitRecord(ctx, env); err != nil && ctx.Err() == nil {
+		return none, err
+	}
 	id := sha256.Sum256([]byte(env.IdempotencyKey() + settings.name))
 	once := sqlio.Once{ID: fmt.Sprintf("%x", id[:16]), Table: settings.table, Isolation: settings.isolation}
 	once.Work = func(tx *sql.Tx) ([]byte, error) {

@@ -34,6 +34,7 @@ type invocation struct {
 	cancel    workflow.CancelFunc // while its activity is pending
 	started   bool
 	stopped   bool
+	reports   bool  // it is called once more, as it was stopped without a word from its worker
 	inherited bool  // from the previous execution, which may have started its child
 	childSeq  int64 // the child's latest event that is known here
 }
@@ -133,7 +134,7 @@ func (inv *invocation) activityType() string {
 func (s *shell) call(inv *invocation, then func(*outcome)) {
 	c := call{
 		Run: s.launch.Header.ID, Step: inv.Step.Ref(), Phase: inv.Phase, Plan: s.plan, Length: len(s.log),
-		Child: inv.Kind == core.StartChild,
+		Child: inv.Kind == core.StartChild, Stopped: inv.reports,
 	}
 	if len(s.log) <= maxInline && s.launch.FirstShape == nil { // a call has no room for that shape
 		c.Journal, c.Header = s.log, &s.launch.Header
@@ -157,6 +158,11 @@ func (s *shell) call(inv *invocation, then func(*outcome)) {
 		failed, ok := errors.AsType[*sdk.ApplicationError](err)
 		if err != nil && (!ok || failed.Type() != stepFailed || failed.Details(o) != nil) {
 			*o = *failure(err)
+			if inv.stopped && !inv.reports && inv.Kind == core.Execute && s.state.MustReport(inv.Step) {
+				inv.reports = true
+				s.call(inv, then)
+				return
+			}
 		}
 		inv.cancel = nil
 		s.reports.add(o.Reports...)

@@ -61,6 +61,9 @@ func (h *handle) Reports(ctx context.Context) ([]journal.Report, error) {
 }
 
 func (h *handle) Events(ctx context.Context, after int64, follow bool, yield func(backend.Event) bool) error {
+	if follow {
+		defer backend.Yield(ctx)()
+	}
 	return h.d.do(ctx, func(ctx context.Context) error {
 		r, wanted := &reader{d: h.d, id: h.id}, true
 		r.seen = func(e core.Event, s *core.Step) {
@@ -81,6 +84,7 @@ func (h *handle) Events(ctx context.Context, after int64, follow bool, yield fun
 }
 
 func (h *handle) Wait(ctx context.Context, orSuspended bool) (backend.Outcome, error) {
+	defer backend.Yield(ctx)()
 	return during(ctx, h.d, func(ctx context.Context) (backend.Outcome, error) {
 		if h.closesAtEnd && !orSuspended {
 			err := h.d.client.GetWorkflow(ctx, workflowID(h.d.queue, h.id), "").Get(ctx, nil)

@@ -71,6 +71,7 @@ type launch struct {
 	Plan    plan           `json:"plan"`
 	Pace    pace           `json:"pace"`
 	Parent  *link          `json:"parent,omitempty"`
+	Turn    turn           `json:"turn,omitzero"`
 	// FirstShape is that with which the journal begins, if a retry has brought another Plan.
 	FirstShape json.RawMessage `json:"first_shape,omitempty"`
 
@@ -196,6 +197,8 @@ type call struct {
 	Journal []byte          `json:"journal,omitempty"`
 	Header  *journal.Header `json:"header,omitempty"`
 	Child   bool            `json:"child,omitempty"`
+	// Stopped gives the step a context that has ended; see [core.Run.MustReport].
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // An outcome is what came of a call.

@@ -27,8 +27,12 @@ func (d *driver) work() error {
 	if d.worker != nil || d.clientOnly || d.life.Err() != nil {
 		return nil
 	}
+	tuner, err := d.slots.tuner()
+	if err != nil {
+		return err
+	}
 	w := worker.New(d.client, d.queue, worker.Options{
-		BackgroundActivityContext: context.WithoutCancel(d.life), MaxConcurrentActivityExecutionSize: d.config.MaxSteps,
+		BackgroundActivityContext: context.WithoutCancel(d.life), Tuner: tuner,
 		MaxHeartbeatThrottleInterval: time.Second, WorkerStopTimeout: forever, DeadlockDetectionTimeout: time.Minute,
 		OnFatalError: d.giveUp,
 	})
@@ -94,6 +98,11 @@ func (d *driver) serve(ctx context.Context, args converter.EncodedValues) (none 
 }
 
 func (d *driver) answer(ctx context.Context, c *call, heartbeat *heartbeats) (*outcome, error) {
+	ctx, leaveSlot, err := d.slots.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leaveSlot()
 	v, err := d.viewFor(ctx, c)
 	if err != nil {
 		return nil, err
@@ -128,8 +137,13 @@ func (d *driver) answer(ctx context.Context, c *call, heartbeat *heartbeats) (*o
 			defer cancel()
 		}
 	}
+	if c.Stopped {
+		ended, cancel := context.WithCancel(e.lifetime)
+		cancel()
+		e.lifetime = ended
+	}
 	o, err := e.run(c)
-	if err != nil && (ctx.Err() != nil || e.cutOff.Load() || metRival(ctx, err)) {
+	if err != nil && (ctx.Err() != nil && !is[*sdk.CanceledError](context.Cause(ctx)) || e.cutOff.Load() || metRival(ctx, err)) {
 		return nil, fmt.Errorf("the attempt was cut off: %.500s", err.Error()) // not wrapped, since causes may hold secrets
 	}
 	return o, nil

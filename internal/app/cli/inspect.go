@@ -66,6 +66,9 @@ func (a *app) runsCommand() *cobra.Command {
 }
 
 func stateOf(r workflow.RunInfo) string {
+	if r.Queued {
+		return "running (queued)"
+	}
 	if r.State == workflow.Running && !r.Live {
 		return "running (interrupted)"
 	}

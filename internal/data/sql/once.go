@@ -62,7 +62,23 @@ func (o Once) Run(ctx context.Context, handle *sql.DB) (result []byte, err error
 		result, err = call.try(ctx)
 		return err
 	})
+	if err != nil && ctx.Err() != nil {
+		if earlier := call.recall(ctx); earlier != nil {
+			return earlier, nil
+		}
+	}
 	return result, err
+}
+
+// recall returns the recorded result, or nil, although ctx has ended. A run that is cancelled can undo only what it knows of.
+func (o onceCall) recall(ctx context.Context) []byte {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), inquiryPatience)
+	defer cancel()
+	c, result, _ := o.inquire(ctx) // without the table, nothing has committed
+	if c != nil {
+		c.release()
+	}
+	return result
 }
 
 func (o onceCall) try(ctx context.Context) (result []byte, err error) {

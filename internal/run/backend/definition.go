@@ -17,6 +17,8 @@ type Definition struct {
 	OnTimeout     core.Expiry
 	// MaxRuns limits the runs of this name that an engine has under way; 0 does not.
 	MaxRuns int
+	// MaxRunsPerKey limits those with the same key, over all engines; 0 does not.
+	MaxRunsPerKey int
 	// Source is nil for a workflow written in Go.
 	Source []byte
 	// Accept, if set, checks an input and returns it as the run is to keep it,

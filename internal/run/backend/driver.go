@@ -77,7 +77,7 @@ type Config struct {
 	Logger          *slog.Logger
 
 	// Replaced has what runs in place of a step's own code.
-	Replaced map[Replaceable]Func
+	Replaced map[Replaceable]*Replacement
 	// Functions holds the durable functions that are live in this engine.
 	Functions Functions
 

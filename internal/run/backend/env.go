@@ -83,3 +83,17 @@ func EnvOf(ctx context.Context) Env {
 	env, _ := ctx.Value(EnvKey{}).(Env)
 	return env
 }
+
+// An EarlyStarter is an [Env] whose call may have begun before the journal has its start.
+type EarlyStarter interface {
+	AwaitRecord(context.Context) error
+}
+
+// AwaitRecord waits until the journal knows of the calling step, so that it is asked
+// for its outcome whatever becomes of its run; see [core.Run.MustReport].
+func AwaitRecord(ctx context.Context, env Env) error {
+	if early, ok := env.(EarlyStarter); ok {
+		return early.AwaitRecord(ctx)
+	}
+	return nil
+}

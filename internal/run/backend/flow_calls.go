@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -21,14 +22,22 @@ const TimeoutCode = "timeout"
 
 // A Pending is a call that a function has made.
 type Pending struct {
-	flow    *Flow
-	place   int
-	name    string
-	id      string
-	signal  string
-	mistake error // for which it was not made
-	read    bool  // the function has waited for it
-	excused bool  // the function need not
+	flow      *Flow
+	place     int
+	name      string
+	id        string
+	signal    *Signal // for a receive
+	mistake   error   // for which it was not made
+	read      bool    // the function has waited for it
+	excused   bool    // the function need not
+	cancelled bool
+}
+
+// A Signal says what a receive takes.
+type Signal struct {
+	Rules core.CallRules
+	// Check refuses a payload that is not of the function's type.
+	Check func(payload []byte) error
 }
 
 // A callError is the error of a call, as its function gets it.
@@ -100,7 +109,7 @@ func (f *Flow) count(call core.Call, isNew bool) {
 
 // Receive is Call for a signal. If an earlier receive of that signal has lost a race
 // and was not read, it takes its place, so that the other does not swallow a signal.
-func (f *Flow) Receive(name string, rules *core.CallRules, mistake error) *Pending {
+func (f *Flow) Receive(name string, signal *Signal, mistake error) *Pending {
 	f.enter()
 	for mistake == nil && len(f.outrun[name]) > 0 {
 		earlier := f.outrun[name][0]
@@ -109,14 +118,38 @@ func (f *Flow) Receive(name string, rules *core.CallRules, mistake error) *Pendi
 			continue
 		}
 		earlier.Cancel()
-		if f.await(earlier).Phase() == core.Completed {
-			earlier.excused = false
+		if _, end := f.earliest([]*Pending{earlier}); end.Phase() == core.Completed {
+			earlier.signal, earlier.excused, earlier.cancelled = signal, false, false
 			return earlier
 		}
 	}
-	p := f.Call(name, core.Await, rules, nil, mistake)
-	p.signal = name
+	p := f.Call(name, core.Await, new(signal.Rules), nil, mistake)
+	p.signal = signal
 	return p
+}
+
+// refuse reports whether a receive has taken a payload that does not fit. If so, it waits on as a new call.
+func (f *Flow) refuse(p *Pending, end *core.Step) bool {
+	if p.signal == nil || end.Phase() != core.Completed {
+		return false
+	}
+	why := p.signal.Check(end.Output())
+	if why == nil {
+		return false
+	}
+	rules := p.signal.Rules
+	if started, ended := end.Times(); end.Node.Timeout > 0 {
+		rules.Timeout = max(end.Node.Timeout-time.Duration(ended-started), 1)
+	}
+	before := len(f.unrecorded)
+	again := f.Call(p.name, core.Await, &rules, nil, nil)
+	if len(f.unrecorded) > before { // or else this is a replay
+		_ = f.env.Warn(fmt.Sprintf("a signal was dropped, since its payload does not fit %q: %v", p.name, why))
+	}
+	if p.place, p.id = again.place, again.id; p.cancelled {
+		f.cancels = append(f.cancels, p.place)
+	}
+	return true
 }
 
 // Patched reports whether the run takes the new path of that name.
@@ -148,10 +181,13 @@ func (f *Flow) Patched(name string) bool {
 	return patched
 }
 
-// await pauses the function until a call has ended. What it returns no longer changes.
-func (f *Flow) await(p *Pending) *core.Step {
-	_, call := f.earliest([]*Pending{p})
-	return call
+// await is earliest, without the signals that do not fit. What it returns no longer changes.
+func (f *Flow) await(calls ...*Pending) (winner int, first *core.Step) {
+	for {
+		if winner, first = f.earliest(calls); !f.refuse(calls[winner], first) {
+			return winner, first
+		}
+	}
 }
 
 // earliest pauses the function until one of the calls has ended, and returns the first to have done so.
@@ -191,10 +227,10 @@ func (f *Flow) First(calls []*Pending) int {
 	}
 	winner := slices.IndexFunc(calls, func(p *Pending) bool { return p.mistake != nil })
 	if winner < 0 {
-		winner, _ = f.earliest(calls)
+		winner, _ = f.await(calls...)
 	}
 	for i, p := range calls {
-		if p.signal != "" && (i == winner || !p.excused) {
+		if p.signal != nil && p.mistake == nil && (i == winner || !p.excused) {
 			f.noteRace(p, i == winner)
 		}
 		p.excused = i != winner
@@ -206,9 +242,9 @@ func (f *Flow) noteRace(p *Pending, won bool) {
 	if f.outrun == nil {
 		f.outrun = map[string][]*Pending{}
 	}
-	f.outrun[p.signal] = slices.DeleteFunc(f.outrun[p.signal], func(other *Pending) bool { return other == p })
+	f.outrun[p.name] = slices.DeleteFunc(f.outrun[p.name], func(other *Pending) bool { return other == p })
 	if !won {
-		f.outrun[p.signal] = append(f.outrun[p.signal], p)
+		f.outrun[p.name] = append(f.outrun[p.name], p)
 	}
 }
 
@@ -226,7 +262,7 @@ func (p *Pending) Wait() ([]byte, error) {
 	if p.mistake != nil {
 		return nil, p.mistake
 	}
-	call := f.await(p)
+	_, call := f.await(p)
 	f.run.Mu.Lock()
 	defer f.run.Mu.Unlock()
 	if call.Phase() == core.Completed {
@@ -244,7 +280,7 @@ func (p *Pending) Wait() ([]byte, error) {
 // Cancel gives the call up, unless it completes first.
 func (p *Pending) Cancel() {
 	p.flow.enter()
-	p.excused = true
+	p.excused, p.cancelled = true, true
 	if p.mistake == nil {
 		p.flow.cancels = append(p.flow.cancels, p.place)
 	}

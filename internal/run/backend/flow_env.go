@@ -55,5 +55,5 @@ type mismatch struct{ reason string }
 func (m mismatch) Error() string { return m.reason }
 func (mismatch) Unwrap() error   { return ErrMismatch }
 
-var errNoCode = &core.Stall{Reason: "its undos need the program that has its code, which runs them when it next " +
-	"resumes the run; to end the run without them, use Run.Abandon or `millrace cancel --no-undo`"}
+var errNoCode = &core.Stall{NoCode: true, Reason: "it is cancelled, and its undos run when the program that has its code " +
+	"next resumes it; if that program is gone for good, use Run.Abandon or `millrace cancel --no-undo`"}

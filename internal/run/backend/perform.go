@@ -3,6 +3,7 @@ package backend
 import (
 	"cmp"
 	"errors"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/policy"
@@ -26,6 +27,22 @@ type Replaceable struct {
 	Step     string
 }
 
+// A Replacement runs in place of a step's own code.
+type Replacement struct {
+	Run  Func
+	used atomic.Bool
+}
+
+// WarnOfUnusedReplacements is for the names of calls, which nothing can check beforehand.
+func (c *Config) WarnOfUnusedReplacements() {
+	for target, replacement := range c.Replaced {
+		if !replacement.used.Swap(true) {
+			c.Logger.Warn("no step has had the id given to Replace; check it against the run's status",
+				"workflow", target.Workflow.Name, "id", target.Step)
+		}
+	}
+}
+
 // Perform does what an Execute or an Evaluate asks of step s, whose node in run.Def is node.
 // For a Task with a timeout the deadline must be that of env.
 func (c *Config) Perform(env Env, run RunView, s *core.Step, node *core.Node, phase core.Phase) (Result, error) {
@@ -38,12 +55,15 @@ func (c *Config) Perform(env Env, run RunView, s *core.Step, node *core.Node, ph
 
 func (c *Config) perform(env Env, run RunView, s *core.Step, node *core.Node, phase core.Phase) (Result, error) {
 	if c.Replaced != nil && phase == core.Running {
-		if f := c.Replaced[Replaceable{env.Definition(), OwnStepName(s.ID())}]; f != nil {
-			return call(env, node, f)
+		if replacement := c.Replaced[Replaceable{env.Definition(), OwnStepName(s.ID())}]; replacement != nil {
+			replacement.used.Store(true)
+			return call(env, node, replacement.Run)
 		}
 	}
 	code := CodeOf(node)
 	switch {
+	case run.Def.outline && phase == core.Running && node.Kind == core.Task && !s.IsHook():
+		return Result{}, errNoCode
 	case node.Kind == core.Root && phase == core.Testing:
 		return c.Functions.planUndos(env, run)
 	case phase == core.Guarding:
@@ -145,7 +165,7 @@ func (k *kept) undoCode(env Env, run RunView, undo *core.Step) (*Code, error) {
 	if err != nil {
 		return nil, err
 	}
-	if code := list.codes[undo.ID()]; code != nil {
+	if code := list.codes[undo.UndoKey()]; code != nil {
 		return code, nil
 	}
 	return nil, errUndoGone

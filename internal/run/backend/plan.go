@@ -95,7 +95,8 @@ func (d *Definition) fit(p *journal.Plan) *Definition {
 	}
 	fitted := Outline(p, graph)
 	fitted.outline, fitted.origin = false, d
-	fitted.OnTimeout, fitted.MaxRuns, fitted.Strict = d.OnTimeout, d.MaxRuns, d.Strict
+	fitted.OnTimeout, fitted.Strict = d.OnTimeout, d.Strict
+	fitted.MaxRuns, fitted.MaxRunsPerKey = d.MaxRuns, d.MaxRunsPerKey
 	fitted.Accept, fitted.AcceptSignal = d.Accept, d.AcceptSignal
 	return fitted
 }

@@ -20,9 +20,9 @@ type Undo struct {
 // A flowUndo is an undo that a function has given.
 type flowUndo struct {
 	*Undo
-	id    string
-	of    *Pending // if it is for one call, which must have completed
-	after int      // otherwise, the order of the last end that the function had seen
+	name, id string
+	of       *Pending // if it is for one call, which must have completed
+	after    int      // otherwise, the order of the last end that the function had seen
 }
 
 // Undo adds an undo to the function. If of is not nil, it is for that call and has its name.
@@ -39,7 +39,7 @@ func (f *Flow) Undo(name string, undo *Undo, of *Pending, mistake error) {
 	if f.undoNames == nil {
 		f.undoNames = map[string]int{}
 	}
-	f.undos = append(f.undos, flowUndo{undo, numbered(f.undoNames, name), of, f.lastSeen})
+	f.undos = append(f.undos, flowUndo{undo, name, numbered(f.undoNames, name), of, f.lastSeen})
 }
 
 // An undoList has all that a run which has stopped can take back.
@@ -53,12 +53,12 @@ type dueUndo struct {
 	order int // of the end that it takes back
 }
 
-func (l *undoList) add(id, of string, order int, undo *Undo, output []byte) {
+func (l *undoList) add(id, of, key string, order int, undo *Undo, output []byte) {
 	rules := undo.Rules
-	rules.Of = of
+	rules.Of, rules.Key = of, key
 	id += ".undo"
 	l.due = append(l.due, dueUndo{core.Call{ID: id, Rules: &rules}, order})
-	l.codes[id] = &Code{Run: func(env Env) ([]byte, error) { return nil, undo.Run(env, output) }}
+	l.codes[cmp.Or(key, id)] = &Code{Run: func(env Env) ([]byte, error) { return nil, undo.Run(env, output) }}
 }
 
 // addChild has a child run that has completed take back its own steps.
@@ -79,14 +79,14 @@ func findUndos(env Env, run RunView) (*undoList, error) {
 	var begun []*core.Step
 	run.Mu.Lock()
 	for s := range run.State.All() {
-		if s.InGraph() && s.Attempts() > 0 && s.Parent() != nil && !s.IsHook() {
+		if s.InGraph() && (s.Attempts() > 0 || s.Inherited() && run.State.LastOfOthers() == 0) && s.Parent() != nil && !s.IsHook() {
 			begun = append(begun, s)
 		}
 	}
 	run.Mu.Unlock()
 	for _, s := range begun {
 		code := CodeOf(NodeIn(run.Def, s))
-		if code.Function != nil {
+		if code.Function != nil && s.Attempts() > 0 {
 			if err := l.addFunction(env, run, s, code); err != nil {
 				return nil, err
 			}
@@ -108,7 +108,7 @@ func (l *undoList) addStep(run RunView, s *core.Step, code *Code) {
 		l.addChild(s, code)
 	}
 	if code.Undo != nil {
-		l.add(s.ID(), s.ID(), s.Order(), code.Undo, s.Output())
+		l.add(s.ID(), s.ID(), "", s.Order(), code.Undo, s.Output())
 	}
 }
 
@@ -132,7 +132,7 @@ func (l *undoList) addFunction(env Env, run RunView, s *core.Step, code *Code) e
 			l.addChild(call, children[place])
 		}
 	}
-	inherited := run.State.LastInherited()
+	othersUpTo, keys := run.State.LastOfOthers(), map[string]int{}
 	for _, undo := range f.undos {
 		order, output := undo.after, []byte(nil)
 		if undo.of != nil {
@@ -144,10 +144,11 @@ func (l *undoList) addFunction(env Env, run RunView, s *core.Step, code *Code) e
 		}
 		if order == 0 { // it was given before any call had ended
 			order = s.StartOrder()
-		} else if order <= inherited { // that work is the other run's
+		} else if order <= othersUpTo { // that work is the other run's
 			continue
 		}
-		l.add(s.ID()+"."+undo.id, s.ID(), order, undo.Undo, output)
+		key := numbered(keys, fmt.Sprintf("%s~%s~%d", s.ID(), undo.name, order))
+		l.add(s.ID()+"."+undo.id, s.ID(), key, order, undo.Undo, output)
 	}
 	return nil
 }
@@ -156,11 +157,19 @@ func (l *undoList) addFunction(env Env, run RunView, s *core.Step, code *Code) e
 func (l *undoList) next(run RunView) ([]byte, error) {
 	run.Mu.Lock()
 	defer run.Mu.Unlock()
+	planned := map[string]bool{}
+	for _, undo := range run.State.Undos() {
+		planned[undo.UndoKey()] = true
+	}
 	calls := []core.Call{}
 	for _, undo := range l.due {
-		if len(calls) < core.UndoBatch && run.State.Find(undo.ID) == nil {
-			calls = append(calls, undo.Call)
+		if len(calls) == core.UndoBatch || planned[cmp.Or(undo.Rules.Key, undo.ID)] {
+			continue
 		}
+		for run.State.Find(undo.ID) != nil { // the code has changed since the last batch
+			undo.ID += "+"
+		}
+		calls = append(calls, undo.Call)
 	}
 	return json.Marshal(calls)
 }

@@ -82,6 +82,7 @@ type Command struct {
 	Step   *Step
 	Due    Time
 	Reason string // of a Hold
+	Insist bool   // an Execute is carried out even after a Stop; see [Run.MustReport]
 }
 
 // Effects gathers what follows from one or more inputs to one run.
@@ -91,14 +92,16 @@ type Effects struct {
 	// Seen, if set, is called after each event has been folded into its step.
 	Seen func(Event, *Step)
 
-	at   Time    // of the frame's last event
-	todo []*Step // steps that may be able to move
+	at     Time    // of the frame's last event
+	todo   []*Step // steps that may be able to move
+	gaveUp bool    // so what was cut off must not run again
 }
 
 // Reset empties fx and keeps its buffers.
 func (fx *Effects) Reset() {
 	clear(fx.Commands)
 	fx.Frame, fx.Commands = fx.Frame[:0], fx.Commands[:0]
+	fx.gaveUp = false
 }
 
 // ErrFinished refuses an input to a run that is over.
@@ -128,7 +131,7 @@ func (r *Run) Apply(in *Input, fx *Effects) error {
 func (r *Run) take(in *Input, s *Step, before Time) error {
 	switch in.Kind {
 	case Signal:
-		r.signal(in.Name, in.Data, cmp.Or(in.Sent, in.At))
+		r.signal(in)
 	case Decide:
 		return fault.Invalid.Mark(r.decide(in.Name, in.Data, cmp.Or(in.Sent, in.At)))
 	case Cancel:
@@ -136,6 +139,7 @@ func (r *Run) take(in *Input, s *Step, before Time) error {
 	case Unwind:
 		return r.unwind()
 	case GiveUp:
+		r.fx.gaveUp = true
 		r.giveUp(s, in.Name)
 	case Skip:
 		return fault.Invalid.Mark(r.skip(in.Name))
@@ -215,6 +219,9 @@ func (r *Run) recover() {
 		case s.phase == Stopping && s.Node.Kind == Child && s.more.wasWorking: // the child outlived the shell
 			r.command(StartChild, s)
 			r.command(Stop, s)
+		case s.phase == Stopping && s.more.wasWorking && r.MustReport(s) && !r.fx.gaveUp:
+			r.executeAgain(s)
+			r.command(Stop, s)
 		case s.phase == Stopping:
 			stopping = append(stopping, s)
 		case s.phase < Running:
@@ -224,12 +231,16 @@ func (r *Run) recover() {
 			r.command(StartChild, s)
 		default:
 			r.emit(s, Event{Kind: StepResumed})
-			r.command(Execute, s)
+			r.executeAgain(s)
 		}
 	}
 	for _, s := range stopping {
 		r.returned(s, &Input{Err: errCutOff})
 	}
+}
+
+func (r *Run) executeAgain(s *Step) {
+	r.fx.Commands = append(r.fx.Commands, Command{Kind: Execute, Phase: Running, Step: s, Insist: r.MustReport(s)})
 }
 
 var errCutOff = errors.New("cut off")

@@ -30,6 +30,8 @@ type CallRules struct {
 	Handled []int `json:"handled,omitempty"`
 	// Of is the full id of the step that an undo takes back, and for a child run its [Step.ChildName].
 	Of string `json:"of,omitempty"`
+	// Key finds the code of a function's undo. Its id would not do, as an undo that is added before it changes that.
+	Key string `json:"key,omitempty"`
 }
 
 var noRules CallRules
@@ -54,6 +56,9 @@ func (s *Step) IsCall() bool { return s.Node.call != nil && s.scope.parent.scope
 
 // IsUndo reports whether the step takes another back.
 func (s *Step) IsUndo() bool { return s.Node.call != nil && s.scope.parent.scope == nil }
+
+// RacesSignals reports whether the step is a wait for a time whose function may have it race a signal.
+func (s *Step) RacesSignals() bool { return s.Node.Kind == Sleep && s.IsCall() }
 
 // InGraph reports whether the step has a node in the run's graph, as calls and undos do not.
 func (s *Step) InGraph() bool { return s.Node.call == nil }

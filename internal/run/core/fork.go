@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 type legacy struct {
 	Steps   []bequest                  `json:"steps"` // in the order of their ends
 	Context map[string]json.RawMessage `json:"context,omitempty"`
+	// Undoes says that the other run has given up undoing these steps, which falls to the fork.
+	Undoes bool `json:"undoes,omitempty"`
 }
 
 // A bequest is how a step ended. The fork's step with the same id and kind ends so too, without running.
@@ -23,6 +26,8 @@ type bequest struct {
 	Err       string          `json:"error,omitempty"`
 	Code      string          `json:"code,omitempty"`
 	Permanent bool            `json:"permanent,omitempty"`
+	// Orphan says that it has a child run with undos, which a fork cannot reach.
+	Orphan bool `json:"orphan,omitempty"`
 
 	order uint32
 }
@@ -37,8 +42,18 @@ func (r *Run) Legacy(id string, g *Graph) ([]byte, error) {
 			return nil, err
 		}
 	}
+	if r.HasUndos() && !r.State().Finished() {
+		return nil, errors.New("it has not finished, and may yet undo the steps that a fork would build on; " +
+			"end it with Run.Abandon first, and the fork takes their undos over")
+	}
 	dropped := r.droppedBy(from, g)
-	var kept legacy
+	kept := legacy{Undoes: r.root.recall().abandoned}
+	for i := range r.main.steps {
+		s := &r.main.steps[i]
+		if _, again := dropped[s]; !again && kept.Undoes && s.Node.Kind == Func && s.IsUndoable() {
+			dropped[s] = false // only a replay can tell its undos
+		}
+	}
 	for i := range r.main.steps {
 		kept.Steps = r.main.steps[i].bequeath(kept.Steps, dropped)
 	}
@@ -89,7 +104,10 @@ func (s *Step) bequeath(kept []bequest, dropped map[*Step]bool) []bequest {
 	switch over := s.phase.done() || p.handled; {
 	case whole, s.Node.Kind == Patch:
 	case over && !inPart && (!s.Node.Kind.nests() || s.phase == Skipped || s.Err() != ""):
-		kept = append(kept, bequest{s.ID(), s.Node.Kind, s.phase, s.Output(), s.Err(), p.code, p.permanent, s.order})
+		kept = append(kept, bequest{
+			ID: s.ID(), Kind: s.Node.Kind, Phase: s.phase, Output: s.Output(), Err: s.Err(), Code: p.code,
+			Permanent: p.permanent, Orphan: s.Node.Kind == Child && p.undoable, order: s.order,
+		})
 	case s.more != nil:
 		for _, sc := range s.more.scopes {
 			for i := range sc.steps {
@@ -121,8 +139,13 @@ func (r *Run) checkUndone(kept []bequest) error {
 // Inherited reports whether the step has ended as in the run that this one was forked from.
 func (s *Step) Inherited() bool { return s.recall().bequest != nil }
 
-// LastInherited returns the highest [Step.Order] that an inherited step can have.
-func (r *Run) LastInherited() int { return len(r.root.recall().legacy) }
+// LastOfOthers returns the highest [Step.Order] of the inherited steps that are not this run's to undo, or 0.
+func (r *Run) LastOfOthers() int {
+	if p := r.root.recall(); !p.undoesLegacy {
+		return len(p.legacy)
+	}
+	return 0
+}
 
 func (r *Run) bequestFor(s *Step) *bequest {
 	all := r.root.recall().legacy
@@ -137,6 +160,10 @@ func (r *Run) bequestFor(s *Step) *bequest {
 
 func (r *Run) inherit(s *Step, b *bequest) {
 	r.emit(s, Event{Kind: StepInherited})
+	if b.Orphan && r.root.recall().undoesLegacy {
+		r.emit(s, Event{Kind: Warned, Text: fmt.Sprintf("the child run of step %q is that of the run that was forked, "+
+			"so this one cannot undo it; if this one fails, take that work back by hand", s.ID())})
+	}
 	switch b.Phase {
 	case Completed:
 		r.settle(s, Event{Kind: StepCompleted})
@@ -156,7 +183,9 @@ func (r *Run) foldFork(e *Event) {
 		inherited.Steps[i].order = r.ends
 		byID[inherited.Steps[i].ID] = &inherited.Steps[i]
 	}
-	r.root.remember().legacy = byID
+	p := r.root.remember()
+	p.legacy, p.undoesLegacy = byID, inherited.Undoes
+	p.undoable = p.undoable || inherited.Undoes
 	for key, value := range inherited.Context {
 		r.foldRun(&Event{Kind: ContextSet, Text: key, Data: value})
 	}

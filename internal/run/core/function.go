@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/policy"
@@ -130,6 +132,25 @@ func (r *Run) foldTurn(e *Event, s *Step) {
 	r.count(s, +1)
 }
 
+// fireBefore ends the waits of a function that were due before a signal was sent. Otherwise
+// the signal would win their race whenever no process was there to notice the time.
+func (r *Run) fireBefore(s *Step, sent Time) {
+	var due []*Step
+	for place, open := s.Calls()-1, s.more.open; open > 0 && r.sleeping > 0; place-- {
+		call := s.CallAt(place)
+		if call.scope.isOpen() {
+			open--
+		}
+		if call.Node.Kind == Sleep && call.phase == Waiting && call.wake < sent {
+			due = append(due, call)
+		}
+	}
+	slices.SortFunc(due, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.wake, b.wake), a.Place()-b.Place()) })
+	for _, call := range due {
+		r.fire(call)
+	}
+}
+
 // blamed returns the call whose error a function has returned, or else s.
 func (s *Step) blamed() *Step {
 	if s.Node.Kind != Func || s.attempts == 0 || s.more.timedOut {
@@ -153,7 +174,10 @@ func (s *Step) findCall(id string) *Step {
 
 // A Stall is the error of code that does not fit what its run has recorded. It is
 // nobody's failure: the step stays as it is, for other code to go on with.
-type Stall struct{ Reason string }
+type Stall struct {
+	Reason string
+	NoCode bool // the process has none of the run's code
+}
 
 func (s *Stall) Error() string { return s.Reason }
 
@@ -163,7 +187,7 @@ func (r *Run) Stalled() string { return r.root.recall().stall }
 // stall reports whether err has stalled the step.
 func (r *Run) stall(s *Step, err error) bool {
 	stall, ok := errors.AsType[*Stall](err)
-	if !ok || s.phase == Stopping {
+	if !ok || s.phase == Stopping && !(stall.NoCode && r.MustReport(s)) {
 		return false
 	}
 	reason := Describe(stall)

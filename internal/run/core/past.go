@@ -22,9 +22,9 @@ type past struct {
 	undone    bool   // its child run is
 
 	// These are the root's.
-	undosKnown, abandoned, unwound bool
-	lastFresh                      bool
-	fresh                          int
+	undosKnown, abandoned, unwound, undoesLegacy bool
+	lastFresh                                    bool
+	fresh                                        int
 
 	stalled   *Step
 	stall     string

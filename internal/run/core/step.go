@@ -80,6 +80,9 @@ func (r *Run) start(s *Step) {
 		}
 	}
 	r.emit(s, e)
+	if n.Undoes && n.Kind != Root {
+		r.markUndoable(s)
+	}
 	switch {
 	case n.Kind == Task:
 		r.command(Execute, s)
@@ -198,9 +201,6 @@ func (r *Run) settle(s *Step, e Event) {
 	sc, n := s.scope, s.Node
 	wasRunning := sc.phase == Running
 	r.emit(s, e)
-	if n.Undoes && s.phase == Completed && !r.HasUndos() {
-		r.emit(&r.root, Event{Kind: StepUndoable})
-	}
 	for _, i := range n.dependants {
 		if next := &sc.steps[i]; next.waiting == 0 {
 			r.queue(next)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,6 +34,9 @@ var ErrUndone = errors.New("it has been undone, so going on would rest on steps 
 // IsUndoable reports whether the step has said that it can be taken back.
 func (s *Step) IsUndoable() bool { return s.recall().undoable }
 
+// UndoKey returns the Key of an undo, or else its id.
+func (s *Step) UndoKey() string { return cmp.Or(s.Node.call.Key, s.Node.ID) }
+
 // HasUndos reports whether any step has.
 func (r *Run) HasUndos() bool { return r.root.recall().undoable }
 
@@ -43,7 +47,7 @@ func (r *Run) MayUndo() bool {
 	}
 	for i := range r.main.steps {
 		if f := r.main.steps[i].recall().function; f != nil &&
-			(f.latest > f.horizon || f.flags&turnCutOff != 0 || r.main.steps[i].owed) {
+			(f.latest > f.horizon || f.flags&turnCutOff != 0 || r.working > 0) {
 			return true // it has not yet told what it made of its last calls
 		}
 	}
@@ -189,8 +193,24 @@ func (r *Run) unwind() error {
 	return nil
 }
 
+// markUndoable tells a process without the code that there will be something to take back.
+func (r *Run) markUndoable(s *Step) {
+	if s.Node.Kind == Child { // its own mark is for the steps of its child
+		s = &r.root
+	}
+	if !s.IsUndoable() {
+		r.emit(s, Event{Kind: StepUndoable})
+	}
+}
+
+// MustReport reports whether a task that has been cut off is to be called once more even if it is stopped
+// meanwhile, with a context that has ended. It may have done its work, and can be undone only if it says so.
+func (r *Run) MustReport(s *Step) bool {
+	return s.Node.Kind == Task && (s.IsCall() || s.IsUndoable()) && !r.root.recall().abandoned
+}
+
 func (r *Run) noteUndoNews(s *Step, news UndoNews) {
-	if news != 0 {
+	if news == Undone || news == Undoable && !s.IsUndoable() {
 		r.emit(s, Event{Kind: StepUndoable, N: number(news == Undone)})
 	}
 }

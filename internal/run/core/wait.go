@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -142,11 +143,15 @@ func checkArgument(kind Kind, value []byte) error {
 }
 
 // signal hands the payload to the step that has waited longest, or keeps it.
-func (r *Run) signal(name string, payload []byte, sent Time) {
-	r.emit(&r.root, Event{Kind: SignalReceived, Text: name, Data: payload})
+func (r *Run) signal(in *Input) {
+	name, sent := in.Name, cmp.Or(in.Sent, in.At)
+	r.emit(&r.root, Event{Kind: SignalReceived, Text: name, Data: in.Data})
 	box := r.mailboxes.find(name)
 	for _, s := range box.waiters {
 		if s.phase == Waiting && (s.wake == 0 || sent <= s.wake) && s.SignalName() == name {
+			if s.IsCall() && in.Sent != 0 {
+				r.fireBefore(s.Parent(), sent)
+			}
 			r.settle(s, Event{Kind: StepCompleted})
 			return
 		}

@@ -106,7 +106,7 @@ func (r *run) setTimer(s *core.Step, due core.Time) {
 // inboxAtDeadline reads the inbox at a step's deadline, since an answer that came in
 // time may not have been polled yet. It needs no lock to be held.
 func (r *run) inboxAtDeadline(s *core.Step) []journal.Message {
-	if kind := s.Node.Kind; kind != core.Await && kind != core.Decision {
+	if kind := s.Node.Kind; kind != core.Await && kind != core.Decision && !s.RacesSignals() {
 		return nil
 	}
 	history, err := r.engine.store.Read(&r.engine.life, r.id, journal.End)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/internal/run/journal"
@@ -60,4 +62,14 @@ func (inv *invocation) Report(name string, data []byte) {
 	inv.Run.mu.Unlock()
 	report := journal.Report{Step: inv.StepState.ID(), Name: name, Data: data}
 	_ = inv.Run.engine.store.SaveReport(inv.Run.engine.values, lease, report) // it may be lost
+}
+
+// AwaitRecord makes the invocation a [backend.EarlyStarter].
+func (inv *invocation) AwaitRecord(ctx context.Context) error {
+	if !inv.StepState.IsCall() || inv.Err() != nil {
+		return nil
+	}
+	inv.Run.mu.Lock()
+	defer inv.Run.mu.Unlock()
+	return inv.Run.sync(ctx)
 }

@@ -29,7 +29,10 @@ type invocation struct {
 	attempt int32
 	kind    core.CommandKind
 	phase   core.Phase
+	insists bool // see [core.Command]
 	exited  bool // its code called runtime.Goexit
+
+	onWorker bool // under the dispatcher's lock
 }
 
 // extras holds what most invocations have no need of, to keep them small.
@@ -70,7 +73,7 @@ func (r *run) newInvocation(c core.Command) *invocation {
 	r.spare = r.spare[1:]
 	inv.Run, inv.StepState = r, c.Step
 	inv.attempt = int32(c.Step.Attempts())
-	inv.kind, inv.phase = c.Kind, c.Phase
+	inv.kind, inv.phase, inv.insists = c.Kind, c.Phase, c.Insist
 	c.Step.Work = inv
 	r.busy++
 	return inv
@@ -119,7 +122,7 @@ func (inv *invocation) stop() {
 	if inv.kind == core.StartChild {
 		inv.extras().stopped = true
 		inv.cancelChild()
-	} else if inv.taken.CompareAndSwap(false, true) {
+	} else if !inv.insists && inv.taken.CompareAndSwap(false, true) {
 		inv.Run.busy--
 		inv.fail(context.Canceled)
 	}

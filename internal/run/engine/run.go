@@ -144,7 +144,11 @@ func (r *run) abandon(why error) {
 		r.remove()
 		return
 	}
-	r.engine.config.Logger.Error("a run was interrupted and can be resumed", "run", r.id, "error", causeOf(why))
+	if log := r.engine.config.Logger; !errors.Is(why, backend.ErrMismatch) {
+		log.Error("a run was interrupted and can be resumed", "run", r.id, "error", causeOf(why))
+	} else if r.parent == nil { // which tells of its children
+		log.Warn("a run waits for other code", "run", r.id, "reason", causeOf(why))
+	}
 	release := &journal.Write{Lease: r.lease, Release: true}
 	r.engine.spawn(func() { _ = r.engine.store.Commit([]*journal.Write{release}) }) // failing that, Close releases it
 }

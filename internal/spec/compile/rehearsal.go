@@ -122,4 +122,6 @@ func (*noRun) Context() map[string][]byte                          { return nil 
 func (*noRun) Emit(string, []byte) error                           { return nil }
 func (*noRun) Warn(string) error                                   { return nil }
 func (*noRun) Stored(string, int) (*backend.Definition, error)     { return nil, errNoRun }
-func (r *noRun) Memo(build func([]byte) (any, error)) (any, error) { return build(r.input) }
+func (*noRun) Memo(self backend.Env, build func(backend.Env) (any, error)) (any, error) {
+	return build(self)
+}

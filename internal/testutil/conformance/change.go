@@ -185,16 +185,20 @@ var changeTests = map[string]func(*world){
 		each := workflow.Each(wf, "each", workflow.Step(wf, "list", constant([]int{1, 2})), func(ctx, int) (int, error) { return 0, errBoom })
 		_, err := workflow.Open(w.ctx, w.backend, workflow.Replace(wf, "lisp", constant(0)))
 		w.says(err, "there is no such step")
-		run := start(w, w.open(
+		e := w.open(
+			workflow.Replace(wf, "f.reserv", constant(0)),
 			workflow.Replace(wf, "each", func(_ ctx, n int) (int, error) { return -n, nil }),
 			workflow.Replace(wf, "f.reserve", constant(77)),
 			workflow.Replace(wf, "f.release.undo", func(ctx, none) (none, error) { return none{}, l.note("stub") }),
-		), wf)
+		)
+		run := start(w, e, wf)
 		w.ends(run, workflow.Suspended)
 		outputs, err := each.Result(w.ctx, run)
 		w.ok(err)
 		w.ok(run.Cancel(w.ctx))
 		w.ends(run, workflow.Cancelled)
 		equal(w, fmt.Sprint(outputs, string(w.status(run).Step("f.reserve").Output), &l), "[-1 -2]77stub")
+		w.ok(e.Close())
+		w.says(errors.New(w.log.String()), "id=f.reserv\n")
 	},
 }

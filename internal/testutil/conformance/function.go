@@ -183,6 +183,33 @@ var functionTests = map[string]func(*world){
 		equal(w, w.status(run).Step("f.slow").State, workflow.Cancelled)
 	},
 
+	"a signal that is sent after a deadline loses, though no engine was there": func(w *world) {
+		wf, node := function(func(f *workflow.Flow) (int, error) {
+			return workflow.First(f, workflow.GoReceive[int](f, "paid"), f.Timer(10*w.tick)), nil
+		})
+		first := w.open()
+		run := start(w, first, wf, workflow.ID("r"))
+		w.sleep(1)
+		w.until(func() bool { return w.status(run).Step("f.sleep").Attempts == 1 })
+		w.ok(first.Close())
+		w.sleep(11)
+		if err := w.open().Run("r").Signal(w.ctx, "paid", 1); !w.cluster || !errors.Is(err, workflow.ErrFinished) {
+			w.ok(err)
+		}
+		equal(w, result(w, w.open(workflow.Register(wf)).Run("r"), node), 1)
+	},
+
+	"a payload of the wrong type is dropped, and the wait goes on": func(w *world) {
+		wf, node := function(func(f *workflow.Flow) (int, error) {
+			return workflow.Receive[int](f, "n", workflow.Timeout(time.Hour))
+		})
+		run := start(w, w.open(), wf)
+		w.signal(run, "n", "x")
+		w.signal(run, "n", 7)
+		equal(w, result(w, run, node), 7)
+		w.says(errors.New(w.warnings(run)), `its payload does not fit "n"`)
+	},
+
 	"a function fans out over child runs, asks, and waits for what it has started": func(w *world) {
 		child := workflow.New[int]("square")
 		square := workflow.Step(child, "square", func(_ ctx, n int) (int, error) { return n * n, nil })

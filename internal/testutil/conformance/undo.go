@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -102,6 +103,77 @@ var undoTests = map[string]func(*world){
 		_ = run.Cancel(w.ctx) // on a cluster it may come too late
 		w.ends(run, workflow.Cancelled)
 		equal(w, l.String(), "release 9, side 7")
+	},
+
+	"a step that was cut off is asked what it has done before its run is undone": func(w *world) {
+		var l ledger
+		task := func(c ctx) (int, error) {
+			calls := w.called(c)
+			if <-c.Done(); calls == 1 {
+				return 0, c.Err() // its reply is lost
+			}
+			return 5, nil
+		}
+		wf, _ := function(func(f *workflow.Flow) (int, error) {
+			return workflow.Go(f, "debit", task).Undo(undoer[int](&l, "refund")).Wait()
+		})
+		workflow.Step(wf, "debit", func(c ctx, _ none) (int, error) { return task(c) }).Undo(undoer[int](&l, "refund"))
+		first := w.open()
+		start(w, first, wf, workflow.ID("r"))
+		w.reach(1, "f.debit", 1)
+		w.reach(0, "debit", 1)
+		w.ok(first.Close())
+		outsider := w.open()
+		w.ok(outsider.Run("r").Cancel(w.ctx))
+		w.ok(outsider.Close())
+		w.ends(w.open(workflow.Register(wf)).Run("r"), workflow.Cancelled)
+		equal(w, l.String(), "refund 5, refund 5")
+	},
+
+	"an undo that is added while a run is undone does not take the place of another": func(w *world) {
+		var l ledger
+		build := func(released ...string) *workflow.Workflow[none] {
+			wf, _ := function(func(f *workflow.Flow) (none, error) {
+				for _, item := range []string{"wrap", "a", "b"} {
+					if _, _ = w.do(f, item); !slices.Contains(released, item) {
+						continue
+					}
+					f.Undo("release", func(c ctx) error {
+						if w.called(c) == 1 && item == "a" {
+							<-c.Done()
+							return c.Err()
+						}
+						return l.note(item)
+					})
+				}
+				return none{}, errBoom
+			})
+			return wf
+		}
+		first := w.open()
+		start(w, first, build("a", "b"), workflow.ID("r"))
+		w.reach(1, "f.release.undo", 1)
+		w.ok(first.Close())
+		w.ends(w.open(workflow.Register(build("wrap", "a", "b"))).Run("r"), workflow.Failed)
+		equal(w, l.String(), "b, a")
+	},
+
+	"a fork takes the undos over from a run that was abandoned": func(w *world) {
+		var l ledger
+		wf := booking(w, &l)
+		workflow.Step(wf, "label", w.count).Undo(undoer[int](&l, "void"))
+		run := start(w, w.open(workflow.Register(wf)), wf)
+		w.ends(run, workflow.Suspended)
+		_, err := run.Fork(w.ctx, "f.go")
+		w.says(err, "Run.Abandon")
+		w.ok(run.Abandon(w.ctx))
+		w.ends(run, workflow.Cancelled)
+		fork, err := run.Fork(w.ctx, "f.go")
+		w.ok(err)
+		w.ends(fork, workflow.Suspended)
+		w.ok(fork.Cancel(w.ctx))
+		w.ends(fork, workflow.Cancelled)
+		equal(w, fmt.Sprint(slices.Sorted(slices.Values(l.lines))), "[release 1 void 1]")
 	},
 
 	"child runs are undone, finished or not": func(w *world) {

@@ -22,8 +22,8 @@ export const isIgnored = (status, error) => status === 'skipped' && Boolean(erro
 /** A run's status, which tells one that no process is running, or that waits its turn, from one at work. */
 export function stateOf(run) {
   if (run.status !== 'running') return run.status;
-  if (!run.live) return 'interrupted';
-  return run.queued ? 'queued' : 'running';
+  if (run.queued) return 'queued';
+  return run.live ? 'running' : 'interrupted';
 }
 
 export function mark(status) {
