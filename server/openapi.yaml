@@ -604,7 +604,7 @@ components:
         What the engine does for the step, whether it comes from Go or from a file. A file's action or stream is a
         task, its condition a branch, its loop and parallel go by their mode, its wait is a sleep or an await, its
         reasoning a decision, and workflow.run a child.
-      enum: [task, branch, for_each, while, until, parallel, race, sleep, await, decision, child]
+      enum: [task, branch, for_each, while, until, parallel, race, sleep, await, decision, child, function, patch]
 
     Problems:
       type: array
@@ -660,6 +660,8 @@ components:
         earlier_errors: { $ref: "#/components/schemas/EarlierErrors" }
         elapsed_ns: { $ref: "#/components/schemas/Elapsed" }
         queued: { type: boolean }
+        stalled: { type: string, description: Why a run written in Go waits for other code. }
+        undone: { type: boolean, description: "Steps have been taken back, so it cannot be retried." }
         steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
         steps_total: { type: integer }
         steps_failed: { type: integer }

@@ -160,6 +160,9 @@ func underWay(status *workflow.Status, streams []workflow.StreamStatus) []workfl
 func (a *app) describeRun(status *workflow.Status, streams []workflow.StreamStatus) string {
 	text := fmt.Sprintf("run %s of %s: %s\nstarted %s\n",
 		status.ID, status.Workflow, stateOf(status.RunInfo), clock(status.Started))
+	if status.Stalled != "" {
+		text += "it waits for other code: " + live.Printable(status.Stalled) + "\n"
+	}
 	if inputs := describeOutputs(status.Input, "  "); inputs != "" {
 		text += "inputs:\n" + inputs
 	}

@@ -22,6 +22,7 @@ type runView struct {
 	Events    []workflow.Event         `json:"events,omitempty"`
 
 	EarlierErrors []workflow.EarlierError `json:"earlier_errors,omitempty"`
+	Stalled       string                  `json:"stalled,omitempty"`
 }
 
 type decisionView struct {
@@ -32,7 +33,7 @@ type decisionView struct {
 func viewOf(s *workflow.Status) runView {
 	view := runView{
 		ID: s.ID, Workflow: s.Workflow, Status: s.State, Outputs: s.Outputs, Error: s.Error, Steps: s.Steps,
-		Decisions: []decisionView{}, Signals: s.Signals, EarlierErrors: s.EarlierErrors,
+		Decisions: []decisionView{}, Signals: s.Signals, EarlierErrors: s.EarlierErrors, Stalled: s.Stalled,
 	}
 	if len(s.Outputs) == 0 || string(s.Outputs) == "null" {
 		view.Outputs = json.RawMessage("{}")

@@ -64,7 +64,9 @@ func OfRun(status *workflow.Status, file *parse.File) Graph {
 	}
 	g := Graph{Title: fmt.Sprintf("%s %s: %s", status.Workflow, status.ID, status.State)}
 	for _, s := range d.children[""] {
-		g.Steps = append(g.Steps, d.step(s))
+		step := d.step(s)
+		step.ID = s.ID // that of an undo has dots
+		g.Steps = append(g.Steps, step)
 	}
 	return g
 }
@@ -89,6 +91,9 @@ func (d runDrawing) step(s workflow.StepStatus) Step {
 	for _, id := range s.After {
 		step.After = append(step.After, shortID(id))
 	}
+	if s.Type == "function" {
+		return d.withCalls(step, s.ID)
+	}
 	for _, inner := range d.children[s.ID] {
 		label := strings.TrimSuffix(inner.ID[len(s.ID)+1:], "."+shortID(inner.ID))
 		if n := len(step.Groups); n == 0 || step.Groups[n-1].Label != label {
@@ -102,4 +107,25 @@ func (d runDrawing) step(s workflow.StepStatus) Step {
 		step.Detail += fmt.Sprintf(", last %d of %d", mostIterations, all)
 	}
 	return step
+}
+
+// mostCalls is how many calls of one function are drawn.
+const mostCalls = 30
+
+func (d runDrawing) withCalls(function Step, id string) Step {
+	calls := d.children[id]
+	if all := len(calls); all > mostCalls {
+		calls = calls[all-mostCalls:]
+		function.Detail += fmt.Sprintf(", last %d of %d calls", mostCalls, all)
+	}
+	group := Group{Label: "calls"}
+	for _, call := range calls {
+		step := d.step(call)
+		step.ID = call.ID[len(id)+1:]
+		group.Steps = append(group.Steps, step)
+	}
+	if len(calls) > 0 {
+		function.Groups = []Group{group}
+	}
+	return function
 }

@@ -55,3 +55,13 @@ func TestAnIgnoredFailureIsToldFromASkip(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsAndUndosKeepTheirNames(t *testing.T) {
+	g := OfRun(&workflow.Status{Steps: []workflow.StepStatus{
+		{ID: "f", Type: "function"}, {ID: "f.pay", Parent: "f"}, {ID: "f.pay.iter_1", Parent: "f"}, {ID: "f.pay.undo"},
+	}}, nil)
+	const want = "[{f function  [] [{calls [{pay   [] []} {pay.iter_1   [] []}]}]} {f.pay.undo   [] []}]"
+	if got := fmt.Sprint(g.Steps); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}

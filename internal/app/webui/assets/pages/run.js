@@ -99,6 +99,7 @@ function facts(run) {
 }
 
 function explanation(run, reveal) {
+  if (run.stalled) return h('p.note.interrupted', null, h('b', null, 'This run waits for other code: '), clip(run.stalled, 2000));
   if (stateOf(run) === 'interrupted') {
     return h('p.note.interrupted', null, h('b', null, 'No process is running this run. '), 'Its finished steps are kept, and it goes on from there when it is resumed.');
   }
