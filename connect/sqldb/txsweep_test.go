@@ -99,7 +99,7 @@ func (c *faultyConn) do(what string, operation func() error) error {
 	err := c.process.do(what, operation)
 	if errors.Is(err, errCrash) {
 		c.isLost = true
-		c.realConn.Close()
+		c.Close()
 	}
 	return err
 }

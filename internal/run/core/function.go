@@ -187,7 +187,10 @@ func (r *Run) Stalled() string { return r.root.recall().stall }
 // stall reports whether err has stalled the step.
 func (r *Run) stall(s *Step, err error) bool {
 	stall, ok := errors.AsType[*Stall](err)
-	if !ok || s.phase == Stopping && !(stall.NoCode && r.MustReport(s)) {
+	if !ok {
+		return false
+	}
+	if awaitsReport := stall.NoCode && r.MustReport(s); s.phase == Stopping && !awaitsReport {
 		return false
 	}
 	reason := Describe(stall)

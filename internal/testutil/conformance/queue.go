@@ -283,7 +283,8 @@ var queueTests = map[string]func(*world){
 		followed := make(chan string, 1)
 		go func() {
 			var kinds []workflow.EventKind
-			for event := range early.Events(w.ctx, workflow.Follow()) {
+			for event, err := range early.Events(w.ctx, workflow.Follow()) {
+				w.ok(err)
 				kinds = append(kinds, event.Kind)
 			}
 			followed <- fmt.Sprint(kinds)
