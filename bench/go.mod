@@ -13,9 +13,11 @@ require (
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/nats-io/nats.go v1.56.0
 	github.com/panjf2000/ants/v2 v2.12.1
+	github.com/reugn/go-streams v0.13.0
 	github.com/samber/mo v1.16.0
 	github.com/millrace/millrace v0.0.0
 	github.com/sony/gobreaker/v2 v2.4.0
+	github.com/sourcegraph/conc v0.3.0
 	github.com/twmb/franz-go v1.22.3
 	github.com/zenbaku/go-kitsune v0.2.0
 	go.temporal.io/sdk v1.53.0

@@ -224,6 +224,33 @@ func TestStreamsShowInsideAndOutsideWorkflows(t *testing.T) {
 	r.do(200, "GET streams", "").lacks("clicks")
 }
 
+func TestAStreamOutsideAnyWorkflowShowsItemsAndIsPaused(t *testing.T) {
+	type login struct {
+		User     string
+		Password string `json:"-"`
+	}
+	r := newRig(t)
+	logins, taken := make(chan login), make(chan struct{})
+	job := stream.FromChan(logins).ForEach(func(context.Context, login) error {
+		taken <- struct{}{}
+		return nil
+	})
+	running := check.Must(job.Start(t.Context(), stream.JobName("logins"), stream.Observe(r.server), stream.SampleItems(time.Hour)))
+	logins <- login{"ann", "hunter2"}
+	<-taken
+	r.do(200, "GET streams", "").has(`"item":"{\"User\":\"ann\"}"`).lacks("hunter2")
+	for _, verb := range []string{"pause", "resume"} {
+		r.do(200, "POST streams/logins/"+verb, "").has(`"name":"logins"`)
+		if paused := running.Stats().Paused; paused != (verb == "pause") {
+			t.Errorf("after %s, Paused is %t", verb, paused)
+		}
+	}
+	close(logins)
+	check.Must(running.Wait())
+	r.do(409, "POST streams/logins/pause", "").has("has ended")
+	r.do(404, "POST streams/other/pause", "").has("other")
+}
+
 func TestRegisteredWorkflowsAreListedAndStarted(t *testing.T) {
 	double := workflow.New[int]("double")
 	workflow.Step(double, "twice", func(_ context.Context, n int) (int, error) { return 2 * n, nil }, workflow.After(workflow.Sleep(double, "nap", time.Millisecond)))

@@ -428,6 +428,24 @@ paths:
         "200": { $ref: "#/components/responses/Streams" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /api/v1/streams/{name}/pause:
+    post:
+      operationId: pauseStream
+      summary: Make the sources of a stream outside any workflow wait
+      parameters: [$ref: "#/components/parameters/name"]
+      responses: &steeredStream
+        "200":
+          description: The stream as it now stands.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Stream" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /api/v1/streams/{name}/resume:
+    post:
+      operationId: resumeStream
+      summary: Let a paused stream go on
+      parameters: [$ref: "#/components/parameters/name"]
+      responses: *steeredStream
+
   /api/v1/schedules:
     get:
       operationId: listSchedules
@@ -816,6 +834,14 @@ components:
         dropped: { $ref: "#/components/schemas/Count" }
         resumed: { type: boolean }
         partial: { type: boolean }
+        paused: { type: boolean }
+        samples:
+          type: array
+          description: For a stream outside any workflow that samples its items, the latest of each stage, as JSON that may be cut short.
+          items:
+            type: object
+            required: [stage, item, at]
+            properties: { stage: { type: string }, item: { type: string }, at: { $ref: "#/components/schemas/Time" } }
         elapsed_ns: { $ref: "#/components/schemas/Count" }
         checkpoints: { type: integer }
         last_checkpoint_at: { $ref: "#/components/schemas/Time" }

@@ -56,6 +56,8 @@ var routes = []route{
 	},
 	{"GET", api + "/agents", nil, (*Server).listAgents},
 	{"GET", api + "/streams", nil, (*Server).listStreams},
+	{"POST", api + "/streams/{name}/pause", nil, pausingStream(true)},
+	{"POST", api + "/streams/{name}/resume", nil, pausingStream(false)},
 
 	{"GET", api + "/schedules", nil, (*Server).listSchedules},
 	{"POST", api + "/schedules", nil, (*Server).addSchedule},

@@ -176,7 +176,7 @@ func MapBatch[A, B any](s Stream[A], size int, f func(context.Context, []A) ([]B
 		f := guard(s, f)
 		install(s, func(m *meter, emit func(B) bool, failed func([]A, error) bool) func([]A) bool {
 			emitAll := func(results []B) bool { return emitEach(s, m.lane, results, emit) }
-			return newMapping(s, m, f, emitAll, failed).pusher()
+			return mapPusher(s.ctx, m, f, emitAll, failed)
 		})
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 )
 
-// A Hook watches a run; see [Observe]. It is never called for an item that
-// goes well, so it costs nothing per item. Calls may come from several
+// A Hook watches a run; see [Observe]. But for [SampleItems] it is never called for
+// an item that goes well, so it costs nothing per item. Calls may come from several
 // goroutines at once, and the job waits for each.
 type Hook interface {
 	Observe(context.Context, Event)
@@ -27,6 +27,11 @@ type Event struct {
 	Err     error
 	Attempt int    // the one that failed, counted from 1
 	Report  Report // set if the event is about the whole job
+	// Item is that of an EventSampled. It goes on once the hooks have returned,
+	// so they must not change it, and must copy what they keep.
+	Item any
+	// Handle steers the run. The job waits for its hooks, so they must not call Wait or Drain themselves.
+	Handle *Handle
 }
 
 // EventKind says what an [Event] is about. Later versions may add kinds.
@@ -39,6 +44,7 @@ const (
 	EventCheckpointed EventKind = "checkpointed" // a checkpoint is stored and committed
 	EventRetrying     EventKind = "retrying"     // a call or a source failed and will be tried again
 	EventRejected     EventKind = "rejected"     // an item was skipped or sent to a dead-letter sink
+	EventSampled      EventKind = "sampled"      // a stage passes Item on; see [SampleItems]
 	EventEnded        EventKind = "ended"        // the run is over, with Err if it failed
 )
 
@@ -46,7 +52,7 @@ func (r *run) notice(e Event) {
 	if len(r.hooks) == 0 {
 		return
 	}
-	e.Job, e.Run = r.name, r.number
+	e.Job, e.Run, e.Handle = r.name, r.number, &Handle{r}
 	if e.Stage == "" {
 		e.Report = r.stats()
 	}
@@ -56,7 +62,7 @@ func (r *run) notice(e Event) {
 }
 
 // LogHook logs a run's start and end at level Info, retries and rejected items
-// at Warn, a failure at Error, and progress and checkpoints at Debug. A nil
+// at Warn, a failure at Error, and progress, checkpoints and samples at Debug. A nil
 // logger means slog.Default.
 func LogHook(logger *slog.Logger) Hook {
 	if logger == nil {
@@ -65,6 +71,8 @@ func LogHook(logger *slog.Logger) Hook {
 	return HookFunc(func(ctx context.Context, e Event) {
 		level := slog.LevelInfo
 		switch {
+		case e.Kind == EventSampled:
+			level = slog.LevelDebug
 		case e.Stage != "":
 			level = slog.LevelWarn
 		case e.Err != nil:
@@ -87,6 +95,9 @@ func (e Event) attrs() []slog.Attr {
 		attrs = append(attrs, slog.Int64("read", r.Read), slog.Int64("written", r.Written),
 			slog.Int64("rejected", r.Rejected), slog.Int64("dropped", r.Dropped),
 			slog.Bool("resumed", r.Resumed), slog.Duration("elapsed", r.Elapsed))
+	}
+	if e.Kind == EventSampled {
+		attrs = append(attrs, slog.Any("item", e.Item))
 	}
 	if e.Attempt > 0 {
 		attrs = append(attrs, slog.Int("attempt", e.Attempt))

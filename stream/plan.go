@@ -29,6 +29,7 @@ func (r *run) plan(job Job) error {
 		return err
 	}
 	for _, s := range slices.Backward(r.stages) {
+		s.sampleOutputs()
 		s.build(s)
 		s.refuseUnusedEncodings()
 		if s.refusal != nil {

@@ -13,8 +13,9 @@ type Report struct {
 	Rejected int64 `json:"rejected"` // items that failed and were skipped or sent to a dead-letter sink
 	Dropped  int64 `json:"dropped"`  // items given up by a lossy buffer, rate limit, throttle or debounce
 
-	Resumed bool `json:"resumed"` // the run went on from a checkpoint
-	Partial bool `json:"partial"` // the run was drained, and running the job again goes on from there
+	Resumed bool `json:"resumed"`          // the run went on from a checkpoint
+	Partial bool `json:"partial"`          // the run was drained, and running the job again goes on from there
+	Paused  bool `json:"paused,omitempty"` // see [Handle.Pause]
 
 	Elapsed        time.Duration `json:"elapsed_ns"`
 	Checkpoints    int           `json:"checkpoints"` // how many were stored
@@ -102,6 +103,7 @@ func (r *run) stats() Report {
 		l.attention.Or(attendPublish) // for the next call; a parked lane has published already
 	}
 	report.Elapsed = r.clock()
+	report.Paused = r.paused.Load() && !r.halted()
 	for _, s := range r.stages {
 		t := s.tally(published)
 		report.Read += t.read

@@ -19,6 +19,7 @@ import (
 // closed until every lane has ended.
 type run struct {
 	runSettings
+	samplers []*sampler
 	tuning   streamext.Tuning
 	number   uint64
 	stages   []*stage // from sources to sinks
@@ -165,7 +166,7 @@ const progressEvery = time.Second
 
 // supervise takes checkpoints until the job is complete, and otherwise returns why it is not.
 func (r *run) supervise() error {
-	var due, progress <-chan time.Time
+	var due, progress, sampling <-chan time.Time
 	timer := time.NewTimer(r.interval)
 	defer timer.Stop()
 	if r.hasBarriers() {
@@ -175,6 +176,11 @@ func (r *run) supervise() error {
 		ticker := time.NewTicker(progressEvery)
 		defer ticker.Stop()
 		progress = ticker.C
+	}
+	if len(r.samplers) > 0 {
+		ticker := time.NewTicker(r.samplePeriod)
+		defer ticker.Stop()
+		sampling = ticker.C
 	}
 
 	lastEnded := r.clock()
@@ -193,6 +199,8 @@ func (r *run) supervise() error {
 			return r.complete()
 		case <-progress:
 			r.notice(Event{Kind: EventProgress})
+		case <-sampling:
+			r.sampleAgain()
 		case <-due:
 			if wait := r.postponement(lastEnded); wait > 0 {
 				timer.Reset(wait)

@@ -14,6 +14,8 @@ type runSettings struct {
 	store    Store
 	interval time.Duration
 	hooks    []Hook
+
+	samplePeriod time.Duration
 }
 
 func newRunSettings(opts []RunOption) (runSettings, error) {

@@ -55,8 +55,8 @@ func (s *stage) readSlice(length int, pushFrom func(next int) (n int, wanted boo
 // outputMany returns a source's hot loop. It pushes at least one item, and goes
 // on until the lane has something to attend to.
 func outputMany[T any](s *stage) func([]T) (n int, wanted bool) {
-	if len(s.outputs) == 1 && s.outputs[0].pushMany != nil {
-		return s.outputs[0].pushMany.(func([]T) (int, bool))
+	if pushMany := s.soleOutput().pushMany; pushMany != nil {
+		return pushMany.(func([]T) (int, bool))
 	}
 	l, push := s.lane, output[T](s)
 	return func(items []T) (int, bool) { return pushUntilAsked(l, items, push) }

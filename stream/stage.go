@@ -90,6 +90,7 @@ type edge struct {
 	from, to *stage
 	push     any  // func(T) bool
 	pushMany any  // func([]T) (int, bool), if the stage has a loop of its own
+	joint    any  // *joint[T], if the stage can be part of the loop before it
 	gate     gate // set if the edge crosses a boundary
 	stopped  atomic.Bool
 }
@@ -137,6 +138,16 @@ func (s *stage) abort(err error) {
 
 // input returns the meter of the stage's only input.
 func (s *stage) input() *meter { return &s.inputs[0].meter }
+
+var noEdge edge
+
+// soleOutput returns the edge that takes all items of s just as they come, or else one that offers no short cut.
+func (s *stage) soleOutput() *edge {
+	if len(s.outputs) != 1 {
+		return &noEdge
+	}
+	return s.outputs[0]
+}
 
 // accept makes push the receiver of the stage's only input.
 func accept[T any](s *stage, push func(T) bool) { s.inputs[0].push = push }

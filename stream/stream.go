@@ -51,6 +51,8 @@ type node struct {
 	mistake error
 	// build wires up the stage for one run, after the stages that it feeds.
 	build func(*stage)
+	// withSampler is the function of that name for the stage's items. A sink has none.
+	withSampler func(*sampler, any) any
 }
 
 func newNode(kind string, opts []Option, fitting optionSet, inputs ...*node) *node {
@@ -96,7 +98,7 @@ func (n *node) require(ok bool, mistake string) {
 const nilFunction = "its function is nil"
 
 func streamOf[T any](n *node, build func(*stage)) Stream[T] {
-	n.build = build
+	n.build, n.withSampler = build, withSampler[T]
 	return Stream[T]{node: n}
 }
 

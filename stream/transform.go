@@ -45,61 +45,28 @@ func Map[A, B any](s Stream[A], f func(context.Context, A) (B, error), opts ...O
 //go:noinline
 func installMap[A, B any](s *stage, f call[A, B]) {
 	install(s, func(m *meter, emit func(B) bool, failed func(A, error) bool) func(A) bool {
-		k := newMapping(s, m, f, emit, failed)
+		push := mapPusher(s.ctx, m, f, emit, failed)
 		if s.workers <= 1 {
-			s.inputs[0].pushMany = k.pushMany
+			joinMap(s, f, push, emit, failed)
 		}
-		return k.pusher()
+		return push
 	})
 }
 
-// A mapping is a Map at work on one goroutine.
-type mapping[A, B any] struct {
-	meter      *meter
-	ctx        context.Context
-	f, sampled call[A, B]
-	emit       func(B) bool
-	failed     func(A, error) bool
-}
-
-func newMapping[A, B any](
-	s *stage, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool,
-) *mapping[A, B] {
-	return &mapping[A, B]{m, s.ctx, f, timedCall(m, f), emit, failed}
-}
-
 //go:noinline
-func (k *mapping[A, B]) pusher() func(A) bool {
+func mapPusher[A, B any](ctx context.Context, m *meter, f call[A, B], emit func(B) bool, failed func(A, error) bool) func(A) bool {
+	sampled := timedCall(m, f)
 	return func(item A) bool {
-		f := k.f
-		if k.meter.enter() {
-			f = k.sampled
+		f := f
+		if m.enter() {
+			f = sampled
 		}
-		result, err := f(k.ctx, item)
+		result, err := f(ctx, item)
 		if err != nil {
-			return k.failed(item, err)
+			return failed(item, err)
 		}
-		return k.emit(result)
+		return emit(result)
 	}
-}
-
-// pushMany is [pushUntilAsked] with the call of the pusher taken out.
-func (k *mapping[A, B]) pushMany(items []A) (n int, wanted bool) {
-	for i := range items {
-		f := k.f
-		if k.meter.enter() {
-			f = k.sampled
-		}
-		if result, err := f(k.ctx, items[i]); err != nil {
-			wanted = k.failed(items[i], err)
-		} else {
-			wanted = k.emit(result)
-		}
-		if !wanted || k.meter.lane.attention.Load() != 0 {
-			return i + 1, wanted
-		}
-	}
-	return len(items), true
 }
 
 // MapResult is [Map] that passes a failure on as an item, rather than failing
@@ -211,6 +178,12 @@ func (s Stream[T]) Filter(keep func(T) bool, opts ...Option) Stream[T] {
 			}
 			return !keep(item) || emit(item)
 		})
+		j := jointAfter(s, emit)
+		if j.filter != nil { // there is room for one
+			j = joint[T]{rest: emit}
+		}
+		j.filter, j.keep = m, keep
+		s.inputs[0].joint = &j
 	})
 }
 
@@ -269,7 +242,7 @@ func (s Stream[T]) ForEach(f func(context.Context, T) error, opts ...Option) Job
 				return err
 			}
 			f := f
-			return func(item T) bool {
+			push := func(item T) bool {
 				f := f
 				if m.enter() {
 					f = sampled
@@ -277,6 +250,10 @@ func (s Stream[T]) ForEach(f func(context.Context, T) error, opts ...Option) Job
 				err := f(ctx, item)
 				return err == nil || failed(item, err)
 			}
+			if s.workers <= 1 {
+				s.inputs[0].joint = &joint[T]{sink: m, ctx: ctx, effect: f, failed: failed, rest: push}
+			}
+			return push
 		})
 	})
 }

@@ -21,7 +21,9 @@ var headlines = []struct {
 	work, name string
 	rivals     []rival
 }{
-	{"Map and filter 1,000,000 items in Go", "MapFilter", []rival{{"kitsune", "go-kitsune"}, {"loop", "a hand-written loop"}}},
+	{"Map and filter 1,000,000 items in Go", "MapFilter", []rival{
+		{"loop", "a hand-written loop"}, {"channels", "goroutines and channels"}, {"kitsune", "go-kitsune v0.2.0"},
+	}},
 	{"Filter and sum 3,000,000 CSV rows, checkpoints on", "Tables Aggregate", tableRivals},
 	{"The same rows to JSON Lines", "Tables ToJSONL", tableRivals},
 	{"Fifteen jobs on 5,000,000 CSV rows (groups, sorts, lookups), geometric mean", "Questions geometric mean", []rival{{"duckdb", "DuckDB"}, {"polars", "Polars"}}},

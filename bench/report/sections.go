@@ -50,11 +50,13 @@ var sections = []section{
 	{
 		pkg: "streams", title: "Streams",
 		about: "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input. " +
-			"`Compile` is the compiler's CPU time for a package of `Map` stages, each to a new struct type.",
-		modules: []string{"github.com/zenbaku/go-kitsune", "github.com/destel/rill"},
+			"`Compile` is the compiler's CPU time for a package of `Map` stages, each to a new struct type. " +
+			"`RealWork` hashes 1 KiB on two workers, or sleeps for 100 µs on eight. `kitsune` is v0.2.0, which is slower than " +
+			"the commit behind its own published figures (d3ae746), so expect under half of these ratios against that one.",
+		modules: []string{"github.com/zenbaku/go-kitsune", "github.com/destel/rill", "github.com/sourcegraph/conc", "github.com/reugn/go-streams"},
 		targets: []target{
+			{"MapFilter" + us, "loop", 0.6, 0.85},
 			{"MapFilter" + us, "kitsune", 12, 25},
-			{"MapFilter" + us, "loop", 0, 1 / 1.5},
 			{"Metrics" + us, "kitsune", 40, 100},
 			{"(FlatMap|BatchUnbatch|Dedupe/.*|CachedMap|RateLimit|ClosedBreaker)" + us, "kitsune", 5, 20},
 			{"Workers/.*" + us, "kitsune", 30, 100},

@@ -2,7 +2,6 @@ package streams_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"runtime"
 	"slices"
@@ -69,11 +68,7 @@ func BenchmarkWorkersSHA256(b *testing.B) {
 	items := upTo(million)
 	for _, size := range []int{64, 1024} {
 		b.Run("bytes="+strconv.Itoa(size), func(b *testing.B) {
-			digest := func(n int) int {
-				var block [1024]byte
-				block[0], block[1], block[2] = byte(n), byte(n>>8), byte(n>>16)
-				return int(sha256.Sum256(block[:size])[0])
-			}
+			digest := func(n int) int { return digest(n, size) }
 			hash := func(_ context.Context, n int) (int, error) { return digest(n), nil }
 			compare(b, len(items), sumOf(items, digest),
 				onWorkers(items, 2, true, hash)[0],

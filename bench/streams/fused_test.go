@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/destel/rill"
+	gostreams "github.com/reugn/go-streams"
+	"github.com/reugn/go-streams/flow"
 	kitsune "github.com/zenbaku/go-kitsune"
 
 	"github.com/millrace/millrace/policy"
@@ -42,6 +44,10 @@ func BenchmarkMapFilter(b *testing.B) {
 					}
 				}
 			})
+		}),
+		withConc(items, 1, double, keep),
+		withGoStreams(items, func(ctx context.Context) []gostreams.Flow {
+			return []gostreams.Flow{goStreamsMap(ctx, 1, double), flow.NewFilter(keep, 1)}
 		}),
 		impl{"loop", func(ctx context.Context, consume consumer) error {
 			for _, item := range items {

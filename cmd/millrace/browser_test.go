@@ -275,11 +275,17 @@ func watchAProgram(b *browser) {
 	}, stream.Name("stage "+markup))
 	go func() {
 		defer close(ended)
-		_, _ = job.Run(t.Context(), stream.JobName("job "+markup), stream.Observe(srv)) // the page tells of its error
+		_, _ = job.Run(t.Context(), stream.JobName("job "+markup), stream.Observe(srv), // the page tells of its error
+			stream.SampleItems(time.Hour))
 	}()
 
 	b.visit(host.URL + "/jobs/?token=" + token)
 	b.see(".stream header", "job "+markup, "running")
+	b.see(".stream .items", "From slice", "1")
+	b.click(".stream button.toggle", "Pause")
+	b.see(".stream header", "paused")
+	b.click(".stream button.toggle", "Resume")
+	b.see(".stream header", "running")
 	close(release)
 	<-ended
 	b.see(".stream", "failed", "no "+markup)

@@ -284,7 +284,9 @@ var queueTests = map[string]func(*world){
 		go func() {
 			var kinds []workflow.EventKind
 			for event, err := range early.Events(w.ctx, workflow.Follow()) {
-				w.ok(err)
+				if err != nil {
+					w.Error(err)
+				}
 				kinds = append(kinds, event.Kind)
 			}
 			followed <- fmt.Sprint(kinds)

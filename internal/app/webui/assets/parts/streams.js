@@ -1,4 +1,5 @@
 // Stream jobs: totals, progress, and a row for each stage.
+import { path, post } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clip, count, duration, percent, plural, rate, relative } from '../lib/format.js';
 import { none, table } from './controls.js';
@@ -43,8 +44,19 @@ export class Streams {
       this.#page.draw();
     };
     return h('div.stack', null,
-      jobs.slice(0, this.#showing).map(([key, job]) => h('div.stream', { key }, jobCard(job, stateOf(job.report)))),
+      jobs.slice(0, this.#showing).map(([key, job]) => h('div.stream', { key }, jobCard(job, stateOf(job.report), this.#pauseButton(job.report)))),
       jobs.length > this.#showing && h('button', { onclick: more }, `Show more of the ${count(jobs.length)} streams`));
+  }
+
+  /** The stream of a step is steered through its run. */
+  #pauseButton({ step, name, status, paused }) {
+    if (step || status !== 'running') return false;
+    const verb = paused ? 'Resume' : 'Pause';
+    const toggle = this.#page.act(`change stream ${name}`, async () => {
+      await post(path`streams/${name}/${verb.toLowerCase()}`);
+      return `${verb}d ${name}`;
+    }, { toggles: true });
+    return h('button.small.toggle', { onclick: toggle, 'aria-label': `${verb} ${name}` }, verb);
   }
 }
 
@@ -64,12 +76,12 @@ function stageRate(report, before, i) {
   return seconds > 0 ? Math.max(handled(report.stages[i]) - handled(before?.stages[i]), 0) / seconds : 0;
 }
 
-function jobCard({ report, before, samples }, status) {
+function jobCard({ report, before, samples }, status, button) {
   const running = status === 'running';
   const rateOf = (i) => rate(stageRate(report, running ? before : null, i));
   const figure = (name, value, classes) => h('div', { class: classes }, h('dt', null, name), h('dd', null, value));
   const title = [report.step ?? report.name, h('span.kind', null, 'stream', report.step && report.name !== report.step && report.name !== 'stream' && ` ${report.name}`)];
-  return card(title, badge(status),
+  return card(title, h('span', null, button, ' ', running && report.paused ? badge('suspended', 'paused') : badge(status)),
     h('div.body', null,
       h('dl.figures', null,
         figure('Read', count(report.read)),
@@ -92,7 +104,16 @@ function jobCard({ report, before, samples }, status) {
       ['Errors', errors, 'number'],
       ['Buffer', buffer, 'number'],
     ])),
-    badRows(report));
+    badRows(report),
+    latestItems(report));
+}
+
+function latestItems({ samples }) {
+  return samples && h('div.body.bad-rows.items', null,
+    h('h3', null, 'Latest items'),
+    samples.map(({ stage, item, at }) => h('div', { key: stage },
+      h('p', null, 'From ', h('code', null, stage), ', ', relative(at)),
+      h('code.row', null, item))));
 }
 
 function lastError(error, running) {
