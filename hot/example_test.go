@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"sync"
 	"time"
 
 	"github.com/millrace/millrace/hot"
@@ -92,4 +93,45 @@ func ExampleTicker() {
 	// Output:
 	// report 1
 	// report 2
+}
+
+func ExampleNewQueue() {
+	ctx, queue := context.Background(), hot.NewQueue[int](16)
+	var producers sync.WaitGroup
+	for range 4 {
+		producers.Go(func() {
+			for i := 1; i <= 100 && queue.PushWait(ctx, i) == nil; i++ {
+			}
+		})
+	}
+	go func() {
+		producers.Wait()
+		queue.Close()
+	}()
+	sum := 0
+	for n, err := queue.PopWait(ctx); err == nil; n, err = queue.PopWait(ctx) {
+		sum += n
+	}
+	fmt.Println(sum)
+	// Output: 20200
+}
+
+func ExampleClock() {
+	clock := hot.NewClock(time.Millisecond)
+	deadline := time.Now().Add(3 * time.Millisecond)
+	for clock.Now().Before(deadline) {
+		hot.Spin(100 * time.Nanosecond) // the loop's work
+	}
+	fmt.Println("early:", time.Now().Before(deadline))
+	// Output: early: false
+}
+
+func ExampleCalibrateTSC() {
+	rate := hot.CalibrateTSC(5 * time.Millisecond) // once, at a quiet moment
+	ticker := hot.NewTSCTickerAt(time.Millisecond, rate)
+	for !ticker.Tick() {
+		hot.Spin(100 * time.Nanosecond) // the loop's work
+	}
+	fmt.Println("tick")
+	// Output: tick
 }

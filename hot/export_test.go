@@ -1,9 +1,6 @@
 package hot
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // SetSpins makes waits park sooner.
 func (r *Ring[T]) SetSpins(n int) { r.spins = n }
@@ -22,10 +19,22 @@ func AwaitChangeAfterLastSpin(ctx context.Context) error {
 	})
 }
 
-// NewTSCTickerWithoutCounter returns the ticker that other CPUs get.
-func NewTSCTickerWithoutCounter(interval time.Duration) *TSCTicker {
-	return &TSCTicker{schedule: newSchedule(interval)}
+// SetSpins makes waits park, and producers yield, sooner.
+func (m *MultiRing[T]) SetSpins(n int) { m.ring.spins = n }
+
+// StallPush begins a push and leaves it unfinished, as a descheduled producer does.
+func (m *MultiRing[T]) StallPush(item T) (finish func()) {
+	tail, _ := m.claim(1)
+	return func() {
+		slot, _ := m.ring.span(tail, 1)
+		slot[0] = item
+		m.ring.tail.Store(tail + 1)
+		m.ring.item.notify()
+	}
 }
+
+// ReadCounter lets a test measure the counter's rate by itself.
+var ReadCounter = readCounter
 
 // CounterIsInvariant tells a test whether to expect the counter's use.
 var CounterIsInvariant = counterIsInvariant

@@ -1,7 +1,7 @@
 // Package hot has the parts of loops that run millions of times a second: a
-// cancel [Flag] and a [Ticker] that cost one load each, a [Ring] between two
-// goroutines that takes no lock, and a [Pool] that reuses its goroutines. None
-// allocates per use.
+// cancel [Flag], a [Ticker] and a [Clock] that cost one load each, a [Ring] between
+// two goroutines that takes no lock, a [MultiRing] for many producers, and a [Pool]
+// that reuses its goroutines. None allocates per use.
 //
 // Flags, tickers and rings are polled, which suits a goroutine that has other
 // work to do. A goroutine that would only wait is better off blocked on a
@@ -20,7 +20,7 @@ import (
 	"time"
 )
 
-// ErrClosed is the error of using a [Pool] or a [Ring] that has been closed.
+// ErrClosed is the error of using a [Pool] or a ring that has been closed.
 var ErrClosed = errors.New("hot: closed")
 
 func mustBePositive[N int | time.Duration](what string, n N) {

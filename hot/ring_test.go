@@ -151,6 +151,9 @@ func TestSizesMustBePositive(t *testing.T) {
 		"negative ring":   func() { hot.NewRing[int](-1) },
 		"empty pool":      func() { hot.NewPool(0) },
 		"backlog":         func() { hot.Backlog(-1) },
+		"queue":           func() { hot.NewQueue[int](0) },
+		"clock":           func() { hot.NewClock(0) },
+		"calibration":     func() { hot.CalibrateTSC(0) },
 		"channel":         func() { hot.NewChan[int](0) },
 		"ticker":          func() { hot.NewTicker(0) },
 		"clock ticker":    func() { hot.NewClockTicker(-1) },
@@ -171,7 +174,7 @@ func TestSizesMustBePositive(t *testing.T) {
 }
 
 func TestQueuesAgree(t *testing.T) {
-	for _, q := range []hot.Queue[int]{hot.NewRing[int](2), hot.NewChan[int](2)} {
+	for _, q := range []hot.Queue[int]{hot.NewRing[int](2), hot.NewQueue[int](2), hot.NewChan[int](2)} {
 		got := fmt.Sprint(q.Push(1), q.Push(2), q.Push(3), q.Len(), q.Cap())
 		for range 3 {
 			got += "; " + fmt.Sprint(q.Pop())

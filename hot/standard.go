@@ -19,7 +19,7 @@ type Periodic interface {
 	Stop()
 }
 
-// Queue is a bounded queue that is polled: a [Ring] or a [Chan].
+// Queue is a bounded queue that is polled: a [Ring], a [MultiRing] or a [Chan].
 type Queue[T any] interface {
 	Push(T) bool
 	Pop() (T, bool)

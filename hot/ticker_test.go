@@ -17,7 +17,7 @@ var tickers = map[string]func(time.Duration) hot.Periodic{
 	"ClockTicker": func(d time.Duration) hot.Periodic { return hot.NewClockTicker(d) },
 	"BatchTicker": func(d time.Duration) hot.Periodic { return hot.NewBatchTicker(d, 4) },
 	"StdTicker":   func(d time.Duration) hot.Periodic { return hot.NewStdTicker(d) },
-	"TSCFallback": func(d time.Duration) hot.Periodic { return hot.NewTSCTickerWithoutCounter(d) },
+	"TSCFallback": func(d time.Duration) hot.Periodic { return hot.NewTSCTickerAt(d, 0) },
 }
 
 func TestTickersKeepToTheirGrid(t *testing.T) {

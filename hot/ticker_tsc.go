@@ -1,6 +1,7 @@
 package hot
 
 import (
+	"fmt"
 	"sync"
 	"time"
 )
@@ -20,7 +21,22 @@ type TSCTicker struct {
 // NewTSCTicker returns a running ticker. The first call in a process spends about
 // a millisecond on calibration. It panics if interval is not positive.
 func NewTSCTicker(interval time.Duration) *TSCTicker {
-	return &TSCTicker{rate: counterRate(), schedule: newSchedule(interval)}
+	return NewTSCTickerAt(interval, counterRate())
+}
+
+// NewTSCTickerAt is [NewTSCTicker] with no calibration, for a counter that makes
+// rate cycles in a nanosecond, as [CalibrateTSC] tells. A rate that is too low costs
+// more readings of the clock, and one that is too high makes ticks late. At 0 every
+// check reads the clock. It panics if rate is not between 0 and 100.
+func NewTSCTickerAt(interval time.Duration, rate float64) *TSCTicker {
+	if plausible := 0 <= rate && rate <= highestRate; !plausible {
+		panic(fmt.Sprintf("hot: a counter's rate is 0 to %d cycles in a nanosecond (2.8 for 2.8 GHz), not %v", highestRate, rate))
+	}
+	if !hasCounter() {
+		rate = 0
+	}
+	const margin = 0.98 // the system may slew its clock
+	return &TSCTicker{rate: rate * margin, schedule: newSchedule(interval)}
 }
 
 // UsesCounter reports whether checks read the counter rather than the clock.
@@ -49,20 +65,36 @@ func (t *TSCTicker) Reset() {
 // Stop makes Tick return false until the next Reset.
 func (t *TSCTicker) Stop() { t.schedule.stopped = true }
 
-var counterRate = sync.OnceValue(func() (rate float64) {
-	if !counterIsInvariant() {
+// highestRate, in cycles in a nanosecond, is beyond any CPU and far below a rate in MHz or Hz.
+const highestRate = 100
+
+var (
+	hasCounter  = sync.OnceValue(counterIsInvariant) // asking the CPU is slow in a virtual machine
+	counterRate = sync.OnceValue(func() float64 { return CalibrateTSC(time.Millisecond) })
+)
+
+// CalibrateTSC spins for about d, and returns how many cycles the time-stamp counter
+// makes in a nanosecond, erring low. It returns 0 where a [TSCTicker] would not use
+// the counter. It panics if d is not positive.
+func CalibrateTSC(d time.Duration) (rate float64) {
+	mustBePositive("a calibration's length", d)
+	if !hasCounter() {
 		return 0
 	}
-	for range 3 {
-		rate = max(rate, sampleCounterRate())
+	const samples = 3
+	for range samples {
+		rate = max(rate, sampleCounterRate(max(d/samples, time.Microsecond)))
 	}
-	return rate * 0.98 // the system may slew its clock
-})
+	if rate > highestRate { // the counter has jumped
+		return 0
+	}
+	return rate
+}
 
 // sampleCounterRate reads the counter between two readings of the clock, so that
 // an interruption can only lower the result.
-func sampleCounterRate() float64 {
-	const span, patience = 300 * time.Microsecond, 1 << 27 // cycles, should the clock stand still
+func sampleCounterRate(span time.Duration) float64 {
+	const patience = 1 << 27 // cycles, should the clock stand still
 	first := readCounter()
 	var start time.Duration
 	for before := time.Since(epoch); ; { // a coarse clock must be caught as it moves
@@ -75,10 +107,11 @@ func sampleCounterRate() float64 {
 	}
 	for first = readCounter(); ; {
 		cycles := readCounter() - first
-		if cycles > patience {
+		elapsed := time.Since(epoch) - start
+		if cycles > patience+highestRate*uint64(elapsed) {
 			return 0
 		}
-		if elapsed := time.Since(epoch) - start; elapsed >= span {
+		if elapsed >= span {
 			return float64(cycles) / float64(elapsed)
 		}
 	}

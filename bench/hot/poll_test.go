@@ -154,3 +154,19 @@ func BenchmarkFullLoop(b *testing.B) {
 		return turns
 	})
 }
+
+func BenchmarkClockRead(b *testing.B) {
+	clock := hot.NewClock(time.Millisecond)
+	run(b, "millrace", func(n int) (turns int) {
+		for turns < n && !clock.Now().IsZero() {
+			turns++
+		}
+		return turns
+	})
+	run(b, "time.Now", func(n int) (turns int) {
+		for turns < n && !time.Now().IsZero() {
+			turns++
+		}
+		return turns
+	})
+}
