@@ -5,6 +5,9 @@ type unmet struct{ error }
 
 func (u unmet) Unwrap() error { return u.error }
 
+// These are made once, since putting an unmet into an interface allocates.
+var unmetNone, unmetArm error = unmet{ErrNone}, unmet{ErrOtherArm}
+
 // Do returns Ok of what f returns. If a MustGet, or another Must accessor of
 // this package, fails within f, Do returns its error instead: that of the
 // Result, [ErrNone] or [ErrOtherArm]. Any other panic goes on.

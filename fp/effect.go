@@ -27,7 +27,13 @@ type IOEither[T any] func() (T, error)
 func NewIOEither[T any](f func() (T, error)) IOEither[T] { return f }
 
 // Run performs the effect, anew each time. To have a value and an error, call io itself.
-func (io IOEither[T]) Run() Either[error, T] { return Try(io).ToEither() }
+func (io IOEither[T]) Run() Either[error, T] {
+	value, err := io()
+	if err != nil {
+		return Either[error, T]{left: err, isLeft: true}
+	}
+	return Either[error, T]{right: value}
+}
 
 // ToTask returns a TaskEither that performs the effect on another goroutine.
 func (io IOEither[T]) ToTask() TaskEither[T] {

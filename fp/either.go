@@ -39,7 +39,7 @@ func (e Either[L, R]) Right() (R, bool) { return e.right, !e.isLeft }
 // MustLeft returns the left value, and panics with [ErrOtherArm] if there is none.
 func (e Either[L, R]) MustLeft() L {
 	if !e.isLeft {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.left
 }
@@ -47,7 +47,7 @@ func (e Either[L, R]) MustLeft() L {
 // MustRight returns the right value, and panics with [ErrOtherArm] if there is none.
 func (e Either[L, R]) MustRight() R {
 	if e.isLeft {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.right
 }

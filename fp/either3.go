@@ -2,6 +2,11 @@
 
 package fp
 
+import (
+	"fmt"
+	"log/slog"
+)
+
 // Either3 is a value of one of 3 types. The zero value holds the zero value of T1.
 type Either3[T1, T2, T3 any] struct {
 	arg1 T1
@@ -24,7 +29,7 @@ func (e Either3[T1, T2, T3]) Arg1() (T1, bool) { return e.arg1, e.arm == 0 }
 // MustArg1 returns the value of arm 1, and panics with [ErrOtherArm] if there is none.
 func (e Either3[T1, T2, T3]) MustArg1() T1 {
 	if e.arm != 0 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg1
 }
@@ -70,7 +75,7 @@ func (e Either3[T1, T2, T3]) Arg2() (T2, bool) { return e.arg2, e.arm == 1 }
 // MustArg2 returns the value of arm 2, and panics with [ErrOtherArm] if there is none.
 func (e Either3[T1, T2, T3]) MustArg2() T2 {
 	if e.arm != 1 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg2
 }
@@ -116,7 +121,7 @@ func (e Either3[T1, T2, T3]) Arg3() (T3, bool) { return e.arg3, e.arm == 2 }
 // MustArg3 returns the value of arm 3, and panics with [ErrOtherArm] if there is none.
 func (e Either3[T1, T2, T3]) MustArg3() T3 {
 	if e.arm != 2 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg3
 }
@@ -194,6 +199,30 @@ func (e Either3[T1, T2, T3]) Equal(other Either3[T1, T2, T3]) bool {
 		return other.arm == e.arm && equal(e.arg2, other.arg2)
 	case 2:
 		return other.arm == e.arm && equal(e.arg3, other.arg3)
+	}
+}
+
+// Format prints Arg1(value), or the like for another arm, as [Option.Format] does.
+func (e Either3[T1, T2, T3]) Format(f fmt.State, verb rune) {
+	switch e.arm {
+	default:
+		printArm(f, verb, "Arg1", e.arg1)
+	case 1:
+		printArm(f, verb, "Arg2", e.arg2)
+	case 2:
+		printArm(f, verb, "Arg3", e.arg3)
+	}
+}
+
+// LogValue gives log/slog a group with the key that JSON has.
+func (e Either3[T1, T2, T3]) LogValue() slog.Value {
+	switch e.arm {
+	default:
+		return logArm("arg1", e.arg1)
+	case 1:
+		return logArm("arg2", e.arg2)
+	case 2:
+		return logArm("arg3", e.arg3)
 	}
 }
 

@@ -2,6 +2,11 @@
 
 package fp
 
+import (
+	"fmt"
+	"log/slog"
+)
+
 // Either4 is a value of one of 4 types. The zero value holds the zero value of T1.
 type Either4[T1, T2, T3, T4 any] struct {
 	arg1 T1
@@ -25,7 +30,7 @@ func (e Either4[T1, T2, T3, T4]) Arg1() (T1, bool) { return e.arg1, e.arm == 0 }
 // MustArg1 returns the value of arm 1, and panics with [ErrOtherArm] if there is none.
 func (e Either4[T1, T2, T3, T4]) MustArg1() T1 {
 	if e.arm != 0 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg1
 }
@@ -71,7 +76,7 @@ func (e Either4[T1, T2, T3, T4]) Arg2() (T2, bool) { return e.arg2, e.arm == 1 }
 // MustArg2 returns the value of arm 2, and panics with [ErrOtherArm] if there is none.
 func (e Either4[T1, T2, T3, T4]) MustArg2() T2 {
 	if e.arm != 1 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg2
 }
@@ -117,7 +122,7 @@ func (e Either4[T1, T2, T3, T4]) Arg3() (T3, bool) { return e.arg3, e.arm == 2 }
 // MustArg3 returns the value of arm 3, and panics with [ErrOtherArm] if there is none.
 func (e Either4[T1, T2, T3, T4]) MustArg3() T3 {
 	if e.arm != 2 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg3
 }
@@ -163,7 +168,7 @@ func (e Either4[T1, T2, T3, T4]) Arg4() (T4, bool) { return e.arg4, e.arm == 3 }
 // MustArg4 returns the value of arm 4, and panics with [ErrOtherArm] if there is none.
 func (e Either4[T1, T2, T3, T4]) MustArg4() T4 {
 	if e.arm != 3 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg4
 }
@@ -248,6 +253,34 @@ func (e Either4[T1, T2, T3, T4]) Equal(other Either4[T1, T2, T3, T4]) bool {
 		return other.arm == e.arm && equal(e.arg3, other.arg3)
 	case 3:
 		return other.arm == e.arm && equal(e.arg4, other.arg4)
+	}
+}
+
+// Format prints Arg1(value), or the like for another arm, as [Option.Format] does.
+func (e Either4[T1, T2, T3, T4]) Format(f fmt.State, verb rune) {
+	switch e.arm {
+	default:
+		printArm(f, verb, "Arg1", e.arg1)
+	case 1:
+		printArm(f, verb, "Arg2", e.arg2)
+	case 2:
+		printArm(f, verb, "Arg3", e.arg3)
+	case 3:
+		printArm(f, verb, "Arg4", e.arg4)
+	}
+}
+
+// LogValue gives log/slog a group with the key that JSON has.
+func (e Either4[T1, T2, T3, T4]) LogValue() slog.Value {
+	switch e.arm {
+	default:
+		return logArm("arg1", e.arg1)
+	case 1:
+		return logArm("arg2", e.arg2)
+	case 2:
+		return logArm("arg3", e.arg3)
+	case 3:
+		return logArm("arg4", e.arg4)
 	}
 }
 

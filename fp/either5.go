@@ -2,6 +2,11 @@
 
 package fp
 
+import (
+	"fmt"
+	"log/slog"
+)
+
 // Either5 is a value of one of 5 types. The zero value holds the zero value of T1.
 type Either5[T1, T2, T3, T4, T5 any] struct {
 	arg1 T1
@@ -26,7 +31,7 @@ func (e Either5[T1, T2, T3, T4, T5]) Arg1() (T1, bool) { return e.arg1, e.arm ==
 // MustArg1 returns the value of arm 1, and panics with [ErrOtherArm] if there is none.
 func (e Either5[T1, T2, T3, T4, T5]) MustArg1() T1 {
 	if e.arm != 0 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg1
 }
@@ -72,7 +77,7 @@ func (e Either5[T1, T2, T3, T4, T5]) Arg2() (T2, bool) { return e.arg2, e.arm ==
 // MustArg2 returns the value of arm 2, and panics with [ErrOtherArm] if there is none.
 func (e Either5[T1, T2, T3, T4, T5]) MustArg2() T2 {
 	if e.arm != 1 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg2
 }
@@ -118,7 +123,7 @@ func (e Either5[T1, T2, T3, T4, T5]) Arg3() (T3, bool) { return e.arg3, e.arm ==
 // MustArg3 returns the value of arm 3, and panics with [ErrOtherArm] if there is none.
 func (e Either5[T1, T2, T3, T4, T5]) MustArg3() T3 {
 	if e.arm != 2 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg3
 }
@@ -164,7 +169,7 @@ func (e Either5[T1, T2, T3, T4, T5]) Arg4() (T4, bool) { return e.arg4, e.arm ==
 // MustArg4 returns the value of arm 4, and panics with [ErrOtherArm] if there is none.
 func (e Either5[T1, T2, T3, T4, T5]) MustArg4() T4 {
 	if e.arm != 3 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg4
 }
@@ -210,7 +215,7 @@ func (e Either5[T1, T2, T3, T4, T5]) Arg5() (T5, bool) { return e.arg5, e.arm ==
 // MustArg5 returns the value of arm 5, and panics with [ErrOtherArm] if there is none.
 func (e Either5[T1, T2, T3, T4, T5]) MustArg5() T5 {
 	if e.arm != 4 {
-		panic(unmet{ErrOtherArm})
+		panic(unmetArm)
 	}
 	return e.arg5
 }
@@ -304,6 +309,38 @@ func (e Either5[T1, T2, T3, T4, T5]) Equal(other Either5[T1, T2, T3, T4, T5]) bo
 		return other.arm == e.arm && equal(e.arg4, other.arg4)
 	case 4:
 		return other.arm == e.arm && equal(e.arg5, other.arg5)
+	}
+}
+
+// Format prints Arg1(value), or the like for another arm, as [Option.Format] does.
+func (e Either5[T1, T2, T3, T4, T5]) Format(f fmt.State, verb rune) {
+	switch e.arm {
+	default:
+		printArm(f, verb, "Arg1", e.arg1)
+	case 1:
+		printArm(f, verb, "Arg2", e.arg2)
+	case 2:
+		printArm(f, verb, "Arg3", e.arg3)
+	case 3:
+		printArm(f, verb, "Arg4", e.arg4)
+	case 4:
+		printArm(f, verb, "Arg5", e.arg5)
+	}
+}
+
+// LogValue gives log/slog a group with the key that JSON has.
+func (e Either5[T1, T2, T3, T4, T5]) LogValue() slog.Value {
+	switch e.arm {
+	default:
+		return logArm("arg1", e.arg1)
+	case 1:
+		return logArm("arg2", e.arg2)
+	case 2:
+		return logArm("arg3", e.arg3)
+	case 3:
+		return logArm("arg4", e.arg4)
+	case 4:
+		return logArm("arg5", e.arg5)
 	}
 }
 

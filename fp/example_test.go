@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"log/slog"
+	"os"
 	"strconv"
 
 	"github.com/millrace/millrace/fp"
@@ -84,4 +86,29 @@ func ExampleState() {
 	})
 	fmt.Println(pair.Run(6))
 	// Output: id7,id8 8
+}
+
+func ExampleFold() {
+	fmt.Println(fp.Fold(fp.Some(12), strconv.Itoa, error.Error))
+	fmt.Println(fp.Fold(fp.Errf[int]("sold out"), strconv.Itoa, error.Error))
+	// Output:
+	// 12
+	// sold out
+}
+
+func ExampleOption_Format() {
+	fmt.Printf("%v %q %.2f %v\n", fp.None[int](), fp.Some("a"), fp.Ok(fp.Some(1.5)), fp.Errf[int]("sold out"))
+	// Output: None Some("a") Ok(Some(1.50)) Err(sold out)
+}
+
+func ExampleOption_LogValue() {
+	withoutTime := func(_ []string, attr slog.Attr) slog.Attr {
+		if attr.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return attr
+	}
+	logger := slog.New(slog.NewTextHandler(os.Stdout, &slog.HandlerOptions{ReplaceAttr: withoutTime}))
+	logger.Info("order", "tip", fp.Some(2), "coupon", fp.None[string](), "total", fp.Ok(14))
+	// Output: level=INFO msg=order tip=2 coupon=None total.result=14
 }

@@ -59,7 +59,7 @@ func (o Option[T]) Get() (T, bool) { return o.value, o.some }
 // MustGet returns the value, and panics with [ErrNone] if there is none.
 func (o Option[T]) MustGet() T {
 	if !o.some {
-		panic(unmet{ErrNone})
+		panic(unmetNone)
 	}
 	return o.value
 }

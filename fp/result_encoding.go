@@ -20,7 +20,8 @@ func (r Result[T]) MarshalJSON() ([]byte, error) {
 	return marshalJSON(beforeValue, r.value, afterValue)
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote. Of an error only the message comes back.
+// UnmarshalJSON reads what MarshalJSON wrote. Of an error only the message comes
+// back. It reads null as mo does: as Ok with the zero value.
 func (r *Result[T]) UnmarshalJSON(data []byte) error {
 	var decoded Result[T]
 	if text, ok := between(beforeValue, data, afterValue); ok && unmarshalJSON(text, &decoded.value) == nil {
@@ -50,6 +51,7 @@ func decodeResult[T any](data []byte) (r Result[T], err error) {
 	case err != nil:
 	case wire.Error != nil:
 		r.err = errors.New(wire.Error.Message)
+	case isNull(data):
 	case wire.Result == nil:
 		err = errResultJSON
 	default:

@@ -51,10 +51,19 @@ func TestResultJSON(t *testing.T) {
 }
 
 func TestMalformedResultJSON(t *testing.T) {
-	for _, text := range []string{`{}`, `null`, `[]`, `{"error":"text"}`, `{"result":"text"}`} {
+	for _, text := range []string{`{}`, `nul`, `[]`, `{"error":"text"}`, `{"result":"text"}`} {
 		r := fp.Ok(5)
 		if err := json.Unmarshal([]byte(text), &r); err == nil || r != fp.Ok(5) {
 			t.Errorf("%s gave %v, %v", text, r, err)
+		}
+	}
+}
+
+func TestNullIsOkWithTheZeroValue(t *testing.T) {
+	for _, text := range []string{"null", " null\n"} {
+		for _, r := range []fp.Result[int]{fp.Ok(1), fp.Errf[int]("old")} {
+			same(t, r.UnmarshalJSON([]byte(text)), nil)
+			same(t, r, fp.Ok(0))
 		}
 	}
 }

@@ -103,3 +103,13 @@ func TestEachReadsWhatTheOtherWrites(t *testing.T) {
 	exchangeAll(t, point{}, point{1, 2, "a"})
 	exchangeAll(t, &point{X: 1})
 }
+
+func TestBothReadNullIntoAResult(t *testing.T) {
+	ours, theirs := fp.Ok(1), mo.Ok(1)
+	if err := errors.Join(json.Unmarshal([]byte("null"), &ours), json.Unmarshal([]byte("null"), &theirs)); err != nil {
+		t.Fatal(err)
+	}
+	if want := fp.TupleToResult(theirs.Get()); ours != want {
+		t.Errorf("got %v, and mo %v", ours, want)
+	}
+}

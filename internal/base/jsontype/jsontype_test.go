@@ -146,5 +146,6 @@ func TestCheckValue(t *testing.T) {
 	refusedIfLost(t, fp.Some[any](nil), fp.Some[any](1.5), fp.Some[any]([]any{int64(1<<53 + 1)}))
 	refusedIfLost(t, body{Bare: fp.Null[[]int]()}, body{}, body{Bare: fp.Set([]int(nil))}, body{fp.Set(0), fp.Set([]int{1})})
 	refusedIfLost(t, map[string][]fp.Result[fp.Option[*int]]{"a": {fp.Ok(fp.None[*int]()), fp.Ok(fp.Some[*int](nil))}})
+	refusedIfLost(t, fp.None[fp.Result[*int]](), fp.Some(fp.Ok[*int](nil))) // a Result reads null, but never writes it
 	refusedIfLost(t, fp.Left[int, fp.Patch[int]](1))
 }
