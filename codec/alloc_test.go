@@ -43,6 +43,14 @@ func TestAllocationsOfPlans(t *testing.T) {
 	checkAllocations(t, list{1, &list{2, &list{}}}, 2)
 	checkAllocations(t, message{Tag: 5, Bytes: []byte{1}}, 1)
 	checkAllocations(t, fp.Some([2]codec.ShortU16{1, 300}), 0)
+	checkAllocations(t, tokenAccount{IsNative: new(uint64)}, 1)
+	checkAllocations(t, [2]tripled{1, 2}, 0)
+}
+
+func TestAllocationsOfRegisteredVariants(t *testing.T) {
+	v, buf := term(&sum{number(300), unit{}}), make([]byte, 5)
+	atMost(t, "MarshalInto", 0, func() error { return errorOf(codec.MarshalInto(codec.Borsh, buf, &v)) })
+	atMost(t, "Unmarshal", 2, func() error { return codec.Unmarshal(codec.Borsh, buf, &v) })
 }
 
 func TestCursorsAndPlainDataDoNotAllocate(t *testing.T) {
@@ -56,4 +64,11 @@ func TestCursorsAndPlainDataDoNotAllocate(t *testing.T) {
 	atMost(t, "MarshalPOD", 0, func() error { return errorOf(codec.MarshalPOD(buf, &[4]uint64{})) })
 	atMost(t, "UnmarshalPOD", 0, func() error { return codec.UnmarshalPOD(buf, &[4]uint64{}) })
 	atMost(t, "ViewAs", 0, func() error { return errorOf(codec.ViewAs[[4]uint64](buf)) })
+	atMost(t, "ViewSliceAs", 0, func() error { return errorOf(codec.ViewSliceAs[uint64](buf)) })
+	atMost(t, "Seek and varints", 0, func() error {
+		var local [16]byte
+		var n int64
+		out, _ := codec.NewCursor(local[:]).Seek(2).Varint(-300).Uint32BE(1).Finish()
+		return errorOf(codec.NewReadCursor(out).Seek(2).Varint(&n).Finish())
+	})
 }

@@ -12,6 +12,7 @@ type compiler struct {
 	format Format
 	plans  map[planKey]*plan // unfinished ones too, which is how a type refers to itself
 	made   []*plan
+	met    []reflect.Type // those too that were flattened into a plan
 }
 
 type planKey struct {
@@ -22,7 +23,8 @@ type planKey struct {
 // modifiers are the words of a field's tag that change how its value is encoded.
 type modifiers struct {
 	big       bool
-	optionTag int // its size, or 0
+	optionTag int  // its size, or 0
+	spl       bool // None takes as many bytes as Some
 }
 
 func (f Format) compile(t reflect.Type) (*plan, *typeError) {
@@ -31,7 +33,13 @@ func (f Format) compile(t reflect.Type) (*plan, *typeError) {
 	if err != nil {
 		return nil, err
 	}
-	return root, c.measureAll()
+	if err := c.measureAll(); err != nil {
+		return nil, err
+	}
+	for _, met := range c.met {
+		registry.inUse[met] = true
+	}
+	return root, nil
 }
 
 func (c *compiler) plan(t reflect.Type, m modifiers) (*plan, *typeError) {
@@ -65,7 +73,13 @@ type builder struct {
 
 func (b *builder) value(o op, m modifiers) (err *typeError) {
 	t := o.typ
+	b.met = append(b.met, t)
+	if m.optionTag == splTagSize && !m.spl {
+		b.made[0].mayMisreadSPL = true
+	}
 	switch {
+	case m.spl:
+		return b.splOption(o, m)
 	case m.optionTag > 0 && fpName(t) != "Option" || t.Kind() == reflect.Pointer:
 		o.kind, o.size, m.optionTag = opOptional, m.optionTag, 0
 		if t.Kind() == reflect.Pointer {
@@ -75,9 +89,10 @@ func (b *builder) value(o op, m modifiers) (err *typeError) {
 	case fpName(t) == "Option":
 		return b.option(o, m)
 	case encodesItself(t) && !m.big:
-		o.kind = opSelf
+		o.kind, o.funcs = opSelf, registry.funcs[t]
 	case hasForeignMethod(t) && !m.big:
-		return unsupported("%v encodes itself for github.com/gagliardetto/binary; give it MarshalCodec and UnmarshalCodec", t)
+		return unsupported("%v encodes itself for github.com/gagliardetto/binary; "+
+			"give it MarshalCodec and UnmarshalCodec for the same bytes, or pass such functions to codec.Register", t)
 	case isNumber(t) && !encodesItself(t) && !hasForeignMethod(t):
 		b.number(o, m.big)
 		return nil
@@ -108,11 +123,15 @@ func (b *builder) composite(o op) (err *typeError) {
 	case reflect.Struct:
 		return b.structure(o)
 	case reflect.Int, reflect.Uint, reflect.Uintptr:
-		return unsupported("%v has no fixed width; use int64 or uint64, which match Rust's isize and usize", t)
+		return unsupported("%v has no fixed width; use the type of the width that the data has, which is 64 bits for Rust's isize and usize", t)
 	case reflect.Interface:
-		return unsupported("the bytes do not say which type is in %v; use a concrete type or an enum", t)
+		if o.enum = registry.enums[t]; o.enum == nil {
+			return unsupported("the bytes do not say which type is in %v; "+
+				"if a tag comes first, use a named interface and codec.RegisterVariant, and otherwise the one type that the data holds", t)
+		}
+		o.kind, o.size = opInterface, o.enum.leastTagSize()
 	default:
-		return unsupported(`%v has no encoding; tag the field bin:"-" to leave it out`, t)
+		return unsupported(`%v has no encoding; if the data has no bytes for the field, tag it bin:"-"`, t)
 	}
 	b.ops = append(b.ops, o)
 	return err

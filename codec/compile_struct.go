@@ -34,9 +34,9 @@ func parseField(format Format, of reflect.StructField) (field, *typeError) {
 		case word == "-" || word == "skip":
 			f.skip = true
 		case word == "optional" || word == "option":
-			f.optionTag = format.optionTagSize()
-		case word == "coption":
-			f.optionTag = 4
+			f.optionTag, f.spl = format.optionTagSize(), false
+		case word == "coption" || word == "spl_coption":
+			f.optionTag, f.spl = splTagSize, word == "spl_coption"
 		case word == "big" || word == "little":
 			f.big = word == "big"
 		case word == "binary_extension":
@@ -51,7 +51,7 @@ func parseField(format Format, of reflect.StructField) (field, *typeError) {
 		default:
 			tag, err := strconv.ParseUint(arg, 0, 64)
 			if key != "tag" || err != nil {
-				return f, unsupported("%q in the bin tag; its words, separated by spaces, are optional, coption, "+
+				return f, unsupported("%q in the bin tag; its words, separated by spaces, are optional, coption, spl_coption, "+
 					"sizeof=Field, big, little, binary_extension, -, enum, tag=Number and discriminator=namespace:name", word)
 			}
 			f.tag = &tag
@@ -74,13 +74,13 @@ func encodedFields(format Format, t reflect.Type) ([]field, *typeError) {
 		case f.IsExported() || f.discriminator != nil && f.Type.Size() == 0:
 			fields = append(fields, f)
 		case f.Anonymous && f.Type.Size() > 0 || f.Tag.Get("bin") != "" || f.enum:
-			return nil, unsupported(`an unexported field is not encoded; export it, or tag it bin:"-"`).under("." + of.Name)
+			return nil, unsupported(`an unexported field is not encoded; export it if the data holds it, and otherwise tag it bin:"-"`).under("." + of.Name)
 		default:
 			hidden = hidden || f.Type.Size() > 0
 		}
 	}
 	if hidden && len(fields) == 0 {
-		return nil, unsupported("%v has no exported field; wrap it in a type with MarshalCodec and UnmarshalCodec", t)
+		return nil, unsupported("%v has no exported field; pass functions that write and read it to codec.Register", t)
 	}
 	return fields, nil
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 // Cursor writes into a fixed buffer, for hand-written encoders. It is a value:
@@ -11,7 +12,8 @@ import (
 // comparison.
 //
 // A write that does not fit is left out, as are all after it, and
-// [Cursor.Finish] reports that. Numbers are little-endian.
+// [Cursor.Finish] reports that. Numbers are little-endian unless the method's name
+// ends in BE.
 type Cursor struct {
 	buf []byte
 	at  uint64 // goes on counting past the end
@@ -31,6 +33,24 @@ func (c Cursor) Finish() ([]byte, error) {
 
 // Skip moves n bytes on, and leaves them as they are.
 func (c Cursor) Skip(n uint32) Cursor { return Cursor{c.buf, c.at + uint64(n)} }
+
+// Offset returns the cursor's place, for [Cursor.Seek]. After a failure that is
+// the end of the buffer.
+func (c Cursor) Offset() int { return int(min(c.at, uint64(len(c.buf)))) }
+
+// Seek moves to an offset from the start of the buffer. It fails if that is
+// outside the buffer, and does not undo a failure. Since Finish cuts at the
+// cursor, seek to the end again after going back to fill something in.
+func (c Cursor) Seek(offset int) Cursor {
+	to := min(uint64(offset), farthestSeek)
+	if offset < 0 {
+		to = pastBadSeek
+	}
+	if c.at > uint64(len(c.buf)) {
+		to = max(to, c.at)
+	}
+	return Cursor{c.buf, to}
+}
 
 // Raw writes b with no length.
 func (c Cursor) Raw(b []byte) Cursor {
@@ -82,6 +102,15 @@ func (c Cursor) Uint64(v uint64) Cursor {
 	return Cursor{c.buf, c.at + 8}
 }
 
+// Uint16BE writes two bytes, big-endian.
+func (c Cursor) Uint16BE(v uint16) Cursor { return c.Uint16(bits.ReverseBytes16(v)) }
+
+// Uint32BE writes four bytes, big-endian.
+func (c Cursor) Uint32BE(v uint32) Cursor { return c.Uint32(bits.ReverseBytes32(v)) }
+
+// Uint64BE writes eight bytes, big-endian.
+func (c Cursor) Uint64BE(v uint64) Cursor { return c.Uint64(bits.ReverseBytes64(v)) }
+
 // Int8 writes one byte.
 func (c Cursor) Int8(v int8) Cursor { return c.Uint8(uint8(v)) }
 
@@ -112,3 +141,14 @@ func (c Cursor) CompactU16(v uint16) Cursor {
 		}
 	}
 }
+
+// Uvarint writes v in one to ten bytes, as encoding/binary does.
+func (c Cursor) Uvarint(v uint64) Cursor {
+	for ; v >= 0x80; v >>= 7 {
+		c = c.Uint8(uint8(v) | 0x80)
+	}
+	return c.Uint8(uint8(v))
+}
+
+// Varint writes v zig-zag encoded in one to ten bytes, as encoding/binary does.
+func (c Cursor) Varint(v int64) Cursor { return c.Uvarint(uint64(v<<1 ^ v>>63)) }

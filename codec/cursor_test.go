@@ -2,6 +2,7 @@ package codec_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"math"
 	"testing"
@@ -90,4 +91,67 @@ func TestCursorsSkipAndBorrow(t *testing.T) {
 		t.Errorf("got %v, %v, %v", part, readErr, writeErr)
 	}
 	wantError(t, errorOf(codec.NewReadCursor(data).Borrow(&part, math.MaxUint32).Uint8(&data[0]).Finish()), io.ErrUnexpectedEOF, "")
+}
+
+type wireNumbers struct {
+	U16      uint16
+	U32      uint32
+	U64      uint64
+	Unsigned uint64
+	Signed   int64
+}
+
+func (v *wireNumbers) write(buf []byte) ([]byte, error) {
+	return codec.NewCursor(buf).Uint16BE(v.U16).Uint32BE(v.U32).Uint64BE(v.U64).Uvarint(v.Unsigned).Varint(v.Signed).Finish()
+}
+
+func (v *wireNumbers) read(data []byte) ([]byte, error) {
+	return codec.NewReadCursor(data).Uint16BE(&v.U16).Uint32BE(&v.U32).Uint64BE(&v.U64).Uvarint(&v.Unsigned).Varint(&v.Signed).Finish()
+}
+
+func TestBigEndianAndVarintsAgreeWithTheStandardLibrary(t *testing.T) {
+	for shift := range 65 {
+		for _, n := range []uint64{1 << shift, 1<<shift - 1, 0x0123_4567_89ab_cdef >> shift} {
+			v := wireNumbers{uint16(n), uint32(n), n, n, -int64(n)}
+			want := binary.BigEndian.AppendUint16(nil, v.U16)
+			want = binary.BigEndian.AppendUint32(want, v.U32)
+			want = binary.BigEndian.AppendUint64(want, v.U64)
+			want = binary.AppendVarint(binary.AppendUvarint(want, v.Unsigned), v.Signed)
+			var back wireNumbers
+			got, writeErr := v.write(make([]byte, len(want)))
+			if rest, err := back.read(want); !bytes.Equal(got, want) || back != v || len(rest) > 0 || err != nil {
+				t.Fatalf("%+v became %x, %v; read %+v, %v", v, got, writeErr, back, err)
+			}
+			for cut := range want {
+				wantError(t, errorOf(v.write(make([]byte, cut))), io.ErrShortBuffer, "")
+				wantError(t, errorOf(back.read(want[:cut])), io.ErrUnexpectedEOF, "")
+			}
+		}
+	}
+	kept := int64(7)
+	wantError(t, errorOf(codec.NewReadCursor(bytes.Repeat([]byte{0xff}, 12)).Skip(1).Varint(&kept).Finish()), codec.ErrInvalid, "at byte 1: invalid encoding: a varint")
+	if kept != 7 {
+		t.Error("a read that failed stored a value")
+	}
+}
+
+func TestSeekKeepsToTheBufferAndToAFailure(t *testing.T) {
+	data := []byte{1, 2, 3}
+	var n uint8
+	w, r := codec.NewCursor(data), codec.NewReadCursor(data)
+	for _, outside := range []int{4, math.MaxInt} {
+		wantError(t, errorOf(w.Seek(outside).Uint64(0).Seek(0).Uint8(9).Finish()), io.ErrShortBuffer, "are needed")
+		wantError(t, errorOf(r.Seek(outside).Uint8(&n).Seek(0).Uint8(&n).Finish()), io.ErrUnexpectedEOF, "are needed")
+	}
+	for _, negative := range []int{-1, math.MinInt} {
+		wantError(t, errorOf(w.Seek(negative).Uint8(9).Seek(0).Uint8(9).Finish()), codec.ErrRange, "negative offset")
+		wantError(t, errorOf(r.Seek(negative).Uint8(&n).Seek(0).Uint8(&n).Finish()), codec.ErrRange, "negative offset")
+	}
+	wantError(t, errorOf(r.Skip(1).Bool(new(bool)).Seek(0).Uint8(&n).Finish()), codec.ErrInvalid, "a bool")
+	if n != 0 || !bytes.Equal(data, []byte{1, 2, 3}) {
+		t.Errorf("a failed cursor read %d, or wrote %v", n, data)
+	}
+	if rest, err := r.Seek(3).Seek(1).Uint8(&n).Finish(); n != 2 || len(rest) != 1 || err != nil || w.Skip(9).Offset() != 3 || r.Skip(9).Offset() != 3 {
+		t.Errorf("read %d and left %v, %v", n, rest, err)
+	}
 }

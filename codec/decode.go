@@ -50,6 +50,10 @@ func (d *Decoder) run(p *plan, base ref) {
 			}
 		case opSelf:
 			d.self(o, at)
+		case opSPLOption:
+			d.splOption(o, at)
+		case opInterface:
+			d.openEnum(o, at)
 		default:
 			memory := at.bytes(o.size)
 			if copy(memory, d.block(o.kind, o.size, site{p, o.offset})); o.reversed {

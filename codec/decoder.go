@@ -185,7 +185,7 @@ func (d *Decoder) ReadUvarint() uint64 {
 	case n == 0:
 		d.failShort()
 	default:
-		d.Fail(fmt.Errorf("%w: a varint of more than 64 bits", ErrInvalid))
+		d.Fail(errVarint)
 	}
 	return v
 }

@@ -87,3 +87,13 @@ func (d *Decoder) BorrowRaw(n int) []byte {
 
 // ReadRaw fills dst with the next bytes, or with zeros if it fails.
 func (d *Decoder) ReadRaw(dst []byte) { clear(dst[copy(dst, d.BorrowRaw(len(dst))):]) }
+
+// Peek returns the next n bytes, as part of the decoder's data, and leaves them
+// to be read. If fewer are left it returns those and does not fail, so that one
+// can look for a prefix that a short value lacks.
+func (d *Decoder) Peek(n int) []byte {
+	start := d.offset
+	next := d.BorrowRaw(min(n, d.Remaining()))
+	d.offset = start
+	return next
+}

@@ -21,9 +21,10 @@
 // Supported are bools, integers of a stated width, [Uint128], [Int128], floats,
 // strings, arrays, slices, maps (sorted by key; a set is a map to struct{}),
 // structs (their exported fields, in order), fp.Option, fp.Result (an Err is its
-// message), fp.Either, and a [Marshaler] or [Unmarshaler]. A pointer stands for
-// its target, like Rust's Box, and nil for the zero value. Any other type is an
-// [ErrUnsupported] that names the field.
+// message), fp.Either, a [Marshaler] or [Unmarshaler], and what was given to
+// [Register] or [RegisterVariant]. A pointer stands for its target, like Rust's
+// Box, and nil for the zero value. Any other type is an [ErrUnsupported] that
+// names the field.
 //
 // Like the Rust crates, Borsh and Bincode refuse a string that is not UTF-8, and
 // Borsh a NaN. The primitives of Encoder and Decoder carry both as they are.
@@ -34,6 +35,8 @@
 //
 //	optional          an option tag comes first; nil or the zero value is None
 //	coption           the same with a u32 tag
+//	spl_coption       as in SPL token accounts: a u32 tag, then the payload's bytes
+//	                  even for None; on a pointer or an fp.Option of a fixed size
 //	sizeof=F          this integer is the length of the later slice F, which has no other
 //	big               a big-endian number (in Borsh only a 128-bit one)
 //	binary_extension  a last field that the input may end before

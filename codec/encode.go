@@ -54,6 +54,10 @@ func (e *Encoder) run(p *plan, base ref) {
 		case opExtension:
 		case opSelf:
 			e.self(o, at)
+		case opSPLOption:
+			e.splOption(o, at)
+		case opInterface:
+			e.openEnum(o, at)
 		default:
 			e.block(o, at.bytes(o.size), site{p, o.offset})
 		}

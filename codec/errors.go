@@ -15,7 +15,8 @@ var (
 	// ErrInvalid means bytes that no encoder of the format writes, or a value
 	// that no decoder of it would read.
 	ErrInvalid = errors.New("invalid encoding")
-	// ErrRange means a length that is negative or too large for the format.
+	// ErrRange means a length that is negative or too large for the format, or a
+	// negative offset.
 	ErrRange = errors.New("length out of range")
 	// ErrLimit means that a bound was passed: see [Option].
 	ErrLimit = errors.New("limit exceeded")
@@ -26,7 +27,9 @@ var (
 var (
 	errFormat     = errors.New("unknown format: use Borsh, Bincode, Bin or CompactU16")
 	errCompactU16 = fmt.Errorf("%w: a compact-u16 above 65535 or not in its shortest form", ErrInvalid)
-	errUTF8       = fmt.Errorf("%w: a string that is not UTF-8; use []byte for binary data", ErrInvalid)
+	errUTF8       = fmt.Errorf("%w: a string that is not UTF-8", ErrInvalid)
+	errVarint     = fmt.Errorf("%w: a varint of more than 64 bits", ErrInvalid)
+	errSeek       = fmt.Errorf("%w: a seek to a negative offset", ErrRange)
 	errNaN        = fmt.Errorf("%w: Borsh has no NaN", ErrInvalid)
 )
 

@@ -132,3 +132,54 @@ func ExampleViewAs() {
 	fmt.Printf("% x\n", data)
 	// Output: 00 00 00 00 01 00 00 00
 }
+
+func ExampleViewSliceAs() {
+	type Level struct{ Price, Size uint16 }
+	data := []byte{10, 0, 1, 0, 11, 0, 2, 0}
+	book, err := codec.ViewSliceAs[Level](data)
+	if err != nil {
+		log.Fatal(err)
+	}
+	book[1].Size = 7
+	fmt.Println(book, data)
+	// Output: [{10 1} {11 7}] [10 0 1 0 11 0 7 0]
+}
+
+func ExampleUnmarshal_splOption() {
+	type Reserve struct {
+		Lamports fp.Option[uint16] `bin:"spl_coption"`
+		State    uint8
+	}
+	var reserve Reserve
+	err := codec.Unmarshal(codec.Borsh, []byte{0, 0, 0, 0, 0xaa, 0xbb, 1}, &reserve) // None, with an old payload
+	fmt.Println(reserve.Lamports.OrEmpty(), reserve.State, err)
+	// Output: 0 1 <nil>
+}
+
+func ExampleDecoder_Peek() {
+	d := codec.NewDecoder(codec.CompactU16, []byte{0x80, 1})
+	if next := d.Peek(1); len(next) == 1 && next[0] >= 0x80 { // only a versioned message has this byte
+		fmt.Println("version", d.ReadUint8()-0x80)
+	}
+	fmt.Println("signers", d.ReadUint8(), d.Finish())
+	// Output:
+	// version 0
+	// signers 1 <nil>
+}
+
+func ExampleCursor_Seek() {
+	c := codec.NewCursor(make([]byte, 16)).Skip(2).Uvarint(300).Varint(-2)
+	end := c.Offset()
+	frame, err := c.Seek(0).Uint16BE(uint16(end)).Seek(end).Finish() // the length comes first
+	fmt.Printf("% x %v\n", frame, err)
+
+	var length uint16
+	var last int64
+	r := codec.NewReadCursor(frame).Uint16BE(&length)
+	r = r.Seek(int(length) - 1).Varint(&last)
+	_, err = r.Finish()
+	fmt.Println(last, r.Offset(), err)
+	// Output:
+	// 00 05 ac 02 03 <nil>
+	// -2 5 <nil>
+}

@@ -2,7 +2,9 @@ package codec_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"math/rand/v2"
 	"reflect"
 	"testing"
@@ -39,6 +41,10 @@ type anything struct {
 		Bytes []byte    `bin:"coption"`
 		More  *anything `bin:"optional binary_extension"`
 	}
+	SPL        *tokenMint
+	Registered []tripled
+	Open       term
+	OpenShort  shortTerm
 }
 
 func seeds(tb testing.TB, format codec.Format) (all [][]byte) {
@@ -50,6 +56,9 @@ func seeds(tb testing.TB, format codec.Format) (all [][]byte) {
 		{Tag: 10, Result: fp.Ok(&anything{Tag: 2, Text: "ok"})}, {Tag: 10, Result: fp.Err[*anything](errors.New("no"))},
 		{Tag: 11, Either: fp.Left[[2]string, []doubled]([2]string{"a"})}, {Tag: 11, Either: fp.Right[[2]string]([]doubled{1})},
 		{Tag: 12, Anchor: instruction{Kind: codec.NewDiscriminator("global", "swap")}}, {Tag: 13},
+		{Tag: 14, SPL: &tokenMint{MintAuthority: &pubkey{1}}}, {Tag: 14, SPL: &tokenMint{FreezeAuthority: fp.Some(pubkey{2})}},
+		{Tag: 15, Registered: []tripled{1, 2}}, {Tag: 17, OpenShort: number(1)},
+		{Tag: 16, Open: &sum{number(1), []term{unit{}, tripled(2)}}},
 	}
 	for _, v := range append(values, anything{Tag: 6, List: values}) {
 		data, err := codec.Marshal(format, &v)
@@ -125,6 +134,31 @@ func FuzzCursorAndPlainData(f *testing.F) {
 		err = codec.UnmarshalPOD(data, &copied)
 		if view, viewErr := codec.ViewAs[[2]uint64](data); (err == nil) != (len(data) >= 16) || viewErr == nil && *view != copied {
 			t.Fatalf("copied %v, %v; viewed %v, %v", copied, err, view, viewErr)
+		}
+		words, viewErr := codec.ViewSliceAs[uint16](data)
+		if written, _ := binary.Append(nil, binary.LittleEndian, words); viewErr == nil && !bytes.Equal(written, data) {
+			t.Fatalf("viewed as %v", words)
+		}
+	})
+}
+
+// FuzzSeekAndVarints checks a cursor that seeks against a decoder that skips and peeks.
+func FuzzSeekAndVarints(f *testing.F) {
+	f.Add([]byte{9, 0xac, 2, 3, 1, 2}, 1)
+	f.Add(bytes.Repeat([]byte{0xff}, 12), 0)
+	f.Add([]byte{1}, -1)
+	f.Fuzz(func(t *testing.T, data []byte, offset int) {
+		var got, want wireNumbers
+		rest, err := codec.NewReadCursor(data).Seek(offset).Uvarint(&got.Unsigned).Varint(&got.Signed).Uint16BE(&got.U16).Finish()
+		d := codec.NewDecoder(codec.Bin, data)
+		d.BorrowRaw(offset)
+		want.Unsigned, want.Signed, want.U16 = d.ReadUvarint(), d.ReadVarint(), bits.ReverseBytes16(d.ReadUint16())
+		if (err == nil) != (d.Err() == nil) || got != want || !bytes.Equal(rest, d.Peek(len(data))) {
+			t.Fatalf("the cursor read %+v, %v, and the decoder %+v, %v", got, err, want, d.Err())
+		}
+		written, err := codec.NewCursor(bytes.Clone(data)).Seek(offset).Uvarint(300).Finish()
+		if fits := offset >= 0 && offset <= len(data)-2; fits != (err == nil) || fits && string(written) != string(data[:offset])+"\xac\x02" {
+			t.Fatalf("wrote %x, %v", written, err)
 		}
 	})
 }

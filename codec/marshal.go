@@ -25,8 +25,8 @@ func MarshalInto[T any](format Format, buf []byte, v *T) (int, error) {
 
 // Size returns the length of the encoding of *v, in constant time if all values
 // of T have the same. It does not look inside strings and floats, so Marshal may
-// yet refuse them. A type with a map, a Result or a [Marshaler] in it is measured
-// by encoding it.
+// yet refuse them. A type with a map, a Result, a [Marshaler] or anything
+// registered in it is measured by encoding it.
 func Size[T any](format Format, v *T) (int, error) { return size(format, v) }
 
 // Unmarshal decodes data, which must hold one value and no more, into *v.
@@ -47,9 +47,19 @@ func unmarshal(format Format, data []byte, v any, opts []Option) error {
 	}
 	d := NewDecoder(format, data, opts...)
 	if d.root(p, at); d.Remaining() > 0 && d.options[allowTrailing] == 0 {
-		d.Fail(fmt.Errorf("%w: the value ends here and the data at byte %d; if that is expected, pass codec.AllowTrailing", ErrInvalid, len(data)))
+		d.Fail(p.endsEarly(len(data)))
 	}
 	return d.err
+}
+
+// endsEarly does not offer AllowTrailing. Bytes left over are often the only sign
+// of a wrong layout, and that option would turn it into wrong fields.
+func (p *plan) endsEarly(length int) error {
+	cure := "check the format and each field against the layout of the data"
+	if p.mayMisreadSPL {
+		cure += `; in an SPL token account or mint None keeps its payload's bytes, so there an option needs bin:"spl_coption"`
+	}
+	return fmt.Errorf("%w: the value ends here and the data at byte %d; %s", ErrInvalid, length, cure)
 }
 
 func appendTo(format Format, dst []byte, v any) ([]byte, error) {
@@ -80,9 +90,19 @@ func marshalInto(format Format, buf []byte, v any) (int, error) {
 // needs is the length that a fixed buffer should have had.
 type needs uint64
 
-func (n needs) Error() string { return fmt.Sprintf("%v: %d bytes are needed", n.Unwrap(), uint64(n)) }
+func (n needs) Error() string {
+	if n >= pastBadSeek {
+		return errSeek.Error()
+	}
+	return fmt.Sprintf("%v: %d bytes are needed", n.Unwrap(), uint64(n))
+}
 
-func (needs) Unwrap() error { return io.ErrShortBuffer }
+func (n needs) Unwrap() error {
+	if n >= pastBadSeek {
+		return errSeek
+	}
+	return io.ErrShortBuffer
+}
 
 func marshal(format Format, v any) (out []byte, err error) {
 	p, at, err := planAndRef(format, v)

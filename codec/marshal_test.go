@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"reflect"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestErrorsGiveThePathAndTheOffset(t *testing.T) {
 		head + "02 010002000001":                 "codec: bin at byte 12 in order.Items: unexpected EOF: a length of 2 with 6 bytes left",
 		head + "02 010002000001 010002000007 00": "codec: bin at byte 24 in order.Items[1].Flags[1]: invalid encoding: a bool is 0 or 1, not 7",
 		head + "00 02 0101 0202":                 "codec: bin at byte 17 in order.Notes[value 1]: invalid encoding: a bool is 0 or 1, not 2",
-		head + "00 00 ff":                        "codec: bin at byte 14: invalid encoding: the value ends here and the data at byte 15; if that is expected, pass codec.AllowTrailing",
+		head + "00 00 ff":                        "codec: bin at byte 14: invalid encoding: the value ends here and the data at byte 15; check the format and each field against the layout of the data",
 	} {
 		if err := codec.Unmarshal(codec.Bin, unhex(t, data), new(order)); err == nil || err.Error() != want {
 			t.Errorf("got  %v\nwant %s", err, want)
@@ -145,4 +146,17 @@ func TestEncoderToAWriterAndDecoderOfManyValues(t *testing.T) {
 		e := codec.NewEncoderTo(codec.Borsh, writerFunc(func([]byte) (int, error) { return 1, result }))
 		wantError(t, e.Encode(uint16(1)), want, "at byte 1")
 	}
+}
+
+func TestPeekReadsNothing(t *testing.T) {
+	d := codec.NewDecoder(codec.Borsh, []byte{1, 2, 3})
+	d.ReadUint8()
+	one, all := d.Peek(1), d.Peek(math.MaxInt)
+	if !bytes.Equal(one, []byte{2}) || cap(one) != 1 || !bytes.Equal(all, []byte{2, 3}) || d.ReadUint8() != 2 || d.Err() != nil {
+		t.Errorf("saw %v and %v, %v", one, all, d.Err())
+	}
+	if d.Peek(-1) != nil || d.Peek(1) != nil {
+		t.Error("a failed decoder showed bytes")
+	}
+	wantError(t, d.Err(), codec.ErrRange, "at byte 2")
 }

@@ -28,7 +28,7 @@ func (c *compiler) measure(p *plan, finished map[*plan]bool) *typeError {
 	if done, seen := finished[p]; done {
 		return nil
 	} else if seen {
-		return unsupported(`%v always contains itself; tag the pointer bin:"optional"`, p.typ)
+		return unsupported(`%v always contains itself; if the data has an Option there, tag the pointer bin:"optional"`, p.typ)
 	}
 	finished[p] = false
 	required := 0 // the index of the first op after the latest extension
@@ -43,6 +43,11 @@ func (c *compiler) measure(p *plan, finished map[*plan]bool) *typeError {
 				return err.under(o.path)
 			}
 		}
+		if o.kind == opSPLOption {
+			if err := c.measureSPLOption(o, finished); err != nil {
+				return err.under(o.path)
+			}
+		}
 		least, fixed := c.leastSize(o)
 		if i >= required {
 			p.minSize += least
@@ -52,7 +57,7 @@ func (c *compiler) measure(p *plan, finished map[*plan]bool) *typeError {
 		} else {
 			p.varying = append(p.varying, o)
 		}
-		p.opaque = p.opaque || o.kind == opSelf || o.kind == opMap || o.kind == opResult
+		p.opaque = p.opaque || o.kind == opSelf || o.kind == opMap || o.kind == opResult || o.kind == opInterface
 	}
 	finished[p] = true
 	return nil
@@ -63,7 +68,7 @@ func (c *compiler) measure(p *plan, finished map[*plan]bool) *typeError {
 func (c *compiler) leastSize(o *op) (least, fixed int) {
 	repeat := 1
 	switch {
-	case o.isBlock() || o.kind == opConstant:
+	case o.isBlock() || o.kind == opConstant || o.kind == opSPLOption:
 		return o.size, o.size
 	case o.kind == opString:
 		return c.format.stringLenSize(0), -1
@@ -83,7 +88,7 @@ func (c *compiler) leastSize(o *op) (least, fixed int) {
 func (c *compiler) checkElements(o *op) *typeError {
 	empty := o.kind == opSlice && o.elem.isEmpty() || o.kind == opMap && o.key.isEmpty()
 	if empty && c.format == Borsh {
-		return unsupported("Borsh forbids %v, whose elements take no bytes; encode their number instead", o.typ)
+		return unsupported("Borsh forbids %v, whose elements take no bytes", o.typ)
 	}
 	return nil
 }

@@ -59,7 +59,8 @@ func MaxDepth(n int) Option { return bound(maxDepth, n) }
 func MaxAlloc(bytes int) Option { return bound(maxAlloc, bytes) }
 
 // AllowTrailing accepts bytes after the value, such as the unused end of a
-// Solana account. Rust's bincode::deserialize accepts them too.
+// Solana account. Rust's bincode::deserialize accepts them too. It also hides a
+// type that does not match the data, so use it only for a layout known to be right.
 func AllowTrailing() Option { return Option{allowTrailing, 1} }
 
 func (d *Decoder) limit(which setting) int64 {

@@ -22,6 +22,8 @@ type plan struct {
 	fixedSize int   // the bytes that every value's encoding has
 	varying   []*op // the ops that add to fixedSize
 	opaque    bool  // only encoding a value tells its size
+
+	mayMisreadSPL bool // it reaches an option with SPL's tag whose None has no payload
 }
 
 type opKind uint8
@@ -43,7 +45,9 @@ const (
 	opResult
 	opConstant
 	opExtension // if the input has ended, zero the field and skip its ops
-	opSelf
+	opSelf      // by the type's methods, or by registered functions
+	opSPLOption // an option, filled up to the size of Some
+	opInterface // a tag, then the variant that is registered for it
 )
 
 // An op encodes or decodes the part of a value that starts at offset.
@@ -51,11 +55,13 @@ type op struct {
 	kind     opKind
 	reversed bool // a block of one number whose bytes are the other way round
 	offset   int
-	size     int // of a block or a tag; an array's length; how many ops an extension skips
+	size     int // of a block, a tag or an SPL option; an array's length; how many ops an extension skips
 	elem     *plan
 
 	count    *integer // a sizeof= field, which holds this slice's length
 	union    *union
+	funcs    *funcs
+	enum     *openEnum
 	key      *plan
 	order    func(a, b ref) int // of keys
 	constant uint64
@@ -129,8 +135,8 @@ type compiled struct {
 	next   *compiled
 }
 
-// cache is a hash table whose chains only ever gain a new head, so that finding
-// a plan takes no lock and is several times cheaper than a sync.Map.
+// cache is a hash table whose chains only gain a new head or are dropped whole, so
+// that finding a plan takes no lock and is several times cheaper than a sync.Map.
 var cache struct {
 	sync.Mutex
 	chains [1024]atomic.Pointer[compiled]
@@ -146,6 +152,14 @@ func cached(typeID uintptr, format Format) *compiled {
 		c = c.next
 	}
 	return c
+}
+
+// forgetPlans lets the types that were refused be compiled again. The caller
+// holds the cache's lock.
+func forgetPlans() {
+	for i := range cache.chains {
+		cache.chains[i].Store(nil)
+	}
 }
 
 // publish caches what compile makes of the type that v points to.

@@ -3,12 +3,14 @@ package codec
 import (
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"runtime"
 	"sync/atomic"
 )
 
-// ErrMisaligned means bytes whose address does not suit the type in [ViewAs].
+// ErrMisaligned means bytes whose address does not suit the type in [ViewAs]
+// or [ViewSliceAs].
 var ErrMisaligned = errors.New("misaligned data")
 
 // plainData stands for a format in the cache of plans.
@@ -86,9 +88,27 @@ func refuseView(data []byte, pointer any) error {
 	case len(data) < int(t.Size()):
 		return placed(0, len(data), misread(t.Size()))
 	case !refToBytes(data).alignedTo(t.Align()):
-		return placed(0, 0, fmt.Errorf("%w: %v needs an address that is a multiple of %d; copy it with UnmarshalPOD", ErrMisaligned, t, t.Align()))
+		return placed(0, 0, fmt.Errorf("%w: %v needs an address that is a multiple of %d; "+
+			"UnmarshalPOD copies a value from any address, and MarshalPOD writes it back", ErrMisaligned, t, t.Align()))
 	}
 	return nil
+}
+
+// ViewSliceAs is [ViewAs] for all of data, which must hold a whole number of
+// values. Appending to the result leaves data alone. It returns nil for no bytes.
+func ViewSliceAs[T any](data []byte) ([]T, error) {
+	if err := refusePlain((*T)(nil), false); err != nil || len(data) == 0 {
+		return nil, err
+	}
+	size := sizeOf[T]()
+	if part := len(data) % size; part > 0 {
+		return nil, placed(0, len(data)-part, fmt.Errorf("%w: the last %v has %d of its %d bytes", io.ErrUnexpectedEOF, reflect.TypeFor[T](), part, size))
+	}
+	first, err := ViewAs[T](data)
+	if err != nil {
+		return nil, err
+	}
+	return sliceFrom(first, len(data)/size), nil
 }
 
 // plainTypes has the first plain pointer type met at each place, which is quicker to ask than the plans.
@@ -123,7 +143,7 @@ func refusePlain(pointer any, isNil bool) error {
 
 func compilePlain(t reflect.Type) (*plan, *typeError) {
 	if bigEndianHost {
-		return nil, unsupported("plain data is little-endian and this machine is not; use Marshal")
+		return nil, unsupported("plain data is little-endian and this machine is not; use a Cursor or a ReadCursor")
 	}
 	if t.Size() == 0 {
 		return nil, unsupported("%v has no bytes", t)
@@ -140,9 +160,10 @@ func checkPlain(t reflect.Type) *typeError {
 	case t.Kind() == reflect.Bool:
 		return unsupported("not every byte is a bool; use uint8")
 	case t.Kind() != reflect.Struct:
-		return unsupported("%v is not plain data, which is numbers of a fixed width and arrays and structs of them; use Marshal", t)
+		return unsupported("%v is not plain data, which is numbers of a fixed width and arrays and structs of them", t)
 	}
-	const padding = "%d bytes of padding %s; reorder the fields, or fill the gap with a field _ [%[1]d]byte"
+	const padding = "%d bytes of padding %s; if the data has the same gap, as with repr(C), fill it with a field _ [%[1]d]byte, " +
+		"and if it is packed, use a Cursor or a ReadCursor"
 	var end uintptr
 	for f := range t.Fields() {
 		err := checkPlain(f.Type)

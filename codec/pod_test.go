@@ -3,6 +3,7 @@ package codec_test
 import (
 	"bytes"
 	"io"
+	"slices"
 	"testing"
 
 	"github.com/millrace/millrace/codec"
@@ -45,6 +46,7 @@ func refusedAsPlain[T any](t *testing.T, want string) {
 	wantError(t, errorOf(codec.MarshalPOD(buf, new(T))), codec.ErrUnsupported, want)
 	wantError(t, codec.UnmarshalPOD(buf, new(T)), codec.ErrUnsupported, want)
 	wantError(t, errorOf(codec.ViewAs[T](buf)), codec.ErrUnsupported, want)
+	wantError(t, errorOf(codec.ViewSliceAs[T](nil)), codec.ErrUnsupported, want)
 }
 
 func TestWhatIsNotPlainDataIsRefused(t *testing.T) {
@@ -61,4 +63,23 @@ func TestWhatIsNotPlainDataIsRefused(t *testing.T) {
 		A uint32
 		B uint16
 	}](t, "2 bytes of padding end it")
+}
+
+func TestViewSliceAs(t *testing.T) {
+	want, buf := [2]account{{Balance: 1}, {Kind: -1}}, make([]byte, 64)
+	if _, err := codec.MarshalInto(codec.Borsh, buf, &want); err != nil {
+		t.Fatal(err)
+	}
+	view, err := codec.ViewSliceAs[account](buf[:32])
+	if err != nil || !slices.Equal(view, want[:]) || cap(view) != 2 {
+		t.Fatalf("got %v, %v", view, err)
+	}
+	if view[1].Balance = 7; buf[16] != 7 {
+		t.Errorf("the view did not patch the bytes: %x", buf)
+	}
+	if none, err := codec.ViewSliceAs[account](buf[1:1]); none != nil || err != nil {
+		t.Errorf("no bytes gave %v, %v", none, err)
+	}
+	wantError(t, errorOf(codec.ViewSliceAs[account](buf[1:33])), codec.ErrMisaligned, "multiple of")
+	wantError(t, errorOf(codec.ViewSliceAs[account](buf[:35])), io.ErrUnexpectedEOF, "at byte 32: unexpected EOF: the last codec_test.account has 3 of its 16")
 }

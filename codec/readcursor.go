@@ -18,8 +18,11 @@ type ReadCursor struct {
 
 // Invalid data puts a cursor so far past the end that the place names the fault.
 const (
+	farthestSeek      = 1 << 59 // so that no offset is taken for one of these
+	pastBadSeek       = 1 << 60
 	pastBadBool       = 1 << 61
 	pastBadCompactU16 = 1 << 62
+	pastBadVarint     = 1 << 63
 )
 
 // NewReadCursor returns a cursor at the start of data, which it never changes.
@@ -41,16 +44,36 @@ func (at misread) Error() string { return at.Unwrap().Error() }
 
 func (at misread) Unwrap() error {
 	switch {
+	case at >= pastBadVarint:
+		return errVarint
 	case at >= pastBadCompactU16:
 		return errCompactU16
 	case at >= pastBadBool:
 		return fmt.Errorf("%w: a bool is 0 or 1", ErrInvalid)
+	case at >= pastBadSeek:
+		return errSeek
 	}
 	return fmt.Errorf("%w: at least %d bytes are needed", io.ErrUnexpectedEOF, uint64(at))
 }
 
 // Skip moves n bytes on.
 func (c ReadCursor) Skip(n uint32) ReadCursor { return ReadCursor{c.data, c.at + uint64(n)} }
+
+// Offset returns the cursor's place, for [ReadCursor.Seek]. After a failure that
+// is the offset of the error.
+func (c ReadCursor) Offset() int { return int(min(c.at, uint64(len(c.data)))) }
+
+// Seek moves to an offset from the start of the data. It fails if that is outside
+// the data, and does not undo a failure.
+func (c ReadCursor) Seek(offset int) ReadCursor {
+	switch {
+	case c.at > uint64(len(c.data)):
+		return c
+	case offset < 0:
+		return ReadCursor{c.data[:c.at], pastBadSeek}
+	}
+	return ReadCursor{c.data, min(uint64(offset), farthestSeek)}
+}
 
 // Raw fills dst with the next bytes.
 func (c ReadCursor) Raw(dst []byte) ReadCursor {
@@ -113,6 +136,30 @@ func (c ReadCursor) Uint64(v *uint64) ReadCursor {
 	return ReadCursor{c.data, c.at + 8}
 }
 
+// Uint16BE reads two bytes, big-endian.
+func (c ReadCursor) Uint16BE(v *uint16) ReadCursor {
+	if c.at+2 <= uint64(len(c.data)) {
+		*v = binary.BigEndian.Uint16(window[[2]byte](c.data, c.at)[:])
+	}
+	return ReadCursor{c.data, c.at + 2}
+}
+
+// Uint32BE reads four bytes, big-endian.
+func (c ReadCursor) Uint32BE(v *uint32) ReadCursor {
+	if c.at+4 <= uint64(len(c.data)) {
+		*v = binary.BigEndian.Uint32(window[[4]byte](c.data, c.at)[:])
+	}
+	return ReadCursor{c.data, c.at + 4}
+}
+
+// Uint64BE reads eight bytes, big-endian.
+func (c ReadCursor) Uint64BE(v *uint64) ReadCursor {
+	if c.at+8 <= uint64(len(c.data)) {
+		*v = binary.BigEndian.Uint64(window[[8]byte](c.data, c.at)[:])
+	}
+	return ReadCursor{c.data, c.at + 8}
+}
+
 // Int8 reads one byte.
 func (c ReadCursor) Int8(v *int8) ReadCursor { return c.Uint8(bitsOf[uint8](v)) }
 
@@ -137,6 +184,10 @@ func (c ReadCursor) CompactU16(v *uint16) ReadCursor {
 	if c.at >= uint64(len(c.data)) {
 		return c.Skip(1)
 	}
+	if first := c.data[c.at]; first < 0x80 { // as most counts are, which saves a call
+		*v = uint16(first)
+		return c.Skip(1)
+	}
 	value, n := parseCompactU16(c.data[c.at:])
 	switch {
 	case n == 0:
@@ -146,4 +197,29 @@ func (c ReadCursor) CompactU16(v *uint16) ReadCursor {
 	}
 	*v = value
 	return c.Skip(uint32(n))
+}
+
+// Uvarint reads what [Cursor.Uvarint] wrote, and fails if it has more than 64 bits.
+func (c ReadCursor) Uvarint(v *uint64) ReadCursor {
+	if c.at >= uint64(len(c.data)) {
+		return c.Skip(1)
+	}
+	value, n := binary.Uvarint(c.data[c.at:])
+	switch {
+	case n == 0:
+		return ReadCursor{c.data, uint64(len(c.data)) + 1}
+	case n < 0:
+		return ReadCursor{c.data[:c.at], pastBadVarint}
+	}
+	*v = value
+	return c.Skip(uint32(n))
+}
+
+// Varint reads what [Cursor.Varint] wrote, and fails if it has more than 64 bits.
+func (c ReadCursor) Varint(v *int64) ReadCursor {
+	var zigzag uint64
+	if c = c.Uvarint(&zigzag); c.at <= uint64(len(c.data)) {
+		*v = int64(zigzag>>1) ^ -int64(zigzag&1)
+	}
+	return c
 }

@@ -20,7 +20,11 @@ type Unmarshaler interface {
 	UnmarshalCodec(*Decoder) error
 }
 
-func encodesItself(t reflect.Type) bool {
+// encodesItself reports whether code stands in for t's fields. The caller holds
+// the cache's lock.
+func encodesItself(t reflect.Type) bool { return registry.funcs[t] != nil || hasCodecMethod(t) }
+
+func hasCodecMethod(t reflect.Type) bool {
 	p := reflect.PointerTo(t)
 	return p.Implements(reflect.TypeFor[Marshaler]()) || p.Implements(reflect.TypeFor[Unmarshaler]())
 }
@@ -42,16 +46,21 @@ var (
 
 func (e *Encoder) self(o *op, at ref) {
 	v, ok := reflect.TypeAssert[Marshaler](at.value(o.typ).Addr())
-	if !ok {
+	if !ok && o.funcs == nil {
 		e.fail(unsupported("%v has UnmarshalCodec, and needs MarshalCodec too", o.typ))
 	}
-	if !ok || !e.descend() {
+	if e.err != nil || !e.descend() {
 		return
 	}
 	lent, start := lentEncoders.Get().(*Encoder), len(e.buf)
 	*lent = *e
 	lent.writer = nil // only whole values are flushed
-	err := v.MarshalCodec(lent)
+	var err error
+	if ok {
+		err = v.MarshalCodec(lent)
+	} else {
+		err = o.funcs.encode(lent, at)
+	}
 	e.buf, e.err, *lent = lent.buf, lent.err, Encoder{}
 	lentEncoders.Put(lent)
 	if e.depth--; err != nil {
@@ -61,15 +70,20 @@ func (e *Encoder) self(o *op, at ref) {
 
 func (d *Decoder) self(o *op, at ref) {
 	v, ok := reflect.TypeAssert[Unmarshaler](at.value(o.typ).Addr())
-	if !ok {
+	if !ok && o.funcs == nil {
 		d.Fail(unsupported("%v has MarshalCodec, and needs UnmarshalCodec too", o.typ))
 	}
-	if !ok || !d.descend() {
+	if d.err != nil || !d.descend() {
 		return
 	}
 	lent, start := lentDecoders.Get().(*Decoder), d.offset
 	*lent = *d
-	err := v.UnmarshalCodec(lent)
+	var err error
+	if ok {
+		err = v.UnmarshalCodec(lent)
+	} else {
+		err = o.funcs.decode(lent, at)
+	}
 	*d, *lent = *lent, Decoder{}
 	lentDecoders.Put(lent)
 	if d.depth--; err != nil {

@@ -82,6 +82,10 @@ func cloneAligned(b []byte, align int) ref {
 // the same duty on its caller.
 func viewString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// sliceFrom returns the n values that start at first, which the caller has checked
+// to lie inside one allocation.
+func sliceFrom[T any](first *T, n int) []T { return unsafe.Slice(first, n) }
+
 // window returns the bytes of b from offset on as an A, which is an array of
 // bytes. The cursors call it only after checking that those lie inside b.
 func window[A any](b []byte, offset uint64) *A {
