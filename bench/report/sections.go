@@ -224,6 +224,7 @@ var sections = []section{
 			{"PushPop" + us, "channel", 2, 3},
 			{"TwoGoroutines" + us, "channel", 3, 5},
 			{"TwoGoroutinesBatched" + us, "channel", 15, 40},
+			{"FourProducers" + us, "channel", 2, 5},
 			{"FullLoop" + us, "standard", 6, 10},
 			{"(Dispatch/.*|5000Tasks)" + us, "semaphore", 2, 5},
 			{"(Dispatch/.*|5000Tasks)" + us, "ants", 1, 0},
@@ -233,18 +234,21 @@ var sections = []section{
 	},
 	{
 		pkg: "codec", title: "codec",
-		about:   "The main record is 568 bytes in Borsh. The floor for POD is a time within 3 ns of `copy`.",
+		about: "The main record is 568 bytes in Borsh. The floor for POD is a time within 3 ns of `copy`. " +
+			"`PatchBlockhash` finds and replaces the hash in a token swap. The others decode and encode it: `gagliardetto` " +
+			"by reflection, `primitives` by hand on that library, and `recode` with codec.",
 		modules: []string{"github.com/gagliardetto/binary"},
 		targets: []target{
 			{"(Append|MarshalInto)" + us, "gagliardetto", 50, 0},
 			{"(Append|MarshalInto|Unmarshal|UnmarshalReused)" + us, "hand", 0, 1 / 1.5},
 			{"(Unmarshal|UnmarshalReused|Size/.*)" + us, "gagliardetto", 15, 0},
+			{"PatchBlockhash" + us, "gagliardetto", 300, 0},
 			{".*Cursor.*" + us, "raw", 1 / 1.2, 1},
 		},
 	},
 	{
 		pkg: "fp", title: "fp",
-		about:   "One value encoded, decoded or compared. mo has no binary form of Either in this version, so `gob` stands in.",
+		about:   "One value encoded, decoded or compared, or one computation run. mo has no binary form of Either in this version, so `gob` stands in.",
 		modules: []string{"github.com/samber/mo"},
 		targets: []target{
 			{"OptionBinary/.*" + us, "mo", 10, 30},
@@ -256,6 +260,7 @@ var sections = []section{
 			{"Equal/Int" + us, "mo", 4, 0},
 			{"Equal/String" + us, "mo", 8, 0},
 			{"Equal/Struct" + us, "mo", 3, 0},
+			{"(IO|Task|State|Do)/.*" + us, "mo", 1, 0},
 			{"Future/.*" + us, "mo", 2, 5},
 		},
 	},
