@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -88,6 +89,32 @@ var (
 	client     sdk.Client
 	payments   struct {
 		Refund func(ctx context.Context, order, key string) (Receipt, error)
+	}
+)
+
+// Durable functions and queues.
+type (
+	Hold    struct{}
+	Card    struct{}
+	Payment struct{}
+	Request struct{}
+)
+
+var (
+	f                           *workflow.Flow
+	t                           *testing.T
+	checkout                    *workflow.Workflow[Order]
+	card                        Card
+	input                       []byte
+	tenant, requestID           string
+	err, errUnpaid, errDeclined error
+	checkForFraud               func(context.Context) (bool, error)
+	stock                       struct {
+		Reserve func(context.Context, Order) (Hold, error)
+		Release func(context.Context, Hold) error
+	}
+	bank struct {
+		Charge func(context.Context, Card) (Receipt, error)
 	}
 )
 
