@@ -42,9 +42,13 @@ func (r *run) startBarrier(b *barrier) {
 		}
 	}
 	r.mu.Unlock()
-	for _, s := range r.stages {
-		if s.isSource() {
+	for _, s := range slices.Backward(r.stages) { // so that a spring knows of the barrier before it can get there
+		switch {
+		case s.isSource():
 			s.lane.signal(attendBarrier)
+		case s.spring != nil:
+			s.spring.owed.Store(true)
+			s.lane.wakeUp()
 		}
 	}
 }

@@ -21,6 +21,8 @@
 // it and cancels those that feed only it. A failure, a panic or the end of the
 // context cancels every stage: nothing more is emitted and nothing is
 // published. In each case Run returns only when all its goroutines have ended.
+// [Stream.Catch] confines a failure to the stages before it, and [Finally]
+// cleans up after any ending.
 //
 // Operators return no errors. A wrong argument, an option that does not fit or
 // a shape that could deadlock is refused when the job starts, before any item

@@ -19,7 +19,7 @@ func (e *StageError) Error() string { return fmt.Sprintf("stage %q: %v", e.Stage
 func (e *StageError) Unwrap() error { return e.Err }
 
 // A PanicError is a panic, or a call of runtime.Goexit, in a callback. It
-// always fails the job: it is never retried or skipped.
+// fails the job, and is not retried, skipped or caught without [RecoverPanics].
 type PanicError struct {
 	Value any // what was passed to panic
 	Stack []byte
@@ -42,10 +42,13 @@ var (
 
 // closeSafely calls f after the run's failure is settled, when a panic can no longer become it.
 func closeSafely(f func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = &PanicError{Value: value, Stack: debug.Stack()}
-		}
-	}()
+	defer recoverInto(&err)
 	return f()
+}
+
+// recoverInto, when deferred, makes a panic the function's error.
+func recoverInto(err *error) {
+	if value := recover(); value != nil {
+		*err = &PanicError{Value: value, Stack: debug.Stack()}
+	}
 }

@@ -10,7 +10,7 @@ import (
 // each goroutine, and why each boundary is there. It returns the error with
 // which Run would refuse the job's shape or options.
 func (j Job) Explain() (string, error) {
-	r, err := newRun(context.Background(), j, nil)
+	r, err := planRun(context.Background(), j, nil)
 	if err != nil {
 		return "", err
 	}

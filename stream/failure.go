@@ -43,6 +43,17 @@ func Breaker(breaker *policy.Breaker) Option {
 	}}
 }
 
+// RecoverPanics makes a panic in a stage's function the error of that attempt,
+// a [*PanicError], which can be retried, skipped, dead-lettered or caught like
+// any other. It fits every stage that takes [Retry]. It does not cover a key
+// function, a [Fallback] or runtime.Goexit.
+func RecoverPanics() Option {
+	return Option{"RecoverPanics", optAttempt, func(s *settings) error {
+		s.recovers = true
+		return nil
+	}}
+}
+
 // Fallback gives the result for an item whose attempts have all failed. If it
 // fails too, its error is the item's.
 func Fallback[A, B any](f func(ctx context.Context, item A, err error) (B, error)) Option {
@@ -141,15 +152,18 @@ func Restart(retry policy.Retry) Option {
 type call[A, B any] = func(context.Context, A) (B, error)
 
 func (s *settings) guardsAttempts() bool {
-	return s.timeout > 0 || s.breaker != nil || s.retry.Attempts > 1
+	return s.recovers || s.timeout > 0 || s.breaker != nil || s.retry.Attempts > 1
 }
 
-// guard wraps f in the stage's policies, from the inside out: timeout, breaker,
-// retry, fallback. With none it returns f itself.
+// guard wraps f in the stage's policies, from the inside out: recovery, timeout,
+// breaker, retry, fallback. With none it returns f itself.
 func guard[A, B any](s *stage, f call[A, B]) call[A, B] { return guardResult(s, guardAttempts(s, f)) }
 
 //go:noinline
 func guardAttempts[A, B any](s *stage, f call[A, B]) call[A, B] {
+	if s.recovers {
+		f = withRecovery(f)
+	}
 	if s.timeout > 0 {
 		f = withTimeout(s.timeout, f)
 	}
@@ -179,6 +193,14 @@ func guardResult[A, B any](s *stage, f call[A, B]) call[A, B] {
 			s.errors.Add(1) // otherwise it is counted with the item's fate
 		}
 		return result, err
+	}
+}
+
+//go:noinline
+func withRecovery[A, B any](f call[A, B]) call[A, B] {
+	return func(ctx context.Context, item A) (_ B, err error) {
+		defer recoverInto(&err)
+		return f(ctx, item)
 	}
 }
 
@@ -255,6 +277,7 @@ func (s *stage) backOff(ctx context.Context, retry policy.Retry, attempt int, er
 
 // rejecter returns the function that skips a failed item or writes it to the
 // dead-letter sink, on the stage's own lane. It is nil if the job is to fail.
+// A failure that will be caught goes this way too, and so keeps its place among the results of workers.
 //
 //go:noinline
 func rejecter[T any](s *stage) func(T, error) bool {
@@ -262,10 +285,13 @@ func rejecter[T any](s *stage) func(T, error) bool {
 	switch d := s.deadLetter; {
 	case d != nil && deadLetterFits[T](s, d):
 		write = d.newWriter.(func(*stage) func(T, error) bool)(s)
-	case !s.skip:
+	case !s.skip && !s.catchable:
 		return nil
 	}
 	return func(item T, err error) bool {
+		if write == nil && !s.skip {
+			return s.fail(err)
+		}
 		s.lane.current = s.id
 		if write != nil && !write(item, err) {
 			return false

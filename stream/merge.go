@@ -1,5 +1,7 @@
 package stream
 
+import "slices"
+
 // Merge streams the items of all streams as they come. Those of one stream
 // keep their order.
 func Merge[T any](streams ...Stream[T]) Stream[T] {
@@ -47,17 +49,17 @@ func fanInNode[T any](kind string, streams []Stream[T]) *node {
 // A fanIn is the inputs of a stage that has several. An input that has reached
 // the barrier is not read until all have reached it or ended.
 type fanIn struct {
-	lane    *lane
+	stage   *stage
 	inputs  []*pipe
 	hasWork func() bool
 }
 
 func newFanIn[T any](s *stage) *fanIn {
-	f := &fanIn{lane: s.lane}
+	f := &fanIn{stage: s}
 	for i := range s.inputs {
 		f.inputs = append(f.inputs, pipeInput[T](s, i, pipeSize))
 	}
-	f.hasWork = func() bool { return f.stateFrom(0) != dry }
+	f.hasWork = func() bool { return f.stateFrom(0) != dry || slices.ContainsFunc(f.inputs, (*pipe).failed) }
 	return f
 }
 
@@ -70,7 +72,7 @@ func (f *fanIn) stateFrom(first int) flow {
 	return joint
 }
 
-func (f *fanIn) await() { f.lane.park(forInput, f.hasWork) }
+func (f *fanIn) await() { f.stage.lane.park(forInput, f.hasWork) }
 
 func (f *fanIn) passBarrier() {
 	for _, input := range f.inputs {
@@ -91,6 +93,9 @@ func (m *merger) poll(buf slots) (int, flow) {
 		n, state := m.inputs[m.turn].poll(buf)
 		if state == flowing {
 			return n, flowing
+		}
+		if state == ended && m.stage.inherit(m.inputs[m.turn]) {
+			return 0, ended
 		}
 		joint = joint.with(state)
 	}
@@ -117,6 +122,8 @@ func (c *concatenator) poll(buf slots) (int, flow) {
 	switch state := c.state(); {
 	case state == flowing:
 		return c.inputs[c.current].poll(buf)
+	case state == ended && c.stage.inherit(c.inputs[c.current]):
+		return 0, ended
 	case state == ended && c.current+1 < len(c.inputs):
 		c.current++
 		c.brakes[c.current].set(false)
@@ -126,7 +133,7 @@ func (c *concatenator) poll(buf slots) (int, flow) {
 	}
 }
 
-// A brake makes the sources of one input wait. They still start barriers.
+// A brake makes the sources and springs of one input wait. They still start barriers.
 type brake struct {
 	sources []*stage
 	on      bool
@@ -137,7 +144,7 @@ type brake struct {
 func brakesOn(s *stage) []brake {
 	brakes := make([]brake, len(s.inputs))
 	for i, e := range s.inputs {
-		brakes[i].sources = e.from.sources()
+		brakes[i].sources = e.from.upstream(func(s *stage) bool { return s.isSource() || s.springs })
 	}
 	s.onFinish = func() {
 		for i := range brakes {
@@ -158,6 +165,6 @@ func (b *brake) set(on bool) {
 		} else {
 			source.holds.Add(-1)
 		}
-		source.signalHold()
+		source.reconsiderHold()
 	}
 }

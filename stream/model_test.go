@@ -89,7 +89,7 @@ func (b *builder) step(t twin) twin {
 	below := func(n int) bool { return n < bound/4 }
 	prefix := slices.IndexFunc(append(slices.Clone(items), bound), func(n int) bool { return !below(n) })
 
-	switch b.shape.IntN(22) {
+	switch b.shape.IntN(31) {
 	case 0:
 		return twin{stream.Map(s, pure(func(n int) int { return n + k }), b.workers()), mapped(items, func(n int) int { return n + k })}
 	case 1:
@@ -143,6 +143,20 @@ func (b *builder) step(t twin) twin {
 		return twin{branches[1], filtered(items, keep)}
 	case 20:
 		return b.deadLetters(t, keep)
+	case 21, 22, 23:
+		return b.catch(t, k)
+	case 24:
+		return b.expand(twin{s.Take(60), items[:min(60, len(items))]}, k)
+	case 25:
+		return b.crawl(t, k)
+	case 26:
+		return b.switchMap(t, k)
+	case 27:
+		return b.takeUntil(t, k)
+	case 28:
+		return chunkTwin(t, k)
+	case 29:
+		return slidingTwin(t, k, 1+bound%k)
 	default:
 		return twin{slowly(s, 10*time.Millisecond/time.Duration(len(items)+1)), items}
 	}

@@ -23,7 +23,7 @@ type optionSet uint32
 const (
 	optName    optionSet = 1 << iota
 	optWorkers           // Workers, Unordered
-	optAttempt           // Retry, Timeout, Breaker
+	optAttempt           // Retry, Timeout, Breaker, RecoverPanics
 	optReject            // SkipErrors, DeadLetter
 	optFallback
 	optRestart
@@ -32,6 +32,8 @@ const (
 	optMaxKeys
 	optBatch // MaxWait, MaxWeight
 	optEventTime
+	optOnlyIf
+	optExpand // MaxDepth, VisitOnce
 
 	optCall = optWorkers | optAttempt | optReject
 )
@@ -47,6 +49,8 @@ type settings struct {
 	restart    policy.Retry
 	timeout    time.Duration
 	breaker    *policy.Breaker
+	recovers   bool
+	onlyIf     func(error) bool
 	skip       bool
 	deadLetter *deadLetter
 	fallback   any // func(context.Context, A, error) (B, error)
@@ -59,6 +63,10 @@ type settings struct {
 	weigh     any // func(T) int
 	eventTime any // func(T) time.Time
 	lateness  time.Duration
+
+	levels    uint64 // MaxDepth plus one, or zero
+	visitKey  any    // func(T) K
+	newVisits any    // func(*stage) visits[T]
 }
 
 // Name names a stage in errors, statistics and checkpoints. Without it a stage

@@ -38,8 +38,9 @@ const (
 //go:noinline
 func (s *stage) pump(in inlet, buf slots, push any) {
 	l := s.lane
-	l.main = func() {
-		for l.attend() {
+	s.pumped = true
+	loop := func() {
+		for !s.failing && l.attend() {
 			if s.onAlarm != nil && !s.alarm.IsZero() && !time.Now().Before(s.alarm) {
 				s.alarm, l.current = time.Time{}, s.id
 				if !s.onAlarm() {
@@ -65,6 +66,12 @@ func (s *stage) pump(in inlet, buf slots, push any) {
 			}
 		}
 	}
+	l.main = func() {
+		loop()
+		if s.failing {
+			s.end()
+		}
+	}
 }
 
 // A pipe carries items from one lane to another, and parks a side that has to
@@ -72,6 +79,7 @@ func (s *stage) pump(in inlet, buf slots, push any) {
 // waits. It holds at most one barrier.
 type pipe struct {
 	ring               ring
+	edge               *edge // nil in the pipe of a generator
 	meter              *meter
 	producer, consumer *lane
 	stopped            *atomic.Bool
@@ -103,7 +111,7 @@ func pipeInput[T any](s *stage, input, size int) *pipe {
 
 func (s *stage) pipeOn(e *edge, itemType slots, size int) *pipe {
 	p := newPipe(itemType, size, &e.meter, s.lane, &e.stopped)
-	e.gate = p
+	e.gate, p.edge = p, e
 	others := s.backlog
 	s.backlog = func() (items, capacity int) {
 		if others != nil {

@@ -28,6 +28,7 @@ func (r *run) plan(job Job) error {
 	if err := r.refuseDeadlocks(); err != nil {
 		return err
 	}
+	r.planCatches()
 	for _, s := range slices.Backward(r.stages) {
 		s.build(s)
 		s.refuseUnusedEncodings()
@@ -103,7 +104,7 @@ func (r *run) nameStages() error {
 	return nil
 }
 
-// refuseDeadlocks refuses a zip or concat whose sides depend on each other. It
+// refuseDeadlocks refuses a zip, concat or catch whose sides depend on each other. It
 // makes one side wait for another, and so ties the pace of their sources
 // together; a second tie between the same sources could make each wait for the
 // other.
@@ -137,7 +138,10 @@ func (r *run) refuseDeadlocks() error {
 }
 
 // sources returns the sources that feed s.
-func (s *stage) sources() []*stage {
+func (s *stage) sources() []*stage { return s.upstream((*stage).isSource) }
+
+// upstream returns the stages that match, among s and all that feed it.
+func (s *stage) upstream(matches func(*stage) bool) []*stage {
 	var found []*stage
 	seen := map[*stage]bool{}
 	var visit func(*stage)
@@ -146,7 +150,7 @@ func (s *stage) sources() []*stage {
 			return
 		}
 		seen[s] = true
-		if s.isSource() {
+		if matches(s) {
 			found = append(found, s)
 		}
 		for _, e := range s.inputs {

@@ -27,12 +27,22 @@ func From[T any](source Source[T], opts ...Option) Stream[T] {
 		}
 		s.open = func(resume Resume) error {
 			r.position = slices.Clone(s.token)
-			return r.open(resume)
+			r.resume = resume
+			if s.opensLate {
+				return nil // fetch opens it, where a failure can be caught
+			}
+			return r.open()
 		}
 		s.close, s.ack, s.traits = r.close, r.ack, traitsOf(source)
+		if s.traits != nil && s.opensLate {
+			s.refuse(errIncrementalCaught)
+		}
 		s.lane.main, s.newHelper().main = r.deliver, r.fetch
 	})
 }
+
+var errIncrementalCaught = errors.New("an incremental source must be read to its end, so it cannot come before " +
+	"Catch or Materialize; take that stage out, and run the job again when it fails")
 
 const (
 	readAhead    = 2
@@ -52,6 +62,7 @@ type readBatch[T any] struct {
 type reading[T any] struct {
 	stage         *stage
 	source        Source[T]
+	resume        Resume
 	push          func([]T) (n int, wanted bool)
 	empty, filled chan *readBatch[T]
 	position      []byte // after the last batch fetched
@@ -61,7 +72,8 @@ type reading[T any] struct {
 	acked  []byte
 }
 
-func (r *reading[T]) open(resume Resume) error {
+func (r *reading[T]) open() error {
+	resume := r.resume
 	resume.Saved = r.stage.wholePosition(r.position)
 	reader, err := r.source.Open(r.stage.openingContext(), resume)
 	if err != nil {
@@ -127,7 +139,7 @@ func (r *reading[T]) fetch() {
 		buf := batch.items
 		batch.items, batch.moved, batch.err = buf[:0], false, s.intake.Err()
 		if batch.err == nil && r.reader == nil {
-			batch.err = r.open(s.resumePoint())
+			batch.err = r.open()
 		}
 		if batch.err == nil {
 			r.read(batch, buf)

@@ -19,6 +19,7 @@ import (
 // closed until every lane has ended.
 type run struct {
 	runSettings
+	job      Job
 	tuning   streamext.Tuning
 	number   uint64
 	stages   []*stage // from sources to sinks
@@ -56,12 +57,21 @@ type run struct {
 var runsBegun atomic.Uint64
 
 func newRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
+	r, err := planRun(ctx, job, opts)
+	if err != nil {
+		return nil, job.cleanUp(ctx, err)
+	}
+	return r, nil
+}
+
+// planRun calls none of the user's functions.
+func planRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
 	settings, err := newRunSettings(opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &run{
-		runSettings: settings, number: runsBegun.Add(1), caller: ctx, began: time.Now(),
+		runSettings: settings, job: job, number: runsBegun.Add(1), caller: ctx, began: time.Now(),
 		requested: make(chan struct{}, 1), drainAsked: make(chan struct{}, 1), aligned: make(chan struct{}, 1),
 		started: make(chan struct{}), idle: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -266,6 +276,7 @@ func (r *run) conclude(completed bool) {
 			err = closeErr
 		}
 	}
+	err = r.job.cleanUp(r.caller, err)
 
 	report := r.stats()
 	report.Partial = partial
@@ -295,6 +306,9 @@ func (s *stage) closeAll() error {
 	var errs [2]error
 	if s.close != nil {
 		errs[0] = s.close()
+	}
+	if s.failure != nil { // what has failed and been caught may well fail to close too
+		errs[0] = nil
 	}
 	if s.sink != nil && s.sink.writer != nil {
 		errs[1] = s.sink.writer.Close()

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,6 +47,14 @@ type node struct {
 	lockstep bool
 	// divides marks a stage that sends each item to one of its outputs, not to all.
 	divides bool
+	// catches marks a stage that takes over when its first input fails.
+	catches bool
+	// springs marks a stage that makes items of its own accord; see spring.
+	springs bool
+	// cleanUp is the function of a Finally.
+	cleanUp func(context.Context, error) error
+	// replaces is the input of a Take(0), which never runs but is still cleaned up.
+	replaces *node
 	// mistake is what was wrong with the call that made the node. Operators
 	// return no errors, so it waits here for the run.
 	mistake error

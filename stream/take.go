@@ -6,7 +6,7 @@ func (s Stream[T]) Take(n int, opts ...Option) Stream[T] {
 	take := newNode("take", opts, 0, s.node)
 	take.require(n >= 0, "Take needs a count that is not negative")
 	if n == 0 && take.mistake == nil {
-		return Stream[T]{node: emptySource(opts)} // so that nothing upstream is opened or waited for
+		return Stream[T]{node: emptySource(s.node, opts)} // so that nothing upstream is opened or waited for
 	}
 	return streamOf[T](take, func(s *stage) {
 		m, emit := s.input(), output[T](s)
@@ -26,8 +26,9 @@ func (s Stream[T]) Take(n int, opts ...Option) Stream[T] {
 // emptySource is FromSlice without items, and so without their type.
 //
 //go:noinline
-func emptySource(opts []Option) *node {
+func emptySource(replaced *node, opts []Option) *node {
 	n := newNode("slice", opts, 0)
+	n.replaces = replaced
 	n.build = func(s *stage) { s.readSlice(0, nil) }
 	return n
 }

@@ -103,6 +103,11 @@ func (z *zipper[A, B]) state(a, b flow) flow {
 func (z *zipper[A, B]) poll(into slots) (int, flow) {
 	a, b := z.a.pipe.state(), z.b.pipe.state()
 	if state := z.state(a, b); state != flowing {
+		// No checkpoint can hold a failure, so at a barrier it does not wait for its side's items to find partners.
+		aDue, bDue := z.a.spent(a) || state == atBarrier, z.b.spent(b) || state == atBarrier
+		if aDue && z.stage.inherit(z.a.pipe) || bDue && z.stage.inherit(z.b.pipe) {
+			return 0, ended
+		}
 		if state == ended {
 			z.stage.stopUnspent(z.a.spent(a), z.b.spent(b))
 		}
@@ -152,7 +157,7 @@ func WithLatest[A, B any](s Stream[A], side Stream[B], opts ...Option) Stream[Pa
 		s.keepOptional(&j.latest, &j.hasLatest)
 		j.hasWork = func() bool {
 			main := j.main.state()
-			return main == ended || main.with(j.side.state()) != dry
+			return main == ended || j.side.failed() || main.with(j.side.state()) != dry
 		}
 		emit := output[Pair[A, fp.Option[B]]](s)
 		s.pump(j, newSlots[A](pipeSize), func(item A) bool {
@@ -184,8 +189,12 @@ func (j *latestJoin[A, B]) update() flow {
 
 func (j *latestJoin[A, B]) poll(buf slots) (int, flow) {
 	side := j.update()
+	if side == ended && j.stage.inherit(j.side) {
+		return 0, ended
+	}
 	n, main := j.main.poll(buf)
 	if main == ended {
+		j.stage.inherit(j.main)
 		j.stage.stopUnspent(true, side == ended)
 		return 0, ended
 	}
