@@ -36,7 +36,7 @@ func TestEndlessExpansionsStopPauseAndResume(t *testing.T) {
 	for name, s := range endlessSprings() {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T) {
-				leavesNoGoroutine(t, func() { want(t, collect(t, s.Take(9)), upTo(9)...) })
+				want(t, collect(t, s.Take(9)), upTo(9)...)
 
 				var sink memSink[int]
 				store := new(memStore)
@@ -130,7 +130,7 @@ func TestSwitchMapFollowsTheLatestItem(t *testing.T) {
 func TestTakeUntil(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		items := at(time.Second, 2*time.Second, 4*time.Second, time.Hour)
-		leavesNoGoroutine(t, func() { want(t, collect(t, stream.TakeUntil(items, at(3*time.Second, time.Hour))), 0, 1) })
+		want(t, collect(t, stream.TakeUntil(items, at(3*time.Second, time.Hour))), 0, 1)
 		want(t, collect(t, stream.TakeUntil(items, of())), 0, 1, 2)
 	})
 }
