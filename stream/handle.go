@@ -65,9 +65,7 @@ func (h *Handle) setPaused(paused bool) {
 
 func (r *run) signalHolds() {
 	for _, s := range r.stages {
-		if s.isSource() {
-			s.signalHold()
-		}
+		s.reconsiderHold()
 	}
 }
 

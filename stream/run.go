@@ -20,6 +20,7 @@ import (
 type run struct {
 	runSettings
 	samplers []*sampler
+	job      Job
 	tuning   streamext.Tuning
 	number   uint64
 	stages   []*stage // from sources to sinks
@@ -57,12 +58,21 @@ type run struct {
 var runsBegun atomic.Uint64
 
 func newRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
+	r, err := planRun(ctx, job, opts)
+	if err != nil {
+		return nil, job.cleanUp(ctx, err)
+	}
+	return r, nil
+}
+
+// planRun calls none of the user's functions.
+func planRun(ctx context.Context, job Job, opts []RunOption) (*run, error) {
 	settings, err := newRunSettings(opts)
 	if err != nil {
 		return nil, err
 	}
 	r := &run{
-		runSettings: settings, number: runsBegun.Add(1), caller: ctx, began: time.Now(),
+		runSettings: settings, job: job, number: runsBegun.Add(1), caller: ctx, began: time.Now(),
 		requested: make(chan struct{}, 1), drainAsked: make(chan struct{}, 1), aligned: make(chan struct{}, 1),
 		started: make(chan struct{}), idle: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -274,6 +284,7 @@ func (r *run) conclude(completed bool) {
 			err = closeErr
 		}
 	}
+	err = r.job.cleanUp(r.caller, err)
 
 	report := r.stats()
 	report.Partial = partial
@@ -303,6 +314,9 @@ func (s *stage) closeAll() error {
 	var errs [2]error
 	if s.close != nil {
 		errs[0] = s.close()
+	}
+	if s.failure != nil { // what has failed and been caught may well fail to close too
+		errs[0] = nil
 	}
 	if s.sink != nil && s.sink.writer != nil {
 		errs[1] = s.sink.writer.Close()

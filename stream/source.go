@@ -197,7 +197,7 @@ func generate[T any](s *stage, l *lane, produce func(context.Context, func(T) bo
 			break
 		}
 		if _, allowed := s.restart.Next(failures, err, 0); !allowed {
-			return s.fail(err)
+			return wanted && s.keepFailure(err) || s.fail(err) // one that is caught follows the items, as an end
 		}
 		again := s.backOff(s.intake, s.restart, failures, err)
 		if !again {

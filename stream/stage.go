@@ -26,6 +26,7 @@ type stage struct {
 	lane            *lane   // where its output is computed
 	helpers         []*lane // its workers, or the goroutine that reads for it
 	inputs, outputs []*edge
+	spring          *spring // set if its node springs
 
 	ctx       context.Context // ends with the run, or when the stage is stopped
 	cancel    context.CancelFunc
@@ -34,6 +35,7 @@ type stage struct {
 
 	behaviour
 	counters
+	catching
 	refusal       error
 	encodingsUsed int
 
@@ -93,6 +95,7 @@ type edge struct {
 	joint    any  // *joint[T], if the stage can be part of the loop before it
 	gate     gate // set if the edge crosses a boundary
 	stopped  atomic.Bool
+	failure  error // set before the end of input, if that is a failure to be caught
 }
 
 // A gate takes barriers and the end of input across a boundary, behind the items before them.
@@ -115,13 +118,13 @@ func (s *stage) refuse(err error) {
 
 func (s *stage) wrap(err error) error { return &StageError{Stage: s.name, Err: err} }
 
-// fail ends the run with err and returns false, for a push to return. What a
-// stopped stage does no longer matters, and its error is most likely that of
-// its cancelled context.
+// fail ends the run with err, or only the stage if that will be caught, and
+// returns false, for a push to return. What a stopped stage does no longer
+// matters, and its error is most likely that of its cancelled context.
 //
 //go:noinline
 func (s *stage) fail(err error) bool {
-	if !s.stopped.Load() {
+	if !s.stopped.Load() && !s.endInFailure(err) {
 		s.abort(err)
 	}
 	return false
@@ -184,6 +187,7 @@ func (s *stage) end() {
 	if s.finished || s.run.halted() {
 		return
 	}
+	s.passFailure()
 	if s.flush != nil && !s.stopped.Load() {
 		s.lane.current = s.id
 		s.flush()

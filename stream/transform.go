@@ -95,7 +95,7 @@ func MapResult[A, B any](s Stream[A], f func(context.Context, A) (B, error), opt
 // takes the options of [Map] but [Fallback].
 //
 // What f yields goes on at once, and stays if f then fails. With [Retry],
-// [Timeout] or [Breaker] it is instead kept until an attempt has succeeded.
+// [Timeout], [Breaker] or [RecoverPanics] it is instead kept until an attempt has succeeded.
 func FlatMap[A, B any](
 	s Stream[A], f func(ctx context.Context, item A, yield func(B) bool) error, opts ...Option,
 ) Stream[B] {
