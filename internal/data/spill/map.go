@@ -23,6 +23,9 @@ type Map struct {
 	saved  Place
 }
 
+// leastRun is the fewest records that go to disk together, however small the budget.
+const leastRun = 16
+
 // NewMap returns a map for keys that are hashed with a seed. It gets one of so many shares of the store's budget.
 func NewMap(store *Store, seed Seed, shares int) *Map {
 	return &Map{store: store, seed: seed, budget: min(store.Budget/shares, MostBytes), recent: store.NewLog()}
@@ -47,13 +50,21 @@ func (m *Map) ValueAt(at Place) string {
 
 // Find returns a key's value, which is valid until the next Add. One that lay on disk is in buf.
 func (m *Map) Find(hash uint64, key string, buf *[]byte) (value string, found bool, err error) {
+	return m.find(hash, key, buf, false)
+}
+
+// find may begin with the oldest run, which is the largest, if no key is in two.
+func (m *Map) find(hash uint64, key string, buf *[]byte, newestFirst bool) (value string, found bool, err error) {
 	if at := m.table.Find(hash, key); at != Nowhere {
 		return m.ValueAt(at), true, nil
 	}
 	if len(m.runs) == 0 || !m.filter.mayHave(uint32(hash)) {
 		return "", false, nil
 	}
-	for _, run := range m.runs {
+	for i, run := range m.runs {
+		if newestFirst {
+			run = m.runs[len(m.runs)-1-i]
+		}
 		value, found, err = run.find(uint32(hash), key, buf)
 		if found || err != nil {
 			break
@@ -72,17 +83,19 @@ func (m *Map) Add(hash uint64, key, value string) error {
 	if m.table.Len()%notedAtOnce == 0 {
 		m.store.NoteUnsaved(notedAtOnce * (len(key) + len(value)))
 	}
-	const leastRun = 16 // records, however small the budget
-	if m.table.Size() <= m.budget-m.filterSize() || m.table.Len() < leastRun {
+	if m.hasRoom() || m.table.Len() < leastRun {
 		return nil
 	}
-	return m.spill()
+	return m.spill(nil)
 }
+
+func (m *Map) hasRoom() bool { return m.table.Size() <= m.budget-m.filterSize() }
 
 func (m *Map) filterSize() int { return m.budget / 4 }
 
 // spill merges the table with the runs that are not much larger, so that each record is written only a few times.
-func (m *Map) spill() error {
+// Sift, if set, chooses among the merged records, and is told whether those are all that the map has.
+func (m *Map) spill(sift func(merged Cursor, areAll bool) Cursor) error {
 	slots := slices.DeleteFunc(m.table.slots.Items, func(slot uint64) bool { return slot == 0 })
 	slices.Sort(slots)
 	m.filter.prepare(m.filterSize())
@@ -95,7 +108,11 @@ func (m *Map) spill() error {
 		all = append(all, m.runs[first-1].log.Cursor())
 		count += m.runs[first-1].count
 	}
-	run, err := writeHashedRun(m.store, Merge(all))
+	records := Merge(all)
+	if sift != nil {
+		records = sift(records, first == 0)
+	}
+	run, err := writeHashedRun(m.store, records)
 	if err != nil {
 		return err
 	}
@@ -150,13 +167,8 @@ func (m *Map) Save(e *codec.Encoder) error {
 
 // Restore fills an empty map with what has been saved under the same seed.
 func (m *Map) Restore(d *codec.Decoder) error {
-	for range d.ReadLen(1) {
-		m.filter.prepare(m.filterSize())
-		run, err := readHashedRun(m.store.RestoreLog(d), m.filter.add)
-		if err != nil {
-			return err
-		}
-		m.runs = append(m.runs, run)
+	if err := m.restoreRuns(d); err != nil {
+		return err
 	}
 	m.recent = m.store.RestoreLog(d)
 	err := Each(m.recent.Cursor(), func(key, value string) error {
@@ -165,6 +177,18 @@ func (m *Map) Restore(d *codec.Decoder) error {
 	})
 	m.saved = m.table.End()
 	return err
+}
+
+func (m *Map) restoreRuns(d *codec.Decoder) error {
+	for range d.ReadLen(1) {
+		m.filter.prepare(m.filterSize())
+		run, err := readHashedRun(m.store.RestoreLog(d), m.filter.add)
+		if err != nil {
+			return err
+		}
+		m.runs = append(m.runs, run)
+	}
+	return nil
 }
 
 // Free gives the memory back, which ends the life of all values.

@@ -29,6 +29,8 @@ type Store struct {
 	Dir    string
 	Budget int    // in bytes
 	Sealer Sealer // or nil
+	// Fleeting says that no checkpoint will name a file, so that not even a kill need leave one behind.
+	Fleeting bool
 
 	unsaved atomic.Int64
 
@@ -58,7 +60,11 @@ func (s *Store) create() (*file, error) {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return nil, s.cannotWrite(err)
 	}
-	return s.open(rand.Text(), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	f, err := s.open(rand.Text(), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err == nil && s.Fleeting {
+		os.Remove(f.Name()) // Windows refuses, and there it goes when it is closed
+	}
+	return f, err
 }
 
 func (s *Store) open(name string, flags int) (*file, error) {
@@ -80,7 +86,7 @@ func (s *Store) reopen(name string, size int64) (*file, error) {
 	info, err := os.Stat(filepath.Join(s.Dir, name))
 	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() < size {
 		return nil, fault.Stalef("put it back and retry",
-			"the state file %s, which the step's checkpoint names, is gone or cut short", filepath.Join(s.Dir, name))
+			"the state file %s, which the checkpoint names, is gone or cut short", filepath.Join(s.Dir, name))
 	}
 	f, err := s.open(name, os.O_RDONLY)
 	if err == nil {
@@ -93,7 +99,7 @@ func (s *Store) cannotWrite(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("the step cannot keep its state in %s; make room there, then run it again: %w", s.Dir, err)
+	return fmt.Errorf("the job cannot keep its state in %s; make room there, then run it again: %w", s.Dir, err)
 }
 
 func (f *file) damaged() error {

@@ -68,6 +68,28 @@ func (t *Table) Add(hash uint64, key, value string) Place {
 	if t.isCrowded() {
 		t.growSlots()
 	}
+	at := t.appendRecord(key, value)
+	t.count++
+	insert(t.slots.Items, hash<<32|uint64(at+1))
+	return at
+}
+
+// Put is Add for a key that the table may have. The old record is no longer found, but keeps its room.
+func (t *Table) Put(hash uint64, key, value string) {
+	old := t.Find(hash, key)
+	if old == Nowhere {
+		t.Add(hash, key, value)
+		return
+	}
+	slots := t.slots.Items
+	i := home(uint32(hash), len(slots))
+	for Place(slots[i]) != old+1 {
+		i = (i + 1) & (len(slots) - 1)
+	}
+	slots[i] = hash<<32 | uint64(t.appendRecord(key, value)+1)
+}
+
+func (t *Table) appendRecord(key, value string) Place {
 	at := t.End()
 	t.words.Grow(t.Width + (len(key)+len(value)+mostRecordOverhead+7)/8)
 	free := t.words.Items[at:cap(t.words.Items)]
@@ -75,8 +97,6 @@ func (t *Table) Add(hash uint64, key, value string) Place {
 	room := unsafe.Slice((*byte)(unsafe.Pointer(&free[t.Width])), 8*(len(free)-t.Width))
 	record := AppendRecord(room[:0], key, value)
 	t.words.Items = t.words.Items[:int(at)+t.Width+(len(record)+7)/8]
-	t.count++
-	insert(t.slots.Items, hash<<32|uint64(at+1))
 	return at
 }
 
