@@ -10,38 +10,69 @@ import (
 // Dedupe streams the first item of each key. It remembers every key, unless
 // [MaxKeys] makes it forget all but the last n that it passed, or [TTL] makes
 // it forget each some time after it passed. It takes [Encoding] for the keys.
+//
+// For more keys than memory holds, [MemoryBudget] moves them to files, and
+// [Bloom] keeps a few bits of each at the price of leaving some items out.
 func Dedupe[T any, K comparable](s Stream[T], key func(T) K, opts ...Option) Stream[T] {
-	n := newNode("dedupe", opts, optMaxKeys|optTTL|optEncoding, s.node)
+	n := newNode("dedupe", opts, optMaxKeys|optTTL|optEncoding|optBudget|optBloom, s.node)
 	n.require(key != nil, nilFunction)
+	if n.bloom.keys > 0 {
+		n.kind = "bloom" // so that no checkpoint of the exact form is taken for one of this
+		n.require(n.maxKeys == 0 && n.ttl == 0, "a Bloom filter cannot forget a key; remove Bloom, or MaxKeys and TTL")
+		n.require(n.budget == 0, "Bloom and MemoryBudget exclude each other, since the filter's size follows from its keys and rate; keep one")
+	}
 	return streamOf[T](n, func(s *stage) {
 		m, emit := s.input(), output[T](s)
-		sampled, admit := timed(m, key), newKeySet[K](s)
+		sampled, seen := timed(m, key), newKeySet[K](s)
 		accept(s, func(item T) bool {
 			key := key
 			if m.enter() {
 				key = sampled
 			}
-			return !admit(key(item)) || emit(item)
+			if seen.all != nil {
+				return !seen.all.admit(key(item)) || emit(item)
+			}
+			return !seen.admit(key(item)) || emit(item)
 		})
 	})
 }
 
-// newKeySet returns what adds a key and reports whether it was new. Both kinds
-// of set are saved as a list of admissions. To admit them again in order forgets
-// the same keys, so no frame has to say what was forgotten.
-func newKeySet[K comparable](s *stage) (admit func(K) bool) {
+// A keySet adds a key and reports whether it was new. Where it keeps them is
+// settled only when the stage has seen its checkpoint.
+type keySet[K comparable] struct {
+	all   *allKeys[K]  // the usual kind, which is called directly
+	admit func(K) bool // if all is nil
+}
+
+func newKeySet[K comparable](s *stage) *keySet[K] {
+	if s.bloom.keys > 0 {
+		return &keySet[K]{admit: newBloomKeys[K](s).admit}
+	}
+	keys := keyEncodingFor[K](s)
+	set := keysInMemory(s, keys)
+	s.mayKeepFiles(s.budget > 0, func() (filed, error) {
+		onDisk, err := newFiledKeys(s, keys)
+		*set = keySet[K]{admit: onDisk.admit}
+		return onDisk, err
+	})
+	return set
+}
+
+// keysInMemory saves both kinds of set as a list of admissions. To admit them again
+// in order forgets the same keys, so no frame has to say what was forgotten.
+func keysInMemory[K comparable](s *stage, keys encoding[K]) *keySet[K] {
 	if s.maxKeys == 0 && s.ttl == 0 {
-		set := &allKeys[K]{encoding: keyEncodingFor[K](s), seed: maphash.MakeSeed()}
+		set := &allKeys[K]{encoding: keys, seed: maphash.MakeSeed()}
 		set.clear()
 		s.save, s.restore = set.save, set.restore
-		return set.admit
+		return &keySet[K]{all: set}
 	}
-	set := &recentKeys[K]{seen: map[K]struct{}{}, encoding: keyEncodingFor[K](s), limit: s.maxKeys, ttl: int64(s.ttl)}
+	set := &recentKeys[K]{seen: map[K]struct{}{}, encoding: keys, limit: s.maxKeys, ttl: int64(s.ttl)}
 	s.save, s.restore = set.save, set.restore
 	if set.ttl == 0 {
-		return func(key K) bool { return set.admit(key, 0) }
+		return &keySet[K]{admit: func(key K) bool { return set.admit(key, 0) }}
 	}
-	return func(key K) bool { return set.admit(key, s.run.wall()) }
+	return &keySet[K]{admit: func(key K) bool { return set.admit(key, s.run.wall()) }}
 }
 
 // allKeys never forgets. Unlike a map it grows without reading a key, and keeps
@@ -79,7 +110,7 @@ func (k *allKeys[K]) admit(key K) bool {
 
 func (k *allKeys[K]) grow() {
 	if k.shift == 32 {
-		panic("Dedupe cannot remember more keys; give it MaxKeys or TTL")
+		panic("Dedupe cannot remember more keys; give it MemoryBudget, MaxKeys or TTL")
 	}
 	old := k.slots
 	k.slots, k.shift = make([]uint64, 2*len(old)), k.shift-1
@@ -112,14 +143,20 @@ func (k *allKeys[K]) save(e *codec.Encoder, full bool) {
 }
 
 func (k *allKeys[K]) restore(d *codec.Decoder) {
-	if d.ReadBool() {
-		k.clear()
-	}
-	for range d.ReadLen(2) {
-		k.admit(k.encoding.read(d))
-		d.ReadVarint()
-	}
+	readAdmissions(d, k.encoding, k.clear, func(key K, _ int64) { k.admit(key) })
 	k.saved = len(k.keys)
+}
+
+func readAdmissions[K comparable](d *codec.Decoder, keys encoding[K], forgetAll func(), admit func(key K, at int64)) {
+	if d.ReadBool() {
+		forgetAll()
+	}
+	var at int64
+	for range d.ReadLen(2) {
+		key := keys.read(d)
+		at += d.ReadVarint()
+		admit(key, at)
+	}
 }
 
 // recentKeys forgets the oldest, by count or by age.
@@ -175,15 +212,10 @@ func (k *recentKeys[K]) save(e *codec.Encoder, full bool) {
 }
 
 func (k *recentKeys[K]) restore(d *codec.Decoder) {
-	if d.ReadBool() {
+	forgetAll := func() {
 		clear(k.seen)
 		k.order.clear()
 	}
-	var at int64
-	for range d.ReadLen(2) {
-		key := k.encoding.read(d)
-		at += d.ReadVarint()
-		k.admit(key, at)
-	}
+	readAdmissions(d, k.encoding, forgetAll, func(key K, at int64) { k.admit(key, at) })
 	k.unsaved = 0
 }

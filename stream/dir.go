@@ -19,7 +19,8 @@ import (
 
 // Dir is a [Store] that keeps each job's checkpoints in a file in the given
 // directory, which it creates if need be. A job's file is removed when the job
-// is done and its outputs are published, so the next run starts anew.
+// is done and its outputs are published, so the next run starts anew. The
+// files of a [MemoryBudget] or [Bloom] lie in a folder beside it, and go with it.
 func Dir(path string) Store { return dirStore(path) }
 
 type dirStore string
@@ -56,6 +57,9 @@ func (e inUseError) Error() string {
 }
 
 func (inUseError) Is(target error) bool { return target == jobstate.ErrHeld }
+
+// StateFolder implements [streamext.FolderStore].
+func (d dirStore) StateFolder(bool) string { return string(d) }
 
 // OpenState implements [jobstate.Store].
 func (d dirStore) OpenState(ctx context.Context, key, _ string) (jobstate.Log, error) {

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/base/jsontype"
 )
 
 // Encoding says how a stateful stage saves its items, keys or states of type T
-// in checkpoints. Give it once for each type that needs it.
+// in checkpoints and under a [MemoryBudget]. Give it once for each type that needs it.
 //
 // Without it, strings, byte slices and numbers are saved exactly and other
 // types as JSON. A job with checkpoints is refused if JSON would lose a field,
@@ -59,7 +60,7 @@ type encoding[T any] struct {
 func encodingFor[T any](s *stage) encoding[T] { return typedEncoding[T](s, valueFitsJSON) }
 
 // keyEncodingFor is encodingFor for a value that must come back equal under ==.
-func keyEncodingFor[K comparable](s *stage) encoding[K] { return typedEncoding[K](s, keyFitsJSON) }
+func keyEncodingFor[K comparable](s *stage) encoding[K] { return typedEncoding[K](s, s.keyFitsJSON) }
 
 //go:noinline
 func typedEncoding[T any](s *stage, fitsJSON func(reflect.Type) error) encoding[T] {
@@ -89,7 +90,10 @@ func valueFitsJSON(t reflect.Type) error {
 	return jsontype.Check(t)
 }
 
-func keyFitsJSON(t reflect.Type) error {
+func (s *stage) keyFitsJSON(t reflect.Type) error {
+	if !s.run.durable() { // a budget alone has a form of its own for keys
+		return nil
+	}
 	if !comparedByValue(t) {
 		return fmt.Errorf("a key of type %s holds a pointer or an interface, and would not come back equal", t)
 	}
@@ -120,16 +124,30 @@ func (s *stage) encodingOf(t reflect.Type, fitsJSON func(reflect.Type) error) va
 			return given.within(s)
 		}
 	}
-	if !s.run.durable() {
+	if !s.run.durable() && s.budget == 0 {
 		return valueEncoding{}
 	}
 	if exact, ok := exactEncoding(t); ok {
 		return exact
 	}
 	if err := fitsJSON(t); err != nil {
-		s.refuse(fmt.Errorf("its state cannot be saved in a checkpoint: %w (or give the stage an Encoding[%s])", err, t))
+		s.refuse(fmt.Errorf("its state cannot be saved %s: %w (or give the stage an Encoding[%s])", s.whereSaved(), err, t))
+	}
+	if s.budget > 0 {
+		return userEncoding{t, marshalValidJSON, unmarshalJSON}.within(s)
 	}
 	return userEncoding{t, marshalJSON, unmarshalJSON}.within(s)
+}
+
+func (s *stage) hasEncoding(t reflect.Type) bool {
+	return slices.ContainsFunc(s.encodings, func(given userEncoding) bool { return given.typ == t })
+}
+
+func (s *stage) whereSaved() string {
+	if s.budget > 0 {
+		return "under a MemoryBudget"
+	}
+	return "in a checkpoint"
 }
 
 func marshalJSON(v reflect.Value) ([]byte, error) {
@@ -158,7 +176,7 @@ func (u userEncoding) within(s *stage) valueEncoding {
 		write: func(e *codec.Encoder, v reflect.Value) {
 			data, err := u.marshal(v)
 			if err != nil {
-				s.run.fail(s.wrap(fmt.Errorf("saving a %s in a checkpoint: %w", u.typ, err)))
+				s.run.fail(s.wrap(fmt.Errorf("saving a %s %s: %w", u.typ, s.whereSaved(), err)))
 			}
 			e.WriteBytes(data)
 		},

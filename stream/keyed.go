@@ -9,7 +9,7 @@ import (
 // MapKeyed is [Map] with a state for each key. F gets the state of the item's
 // key, at first the zero value, and returns the next state and a result. [TTL]
 // forgets a state that long after the key's last item. It takes [Encoding] for
-// keys and states, and the options of [Map] but [Fallback].
+// keys and states, [MemoryBudget], and the options of [Map] but [Fallback].
 //
 // If f fails, the state that it returns is discarded, and a retry or the key's
 // next item gets the one that f was given. That is no deep copy: what f has
@@ -21,7 +21,7 @@ import (
 func MapKeyed[A any, K comparable, S, B any](
 	s Stream[A], key func(A) K, f func(ctx context.Context, state S, item A) (S, B, error), opts ...Option,
 ) Stream[B] {
-	n := newNode("keyed", opts, optCall|optTTL|optEncoding, s.node)
+	n := newNode("keyed", opts, optCall|optTTL|optEncoding|optBudget, s.node)
 	n.require(key != nil && f != nil, nilFunction)
 	return streamOf[B](n, func(s *stage) {
 		states := &keyedStates[K, S]{
@@ -29,6 +29,10 @@ func MapKeyed[A any, K comparable, S, B any](
 			keys: keyEncodingFor[K](s), values: encodingFor[S](s),
 		}
 		s.save, s.restore = states.save, states.restore
+		s.mayKeepFiles(s.budget > 0, func() (_ filed, err error) {
+			states.onDisk, err = newFiledStates(s, states.keys, states.values)
+			return states.onDisk, err
+		})
 		step := guardAttempts(s, func(ctx context.Context, in Pair[S, A]) (out Pair[S, B], err error) {
 			out.First, out.Second, err = f(ctx, in.First, in.Second)
 			return out, err
@@ -39,6 +43,9 @@ func MapKeyed[A any, K comparable, S, B any](
 		}
 		installMap(s, func(ctx context.Context, item A) (B, error) {
 			c := states.cell(key(item))
+			if c == nil {
+				return *new(B), errStopped
+			}
 			out, err := step(ctx, Pair[S, A]{c.state, item})
 			if err == nil {
 				states.set(c, out.First)
@@ -50,6 +57,31 @@ func MapKeyed[A any, K comparable, S, B any](
 	})
 }
 
+// FlatMapKeyed is [MapKeyed] for a function that has any number of results for
+// an item, and takes the same options. F should return once yield returns false,
+// and must not call it later or from two goroutines at once.
+//
+// What f yields is held until it has returned. So if it fails, its results are
+// discarded together with its state, and a retry repeats none.
+func FlatMapKeyed[A any, K comparable, S, B any](
+	s Stream[A], key func(A) K, f func(ctx context.Context, state S, item A, yield func(B) bool) (S, error), opts ...Option,
+) Stream[B] {
+	gathered := MapKeyed(s, key, func(ctx context.Context, state S, item A) (S, []B, error) {
+		var results []B
+		var cutShort error
+		state, err := f(ctx, state, item, func(result B) bool {
+			results, cutShort = append(results, result), ctx.Err()
+			return cutShort == nil
+		})
+		if err == nil {
+			err = cutShort
+		}
+		return state, results, err
+	}, opts...)
+	gathered.node.require(f != nil, nilFunction)
+	return Unbatch(gathered)
+}
+
 // keyedStates saves the states that were set. An expired one is known by its
 // time, so no frame has to say what was forgotten.
 type keyedStates[K comparable, S any] struct {
@@ -58,6 +90,7 @@ type keyedStates[K comparable, S any] struct {
 	keys   encoding[K]
 	values encoding[S]
 	dirty  []*cell[K, S]
+	onDisk *filedStates[K, S] // if set, it has all states, and cells stays empty
 
 	ttl     int64
 	sweepAt int // the number of cells at which to look for expired ones
@@ -70,9 +103,13 @@ type cell[K comparable, S any] struct {
 	dirty bool
 }
 
+// cell returns nil if the run has failed, so that the state is not known.
 func (k *keyedStates[K, S]) cell(key K) *cell[K, S] {
 	c := k.cells[key]
 	if c == nil {
+		if k.onDisk != nil {
+			return k.onDisk.load(key)
+		}
 		if k.ttl > 0 && len(k.cells) >= k.sweepAt {
 			k.sweep()
 		}
@@ -106,9 +143,36 @@ func (k *keyedStates[K, S]) set(c *cell[K, S], state S) {
 // touch has the next checkpoint save a state. A call that failed may have changed
 // it in place, and a resume must not undo what an undisturbed run would keep.
 func (k *keyedStates[K, S]) touch(c *cell[K, S]) {
-	if !c.dirty && k.run.durable() {
-		c.dirty = true
+	if !c.dirty {
+		k.keep(c)
+	}
+}
+
+func (k *keyedStates[K, S]) keep(c *cell[K, S]) {
+	if k.onDisk != nil {
+		k.onDisk.store(c)
+		return
+	}
+	c.dirty = true // for good in a job without checkpoints, which spares later items this call
+	if k.run.durable() {
 		k.dirty = append(k.dirty, c)
+	}
+}
+
+// takeBack is set or touch for a worker, which has been lent a state while other keys went on.
+func (k *keyedStates[K, S]) takeBack(key K, lent, next S, err error) {
+	switch {
+	case k.onDisk == nil && err == nil:
+		k.set(k.cell(key), next)
+	case k.onDisk == nil:
+		k.touch(k.cell(key))
+	case err == nil:
+		k.set(k.onDisk.blank(key), next)
+	default:
+		if c := k.onDisk.load(key); c != nil {
+			c.state = lent // which is a copy, and may have been changed in place
+			k.touch(c)
+		}
 	}
 }
 
@@ -137,8 +201,11 @@ func (k *keyedStates[K, S]) save(e *codec.Encoder, full bool) {
 }
 
 func (k *keyedStates[K, S]) restore(d *codec.Decoder) {
+	readCells(d, k.keys, k.values, func(c *cell[K, S]) { k.cells[c.key] = c })
+}
+
+func readCells[K comparable, S any](d *codec.Decoder, keys encoding[K], values encoding[S], keep func(*cell[K, S])) {
 	for d.Remaining() > 0 && d.Err() == nil {
-		c := &cell[K, S]{key: k.keys.read(d), state: k.values.read(d), setAt: d.ReadVarint()}
-		k.cells[c.key] = c
+		keep(&cell[K, S]{key: keys.read(d), state: values.read(d), setAt: d.ReadVarint()})
 	}
 }

@@ -119,17 +119,15 @@ func (p *keyedPool[A, K, S, B]) admit() flow {
 }
 
 func (p *keyedPool[A, K, S, B]) start(t *task[A, K, S, B]) {
-	t.in.First = p.states.cell(t.key).state
-	p.todo <- t
+	if c := p.states.cell(t.key); c != nil {
+		t.in.First = c.state
+		p.todo <- t
+	}
 }
 
 func (p *keyedPool[A, K, S, B]) settle(t *task[A, K, S, B]) {
 	t.settled = true
-	if t.err == nil {
-		p.states.set(p.states.cell(t.key), t.out.First)
-	} else {
-		p.states.touch(p.states.cell(t.key))
-	}
+	p.states.takeBack(t.key, t.in.First, t.out.First, t.err)
 	if t.next != nil {
 		p.start(t.next)
 	} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/backend"
@@ -52,13 +53,14 @@ var errOutside = errors.New("the context does not come from a workflow step")
 // Checkpoints returns a store for [stream.Checkpoint] in the run's journal.
 // Later attempts of the calling step find what it holds, and it is emptied when
 // the step completes. Jobs within one step need different names. A job that
-// uses it shows in [Run.Streams].
+// uses it shows in [Run.Streams]. The files of a [stream.MemoryBudget] lie in the
+// step's state folder, if the back end has one.
 //
 // The state of an incremental source outlasts the run. It goes by the job's
 // [stream.JobName] alone, which must be unique among all workflows of the back end.
 func Checkpoints(ctx context.Context, name string) stream.Store {
 	if env := backend.EnvOf(ctx); env != nil {
-		return watchedStore{env.Checkpoints(name), backend.Watch(env, name), env}
+		return watchedStore{env.Checkpoints(name), backend.Watch(env, name), env, name}
 	}
 	return noCheckpoints{}
 }
@@ -66,7 +68,8 @@ func Checkpoints(ctx context.Context, name string) stream.Store {
 type watchedStore struct {
 	stream.Store
 	stream.Hook
-	env backend.Env
+	env  backend.Env
+	name string
 }
 
 // ReportInsert is called by the stream, so that [Fresh] can warn.
@@ -74,6 +77,27 @@ func (s watchedStore) ReportInsert(table string) { backend.ReportInsert(s.env, t
 
 // ReportWorkingFiles is called by the stream, so that [Fresh] and [Engine.Prune] can remove them.
 func (s watchedStore) ReportWorkingFiles(prefix string) { backend.ReportWorkingFiles(s.env, prefix) }
+
+// Observe also makes a warning of the run out of a filter that was given too few keys.
+func (s watchedStore) Observe(ctx context.Context, e stream.Event) {
+	if e.Kind == stream.EventOutgrown {
+		_ = s.env.Warn(fmt.Sprintf("stage %q: %v", e.Stage, e.Err)) // it fails only for a step that is over
+	}
+	s.Hook.Observe(ctx, e)
+}
+
+// StateFolder is called by a stream with state in files.
+func (s watchedStore) StateFolder(lasting bool) string {
+	if lasting {
+		_, dir := s.env.States()
+		return dir
+	}
+	dir := s.env.StateDir()
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, jobstate.Key(s.name))
+}
 
 // States is called by a stream with an incremental source.
 func (s watchedStore) States() (jobstate.Store, string) {

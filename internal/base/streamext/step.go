@@ -25,6 +25,13 @@ type Inserter interface {
 // its checkpoints does not take them back.
 type InsertReporter interface{ ReportInsert(table string) }
 
+// A FolderStore is a store that has a place for the files which its checkpoints name.
+type FolderStore interface {
+	// StateFolder returns one in which each job's name is unique, or "". It need not exist.
+	// Lasting says that the job is incremental, so that a later run of a workflow may finish it.
+	StateFolder(lasting bool) string
+}
+
 // A FileReporter is a store that wants to know of a job's hidden files, so that
 // it can remove them once no resume needs them.
 type FileReporter interface{ ReportWorkingFiles(prefix string) }
