@@ -33,9 +33,6 @@ func Bloom(keys int, rate float64) Option {
 	}}
 }
 
-// EventOutgrown says that a [Bloom] filter has more keys than it was made for, and has grown. Err tells by how much.
-const EventOutgrown EventKind = "outgrown"
-
 type bloomSize struct {
 	keys uint64
 	rate float64

@@ -36,9 +36,6 @@ func OnlyIf(catches func(error) bool) Option {
 	}}
 }
 
-// EventCaught tells that the stage has caught the error; see [Stream.Catch] and [Materialize].
-const EventCaught EventKind = "caught"
-
 //go:noinline
 func catchNode(first, backup *node, opts []Option) *node {
 	n := newNode("catch", opts, optOnlyIf, first, backup)

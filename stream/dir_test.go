@@ -105,11 +105,11 @@ func TestANewerFrameIsRefused(t *testing.T) {
 var record = flag.String("record", "", "write the checkpoint of a new format version into this directory")
 
 // everyState has each kind of built-in state. It must stay as it is, or the stored checkpoints no longer fit it.
-func everyState(gap time.Duration, stopAt int) stream.Stream[string] {
+func everyState(gap time.Duration, stopAt int, keyed ...stream.Option) stream.Stream[string] {
 	source := slowly(stream.FromSlice(upTo(60)), gap)
 	source = stream.Map(source, failOn(stopAt)).Drop(1).DropWhile(func(n int) bool { return n < 2 })
-	source = stream.Dedupe(stream.Dedupe(source, func(n int) string { return fmt.Sprint(n % 50) }), same, stream.MaxKeys(5))
-	source = stream.MapKeyed(source, func(n int) int { return n % 3 }, func(_ context.Context, sum, n int) (int, int, error) { return sum + n, n + sum%2, nil })
+	source = stream.Dedupe(stream.Dedupe(source, func(n int) string { return fmt.Sprint(n % 50) }, keyed...), same, append(keyed, stream.MaxKeys(5))...)
+	source = stream.MapKeyed(source, func(n int) int { return n % 3 }, func(_ context.Context, sum, n int) (int, int, error) { return sum + n, n + sum%2, nil }, keyed...)
 	value := pure(func(w stream.Windowed[int, int]) int { return w.Value })
 	byItem := stream.EventTime(func(n int) time.Time { return time.Unix(int64(n), 0) }, 5*sec)
 	parity := func(n int) int { return n % 2 }
@@ -136,6 +136,10 @@ func TestStoredCheckpointsResume(t *testing.T) {
 			dir := t.TempDir()
 			check.OK(t, os.CopyFS(dir, os.DirFS(version)))
 			resumed := collect(t, everyState(ms, 5), stream.Checkpoint(stream.Dir(dir))) // item 5 fails a run that starts anew
+			want(t, slices.Sorted(slices.Values(resumed)), undisturbed...)
+
+			check.OK(t, os.CopyFS(dir, os.DirFS(version)))
+			resumed = collect(t, everyState(ms, 5, stream.MemoryBudget(1)), stream.Checkpoint(stream.Dir(dir)))
 			want(t, slices.Sorted(slices.Values(resumed)), undisturbed...)
 		}
 	})

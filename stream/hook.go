@@ -44,6 +44,8 @@ const (
 	EventCheckpointed EventKind = "checkpointed" // a checkpoint is stored and committed
 	EventRetrying     EventKind = "retrying"     // a call or a source failed and will be tried again
 	EventRejected     EventKind = "rejected"     // an item was skipped or sent to a dead-letter sink
+	EventCaught       EventKind = "caught"       // a [Stream.Catch] or [Materialize] has caught Err
+	EventOutgrown     EventKind = "outgrown"     // a [Bloom] filter has had to grow; Err tells by how much
 	EventSampled      EventKind = "sampled"      // a stage passes Item on; see [SampleItems]
 	EventEnded        EventKind = "ended"        // the run is over, with Err if it failed
 )

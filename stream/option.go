@@ -30,6 +30,8 @@ const (
 	optEncoding
 	optTTL
 	optMaxKeys
+	optBudget
+	optBloom
 	optBatch // MaxWait, MaxWeight
 	optEventTime
 	optOnlyIf
@@ -58,6 +60,8 @@ type settings struct {
 	encodings []userEncoding
 	ttl       time.Duration
 	maxKeys   int
+	budget    int
+	bloom     bloomSize
 	maxWait   time.Duration
 	maxWeight int
 	weigh     any // func(T) int
@@ -100,7 +104,7 @@ func Unordered() Option {
 	}}
 }
 
-// TTL makes [Dedupe], [MapCached] or [MapKeyed] forget a key after d.
+// TTL makes [Dedupe], [MapCached], [MapKeyed] or [FlatMapKeyed] forget a key after d.
 func TTL(d time.Duration) Option {
 	return Option{"TTL", optTTL, func(s *settings) error {
 		s.ttl = d

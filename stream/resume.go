@@ -146,6 +146,12 @@ func (s *stage) openAndRestore(states [][]byte) error {
 			return err
 		}
 	}
+	if s.adopt != nil {
+		var err error
+		if states, err = s.adopt(states); err != nil {
+			return err
+		}
+	}
 	for _, state := range states {
 		d := codec.NewDecoder(stateFormat, state)
 		s.restore(d)

@@ -12,6 +12,7 @@ type RunOption func(*runSettings) error
 type runSettings struct {
 	name     string
 	store    Store
+	stateDir string
 	interval time.Duration
 	hooks    []Hook
 

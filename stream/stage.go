@@ -63,6 +63,8 @@ type behaviour struct {
 	// save writes the stage's state, or unless full what changed in it.
 	save    func(e *codec.Encoder, full bool)
 	restore func(*codec.Decoder)
+	// adopt sees all saved states at once, even if there are none, and returns those that are left for restore.
+	adopt func(states [][]byte) ([][]byte, error)
 	// restored runs before the first item, once any saved state is back.
 	restored func()
 	// isResult marks state that is the job's result, and so outlives the stage.
