@@ -141,7 +141,7 @@ func ExampleViewSliceAs() {
 		log.Fatal(err)
 	}
 	book[1].Size = 7
-	fmt.Println(book, data)
+	fmt.Printf("%v %d\n", book, data)
 	// Output: [{10 1} {11 7}] [10 0 1 0 11 0 7 0]
 }
 

@@ -108,20 +108,20 @@ type unasked struct{ backend.Env }
 
 var errNoRun = policy.Permanent(errors.New("this needs a run, and there is none"))
 
-func (r *noRun) Definition() *backend.Definition                   { return r.definition }
-func (r *noRun) Header() *journal.Header                           { return r.header }
-func (r *noRun) Input() []byte                                     { return r.input }
-func (r *noRun) Step() (string, int)                               { return r.step, 1 }
-func (r *noRun) IdempotencyKey() string                            { return r.key }
-func (*noRun) AfterCrash() bool                                    { return false }
-func (*noRun) Peek(string) (backend.Peer, bool)                    { return backend.Peer{}, false }
-func (*noRun) Iteration() ([]byte, int, bool)                      { return nil, 0, false }
-func (*noRun) Failure() (string, string)                           { return "", "" }
-func (*noRun) SetContext(string, []byte) error                     { return errNoRun }
-func (*noRun) Context() map[string][]byte                          { return nil }
-func (*noRun) Emit(string, []byte) error                           { return nil }
-func (*noRun) Warn(string) error                                   { return nil }
-func (*noRun) Stored(string, int) (*backend.Definition, error)     { return nil, errNoRun }
+func (r *noRun) Definition() *backend.Definition               { return r.definition }
+func (r *noRun) Header() *journal.Header                       { return r.header }
+func (r *noRun) Input() []byte                                 { return r.input }
+func (r *noRun) Step() (string, int)                           { return r.step, 1 }
+func (r *noRun) IdempotencyKey() string                        { return r.key }
+func (*noRun) AfterCrash() bool                                { return false }
+func (*noRun) Peek(string) (backend.Peer, bool)                { return backend.Peer{}, false }
+func (*noRun) Iteration() ([]byte, int, bool)                  { return nil, 0, false }
+func (*noRun) Failure() (string, string)                       { return "", "" }
+func (*noRun) SetContext(string, []byte) error                 { return errNoRun }
+func (*noRun) Context() map[string][]byte                      { return nil }
+func (*noRun) Emit(string, []byte) error                       { return nil }
+func (*noRun) Warn(string) error                               { return nil }
+func (*noRun) Stored(string, int) (*backend.Definition, error) { return nil, errNoRun }
 func (*noRun) Memo(self backend.Env, build func(backend.Env) (any, error)) (any, error) {
 	return build(self)
 }
