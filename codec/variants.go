@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -63,6 +64,8 @@ func registerVariant(t, tagType reflect.Type, v *openVariant) *typeError {
 		return unsupported("variants belong to an interface that you declare, and %v is not one", t)
 	case v.typ.Kind() == reflect.Interface || !v.typ.Implements(t):
 		return unsupported("a variant is a concrete type that implements %v, and %v is not one", t, v.typ)
+	case tagType == discriminatorType && beginsWith(v.typ, v.tag):
+		return unsupported("%v has this discriminator as a field too, so it would be written twice; remove that field", v.typ)
 	case registry.funcs[t] != nil:
 		return unsupported("%v has its layout from codec.Register", t)
 	case enum == nil:
@@ -74,6 +77,19 @@ func registerVariant(t, tagType reflect.Type, v *openVariant) *typeError {
 		return unsupported("the tags of %v are of type %v, not %v", t, enum.tagType, tagType)
 	}
 	return enum.add(v)
+}
+
+// beginsWith reports whether a struct, or the one that a pointer leads to, has a discriminator as its first field.
+func beginsWith(t reflect.Type, tag uint64) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || t.NumField() == 0 {
+		return false
+	}
+	spelt, found := strings.CutPrefix(t.Field(0).Tag.Get("bin"), "discriminator=")
+	namespace, name, _ := strings.Cut(spelt, ":")
+	return found && NewDiscriminator(namespace, name).tag() == tag
 }
 
 func (enum *openEnum) add(v *openVariant) *typeError {

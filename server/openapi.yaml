@@ -835,6 +835,7 @@ components:
         resumed: { type: boolean }
         partial: { type: boolean }
         paused: { type: boolean }
+        caught: { type: array, items: { type: string }, description: The failures after which it has gone on. }
         samples:
           type: array
           description: For a stream outside any workflow that samples its items, the latest of each stage, as JSON that may be cut short.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -48,6 +49,7 @@ type catcher struct {
 	*fanIn
 	backup   *brake
 	switched bool
+	caught   error // unless that was before a resume
 }
 
 //go:noinline
@@ -89,12 +91,15 @@ func (c *catcher) poll(buf slots) (int, flow) {
 	}
 	s, err := c.stage, c.current().edge.failure
 	s.lane.current = s.id
+	if err != nil && c.caught != nil {
+		err = fmt.Errorf("%w; that was the backup, after %s", err, c.caught.Error())
+	}
 	switch {
 	case err == nil:
 		s.stopUnspent(true, c.switched)
 	case !c.switched && (s.onlyIf == nil || s.onlyIf(err)):
-		s.run.notice(Event{Kind: EventCaught, Stage: s.name, Err: err})
-		c.switched = true
+		s.noteCaught(err)
+		c.switched, c.caught = true, err
 		c.backup.set(false)
 		return 0, flowing
 	case s.catchable:
@@ -105,11 +110,20 @@ func (c *catcher) poll(buf slots) (int, flow) {
 	return 0, ended
 }
 
+func (s *stage) noteCaught(err error) {
+	s.run.mu.Lock()
+	s.run.report.Caught = append(slices.Clip(s.run.report.Caught), err.Error())
+	s.run.mu.Unlock()
+	s.run.notice(Event{Kind: EventCaught, Stage: s.name, Err: err})
+}
+
 // A Notification is an item of a stream, or its end.
 type Notification[T any] struct {
 	Item T
-	Done bool  // the stream has ended, and there is no Item
-	Err  error // with Done, the [*StageError] if the stream has failed
+	Done bool // the stream has ended, and there is no Item
+	// With Done, Err is the [*StageError] if the stream has failed, and Reason its text.
+	Reason string `json:",omitempty"`
+	Err    error  `json:"-" csv:"-"`
 }
 
 // Materialize streams a notification for each item of s, and a last one for its
@@ -122,11 +136,12 @@ func Materialize[T any](s Stream[T], opts ...Option) Stream[Notification[T]] {
 		m, emit := s.input(), output[Notification[T]](s)
 		keepFinished(s)
 		s.flush = func() {
-			err := s.inputs[0].failure
-			if err != nil {
-				s.run.notice(Event{Kind: EventCaught, Stage: s.name, Err: err})
+			end := Notification[T]{Done: true, Err: s.inputs[0].failure}
+			if end.Err != nil {
+				end.Reason = end.Err.Error()
+				s.noteCaught(end.Err)
 			}
-			emit(Notification[T]{Done: true, Err: err})
+			emit(end)
 		}
 		accept(s, func(item T) bool {
 			m.count()

@@ -47,7 +47,7 @@ func ChunkBy[T any, K comparable](s Stream[T], key func(T) K, opts ...Option) St
 // SlidingBatch streams windows of exactly size items, of which one starts at
 // every step-th item. Each is a slice that is the receiver's to keep. Windows
 // that the input's end leaves incomplete do not come; [Batch] gives windows that
-// do not overlap, with the last. It takes [Encoding].
+// do not overlap, with the last. step is at most size. It takes [Encoding].
 func SlidingBatch[T any](s Stream[T], size, step int, opts ...Option) Stream[[]T] {
 	n := newNode("sliding", opts, optEncoding, s.node)
 	n.refuse(positive("a batch's size", size))

@@ -17,7 +17,7 @@ import (
 // Without it, strings, byte slices and numbers are saved exactly and other
 // types as JSON. A job with checkpoints is refused if JSON would lose a field,
 // and fails at a value that would come back as another, such as a Some of nil.
-// Within JSON, a string must be valid UTF-8, and a field of type any comes back
+// Within JSON, a string must be valid UTF-8, a time keeps its offset but not its zone, and a field of type any comes back
 // as encoding/json decodes it.
 func Encoding[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T, error)) Option {
 	return Option{"Encoding", optEncoding, func(s *settings) error {
@@ -57,7 +57,7 @@ type encoding[T any] struct {
 }
 
 // encodingFor returns how s saves a T, and refuses the stage if it cannot.
-func encodingFor[T any](s *stage) encoding[T] { return typedEncoding[T](s, valueFitsJSON) }
+func encodingFor[T any](s *stage) encoding[T] { return typedEncoding[T](s, s.valueFitsJSON) }
 
 // keyEncodingFor is encodingFor for a value that must come back equal under ==.
 func keyEncodingFor[K comparable](s *stage) encoding[K] { return typedEncoding[K](s, s.keyFitsJSON) }
@@ -83,7 +83,12 @@ func typedEncoding[T any](s *stage, fitsJSON func(reflect.Type) error) encoding[
 	}
 }
 
-func valueFitsJSON(t reflect.Type) error {
+func (s *stage) valueFitsJSON(t reflect.Type) error {
+	if s.budget > 0 {
+		if err := refuseLossyJSON(t); err != nil {
+			return err
+		}
+	}
 	if t.Kind() == reflect.Interface {
 		return fmt.Errorf("%s is an interface, and JSON would forget the type within", t)
 	}

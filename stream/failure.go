@@ -107,8 +107,16 @@ func deadLetterWriter[T any](s *stage, sink Sink[Rejected[T]]) func(T, error) bo
 		write = attachSink(s, sink, nil)
 	}
 	return func(item T, err error) bool {
-		return write(Rejected[T]{Item: item, Stage: s.name, Reason: err.Error(), Err: err})
+		return write(Rejected[T]{Item: item, Stage: s.name, Reason: reasonOf(err), Err: err})
 	}
+}
+
+// reasonOf leaves out the stack of a panic, so that equal causes have equal reasons.
+func reasonOf(err error) string {
+	if p, ok := errors.AsType[*PanicError](err); ok {
+		return strings.Replace(err.Error(), "\n\n"+string(p.Stack), "", 1)
+	}
+	return err.Error()
 }
 
 // fits reports whether the sink takes the items that s rejects, and refuses s
@@ -133,7 +141,7 @@ func deadLetterFits[T any](s *stage, d *deadLetter) bool {
 type Rejected[T any] struct {
 	Item   T      `json:"item" csv:"item,inline"`
 	Stage  string `json:"stage"`
-	Reason string `json:"reason"` // the text of Err
+	Reason string `json:"reason"` // the text of Err, without the stack of a panic
 	Err    error  `json:"-" csv:"-"`
 }
 

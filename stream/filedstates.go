@@ -25,9 +25,6 @@ type filedStates[K comparable, S any] struct {
 func newFiledStates[K comparable, S any](s *stage, keys encoding[K], values encoding[S]) (*filedStates[K, S], error) {
 	m, err := newFiledMap(s, keys)
 	t := reflect.TypeFor[S]()
-	if err == nil && !s.hasEncoding(t) {
-		err = refuseLossyJSON(t)
-	}
 	return &filedStates[K, S]{
 		filedMap: m, values: values, isSlice: t.Kind() == reflect.Slice,
 		encoder: codec.NewEncoder(stateFormat, nil), decoder: codec.NewDecoder(stateFormat, nil),

@@ -7,20 +7,25 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
+	"time"
 )
 
 // refuseLossyJSON refuses what a checkpoint lets pass, since under a budget the loss would come with every item.
 func refuseLossyJSON(t reflect.Type) error {
 	if part := lossyPart(t, map[reflect.Type]bool{}); part != "" {
-		return fmt.Errorf("under a MemoryBudget a state goes through JSON after each item, and %s has %s; "+
-			"change the type, or give the stage an Encoding[%[1]s]", t, part)
+		return fmt.Errorf("a state goes through JSON after each item, and %s has %s; change the type", t, part)
 	}
 	return nil
 }
 
-func lossyPart(t reflect.Type, seen map[reflect.Type]bool) string {
+func encodesItself(t reflect.Type) bool {
 	pointer := reflect.PointerTo(t)
-	if seen[t] || pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[textual.TextMarshaler]()) {
+	return pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[textual.TextMarshaler]())
+}
+
+func lossyPart(t reflect.Type, seen map[reflect.Type]bool) string {
+	if seen[t] || encodesItself(t) {
 		return ""
 	}
 	seen[t] = true
@@ -31,8 +36,12 @@ func lossyPart(t reflect.Type, seen map[reflect.Type]bool) string {
 		return lossyPart(t.Elem(), seen)
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if field.Tag.Get("json") == "-" {
+			tag, kind := field.Tag.Get("json"), field.Type.Kind()
+			switch {
+			case tag == "-", !field.IsExported() && !field.Anonymous && field.Name != "_":
 				return "the field " + field.Name + ", which JSON leaves out"
+			case strings.Contains(tag, ",omitempty") && (kind == reflect.Map || kind == reflect.Slice):
+				return "the field " + field.Name + ", which omitempty would turn from empty to nil"
 			}
 			if part := lossyPart(field.Type, seen); part != "" {
 				return part
@@ -45,9 +54,52 @@ func lossyPart(t reflect.Type, seen map[reflect.Type]bool) string {
 // marshalValidJSON fails where JSON has replaced a byte of a string. Only then does it write U+FFFD as an escape.
 func marshalValidJSON(v reflect.Value) ([]byte, error) {
 	data, err := marshalJSON(v)
+	if err == nil && mayHaveTime(data) {
+		err = refuseZoneRules(v)
+	}
 	replacement := []byte(`\ufffd`)
 	if bytes.Contains(data, replacement) && bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), replacement) {
 		return nil, errors.New("it has a string that is not UTF-8, which JSON would change; use a []byte, or give the stage an Encoding")
 	}
 	return data, err
+}
+
+// mayHaveTime spares most states the walk: JSON has a time as 2006-01-02T15:04:05.
+func mayHaveTime(data []byte) bool {
+	for i := 3; i+3 < len(data); i++ {
+		if data[i] == 'T' && data[i-3] == '-' && data[i+3] == ':' {
+			return true
+		}
+	}
+	return false
+}
+
+// refuseZoneRules refuses a time whose zone has changes of clock, of which JSON keeps only the present offset.
+// It looks only where JSON has been, and so meets no cycle.
+func refuseZoneRules(v reflect.Value) (err error) {
+	if !v.IsValid() || !v.CanInterface() {
+		return nil
+	}
+	if t, isTime := reflect.TypeAssert[time.Time](v); isTime {
+		if from, until := t.ZoneBounds(); t.Location() != time.Local && (!from.IsZero() || !until.IsZero()) {
+			return fmt.Errorf("it has a time in the zone %s, which JSON would reduce to an offset; "+
+				"keep it in UTC and call In where the zone matters, or give the stage an Encoding", t.Location())
+		}
+		return nil
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return refuseZoneRules(v.Elem())
+	case reflect.Struct:
+		for i := 0; i < v.NumField() && err == nil && !encodesItself(v.Type()); i++ {
+			err = refuseZoneRules(v.Field(i))
+		}
+	case reflect.Slice, reflect.Array, reflect.Map:
+		for _, element := range v.Seq2() {
+			if err = refuseZoneRules(element); err != nil {
+				break
+			}
+		}
+	}
+	return err
 }

@@ -13,9 +13,11 @@ type Report struct {
 	Rejected int64 `json:"rejected"` // items that failed and were skipped or sent to a dead-letter sink
 	Dropped  int64 `json:"dropped"`  // items given up by a lossy buffer, rate limit, throttle or debounce
 
-	Resumed bool `json:"resumed"`          // the run went on from a checkpoint
-	Partial bool `json:"partial"`          // the run was drained, and running the job again goes on from there
-	Paused  bool `json:"paused,omitempty"` // see [Handle.Pause]
+	Resumed bool `json:"resumed"` // the run went on from a checkpoint
+	Partial bool `json:"partial"` // the run was drained, and running the job again goes on from there
+	// Caught has the failures that a [Stream.Catch] or [Materialize] has caught since the run began or resumed.
+	Caught []string `json:"caught,omitempty"`
+	Paused bool     `json:"paused,omitempty"` // see [Handle.Pause]
 
 	Elapsed        time.Duration `json:"elapsed_ns"`
 	Checkpoints    int           `json:"checkpoints"` // how many were stored

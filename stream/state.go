@@ -27,7 +27,7 @@ func (s *stage) keepWhole(save func(*codec.Encoder), restore func(*codec.Decoder
 // keepValue makes the variable that pointer points to the state of s.
 func (s *stage) keepValue(pointer any) {
 	value := reflect.ValueOf(pointer).Elem()
-	encoding := s.encodingOf(value.Type(), valueFitsJSON)
+	encoding := s.encodingOf(value.Type(), s.valueFitsJSON)
 	s.keepWhole(func(e *codec.Encoder) { encoding.write(e, value) }, func(d *codec.Decoder) { encoding.read(d, value) })
 }
 
@@ -47,7 +47,7 @@ func keepFinished(s *stage) {
 // keepOptional is keepValue for a variable that counts only while present is set.
 func (s *stage) keepOptional(pointer any, present *bool) {
 	value := reflect.ValueOf(pointer).Elem()
-	encoding := s.encodingOf(value.Type(), valueFitsJSON)
+	encoding := s.encodingOf(value.Type(), s.valueFitsJSON)
 	s.keepWhole(func(e *codec.Encoder) {
 		e.WriteBool(*present)
 		if *present {
@@ -78,7 +78,7 @@ type listChanges struct {
 // keepList makes a savedList, given as pointers to its two fields, the state of s.
 func (s *stage) keepList(items any, changes *listChanges) {
 	list := reflect.ValueOf(items).Elem()
-	encoding := s.encodingOf(list.Type().Elem(), valueFitsJSON)
+	encoding := s.encodingOf(list.Type().Elem(), s.valueFitsJSON)
 	s.save = func(e *codec.Encoder, full bool) {
 		if full {
 			changes.saved = 0
