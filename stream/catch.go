@@ -49,7 +49,6 @@ type catcher struct {
 	*fanIn
 	backup   *brake
 	switched bool
-	caught   error // unless that was before a resume
 }
 
 //go:noinline
@@ -91,15 +90,12 @@ func (c *catcher) poll(buf slots) (int, flow) {
 	}
 	s, err := c.stage, c.current().edge.failure
 	s.lane.current = s.id
-	if err != nil && c.caught != nil {
-		err = fmt.Errorf("%w; that was the backup, after %s", err, c.caught.Error())
-	}
 	switch {
 	case err == nil:
 		s.stopUnspent(true, c.switched)
 	case !c.switched && (s.onlyIf == nil || s.onlyIf(err)):
 		s.noteCaught(err)
-		c.switched, c.caught = true, err
+		c.switched = true
 		c.backup.set(false)
 		return 0, flowing
 	case s.catchable:
@@ -115,6 +111,19 @@ func (s *stage) noteCaught(err error) {
 	s.run.report.Caught = append(slices.Clip(s.run.report.Caught), err.Error())
 	s.run.mu.Unlock()
 	s.run.notice(Event{Kind: EventCaught, Stage: s.name, Err: err})
+}
+
+// withCaught adds to the failure of a backup why that was needed.
+func (s *stage) withCaught(err error) error {
+	if !s.opensLate {
+		return err
+	}
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	if caught := s.run.report.Caught; len(caught) > 0 {
+		return fmt.Errorf("%w (after a failure was caught: %s)", err, caught[len(caught)-1])
+	}
+	return err
 }
 
 // A Notification is an item of a stream, or its end.

@@ -26,8 +26,12 @@ func ExampleOnlyIf() {
 
 func ExampleMaterialize() {
 	numbers := stream.Map(stream.FromSlice([]string{"3", "eight"}), parse)
-	fmt.Println(stream.Materialize(numbers).Collect(context.Background()))
-	// Output: [{3 false <nil>} {0 true stage "map": strconv.Atoi: parsing "eight": invalid syntax}] <nil>
+	for n, err := range stream.Materialize(numbers).All(context.Background()) {
+		fmt.Println(n.Item, n.Done, n.Err, err)
+	}
+	// Output:
+	// 3 false <nil> <nil>
+	// 0 true stage "map": strconv.Atoi: parsing "eight": invalid syntax <nil>
 }
 
 func ExampleFinally() {

@@ -138,7 +138,7 @@ func (s *stage) abort(err error) {
 		s.errors.Add(1)
 	}
 	s.failed.Store(true)
-	s.run.fail(s.wrap(err))
+	s.run.fail(s.wrap(s.withCaught(err)))
 }
 
 // input returns the meter of the stage's only input.
