@@ -42,8 +42,16 @@ func TestTable(t *testing.T) {
 	if got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
-	if summary := shortfalls(rowsOf(got)); !strings.HasPrefix(summary, "1 of 2 floors and 1 of 2 goals") || !strings.HasSuffix(summary, "| Sum | peer | 4× (3–5) | 4.5× |\n") {
+	if summary := shortfalls(section{}.abridge(got)); !strings.HasPrefix(summary, "1 of 2 floors and 1 of 2 goals") || !strings.HasSuffix(summary, "| Sum | peer | 4× (3–5) | 4.5× |\n") {
 		t.Errorf("got:\n%s", summary)
+	}
+	const abridged = pageHead + `| Sum | 15 ns ±33% | peer | 55 ns ±9% | 4× (3–5) | **4.5× missed** | 9× missed |  |
+| Alone | 1.5 µs ±0% |  |  |  |  |  | 38 MB |
+
+Of this section's floors, 1 of 2 hold, and of its goals 1 of 2.
+`
+	if got := (section{hidden: "Sum"}).abridge(got); got != abridged {
+		t.Errorf("a hidden case must keep only its missed floor; got:\n%s", got)
 	}
 }
 
@@ -75,14 +83,23 @@ func TestRenderKeepsSectionsWithoutSamples(t *testing.T) {
 
 func TestReadmeAgreesWithThePage(t *testing.T) {
 	readme, rows := must(read("../../README.md")), rowsOf(must(read("../../docs/benchmarks.md")))
-	if want, err := withHeadlines(readme, rows); err != nil || want != readme {
-		t.Errorf("the README's headline table is not that of docs/benchmarks.md (error: %v); run `make bench-render`", err)
+	if want, err := withSummary(readme, rows); err != nil || want != readme {
+		t.Errorf("the README's table is not that of docs/benchmarks.md (error: %v); run `make bench-render`", err)
 	}
-	for i := range rows {
-		rows[i].ratio = "~1.02× (0.9–1.1)"
+	for _, s := range summedSuites {
+		if !slices.ContainsFunc(rows, s.has) {
+			t.Errorf("the page has no case of %q beside %s", s.work, s.rival)
+		}
 	}
-	if got := must(withHeadlines(readme, rows)); !strings.Contains(got, "| level with Miller, level with DuckDB |") {
-		t.Errorf("a tie is not told as one:\n%s", got)
+}
+
+func TestSummary(t *testing.T) {
+	got := summary([]row{
+		{section: "SQL", name: "A", peer: "psql", ratio: "8× (7–9)"}, {section: "SQL", name: "B", peer: "sqlite3", ratio: "~0.5× (0.4–1)"},
+		{section: "SQL", name: "C", peer: "insert", ratio: "0.1× (0.1–0.1)"},
+	})
+	if !strings.HasSuffix(got, "| 2 | 2 | 0.5 (B) |\n") {
+		t.Errorf("got:\n%s", got)
 	}
 }
 

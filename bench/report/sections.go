@@ -19,6 +19,8 @@ type section struct {
 	// repeats says that every benchmark uses package rounds, so one process takes all the samples.
 	repeats bool
 	targets []target
+	// hidden is a pattern for the names of the cases that are only for whoever works on Millrace.
+	hidden string
 	// overall are targets for the geometric mean of the cases that they match.
 	overall []target
 }
@@ -49,6 +51,7 @@ const us = "/impl=millrace"
 var sections = []section{
 	{
 		pkg: "streams", title: "Streams",
+		hidden: `Workers n=8.*|WorkersSleep n=[24]|Latency.*|Metrics|Compile types=1|Buffer overflow=drop.*`,
 		about: "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input. " +
 			"`Compile` is the compiler's CPU time for a package of `Map` stages, each to a new struct type. " +
 			"`RealWork` hashes 1 KiB on two workers, or sleeps for 100 µs on eight. `kitsune` is v0.2.0, which is slower than " +
@@ -69,6 +72,7 @@ var sections = []section{
 	},
 	{
 		pkg: "tables", title: "Tables", benchmarks: "^Benchmark(Tables|Questions|Sort|Dedupe)$",
+		hidden: `Questions (worst case.*)|Dedupe.*|Sort`,
 		about: "Whole processes, with the journal and checkpoints on. `Tables` and `Sort` read 3,000,000 generated orders (170 MB), " +
 			"and `Dedupe` has 10,000,000 keys. `Questions` read and write CSV, with 5,000,000 rows in: `Q1` to `Lookup` " +
 			"the group-by table of db-benchmark, and the others a table with skewed keys, nulls, quoted text and timestamps. " +
@@ -122,6 +126,7 @@ var sections = []section{
 	},
 	{
 		pkg: "workflows", title: "Workflows",
+		hidden:  `Append.*|Replay.*|Memory (Parallel500|Chain5|Chain50|Runs10|Diamond),.*|Scale (Chain|Parallel|Loop).*|Scale Calls500,.*`,
 		about:   "Steps that do nothing. `memory` has no file, `relaxed` survives a killed process, and `synced` a power cut. DBOS runs on SQLite and does not sync.",
 		modules: []string{"github.com/dbos-inc/dbos-transact-golang", "modernc.org/sqlite"}, benchtime: "200ms",
 		targets: []target{
@@ -144,6 +149,7 @@ var sections = []section{
 	},
 	{
 		pkg: "files", title: "Workflow files",
+		hidden:  `Load.*|Template.*|CEL.*|Chain Steps10|Startup RunOneStepNewDatabase`,
 		about:   "Start-up is of a whole process, and the rest runs inside one.",
 		modules: []string{"cel.dev/cel-go"},
 		targets: []target{
@@ -152,11 +158,13 @@ var sections = []section{
 	},
 	{
 		pkg: "actions", title: "Actions",
+		hidden:  `.*Items2|Breaker.*`,
 		about:   "An action's whole call, beside the bare library that it uses.",
 		modules: []string{"github.com/expr-lang/expr", "github.com/itchyny/gojq", "github.com/sony/gobreaker/v2"},
 	},
 	{
 		pkg: "server", title: "Server",
+		hidden:  `History List(OldWorkflow|Failed)`,
 		about:   "`Clients` is 100 HTTP clients that each run 5 workflows of 10 steps, beside the same on the embedded engine; commits are synced. `History` has 1,000,000 finished runs in the journal, beside 1,000.",
 		repeats: true,
 		targets: []target{
@@ -166,11 +174,13 @@ var sections = []section{
 	},
 	{
 		pkg: "mcp", title: "MCP",
+		hidden:  `.* SSE`,
 		about:   "A tool call from the client's side, beside a tool on the same SDK that returns the same result at once. Commits are synced.",
 		modules: []string{"github.com/modelcontextprotocol/go-sdk"},
 	},
 	{
 		pkg: "temporal", title: "Temporal",
+		hidden:  `Workers n=1`,
 		about:   "Against Temporal's development server, over loopback, with its syncs and its limit on polling for tasks turned off. `Chain10` is a run of 10 steps, beside the same on the bare SDK. `Workers` is 48 steps that each wait a second, on workers that take 4 at a time.",
 		modules: []string{"go.temporal.io/sdk"}, servers: []string{"temporal"}, benchtime: "1s",
 		targets: []target{
@@ -216,6 +226,7 @@ var sections = []section{
 	},
 	{
 		pkg: "hot", title: "hot",
+		hidden:  `TickCheck, .*|Dispatch workers=(10|1000)(,.*)?|.*, backlog|5000Tasks`,
 		about:   "One operation each: a check, an item or a task.",
 		modules: []string{"github.com/panjf2000/ants/v2", "github.com/alitto/pond/v2"},
 		targets: []target{
@@ -234,6 +245,7 @@ var sections = []section{
 	},
 	{
 		pkg: "codec", title: "codec",
+		hidden: `.*Cursor(Header)?|POD.*|Size shape=(flat|nested|deep|fixed.*)|(Write|Read)(Uint64|CompactU16|String).*|.*8192|MarshalInto`,
 		about: "The main record is 568 bytes in Borsh. The floor for POD is a time within 3 ns of `copy`. " +
 			"`PatchBlockhash` finds and replaces the hash in a token swap. The others decode and encode it: `gagliardetto` " +
 			"by reflection, `primitives` by hand on that library, and `recode` with codec.",
@@ -248,6 +260,7 @@ var sections = []section{
 	},
 	{
 		pkg: "fp", title: "fp",
+		hidden:  `.*(Float|None|String|Err|append|either5|cancellable)|Equal Struct`,
 		about:   "One value encoded, decoded or compared, or one computation run. mo has no binary form of Either in this version, so `gob` stands in.",
 		modules: []string{"github.com/samber/mo"},
 		targets: []target{
