@@ -113,7 +113,8 @@ func (d *driver) Start(ctx context.Context, start backend.Start) (backend.Handle
 // newLaunch describes a run's first execution. For a child, try is the attempt of its parent's step.
 func (d *driver) newLaunch(start backend.Start, p pace, try int) (*launch, error) {
 	graph, err := start.Definition.Graph()
-	err = cmp.Or(err, checkSize("the input", len(start.Input)))
+	err = cmp.Or(err, checkSize("the input", len(start.Input)),
+		checkSize("the input with the results that a fork keeps", len(start.Input)+len(start.Inherited)))
 	if err != nil {
 		return nil, err
 	}
