@@ -20,7 +20,8 @@ millrace() { "$BINARY" "$@"; }
 go() {
 	case "$*" in
 	"run ./cmd/millrace "*) shift 2; millrace "$@" ;;
-	"run .") command go build -C "$CLONE" -buildvcs=false -ldflags=-w -o "$PWD/program" "$PWD/main.go" && ./program ;;
+	"build") command go build -C "$CLONE" -buildvcs=false -ldflags=-w -o "$PWD/${PWD##*/}" "$PWD/main.go" ;;
+	"run .") go build && "./${PWD##*/}" ;;
 	"install ./cmd/millrace" | "test ./..." | "mod tidy") ;;
 	*) command go "$@" ;;
 	esac
@@ -34,12 +35,15 @@ var (
 
 // A reader follows a page, beginning in what stands for a clone.
 type reader struct {
-	t   *testing.T
-	dir string
+	t       *testing.T
+	dir     string
+	exports string            // the lines that have set variables so far
+	own     map[string]string // the reader's own addresses, for those on the page
+	instead map[string]func() // what the reader does for a line that outlasts its shell
 }
 
 func newReader(t *testing.T) *reader {
-	r := &reader{t, filepath.Join(t.TempDir(), "millrace")}
+	r := &reader{t: t, dir: filepath.Join(t.TempDir(), "millrace"), own: map[string]string{}}
 	check.OK(t, os.MkdirAll(filepath.Join(r.dir, "examples/orders"), 0o777))
 	r.shell(`cp "$CLONE"/examples/orders/orders.* examples/orders`)
 	return r
@@ -51,7 +55,7 @@ func (r *reader) shell(line string) string {
 	clone, err := filepath.Abs(cloneRoot)
 	check.OK(r.t, err)
 	where := filepath.Join(r.t.TempDir(), "where")
-	cmd := exec.CommandContext(r.t.Context(), "sh", "-c", standIns+`trap 'printf %s "$PWD" >"$WHERE"' EXIT`+"\n"+line)
+	cmd := exec.CommandContext(r.t.Context(), "sh", "-c", standIns+`trap 'printf %s "$PWD" >"$WHERE"' EXIT`+"\n"+r.exports+line)
 	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "MILLRACE_DB=", "BINARY="+binary, "CLONE="+clone, "WHERE="+where)
 	out, err := cmd.CombinedOutput()
 	want := ""
@@ -67,6 +71,23 @@ func (r *reader) shell(line string) string {
 	return string(out)
 }
 
+// enter runs a line of a page, and returns all that it prints.
+func (r *reader) enter(line string) string {
+	r.t.Helper()
+	if do := r.instead[strings.TrimSpace(line)]; do != nil {
+		do()
+		return ""
+	}
+	for onPage, own := range r.own {
+		line = strings.ReplaceAll(line, onPage, own)
+	}
+	if strings.HasPrefix(line, "export ") {
+		r.exports += line
+		return ""
+	}
+	return r.shell(line)
+}
+
 // follow saves a page's files and runs its commands. A block of text must be among what those before it print.
 func (r *reader) follow(name string) {
 	var printed string
@@ -77,12 +98,17 @@ func (r *reader) follow(name string) {
 		case s.language == "sh":
 			printed = ""
 			for line := range strings.Lines(s.text) {
-				printed += r.shell(line)
+				printed += r.enter(line)
 			}
-		case s.language == "text" && !strings.Contains(printed, s.text):
+		case s.language == "text" && !shows(printed, s.text):
 			r.t.Errorf("%s shows\n%sand the commands print\n%s", s, s.text, printed)
 		}
 	}
+}
+
+// shows is true if the lines of text were printed. One that ends in an ellipsis leaves out the rest, such as a time.
+func shows(printed, text string) bool {
+	return regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(text), "…", ".*")).MatchString(printed)
 }
 
 func TestManualREADME(t *testing.T) {

@@ -59,7 +59,7 @@ func readPage(t *testing.T, name string) manualPage {
 }
 
 func readManual(t *testing.T) (pages []manualPage) {
-	for _, pattern := range []string{"README.md", "docs/*.md", "bench/README.md", "examples/README.md", "examples/*/README.md"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/recipes/*.md", "bench/README.md", "examples/README.md", "examples/*/README.md"} {
 		paths, _ := filepath.Glob(filepath.Join(cloneRoot, pattern))
 		if len(paths) == 0 {
 			t.Fatalf("found no %s", pattern)
