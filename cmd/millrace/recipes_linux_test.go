@@ -131,7 +131,8 @@ func TestRecipeOrderService(t *testing.T) {
 		{`/orders -d '{"id": "A", "item": "kettle", "units": 3}'`, "shipped\n200"},
 		{`/orders -d '{"id": "A", "item": "kettle", "units": 1}'`, "409"},
 		{`/orders -d '{"id": "D", "item": "kettle", "units": -1}'`, "400"},
-		{`/orders/A/payment -d '{"approved": false}'`, "409"},
+		{`/orders/A/payment -d '{"approved": true}'`, "shipped\n200"},
+		{`/orders/B/payment -d '{"approved": true}'`, "the payment was declined\n409"},
 		{`/orders/Z/payment -d '{"approved": true}'`, "404"},
 	} {
 		if got := r.enter("curl -s -w '%{http_code}' localhost:8080" + c.request); !strings.HasSuffix(got, c.want) {
