@@ -53,9 +53,9 @@ type RunError struct {
 	Message string `json:"message"`
 }
 
-// Coded returns an error that outlasts the journal, which keeps other errors as text alone. [errors.Is] matches it
-// with any error of the same code: with that of a call in a [Func], live or replayed and also
-// from a child run, and with that of [Run.Wait]. It may be wrapped.
+// Coded returns an error that [errors.Is] still recognises after it has been through the journal,
+// which keeps other errors as text alone. It matches any error with the same code: that of a call
+// in a [Func], also in a replay or from a child run, and that of [Run.Wait]. It may be wrapped.
 func Coded(code, text string) error { return &core.CodedError{Code: code, Text: text} }
 
 // CodeOf returns the code of the [Coded] error in err, or "".

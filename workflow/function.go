@@ -51,12 +51,13 @@ func Func[I, O any](w *Workflow[I], id string, body func(*Flow, I) (O, error), o
 // Context returns a context for [Node.Output], [Node.Lookup] and [Info]. It never ends.
 func (f *Flow) Context() context.Context { return f.inner().Env() }
 
-// Do calls task once, durably, and returns what it did. It takes [Retry], [Timeout] and [Group].
-// The context is a step's, so [Info] gives the call's own idempotency key.
+// Do calls task, records its result and returns it. It takes [Retry], [Timeout] and [Group].
+// A task that has finished is not called again, but one that a crash cut off is. Its context
+// is a step's, so [Info] gives the call's own idempotency key.
 //
-// The result has been through JSON, and the error keeps only its text, its [Coded] code
-// and its being policy.Permanent, so that body gets the same in a replay, in which
-// task does not run. Return what task finds out; do not assign it to body's variables.
+// The result has been through JSON, and the error keeps only its text, its [Coded] code and
+// whether it is policy.Permanent. The body of the [Func] thus gets the same in a replay, in which
+// task does not run. So return what task finds out, and do not assign it to the body's variables.
 func Do[O any](f *Flow, name string, task func(context.Context) (O, error), opts ...StepOption) (O, error) {
 	h := Handle[O]{pending: startTask(f, name, task, opts)}
 	return h.Wait()
@@ -188,7 +189,7 @@ type Handle[O any] struct {
 	isSignal bool // its output comes from outside
 }
 
-// A Started is a [Handle] of any output type.
+// A Started is a [Handle] of any output type, so that [First] can race calls of different types.
 type Started interface{ call() *backend.Pending }
 
 func (h *Handle[O]) call() *backend.Pending {
@@ -220,6 +221,7 @@ func (h *Handle[O]) Cancel() { h.pending.Cancel() }
 
 // First waits until one of the calls has ended, well or not, and returns the index
 // of the one that did so first. The others go on, and can be waited for or raced again.
+// It panics if it is given no call, a nil one, or one of another Flow.
 func First(f *Flow, calls ...Started) int {
 	pending := make([]*backend.Pending, len(calls))
 	for i, started := range calls {

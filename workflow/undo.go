@@ -14,7 +14,7 @@ import (
 // undoAttempts is the default, which waits about 50 seconds in all.
 const undoAttempts = 10
 
-// Undo gives what takes the step back, and returns n. If the run fails or is cancelled, the undos of its
+// Undo registers what takes the step back, and returns n. If the run fails or is cancelled, the undos of its
 // completed steps run one by one, those of the latest first, and before any [OnError] hook. Child runs are
 // undone too. Each undo is a durable step, id.undo, and one that fails does not stop the others.
 // It takes [Retry], [Timeout] and [Group], and by default has ten attempts.
@@ -46,7 +46,7 @@ func (n *Node[O]) Undo(undo func(context.Context, O) error, opts ...StepOption) 
 	return n
 }
 
-// Undo gives what takes back the work that the function has done just now. It runs as
+// Undo registers a function that takes back the work which the body has done just now. It runs as
 // those of [Node.Undo] do, as the step id.name.undo, also if the function itself has completed.
 // Undos are not calls, so one may be added while runs are live.
 func (f *Flow) Undo(name string, undo func(context.Context) error, opts ...StepOption) {
@@ -54,7 +54,8 @@ func (f *Flow) Undo(name string, undo func(context.Context) error, opts ...StepO
 	f.inner().Undo(name, made, nil, err)
 }
 
-// Undo gives what takes the call back if that completes, whether or not the function gets to read it, and returns h.
+// Undo registers what takes the call back, as [Node.Undo] does for a step, and returns h.
+// It applies if the call completes, whether or not the function gets to read the result.
 func (h *Handle[O]) Undo(undo func(context.Context, O) error, opts ...StepOption) *Handle[O] {
 	made, err := newUndo(undo != nil, opts, func(env backend.Env, output []byte) error {
 		value, err := recall[O](env, "the output of call", h.pending.ID(), output)

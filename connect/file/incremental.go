@@ -20,7 +20,8 @@ func ReloadChanged() Option {
 	return files.Setting("ReloadChanged", reads, func(s *files.Settings) { s.Incremental.OnChange = format.Reload })
 }
 
-// SkipChanged has an [Incremental] source leave such a file alone.
+// SkipChanged has an [Incremental] source pass over a file that has changed in the part which was loaded.
+// Without this option or [ReloadChanged], such a file fails the job.
 func SkipChanged() Option {
 	return files.Setting("SkipChanged", reads, func(s *files.Settings) { s.Incremental.OnChange = format.Skip })
 }

@@ -121,7 +121,8 @@ func Quotes(special bool) Option {
 	return files.Setting("Quotes", readsCSV, func(s *files.Settings) { s.Read.NoQuotes = !special })
 }
 
-// Quote sets the character that encloses CSV cells, such as '\”. Nothing about quoting is then guessed.
+// Quote sets the character that encloses the cells of CSV input, such as an apostrophe.
+// Nothing about quoting is then guessed. To read quotes as ordinary text, use [Quotes].
 func Quote(mark rune) Option {
 	return files.Checked("Quote", readsCSV, func(s *files.Settings) (err error) {
 		s.Read.Quote, err = format.ParseQuote(string(mark))

@@ -32,7 +32,7 @@ func Sink[T any](path string, opts ...file.Option) stream.Sink[T] {
 	return files.TableSink[T](parquet.Format, path, opts)
 }
 
-// Compression sets that of a [Sink]: "zstd" as by default, "snappy" or "none".
+// Compression sets how a [Sink] compresses its file: "zstd", which is the default, "snappy" or "none".
 func Compression(name string) file.Option {
 	return files.Checked("Compression", files.WritesParquet, func(s *files.Settings) error {
 		s.Write.Compression = name

@@ -24,7 +24,7 @@ type Config struct {
 	Credentials Credentials
 }
 
-// Credentials are a way to do without keys.
+// Credentials say how to reach a store without an access key: as [Instance] or as [Anonymous].
 type Credentials string
 
 const (

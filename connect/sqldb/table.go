@@ -53,7 +53,8 @@ func AllowEmpty() TableOption {
 	return func(t *sqlio.Target) { t.AllowEmpty = true }
 }
 
-// CheckpointsIn names the table in which the sink keeps the checkpoints of its job, such as "etl.checkpoints".
+// CheckpointsIn names the table in which the sink keeps the checkpoints of its job, such as "etl.checkpoints",
+// in place of millrace_checkpoints. [Checkpoints] does not look there, so give [stream.ResetState] the sink itself.
 func CheckpointsIn(table string) TableOption {
 	return func(t *sqlio.Target) { t.Checkpoints = table }
 }

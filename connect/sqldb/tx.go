@@ -32,7 +32,7 @@ func TxName(name string) TxOption { return func(s *txSettings) { s.name = name }
 func Isolation(level sql.IsolationLevel) TxOption { return func(s *txSettings) { s.isolation = level } }
 
 // RecordsIn names the table of records, such as "app.transactions", in place of millrace_transactions.
-// Unfinished runs do not find the records in an earlier one.
+// Do not change it while runs are unfinished: they would not find their records, and would write again.
 func RecordsIn(table string) TxOption { return func(s *txSettings) { s.table = table } }
 
 func txSettingsOf(opts []TxOption) (s txSettings) {

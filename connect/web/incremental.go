@@ -17,9 +17,9 @@ import (
 )
 
 // Incremental has [Pages] give only the items that earlier runs of its job have not, in whatever order they come.
-// The cursor is a member that grows as items are added or changed, and the key names those that tell apart the items
-// which share a value of it. The query parameter, unless it is empty, asks the server for the items from a cursor on,
-// that one included. An item without a cursor fails the job.
+// The cursor names a JSON member that grows as items are added or changed, such as "updated_at". The key names the
+// members that tell apart items with the same cursor, such as "id". Unless parameter is empty, it names the query
+// parameter that asks the server for the items from a cursor on, that one included. An item without a cursor fails the job.
 //
 // The job needs [stream.Checkpoint], and its [stream.JobName] names the state.
 func Incremental(cursor, parameter string, key ...string) Option {
