@@ -9,6 +9,7 @@ import (
 )
 
 //go:embed workflow-files.md tables.md reports.md expressions.md calls.md incremental.md actions.md
+//go:embed recipes/sync-an-api.md recipes/load-a-drop-folder.md
 var pages embed.FS
 
 func init() { manual.Pages = pages }

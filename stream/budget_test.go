@@ -268,7 +268,7 @@ func TestWhatABudgetOrAFilterCannotDoIsRefused(t *testing.T) {
 		"does not come back equal":              stream.Dedupe(s, pointer, budget, byValue),
 		"has an interface":                      keeping(map[string]any{}, budget),
 		"the field Left":                        keeping([]partial{}, budget),
-		"which JSON leaves out":                         keeping(struct{ n int }{1}, budget),
+		"which JSON leaves out":                 keeping(struct{ n int }{1}, budget),
 		"not UTF-8":                             keeping(text{"\xff"}, budget),
 		"under a MemoryBudget: boom":            keeping(text{}, budget, broken, stream.SkipErrors()),
 		"its function is nil":                   stream.FlatMapKeyed[int, int, int, int](s, same, nil),

@@ -13,7 +13,8 @@ import (
 
 // ResetState makes the job of a [JobName] forget what its incremental source has given, so that its next run reads
 // everything again. The store is the sink that keeps the job's checkpoints, if there is one, and else that of [Checkpoint].
-// For a sqldb.Table that is sink.(Store), or sqldb.Checkpoints of its database. A store that lacks the state gives no error.
+// For a sqldb.Table that is sink.(Store); sqldb.Checkpoints of its database does too, unless the sink has
+// CheckpointsIn. A store that lacks the state gives no error.
 func ResetState(ctx context.Context, store Store, job string) error {
 	states, _ := statesOf(store)
 	return jobstate.Reset(ctx, states, job, "")

@@ -56,7 +56,8 @@ type RunError struct {
 // Coded returns an error that [errors.Is] still recognises after it has been through the journal,
 // which keeps other errors as text alone. It matches any error with the same code: that of a call
 // in a [Func], also in a replay or from a child run, and that of [Run.Wait]. It may be wrapped.
-func Coded(code, text string) error { return &core.CodedError{Code: code, Text: text} }
+// An empty code gives an error like any other.
+func Coded(code, text string) error { return core.RebuildError(text, code, false) }
 
 // CodeOf returns the code of the [Coded] error in err, or "".
 func CodeOf(err error) string { return core.CodeOf(err) }

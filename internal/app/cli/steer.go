@@ -147,7 +147,7 @@ func (a *app) decideCommand() *cobra.Command {
 		Example: "  millrace decide refunds-1 review approve --reason 'checked the list'",
 	}, func(ctx context.Context, run *workflow.Run, status *workflow.Status, args []string) (err error) {
 		answer.Choice = args[1]
-		if answer.DecidedBy == "" {
+		if strings.TrimSpace(answer.DecidedBy) == "" {
 			answer.DecidedBy = userName()
 		}
 		if data != "" {

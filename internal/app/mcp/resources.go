@@ -17,7 +17,8 @@ func (s *Server) addResources() {
 	const markdown = "text/markdown"
 	s.addResource("format", markdown,
 		"How to write a workflow: steps, templates, expressions, and stream steps over tables.",
-		pages("workflow-files.md", "tables.md", "reports.md", "expressions.md", "calls.md", "incremental.md"))
+		pages("workflow-files.md", "tables.md", "reports.md", "expressions.md", "calls.md", "incremental.md",
+			"recipes/sync-an-api.md", "recipes/load-a-drop-folder.md"))
 	s.addResource("actions", "application/json",
 		"Every action that a step can run here, with its parameters and the keys of its output; "+
 			"and the sources, stages and sinks of a stream step.", s.catalogue)

@@ -31,11 +31,13 @@ type Server struct {
 }
 
 // The protocol allows these characters in a tool's name, and 128 of them.
-var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,120}$`)
+const longestPrefix = 120 // in the pattern, it would take a millisecond of every start
+
+var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.-]*$`)
 
 // New makes a server whose tools' names begin with toolPrefix.
 func New(s *service.Service, toolPrefix string) (*Server, error) {
-	if !validPrefix.MatchString(toolPrefix) {
+	if len(toolPrefix) > longestPrefix || !validPrefix.MatchString(toolPrefix) {
 		return nil, fmt.Errorf("%.40q cannot begin a tool's name; "+
 			"use up to 120 letters, digits, dots, hyphens and underscores", toolPrefix)
 	}
