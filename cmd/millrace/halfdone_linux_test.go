@@ -92,8 +92,34 @@ func totalsOf(group []sale) string {
 	return fmt.Sprintf("%d,%d,%s,%v,%s,%d,%s,%s,%d", first.shop, len(group), sum, float64(ids)/float64(len(group)), least, last.id, first.item, last.item, len(items))
 }
 
-// halfDone has, for each run, its step's config and what the file NAME.out must hold in the end.
-func halfDone() map[string][2]string {
+// A halfDoneStream is the config of a step, and what its output OUT must hold in the end.
+type halfDoneStream struct{ config, want string }
+
+func with(ends string, stages ...string) string {
+	return ends + ", stages: [" + strings.Join(stages, ", ") + "]"
+}
+
+// flow is the file of the run with that name, which writes NAME.out.
+func (s halfDoneStream) flow(name string) string {
+	config := strings.ReplaceAll(s.config, "OUT", name+".out")
+	return "steps: [{id: s, type: stream, config: {checkpoint_every: 20ms, " + config + "}}]"
+}
+
+func (s halfDoneStream) check(t *testing.T, dir, name string) {
+	t.Helper()
+	parts, _ := filepath.Glob(filepath.Join(dir, name+"-0*.out"))
+	if parts == nil {
+		parts = []string{filepath.Join(dir, name+".out")}
+	}
+	var got []byte
+	for _, part := range parts {
+		got = append(got, check.Must(os.ReadFile(part))...)
+	}
+	wantLines(t, "the output of run "+name, string(got), s.want)
+}
+
+// halfDone has the runs that every release can do, each of which is stopped by a gate.
+func halfDone(gate func(column string, value int) string) map[string]halfDoneStream {
 	const totals = `{aggregate: {by: shop, values: {n: count(), sum: sum(price), mean: mean(id), least: min(item), most: max(id),
 		first: first(item), last: last(item), items: count_distinct(item)}}}`
 	const byPrice, onlyID, csv = `{sort: {by: [shop, -price], memory: 2KB}}`, `{select: id}`, `from: {csv: in.csv}, to: {csv: OUT}`
@@ -102,10 +128,7 @@ func halfDone() map[string][2]string {
 	wantTotals := linesOf("shop,n,sum,mean,least,most,first,last,items\n", shops, totalsOf)
 	sorted := slices.SortedStableFunc(slices.Values(sales()), func(a, b sale) int { return cmp.Or(a.shop-b.shop, b.cents-a.cents) })
 	wantSorted, wantAll := linesOf("id\n", sorted, saleID), linesOf("id\n", sales(), saleID)
-	with := func(ends string, stages ...string) string {
-		return ends + ", stages: [" + strings.Join(stages, ", ") + "]"
-	}
-	return map[string][2]string{
+	return map[string]halfDoneStream{
 		"aggregate":       {with(csv, midInput, totals), wantTotals},
 		"aggregate-flush": {with(csv, totals, gate("shop", shops[50][0].shop)), wantTotals},
 		"sort":            {with(csv, midInput, byPrice, onlyID), wantSorted},
@@ -137,6 +160,15 @@ func halfDone() map[string][2]string {
 	}
 }
 
+// halfDoneIn has the runs of the fixture at path.
+func halfDoneIn(path string) map[string]halfDoneStream {
+	runs := halfDone(gate)
+	if filepath.Base(path) != "half-done-1.zip" {
+		maps.Copy(runs, halfDoneSinceFormat2())
+	}
+	return runs
+}
+
 func recordHalfDone(t *testing.T, released, path string) {
 	if _, err := os.Stat(path); err == nil {
 		t.Fatalf("%s exists, and is never rewritten", path)
@@ -145,10 +177,9 @@ func recordHalfDone(t *testing.T, released, path string) {
 	binary = released
 	dir := t.TempDir()
 	writeSales(t, dir)
-	for name, run := range halfDone() {
-		config := strings.Replace(run[0], "OUT", name+".out", 1)
-		text := "steps: [{id: s, type: stream, config: {checkpoint_every: 20ms, " + config + "}}]"
-		check.OK(t, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o666))
+	writeSalesTable(t, dir)
+	for name, run := range halfDoneIn(path) {
+		check.OK(t, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(run.flow(name)), 0o666))
 		movable(dir).exits(t, 1, "run", name+".yaml", "--id", name)
 	}
 	check.OK(t, os.WriteFile(path, archiveOf(t, dir), 0o666))
@@ -163,29 +194,40 @@ func TestHalfDoneStreamsAreFinished(t *testing.T) {
 		t.Fatal("there are no fixtures")
 	}
 	for _, path := range paths {
-		dir, archive := t.TempDir(), check.Must(zip.OpenReader(path))
-		defer archive.Close()
-		check.OK(t, os.CopyFS(dir, archive))
-		inputs, _ := filepath.Glob(filepath.Join(dir, "*"))
-		for _, input := range inputs { // a zip file does not give them their times back
-			check.OK(t, os.Chtimes(input, time.Time{}, time.Unix(1_700_000_000, 0)))
-		}
-		check.OK(t, os.WriteFile(filepath.Join(dir, "gate"), nil, 0o666))
-		for name, run := range halfDone() {
-			if said := movable(dir).exits(t, 0, "retry", name); !strings.Contains(said, "going on from its checkpoint, after row") {
-				t.Errorf("%s: run %s did not go on from a checkpoint:\n%s", path, name, said)
-			}
-			parts, _ := filepath.Glob(filepath.Join(dir, name+"-0*.out"))
-			if parts == nil {
-				parts = []string{filepath.Join(dir, name+".out")}
-			}
-			var got []byte
-			for _, part := range parts {
-				got = append(got, check.Must(os.ReadFile(part))...)
-			}
-			if string(got) != run[1] {
-				t.Errorf("%s: run %s gave\n%.300s\nwant\n%.300s", path, name, got, run[1])
-			}
-		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			finishHalfDone(t, path)
+		})
 	}
+}
+
+func finishHalfDone(t *testing.T, path string) {
+	dir := unpacked(t, path)
+	inputs, _ := filepath.Glob(filepath.Join(dir, "*"))
+	for _, input := range inputs { // a zip file does not give them their times back
+		check.OK(t, os.Chtimes(input, time.Time{}, time.Unix(1_700_000_000, 0)))
+	}
+	check.OK(t, os.WriteFile(filepath.Join(dir, "gate"), nil, 0o666))
+	in := movable(dir)
+	for name, run := range halfDoneIn(path) {
+		if said := in.exits(t, 0, "retry", name); !strings.Contains(said, "going on from its checkpoint, after row") {
+			t.Errorf("run %s did not go on from a checkpoint:\n%s", name, said)
+		}
+		switch kind, format, _ := strings.Cut(name, "-"); kind {
+		case "incremental": // the next night must add nothing
+			in.exits(t, 0, "run", name+".yaml")
+		case "spooled":
+			check.OK(t, os.Rename(filepath.Join(dir, name+".out"), filepath.Join(dir, "out."+format)))
+			in.exits(t, 0, "copy", "out."+format, "back.csv")
+			check.OK(t, os.Rename(filepath.Join(dir, "back.csv"), filepath.Join(dir, name+".out")))
+		}
+		run.check(t, dir, name)
+	}
+}
+
+func unpacked(t *testing.T, path string) (dir string) {
+	dir, archive := t.TempDir(), check.Must(zip.OpenReader(path))
+	defer archive.Close()
+	check.OK(t, os.CopyFS(dir, archive))
+	return dir
 }

@@ -18,8 +18,11 @@ import (
 var replaceRecorder = flag.String("record-half-replaced", "",
 	"a released binary, with which to write testdata/half-replaced-DATABASE-N.zip for its format N, as BINARY:N")
 
+const replacedTable = `CREATE TABLE sales (id bigint PRIMARY KEY, price numeric(6,2), item text, at timestamptz, odd boolean, tags json);
+	INSERT INTO sales (id, item) VALUES (0, 'old'), (1, 'old')`
+
 // halfReplacedFlow stops at a gate, with rows gathered for a table that is there and for one that is not.
-func halfReplacedFlow() string {
+func halfReplacedFlow(gate func(column string, value int) string) string {
 	const database = `database: "${{ secrets.TARGET }}", mode: replace`
 	return fmt.Sprintf(`steps: [{id: s, type: stream, config: {checkpoint_every: 20ms, from: {csv: in.csv},
   stages: [%s, {set: {at: "date('2026-03-04T05:06:07.5+02:00')", odd: id %% 2 == 1, tags: "[shop, item]"}},
@@ -41,11 +44,9 @@ func recordHalfReplaced(t *testing.T, released, database, path string) {
 	binary = released
 	s := halfReplacedSite(t, database)
 	s.db = openDatabase(t, s.database, s.dir)
-	s.exec("CREATE TABLE sales (id bigint PRIMARY KEY, price numeric(6,2), item text, "+
-		"at timestamptz, odd boolean, tags json)",
-		"INSERT INTO sales (id, item) VALUES (0, 'old'), (1, 'old')")
+	s.exec(replacedTable)
 	writeSales(t, s.dir)
-	s.write("flow.yaml", halfReplacedFlow())
+	s.write("flow.yaml", halfReplacedFlow(gate))
 	movable(s.dir).exits(t, 1, "run", "flow.yaml", "--id", "r")
 	if database == "postgres" {
 		dump, err := exec.Command("pg_dump", "--no-owner", "--rows-per-insert=1000", s.database).Output()
@@ -90,6 +91,10 @@ func finishHalfReplaced(s site, path string) {
 	if !strings.Contains(said, "going on from its checkpoint, after row") {
 		s.Errorf("%s did not go on from a checkpoint:\n%s", path, said)
 	}
+	wantReplaced(s)
+}
+
+func wantReplaced(s site) {
 	want := linesOf("", sales(), func(row sale) string {
 		return fmt.Sprintf("%d,%d,%s,%d,%d,%[3]s", row.id, row.cents, row.item, row.id%2, row.shop)
 	})
