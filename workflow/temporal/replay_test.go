@@ -22,6 +22,7 @@ import (
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/workflow"
 )
@@ -77,16 +78,19 @@ func TestFreshHistoriesReplay(t *testing.T) {
 	for i, history := range append(histories, l.histories("run~child")...) {
 		l.ok(replay(history))
 		if *record {
-			for _, event := range history.GetEvents() {
-				if scheduled := event.GetWorkflowTaskScheduledEventAttributes(); scheduled != nil {
-					scheduled.TaskQueue = nil // it is named after the host
-				}
-			}
-			data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
-			l.ok(err)
-			l.save(fmt.Sprint("history", i), data)
+			l.save(fmt.Sprint("history", i), portable(history))
 		}
 	}
+}
+
+// portable returns a history as JSON that says nothing of the machine.
+func portable(history *historypb.History) []byte {
+	for _, event := range history.GetEvents() {
+		if scheduled := event.GetWorkflowTaskScheduledEventAttributes(); scheduled != nil {
+			scheduled.TaskQueue = nil // it is named after the host
+		}
+	}
+	return check.Must(temporalproto.CustomJSONMarshalOptions{}.Marshal(history))
 }
 
 func (l *lab) save(name string, data []byte) {
