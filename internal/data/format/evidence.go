@@ -22,6 +22,7 @@ type evidence struct {
 	commas, clearCommas int // numbers but for a decimal comma
 	padded              int // with a leading zero
 	nearly              int // such as (12), 12- or $12
+	grouped             int // of those, such as 1.234,50
 	absent              int // such as n/a
 	dates, openDates    int
 	order               batch.DateOrder
@@ -94,6 +95,9 @@ func (e *evidence) add(cell string, line int64, opts *ReadOptions, delimiter byt
 		}
 	case sniff.NearlyNumber(cell):
 		e.nearly++
+		if point := strings.IndexByte(cell, '.'); point >= 0 && point < comma && !stated {
+			e.grouped++
+		}
 	}
 }
 

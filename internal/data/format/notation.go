@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/base/fault"
@@ -74,6 +75,7 @@ func (f *fileEvidence) settle() map[string]notation {
 // report tells of the notations that settle gave, and refuses marks that contradict each other.
 func (f *fileEvidence) report(notations map[string]notation) error {
 	commas, points := f.clearMarks()
+	commas = commas || slices.ContainsFunc(f.columns, func(e *evidence) bool { return e.grouped > 0 && !e.showsWords() })
 	for _, e := range f.columns {
 		hasOpenPoints := !points && e.numeric() && e.points > 0
 		switch n := notations[batch.Fold(e.name)]; {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
@@ -14,6 +15,8 @@ import (
 // that needs them beforehand, after a [Flatten].
 type AllColumns struct {
 	Flatten
+	// OnGap, if set, is told of a column that gets a null because a row has neither it nor an object around it.
+	OnGap func(column string)
 
 	gates Gates
 	store *spill.Store
@@ -23,6 +26,7 @@ type AllColumns struct {
 	filled map[string]bool
 	shape  *batch.Shape
 	given  int64
+	gap    sync.Once
 }
 
 // mostColumns is what a sheet holds, and more than a table does.
@@ -140,7 +144,20 @@ func (g *allColumnsGiver) targetOf(in *batch.Shape) (target, error) {
 		}
 		out.slots = append(out.slots, slot)
 	}
+	if g.OnGap != nil {
+		g.reportGap(in)
+	}
 	return out, nil
+}
+
+func (a *AllColumns) reportGap(row *batch.Shape) {
+	for _, name := range a.shape.Names {
+		covers := func(had string) bool { return had == name || strings.HasPrefix(name, had+a.Separator) }
+		if !slices.ContainsFunc(row.Names, covers) {
+			a.gap.Do(func() { a.OnGap(name) })
+			return
+		}
+	}
 }
 
 func (g *allColumnsGiver) Take(most int) (int, error) {

@@ -63,13 +63,22 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 			r.first = &op.Header{}
 			r.ofNoRows = op.ColumnsOfNoRows(stagesOf(slices.Concat(j.Stages, b.Stages)))
 			if flatten, ok := lastFlatten(j.Stages, b.Stages); ok && !j.IsEndless {
-				steps = append(steps, Step{Stage: &op.AllColumns{Flatten: flatten}, Name: "columns", Place: "flatten"})
+				all := &op.AllColumns{Flatten: flatten}
+				if traits.Upserts {
+					all.OnGap = j.warnOfGap
+				}
+				steps = append(steps, Step{Stage: all, Name: "columns", Place: "flatten"})
 			}
 			steps = append(steps, Step{Stage: r.first, Name: "header", Place: "header"})
 		}
 		j.routes, branches = append(j.routes, r), append(branches, chain{steps: steps, end: r})
 	}
 	return j.assemble(source, j.Stages, branches), nil
+}
+
+func (j *Job) warnOfGap(column string) {
+	j.Say(fmt.Sprintf("flatten: some rows have no %q, so the upsert sets it to NULL for their keys; to keep what the table "+
+		"holds, load them without flatten, and if NULL is right, name the columns in a select", column), true)
 }
 
 func lastFlatten(shared, own []Step) (flatten op.Flatten, ok bool) {

@@ -97,6 +97,9 @@ func (p *Parser) checkIncremental(plan *pipeline.Plan, config *yamlnode.Node) {
 				"of earlier runs; use mode: upsert or insert, or leave incremental out")
 		case cursor != nil && cursor.Lag != (incremental.Lag{}) && isForRows && !traits.Upserts:
 			p.Add(outputs[i].Pos, "%v; set mode: upsert, or leave lag out", incremental.ErrLagRepeats)
+		case isForRows && traits.Upserts && aggregates(slices.Concat(plan.Stages, plan.Branches[i].Stages)):
+			p.Warn(outputs[i].Pos, "aggregate sees only the rows of one run, so the upsert replaces a group's stored figures "+
+				"with those of its new rows; if a group can span runs, load the rows into a table and aggregate that in a second step")
 		case isFile && isForRows && file.Overwrites() != "" && !settings.HasTemplate() && p.env.Refill == nil:
 			p.Warn(outputs[i].Pos, "each run of an incremental step overwrites %s with only its new rows; %s", file.Overwrites(), pipeline.KeepEachRun)
 		}
@@ -114,6 +117,16 @@ func (p *Parser) checkIncremental(plan *pipeline.Plan, config *yamlnode.Node) {
 				"take it out, or try the step with millrace peek")
 		}
 	}
+}
+
+func aggregates(stages []pipeline.Step) bool {
+	return slices.ContainsFunc(stages, func(s pipeline.Step) bool {
+		switch s.Stage.(type) {
+		case *op.Aggregate, *op.Windowed:
+			return true
+		}
+		return false
+	})
 }
 
 func (e *Env) runIncremental(ctx context.Context, plan *pipeline.Plan, config *yamlnode.Node) (pipeline.Result, error) {
