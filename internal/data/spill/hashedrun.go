@@ -45,8 +45,14 @@ func writeHashedRun(store *Store, records Cursor) (*hashedRun, error) {
 
 // readHashedRun tells of each hash.
 func readHashedRun(log *Log, tell func(hash uint32)) (*hashedRun, error) {
+	if len(log.files) > 1 || len(log.block) > headSize { // a run is written at once
+		return nil, damagedCheckpoint()
+	}
 	r, cursor := &hashedRun{log: log}, log.cursor()
-	return r, Each(cursor, func(hash, _ string) error {
+	return r, Each(cursor, func(hash, record string) error {
+		if _, _, _, ok := cutStored(record); !ok || len(hash) != 4 {
+			return cursor.damaged()
+		}
 		r.note(hashOf(hash), cursor.start)
 		tell(hashOf(hash))
 		return nil

@@ -174,8 +174,19 @@ func (c *logCursor) Next() (key, value string, ok bool) {
 			return "", "", false
 		}
 	}
-	key, value, c.records = CutRecord(c.records)
-	return key, value, true
+	key, value, c.records, ok = cutStored(c.records)
+	if !ok {
+		c.err = c.damaged()
+	}
+	return key, value, ok
+}
+
+// damaged blames the place from which the last record came.
+func (c *logCursor) damaged() error {
+	if len(c.files) == 0 {
+		return damagedCheckpoint()
+	}
+	return c.files[0].damaged()
 }
 
 func (c *logCursor) nextBlock() (string, error) {
@@ -194,7 +205,7 @@ func (c *logCursor) nextBlock() (string, error) {
 	var head [8]byte
 	_, err := f.ReadAt(head[:], c.end)
 	size := int64(binary.LittleEndian.Uint64(head[:]) &^ sealedBit)
-	if err != nil || size > f.size-c.end-headSize {
+	if err != nil || size == 0 || size > f.size-c.end-headSize {
 		return "", f.damaged()
 	}
 	c.start, c.end = c.end, c.end+headSize+size

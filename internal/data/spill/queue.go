@@ -54,7 +54,11 @@ func (q *Queue) TakeFirst() (*Log, error) {
 	mixed, first := q.logs[bit], q.store.NewLog()
 	q.last, q.logs[bit], q.used = q.least[bit], nil, q.used&^(1<<bit)
 	defer mixed.Drop()
-	return first, Each(mixed.Cursor(), func(timedKey, value string) error {
+	cursor := mixed.cursor()
+	return first, Each(cursor, func(timedKey, value string) error {
+		if len(timedKey) < 8 {
+			return cursor.damaged()
+		}
 		if prefixAt(timedKey, 0) == q.last {
 			return first.Add(timedKey[8:], value)
 		}

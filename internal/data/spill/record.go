@@ -29,6 +29,30 @@ func CutRecord(data string) (key, value, rest string) {
 	return rest[:keySize], rest[keySize:][:valueSize], rest[keySize:][valueSize:]
 }
 
+// cutStored is [CutRecord] for data from outside this process. It reports whether a whole record starts it.
+func cutStored(data string) (key, value, rest string, ok bool) {
+	var keySize, valueSize uint64
+	if len(data) >= 2 && data[0]|data[1] < 0x80 {
+		keySize, valueSize, rest = uint64(data[0]), uint64(data[1]), data[2:]
+	} else {
+		var keyBytes, valueBytes int
+		keySize, keyBytes = binary.Uvarint(bytesOf(data))
+		valueSize, valueBytes = binary.Uvarint(bytesOf(data[max(keyBytes, 0):]))
+		if keyBytes <= 0 || valueBytes <= 0 {
+			return "", "", "", false
+		}
+		rest = data[keyBytes+valueBytes:]
+	}
+	if keySize > uint64(len(rest)) {
+		return "", "", "", false
+	}
+	key, rest = rest[:keySize], rest[keySize:]
+	if valueSize > uint64(len(rest)) {
+		return "", "", "", false
+	}
+	return key, rest[:valueSize], rest[valueSize:], true
+}
+
 // A Cursor gives records one by one. Each is valid until the next call.
 type Cursor interface {
 	// Next reports false at the end, or after an error.

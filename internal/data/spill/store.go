@@ -83,6 +83,9 @@ func (s *Store) open(name string, flags int) (*file, error) {
 
 // reopen finds a file that a checkpoint names.
 func (s *Store) reopen(name string, size int64) (*file, error) {
+	if size < 0 {
+		return nil, damagedCheckpoint()
+	}
 	info, err := os.Stat(filepath.Join(s.Dir, name))
 	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() < size {
 		return nil, fault.Stalef("put it back and retry",
@@ -105,6 +108,8 @@ func (s *Store) cannotWrite(err error) error {
 func (f *file) damaged() error {
 	return fault.Stalef("put a good copy back and retry", "the state file %s is damaged", f.Name())
 }
+
+func damagedCheckpoint() error { return fault.Stalef("", "the state in the checkpoint is damaged") }
 
 func (s *Store) drop(f *file) {
 	s.mu.Lock()

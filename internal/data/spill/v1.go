@@ -21,9 +21,16 @@ func EachV1(path string, ends []int64, visit func(value string) error) error {
 		return goneV1(path, err)
 	}
 	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return goneV1(path, err)
+	}
 	var runs []Cursor
 	start := int64(0)
 	for _, end := range ends {
+		if end < start || end > info.Size() {
+			return goneV1(path, io.ErrUnexpectedEOF)
+		}
 		runs = append(runs, &cursorV1{path: path, left: end - start, in: bufio.NewReader(io.NewSectionReader(f, start, end-start))})
 		start = end
 	}

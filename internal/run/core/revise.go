@@ -240,9 +240,10 @@ func (s *Step) bind(n *Node, round int, over bool) {
 		return
 	}
 	for _, sc := range s.more.scopes {
-		if n.Kind.loops() {
+		switch {
+		case n.Kind.loops():
 			sc.bind(n.Lists[0], round, over || s.Done() || sc.phase == Completed)
-		} else {
+		case int(sc.place) < len(n.Lists): // undos and calls are in no graph
 			sc.bind(n.Lists[sc.place], round, over || s.Done())
 		}
 	}
@@ -308,6 +309,8 @@ func (s *Step) counterpartList(g *Graph) *List {
 		return nil
 	case n.Kind.loops():
 		return n.Lists[0]
+	case !s.InGraph():
+		return nil
 	default:
 		return n.Lists[s.scope.place]
 	}
