@@ -127,7 +127,7 @@ func (l *fileLog) read() ([][]byte, error) {
 		return nil, err
 	}
 	rest, ok := bytes.CutPrefix(data, []byte(logMagic))
-	if !ok || len(rest) == 0 {
+	if !ok || len(rest) == 0 || rest[0] == 0 {
 		return nil, fmt.Errorf("%s is not a checkpoint file; move it away or use another directory", l.path)
 	}
 	if rest[0] > logVersion {

@@ -77,6 +77,9 @@ func (r *run) adoptCheckpoint() error {
 			return r.planDiffers(fmt.Sprintf("it has the %s stage %q, which the job does not", entry.kind, entry.name))
 		}
 	}
+	if i := slices.IndexFunc(r.stages, (*stage).isStranded); i >= 0 {
+		return r.planDiffers(fmt.Sprintf("in it the input of the stage %q has ended, and that stage has not", r.stages[i].name))
+	}
 	r.retireFinished()
 
 	r.journal.earlier = last.totals
@@ -85,6 +88,11 @@ func (r *run) adoptCheckpoint() error {
 	defer r.mu.Unlock()
 	r.report = Report{Read: t.read, Written: t.written, Rejected: t.rejected, Dropped: t.dropped, Resumed: true}
 	return nil
+}
+
+// isStranded reports whether s waits for a call from a stage that will never run again.
+func (s *stage) isStranded() bool {
+	return !s.finished && slices.ContainsFunc(s.inputs, func(e *edge) bool { return e.gate == nil && e.from.finished })
 }
 
 func (r *run) planDiffers(how string) error {
