@@ -160,6 +160,9 @@ func (s *stage) openAndRestore(states [][]byte) error {
 			return err
 		}
 	}
+	if len(states) > 0 && s.restore == nil {
+		return s.run.planDiffers(fmt.Sprintf("it has state for the stage %q, which keeps none", s.name))
+	}
 	for _, state := range states {
 		d := codec.NewDecoder(stateFormat, state)
 		s.restore(d)

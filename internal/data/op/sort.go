@@ -108,9 +108,17 @@ func (g *sortGiver) Take(most int) (int, error) {
 }
 
 func (g *sortGiver) Give() error {
+	if err := g.unpackPiece(); err != nil {
+		return err
+	}
+	return g.rows.Each(&g.scratch, false, g.next)
+}
+
+func (g *sortGiver) unpackPiece() (err error) {
+	defer spill.CatchOverrun(&err)
 	g.rows.Reset()
 	for _, packed := range g.piece.Values() {
 		g.unpack(packed, &g.rows)
 	}
-	return g.rows.Each(&g.scratch, false, g.next)
+	return nil
 }

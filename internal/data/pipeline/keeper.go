@@ -75,6 +75,7 @@ func (k *keeper) getReady() (err error) {
 		return nil
 	}
 	k.isReady = true
+	defer spill.CatchOverrun(&err)
 	switch {
 	case !k.needsState():
 	case k.saved != nil:

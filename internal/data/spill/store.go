@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -110,6 +111,18 @@ func (f *file) damaged() error {
 }
 
 func damagedCheckpoint() error { return fault.Stalef("", "the state in the checkpoint is damaged") }
+
+// CatchOverrun is deferred around code that does nothing but unpack saved records. That code checks no
+// lengths, so as to be quick, and overruns a record that a store of checkpoints has changed.
+func CatchOverrun(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case runtime.Error:
+		*err = fault.Stalef("", "the state in the checkpoint is damaged (%v)", cause)
+	default:
+		panic(cause)
+	}
+}
 
 func (s *Store) drop(f *file) {
 	s.mu.Lock()
