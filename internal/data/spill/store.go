@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -83,6 +84,9 @@ func (s *Store) open(name string, flags int) (*file, error) {
 
 // reopen finds a file that a checkpoint names.
 func (s *Store) reopen(name string, size int64) (*file, error) {
+	if size < 0 {
+		return nil, damagedCheckpoint()
+	}
 	info, err := os.Stat(filepath.Join(s.Dir, name))
 	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() < size {
 		return nil, fault.Stalef("put it back and retry",
@@ -104,6 +108,20 @@ func (s *Store) cannotWrite(err error) error {
 
 func (f *file) damaged() error {
 	return fault.Stalef("put a good copy back and retry", "the state file %s is damaged", f.Name())
+}
+
+func damagedCheckpoint() error { return fault.Stalef("", "the state in the checkpoint is damaged") }
+
+// CatchOverrun is deferred around code that does nothing but unpack saved records. That code checks no
+// lengths, so as to be quick, and overruns a record that a store of checkpoints has changed.
+func CatchOverrun(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case runtime.Error:
+		*err = fault.Stalef("", "the state in the checkpoint is damaged (%v)", cause)
+	default:
+		panic(cause)
+	}
 }
 
 func (s *Store) drop(f *file) {
