@@ -162,7 +162,7 @@ func (f *Flow) Patched(name string) bool {
 	if known {
 		return patched
 	}
-	id := "patched:" + name
+	id := name + ".iter_patch" // no call has such an id
 	f.run.Mu.Lock()
 	place := f.made
 	for ; place < f.step.Calls() && !patched && f.step.CallAt(place).Node.Kind == core.Patch; place++ {
