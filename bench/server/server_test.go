@@ -144,7 +144,8 @@ func history(b *testing.B, runs int) string {
 	defer db.Close()
 	must(db.Exec(fmt.Sprintf(`
 		WITH RECURSIVE n (i) AS (SELECT 102 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
-		INSERT INTO runs SELECT i, printf('%%018d', i), plan, key, parent, labels, created + i, state, ended + i, owner FROM n, runs WHERE number = 101;
+		INSERT INTO runs (number, id, plan, key, parent, labels, created, state, ended, owner)
+		SELECT i, printf('%%018d', i), plan, key, parent, labels, created + i, state, ended + i, owner FROM n, runs WHERE number = 101;
 		INSERT INTO heads SELECT number, epoch, frame FROM runs, heads WHERE number > 101 AND run = 101`, runs)))
 	return path
 }
