@@ -1,8 +1,10 @@
 package temporal
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"go.temporal.io/sdk/converter"
 
@@ -58,4 +60,24 @@ func TestARetryCarriesTheEventsThatTerminationAdded(t *testing.T) {
 	if l.ok(err); next.Base == 0 || !strings.Contains(string(next.Tail), "by mistake") {
 		t.Error("a worker must find the reader's wording again")
 	}
+}
+
+func TestARunWhoseDeadlineHasPassedIsNotTakenForSuspended(t *testing.T) {
+	t.Parallel()
+	l, w := newLab(t, nil), workflow.New[none]("overdue")
+	workflow.Await[none](w, "paid", workflow.Timeout(8*time.Second))
+	worker := l.open(l.backend())
+	l.start(worker, w)
+	run := l.open(l.backend(ClientOnly())).Run("run")
+	l.until(func() bool { return l.status(run).State != workflow.Running })
+	l.ok(worker.Close())
+	time.Sleep(8 * time.Second)
+
+	briefly, cancel := context.WithTimeout(l.ctx, time.Second)
+	defer cancel()
+	if err := run.Wait(briefly, workflow.UntilSuspended()); err == nil || strings.Contains(err.Error(), "suspended") {
+		t.Errorf("with no worker to act on the deadline, the wait ends with %v", err)
+	}
+	l.open(l.backend(), workflow.Register(w))
+	l.says(run.Wait(l.ctx, workflow.UntilSuspended()), "failed")
 }

@@ -80,8 +80,8 @@ func StepOf(state *core.Run, id string) (Peer, error) {
 	return Peer{}, fmt.Errorf("its workflow has no step %q", id)
 }
 
-// Resting reports whether a run is suspended, and its owner has nothing in hand
-// for it or its descendants that would move it.
+// Resting reports whether a run is suspended, and its owner has nothing in hand for
+// it or its descendants that would move it: no message, and no deadline that has passed.
 func Resting(ctx context.Context, d Driver, id string) (bool, error) {
 	snapshot, err := d.Run(id).Inspect(ctx)
 	switch {
@@ -92,7 +92,11 @@ func Resting(ctx context.Context, d Driver, id string) (bool, error) {
 	case len(snapshot.Inbox) > 0:
 		return false, nil
 	}
+	now := core.TimeOf(time.Now())
 	for s := range snapshot.Run.All() {
+		if s.Due() != 0 && s.Due() <= now {
+			return false, nil
+		}
 		if s.Node.Kind == core.Child && s.Phase() == core.Waiting {
 			if resting, err := Resting(ctx, d, ChildID(id, s)); !resting {
 				return false, err
