@@ -30,7 +30,7 @@ func Initial(value string) QueryOption {
 
 // Lag has an [Incremental] query read so far back again, for rows that commit late: a
 // duration if the cursor is a time, and otherwise a number. Each sink must be a table with [Upsert].
-func Lag[T time.Duration | int](back T) QueryOption {
+func Lag[T time.Duration | int | int64](back T) QueryOption {
 	return func(q *querySettings) { q.Incremental.Lag = incremental.LagOf(back) }
 }
 

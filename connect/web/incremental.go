@@ -42,7 +42,7 @@ func Initial(value string) Option {
 
 // Lag has an [Incremental] source read so far back again, for items that show late: a duration
 // if the cursor is a time, and otherwise a number. Each sink must be a table that they are upserted into.
-func Lag[T time.Duration | int](back T) Option {
+func Lag[T time.Duration | int | int64](back T) Option {
 	return Option{"Lag", "Pages", func(s *settings) error {
 		s.cursor.Lag = incremental.LagOf(back)
 		return nil

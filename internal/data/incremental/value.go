@@ -124,7 +124,7 @@ type Lag struct {
 }
 
 // LagOf returns a span or an amount. One that is not above zero is none.
-func LagOf[T time.Duration | int](back T) Lag {
+func LagOf[T time.Duration | int | int64](back T) Lag {
 	if span, isSpan := any(back).(time.Duration); isSpan || back <= 0 {
 		return Lag{Span: max(span, 0)}
 	}
