@@ -33,11 +33,12 @@ func (p *Piece) refer(entries []entry, records string) {
 	p.unread, p.values, p.space = memoryCursor{entries: entries, records: records}, p.values[:0], p.space[:0]
 }
 
-// Values returns those of the records, until the piece is filled again.
+// Values returns those of the records, until the piece is filled again. They are copied side by side:
+// sorted records lie far apart, and would have left the processor's cache before each later use.
 func (p *Piece) Values() []string {
 	for len(p.unread.entries) > 0 {
 		_, value, _ := p.unread.Next()
-		p.values = append(p.values, value)
+		p.values = append(p.values, p.space.Keep(value))
 	}
 	return p.values
 }
