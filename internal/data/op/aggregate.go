@@ -67,8 +67,9 @@ func (a *Aggregate) Bind(o Outlet) Emit {
 // An aggregator adds rows on one goroutine.
 type aggregator struct {
 	*Aggregate
-	reader  *groupReader
-	markers []*marker
+	reader    *groupReader
+	markers   []*marker
+	subtotals subtotals
 }
 
 func (w *aggregator) add(t *batch.Table) error {
@@ -76,37 +77,62 @@ func (w *aggregator) add(t *batch.Table) error {
 	if err := w.reader.read(t); err != nil {
 		return err
 	}
-	if f.coded.codes != nil {
-		f.coded.split(&f.parts, t.Rows)
-	} else {
-		f.split(t.Rows)
+	if err := w.markDistinct(t); err != nil {
+		return err
 	}
+	firstRank, err := w.reserveRanks(t)
+	if err != nil {
+		return err
+	}
+	hasSubtotals := w.subtotals.read(f, w.measures, t.Rows)
+	isSplit := !hasSubtotals
+	if isSplit { // before any gate is held
+		f.rankAndSplit(t.Rows, firstRank)
+	}
+	return w.partGates.eachInTurn(w.reader.Worker, t.More, func(p int) error {
+		if hasSubtotals && w.parts[p].addSubtotals(&w.subtotals, &f.coded, w.subtotals.codes[p]) {
+			return nil
+		}
+		if !isSplit {
+			f.rankAndSplit(t.Rows, firstRank)
+			isSplit = true
+		}
+		return w.parts[p].add(f, f.parts[p])
+	})
+}
+
+func (w *aggregator) markDistinct(t *batch.Table) error {
 	for n, marker := range w.markers {
 		if marker == nil {
 			continue
 		}
 		key, rows := w.reader.distinctKey(t, n)
-		if err := marker.mark(t, key, rows, f.arguments[n].counted); err != nil {
+		if err := marker.mark(t, key, rows, w.reader.feed.arguments[n].counted); err != nil {
 			return err
 		}
 	}
-	if err := w.rank(t, f.ranks); err != nil {
-		return err
-	}
-	return w.partGates.eachInTurn(w.reader.Worker, t.More, func(p int) error { return w.parts[p].add(f, f.parts[p]) })
+	return nil
 }
 
-func (w *aggregator) rank(t *batch.Table, ranks []int64) error {
-	var first int64
-	err := w.rankGates.InTurn(w.reader.Worker, t.More, func() error {
+// reserveRanks returns the rank of the table's first row.
+func (w *aggregator) reserveRanks(t *batch.Table) (first int64, err error) {
+	err = w.rankGates.InTurn(w.reader.Worker, t.More, func() error {
 		first = w.ranked
-		w.ranked += int64(len(ranks))
+		w.ranked += int64(t.Len())
 		return nil
 	})
-	for i := range ranks {
-		ranks[i] = first + int64(i)
+	return first, err
+}
+
+func (f *feed) rankAndSplit(rows []int32, firstRank int64) {
+	for i := range f.ranks {
+		f.ranks[i] = firstRank + int64(i)
 	}
-	return err
+	if f.coded.codes != nil {
+		f.coded.split(&f.parts, rows)
+	} else {
+		f.split(rows)
+	}
 }
 
 // Save implements [Stateful].

@@ -118,6 +118,14 @@ func (c *codedKeys) findKnown(places []spill.Place, rows []int32) int {
 	return len(rows)
 }
 
+// find returns the group of an entry, or Nowhere.
+func (c *codedKeys) find(groups *spill.Table, code int32) spill.Place {
+	if c.places[code] == spill.Nowhere {
+		c.places[code] = groups.Find(c.entries.Hashes[code], c.entries.Keys[code])
+	}
+	return c.places[code]
+}
+
 // spell gives a row its key.
 func (c *codedKeys) spell(k *keys, row int32) {
 	k.Keys[row], k.Hashes[row] = c.entries.Keys[c.codes[row]], c.entries.Hashes[c.codes[row]]

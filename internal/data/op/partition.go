@@ -57,6 +57,14 @@ func (p *partition) add(f *feed, rows []int32) error {
 	return p.groups.bagError()
 }
 
+func (p *partition) addSubtotals(s *subtotals, keys *codedKeys, codes []int32) (added bool) {
+	if len(codes) == 0 {
+		return true
+	}
+	p.noteChange()
+	return p.groups.addSubtotals(s, keys, codes)
+}
+
 // take returns the rows to put aside.
 func (p *partition) take(f *feed, rows []int32) (missed []int32) {
 	if len(rows) == 0 {
