@@ -17,6 +17,8 @@ type Scratch struct {
 	lists    pool[[]*Cells]
 
 	slots map[[2]*Shape][]int // of a row's shape in its table's
+	// allRows counts up from 0, since a copy is quicker than a count.
+	allRows []int32
 }
 
 // Reset ends the life of all that has been taken from s.
@@ -65,10 +67,10 @@ func (s *Scratch) NewRows(room int) []int32 {
 func (s *Scratch) NewTable(shape *Shape, lines []int64) *Table {
 	t := s.tables.next()
 	*t = Table{Shape: shape, Lines: lines, Columns: t.Columns[:0], Scratch: s}
-	t.Rows = s.NewRows(len(lines))[:len(lines)]
-	for i := range t.Rows {
-		t.Rows[i] = int32(i)
+	for len(s.allRows) < len(lines) {
+		s.allRows = append(s.allRows, int32(len(s.allRows)))
 	}
+	t.Rows = append(s.NewRows(len(lines)), s.allRows[:len(lines)]...)
 	return t
 }
 

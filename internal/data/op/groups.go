@@ -134,6 +134,9 @@ func (g *groups) findGroups(f *feed, rows []int32, mostSize int) (found, missed 
 		f.found = slices.DeleteFunc(append(f.found[:0], rows...), func(i int32) bool { return f.Places[i] == spill.Nowhere })
 		rows = f.found
 	}
+	if f.coded.codes != nil {
+		g.table.Prefetch(f.Places, rows)
+	}
 	if g.hasLabels || len(f.labels) > 0 {
 		for _, i := range rows {
 			_, label, _ := g.table.At(f.Places[i])

@@ -5,3 +5,8 @@ package spill
 //
 //go:noescape
 func prefetch(words []uint64, places []Place, lastWord int, toWrite bool)
+
+// prefetchRecords is prefetch for the start of each entry's record.
+//
+//go:noescape
+func prefetchRecords(entries []entry, records string)

@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // func prefetch(words []uint64, places []Place, lastWord int, toWrite bool)
@@ -28,6 +29,32 @@ write:
 	ADDQ $4, SI
 	DECQ CX
 	JNZ  write
+
+done:
+	RET
+
+// func prefetchRecords(entries []entry, records string)
+TEXT ·prefetchRecords(SB), NOSPLIT, $0-40
+	MOVQ entries_base+0(FP), SI
+	MOVQ entries_len+8(FP), CX
+	MOVQ records_base+24(FP), AX
+	MOVQ $64, DI
+	TESTQ CX, CX
+	JZ   done
+
+next:
+	MOVQ entry_place(SI), BX
+	MOVQ BX, DX
+	SHRQ $const_sizeBits, BX
+	ADDQ AX, BX
+	ANDQ $const_sizeMask, DX
+	CMPQ DX, DI
+	CMOVQHI DI, DX
+	PREFETCHT0 (BX)
+	PREFETCHT0 -1(BX)(DX*1)
+	ADDQ $entry__size, SI
+	DECQ CX
+	JNZ  next
 
 done:
 	RET

@@ -12,3 +12,14 @@ func prefetch(words []uint64, places []Place, lastWord int, _ bool) (noise uint6
 	}
 	return noise
 }
+
+// prefetchRecords is prefetch for the start of each entry's record.
+//
+//go:noinline
+func prefetchRecords(entries []entry, records string) (noise byte) {
+	for _, e := range entries {
+		start := e.place >> sizeBits
+		noise += records[start] + records[start+min(e.place&sizeMask-1, 63)]
+	}
+	return noise
+}

@@ -104,23 +104,12 @@ func (w *radixWorker) loadPrefixes(entries []entry, depth int) {
 	const step = 256
 	for ; len(entries) > 0; entries = entries[min(step, len(entries)):] {
 		some := entries[:min(step, len(entries))]
-		touch(some, w.records)
+		prefetchRecords(some, w.records)
 		for i := range some {
 			key, _ := some[i].record(w.records)
 			some[i].prefix = prefixAt(key, depth)
 		}
 	}
-}
-
-// touch has the processor fetch many records at once. The result only keeps the loads alive.
-//
-//go:noinline
-func touch(entries []entry, records string) (noise byte) {
-	for _, e := range entries {
-		start := e.place >> sizeBits
-		noise += records[start] + records[start+min(e.place&sizeMask-1, 63)]
-	}
-	return noise
 }
 
 func (w *radixWorker) sortFew(entries []entry, depth int) {

@@ -2,6 +2,7 @@ package spill
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 )
 
@@ -44,6 +45,20 @@ func (t *Table) FindAll(s *Search, rows []int32, toWrite bool) {
 				s.Places[i] = t.Find(s.Hashes[i], s.Keys[i])
 			}
 		}
+	}
+}
+
+// Prefetch is for a caller that has the places of some rows without a search, and will change their words.
+func (t *Table) Prefetch(places []Place, rows []int32) {
+	if t.Size() < cachedSize {
+		return
+	}
+	var wanted [searchStep]Place
+	for some := range slices.Chunk(rows, searchStep) {
+		for n, i := range some {
+			wanted[n] = places[i]
+		}
+		prefetch(t.words.Items, wanted[:len(some)], t.Width-1, true)
 	}
 }
 

@@ -195,7 +195,6 @@ func (s *Sorter) Drop() {
 type memoryCursor struct {
 	entries []entry
 	records string
-	touched int // how many of entries
 }
 
 func (c *memoryCursor) Err() error { return nil }
@@ -204,11 +203,12 @@ func (c *memoryCursor) Next() (key, value string, ok bool) {
 	if len(c.entries) == 0 {
 		return "", "", false
 	}
-	if c.touched == 0 {
-		c.touched = min(len(c.entries), 256)
-		touch(c.entries[:c.touched], c.records)
+	// A few records are always on their way from memory while the caller works.
+	const lead, step = 16, 4
+	if len(c.entries)%step == 0 && len(c.entries) >= lead+step {
+		prefetchRecords(c.entries[lead:lead+step], c.records)
 	}
 	key, value = c.entries[0].record(c.records)
-	c.entries, c.touched = c.entries[1:], c.touched-1
+	c.entries = c.entries[1:]
 	return key, value, true
 }

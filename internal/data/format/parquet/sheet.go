@@ -35,10 +35,11 @@ func (sh *sheet) Parse(c *format.Chunk, out *format.Parsed) error {
 		return nil
 	}
 	sh.piece, sh.parsed = c.Piece.Part.(*piece), out
-	sh.lines = batch.Resize(sh.lines, sh.to-sh.from)
-	for i := range sh.lines {
-		sh.lines[i] = c.Line + int64(i)
+	lines, first := batch.Resize(sh.lines, sh.to-sh.from), c.Line
+	for i := range lines {
+		lines[i] = first + int64(i)
 	}
+	sh.lines = lines
 	// Goroutines that need the same pages share the work, rather than wait for each other.
 	needed := sh.needed()
 	for _, i := range sh.grid.used {
