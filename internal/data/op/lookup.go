@@ -115,14 +115,13 @@ func (j *joiner) find(t *batch.Table) (_ *batch.Bools, err error) {
 			if err != nil {
 				return nil, err
 			}
-			entry = t.Scratch.Space.Keep(entry)
 		}
 		var label, cells string
 		if found {
 			_, label, cells = cutEntry(entry)
 			k.compareSpellings(i, label)
 		}
-		batch.UnpackRow(cells, j.added, i)
+		batch.UnpackRow(t.Scratch.Space.Keep(cells), j.added, i) // a copy, which stays in the cache
 		isFound.Truths[i] = batch.TruthOf(found)
 	}
 	return isFound, nil
