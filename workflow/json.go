@@ -111,22 +111,26 @@ func normalize[T any](data []byte) ([]byte, error) {
 // if steps cannot change it for each other, and otherwise anew for each.
 func inputReader[I any]() func(backend.Env) (I, error) {
 	if traitsOf[I]()&shared != 0 || reflect.TypeFor[I]().Kind() != reflect.Struct || reflect.TypeFor[I]().Size() == 0 {
-		return func(env backend.Env) (I, error) {
-			in, err := recall[I](env, "the run's input", "", env.Input())
-			return in, describeInput(err)
-		}
+		return readInput[I]
 	}
-	build := func(env backend.Env) (any, error) { return recall[I](env, "the run's input", "", env.Input()) }
-	return func(env backend.Env) (I, error) {
-		value, err := env.Memo(env, build)
-		in, _ := value.(I)
-		return in, describeInput(err)
-	}
+	return readInputOnce[I]
 }
 
-func describeInput(err error) error {
+func readInput[I any](env backend.Env) (I, error) {
+	in, err := recall[I](env, "the run's input", "", env.Input())
 	if err != nil {
-		return fmt.Errorf("reading the run's input: %w", err)
+		return in, fmt.Errorf("reading the run's input: %w", err)
 	}
-	return nil
+	return in, nil
+}
+
+func readInputOnce[I any](env backend.Env) (I, error) {
+	if in, ok := env.Memo().Load().(I); ok {
+		return in, nil
+	}
+	in, err := readInput[I](env)
+	if err == nil {
+		env.Memo().Store(in)
+	}
+	return in, err
 }

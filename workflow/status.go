@@ -189,6 +189,7 @@ func (r *Run) Status(ctx context.Context) (*Status, error) {
 		EarlierErrors: earlierErrors(run.Root()), Elapsed: run.Root().Elapsed(),
 		Stalled: run.Stalled(), Undone: run.CheckRetry("") != nil,
 	}
+	status.RunInfo.Queued = status.Queued
 	if outcome := backend.OutcomeOf(run); run.Ended() && outcome.State != core.Succeeded {
 		status.Error = runError(r.ID(), outcome)
 	}

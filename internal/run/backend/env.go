@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/run/core"
@@ -21,9 +22,8 @@ type Env interface {
 	Header() *journal.Header
 	// Input returns the run's input.
 	Input() []byte
-	// Memo keeps what build makes of the input of self, which is this Env. That must
-	// always be the same value, and not nil. It is for the run's later steps.
-	Memo(self Env, build func(Env) (any, error)) (any, error)
+	// Memo is where a step may leave what it has decoded for the run's later steps. It is not stored.
+	Memo() *atomic.Value
 	// Step returns the step's full id, and its attempt counting from 1.
 	Step() (id string, attempt int)
 	// IdempotencyKey is the same for all attempts of the step. It is 32 hex digits.

@@ -77,8 +77,9 @@ func (c *Config) perform(env Env, run RunView, s *core.Step, node *core.Node, ph
 	case s.InGraph():
 		return call(env, node, code.Run)
 	}
-	code, release, err := c.Functions.codeOf(env, run, s)
-	defer c.Functions.release(release) // the function's deferred calls wait for this one
+	k := c.Functions.acquire(run, s.Parent())
+	defer c.Functions.release(k) // the function's deferred calls wait for this one
+	code, err := k.codeOf(env, run, s)
 	if err != nil {
 		return Result{}, err
 	}
@@ -93,9 +94,9 @@ func (c *Config) ChildCode(env Env, run RunView, s *core.Step) (*Code, error) {
 	case s.InGraph():
 		return CodeOf(NodeIn(run.Def, s)), nil
 	}
-	code, release, err := c.Functions.codeOf(env, run, s)
-	c.Functions.release(release)
-	return code, err
+	k := c.Functions.acquire(run, s.Parent())
+	defer c.Functions.release(k)
+	return k.codeOf(env, run, s)
 }
 
 // turn lets a function go on.
@@ -120,22 +121,12 @@ func (k *kept) advance(env Env, run RunView, s *core.Step, code *Code, wanted in
 	k.flow.advance(sight{env, run, s, horizon, wanted})
 }
 
-// codeOf returns the code of a call or an undo, and what the caller must release.
-func (fs *Functions) codeOf(env Env, run RunView, s *core.Step) (code *Code, k *kept, err error) {
-	k = fs.acquire(run, s.Parent())
-	found := false
-	defer func() {
-		if !found { // the function has called Goexit
-			fs.release(k)
-		}
-	}()
+// codeOf returns the code of a call or an undo.
+func (k *kept) codeOf(env Env, run RunView, s *core.Step) (*Code, error) {
 	if s.IsUndo() {
-		code, err = k.undoCode(env, run, s)
-	} else {
-		code, err = k.callCode(env, run, s)
+		return k.undoCode(env, run, s)
 	}
-	found = true
-	return code, k, err
+	return k.callCode(env, run, s)
 }
 
 func (k *kept) callCode(env Env, run RunView, call *core.Step) (*Code, error) {

@@ -23,7 +23,7 @@ type RunView struct {
 	Header *journal.Header
 	State  *core.Run
 	Mu     *sync.Mutex
-	Memo   *atomic.Value // the decoded input, once a step has asked for it
+	Memo   *atomic.Value // see [Env.Memo]
 }
 
 // NewRunView returns a view with a lock and a memo of its own.
@@ -61,17 +61,7 @@ func (v *StepView[R]) Header() *journal.Header { return v.Run.View().Header }
 func (v *StepView[R]) Input() []byte { return v.Run.View().State.Input() }
 
 // Memo is [Env.Memo].
-func (v *StepView[R]) Memo(self Env, build func(Env) (any, error)) (any, error) {
-	run := v.Run.View()
-	if value := run.Memo.Load(); value != nil {
-		return value, nil
-	}
-	value, err := build(self)
-	if err == nil {
-		run.Memo.Store(value)
-	}
-	return value, err
-}
+func (v *StepView[R]) Memo() *atomic.Value { return v.Run.View().Memo }
 
 // IdempotencyKey is [Env.IdempotencyKey].
 func (v *StepView[R]) IdempotencyKey() string {

@@ -67,20 +67,6 @@ func (r *run) startCallsEarly(skip int) {
 	r.engine.workers.addAhead(ready)
 }
 
-// addAhead is add, but a lone invocation goes before those that are waiting, so that its caller's worker takes it next.
-func (d *dispatcher) addAhead(invocations queue) {
-	inv := invocations.head
-	if inv == nil || inv.next != nil || inv.StepState.Node.Group != "" {
-		d.add(invocations)
-		return
-	}
-	d.mu.Lock()
-	if inv.next, d.ready.head = d.ready.head, inv; inv.next == nil {
-		d.ready.tail = inv
-	}
-	d.unlockAndWake()
-}
-
 func (r *run) setTimer(s *core.Step, due core.Time) {
 	if timer, ok := s.Timer.(*time.Timer); ok {
 		timer.Stop()

@@ -111,6 +111,20 @@ func (d *dispatcher) add(invocations queue) {
 	d.unlockAndWake()
 }
 
+// addAhead is add, but a lone invocation goes before those that are waiting, so that its caller's worker takes it next.
+func (d *dispatcher) addAhead(invocations queue) {
+	inv := invocations.head
+	if inv == nil || inv.next != nil || inv.StepState.Node.Group != "" {
+		d.add(invocations)
+		return
+	}
+	d.mu.Lock()
+	if inv.next, d.ready.head = d.ready.head, inv; inv.next == nil {
+		d.ready.tail = inv
+	}
+	d.unlockAndWake()
+}
+
 // unlockAndWake lets go of the lock, and calls up a worker if one is needed.
 func (d *dispatcher) unlockAndWake() {
 	needed := d.ready.head != nil && d.seeking.Load() == 0 && d.workers+d.returning < d.most && !d.closed

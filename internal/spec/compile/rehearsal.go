@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/internal/data/pipeline"
@@ -122,6 +123,4 @@ func (*noRun) Context() map[string][]byte                      { return nil }
 func (*noRun) Emit(string, []byte) error                       { return nil }
 func (*noRun) Warn(string) error                               { return nil }
 func (*noRun) Stored(string, int) (*backend.Definition, error) { return nil, errNoRun }
-func (*noRun) Memo(self backend.Env, build func(backend.Env) (any, error)) (any, error) {
-	return build(self)
-}
+func (*noRun) Memo() *atomic.Value                             { return new(atomic.Value) }

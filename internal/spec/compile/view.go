@@ -260,11 +260,20 @@ func (v *view) decodeOnce(data []byte) (result decodedValue, err error) {
 	if len(data) < worthKeeping {
 		result, err = v.loader.decode(data)
 	} else {
-		memo, _ := v.env.Memo(v.env, func(backend.Env) (any, error) { return new(decoded), nil })
-		result, err = memo.(*decoded).get(data, v.loader.decode) //nolint:forcetypeassert // made on the line above
+		result, err = decodedIn(v.env).get(data, v.loader.decode)
 	}
 	v.readSealed = v.readSealed || result.wasSealed
 	return result, err
+}
+
+// decodedIn returns the values that the steps of a run have decoded so far.
+func decodedIn(env backend.Env) *decoded {
+	values, found := env.Memo().Load().(*decoded)
+	if !found {
+		values = new(decoded)
+		env.Memo().Store(values)
+	}
+	return values
 }
 
 // decode reads a stored value, and puts its secrets back.
