@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +61,7 @@ func (m *machine) run(t *batch.Table, row int32) (batch.Value, error) {
 	m.table, m.row, m.failure = t, row, nil
 	result, err := m.vm.Run(m.program, nil)
 	if err != nil {
-		return batch.Value{}, cmp.Or(m.failure, withoutSnippet(err))
+		return batch.Value{}, cmp.Or(m.failure, inPlainWords(withoutSnippet(err)))
 	}
 	return batch.OfAny(result)
 }
@@ -101,18 +102,33 @@ func (m *machine) patch(node ast.Node) ast.Node {
 		if decisive, ok := decisiveTruths[n.Operator]; ok {
 			return m.logic(n, decisive)
 		}
+		if n.Operator == ".." {
+			own := *n
+			return m.unlessNull(&own, &own.Left, &own.Right)
+		}
 	case *ast.BuiltinNode:
-		return m.builtin(n)
+		own := *n
+		own.Arguments = slices.Clone(n.Arguments)
+		return m.unlessNull(m.builtin(&own), neededArguments(&own)...)
 	case *ast.MemberNode:
 		if n.Optional && !n.Method {
 			return &ast.ChainNode{Node: n}
 		}
 	case *ast.CallNode:
-		if isOptional(n) {
-			return &ast.ChainNode{Node: n}
+		if _, isMethod := n.Callee.(*ast.MemberNode); isMethod {
+			return m.method(*n)
 		}
 	}
 	return node
+}
+
+func (m *machine) method(n ast.CallNode) ast.Node {
+	n.Arguments = slices.Clone(n.Arguments)
+	var call ast.Node = &n
+	if isOptional(&n) {
+		call = &ast.ChainNode{Node: call}
+	}
+	return m.unlessNull(call, placesOf(n.Arguments)...)
 }
 
 func (m *machine) name(n *ast.IdentifierNode) ast.Node {
@@ -143,6 +159,11 @@ func (m *machine) builtin(n *ast.BuiltinNode) ast.Node {
 		return m.call(func([]batch.Value) (batch.Value, error) {
 			return batch.OfTime(time.Now().Truncate(time.Microsecond)), nil
 		})
+	}
+	if slices.Contains(testsOfItems, n.Name) && len(n.Arguments) == 2 {
+		if test, ok := n.Arguments[1].(*ast.PredicateNode); ok {
+			test.Node = m.is(test.Node, batch.True)
+		}
 	}
 	if n.Name != "reduce" || len(n.Arguments) < 2 {
 		return n

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -46,6 +47,8 @@ var methods = map[string]method{
 func (m method) function(name string, optional bool) *function {
 	return &function{method: name, call: func(v []batch.Value) (batch.Value, error) {
 		switch receiver := v[0]; {
+		case receiver.Kind == m.of && slices.ContainsFunc(v, isNull):
+			return batch.Value{}, nil
 		case receiver.Kind == m.of:
 			return m.call(v)
 		case receiver.Kind == batch.Null:

@@ -23,6 +23,8 @@ func memberAccess(optional bool) *function {
 		switch {
 		case v.Kind == batch.Null:
 			return fetchFromNull(key.String(), optional)
+		case v.IsList() && isNull(key):
+			return key, nil
 		case v.IsObject():
 			found, _ := field(v, key.String())
 			return found, nil
