@@ -2,7 +2,9 @@ package batch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -22,6 +24,29 @@ type Misfit struct {
 	Cure string
 	// Advice does so too, for a cure that names options. Cure comes first.
 	Advice fault.Message
+	// Use decides whether reading the column as text is a cure.
+	Use Use
+}
+
+// A Use is what a cell was needed for.
+type Use uint8
+
+// The uses.
+const (
+	// Unstated is any that text would serve too, such as writing or sorting.
+	Unstated Use = iota
+	// Compared is a comparison of two columns, which text would serve too.
+	Compared
+	// Calculated is one for which text would be converted, and fail again.
+	Calculated
+)
+
+// UsedAs notes the use in a [Misfit] that has none yet, and returns the error.
+func UsedAs(use Use, err error) error {
+	if misfit, ok := errors.AsType[*Misfit](err); ok && misfit.Use == Unstated {
+		misfit.Use = use
+	}
+	return err
 }
 
 // Misfits returns the error for a value that is not what is wanted.
@@ -40,6 +65,9 @@ func (m *Misfit) Message() fault.Message {
 		return fault.Messagef("%s is not %s", m.Value.Describe(), m.Want)
 	case m.Column == "":
 		return fault.Messagef("%s is not %s; %s", m.Value.Describe(), m.Want, cure)
+	case cure.IsZero() && m.Use == Calculated:
+		cures, _ := curesFor(cmp.Or(m.AtSource, m.Column), m.Value.S)
+		cure = oneOf(cures)
 	case cure.IsZero():
 		cure = Advice(cmp.Or(m.AtSource, m.Column), m.Value.S)
 	}
@@ -65,8 +93,25 @@ func OrType(column, as string) fault.Option {
 
 // Advice names the options that settle how a doubtful cell is read.
 func Advice(column, cell string) fault.Message {
-	const asText = "%s to read the column as text"
-	orText, setText := OrType(column, "string"), SetType(column, "string")
+	cures, asText := curesFor(column, cell)
+	return oneOf(append(cures, fault.Messagef("%s to read the column as text", asText)))
+}
+
+func oneOf(cures []fault.Message) fault.Message {
+	all, last := cures[0], len(cures)-1
+	if last == 0 {
+		return all
+	}
+	for _, cure := range cures[1:last] {
+		all = fault.Messagef("%s, %s", all, cure)
+	}
+	return fault.Messagef("%s, or %s", all, cures[last])
+}
+
+// curesFor returns what makes a value of a cell, and the option for text as it is worded after those.
+func curesFor(column, cell string) (cures []fault.Message, asText fault.Option) {
+	add := func(format string, args ...any) { cures = append(cures, fault.Messagef(format, args...)) }
+	asText = OrType(column, "string")
 	thousands := func(mark string) fault.Option { return fault.Set("thousands", strconv.Quote(mark)) }
 	decimalComma := fault.Set("decimal", `","`)
 	ungrouped := strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "").Replace(cell)
@@ -74,19 +119,38 @@ func Advice(column, cell string) fault.Message {
 	comma, point := strings.LastIndexByte(cell, ','), strings.LastIndexByte(cell, '.')
 	switch {
 	case strings.TrimSpace(cell) != cell && IsNumeral(strings.TrimSpace(cell)):
-		return fault.Messagef("%s to read it as a number without its spaces, or "+asText, SetType(column, "decimal"), orText)
+		add("%s to read it as a number without its spaces", SetType(column, "decimal"))
 	case comma >= 0 && point >= 0 && IsNumeral(unmarked):
-		return fault.Messagef("set %s if that mark groups digits, or "+asText, thousands(cell[min(comma, point):][:1]), orText)
+		add("set %s if that mark groups digits", thousands(cell[min(comma, point):][:1]))
 	case ungrouped != cell && comma >= 0 && IsNumeral(strings.Replace(ungrouped, ",", ".", 1)):
-		return fault.Messagef("set %s and %s if it is one number, or "+asText, thousands(" "), decimalComma, orText)
+		add("set %s and %s if it is one number", thousands(" "), decimalComma)
 	case ungrouped != cell && IsNumeral(ungrouped):
-		return fault.Messagef("set %s if the space groups digits, or "+asText, thousands(" "), orText)
+		add("set %s if the space groups digits", thousands(" "))
 	case comma >= 0 && IsNumeral(unmarked):
-		return fault.Messagef("set %s if the comma is a decimal mark, %s if it groups digits, or "+asText,
-			decimalComma, thousands(","), orText)
-	case cell == "" || strings.ContainsFunc(cell, unicode.IsDigit) && !strings.HasPrefix(cell, "#"):
-		return fault.Messagef("correct the cell, or "+asText, setText)
+		add("set %s if the comma is a decimal mark", decimalComma)
+		add("%s if it groups digits", thousands(","))
+	default:
+		asText = SetType(column, "string")
+		add("correct the cell")
+		if cell != "" && (!strings.ContainsFunc(cell, unicode.IsDigit) || strings.HasPrefix(cell, "#")) {
+			add("set %s if it means no value", fault.Set("null_values", "["+Quote(cell)+"]"))
+		}
 	}
-	return fault.Messagef("correct the cell, set %s if it means no value, or "+asText,
-		fault.Set("null_values", "["+Quote(cell)+"]"), setText)
+	return cures, asText
 }
+
+// SetToText is the advice to make text of a column's values, which any can be.
+func SetToText(column string) string {
+	key, cell := column, column
+	if !bareName.MatchString(column) || slices.Contains(reservedWords, column) {
+		key, cell = strconv.Quote(column), "row["+strconv.Quote(column)+"]"
+	}
+	call := "string(" + cell + ")"
+	if cell != column {
+		call = "'" + strings.ReplaceAll(call, "'", "''") + "'"
+	}
+	return fmt.Sprintf("a set stage with {%s: %s}", key, call)
+}
+
+// reservedWords mean something else than a column in an expression.
+var reservedWords = strings.Fields("row nil null true false not and or in let if else matches contains startsWith endsWith")

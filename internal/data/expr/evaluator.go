@@ -73,6 +73,6 @@ func (v *Evaluator) orNull(t *batch.Table, row int32, result batch.Value, err er
 	if clash, ok := errors.AsType[*typeClash](err); ok && t.ShapeAt(row).Fixed {
 		err = &batch.Mistake{Text: clash.Error()}
 	}
-	v.failures = append(v.failures, batch.Failure{Row: row, Err: err})
+	v.failures = append(v.failures, batch.Failure{Row: row, Err: batch.UsedAs(batch.Calculated, err)})
 	return batch.Value{}
 }

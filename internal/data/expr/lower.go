@@ -7,6 +7,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/millrace/millrace/internal/base/headercase"
+	"github.com/millrace/millrace/internal/data/batch"
 )
 
 // lower turns each operator, slice, member, method and function that this package defines into a call of
@@ -116,7 +117,18 @@ func (l *lowering) comparing(c comparison, n *ast.BinaryNode) *function {
 	if c.refusesNumbers {
 		return &function{call: blameQuoted(c.call), loop: c.loop}
 	}
+	if readsRow(n.Left) && readsRow(n.Right) {
+		return &function{call: ofColumns(c.call), loop: c.loop}
+	}
 	return &function{call: c.call, loop: c.loop}
+}
+
+// ofColumns is for a comparison of cells that may be codes, and only look like numbers.
+func ofColumns(compare scalar) scalar {
+	return func(v []batch.Value) (batch.Value, error) {
+		result, err := compare(v)
+		return result, batch.UsedAs(batch.Compared, err)
+	}
 }
 
 func (l *lowering) builtin(n *ast.BuiltinNode) ast.Node {

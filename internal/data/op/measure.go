@@ -114,7 +114,11 @@ func (m Measure) prepare(t *batch.Table, values batch.Vector, failures []batch.F
 }
 
 func (m Measure) convert(v batch.Value) (batch.Value, error) {
-	if m.needsNumbers() || m == listOf && v.Kind == batch.Numeral || m.orders() && (v.Kind == batch.Numeral || v.Kind == batch.Mixed) {
+	if m.needsNumbers() {
+		n, err := v.Number()
+		return n, batch.UsedAs(batch.Calculated, err)
+	}
+	if m == listOf && v.Kind == batch.Numeral || m.orders() && (v.Kind == batch.Numeral || v.Kind == batch.Mixed) {
 		return v.Number()
 	}
 	return v, nil

@@ -57,7 +57,7 @@ func TestFailuresLeaveTheOldOutput(t *testing.T) {
 	for stages, want := range map[string][]string{
 		`filter: regoin == "x"`:                             {"job.yaml:1:", `no column "regoin"`, `did you mean "region"`},
 		`filter: price == "2.50"`:                           {"compared with the text", "types"},
-		`set: {x: region * 2}`:                              {"in.csv:2: set:", `column "region" holds "north"`, "types", "on_bad_row"},
+		`set: {x: region * 2}`:                              {"in.csv:2: set:", `column "region" holds "north"`, "null_values", "on_bad_row"},
 		`set: {x: 9223372036854775807 * n}`:                 {"in.csv:2:", "overflows"},
 		`check: {too dear: price < 5}`:                      {"in.csv:5: check: too dear"},
 		`rename: {id: region}`:                              {`two columns named "region"`},

@@ -85,7 +85,7 @@ func TestAmbiguityIsRefusedUntilSettled(t *testing.T) {
 		{"d,x|,1|,2,3|,4", ":3: the row has 3 cells", "ragged: true", "7"},
 		{"", ":1: the file is empty", "allow_empty: true", ""},
 		{`d,x,s|,1,"a|,2,b`, `:2: the quote that opens column "s"`, "quotes: false", "3"},
-		{"d,x|,1|,(12)|,2", `:3: aggregate: column "x" holds "(12)"`, "types", "-"},
+		{"d,x|,1|,(12)|,2", `:3: aggregate: column "x" holds "(12)"`, "correct the cell", "-"},
 		{"PK\x03\x04", ": it is a spreadsheet", "read a workbook as xlsx", "-"},
 	} {
 		t.Run(c.cure, func(t *testing.T) {

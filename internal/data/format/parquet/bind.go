@@ -120,7 +120,7 @@ func (k *book) defineColumns() {
 		}
 		if o.declared == nil && c.leaves[0].Class == batch.JSONClass && k.seen[i].has&hasJSON == 0 && k.warn != nil {
 			k.warn(fmt.Sprintf("no one type of Parquet holds all the values of column %q, so it is written as JSON; "+
-				"string() or float() in a set stage gives it another type", o.name))
+				"%s writes it as text instead", o.name, batch.SetToText(o.name)))
 		}
 	}
 }

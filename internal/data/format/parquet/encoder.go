@@ -152,7 +152,7 @@ func (e *encoder) stripsOf(c *column, t *batch.Table, v batch.Vector) []strip {
 	}
 	fail := func(row int32, err error) {
 		e.fail(row, fmt.Errorf("column %q cannot be written to Parquet with the type of its source, as %w; "+
-			"set: {%[1]s: %[1]s} lets its values choose the type", c.name, err))
+			"%s writes the column as text, which holds every value", c.name, err, batch.SetToText(c.name)))
 	}
 	if c.isFlat() {
 		strips[0].gather(c.leaves[0], t, v, fail)
