@@ -3,6 +3,8 @@ package step_test
 import (
 	"errors"
 	"fmt"
+	"math/big"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 
 func TestParquetColumnsGetTypesThatHoldAllTheirValues(t *testing.T) {
 	const long = "123456789012345678901234567890123456789012"
+	zeros, powerOfTwo := strings.Repeat("0", 40), new(big.Int).Lsh(big.NewInt(1), 136).String()
 	for _, c := range []struct{ early, late, types, field, back string }{
 		{`1`, `-9223372036854775808`, ``, `int64 x (INT(64,true))`, ``},
 		{`1`, `2.50`, ``, `int64 x (DECIMAL(18,2))`, `1.00 2.50`},
@@ -23,6 +26,12 @@ func TestParquetColumnsGetTypesThatHoldAllTheirValues(t *testing.T) {
 		{`3`, `0.10000000000000001`, ``, `double x`, `3 0.1`},
 		{`9007199254740993`, `1e100`, ``, `binary x (JSON)`, `9007199254740993 0.1e101`},
 		{`1.50`, long, ``, `binary x (JSON)`, `1.5 ` + long},
+		{`1.5`, `1` + zeros, ``, `binary x (JSON)`, `1.5 1` + zeros},
+		{`1e-7`, powerOfTwo, ``, `binary x (JSON)`, `0.0000001 ` + powerOfTwo},
+		{`0.000000001`, `1` + zeros[:30], ``, `binary x (JSON)`, `0.000000001 1` + zeros[:30]},
+		{`2.5`, `0.` + zeros + `1`, `decimal`, `binary x (JSON)`, `2.5 0.` + zeros + `1`},
+		{`2.5`, `0.1` + zeros, ``, `int64 x (DECIMAL(18,1))`, `2.5 0.1`},
+		{`1e-7`, `1` + zeros[:19], ``, `double x`, `1e-07 1e+19`},
 		{`7.0`, `"7"`, ``, `binary x (JSON)`, `7 "7"`},
 		{`true`, `{"a":[1,null]}`, ``, `binary x (JSON)`, ``},
 		{`null`, `false`, ``, `boolean x`, ``},
@@ -99,6 +108,52 @@ func TestWhatParquetCannotHoldIsABadRowOrARefusal(t *testing.T) {
 	wantText(t, valuesOf(t, openParquet(t, b.read("out"))), strings.Repeat("n 0 0 0100000000000000\n", 20_000)+"n 0 0 0200000000000000\n")
 	_, err := b.run(`from: {parquet: out}, stages: [{set: {n: 'n > 1 ? date("2026-01-01") : n'}}], to: {parquet: out2}`)
 	wantError(t, err, `column "n" has both dates and other values`)
+}
+
+func TestLongDecimalsOfADatabaseKeepTheirDigits(t *testing.T) {
+	const huge, fine = "10000000000000000000000000000000000", "123456789.12345679"
+	onEachDatabase(t, nil, func(b sqlBench) {
+		column := "decimal(65,30)"
+		if b.database == "rows.db" {
+			column = "DECIMAL TEXT"
+		}
+		b.exec(fmt.Sprintf(`CREATE TABLE t (id int PRIMARY KEY, a %s, b %[1]s); INSERT INTO t VALUES (1, '%s', '%s'), (2, '0.00001', '0.1')`,
+			column, huge, fine+strings.Repeat("0", 22)))
+		b.mustRun(b.with(`from: {sql: {DB, table: t}}, stages: [{drop: id}], to: [{parquet: out}, {xlsx: out.xlsx}]`))
+		if fields := fieldsOf(openParquet(b, b.read("out"))); strings.Contains(fields, "double") {
+			b.Errorf("the fields are %s", fields)
+		}
+		wantParts(b, strings.Join(b.notices, "\n"), `column "a", so it is written as JSON`)
+		b.env.Store = nil
+		b.mustRun(`from: {parquet: out}, to: {csv: back}, stages: [{limit: 1}]`)
+		wantParts(b, b.read("back"), huge+","+fine)
+		b.mustRun(`from: {xlsx: {path: out.xlsx, types: string}}, to: {csv: back}, stages: [{limit: 1}]`)
+		wantParts(b, b.read("back"), huge, fine)
+	})
+}
+
+var advisedSet = regexp.MustCompile(`a set stage with (\{.*?\)'?\})`)
+
+func TestTheAdviceForWhatParquetCannotHoldRestoresIt(t *testing.T) {
+	b := onPostgres(t, nil)
+	for column, values := range map[string]string{
+		`d date`:                    `('2026-03-04'), ('0044-03-15 BC'), (NULL)`,
+		`"paid at" timestamptz`:     `('2026-03-04 05:06:07.5+01'), ('0044-03-15 12:00:00+00 BC')`,
+		`"in" numeric(12,2)`:        `(1.50), ('NaN')`,
+		`"Bob's share (%)" numeric`: `(1.50), ('NaN'), (1e40)`,
+	} {
+		b.env.Store, b.notices = nil, nil
+		b.exec(fmt.Sprintf(`DROP TABLE IF EXISTS t, back; CREATE TABLE t (%s); CREATE TABLE back (LIKE t); INSERT INTO t VALUES %s`, column, values))
+		const export = `from: {sql: {DB, table: t}}, to: {parquet: out}`
+		_, err := b.run(b.with(export))
+		advice := advisedSet.FindStringSubmatch(fmt.Sprint(err, b.notices))
+		if advice == nil {
+			t.Fatalf("%s: no advice in %v or %q", column, err, b.notices)
+		}
+		b.mustRun(b.with(export + `, stages: [{set: ` + advice[1] + `}]`))
+		b.mustRun(b.with(`from: {parquet: out}, to: {sql: {DB, table: back}}`))
+		wantText(t, b.query(`SELECT back::text AS r FROM back ORDER BY 1`), b.query(`SELECT t::text AS r FROM t ORDER BY 1`))
+	}
 }
 
 func TestParquetFilesOfAGlobMayDiffer(t *testing.T) {

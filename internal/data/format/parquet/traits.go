@@ -28,7 +28,7 @@ const (
 	hasExact
 	hasFloat
 	hasNoInt64 // an exact number that does not fit in one
-	hasNoFloat // likewise
+	hasNoFloat // one that a float would change, or that is too long to have been one
 	hasDate
 	hasLocalTime
 	hasInstant
@@ -148,7 +148,8 @@ func (t *traits) noteNumber(v batch.Value) error {
 	text := v.String()
 	whole, scale := batch.Extent(text)
 	fitsFloat := batch.FitsFloat(text, 64)
-	if n.Kind == batch.Float && fitsFloat && len(strings.Trim(digitsOf(text), "0")) <= floatDigits {
+	isExact := n.Kind != batch.Float || isLongDecimal(text)
+	if !isExact && fitsFloat && len(strings.Trim(digitsOf(text), "0")) <= floatDigits {
 		t.has |= hasFloat
 		return nil
 	}
@@ -159,10 +160,18 @@ func (t *traits) noteNumber(v batch.Value) error {
 	if _, err := strconv.ParseInt(text, 10, 64); err != nil && (scale == 0 || whole > mostScale) {
 		t.has |= hasNoInt64
 	}
-	if !fitsFloat {
+	// Exact numbers within these bounds share a decimal, so a column of nothing else never becomes one of floats.
+	mayOutgrowDecimals := scale > mostScale || whole > mostDigits-mostScale
+	if !fitsFloat || isExact && mayOutgrowDecimals {
 		t.has |= hasNoFloat
 	}
 	return nil
+}
+
+// isLongDecimal reports whether a number is written out in more digits than arithmetic keeps exact.
+// A database's decimals may be, and no stage has made floats of them.
+func isLongDecimal(number string) bool {
+	return len(number) > mostDigits && !strings.ContainsAny(number, "eE") && len(strings.TrimLeft(digitsOf(number), "0")) > mostDigits
 }
 
 func digitsOf(number string) string {

@@ -62,6 +62,9 @@ func (e *encoder) appendTyped(dst []byte, c *column, kind batch.Kind, text strin
 func appendNumberForm(dst []byte, c *column, kind batch.Kind, text string) ([]byte, bool) {
 	// Past this many digits, the general style shows an exponent.
 	const mostGeneralDigits = 11
+	if kind == batch.Numeral && c.class == batch.DecimalClass { // too long to calculate with, and yet no float
+		kind = batch.Decimal
+	}
 	decimals, isPlain := plainDecimals(text)
 	if (!isPlain || len(text) > mostDigits) && !fitsInCell(kind, text) {
 		return dst, false

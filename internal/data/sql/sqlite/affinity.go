@@ -132,8 +132,9 @@ func isInteger(number string) bool {
 	return err == nil
 }
 
-// longestID is the digits of one of 128 bits.
-const longestID = 39
+// longestID is the digits of one of 256 bits, which is more than any decimal of MySQL has. A round number that
+// is longer is taken for a float that has been through PostgreSQL's numeric, so that it can come back.
+const longestID = 78
 
 // floatKeeps reports whether a long number is read back from a float.
 func (s *storer) floatKeeps(number string, whole, decimals int) bool {

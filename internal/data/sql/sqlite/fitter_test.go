@@ -27,6 +27,7 @@ func TestWhatIsStored(t *testing.T) {
 		{"(v INTEGER)", encoded.Text, "+49", widens},
 		{"(v REAL)", encoded.Text, " 12", widens},
 		{"(v NUMERIC)", encoded.Decimal, "10000000000000000000", widens},
+		{"(v NUMERIC)", encoded.Decimal, "1" + strings.Repeat("0", 40), widens},
 		{"(v NUMERIC)", encoded.Decimal, "0.12345678901234567891", widens},
 		{"(v NUMERIC)", encoded.Decimal, "9007199254740993.0", "9007199254740993"},
 		{"(v NUMERIC)", encoded.Text, "n/a", "'n/a'"},
