@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
@@ -15,8 +14,9 @@ import (
 // that needs them beforehand, after a [Flatten].
 type AllColumns struct {
 	Flatten
-	// OnGap, if set, is told of a column that gets a null because a row has neither it nor an object around it.
-	OnGap func(column string)
+	// KeepsGaps leaves each row its own columns, for an output to which an absent one differs from null.
+	// That asks a [Nesting] for what has been seen.
+	KeepsGaps bool
 
 	gates Gates
 	store *spill.Store
@@ -26,7 +26,6 @@ type AllColumns struct {
 	filled map[string]bool
 	shape  *batch.Shape
 	given  int64
-	gap    sync.Once
 }
 
 // mostColumns is what a sheet holds, and more than a table does.
@@ -61,10 +60,15 @@ func (a *AllColumns) note(run batch.Run) {
 		if !isKnown {
 			a.names = append(a.names, name)
 		}
-		if kinds := run.Columns[slot].Kinds; !isFilled {
-			a.filled[name] = slices.ContainsFunc(run.Rows, func(i int32) bool { return kinds[i] != batch.Null })
+		if cells := run.Columns[slot]; !isFilled {
+			a.filled[name] = slices.ContainsFunc(run.Rows, func(i int32) bool { return a.isValue(cells.Kinds[i], cells.Texts[i]) })
 		}
 	}
+}
+
+func (a *AllColumns) isValue(kind batch.Kind, text string) bool {
+	clearsMembers := a.KeepsGaps && kind == batch.Nested && text == "{}"
+	return kind != batch.Null && !clearsMembers
 }
 
 // Start implements [Stateful].
@@ -133,6 +137,13 @@ type target struct {
 }
 
 func (g *allColumnsGiver) targetOf(in *batch.Shape) (target, error) {
+	if g.KeepsGaps {
+		own := target{shape: in}
+		for slot := range in.Names {
+			own.slots = append(own.slots, slot)
+		}
+		return own, nil
+	}
 	if g.byFile[in.File] == nil {
 		g.byFile = map[string]*batch.Shape{in.File: {Names: g.shape.Names, File: in.File, Fixed: true}}
 	}
@@ -144,20 +155,7 @@ func (g *allColumnsGiver) targetOf(in *batch.Shape) (target, error) {
 		}
 		out.slots = append(out.slots, slot)
 	}
-	if g.OnGap != nil {
-		g.reportGap(in)
-	}
 	return out, nil
-}
-
-func (a *AllColumns) reportGap(row *batch.Shape) {
-	for _, name := range a.shape.Names {
-		covers := func(had string) bool { return had == name || strings.HasPrefix(name, had+a.Separator) }
-		if !slices.ContainsFunc(row.Names, covers) {
-			a.gap.Do(func() { a.OnGap(name) })
-			return
-		}
-	}
 }
 
 func (g *allColumnsGiver) Take(most int) (int, error) {

@@ -23,6 +23,7 @@ type route struct {
 	first *op.Header
 	// ofNoRows has those to write if first finds none.
 	ofNoRows []string
+	nesting  *op.Nesting // or nil
 }
 
 func (r *route) columns() []string {
@@ -62,32 +63,16 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 		} else if traits := b.To.Traits(); traits.NeedsColumns || traits.HadColumns {
 			r.first = &op.Header{}
 			r.ofNoRows = op.ColumnsOfNoRows(stagesOf(slices.Concat(j.Stages, b.Stages)))
-			if flatten, ok := lastFlatten(j.Stages, b.Stages); ok && !j.IsEndless {
-				all := &op.AllColumns{Flatten: flatten}
-				if traits.Upserts {
-					all.OnGap = j.warnOfGap
-				}
-				steps = append(steps, Step{Stage: all, Name: "columns", Place: "flatten"})
+			r.nesting = op.NestingAfter(stagesOf(slices.Concat(j.Stages, b.Stages)))
+			if r.nesting != nil && !j.IsEndless {
+				r.nesting.All = &op.AllColumns{Flatten: r.nesting.Flatten, KeepsGaps: !traits.NeedsColumns}
+				steps = append(steps, Step{Stage: r.nesting.All, Name: "columns", Place: "flatten"})
 			}
 			steps = append(steps, Step{Stage: r.first, Name: "header", Place: "header"})
 		}
 		j.routes, branches = append(j.routes, r), append(branches, chain{steps: steps, end: r})
 	}
 	return j.assemble(source, j.Stages, branches), nil
-}
-
-func (j *Job) warnOfGap(column string) {
-	j.Say(fmt.Sprintf("flatten: some rows have no %q, so the upsert sets it to NULL for their keys; to keep what the table "+
-		"holds, load them without flatten, and if NULL is right, name the columns in a select", column), true)
-}
-
-func lastFlatten(shared, own []Step) (flatten op.Flatten, ok bool) {
-	for _, s := range slices.Concat(shared, own) {
-		if found, isFlatten := s.Stage.(op.Flatten); isFlatten {
-			flatten, ok = found, true
-		}
-	}
-	return flatten, ok
 }
 
 // plan takes the columns through steps, which come after some earlier ones.

@@ -6,6 +6,7 @@ import (
 	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/format"
+	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/internal/data/storage"
 	"github.com/millrace/millrace/stream"
 )
@@ -73,8 +74,10 @@ type Opening struct {
 	Number  int      // its place among the job's outputs
 	Columns []string // nil if the first row decides
 	// Shape has the same columns, with what is known of them.
-	Shape  *batch.Shape
-	Resume stream.Resume
+	Shape *batch.Shape
+	// Nesting is set if the columns are those of flattened rows, which may differ.
+	Nesting *op.Nesting
+	Resume  stream.Resume
 	// Refused takes back a row that was written, and then turned down by the
 	// other side. It is nil for the output of bad rows.
 	Refused func(batch.BadRow) error

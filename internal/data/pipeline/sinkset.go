@@ -66,6 +66,7 @@ func (s sinkSet) Open(ctx context.Context, resume stream.Resume) (stream.Writer[
 		if i < len(s.routes) {
 			r := s.routes[i]
 			at.Columns, at.Shape, at.Refused = r.known, r.shape, w.takeBack(ctx, r)
+			at.Nesting = r.nesting
 		} else {
 			w.badEncoder = to.Encoder(s.Job, at.Columns)
 		}

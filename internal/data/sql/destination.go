@@ -39,7 +39,7 @@ func (d *destination) mayChange() bool {
 // setUp finds the table, or makes it to suit the first rows. It leaves it nil if there is nothing to make one of.
 func (d *destination) setUp(ctx context.Context, c dialect.Conn, first []Row) error {
 	name, found, err := d.db.findTable(ctx, c, d.Table)
-	names := d.namesIn(first)
+	names := slices.DeleteFunc(d.namesIn(first), d.isOnlyObject)
 	if err == nil && found == nil && len(names) > 0 {
 		if d.OnMissing != nil {
 			d.OnMissing()

@@ -54,6 +54,11 @@ type matcher struct {
 	// tooNarrow has the changes that the database has declined.
 	tooNarrow map[narrowColumn]bool
 	cells     []cell
+
+	// members has the table's columns for each name that may be an object, and keptMembers the names that have had a warning.
+	members     map[string][]string
+	keptMembers map[string]bool
+	hollow      []byte
 }
 
 type bindingKey struct {
@@ -76,21 +81,28 @@ type binding struct {
 	// lacking is a column that the table lacks, for which flaw is the error.
 	lacking string
 	flaw    error
+
+	// variants take its place where the header has objects. See [matcher.variantFor].
+	objects  []object
+	variants map[string]*binding
 }
 
 func (d *destination) newMatcher(key []string) *matcher {
-	return &matcher{destination: d, key: key, seen: map[string]bool{}, tooNarrow: map[narrowColumn]bool{}}
+	return &matcher{
+		destination: d, key: key, seen: map[string]bool{}, tooNarrow: map[narrowColumn]bool{}, keptMembers: map[string]bool{},
+	}
 }
 
 // fitAll appends to space the cells of the results.
 func (m *matcher) fitAll(ctx context.Context, rows []Row, results []fitted, space []byte) ([]fitted, []byte, error) {
 	var last bindingKey
-	var b *binding
+	var ofHeader *binding
 	spaceBefore := len(space)
 	for i := 0; i < len(rows); {
 		if key := (bindingKey{rows[i].Header, rows[i].Deletes}); key != last || m.changes != m.destination.changes {
-			last, b = key, m.bindingFor(key)
+			last, ofHeader = key, m.bindingFor(key)
 		}
+		b := m.variantFor(ofHeader, rows[i])
 		result, longer, at := m.fit(b, rows[i], space)
 		if result.flaw != nil && m.mayChange() {
 			changed, err := m.makeRoom(ctx, b, at, result.flaw, rows[i:])
@@ -168,19 +180,23 @@ func (m *matcher) makeRoom(ctx context.Context, b *binding, at int, flaw error, 
 func (m *matcher) bindingFor(key bindingKey) *binding {
 	if m.bindings == nil || m.changes != m.destination.changes || len(m.bindings) >= batch.MaxShapes {
 		m.bindings, m.forms, m.changes = map[bindingKey]*binding{}, map[string]*form{}, m.destination.changes
+		m.members = map[string][]string{}
 	}
 	b := m.bindings[key]
 	if b == nil {
-		b = m.bind(key.header.Names, key.deletes)
+		b = m.bind(key.header.Names, key.deletes, nil)
+		b.objects = m.objectsIn(key.header.Names)
 		m.bindings[key] = b
 	}
 	return b
 }
 
-func (m *matcher) bind(names []string, deletes bool) *binding {
+// bind puts nulls for their members in place of some objects.
+func (m *matcher) bind(names []string, deletes bool, cleared []object) *binding {
 	stored, places := dialect.Names(m.table.Columns), map[string]int{}
 	for place, at := range placesIn(stored, names) {
 		switch {
+		case slices.ContainsFunc(cleared, func(o object) bool { return o.place == place }):
 		case at < 0 && (deletes || m.isOptional(names[place])):
 		case at < 0 && len(findAlike(stored, names[place])) > 1:
 			_, err := matchName(stored, names[place])
@@ -194,13 +210,18 @@ func (m *matcher) bind(names []string, deletes bool) *binding {
 			places[stored[at]] = place + 1
 		}
 	}
+	for _, o := range cleared {
+		for _, member := range o.members {
+			places[member] = givenAsNull
+		}
+	}
 	load, err := m.loadFor(places, deletes)
 	if err != nil {
 		return &binding{flaw: err}
 	}
 	b := &binding{form: m.formOf(load)}
 	for _, column := range load.Columns {
-		place, source := places[column.Name]-1, fit.Source{}
+		place, source := max(places[column.Name], 0)-1, fit.Source{}
 		if place >= 0 {
 			source = m.Source(names[place])
 		}
@@ -210,7 +231,10 @@ func (m *matcher) bind(names []string, deletes bool) *binding {
 	return b
 }
 
-// loadFor takes the columns that a row has, each with a number above 0.
+// givenAsNull is the number of a column that a row sets, and has no cell for.
+const givenAsNull = -1
+
+// loadFor takes the columns that a row has, each with a number other than 0.
 func (m *matcher) loadFor(has map[string]int, deletes bool) (dialect.Load, error) {
 	load := dialect.Load{Table: m.table}
 	lacking := slices.IndexFunc(m.key, func(name string) bool { return has[name] == 0 })
@@ -229,7 +253,7 @@ func (m *matcher) loadFor(has map[string]int, deletes bool) (dialect.Load, error
 	}
 	var others []string
 	for _, column := range m.table.Columns {
-		isGiven := has[column.Name] > 0
+		isGiven := has[column.Name] != 0
 		if isGiven && !m.seen[column.Name] {
 			m.seen[column.Name] = true
 			clear(m.bindings)

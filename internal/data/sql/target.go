@@ -56,6 +56,8 @@ type Feed struct {
 	// Source tells of any column.
 	Source    func(column string) fit.Source
 	SourceKey []string
+	// Nesting is nil unless the rows have been flattened.
+	Nesting Nesting
 	// Ending says how the job's other outputs end.
 	Ending Ending
 	// HadBadRows, if set, reports whether rows were found bad before they reached the writer.

@@ -1,6 +1,7 @@
 package step_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -16,6 +17,55 @@ func TestUpsertChangesOnlyWhatAnObjectHas(t *testing.T) {
 		b.wantRows("people", "1,Ann,7|2,Bob,|3,back,18")
 		wantParts(b, b.read("bad"), "in.jsonl,6,write", `no column ""shoe""`, "evolve", `lacks the key column ""id""`)
 	})
+}
+
+const upsertFlattened = `from: {jsonl: in}, stages: [{flatten: true}%s], to: {sql: {DB, table: t, mode: upsert, key: id}}`
+
+func TestAFlattenedUpsertChangesOnlyWhatARowHas(t *testing.T) {
+	rows := []string{
+		`{"id":1,"name":"new"}`, `{"id":2,"address":{"city":"Rome"}}`, `{"id":3,"address":null}`,
+		`{"id":4,"address":{"geo":null}}`, `{"id":5,"address":{},"name":null}`, `{"id":6}`,
+	}
+	onEachDatabase(t, nil, func(b sqlBench) {
+		b.env.Store = nil
+		b.exec(`CREATE TABLE t (id int PRIMARY KEY, name varchar(9) DEFAULT 'anon', town varchar(9), address_geo_lat int, address_note varchar(9))`)
+		// The result is the same if each row comes on a night of its own.
+		for _, nights := range [][]string{{strings.Join(rows, "\n")}, rows} {
+			b.exec(`DELETE FROM t; INSERT INTO t VALUES (1, 'a', 'Oslo', 1, 'x'), (2, 'b', 'Oslo', 2, 'x'),
+				(3, 'c', 'Oslo', 3, 'x'), (4, 'd', 'Oslo', 4, 'x'), (5, 'e', 'Oslo', 5, 'x')`)
+			for _, night := range nights {
+				b.write("in", night)
+				b.mustRun(b.with(fmt.Sprintf(upsertFlattened, `, {rename: {address_city: town}}, {drop: address_note}`)))
+			}
+			b.wantRows("t", "1,new,Oslo,1,x|2,b,Rome,2,x|3,c,,,x|4,d,Oslo,,x|5,,,,x|6,anon,,,")
+		}
+	})
+}
+
+func TestAFlattenedObjectGetsNoColumnOfItsOwn(t *testing.T) {
+	in := lines(`{"id":1,"a":null}|{"id":2,"a":{}}|{"id":3,"a":{"b":"x"}}|{"id":4}`)
+	onEachDatabase(t, files{"in": in}, func(b sqlBench) {
+		b.env.Store = nil
+		b.exec(`CREATE TABLE evolved (id int)`)
+		for table, options := range map[string]string{"made": "", "replaced": ", mode: replace", "evolved": ", evolve: true"} {
+			b.mustRun(b.with(`from: {jsonl: in}, stages: [{flatten: true}], to: {sql: {DB, table: ` + table + options + `}}`))
+			wantText(b, b.query("SELECT * FROM "+table+" ORDER BY 1"), lines("id,a_b|1,|2,|3,x|4,"))
+		}
+	})
+}
+
+func TestANullClearsNoMembersBesideItsOwnColumn(t *testing.T) {
+	b := sqlBench{newBench(t, files{"in": `{"id":1,"name":null}`}), "rows.db"}
+	b.exec(`CREATE TABLE t (id int PRIMARY KEY, name text, name_suffix text); INSERT INTO t VALUES (1, 'Al', 'Jr')`)
+	job := b.with(fmt.Sprintf(upsertFlattened, ""))
+	b.mustRun(strings.Replace(job, "true", "{separator: __}", 1))
+	wantText(t, strings.Join(b.notices, "\n"), "")
+	b.mustRun(job)
+	wantParts(t, strings.Join(b.notices, "\n"), `keeps its stored "name_suffix"`, "remove its own column", "separator: __")
+	b.wantRows("t", "1,,Jr")
+	b.exec(`ALTER TABLE t DROP COLUMN name`)
+	b.mustRun(job)
+	b.wantRows("t", "1,")
 }
 
 func TestAbsentKeysGetDefaultsOnInsert(t *testing.T) {

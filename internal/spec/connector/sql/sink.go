@@ -116,6 +116,9 @@ func (s *sqlSink) feedOf(j *pipeline.Job, at pipeline.Opening) sqlio.Feed {
 	feed := sqlio.Feed{Ending: sqlio.Together, HadBadRows: j.HasBadRows, Warn: func(text string) { j.Say(text, true) }}
 	shape := cmp.Or(at.Shape, new(batch.Shape))
 	feed.Columns, feed.Regular = shape.Names, shape.Fixed
+	if at.Nesting != nil {
+		feed.Nesting = at.Nesting
+	}
 	if s.deleteWhen != nil {
 		feed.Optional = s.deleteWhen.Columns
 	}

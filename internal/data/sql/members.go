@@ -1,0 +1,124 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/data/sql/dialect"
+	"github.com/millrace/millrace/internal/data/sql/encoded"
+)
+
+// A Nesting tells which columns stand for the members of an object, in rows that have been flattened.
+// An object that is null or empty has no members to name them, so the table's columns must.
+type Nesting interface {
+	IsMember(column, object string) bool
+	// IsOnlyObject reports whether a name is known to need no column, as only its members have values.
+	IsOnlyObject(name string) bool
+}
+
+// An object is a name of a header that may stand for one.
+type object struct {
+	place int
+	// members are those columns of the table that the header lacks.
+	members []string
+	// isStored says that the table has a column of that name too, so it may be no object.
+	isStored bool
+}
+
+func (d *destination) isOnlyObject(name string) bool {
+	return d.Nesting != nil && d.Nesting.IsOnlyObject(name)
+}
+
+// membersOf returns the columns of the table that a name has if it is an object.
+func (m *matcher) membersOf(name string) []string {
+	members, isKnown := m.members[name]
+	if isKnown {
+		return members
+	}
+	for _, column := range m.table.Columns {
+		if !column.Generated && m.Nesting.IsMember(column.Name, name) {
+			members = append(members, column.Name)
+		}
+	}
+	m.members[name] = members
+	return members
+}
+
+func (m *matcher) objectsIn(names []string) (objects []object) {
+	if m.Nesting == nil {
+		return nil
+	}
+	stored := dialect.Names(m.table.Columns)
+	places := placesIn(stored, names)
+	isSpared := func(column string) bool {
+		return slices.Contains(places, slices.Index(stored, column)) || slices.Contains(m.key, column)
+	}
+	for place, name := range names {
+		members := m.membersOf(name)
+		o := object{place: place, members: slices.DeleteFunc(slices.Clone(members), isSpared), isStored: places[place] >= 0}
+		switch {
+		case o.isStored && len(o.members) > 0:
+			objects = append(objects, o)
+		case !o.isStored && (len(members) > 0 || m.mayChange() && m.isOnlyObject(name)):
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
+
+// hollowIn returns a byte for each of some objects, which is 1 if it has no members in the row.
+func (m *matcher) hollowIn(row Row, objects []object) []byte {
+	m.hollow = m.hollow[:0]
+	rest := row.Cells
+	for place := 0; len(m.hollow) < len(objects); place++ {
+		var c cell
+		c.kind, c.text, rest = encoded.Cut(rest)
+		switch {
+		case place != objects[len(m.hollow)].place:
+		case c.kind == encoded.Null || c.kind == encoded.JSON && c.text == "{}":
+			m.hollow = append(m.hollow, 1)
+		default:
+			m.hollow = append(m.hollow, 0)
+		}
+	}
+	return m.hollow
+}
+
+// variantFor returns the binding for a row, given that for its header, by which of its objects have no members.
+func (m *matcher) variantFor(b *binding, row Row) *binding {
+	if len(b.objects) == 0 {
+		return b
+	}
+	isHollow := m.hollowIn(row, b.objects)
+	if variant := b.variants[string(isHollow)]; variant != nil {
+		return variant
+	}
+	var cleared []object
+	for n, o := range b.objects {
+		switch {
+		case isHollow[n] == 0:
+		case !o.isStored:
+			cleared = append(cleared, o)
+		case m.Upsert && !row.Deletes:
+			m.warnOfKeptMembers(row.Header.Names[o.place], o.members)
+		}
+	}
+	if b.variants == nil || len(b.variants) == mostVariants {
+		b.variants = map[string]*binding{}
+	}
+	variant := m.bind(row.Header.Names, row.Deletes, cleared)
+	b.variants[string(isHollow)] = variant
+	return variant
+}
+
+const mostVariants = 64
+
+func (m *matcher) warnOfKeptMembers(name string, members []string) {
+	if m.keptMembers[name] {
+		return
+	}
+	m.keptMembers[name] = true
+	m.Warn(fmt.Sprintf("the table %s has a column %q, so a row in which that is null or {} keeps its stored %s; "+
+		"if %[2]q is an object with such members, remove its own column from the table, and they are set to NULL; "+
+		"if it is not, set another separator, as in flatten: {separator: __}", m.table.Table, name, quoted(members)))
+}
