@@ -79,6 +79,7 @@ func (j *Job) build(ctx context.Context) (stream.Stream[*Batch], error) {
 func (j *Job) plan(ctx context.Context, earlier, steps []Step, shape *batch.Shape) (_ *batch.Shape, err error) {
 	for i, s := range steps {
 		planner, before := j.plannerFor(s), slices.Concat(earlier, steps[:i])
+		steps[i].keys = planner.WatchKeys(s.Stage, shape, stagesOf(before))
 		switch _, isJoin := s.Stage.(*op.Join); {
 		case s.Input == nil:
 			shape, err = s.Stage.Plan(planner, shape)

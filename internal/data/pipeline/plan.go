@@ -50,8 +50,9 @@ type Step struct {
 
 	meter  *meter  // nil for a step that the user did not write
 	keeper *keeper // nil for one without state
-	// Planning sets these, and either may be nil.
+	// Planning sets these, and any may be nil.
 	watch        *op.ColumnWatch
+	keys         *op.KeyWatch
 	nameAtSource func(string) string
 }
 

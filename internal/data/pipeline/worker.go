@@ -97,6 +97,7 @@ func (w *worker) bindStep(s Step, next op.Emit) op.Emit {
 	} else {
 		take = s.Stage.Bind(o)
 	}
+	take = s.keys.Before(take, o.Warn)
 	take = s.watch.Before(take, o.Warn)
 	return func(t *batch.Table) error {
 		if len(t.Rows) == 0 && s.keeper == nil {

@@ -1,6 +1,7 @@
 package step_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -39,13 +40,13 @@ func TestAColumnThatNoRowHasHadWarns(t *testing.T) {
 }
 
 func TestAdviceFitsItsPlace(t *testing.T) {
-	inputs := files{"in.csv": lines("d,Betrag (EUR),a.b,v|2026-01-02,1,2,x1")}
+	inputs := files{"in.csv": lines("d,Betrag (EUR),a.b,v|2026-01-02,1,2,n/a|2026-01-02,1,2,3|2026-01-02,1,2,4")}
 	for stages, want := range map[string]string{
 		`filter: Betrag > 0`: `did you mean row["Betrag (EUR)"]?`,
 		`filter: a.b > 0`:    `did you mean row["a.b"]?`,
 		`select: Betrag`:     `did you mean "Betrag (EUR)"?`,
 		`set: {k: '"Mar 26"'}}, {pivot: {column: k, value: count()}}, {filter: Mar > 0`: `did you mean row["Mar 26"]?`,
-		`rename: {v: w}}, {set: {z: w}}, {drop: w}, {set: {n: z * 2}`:                   "types: {v: string}",
+		`rename: {v: w}}, {set: {z: w}}, {drop: w}, {sort: z`:                           "types: {v: string}",
 		`join: {from: {csv: in.csv}, on: {d: dd}}`:                                      `no column "dd"`,
 		`join: {from: {csv: in.csv}, on: d, stages: [{select: dd}]}`:                    `no column "dd"`,
 	} {
@@ -55,6 +56,51 @@ func TestAdviceFitsItsPlace(t *testing.T) {
 				t.Errorf("%q names two places", err)
 			}
 		})
+	}
+}
+
+func TestTextIsAdvisedOnlyWhereItHelps(t *testing.T) {
+	inputs := files{"in.csv": "n,m\n" + strings.Repeat("1,1\n", 20_000) + "n/a,1\n"}
+	b := newBench(t, inputs)
+	for stage, helps := range map[string]bool{
+		`set: {x: n * 2}`: false, `filter: n > 0`: false, `aggregate: {values: {s: sum(n)}}`: false,
+		`filter: n == m`: true, `sort: n`: true,
+	} {
+		const job = `from: {csv: {path: in.csv%s}}, to: {csv: out}, stages: [{%s}]`
+		_, err := b.run(fmt.Sprintf(job, "", stage))
+		if wantError(t, err, `set null_values: ["n/a"]`); strings.Contains(err.Error(), "as text") != helps {
+			t.Errorf("%s: %v", stage, err)
+		}
+		if _, err := b.run(fmt.Sprintf(job, ", types: string", stage)); (err == nil) != helps {
+			t.Errorf("%s, on text: %v", stage, err)
+		}
+	}
+}
+
+func TestAKeyWithNumbersInAndOutOfQuotesWarns(t *testing.T) {
+	inputs := files{"in": lines(`{"k":"7","o":{"k":7},"code":"n/a"}|{"k":7,"o":{"k":"7"},"code":7}`)}
+	const byType, bySet = "set types: {k: string}", "a set stage with {o_k: string(o_k)}"
+	for _, c := range []struct {
+		types, stages, advice string
+		rows                  int64
+	}{
+		{"", `dedupe: k`, byType, 2},
+		{"", `rename: {k: j}}, {aggregate: {by: j, values: {n: count()}}`, byType, 2},
+		{"", `aggregate: {values: {n: count_distinct(k)}}`, byType, 1},
+		{"", `top: {by: k, n: 1, order: k}`, byType, 2},
+		{"", `over: {by: k, values: {n: count()}}`, byType, 2},
+		{", types: {k: string}", `dedupe: k`, "", 1},
+		{"", `flatten: true}, {dedupe: o_k`, bySet, 2},
+		{"", `flatten: true}, {set: {o_k: string(o_k)}}, {dedupe: o_k`, "", 1},
+		{"", `dedupe: code`, "", 2},
+	} {
+		b := newBench(t, inputs)
+		b.env.ChunkSize = 1
+		result := b.mustRun(`from: {jsonl: {path: in` + c.types + `}}, to: {jsonl: out}, stages: [{` + c.stages + `}]`)
+		notices := strings.Join(b.notices, "\n")
+		if result.Written != c.rows || strings.Count(notices, "two keys") != min(len(c.advice), 1) || !strings.Contains(notices, c.advice) {
+			t.Errorf("%s gives %d rows and the notices %q", c.stages, result.Written, notices)
+		}
 	}
 }
 
