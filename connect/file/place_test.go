@@ -18,8 +18,8 @@ type identified struct{ ID int }
 func TestEndingsAndMembersThatAreLeftOutGetWarnings(t *testing.T) {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	for _, name := range []string{"a.csv", "notes.txt"} {
-		check.Must(io.WriteString(check.Must(w.Create(name)), "id\n1\n"))
+	for name, content := range map[string]string{"a.csv": "id\n1\n", "notes.txt": "id\n9\n"} {
+		check.Must(io.WriteString(check.Must(w.Create(name)), content))
 	}
 	check.OK(t, w.Close())
 	in, out := filepath.Join(t.TempDir(), "in.zip"), filepath.Join(t.TempDir(), "out.xlsx")
@@ -32,5 +32,8 @@ func TestEndingsAndMembersThatAreLeftOutGetWarnings(t *testing.T) {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("the warnings lack %q: %s", want, warnings)
 		}
+	}
+	if got := check.Must(file.CSV[identified](in, file.Members("*.txt")).Collect(t.Context())); len(got) != 1 || got[0].ID != 9 {
+		t.Errorf("the member that is asked for gives %v", got)
 	}
 }

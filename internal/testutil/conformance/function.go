@@ -130,6 +130,7 @@ var functionTests = map[string]func(*world){
 			Message: "item 7: sold out true false false false;boom false false false true;" +
 				`timed out after 1ms false false true false; child run r~f.child failed at step "take": item 7: sold out`})
 		w.is(run.Wait(w.ctx), errSoldOut)
+		equal(w, workflow.CodeOf(run.Wait(w.ctx)), "sold_out")
 	},
 
 	"a race in a loop drops no signal": func(w *world) {
