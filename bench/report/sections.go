@@ -51,7 +51,7 @@ const us = "/impl=millrace"
 var sections = []section{
 	{
 		pkg: "streams", title: "Streams",
-		hidden: `Workers n=8.*|WorkersSleep n=[24]|Latency.*|Metrics|Compile types=1|Buffer overflow=drop.*`,
+		hidden: `Workers n=8.*|WorkersSleep.*|WorkersSHA256 bytes=64|Latency.*|Metrics|Compile types=1|Buffer.*|FlatMap|BatchUnbatch|Workers n=4 ordered=true`,
 		about: "Pipelines over 1,000,000 integers in memory. `loop` calls the same function values by hand, and `halves` gives each core half of the input. " +
 			"`Compile` is the compiler's CPU time for a package of `Map` stages, each to a new struct type. " +
 			"`RealWork` hashes 1 KiB on two workers, or sleeps for 100 µs on eight. `kitsune` is v0.2.0, which is slower than " +
@@ -126,7 +126,7 @@ var sections = []section{
 	},
 	{
 		pkg: "workflows", title: "Workflows",
-		hidden:  `Append.*|Replay.*|Memory (Parallel500|Chain5|Chain50|Runs10|Diamond),.*|Scale (Chain|Parallel|Loop).*|Scale Calls500,.*`,
+		hidden:  `Append.*|Replay.*|Memory (Parallel500|Chain5|Chain50|Runs100?|Diamond),.*|Scale .*|Waiting .*, memory`,
 		about:   "Steps that do nothing. `memory` has no file, `relaxed` survives a killed process, and `synced` a power cut. DBOS runs on SQLite and does not sync.",
 		modules: []string{"github.com/dbos-inc/dbos-transact-golang", "modernc.org/sqlite"}, benchtime: "200ms",
 		targets: []target{
@@ -174,7 +174,7 @@ var sections = []section{
 	},
 	{
 		pkg: "mcp", title: "MCP",
-		hidden:  `.* SSE`,
+		hidden:  `.* (SSE|Streamable)`,
 		about:   "A tool call from the client's side, beside a tool on the same SDK that returns the same result at once. Commits are synced.",
 		modules: []string{"github.com/modelcontextprotocol/go-sdk"},
 	},
@@ -226,7 +226,7 @@ var sections = []section{
 	},
 	{
 		pkg: "hot", title: "hot",
-		hidden:  `TickCheck, .*|Dispatch workers=(10|1000)(,.*)?|.*, backlog|5000Tasks`,
+		hidden:  `TickCheck, .*|PushPop|ClockRead|Dispatch workers=(10|1000)(,.*)?|.*, backlog|5000Tasks`,
 		about:   "One operation each: a check, an item or a task.",
 		modules: []string{"github.com/panjf2000/ants/v2", "github.com/alitto/pond/v2"},
 		targets: []target{
@@ -245,7 +245,7 @@ var sections = []section{
 	},
 	{
 		pkg: "codec", title: "codec",
-		hidden: `.*Cursor(Header)?|POD.*|Size shape=(flat|nested|deep|fixed.*)|(Write|Read)(Uint64|CompactU16|String).*|.*8192|MarshalInto`,
+		hidden: `.*Cursor.*|POD.*|Size .*|Nested.*|(Write|Read)(Uint64|CompactU16|String).*|.*8192|MarshalInto`,
 		about: "The main record is 568 bytes in Borsh. The floor for POD is a time within 3 ns of `copy`. " +
 			"`PatchBlockhash` finds and replaces the hash in a token swap. The others decode and encode it: `gagliardetto` " +
 			"by reflection, `primitives` by hand on that library, and `recode` with codec.",
@@ -260,7 +260,7 @@ var sections = []section{
 	},
 	{
 		pkg: "fp", title: "fp",
-		hidden:  `.*(Float|None|String|Err|append|either5|cancellable)|Equal Struct`,
+		hidden:  `.*(Float|None|String|Err|append|either5|cancellable)|Equal Struct|(IO|Task|State) (Either|Modify)|EitherBinary.*`,
 		about:   "One value encoded, decoded or compared, or one computation run. mo has no binary form of Either in this version, so `gob` stands in.",
 		modules: []string{"github.com/samber/mo"},
 		targets: []target{
