@@ -56,3 +56,8 @@ func (n *Nesting) IsOnlyObject(name string) bool {
 	isMember := func(other string) bool { return n.IsMember(other, name) }
 	return n.All != nil && !n.All.filled[name] && slices.ContainsFunc(n.All.names, isMember)
 }
+
+// HasSeen reports whether some row is known to have a column.
+func (n *Nesting) HasSeen(column string) bool {
+	return n.All != nil && (&batch.Shape{Names: n.All.names}).Index(column) >= 0
+}

@@ -55,10 +55,10 @@ type matcher struct {
 	tooNarrow map[narrowColumn]bool
 	cells     []cell
 
-	// members has the table's columns for each name that may be an object, and keptMembers the names that have had a warning.
-	members     map[string][]string
-	keptMembers map[string]bool
-	hollow      []byte
+	// members has the table's columns for each name that may be an object, and warnedOfMembers the names that have had a warning.
+	members         map[string][]string
+	warnedOfMembers map[string]bool
+	hollow          []byte
 }
 
 type bindingKey struct {
@@ -89,7 +89,7 @@ type binding struct {
 
 func (d *destination) newMatcher(key []string) *matcher {
 	return &matcher{
-		destination: d, key: key, seen: map[string]bool{}, tooNarrow: map[narrowColumn]bool{}, keptMembers: map[string]bool{},
+		destination: d, key: key, seen: map[string]bool{}, tooNarrow: map[narrowColumn]bool{}, warnedOfMembers: map[string]bool{},
 	}
 }
 

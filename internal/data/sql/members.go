@@ -14,6 +14,8 @@ type Nesting interface {
 	IsMember(column, object string) bool
 	// IsOnlyObject reports whether a name is known to need no column, as only its members have values.
 	IsOnlyObject(name string) bool
+	// HasSeen reports whether some row is known to have a column.
+	HasSeen(column string) bool
 }
 
 // An object is a name of a header that may stand for one.
@@ -99,6 +101,9 @@ func (m *matcher) variantFor(b *binding, row Row) *binding {
 		case isHollow[n] == 0:
 		case !o.isStored:
 			cleared = append(cleared, o)
+			if m.Upsert && !row.Deletes {
+				m.warnOfGuessedMembers(row.Header.Names[o.place], o.members)
+			}
 		case m.Upsert && !row.Deletes:
 			m.warnOfKeptMembers(row.Header.Names[o.place], o.members)
 		}
@@ -114,11 +119,22 @@ func (m *matcher) variantFor(b *binding, row Row) *binding {
 const mostVariants = 64
 
 func (m *matcher) warnOfKeptMembers(name string, members []string) {
-	if m.keptMembers[name] {
+	if m.warnedOfMembers[name] {
 		return
 	}
-	m.keptMembers[name] = true
+	m.warnedOfMembers[name] = true
 	m.Warn(fmt.Sprintf("the table %s has a column %q, so a row in which that is null or {} keeps its stored %s; "+
 		"if %[2]q is an object with such members, remove its own column from the table, and they are set to NULL; "+
 		"if it is not, set another separator, as in flatten: {separator: __}", m.table.Table, name, quoted(members)))
+}
+
+// warnOfGuessedMembers is for columns that only their names mark as members.
+func (m *matcher) warnOfGuessedMembers(name string, members []string) {
+	guessed := slices.DeleteFunc(slices.Clone(members), m.Nesting.HasSeen)
+	if len(guessed) == 0 || m.warnedOfMembers[name] {
+		return
+	}
+	m.warnedOfMembers[name] = true
+	m.Warn(fmt.Sprintf("where %q is null or {}, the upsert into %s takes %s for its members, and sets NULL there; "+
+		"to keep a column that is no member, name it in a drop stage after flatten", name, m.table.Table, quoted(guessed)))
 }

@@ -66,6 +66,7 @@ func TestANullClearsNoMembersBesideItsOwnColumn(t *testing.T) {
 	b.exec(`ALTER TABLE t DROP COLUMN name`)
 	b.mustRun(job)
 	b.wantRows("t", "1,")
+	wantParts(t, strings.Join(b.notices, "\n"), `takes "name_suffix" for its members`, "drop stage")
 }
 
 func TestAbsentKeysGetDefaultsOnInsert(t *testing.T) {
