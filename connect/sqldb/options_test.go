@@ -12,7 +12,7 @@ func TestEvolveAddsTheColumnOfANewField(t *testing.T) {
 	onBoth(t, func(t *testing.T, open opener) {
 		db := open(t)
 		exec(t, db, "CREATE TABLE t (id BIGINT PRIMARY KEY)", "INSERT INTO t VALUES (1)")
-		check.Error(t, write(t, sqldb.Table[entry](db, "t"), entry{2, "b"}), `no column "name"`)
+		check.Error(t, write(t, sqldb.Table[entry](db, "t"), entry{2, "b"}), `no column "name"`, "Evolve")
 		check.OK(t, write(t, sqldb.Table[entry](db, "t", sqldb.Evolve()), entry{2, "b"}))
 		wantRows(t, db, "SELECT id || ':' || coalesce(name, 'null') FROM t ORDER BY id", "1:null|2:b")
 	})
@@ -36,7 +36,7 @@ func TestReplaceEmptiesATableWithBadItemsOnlyIfAllowed(t *testing.T) {
 			_, err := stream.FromSlice(entries(3)).To(sqldb.Table[entry](db, "t", opts...), stream.SkipErrors()).Run(t.Context())
 			return err
 		}
-		check.Error(t, load(sqldb.Replace()), "keeps its old rows")
+		check.Error(t, load(sqldb.Replace()), "keeps its old rows", "AllowEmpty")
 		wantRows(t, db, "SELECT name FROM t", "old")
 		check.OK(t, load(sqldb.Replace(), sqldb.AllowEmpty()))
 		wantRows(t, db, "SELECT count(*) FROM t", "0")

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 
+	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/base/streamext"
 	sqlio "github.com/millrace/millrace/internal/data/sql"
@@ -69,7 +70,7 @@ func CheckpointsIn(table string) TableOption {
 // with the rows, so each row is written exactly once. All such tables of a job
 // must use the same db.
 func Table[T any](db *sql.DB, name string, opts ...TableOption) stream.Sink[T] {
-	t := &table[T]{db, sqlio.Target{Table: name}}
+	t := &table[T]{db, sqlio.Target{Table: name, Wording: inGo}}
 	for _, opt := range opts {
 		opt(&t.target)
 	}
@@ -77,6 +78,12 @@ func Table[T any](db *sql.DB, name string, opts ...TableOption) stream.Sink[T] {
 		return t
 	}
 	return exactTable[T]{t, store{db, t.target.Home()}}
+}
+
+// inGo spells the options that a table's messages name.
+func inGo(option fault.Option) string {
+	names := map[string]string{"evolve": "Evolve", "allow_empty": "AllowEmpty", "on_bad_row": "SkipErrors and DeadLetter"}
+	return names[option.Key]
 }
 
 // Checkpoints is a store in the table millrace_checkpoints, for a job that is to

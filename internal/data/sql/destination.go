@@ -58,7 +58,7 @@ func (d *destination) setUp(ctx context.Context, c dialect.Conn, first []Row) er
 	}
 	if !d.mayChange() && d.Regular {
 		if _, err := findAll(dialect.Names(found.Columns), d.withoutOptional(d.Columns), "it"); err != nil {
-			return fmt.Errorf("%w. Leave that out of the rows, or have evolve add it", err)
+			return fmt.Errorf("%w. Leave that out of the rows, or have %s add it", err, d.option("evolve"))
 		}
 	}
 	d.table = found
@@ -168,7 +168,7 @@ func (d *destination) change(ctx context.Context, f func(dialect.Conn) error) er
 
 func (d *destination) tellOfChange(change string) {
 	if !d.token.Created {
-		d.Warn(fmt.Sprintf("in the table %s, evolve %s", d.table.Table, change))
+		d.Warn(fmt.Sprintf("in the table %s, %s %s", d.table.Table, d.option("evolve"), change))
 	}
 }
 

@@ -155,7 +155,7 @@ func (m *matcher) fit(b *binding, row Row, space []byte) (_ fitted, longer []byt
 func (m *matcher) explain(column dialect.Column, c cell, err error) error {
 	cure := ""
 	if misfit, ok := errors.AsType[*fit.Misfit](err); ok && misfit.Wider != nil && !m.mayChange() {
-		cure = " (evolve widens the column)"
+		cure = " (" + m.option("evolve") + " widens the column)"
 	}
 	return fmt.Errorf("%s does not fit the column %q of type %s: %w%s",
 		encoded.ValueOf(c.kind, c.text).Describe(), column.Name, column.Type.Name, err, cure)
@@ -202,7 +202,8 @@ func (m *matcher) bind(names []string, deletes bool, cleared []object) *binding 
 			_, err := matchName(stored, names[place])
 			return &binding{flaw: err}
 		case at < 0:
-			flaw := fmt.Errorf("%w. Leave that out of the rows, or have evolve add it", lacksColumn("the table", names[place], stored))
+			flaw := fmt.Errorf("%w. Leave that out of the rows, or have %s add it",
+				lacksColumn("the table", names[place], stored), m.option("evolve"))
 			return &binding{lacking: names[place], flaw: flaw}
 		case places[stored[at]] > 0:
 			return &binding{flaw: twoNames(stored[at], "the table")}

@@ -125,7 +125,7 @@ func (s *swap) fill(ctx context.Context) error {
 	}
 	if s.loaded == 0 && s.hadBadRows() && !s.AllowEmpty {
 		return policy.Permanent(fmt.Errorf("every row for the table %s was bad, so it keeps its old rows; "+
-			"correct them and start afresh, or set allow_empty to let such a load empty it. %s", s.table.Table, s.whyBad()))
+			"correct them and start afresh, or set %s to let such a load empty it. %s", s.table.Table, s.option("allow_empty"), s.whyBad()))
 	}
 	return nil
 }
@@ -142,7 +142,7 @@ func (s *swap) hadBadRows() bool {
 // whyBad is for a failure, after which no file of bad rows is published.
 func (s *swap) whyBad() string {
 	if s.firstRefusal == nil {
-		return "Without on_bad_row, the step tells why a row is bad"
+		return "Without " + s.option("on_bad_row") + ", the step tells why a row is bad"
 	}
 	return fmt.Sprintf("For one, %v", s.firstRefusal)
 }

@@ -24,7 +24,11 @@ type Target struct {
 	Checkpoints string
 	// DeleteWhen is for the caller, who tells the writer of each row that deletes.
 	DeleteWhen any
+	// Wording spells the options that messages name.
+	Wording fault.Wording
 }
+
+func (t Target) option(key string) string { return t.Wording.Sprintf("%s", fault.Key(key)) }
 
 // Home returns where a job that writes to the target keeps its log.
 func (t Target) Home() Home { return Home{Table: t.Checkpoints, Near: t.Table} }
