@@ -7,7 +7,13 @@ import (
 )
 
 // A Flatten makes columns of the members of nested objects, such as address_city. Lists and empty objects stay as they are.
-type Flatten struct{ Separator string }
+type Flatten struct {
+	Separator string
+	origins   *origins
+}
+
+// NewFlatten joins the names of an object and a member with a separator.
+func NewFlatten(separator string) Flatten { return Flatten{separator, new(origins)} }
 
 // Plan implements [Stage].
 func (Flatten) Plan(*Planner, *batch.Shape) (*batch.Shape, error) { return nil, nil }
@@ -29,7 +35,8 @@ type flattener struct {
 	maker
 	in, out batch.Row
 	path    []byte
-	// names has those of the row's file and its new columns, each after its length, and shapes one for each such list.
+	// names has those of the row's file and its new columns, each after its length, and with each column
+	// the length of its object's name. shapes has one for each such list.
 	names  []byte
 	shapes map[string]*batch.Shape
 }
@@ -39,7 +46,7 @@ func (x *flattener) flatten(t *batch.Table, row int32) error {
 	x.names, x.out.Values = appendName(x.names[:0], []byte(x.in.Shape.File)), x.out.Values[:0]
 	for slot, v := range x.in.Values {
 		x.path = append(x.path[:0], x.in.Shape.Names[slot]...)
-		x.visit(v)
+		x.visit(v, 0)
 	}
 	x.out.Line, x.out.Shape = x.in.Line, x.shapes[string(x.names)]
 	if x.out.Shape == nil {
@@ -54,15 +61,16 @@ func appendName(dst, name []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(name))), name...)
 }
 
-func (x *flattener) visit(v batch.Value) {
+func (x *flattener) visit(v batch.Value, objectLength int) {
 	if !v.IsObject() || v.S == "{}" {
-		x.names, x.out.Values = appendName(x.names, x.path), append(x.out.Values, v)
+		x.names = binary.AppendUvarint(appendName(x.names, x.path), uint64(objectLength))
+		x.out.Values = append(x.out.Values, v)
 		return
 	}
 	outer := len(x.path)
 	for key, member := range v.Members {
 		x.path = append(append(x.path[:outer], x.Separator...), key...)
-		x.visit(member)
+		x.visit(member, outer)
 	}
 }
 
@@ -72,6 +80,11 @@ func (x *flattener) addShape() error {
 	for rest := list; rest != ""; {
 		size, after := batch.Uvarint(rest)
 		names, rest = append(names, after[:size]), after[size:]
+		if isColumn := len(names) > 1; isColumn {
+			var objectLength uint64
+			objectLength, rest = batch.Uvarint(rest)
+			x.origins.note(after[:size], int(objectLength))
+		}
 	}
 	shape, taken := &batch.Shape{File: names[0], Names: names[1:]}, map[string]bool{}
 	for _, name := range shape.Names {

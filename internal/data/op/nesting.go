@@ -3,6 +3,7 @@ package op
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace/millrace/internal/data/batch"
 )
@@ -57,7 +58,37 @@ func (n *Nesting) IsOnlyObject(name string) bool {
 	return n.All != nil && !n.All.filled[name] && slices.ContainsFunc(n.All.names, isMember)
 }
 
-// HasSeen reports whether some row is known to have a column.
-func (n *Nesting) HasSeen(column string) bool {
-	return n.All != nil && (&batch.Shape{Names: n.All.names}).Index(column) >= 0
+// Evidence reports whether the rows so far have shown a column to be a member of an object, or a key beside it.
+func (n *Nesting) Evidence(column, object string) (isMember, isOwnKey bool) {
+	objectLength, isSeen := n.origins.of(NameAtSource(n.later, column))
+	isWithin := objectLength >= len(NameAtSource(n.later, object))
+	return isSeen && isWithin, isSeen && !isWithin
+}
+
+// origins has, by folded name, the length of the shortest name of an object of which a column was made.
+// It is not kept in checkpoints, so it must never decide a value.
+type origins struct {
+	mu      sync.Mutex
+	lengths map[string]int
+}
+
+func (o *origins) note(column string, objectLength int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.lengths == nil {
+		o.lengths = map[string]int{}
+	}
+	name := batch.Fold(column)
+	if known, isSeen := o.lengths[name]; isSeen {
+		o.lengths[name] = min(known, objectLength)
+	} else if len(o.lengths) < mostColumns {
+		o.lengths[name] = objectLength
+	}
+}
+
+func (o *origins) of(column string) (objectLength int, isSeen bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	objectLength, isSeen = o.lengths[batch.Fold(column)]
+	return objectLength, isSeen
 }

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,8 +15,8 @@ type Nesting interface {
 	IsMember(column, object string) bool
 	// IsOnlyObject reports whether a name is known to need no column, as only its members have values.
 	IsOnlyObject(name string) bool
-	// HasSeen reports whether some row is known to have a column.
-	HasSeen(column string) bool
+	// Evidence reports whether rows have shown a column to be a member of an object, or a key beside it.
+	Evidence(column, object string) (isMember, isOwnKey bool)
 }
 
 // An object is a name of a header that may stand for one.
@@ -96,13 +97,14 @@ func (m *matcher) variantFor(b *binding, row Row) *binding {
 		return variant
 	}
 	var cleared []object
+	var flaw error
 	for n, o := range b.objects {
 		switch {
 		case isHollow[n] == 0:
 		case !o.isStored:
 			cleared = append(cleared, o)
 			if m.Upsert && !row.Deletes {
-				m.warnOfGuessedMembers(row.Header.Names[o.place], o.members)
+				flaw = cmp.Or(flaw, m.checkMembers(row.Header.Names[o.place], o.members))
 			}
 		case m.Upsert && !row.Deletes:
 			m.warnOfKeptMembers(row.Header.Names[o.place], o.members)
@@ -112,6 +114,9 @@ func (m *matcher) variantFor(b *binding, row Row) *binding {
 		b.variants = map[string]*binding{}
 	}
 	variant := m.bind(row.Header.Names, row.Deletes, cleared)
+	if flaw != nil {
+		variant = &binding{flaw: flaw}
+	}
 	b.variants[string(isHollow)] = variant
 	return variant
 }
@@ -128,13 +133,24 @@ func (m *matcher) warnOfKeptMembers(name string, members []string) {
 		"if it is not, set another separator, as in flatten: {separator: __}", m.table.Table, name, quoted(members)))
 }
 
-// warnOfGuessedMembers is for columns that only their names mark as members.
-func (m *matcher) warnOfGuessedMembers(name string, members []string) {
-	guessed := slices.DeleteFunc(slices.Clone(members), m.Nesting.HasSeen)
-	if len(guessed) == 0 || m.warnedOfMembers[name] {
-		return
+// checkMembers refuses to clear a column that is known to be no member, and warns of those that only their names mark as such.
+func (m *matcher) checkMembers(name string, members []string) error {
+	const cure = "set another separator, as in flatten: {separator: __}, and rename the table's columns of members to match"
+	var guessed []string
+	for _, column := range members {
+		isMember, isOwnKey := m.Nesting.Evidence(column, name)
+		if isOwnKey {
+			return fmt.Errorf("%q is null or {}, which clears the columns of its members, but %q looks like one and is a key of its own; %s",
+				name, column, cure)
+		}
+		if !isMember {
+			guessed = append(guessed, column)
+		}
 	}
-	m.warnedOfMembers[name] = true
-	m.Warn(fmt.Sprintf("where %q is null or {}, the upsert into %s takes %s for its members, and sets NULL there; "+
-		"to keep a column that is no member, name it in a drop stage after flatten", name, m.table.Table, quoted(guessed)))
+	if len(guessed) > 0 && !m.warnedOfMembers[name] {
+		m.warnedOfMembers[name] = true
+		m.Warn(fmt.Sprintf("where %q is null or {}, the upsert into %s takes %s for its members, and sets NULL there; "+
+			"if one is no member, %s", name, m.table.Table, quoted(guessed), cure))
+	}
+	return nil
 }

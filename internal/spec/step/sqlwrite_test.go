@@ -66,7 +66,25 @@ func TestANullClearsNoMembersBesideItsOwnColumn(t *testing.T) {
 	b.exec(`ALTER TABLE t DROP COLUMN name`)
 	b.mustRun(job)
 	b.wantRows("t", "1,")
-	wantParts(t, strings.Join(b.notices, "\n"), `takes "name_suffix" for its members`, "drop stage")
+	wantParts(t, strings.Join(b.notices, "\n"), `takes "name_suffix" for its members`, "separator: __")
+}
+
+func TestANullObjectDoesNotClearAKeyThatLooksLikeItsMember(t *testing.T) {
+	in := lines(`{"id":1,"address":null}|{"id":2,"address":{"city":"Rome"},"address_verified":0}`)
+	onEachDatabase(t, files{"in": in}, func(b sqlBench) {
+		b.env.Store = nil
+		b.exec(`CREATE TABLE t (id int PRIMARY KEY, address_city varchar(9), address_verified int); INSERT INTO t VALUES (1, 'Oslo', 1)`)
+		job := b.with(fmt.Sprintf(upsertFlattened, ""))
+		_, err := b.run(job)
+		wantError(b, err, `"address_verified" looks like one and is a key of its own`, "separator: __")
+		b.wantRows("t", "1,Oslo,1")
+
+		b.exec(`ALTER TABLE t RENAME COLUMN address_city TO address__city`)
+		b.notices = nil
+		b.mustRun(strings.Replace(job, "true", "{separator: __}", 1))
+		wantText(b, strings.Join(b.notices, "\n"), "")
+		b.wantRows("t", "1,,1|2,Rome,0")
+	})
 }
 
 func TestAbsentKeysGetDefaultsOnInsert(t *testing.T) {

@@ -71,6 +71,6 @@ var flattenStage = stage{
 		} else if !n.IsTemplate() && n.Text != "true" {
 			p.Add(n.Pos, "flatten takes true, or a map with separator; it flattens every column, so drop those that you do not want")
 		}
-		return op.Flatten{Separator: cmp.Or(p.Filled(n, "separator"), "_")}
+		return op.NewFlatten(cmp.Or(p.Filled(n, "separator"), "_"))
 	},
 }
