@@ -119,7 +119,7 @@ func (p *peekCall) advice(from *location.Location, message string) string {
 	if p.table != "" {
 		words = append(words, "--table", p.table)
 	}
-	return fmt.Sprintf("To set %s, save a workflow with `%s > copy.yaml`, edit that file, and use `millrace peek copy.yaml`",
+	return fmt.Sprintf("To use %s, save a workflow with `%s > copy.yaml`, edit that file, and use `millrace peek copy.yaml`",
 		keys, p.command(append(words, "--print")...))
 }
 

@@ -126,7 +126,7 @@ var argumentWords = strings.NewReplacer(
 func inArguments(message string) string {
 	message = argumentWords.Replace(message)
 	if keys := copying.KeysIn(message); keys != "" {
-		return message + "\nTo set " + keys + ", give a definition with a stream step in place of source"
+		return message + "\nTo use " + keys + ", give a definition with a stream step in place of source"
 	}
 	return message
 }

@@ -111,6 +111,6 @@ func Advice(message string) string {
 	if keys == "" {
 		return ""
 	}
-	return fmt.Sprintf("To set %s, add `--print > copy.yaml` to the copy command, "+
+	return fmt.Sprintf("To use %s, add `--print > copy.yaml` to the copy command, "+
 		"edit that file, and use `millrace run copy.yaml`", keys)
 }

@@ -237,3 +237,12 @@ func TestMetadataNamesEachRowsFileAndLine(t *testing.T) {
 	_, err := b.run(`from: {csv: {path: out, metadata: true}}, to: {csv: again}`)
 	check.Error(t, err, "there is a column _file already")
 }
+
+func TestANumericThatParquetHoldsAsJSONLoadsBack(t *testing.T) {
+	b := onPostgres(t, nil)
+	b.env.Store = nil
+	b.exec(`CREATE TABLE t (n numeric); CREATE TABLE back (LIKE t); INSERT INTO t VALUES (1.5), ('NaN'), ('-Infinity'), (1e44 + 0.1)`)
+	b.mustRun(b.with(`from: {sql: {DB, table: t}}, to: {parquet: out}`))
+	b.mustRun(b.with(`from: {parquet: out}, to: {sql: {DB, table: back}}`))
+	wantText(t, b.query(`SELECT n::text FROM back ORDER BY n`), b.query(`SELECT n::text FROM t ORDER BY n`))
+}

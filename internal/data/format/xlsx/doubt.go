@@ -14,7 +14,7 @@ const (
 	keptSpaces = "column %q has text with spaces around it, which are kept and so count in comparisons; " +
 		"set %s to drop them, or %s if they belong"
 	amongNumbers  = "column %q has text among its numbers; correct it, set %s if it means no value, or %s"
-	amongDates    = "column %q has text among its dates; correct it, set %s if it means no value, or %s"
+	amongDates    = "column %q has text among its dates; correct it, set %s if it means no value, %s if it spells dates, or else %s"
 	mergedColumns = "column %q is null where its cells are merged with those to their left; " + unmergeCure
 	mergedLabels  = "column %q has merged cells, whose value each of their rows gets; " + unmergeCure
 	mergedNumbers = "column %q has numbers in merged cells, which only the first of their rows gets, so that sums are right; " +
@@ -47,7 +47,8 @@ func (p *parser) doubtText(slot int, text string) {
 	switch c := &l.columns[slot]; {
 	case c.usual == batch.Null || text == "" || slices.Contains(l.file.Options.NullValues, text):
 	case c.usual == batch.Time && !p.warned[warning{slot, amongDates}]:
-		p.warn(slot, amongDates, fault.Key("null_values"), batch.SetType(l.shape.Names[slot], "date"))
+		name := l.shape.Names[slot]
+		p.warn(slot, amongDates, fault.Key("null_values"), batch.SetType(name, "date"), batch.SetType(name, "string"))
 	case c.textKind == batch.Numeral || batch.IsNumeral(text):
 	case statesMarks(l.file.Options) && sniff.NearlyNumber(text):
 	case c.usual == batch.Numeral && !p.warned[warning{slot, amongNumbers}]:

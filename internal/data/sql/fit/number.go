@@ -29,7 +29,10 @@ func Number(kind encoded.Kind, text string) (number string, isFinite bool, _ err
 		return text, true, nil
 	case batch.IsPadded(text):
 		return "", false, &Misfit{Foreign: true, Reason: "its leading zero or plus sign would be lost; " +
-			"if it is a number, declare the column int or decimal under types"}
+			"if it is a code, make the table's column text, and if it is a number, declare the column int or decimal under types, " +
+			"or take int() of it in a set stage"}
+	case kind == encoded.JSON: // which has these names only as strings
+		text = strings.Trim(text, `"`)
 	}
 	switch strings.ToLower(text) {
 	case "nan":
