@@ -226,7 +226,7 @@ var sections = []section{
 	},
 	{
 		pkg: "hot", title: "hot",
-		hidden:  `TickCheck, .*|PushPop|ClockRead|Dispatch workers=(10|1000)(,.*)?|.*, backlog|5000Tasks`,
+		hidden:  `TickCheck, .*|ClockRead|Dispatch workers=(10|1000)(,.*)?|.*, backlog|5000Tasks`,
 		about:   "One operation each: a check, an item or a task.",
 		modules: []string{"github.com/panjf2000/ants/v2", "github.com/alitto/pond/v2"},
 		targets: []target{
