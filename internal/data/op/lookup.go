@@ -115,13 +115,14 @@ func (j *joiner) find(t *batch.Table) (_ *batch.Bools, err error) {
 			if err != nil {
 				return nil, err
 			}
+			entry = t.Scratch.Space.Keep(entry)
 		}
 		var label, cells string
 		if found {
 			_, label, cells = cutEntry(entry)
 			k.compareSpellings(i, label)
 		}
-		batch.UnpackRow(t.Scratch.Space.Keep(cells), j.added, i) // a copy, which stays in the cache
+		batch.UnpackRow(keepNear(&t.Scratch.Space, cells), j.added, i)
 		isFound.Truths[i] = batch.TruthOf(found)
 	}
 	return isFound, nil

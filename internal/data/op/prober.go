@@ -17,7 +17,8 @@ type prober struct {
 	// For each row that is yet to be emitted, the one that it comes from and the cells that are added.
 	sources []int32
 	cells   []string
-	space   batch.Space // has the cells side by side, since those in a large table would leave the cache
+	size    int
+	space   batch.Space
 	taker   batch.Taker
 	added   []*batch.Cells
 }
@@ -58,7 +59,7 @@ func (x *prober) keep(t *batch.Table) error {
 func (x *prober) match(t *batch.Table) error {
 	second, k := &x.second, x.writer.keyer
 	keepsFirst, keepsSecond, keepsMatches := x.How.keepsFirst(), x.How.keepsSecond(), x.How != Anti
-	x.sources, x.cells, x.space = x.sources[:0], x.cells[:0], x.space[:0]
+	x.sources, x.cells, x.space, x.size = x.sources[:0], x.cells[:0], x.space[:0], 0
 	for _, i := range t.Rows {
 		at := k.Places[i]
 		if at == spill.Nowhere {
@@ -77,9 +78,10 @@ func (x *prober) match(t *batch.Table) error {
 				cells = second.cellsOf(cells)
 			}
 			if keepsMatches {
-				x.sources, x.cells = append(x.sources, i), append(x.cells, x.space.Keep(cells))
+				x.sources, x.cells = append(x.sources, i), append(x.cells, keepNear(&x.space, cells))
+				x.size += len(cells)
 			}
-			if second.hasRepeats && (len(x.sources) >= tableRows || len(x.space) >= tableBytes) {
+			if second.hasRepeats && (len(x.sources) >= tableRows || x.size >= tableBytes) {
 				if err := x.emit(t, i+1); err != nil {
 					return err
 				}
@@ -96,7 +98,7 @@ func (x *prober) match(t *batch.Table) error {
 
 func (x *prober) emit(t *batch.Table, until int32) error {
 	err := x.attach(x.taker.Take(t, x.sources, until))
-	x.sources, x.cells, x.space = x.sources[:0], x.cells[:0], x.space[:0]
+	x.sources, x.cells, x.space, x.size = x.sources[:0], x.cells[:0], x.space[:0], 0
 	return err
 }
 
@@ -110,4 +112,14 @@ func (x *prober) attach(t *batch.Table) error {
 		batch.UnpackRow(x.cells[n], x.added, i)
 	}
 	return x.attacher(t, x.added)
+}
+
+// keepNear copies matched cells side by side, since those in a large table would leave the cache.
+// Long ones stay where they are: a copy for each row that matches them could outgrow any budget.
+func keepNear(space *batch.Space, cells string) string {
+	const mostCopied = 128
+	if len(cells) > mostCopied {
+		return cells
+	}
+	return space.Keep(cells)
 }
