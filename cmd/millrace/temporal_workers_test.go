@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/testutil/check"
@@ -64,8 +65,12 @@ func TestTemporalLoadsEachRowOnceThoughAWorkerDiesAndOneStalls(t *testing.T) {
 	open := make(chan struct{})
 	release := sync.OnceFunc(func() { close(open) })
 	gate := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/sound" && r.FormValue("row") == fmt.Sprint(rows-1) {
+		switch {
+		case r.URL.Path == "/sound":
+		case r.FormValue("row") == fmt.Sprint(rows-1):
 			<-open
+		default: // a checkpoint must fall due before the last row, or it would wait behind that
+			time.Sleep(10 * time.Millisecond)
 		}
 	}))
 	defer gate.Close()
