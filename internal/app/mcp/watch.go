@@ -25,7 +25,7 @@ type watch struct {
 }
 
 func newWatch(l *listener, id string, since time.Time) *watch {
-	w := &watch{listener: l, since: since.Truncate(time.Millisecond), asking: make(chan struct{}, 1)}
+	w := &watch{listener: l, since: since, asking: make(chan struct{}, 1)}
 	w.root = w.newReader(id)
 	return w
 }
