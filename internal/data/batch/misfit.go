@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,6 +123,8 @@ func curesFor(column, cell string) (cures []fault.Message, asText fault.Option) 
 		add("%s to read it as a number without its spaces", SetType(column, "decimal"))
 	case comma >= 0 && point >= 0 && IsNumeral(unmarked):
 		add("set %s if that mark groups digits", thousands(cell[min(comma, point):][:1]))
+	case MayBeGroupedByPoints(cell):
+		add("set %s if the point groups digits", thousands("."))
 	case ungrouped != cell && comma >= 0 && IsNumeral(strings.Replace(ungrouped, ",", ".", 1)):
 		add("set %s and %s if it is one number", thousands(" "), decimalComma)
 	case ungrouped != cell && IsNumeral(ungrouped):
@@ -138,6 +141,11 @@ func curesFor(column, cell string) (cures []fault.Message, asText fault.Option) 
 	}
 	return cures, asText
 }
+
+var groupedByPoints = regexp.MustCompile(`^-?[1-9]\d{0,2}(\.\d{3})+$`)
+
+// MayBeGroupedByPoints reports whether a cell is a whole number as 1.234 and 1.234.567 are where commas mark decimals.
+func MayBeGroupedByPoints(cell string) bool { return groupedByPoints.MatchString(cell) }
 
 // SetToText is the advice to make text of a column's values, which any can be.
 func SetToText(column string) string {

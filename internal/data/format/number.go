@@ -77,14 +77,20 @@ func (c *converter) withUsualMarks(cell batch.Value, space *batch.Space) (batch.
 		cell.S = text
 	case cell.Kind == batch.Numeral && batch.IsNumeral(cell.S):
 		return batch.Value{}, strayMark(cell)
+	case batch.IsNumeral(cell.S) && batch.MayBeGroupedByPoints(cell.S): // left as it is, it would pass for a fraction
+		return batch.Value{}, strayMark(cell)
 	}
 	return cell, nil
 }
 
 func strayMark(cell batch.Value) error {
-	return &batch.Misfit{Value: cell, Want: "a number with the decimal and thousands marks of this file",
-		Advice: fault.Messagef("correct the cell, set %s and %s, or %s",
-			fault.Key("decimal"), fault.Key("thousands"), batch.Declare("string"))}
+	advice := fault.Messagef("correct the cell, set %s and %s, or %s",
+		fault.Key("decimal"), fault.Key("thousands"), batch.Declare("string"))
+	if batch.MayBeGroupedByPoints(cell.S) {
+		advice = fault.Messagef("set %s if the point groups digits, correct the cell, or %s",
+			fault.Set("thousands", `"."`), batch.Declare("string"))
+	}
+	return &batch.Misfit{Value: cell, Want: "a number with the decimal and thousands marks of this file", Advice: advice}
 }
 
 // number converts a cell of a column that is declared one of the number types.

@@ -100,6 +100,17 @@ func TestAmbiguityIsRefusedUntilSettled(t *testing.T) {
 	}
 }
 
+func TestAPointIsNoDecimalMarkBesideADeclaredComma(t *testing.T) {
+	for content, sum := range map[string]string{"a;x|p;1.234|q;2,25|r;12": "1248.25", "a;x|p;1.234|q;1.234.567": "1235801"} {
+		b := newBench(t, files{"in.csv": lines(content)})
+		const job = `to: {lines: "-"}, stages: [{aggregate: {values: {s: sum(x)}}}], from: {csv: {path: in.csv, decimal: ","`
+		_, err := b.run(job + "}}")
+		wantError(t, err, "in.csv:2", `thousands: "."`)
+		b.mustRun(job + `, thousands: "."}}`)
+		wantText(t, b.stdout.String(), sum+"\n")
+	}
+}
+
 func TestDoubtsAreVoicedUntilSettled(t *testing.T) {
 	for _, c := range []struct{ format, content, stages, warning, cure string }{
 		{"csv", "a,x|p,1|q,2|,3", "", `in:4: this looks like a row of totals, which is counted like any other: column "x"`, "skip_footer: 1"},
