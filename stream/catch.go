@@ -44,6 +44,9 @@ func catchNode(first, backup *node, opts []Option) *node {
 	return n
 }
 
+// errCaughtEarlier stands for a failure of which a checkpoint has kept only the switch.
+var errCaughtEarlier = errors.New("a failure was caught before the job resumed")
+
 // A catcher is the inlet of a Catch. Like a concatenator, it holds the backup's sources until their turn.
 type catcher struct {
 	*fanIn
@@ -60,6 +63,7 @@ func (s *stage) newCatcher(inputs *fanIn) inlet {
 		c.backup.set(!c.switched)
 		if c.switched { // the checkpoint may have come before its sources learnt of the failure
 			s.stopInputs(s.inputs[0])
+			s.reportCaught(s.wrap(errCaughtEarlier))
 		}
 	}
 	return c
@@ -107,10 +111,14 @@ func (c *catcher) poll(buf slots) (int, flow) {
 }
 
 func (s *stage) noteCaught(err error) {
-	s.run.mu.Lock()
-	s.run.report.Caught = append(slices.Clip(s.run.report.Caught), err.Error())
-	s.run.mu.Unlock()
+	s.reportCaught(err)
 	s.run.notice(Event{Kind: EventCaught, Stage: s.name, Err: err})
+}
+
+func (s *stage) reportCaught(err error) {
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	s.run.report.Caught = append(slices.Clip(s.run.report.Caught), err.Error())
 }
 
 // withCaught adds to the failure of a backup why that was needed.

@@ -128,7 +128,7 @@ func TestCatchStaysSwitchedThoughTheFailurePasses(t *testing.T) {
 		_, err := job.Run(t.Context(), stream.Checkpoint(store))
 		equal(t, "crashed", errors.Is(err, errCrash), true)
 		down, store.crashAt = false, 0
-		run(t, job, stream.Checkpoint(store))
+		mentions(t, run(t, job, stream.Checkpoint(store)).Caught, "before the job resumed")
 		want(t, sink.visible(), 0, 1, 5, 6, 7, 8)
 		want(t, first.opened, 0)
 	})

@@ -16,9 +16,8 @@ import (
 //
 // Without it, strings, byte slices and numbers are saved exactly and other
 // types as JSON. A job with checkpoints is refused if JSON would lose a field,
-// and fails at a value that would come back as another, such as a Some of nil.
-// Within JSON, a string must be valid UTF-8, a time keeps its offset but not its zone, and a field of type any comes back
-// as encoding/json decodes it.
+// and fails at a value that would come back as another, such as a Some of nil or a field that is not UTF-8.
+// Within JSON, a time keeps its offset but not its zone, and a field of type any comes back as encoding/json decodes it.
 func Encoding[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T, error)) Option {
 	return Option{"Encoding", optEncoding, func(s *settings) error {
 		s.encodings = append(s.encodings, userEncoding{
@@ -159,6 +158,9 @@ func marshalJSON(v reflect.Value) ([]byte, error) {
 	data, err := json.Marshal(v.Addr().Interface())
 	if err != nil {
 		return nil, err
+	}
+	if jsontype.HasLostBytes(data, v.Type()) {
+		return nil, errors.New("it has a string that is not UTF-8, which JSON would change; use a []byte, or give the stage an Encoding")
 	}
 	return data, jsontype.CheckReflected(v)
 }

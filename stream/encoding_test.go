@@ -2,6 +2,7 @@ package stream_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -59,6 +60,15 @@ func TestStateHiddenByAMarshallerIsRefused(t *testing.T) {
 	check.Error(t, foldsTo(t, stamped{}), "would lose its field Sum", "Encoding")
 	check.Error(t, foldsTo(t, fp.Some([]int(nil))), "holds nil or None")
 	comesBack(t, fp.Some(7), fp.None[int](), fp.Some(0))
+}
+
+func TestAFieldThatIsNotUTF8IsNotSavedAsAnother(t *testing.T) {
+	type entry struct {
+		Path string
+		Raw  json.RawMessage
+	}
+	check.Error(t, foldsTo(t, entry{Path: "caf\xe9", Raw: json.RawMessage(`"\ufffd"`)}), "not UTF-8", "Encoding")
+	comesBack(t, entry{"caf\ufffd", json.RawMessage(`1`)}, entry{`\ufffd`, json.RawMessage(`2`)}, entry{"", json.RawMessage(`"\ufffd"`)})
 }
 
 func TestKeyedStateAfterAFailureIsTheSameWithAndWithoutACrash(t *testing.T) {

@@ -1,10 +1,8 @@
 package stream
 
 import (
-	"bytes"
 	textual "encoding"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -51,15 +49,11 @@ func lossyPart(t reflect.Type, seen map[reflect.Type]bool) string {
 	return ""
 }
 
-// marshalValidJSON fails where JSON has replaced a byte of a string. Only then does it write U+FFFD as an escape.
+// marshalValidJSON also fails where JSON has lost a time's zone.
 func marshalValidJSON(v reflect.Value) ([]byte, error) {
 	data, err := marshalJSON(v)
 	if err == nil && mayHaveTime(data) {
 		err = refuseZoneRules(v)
-	}
-	replacement := []byte(`\ufffd`)
-	if bytes.Contains(data, replacement) && bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), replacement) {
-		return nil, errors.New("it has a string that is not UTF-8, which JSON would change; use a []byte, or give the stage an Encoding")
 	}
 	return data, err
 }

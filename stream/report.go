@@ -15,7 +15,8 @@ type Report struct {
 
 	Resumed bool `json:"resumed"` // the run went on from a checkpoint
 	Partial bool `json:"partial"` // the run was drained, and running the job again goes on from there
-	// Caught has the failures that a [Stream.Catch] or [Materialize] has caught since the run began or resumed.
+	// Caught has the failures that a [Stream.Catch] or [Materialize] has caught since the run began or resumed,
+	// and a line for each Catch that had switched before.
 	Caught []string `json:"caught,omitempty"`
 	Paused bool     `json:"paused,omitempty"` // see [Handle.Pause]
 
