@@ -30,7 +30,7 @@ func recall[T any](env backend.Env, what, name string, data []byte) (T, error) {
 	if err != nil {
 		return value, err
 	}
-	drift := driftOf(value, data)
+	drift := driftOf(value, data).err()
 	if drift == nil {
 		return value, nil
 	}
@@ -59,21 +59,34 @@ func stall(what string, cause error) error {
 }
 
 // driftOf compares the fields of stored JSON with those of the value that it was decoded into.
-func driftOf[T any](value T, stored []byte) error {
+func driftOf[T any](value T, stored []byte) drift {
 	if len(stored) == 0 || stored[0] != '{' && stored[0] != '[' || traitsOf[T]()&fielded == 0 {
-		return nil
+		return drift{}
 	}
 	again, err := marshal(value)
 	if err != nil || bytes.Equal(again, stored) {
-		return nil //nolint:nilerr // whoever stores it next will hear of that
+		return drift{} // whoever stores it next will hear of an error
 	}
 	var before, after any
 	if json.Unmarshal(stored, &before) != nil || json.Unmarshal(again, &after) != nil {
-		return nil //nolint:nilerr // a number is too large for a float, which says nothing of the fields
+		return drift{} // a number is too large for a float, which says nothing of the fields
 	}
 	d := drift{map[string]bool{}, map[string]bool{}}
 	d.compare("", before, after)
-	return d.err()
+	return d
+}
+
+// checkPayload refuses a signal that is no T. A sender may add fields or leave some out, but
+// with both it has most likely misnamed one, which would then be zero.
+func checkPayload[T any](payload []byte) error {
+	value, err := decode[T](payload)
+	if err != nil {
+		return err
+	}
+	if d := driftOf(value, payload); len(d.dropped) > 0 && len(d.unset) > 0 {
+		return fmt.Errorf("it has %s, and lacks %s", someOf(d.dropped), someOf(d.unset))
+	}
+	return nil
 }
 
 // drift has the paths of the fields that only the stored value has, and only its type.

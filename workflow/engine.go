@@ -89,10 +89,8 @@ func (e *Engine) Start(ctx context.Context, name string, input json.RawMessage, 
 func (e *Engine) start(ctx context.Context, start backend.Start, opts []StartOption) (*Run, error) {
 	if len(opts) > 0 {
 		configured := start // only this copy moves to the heap
-		for _, opt := range opts {
-			if err := opt(&configured); err != nil {
-				return nil, err
-			}
+		if err := configure(&configured, opts); err != nil {
+			return nil, err
 		}
 		start = configured
 	}
@@ -101,6 +99,15 @@ func (e *Engine) start(ctx context.Context, start backend.Start, opts []StartOpt
 		return nil, fmt.Errorf("starting workflow %q: %w", start.Definition.Name, err)
 	}
 	return &Run{handle, e}, nil
+}
+
+func configure(start *backend.Start, opts []StartOption) error {
+	for _, opt := range opts {
+		if err := opt(start); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A Filter selects runs. Fields that are left empty match all.

@@ -14,7 +14,8 @@ import (
 // all that had not finished. The others end as they did here, without running. This run is left as it is.
 //
 // A fork that would rest on a step which has been undone, or may yet be, is refused. After
-// [Run.Abandon] the fork takes over the undos of what it inherits, and otherwise it has only its own.
+// [Run.Abandon] the fork takes over the undos of what it inherits, and this run can then be neither
+// retried nor forked in that way again. Any other fork has only its own undos.
 func (r *Run) Fork(ctx context.Context, from string, opts ...StartOption) (*Run, error) {
 	snapshot, err := r.handle.Inspect(ctx)
 	if err != nil {
@@ -29,10 +30,22 @@ func (r *Run) Fork(ctx context.Context, from string, opts ...StartOption) (*Run,
 		return nil, r.describe(err)
 	}
 	start := backend.Start{Definition: def, Input: snapshot.Run.Input(), Key: snapshot.Key, Labels: maps.Clone(snapshot.Labels)}
-	if start.Inherited, err = snapshot.Run.Legacy(from, graph); err != nil {
+	delete(start.Labels, backend.HeirLabel)
+	if err := configure(&start, opts); err != nil {
+		return nil, err
+	}
+	legacy, err := snapshot.Run.Legacy(from, graph)
+	if err != nil {
 		return nil, r.describe(fault.Invalid.Mark(err))
 	}
-	return r.engine.start(ctx, start, opts)
+	start.Inherited = legacy.Data
+	if !legacy.TakesUndos {
+		return r.engine.start(ctx, start, nil)
+	}
+	if err := backend.CheckNoHeir(ctx, r.engine.driver(), snapshot, start.ID); err != nil {
+		return nil, r.describe(err)
+	}
+	return r.engine.start(ctx, start, []StartOption{Label(backend.HeirLabel, snapshot.ID)})
 }
 
 func (r *Run) currentWorkflow(ctx context.Context, snapshot *backend.Snapshot) (*backend.Definition, error) {

@@ -34,7 +34,8 @@ func Func[I, O any](w *Workflow[I], id string, body func(*Flow, I) (O, error), o
 		if err != nil {
 			return nil, err
 		}
-		return encodeResult(body((*Flow)(f), in))
+		out, err := body((*Flow)(f), in)
+		return encodeResult(f.Env(), out, err)
 	}}
 	n := add[O](def, core.MainList, &core.Node{ID: id, Kind: core.Func, Code: code}, opts).needs(body != nil)
 	def.Root.Undoes = true
@@ -77,7 +78,10 @@ func startTask[O any](f *Flow, name string, task func(context.Context) (O, error
 	if task == nil {
 		mistake = errNoFunction
 	}
-	code := &backend.Code{Run: func(env backend.Env) ([]byte, error) { return encodeResult(task(env)) }}
+	code := &backend.Code{Run: func(env backend.Env) ([]byte, error) {
+		out, err := task(env)
+		return encodeResult(env, out, err)
+	}}
 	return f.inner().Call(name, core.Task, rules, code, errors.Join(mistake, checkTypeOnce[O]()))
 }
 
@@ -106,7 +110,8 @@ func GoCall[C, O any](f *Flow, name string, child *Workflow[C], result *Node[O],
 }
 
 // Receive takes the next signal of a name, and waits if none has come. With a [Timeout] it
-// gives up with [ErrTimeout]. A payload that is not a T is dropped with a [Warning], and the wait goes on.
+// gives up with [ErrTimeout]. A payload that is not a T, or has other fields in place of T's, is dropped
+// with a [Warning], and the wait goes on.
 func Receive[T any](f *Flow, name string, opts ...StepOption) (T, error) {
 	return GoReceive[T](f, name, opts...).Wait()
 }
@@ -116,10 +121,7 @@ func Receive[T any](f *Flow, name string, opts ...StepOption) (T, error) {
 func GoReceive[T any](f *Flow, name string, opts ...StepOption) *Handle[T] {
 	rules, mistake := callRules(core.Await, opts)
 	rules.Signal = name
-	signal := &backend.Signal{Rules: *rules, Check: func(payload []byte) error {
-		_, err := decode[T](payload)
-		return err
-	}}
+	signal := &backend.Signal{Rules: *rules, Check: checkPayload[T]}
 	return &Handle[T]{pending: f.inner().Receive(name, signal, errors.Join(mistake, checkTypeOnce[T]())), isSignal: true}
 }
 

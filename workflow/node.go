@@ -92,7 +92,7 @@ func (n *Node[O]) Result(ctx context.Context, run *Run) (value O, err error) {
 	if value, err = decode[O](peer.Output); err != nil || !n.isOwn() {
 		return value, err
 	}
-	if drift := driftOf(value, peer.Output); drift != nil {
+	if drift := driftOf(value, peer.Output).err(); drift != nil {
 		what := fmt.Sprintf("the output of step %q", n.ID())
 		if n.place.workflow.Strict {
 			return value, run.describe(backend.Mismatch(fmt.Sprintf("%s no longer fits its type: %v", what, drift)))

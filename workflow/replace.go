@@ -14,8 +14,9 @@ import (
 
 // Replace has the engine call f in place of the function of one step of w, as a test may want to.
 // The step keeps its order, retries and undo. id is its full id without the numbers of loops: "charge"
-// for a step or for each element of an [Each], "pay.charge" for the calls of that name in a [Func],
-// and "charge.undo" for an undo. f gets the element in an Each, and otherwise the run's input.
+// for a step or for each element of an [Each], "pay.charge" for each [Do] and [Go] of that name in a [Func],
+// and "charge.undo" for an undo. For a [Call], replace the steps of the child's workflow.
+// f gets the element in an Each, and otherwise the run's input, and must return the type that the step does.
 // The names of calls cannot be checked beforehand, so [Engine.Close] logs an id that no step has had.
 func Replace[In, O any](w Definition, id string, f func(context.Context, In) (O, error)) EngineOption {
 	return func(c *backend.Config) error {
@@ -35,7 +36,8 @@ func Replace[In, O any](w Definition, id string, f func(context.Context, In) (O,
 			if err != nil {
 				return nil, fmt.Errorf("the function given to Replace takes another type than the step: %w", err)
 			}
-			return encodeResult(f(env, in))
+			out, err := f(env, in)
+			return encodeResult(env, out, err)
 		}
 		c.Replaced[backend.Replaceable{Workflow: def, Step: id}] = &backend.Replacement{Run: run}
 		return nil

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
+	"github.com/millrace/millrace/internal/base/jsontype"
 	"github.com/millrace/millrace/internal/run/backend"
 	"github.com/millrace/millrace/internal/run/core"
 )
@@ -46,15 +48,23 @@ func call[I, O any](f func(context.Context, I) (O, error)) backend.Func {
 		if err != nil {
 			return nil, err
 		}
-		return encodeResult(f(env, in))
+		out, err := f(env, in)
+		return encodeResult(env, out, err)
 	}
 }
 
-func encodeResult[O any](out O, err error) ([]byte, error) {
+const lostBytesWarning = "the result has a string that is not UTF-8, so some of its bytes have become U+FFFD; " +
+	"keep such text in a []byte"
+
+func encodeResult[O any](env backend.Env, out O, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(out)
+	data, err := encode(out)
+	if err == nil && jsontype.HasLostBytes(data, reflect.TypeFor[O]()) {
+		_ = env.Warn(lostBytesWarning) // it is refused only once nobody listens
+	}
+	return data, err
 }
 
 // Step adds a step that calls f with the run's input. The id must be unique in
@@ -82,7 +92,8 @@ func Each[I, E, O any](
 		if err != nil {
 			return nil, err
 		}
-		return encodeResult(f(env, element))
+		out, err := f(env, element)
+		return encodeResult(env, out, err)
 	}}}
 	elements := func(env backend.Env) ([]byte, error) {
 		switch peer, _ := env.Peek(over.ID()); {

@@ -264,6 +264,17 @@ func TestTxIsRefusedInAGuard(t *testing.T) {
 	check.Error(t, refusal, "in a guard")
 }
 
+// All calls would share the function's record, so that a later one would get the first one's result.
+func TestTxIsRefusedTheContextOfAFunctionsBody(t *testing.T) {
+	db := sqlite(t)
+	w := workflow.New[struct{}]("test")
+	workflow.Func(w, "f", func(f *workflow.Flow, _ struct{}) (int64, error) {
+		outer := f.Context()
+		return workflow.Do(f, "book", func(context.Context) (int64, error) { return sqldb.Tx(outer, db, book()) })
+	})
+	check.Error(t, runOn(t, workflow.Memory(), w), "not that of Flow.Context")
+}
+
 func TestTxWithoutTheRightToCreate(t *testing.T) {
 	t.Parallel()
 	address, role := check.Must(url.Parse(testserver.Postgres(t))), testserver.Name()

@@ -18,6 +18,9 @@ func checkCaller(ctx context.Context, env backend.Env) error {
 	if env == nil {
 		return errors.New("sqldb.Tx needs the context that the engine gave to a step; outside one, use the database's BeginTx")
 	}
+	if err := backend.CheckNotInBody(env); err != nil {
+		return fmt.Errorf("sqldb.Tx: %w", err)
+	}
 	if ctx.Value(withinTx{}) != nil {
 		return errors.New("sqldb.Tx is called within another; use that one's transaction, or call it afterwards")
 	}

@@ -143,6 +143,9 @@ func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
 			err = how.Check(r.snapshot())
 		}
 		if err == nil {
+			err = backend.CheckNoHeir(ctx, h.d, r.snapshot(), "")
+		}
+		if err == nil {
 			err = h.mayRun(r)
 		}
 		if err == nil && how.Fresh {

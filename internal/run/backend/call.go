@@ -37,7 +37,11 @@ func Recovered(value any) error {
 	if value == nil {
 		return errGoexit
 	}
-	return fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+	err := fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+	if cause, _ := value.(error); errors.Is(cause, errOutsideBody) { // no retry would go otherwise
+		return policy.Permanent(err)
+	}
+	return err
 }
 
 // ErrReturned refuses the use of an [Env] whose call is over.

@@ -125,11 +125,13 @@ func (f *Flow) end() {
 	f.running.Store(false)
 }
 
+var errOutsideBody = errors.New("workflow: a Flow is for the body of its function alone, " +
+	"and cannot be used within a call, within an undo or on another goroutine")
+
 // enter is called by all that the function can do.
 func (f *Flow) enter() {
 	if !f.running.Load() {
-		panic("workflow: a Flow is for the body of its function alone, " +
-			"and cannot be used within a call, within an undo or on another goroutine")
+		panic(errOutsideBody)
 	}
 	if f.ending { // a deferred call
 		runtime.Goexit()

@@ -169,6 +169,9 @@ func (f *Flow) Patched(name string) bool {
 		patched = f.step.CallAt(place).Node.ID == id
 	}
 	isNew := !patched && place >= f.step.Calls()
+	if isNew && f.run.State.IsFork() {
+		isNew = !f.run.State.PassedUnpatched(f.step, id, f.callsMade())
+	}
 	f.run.Mu.Unlock()
 	if isNew {
 		f.made, patched = place, true
@@ -179,6 +182,14 @@ func (f *Flow) Patched(name string) bool {
 	}
 	f.patches[name] = patched
 	return patched
+}
+
+// callsMade returns the ids of the function's calls so far. It needs the run's lock.
+func (f *Flow) callsMade() (calls []core.Call) {
+	for place := range f.made - len(f.unrecorded) {
+		calls = append(calls, core.Call{ID: f.step.CallAt(place).Node.ID})
+	}
+	return append(calls, f.unrecorded...)
 }
 
 // await is earliest, without the signals that do not fit. What it returns no longer changes.

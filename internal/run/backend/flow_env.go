@@ -5,9 +5,12 @@ import (
 	"errors"
 
 	"github.com/millrace/millrace/internal/run/core"
+	"github.com/millrace/millrace/policy"
+	"github.com/millrace/millrace/stream"
 )
 
-var errInFunction = errors.New("the body of a durable function is replayed, so this belongs within one of its calls")
+var errInFunction = errors.New("the body of a durable function is replayed, so this belongs within one of its calls, " +
+	"with the context that the call's task is given and not that of Flow.Context")
 
 // A flowEnv is the [Env] of a function's body, which outlives the invocations that advance it. It only reads.
 type flowEnv struct {
@@ -39,6 +42,22 @@ func (e *flowEnv) Step() (string, int) {
 }
 
 func (*flowEnv) Emit(string, []byte) error { return errInFunction }
+
+func (*flowEnv) Checkpoints(string) stream.Store { return noStoreInFunction{} }
+
+type noStoreInFunction struct{}
+
+func (noStoreInFunction) OpenLog(context.Context, string) (stream.Log, error) {
+	return nil, policy.Permanent(errInFunction)
+}
+
+// CheckNotInBody refuses the context of a function's body for work that needs a call's own identity.
+func CheckNotInBody(env Env) error {
+	if _, isBody := env.(*flowEnv); isBody {
+		return errInFunction
+	}
+	return nil
+}
 
 func (e *flowEnv) Warn(text string) error {
 	if !e.flow.running.Load() || e.flow.ending {

@@ -37,7 +37,8 @@ type Replacement struct {
 func (c *Config) WarnOfUnusedReplacements() {
 	for target, replacement := range c.Replaced {
 		if !replacement.used.Swap(true) {
-			c.Logger.Warn("no step has had the id given to Replace; check it against the run's status",
+			c.Logger.Warn("no task has had the id given to Replace; check it against the run's status, "+
+				"give Replace the very workflow that is started, and for a Call replace the steps of the child",
 				"workflow", target.Workflow.Name, "id", target.Step)
 		}
 	}

@@ -15,6 +15,8 @@ type legacy struct {
 	Context map[string]json.RawMessage `json:"context,omitempty"`
 	// Undoes says that the other run has given up undoing these steps, which falls to the fork.
 	Undoes bool `json:"undoes,omitempty"`
+	// Patches has the full ids of the other run's marks of Patched.
+	Patches []string `json:"patches,omitempty"`
 }
 
 // A bequest is how a step ended. The fork's step with the same id and kind ends so too, without running.
@@ -32,18 +34,25 @@ type bequest struct {
 	order uint32
 }
 
-// Legacy returns the Inherited of a run of g that begins at the step with a full id.
+// A Legacy is what a fork starts with.
+type Legacy struct {
+	Data []byte // its Inherited
+	// TakesUndos says that the fork is to undo steps of the other run.
+	TakesUndos bool
+}
+
+// Legacy returns that of a run of g which begins at the step with a full id.
 // It keeps the ends of the steps that, in the run's graph and in g, do not rest on that one.
-func (r *Run) Legacy(id string, g *Graph) ([]byte, error) {
+func (r *Run) Legacy(id string, g *Graph) (Legacy, error) {
 	from := r.Find(id)
 	if from == nil || !from.IsCall() {
 		var err error
 		if from, err = r.Repeatable(id); err != nil {
-			return nil, err
+			return Legacy{}, err
 		}
 	}
 	if r.HasUndos() && !r.State().Finished() {
-		return nil, errors.New("it has not finished, and may yet undo the steps that a fork would build on; " +
+		return Legacy{}, errors.New("it has not finished, and may yet undo the steps that a fork would build on; " +
 			"end it with Run.Abandon first, and the fork takes their undos over")
 	}
 	dropped := r.droppedBy(from, g)
@@ -59,7 +68,7 @@ func (r *Run) Legacy(id string, g *Graph) ([]byte, error) {
 	}
 	slices.SortFunc(kept.Steps, func(a, b bequest) int { return cmp.Compare(a.order, b.order) })
 	if err := r.checkUndone(kept.Steps); err != nil {
-		return nil, err
+		return Legacy{}, err
 	}
 	for key, value := range r.context {
 		if kept.Context == nil {
@@ -67,7 +76,13 @@ func (r *Run) Legacy(id string, g *Graph) ([]byte, error) {
 		}
 		kept.Context[key] = value
 	}
-	return json.Marshal(kept)
+	for s := range r.All() {
+		if s.Node.Kind == Patch {
+			kept.Patches = append(kept.Patches, s.ID())
+		}
+	}
+	data, err := json.Marshal(kept)
+	return Legacy{Data: data, TakesUndos: r.LeftUndos() && len(kept.Steps) > 0}, err
 }
 
 // droppedBy returns the steps that a fork runs anew as a whole (true), or in part (false).
@@ -147,6 +162,30 @@ func (r *Run) LastOfOthers() int {
 	return 0
 }
 
+// PassedUnpatched reports whether a function of a fork is at a point that the other run passed without the
+// mark of that id. That is so if it has yet to come to some call that it inherits. made has those so far.
+func (r *Run) PassedUnpatched(function *Step, mark string, made []Call) bool {
+	p, prefix := r.root.recall(), function.ID()+"."
+	if slices.Contains(p.patches, prefix+mark) {
+		return false
+	}
+	ahead := 0
+	for id := range p.legacy {
+		if strings.HasPrefix(id, prefix) {
+			ahead++
+		}
+	}
+	for _, call := range made {
+		if p.legacy[prefix+call.ID] != nil {
+			ahead--
+		}
+	}
+	return ahead > 0
+}
+
+// IsFork reports whether the run has inherited steps.
+func (r *Run) IsFork() bool { return len(r.root.recall().legacy) > 0 }
+
 func (r *Run) bequestFor(s *Step) *bequest {
 	all := r.root.recall().legacy
 	if all == nil || s.attempts > 0 || s.Round() > 0 {
@@ -184,7 +223,7 @@ func (r *Run) foldFork(e *Event) {
 		byID[inherited.Steps[i].ID] = &inherited.Steps[i]
 	}
 	p := r.root.remember()
-	p.legacy, p.undoesLegacy = byID, inherited.Undoes
+	p.legacy, p.patches, p.undoesLegacy = byID, inherited.Patches, inherited.Undoes
 	p.undoable = p.undoable || inherited.Undoes
 	for key, value := range inherited.Context {
 		r.foldRun(&Event{Kind: ContextSet, Text: key, Data: value})

@@ -81,7 +81,7 @@ func (p *player) move(verb byte, choice int) {
 		p.feed(core.Input{Kind: core.Idled}, core.Input{Kind: core.Recover})
 	case 4:
 		if inherited, err := p.run.Legacy(id, p.graph); err == nil {
-			p.begin(inherited)
+			p.begin(inherited.Data)
 		}
 	case 5:
 		p.feed([]core.Input{{Kind: core.Unwind}, {Kind: core.Skip, Name: id}}[choice%2])
@@ -138,7 +138,7 @@ func readAll(r *core.Run, graph *core.Graph) string {
 	text := dump(r) + fmt.Sprintln(r.Stalled(), r.FailureCode(), r.MayUndo(), r.UndoTrouble(), r.CheckRetry(""), len(r.Owed()))
 	for s := range r.All() {
 		inherited, err := r.Legacy(s.ID(), graph)
-		text += fmt.Sprintln(s.Order(), s.Inherited(), s.IsUndoable(), s.EarlierErrors(), s.Elapsed(), string(inherited), err)
+		text += fmt.Sprintln(s.Order(), s.Inherited(), s.IsUndoable(), s.EarlierErrors(), s.Elapsed(), string(inherited.Data), err)
 	}
 	return text
 }

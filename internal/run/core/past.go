@@ -29,6 +29,7 @@ type past struct {
 	stalled   *Step
 	stall     string
 	legacy    map[string]*bequest
+	patches   []string // of the run that was forked
 	revisions int
 	updated   *Revision // the last that brought a workflow
 	children  map[string]*Revision

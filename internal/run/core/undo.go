@@ -40,6 +40,9 @@ func (s *Step) UndoKey() string { return cmp.Or(s.Node.call.Key, s.Node.ID) }
 // HasUndos reports whether any step has.
 func (r *Run) HasUndos() bool { return r.root.recall().undoable }
 
+// LeftUndos reports whether the run was abandoned with something to take back, which a fork then takes over.
+func (r *Run) LeftUndos() bool { return r.root.recall().abandoned && r.MayUndo() }
+
 // MayUndo reports whether only the run's code can tell that there is nothing to take back.
 func (r *Run) MayUndo() bool {
 	if r.HasUndos() || r.graph.Root.Undoes {

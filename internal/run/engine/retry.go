@@ -30,6 +30,9 @@ func (h *handle) Retry(ctx context.Context, how backend.Retry) error {
 	if err := how.Check(snapshot); err != nil {
 		return err
 	}
+	if err := backend.CheckNoHeir(ctx, h.engine, snapshot, ""); err != nil {
+		return err
+	}
 	if how.Fresh {
 		if err := h.engine.discard(ctx, h.id, h.def); err != nil {
 			return err

@@ -179,6 +179,31 @@ var changeTests = map[string]func(*world){
 		equal(w, result(w, run, node), "8 1 boom 1")
 	},
 
+	"a fork is patched where the old run was, or from where it begins": func(w *world) {
+		for i, c := range []struct {
+			old, current []string
+			want         string
+		}{
+			{[]string{"a", "b", "c"}, []string{"a", "?x", "b", "c"}, "a b c "},
+			{[]string{"a", "b", "c"}, []string{"a", "b", "?x", "c"}, "a b ?x c "},
+			{[]string{"a", "?x", "b", "c"}, []string{"a", "?x", "b", "c"}, "a ?x b c "},
+		} {
+			id := fmt.Sprint("r", i)
+			old, _ := calling(w, c.old...)
+			first := w.open()
+			w.ok(start(w, first, old, workflow.ID(id)).Wait(w.ctx))
+			w.ok(first.Close())
+
+			current, node := calling(w, c.current...)
+			second := w.open(workflow.Register(current))
+			fork, err := second.Run(id).Fork(w.ctx, "f.c")
+			w.ok(err)
+			equal(w, result(w, fork, node), c.want)
+			w.ok(second.Close())
+		}
+		w.wantCalls(map[string]int{"f.a": 3, "f.b": 3, "f.x": 2, "f.c": 6})
+	},
+
 	"a step, a call and an undo can be replaced": func(w *world) {
 		var l ledger
 		wf := booking(w, &l)

@@ -211,6 +211,52 @@ var functionTests = map[string]func(*world){
 		w.says(errors.New(w.warnings(run)), `its payload does not fit "n"`)
 	},
 
+	"a payload with a misnamed field is dropped, and one with a field more or less is not": func(w *world) {
+		type payment struct {
+			Cents int
+			Note  string
+		}
+		wf, node := function(func(f *workflow.Flow) (sum int, _ error) {
+			for range 2 {
+				paid, err := workflow.Receive[payment](f, "paid")
+				if sum += paid.Cents; err != nil {
+					return 0, err
+				}
+			}
+			return sum, nil
+		})
+		run := start(w, w.open(), wf)
+		w.signal(run, "paid", map[string]any{"amount": 300, "note": "a"})
+		w.signal(run, "paid", map[string]any{"cents": 20})
+		w.signal(run, "paid", map[string]any{"cents": 1, "note": "b", "bank": "c"})
+		equal(w, result(w, run, node), 21)
+		w.says(errors.New(w.warnings(run)), `it has "amount", and lacks "Cents"`)
+	},
+
+	"a result that is not UTF-8 gets a warning": func(w *world) {
+		wf, node := function(func(f *workflow.Flow) (string, error) { return workflow.Do(f, "name", constant0("caf\xe9")) })
+		run := start(w, w.open(), wf)
+		equal(w, result(w, run, node), "caf\ufffd")
+		w.says(errors.New(w.warnings(run)), "not UTF-8")
+	},
+
+	"what belongs within a call or in the body is refused elsewhere, and not retried": func(w *world) {
+		wf, _ := function(func(f *workflow.Flow) (int, error) {
+			_, err := workflow.Checkpoints(f.Context(), "job").OpenLog(w.ctx, "log")
+			if err == nil || !strings.Contains(err.Error(), "within one of its calls") {
+				return 0, fmt.Errorf("the body has got a store: %w", err)
+			}
+			f.Undo("release", func(c ctx) error {
+				w.called(c)
+				f.Sleep(w.tick)
+				return nil
+			})
+			return 0, errBoom
+		})
+		w.says(w.failure(start(w, w.open(), wf)), "for the body of its function alone")
+		w.wantCalls(map[string]int{"f.release.undo": 1})
+	},
+
 	"a function fans out over child runs, asks, and waits for what it has started": func(w *world) {
 		child := workflow.New[int]("square")
 		square := workflow.Step(child, "square", func(_ ctx, n int) (int, error) { return n * n, nil })

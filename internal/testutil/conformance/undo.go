@@ -162,18 +162,29 @@ var undoTests = map[string]func(*world){
 		var l ledger
 		wf := booking(w, &l)
 		workflow.Step(wf, "label", w.count).Undo(undoer[int](&l, "void"))
-		run := start(w, w.open(workflow.Register(wf)), wf)
+		e := w.open(workflow.Register(wf))
+		run := start(w, e, wf)
 		w.ends(run, workflow.Suspended)
 		_, err := run.Fork(w.ctx, "f.go")
 		w.says(err, "Run.Abandon")
 		w.ok(run.Abandon(w.ctx))
 		w.ends(run, workflow.Cancelled)
-		fork, err := run.Fork(w.ctx, "f.go")
+		fork, err := run.Fork(w.ctx, "f.go", workflow.ID("heir"))
 		w.ok(err)
 		w.ends(fork, workflow.Suspended)
 		w.ok(fork.Cancel(w.ctx))
 		w.ends(fork, workflow.Cancelled)
 		equal(w, fmt.Sprint(slices.Sorted(slices.Values(l.lines))), "[release 1 void 1]")
+
+		w.until(func() bool { // a cluster's list lags
+			runs, err := e.Runs(w.ctx, workflow.Filter{})
+			return err == nil && len(runs) == 2
+		})
+		_, err = run.Fork(w.ctx, "f.go")
+		w.says(err, "its fork heir has taken its undos over")
+		w.says(run.Retry(w.ctx), "its fork heir has taken its undos over")
+		_, err = run.Fork(w.ctx, "f.go", workflow.ID("heir"))
+		w.ok(err)
 	},
 
 	"child runs are undone, finished or not": func(w *world) {
