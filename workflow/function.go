@@ -212,7 +212,7 @@ func (h *Handle[O]) Wait() (output O, err error) {
 		return decode[O](data)
 	}
 	flow := h.pending.Flow()
-	if output, err = recall[O](flow.Env(), "the output of call", h.pending.ID(), data); err != nil {
+	if output, err = recall[O](flow.Env(), "the output of call", h.pending.Name(), data); err != nil {
 		flow.Stall(stall(fmt.Sprintf("the output of call %q", h.pending.ID()), err))
 	}
 	return output, nil

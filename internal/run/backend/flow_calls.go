@@ -262,6 +262,9 @@ func (f *Flow) noteRace(p *Pending, won bool) {
 // ID returns the call's id within its function.
 func (p *Pending) ID() string { return p.id }
 
+// Name returns the call's name, which it shares with the other turns of a loop.
+func (p *Pending) Name() string { return p.name }
+
 // Flow returns the function that has made the call.
 func (p *Pending) Flow() *Flow { return p.flow }
 

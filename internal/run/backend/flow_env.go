@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/millrace/millrace/internal/run/core"
 	"github.com/millrace/millrace/policy"
@@ -15,7 +16,8 @@ var errInFunction = errors.New("the body of a durable function is replayed, so t
 // A flowEnv is the [Env] of a function's body, which outlives the invocations that advance it. It only reads.
 type flowEnv struct {
 	endedStep
-	flow *Flow
+	flow   *Flow
+	warned []string
 }
 
 // Env returns the function's view of its run.
@@ -23,7 +25,7 @@ func (f *Flow) Env() Env {
 	f.enter()
 	if f.context == nil {
 		view := StepView[*RunView]{Run: new(f.run), StepState: f.step}
-		f.context = &flowEnv{endedStep{lifetime: context.WithoutCancel(f.env), StepView: view}, f}
+		f.context = &flowEnv{endedStep: endedStep{lifetime: context.WithoutCancel(f.env), StepView: view}, flow: f}
 	}
 	return f.context
 }
@@ -59,10 +61,15 @@ func CheckNotInBody(env Env) error {
 	return nil
 }
 
+// Warn says each thing once, since a replay of a long loop would otherwise fill the journal.
 func (e *flowEnv) Warn(text string) error {
 	if !e.flow.running.Load() || e.flow.ending {
 		return ErrReturned
 	}
+	if slices.Contains(e.warned, text) {
+		return nil
+	}
+	e.warned = append(e.warned, text)
 	return e.flow.env.Warn(text)
 }
 

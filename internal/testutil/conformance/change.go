@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/millrace/millrace/workflow"
 )
@@ -45,6 +46,19 @@ func priced[P any](price P, opts ...workflow.Option) (*workflow.Workflow[none], 
 	return wf, workflow.Step(wf, "bill", func(c ctx, _ none) (string, error) {
 		return fmt.Sprint(quote.Output(c)), nil
 	}, workflow.After(wait))
+}
+
+// quoting asks for a price of type P three times, and then waits for the signal "go".
+func quoting[P any](price P) *workflow.Workflow[none] {
+	wf, _ := function(func(f *workflow.Flow) (none, error) {
+		for range 3 {
+			if _, err := workflow.Do(f, "quote", constant0(price)); err != nil {
+				return none{}, err
+			}
+		}
+		return workflow.Receive[none](f, "go")
+	})
+	return wf
 }
 
 type (
@@ -142,6 +156,14 @@ var changeTests = map[string]func(*world){
 		w.ok(run.Resume(w.ctx))
 		equal(w, result(w, run, bill), "{500}")
 		equal(w, w.status(run).Stalled, "")
+	},
+
+	"a replay warns once of a renamed field in a loop": func(w *world) {
+		suspend(w, quoting(oldPrice{500}), "r")
+		run := w.open(workflow.Register(quoting(newPrice{}))).Run("r")
+		w.signal(run, "go", nil)
+		w.ok(run.Wait(w.ctx))
+		equal(w, strings.Count(w.warnings(run), `call "quote" no longer fits`), 1)
 	},
 
 	"a fork keeps what came before a step, and runs the current code": func(w *world) {
