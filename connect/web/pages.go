@@ -153,7 +153,8 @@ func (r *pageReader[T]) findItems(page *Page) (err error) {
 		}
 	}
 	if json.Unmarshal(list, &r.list) != nil {
-		return fmt.Errorf("the items are not a JSON array; say where they are in the answer, which is %s", page.excerpt())
+		return fmt.Errorf("the items are not a JSON array; set items (as in items: response.body.data, "+
+			"or ItemsAt in Go) to say where they are in the answer, which is %s", page.excerpt())
 	}
 	sum := sha256.Sum256(list)
 	if len(r.list) > 0 && sum == r.lastList {

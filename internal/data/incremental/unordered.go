@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"regexp"
 	"strings"
@@ -32,6 +33,8 @@ type Unordered struct {
 	// Since opens the source, which may leave out the items below a cursor.
 	Since func(ctx context.Context, least Value, resume stream.Resume) (stream.Reader[json.RawMessage], error)
 	Warn  func(text string)
+	// OutOfOrder, if set, is told of the first item that comes after one with the same key and a higher cursor.
+	OutOfOrder func(key, cursor, higher string)
 }
 
 // Open implements [stream.Source].
@@ -47,6 +50,9 @@ func (u *Unordered) Open(ctx context.Context, resume stream.Resume) (stream.Read
 	repeatable := u.State.Repeatable
 	r.atFloor, r.within = NewSieve(progress.Floor.Rows, repeatable), NewSieve(progress.Within, repeatable)
 	r.flawed = NewSieveOfBadRows(progress.Flawed)
+	if u.OutOfOrder != nil && u.Key != nil {
+		r.highest = map[uint64]string{}
+	}
 	resume.Saved = nil
 	r.items, err = u.Since(ctx, r.least, resume)
 	return r, err
@@ -61,6 +67,8 @@ type unorderedReader struct {
 	least    Value
 
 	atFloor, within, flawed *Sieve
+	// highest has a cursor for the hash of each key in this pass, up to mostMarks. It is nil if order is not watched.
+	highest map[uint64]string
 }
 
 func (r *unorderedReader) Read(ctx context.Context, out []Item) (n int, _ []byte, err error) {
@@ -87,7 +95,7 @@ func (r *unorderedReader) Read(ctx context.Context, out []Item) (n int, _ []byte
 
 // sift reports whether an item is new, and notes it if so.
 func (r *unorderedReader) sift(item json.RawMessage) (isNew bool, flaw error) {
-	cursor, key, flaw := r.identify(item)
+	cursor, version, key, flaw := r.identify(item)
 	if flaw != nil {
 		return false, flaw
 	}
@@ -103,11 +111,16 @@ func (r *unorderedReader) sift(item json.RawMessage) (isNew bool, flaw error) {
 	}
 	toLeast, toFloor, toCeiling := orders[0], orders[1], orders[2]
 	sieve := r.within
-	if toFloor == 0 {
+	// With a lag, older versions come again, which would stay if the one at the floor were passed over.
+	if toFloor == 0 && r.Lag == (Lag{}) {
 		sieve = r.atFloor
 	}
-	mark := sieve.MarkOf(key, item)
-	if toLeast < 0 || sieve.Has(mark) {
+	mark := sieve.MarkOf(version, item)
+	if toLeast < 0 {
+		return false, nil
+	}
+	r.watchOrder(key, cursor)
+	if sieve.Has(mark) {
 		return false, nil
 	}
 	sieve.Learn(mark)
@@ -122,28 +135,49 @@ func (r *unorderedReader) sift(item json.RawMessage) (isNew bool, flaw error) {
 	return true, nil
 }
 
-// identify returns an item's cursor, and what tells this version of it from all other items.
-func (r *unorderedReader) identify(item json.RawMessage) (cursor Value, key []byte, flaw error) {
+var keySeed = maphash.MakeSeed()
+
+func (r *unorderedReader) watchOrder(key []byte, cursor Value) {
+	if r.highest == nil {
+		return
+	}
+	hash := maphash.Bytes(keySeed, key)
+	higher, isKnown := r.highest[hash]
+	if isKnown {
+		if order, _ := cursor.Compare(NewValue(higher, cursor.IsNumber)); order < 0 {
+			r.OutOfOrder(string(bytes.TrimSpace(key)), cursor.Text, higher)
+			r.highest = nil
+			return
+		}
+	}
+	if isKnown || len(r.highest) < mostMarks {
+		r.highest[hash] = cursor.Text
+	}
+}
+
+// identify returns an item's cursor, what tells this version of it from all other items, and the key's part of that.
+func (r *unorderedReader) identify(item json.RawMessage) (cursor Value, version, key []byte, flaw error) {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(item, &members) != nil {
-		return cursor, nil, fmt.Errorf("the item is no JSON object, so it has no cursor %q", r.Cursor)
+		return cursor, nil, nil, fmt.Errorf("the item is no JSON object, so it has no cursor %q", r.Cursor)
 	}
 	cursor, flaw = valueAt(members, r.Cursor, "cursor")
 	if flaw == nil {
 		flaw = cursor.Check()
 	}
 	if flaw != nil || r.Key == nil {
-		return cursor, nil, flaw
+		return cursor, nil, nil, flaw
 	}
-	key = cursor.appendCanonical(nil)
+	version = cursor.appendCanonical(nil)
+	keyStart := len(version)
 	for _, name := range r.Key {
 		part, flaw := valueAt(members, name, "key")
 		if flaw != nil {
-			return cursor, nil, flaw
+			return cursor, nil, nil, flaw
 		}
-		key = fmt.Appendf(key, " %q", part.Text)
+		version = fmt.Appendf(version, " %q", part.Text)
 	}
-	return cursor, key, nil
+	return cursor, version, version[keyStart:], nil
 }
 
 // valueAt takes the name of a member, or names of nested ones with dots between.

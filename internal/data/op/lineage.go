@@ -2,6 +2,7 @@ package op
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
 )
@@ -72,4 +73,25 @@ func shapeAfter(stage Stage, in *batch.Shape) *batch.Shape {
 		return nil
 	}
 	return out.shape
+}
+
+// SortsBy reports whether one of some stages orders rows by a column of the source, which may be nested as a.b,
+// or by one that may have been computed from it.
+func SortsBy(stages []Stage, path string) bool {
+	plain := func(name string) string { return batch.Squeeze(strings.ReplaceAll(name, ".", "")) }
+	for i, stage := range stages {
+		var columns []string
+		switch s := stage.(type) {
+		case *Sort:
+			columns = s.Columns
+		case *Top:
+			columns = s.Columns
+		}
+		for _, name := range columns {
+			if plain(NameAtSource(stages[:i], name)) == plain(path) || Computes(stages[:i], name) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/internal/base/fault"
 	"github.com/millrace/millrace/internal/base/jobstate"
 	"github.com/millrace/millrace/internal/data/incremental"
+	"github.com/millrace/millrace/internal/data/op"
 	"github.com/millrace/millrace/policy"
 )
 
@@ -192,6 +193,13 @@ func (j *Job) NewState() string {
 // IsRepeatable reports whether a row that is read twice does no harm.
 func (p *Plan) IsRepeatable() bool {
 	return !slices.ContainsFunc(p.Branches, func(b Branch) bool { return b.To != nil && !b.To.Traits().Upserts })
+}
+
+// UpsertsUnsorted reports whether some output upserts rows that no stage has sorted by a cursor.
+func (p *Plan) UpsertsUnsorted(cursor string) bool {
+	return slices.ContainsFunc(p.Branches, func(b Branch) bool {
+		return b.To != nil && b.To.Traits().Upserts && !op.SortsBy(stagesOf(slices.Concat(p.Stages, b.Stages)), cursor)
+	})
 }
 
 // shareWith has two jobs use the same databases, and say nothing twice.

@@ -126,3 +126,49 @@ func TestHTTPMistakes(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+// versionsBench has an API that gives the items of the file "items", and a table to upsert them into.
+func versionsBench(t *testing.T, items string) (b sqlBench, job func(options, stages string) string) {
+	b = sqlBench{newBench(t, files{"items": items}), "rows.db"}
+	url := serveHTTP(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, b.read("items")) })
+	return b, func(options, stages string) string {
+		return b.with(`from: {http: {url: "` + url + `", incremental: {cursor: at, key: id` + options + `}}},
+			stages: [` + stages + `], to: {sql: {DB, table: t, mode: upsert, key: id}}`)
+	}
+}
+
+func TestAnOlderVersionAfterANewerGetsAWarning(t *testing.T) {
+	const newestFirst = `[{"id":3,"at":10,"st":"paid"},{"id":4,"at":8,"st":"open"},{"id":3,"at":9,"st":"open"}]`
+	b, job := versionsBench(t, newestFirst)
+	b.mustRun(job("", "{sort: id}"))
+	wantParts(t, strings.Join(b.notices, "\n"), `the item "3" has come with at 9 after it came with 10`, `sort: ["at"]`)
+
+	for items, stages := range map[string]string{
+		newestFirst: `{sort: ["at"]}`,
+		`[{"id":3,"at":9,"st":"open"},{"id":3,"at":10,"st":"paid"},{"id":4,"at":8,"st":"open"}]`: "",
+	} {
+		b, job := versionsBench(t, items)
+		b.mustRun(job("", stages))
+		wantText(t, strings.Join(b.notices, "\n"), "")
+		b.wantRows("t", "3,10,paid|4,8,open")
+	}
+}
+
+func TestALagDoesNotBringAnOlderVersionBack(t *testing.T) {
+	b, job := versionsBench(t, `[{"id":3,"at":9,"st":"open"},{"id":3,"at":10,"st":"paid"}]`)
+	for range 2 {
+		b.mustRun(job(", lag: 5", ""))
+		b.wantRows("t", "3,10,paid")
+	}
+}
+
+func TestMisplacedItemsNameTheCure(t *testing.T) {
+	for options, want := range map[string]string{
+		"":                 "as in items: response.body.data",
+		"items: data":      "did you mean response.body.data?",
+		"items: body.data": "did you mean response.body.data?",
+	} {
+		_, err := newBench(t, nil).run(fromThreePages(t, options))
+		wantError(t, err, want)
+	}
+}

@@ -132,6 +132,10 @@ func overResponse(p *step.Parser, n *yamlnode.Node, key string) *template.Expr {
 		return nil
 	}
 	expr, err := template.CompileExpr(text, template.Only("response"))
+	if path := "response.body." + strings.TrimPrefix(text, "body."); err != nil && bodyPath.MatchString(path) &&
+		!strings.HasPrefix(text, "response") {
+		err = fmt.Errorf("%s can read only response; did you mean %s?", key, strings.TrimSuffix(path, ".body"))
+	}
 	template.Report(p.Problems, n.Get(key).Pos, err)
 	return expr
 }

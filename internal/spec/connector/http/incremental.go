@@ -39,10 +39,23 @@ func (s *httpSource) newItems(j *pipeline.Job, pages stream.Source[json.RawMessa
 		return pages.Open(ctx, resume)
 	}
 	s.unordered.Warn = func(text string) { j.Say(text, true) }
+	if j.UpsertsUnsorted(s.unordered.Cursor) {
+		s.unordered.OutOfOrder = func(key, cursor, higher string) { j.Say(s.outOfOrder(key, cursor, higher), true) }
+	}
 	return &message.Input[incremental.Item]{
 		Source: s.unordered, HangUp: s.client.CloseIdleConnections,
 		Unwrap: func(item *incremental.Item) ([]byte, int32, int64) { return item.JSON, 0, 0 },
 		Flaw:   func(item *incremental.Item) error { return item.Flaw },
 		Origin: func(int32) string { return httpx.Show(s.url) },
 	}
+}
+
+func (s *httpSource) outOfOrder(key, cursor, higher string) string {
+	name := s.unordered.Cursor
+	cure := fmt.Sprintf("the stage sort: [%q]", name)
+	if strings.Contains(name, ".") {
+		cure = "a sort stage on that, after a set stage that makes a column of it"
+	}
+	return fmt.Sprintf("the item %s has come with %s %s after it came with %s, and an upsert keeps the last, which is the older; "+
+		"to keep the newest, add %s, and load the items again with millrace state reset", key, name, cursor, higher, cure)
 }
