@@ -55,8 +55,9 @@ type matcher struct {
 	tooNarrow map[narrowColumn]bool
 	cells     []cell
 
-	// members has the table's columns for each name that may be an object, and warnedOfMembers the names that have had a warning.
-	members         map[string][]string
+	// members has the table's columns for each name that may be an object, and owners those for each that may be a member.
+	// warnedOfMembers has the objects that have had a warning.
+	members, owners map[string][]string
 	warnedOfMembers map[string]bool
 	hollow          []byte
 }
@@ -180,13 +181,16 @@ func (m *matcher) makeRoom(ctx context.Context, b *binding, at int, flaw error, 
 func (m *matcher) bindingFor(key bindingKey) *binding {
 	if m.bindings == nil || m.changes != m.destination.changes || len(m.bindings) >= batch.MaxShapes {
 		m.bindings, m.forms, m.changes = map[bindingKey]*binding{}, map[string]*form{}, m.destination.changes
-		m.members = map[string][]string{}
+		m.members, m.owners = map[string][]string{}, map[string][]string{}
 	}
 	b := m.bindings[key]
 	if b == nil {
 		b = m.bind(key.header.Names, key.deletes, nil)
 		b.objects = m.objectsIn(key.header.Names)
 		m.bindings[key] = b
+		if !key.deletes {
+			m.warnOfTwoForms(key.header.Names)
+		}
 	}
 	return b
 }

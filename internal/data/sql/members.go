@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/internal/data/sql/dialect"
 	"github.com/millrace/millrace/internal/data/sql/encoded"
@@ -45,6 +46,21 @@ func (m *matcher) membersOf(name string) []string {
 	}
 	m.members[name] = members
 	return members
+}
+
+// ownersOf returns the columns of the table of which a name would be a member.
+func (m *matcher) ownersOf(name string) []string {
+	owners, isKnown := m.owners[name]
+	if isKnown {
+		return owners
+	}
+	for _, column := range m.table.Columns {
+		if !column.Generated && m.Nesting.IsMember(name, column.Name) {
+			owners = append(owners, column.Name)
+		}
+	}
+	m.owners[name] = owners
+	return owners
 }
 
 func (m *matcher) objectsIn(names []string) (objects []object) {
@@ -131,6 +147,45 @@ func (m *matcher) warnOfKeptMembers(name string, members []string) {
 	m.Warn(fmt.Sprintf("the table %s has a column %q, so a row in which that is null or {} keeps its stored %s; "+
 		"if %[2]q is an object with such members, remove its own column from the table, and they are set to NULL; "+
 		"if it is not, set another separator, as in flatten: {separator: __}", m.table.Table, name, quoted(members)))
+}
+
+// warnOfTwoForms is for a header that sets either a column or one of its members, and so leaves the other as it is stored.
+func (m *matcher) warnOfTwoForms(names []string) {
+	if m.Nesting == nil || !m.Upsert {
+		return
+	}
+	stored := dialect.Names(m.table.Columns)
+	places := placesIn(stored, names)
+	isSet := func(column string) bool { return slices.Contains(places, slices.Index(stored, column)) }
+	var objects []string
+	for place, name := range names {
+		if places[place] >= 0 && len(m.membersOf(name)) > 0 {
+			objects = append(objects, stored[places[place]])
+		}
+		objects = append(objects, m.ownersOf(name)...)
+	}
+	for _, name := range objects {
+		if m.warnedOfMembers[name] || slices.Contains(m.key, name) {
+			continue
+		}
+		members := slices.DeleteFunc(slices.Clone(m.membersOf(name)), func(column string) bool {
+			isMember, _ := m.Nesting.Evidence(column, name)
+			return !isMember || slices.Contains(m.key, column)
+		})
+		if !slices.ContainsFunc(members, func(column string) bool { return isSet(column) != isSet(name) }) {
+			continue
+		}
+		var entries []string
+		for _, column := range append([]string{name}, members...) {
+			entries = append(entries, fmt.Sprintf(`%q: 'get(row, %[1]q)'`, column))
+		}
+		m.warnedOfMembers[name] = true
+		m.Warn(fmt.Sprintf("the table %s has a column %q beside %s for its members, so where it changes between an object and "+
+			"a plain value, the upsert keeps both; to have every row set them all, end the stages with set: {%s}; "+
+			"if %[2]q is always an object, remove its own column from the table; "+
+			"if it never is, set another separator, as in flatten: {separator: __}",
+			m.table.Table, name, quoted(members), strings.Join(entries, ", ")))
+	}
 }
 
 // checkMembers refuses to clear a column that is known to be no member, and warns of those that only their names mark as such.

@@ -87,6 +87,47 @@ func TestANullObjectDoesNotClearAKeyThatLooksLikeItsMember(t *testing.T) {
 	})
 }
 
+func TestAKeyThatIsAnObjectOnlySometimesGetsAWarning(t *testing.T) {
+	const cure = `set: {"v": 'get(row, "v")', "v_k": 'get(row, "v_k")'}`
+	for in, want := range map[string]string{
+		lines(`{"id":1,"v":"y"}|{"id":2,"v":{"k":2}}`): "1,y,|2,,2",
+		lines(`{"id":2,"v":{"k":2}}`):                  "1,,1|2,,2",
+	} {
+		b := sqlBench{newBench(t, files{"in": in, "own": `{"id":1,"v":"y"}` + "\n" + `{"id":2,"v_k":2}`}), "rows.db"}
+		b.exec(`CREATE TABLE t (id int PRIMARY KEY, v text, v_k int); INSERT INTO t VALUES (1, NULL, 1), (2, 'x', NULL)`)
+		b.mustRun(b.with(fmt.Sprintf(upsertFlattened, "")))
+		if len(b.notices) != 1 {
+			t.Fatalf("the notices are %q", b.notices)
+		}
+		wantParts(t, b.notices[0], `column "v" beside "v_k"`, cure)
+
+		b.notices = nil
+		b.mustRun(b.with(fmt.Sprintf(upsertFlattened, ", {"+cure+"}")))
+		wantText(t, strings.Join(b.notices, "\n"), "")
+		b.wantRows("t", want)
+
+		b.notices = nil
+		b.mustRun(strings.Replace(b.with(fmt.Sprintf(upsertFlattened, "")), "jsonl: in", "jsonl: own", 1))
+		wantText(t, strings.Join(b.notices, "\n"), "")
+	}
+}
+
+func TestAFailedDeleteWhenIsNamed(t *testing.T) {
+	b := sqlBench{newBench(t, files{"in": lines(`{"id":1,"gone":true}|{"id":2,"gone":1}`)}), "rows.db"}
+	_, err := b.run(b.with(`from: {jsonl: in}, to: {sql: {DB, table: t, mode: upsert, key: id, delete_when: gone}}`))
+	wantError(t, err, `in:2: write: delete_when "gone": column "gone" holds 1, which is not true or false`)
+}
+
+func TestTruthsGoIntoNumbersAndWordsIntoBooleans(t *testing.T) {
+	in := lines(`{"id":1,"n":true,"b":"Yes"}|{"id":2,"n":false,"b":"off"}|{"id":3,"n":true,"b":1}`)
+	onEachDatabase(t, files{"in": in}, func(b sqlBench) {
+		b.exec(`CREATE TABLE t (id int, n int, b boolean)`)
+		b.mustRun(b.with(`from: {jsonl: in}, to: {sql: {DB, table: t}}`))
+		wantText(b, b.query("SELECT n FROM t WHERE b ORDER BY id"), lines("n|1|1"))
+		wantText(b, b.query("SELECT n FROM t WHERE NOT b"), lines("n|0"))
+	})
+}
+
 func TestAbsentKeysGetDefaultsOnInsert(t *testing.T) {
 	onEachDatabase(t, files{"in.jsonl": lines(`{"id":1}|{"id":2,"a":null,"b":3}|{"id":3}|{"a":4,"id":4}`)}, func(b sqlBench) {
 		b.exec(`CREATE TABLE t (id int, a int DEFAULT 9, b int)`)

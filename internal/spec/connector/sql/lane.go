@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ const (
 )
 
 func (s *sqlSink) Encoder(j *pipeline.Job, _ []string) pipeline.Encoder {
-	e := &sqlEncoder{shapes: batch.Cache[[]byte]{Make: entryOfShape}}
+	e := &sqlEncoder{shapes: batch.Cache[[]byte]{Make: entryOfShape}, deleteText: s.deleteText}
 	if s.deleteWhen != nil {
 		e.deleteWhen = s.deleteWhen.Bind(func(text string) { j.Say("delete_when: "+text, true) })
 	}
@@ -35,6 +36,19 @@ func (s *sqlSink) Encoder(j *pipeline.Job, _ []string) pipeline.Encoder {
 type sqlEncoder struct {
 	shapes     batch.Cache[[]byte]
 	deleteWhen *expr.Evaluator // or nil
+	deleteText string
+}
+
+// blameDeleteWhen words a misfit here, since its row would later be told of that alone.
+func (e *sqlEncoder) blameDeleteWhen(t *batch.Table, failures []batch.Failure) {
+	var r batch.Row
+	for n, failure := range failures {
+		if _, isMisfit := errors.AsType[*batch.Misfit](failure.Err); isMisfit {
+			t.Row(failure.Row, &r)
+			failure.Err = errors.New(r.Explain(failure.Err, nil))
+		}
+		failures[n].Err = fmt.Errorf("delete_when %q: %w", e.deleteText, failure.Err)
+	}
 }
 
 func beginEntry(dst []byte, mark byte) []byte { return append(dst, mark, 0, 0, 0, 0) }
@@ -56,6 +70,7 @@ func (e *sqlEncoder) Append(dst []byte, t *batch.Table) (_ []byte, failures []ba
 		deletes, failures = e.deleteWhen.Truths(t, t.Rows)
 		t = t.Copy()
 		t.Rows, failures = t.Without(slices.Clone(failures))
+		e.blameDeleteWhen(t, failures)
 	}
 	for run := range t.Spelt {
 		shape, _ := e.shapes.Get(run.Shape)

@@ -22,6 +22,7 @@ type sqlSink struct {
 	database string
 	sqlio.Target
 	deleteWhen *expr.Expr // or nil
+	deleteText string     // its source
 }
 
 func parseSink(p *step.Parser, n *yamlnode.Node) pipeline.Sink {
@@ -32,7 +33,7 @@ func parseSink(p *step.Parser, n *yamlnode.Node) pipeline.Sink {
 		Evolve: p.Flag(n, "evolve", false), AllowEmpty: p.Flag(n, "allow_empty", false),
 	}}
 	if test := n.Get("delete_when"); !test.Absent() {
-		s.deleteWhen = p.Expr(test, "delete_when")
+		s.deleteWhen, s.deleteText = p.Expr(test, "delete_when"), test.Text
 	}
 	if !n.Get("mode").IsTemplate() {
 		s.checkMode(p, n)
