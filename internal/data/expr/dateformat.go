@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -62,12 +63,11 @@ func formatDate(format string, _ int) (*function, error) {
 	}).function(), nil
 }
 
-var dateWithLayout = &function{call: textBuiltin("date")}
-
 // readDate is date(text, format) and date(text, format, zone). A format may also be a layout of package time.
+// A value that is a date already needs no format, so a column may be declared one without a change to the call.
 func readDate(format string, arguments int) (*function, error) {
 	if !strings.Contains(format, "%") || strings.Contains(format, "2006") {
-		return dateWithLayout, nil
+		return readByLayout(format)
 	}
 	read, err := dateReader(format)
 	if err != nil {
@@ -76,8 +76,13 @@ func readDate(format string, arguments int) (*function, error) {
 	if arguments == 2 {
 		return read.toTimes(), nil
 	}
+	return &function{call: read.inThirdZone()}, nil
+}
+
+// inThirdZone takes the first of three arguments to a date, which is meant in the zone of the third unless it has an offset.
+func (f conversion) inThirdZone() scalar {
 	var zones memo[*time.Location]
-	return &function{call: func(v []batch.Value) (batch.Value, error) {
+	return func(v []batch.Value) (batch.Value, error) {
 		if isNull(v[2]) {
 			return v[2], nil
 		}
@@ -85,7 +90,7 @@ func readDate(format string, arguments int) (*function, error) {
 		if err != nil {
 			return batch.Value{}, err
 		}
-		when, err := read(v[0])
+		when, err := f(v[0])
 		switch {
 		case isNull(when):
 			return when, err
@@ -93,6 +98,30 @@ func readDate(format string, arguments int) (*function, error) {
 			return when.InZone(zone)
 		}
 		return when.OnClocksOf(zone)
+	}
+}
+
+func readByLayout(layout string) (*function, error) {
+	if _, err := loadZone(layout); err == nil {
+		return nil, fmt.Errorf(`%s is a zone, which comes after the format, as in date(x, "%%Y-%%m-%%d %%H:%%M", %[1]s); `+
+			`if x is a date already, any format will do`, batch.Quote(layout))
+	}
+	parse, inZone := textBuiltin("date"), conversion(asDate).inThirdZone()
+	return &function{call: func(v []batch.Value) (batch.Value, error) {
+		when, err := parse(v)
+		if _, isMisfit := errors.AsType[*time.ParseError](err); !isMisfit {
+			return when, err
+		}
+		switch {
+		case v[0].Kind != batch.Time:
+			return when, &batch.Misfit{
+				Value: v[0], Want: "a date of the format " + batch.Quote(layout),
+				Cure: `correct the cell, or write the format as in "%d.%m.%Y %H:%M"`,
+			}
+		case len(v) == 2:
+			return asDate(v[0])
+		}
+		return inZone(v)
 	}}, nil
 }
 
@@ -129,8 +158,8 @@ func dateReader(format string) (conversion, error) {
 	}
 	hasOffset := strings.Contains(letters, "z")
 	return func(v batch.Value) (batch.Value, error) {
-		if isNull(v) {
-			return v, nil
+		if isNull(v) || v.Kind == batch.Time {
+			return asDate(v)
 		}
 		t, err := strftime.Parse(plainOffset, v.String())
 		if err != nil && hasOffset {

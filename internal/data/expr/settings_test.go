@@ -27,6 +27,7 @@ func TestAWrongConstantIsAMistake(t *testing.T) {
 		`format_date(t, "%Z")`:           "use %z",
 		`format_date(t, "2006-01")`:      "has no directive",
 		`date(t, "%Y %V")`:               "%V in the format",
+		`date(t, "Europe/Berlin")`:       "a zone, which comes after the format",
 		`date(t, "%d.%m.")`:              "has no year",
 		`date(t, "%Y 15")`:               "cannot be read",
 		`date(t, "%F", "Bonn")`:          "is not known",
