@@ -92,6 +92,8 @@ func (v Value) Number() (Value, error) {
 		return v.parseLong()
 	case v.Kind == Null || v.IsNumber():
 		return v, nil
+	case v.Kind == Span:
+		return Value{}, &Misfit{Value: v, Want: "a number", Cure: "it is a duration, so write .Hours() or .Seconds() after it"}
 	}
 	return Value{}, Misfits(v, "a number")
 }

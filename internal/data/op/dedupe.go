@@ -1,6 +1,9 @@
 package op
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/spill"
@@ -14,7 +17,21 @@ type Dedupe struct {
 
 // Plan implements [Stage].
 func (d *Dedupe) Plan(p *Planner, in *batch.Shape) (*batch.Shape, error) {
+	if in != nil && !in.Fixed && !slices.ContainsFunc(d.Columns, func(name string) bool { return in.Index(name) >= 0 }) {
+		for _, name := range d.Columns { // later rows may have it
+			p.watch().want(name, false)
+		}
+	}
 	return in, p.need(in, d.Columns...)
+}
+
+// Loss takes the number of its columns that no row has had. It returns the end of their warning, or "" if that has cost no row.
+func (d *Dedupe) Loss(missed int, dropped int64) string {
+	if missed < len(d.Columns) || dropped == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (so all rows had the same key, and dedupe has dropped %d of them; "+
+		"if the key is within an object, first make a column of it with flatten, or with set as in {key: meta.id})", dropped)
 }
 
 // Bind implements [Stage].

@@ -3,7 +3,9 @@ package op
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/codec"
 	"github.com/millrace/millrace/internal/base/fault"
@@ -31,6 +33,8 @@ type Join struct {
 	rows rowLog
 	// marks has, for checkpoints, which keys in memory have been matched.
 	marks *spill.Log
+	// hasMatch says that some row has found one in this attempt.
+	hasMatch atomic.Bool
 }
 
 // How is a kind of join.
@@ -169,6 +173,16 @@ func (j *Join) Restore(d *codec.Decoder) error {
 	j.rows.restore(j.store, d)
 	return cmp.Or(j.restore(d), j.second.restoreMarks(j.marks))
 }
+
+// Mismatch is for the end of an attempt that has seen all rows, of which there were some. It returns a warning or "".
+func (j *Join) Mismatch() string {
+	if j.hasMatch.Load() || j.second.count == 0 || j.How.onlyFilters() {
+		return ""
+	}
+	return fmt.Sprintf("no row has a match in %s; if some should, compare how the two inputs spell the key: %s", j.second.name, paddedKeyCure)
+}
+
+const paddedKeyCure = `the text "001" does not match the number 1, unless a set stage first takes int() of it`
 
 // FreeInput gives back the memory of the second input.
 func (j *Join) FreeInput() { j.second.free() }

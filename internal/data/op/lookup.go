@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/internal/data/batch"
@@ -130,8 +131,12 @@ func (j *joiner) find(t *batch.Table) (_ *batch.Bools, err error) {
 
 func (j *joiner) failuresOf(missing []int32, key []batch.Vector) (failures []batch.Failure) {
 	for _, i := range missing {
-		failures = append(failures, batch.Failure{Row: i, Err: fmt.Errorf("%s has no row for %s; "+
-			"add one at its end, or set missing: keep or missing: drop", j.table.name, describeKey(j.Left, key, i))})
+		cure := "add one at its end, or set missing: keep or missing: drop"
+		if slices.ContainsFunc(key, func(part batch.Vector) bool { return batch.IsPadded(part.At(i).S) }) {
+			cure = paddedKeyCure + "; if the row is missing, " + cure
+		}
+		err := fmt.Errorf("%s has no row for %s; %s", j.table.name, describeKey(j.Left, key, i), cure)
+		failures = append(failures, batch.Failure{Row: i, Err: err})
 	}
 	return failures
 }

@@ -34,6 +34,9 @@ func (j *Join) merge(p int, out *resultWriter) error {
 		case !m.first.hasRecord || m.first.group > m.second.group:
 			m.passSecond()
 		default:
+			if !j.hasMatch.Load() {
+				j.hasMatch.Store(true)
+			}
 			spellings.compareCells(spelling(m.first.group, m.first.label), spelling(m.first.group, m.second.label))
 			if err := m.pair(); err != nil {
 				return err

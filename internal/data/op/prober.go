@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/millrace/millrace/internal/data/batch"
 	"github.com/millrace/millrace/internal/data/spill"
 )
@@ -60,6 +62,9 @@ func (x *prober) match(t *batch.Table) error {
 	second, k := &x.second, x.writer.keyer
 	keepsFirst, keepsSecond, keepsMatches := x.How.keepsFirst(), x.How.keepsSecond(), x.How != Anti
 	x.sources, x.cells, x.space, x.size = x.sources[:0], x.cells[:0], x.space[:0], 0
+	if !x.hasMatch.Load() && slices.ContainsFunc(t.Rows, func(i int32) bool { return k.Places[i] != spill.Nowhere }) {
+		x.hasMatch.Store(true)
+	}
 	for _, i := range t.Rows {
 		at := k.Places[i]
 		if at == spill.Nowhere {

@@ -21,8 +21,12 @@ func (j *Job) warnOfMissedColumns() {
 		rows = "among the rows since the step was resumed"
 	}
 	for _, s := range j.AllSteps() {
-		for _, missed := range s.watch.Missed() {
-			j.Say(s.Place+": "+rows+", "+missed, true)
+		missed := s.watch.Missed()
+		if dedupe, ok := s.Stage.(*op.Dedupe); ok && missed != nil {
+			missed[len(missed)-1] += dedupe.Loss(len(missed), s.meter.after.out.Load()-s.meter.out.Load())
+		}
+		for _, text := range missed {
+			j.Say(s.Place+": "+rows+", "+text, true)
 		}
 	}
 }

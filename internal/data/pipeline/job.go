@@ -104,8 +104,22 @@ func (j *Job) run(ctx context.Context) (err error) {
 		return j.explain(ctx, plainError(err))
 	}
 	j.warnOfMissedColumns()
+	j.warnOfMismatches()
 	j.summarize()
 	return nil
+}
+
+// warnOfMismatches says nothing after a resume, as earlier rows may have matched.
+func (j *Job) warnOfMismatches() {
+	for _, s := range j.AllSteps() {
+		join, isJoin := s.Stage.(*op.Join)
+		if !isJoin || j.resume.Saved != nil || s.meter.after.out.Load() == 0 {
+			continue
+		}
+		if text := join.Mismatch(); text != "" {
+			j.Say(s.Place+": "+text, true)
+		}
+	}
 }
 
 func (j *Job) sink(ctx context.Context) (stream.Sink[*Batch], error) {
