@@ -57,7 +57,7 @@ https:// URL. A * in TO or in --into stands for the name of each table.`,
 	flags.StringVar(&c.flags.Where, "where", "", `copy only the rows for which an `+"`expression`"+` is true, such as 'status == "paid"'`)
 	flags.StringVar(&c.flags.Format, "format", "", "the `format` of TO, if that is - or has no known ending")
 	flags.BoolVar(&c.printOnly, "print", false, "print the workflow file, and copy nothing")
-	flags.BoolVar(&c.fresh, "fresh", false, "start anew, rather than go on with an unfinished copy")
+	flags.BoolVar(&c.fresh, "fresh", false, "do not go on with an unfinished copy; --cursor and --incremental keep their state")
 	// the flag exists
 	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions(copying.Modes(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -87,6 +87,7 @@ func (c *copyCall) run(ctx context.Context, from, to string) (err error) {
 		return errors.New("the rows go to standard output, where --json would print too; for JSON rows, use --format jsonl")
 	}
 	c.openConsole().copy = newCopyReport(c.job)
+	c.console.copy.isFresh = c.fresh
 	if c.printOnly {
 		return c.printFile(ctx)
 	}

@@ -21,6 +21,7 @@ type copyReport struct {
 	// job is nil if another command, such as retry, goes on with the run.
 	job        *copying.Copy
 	hasSeveral bool // tables
+	isFresh    bool
 
 	mu       sync.Mutex
 	began    time.Time
@@ -89,7 +90,7 @@ func resultOf(output []byte) (result compile.StreamResult) {
 	return result
 }
 
-func (r *copyReport) closingLine(status *workflow.Status) string {
+func (r *copyReport) closingLine(status *workflow.Status, command func(...string) string) string {
 	var read, written int64
 	for _, s := range status.Steps {
 		result := resultOf(s.Output)
@@ -97,7 +98,7 @@ func (r *copyReport) closingLine(status *workflow.Status) string {
 	}
 	elapsed := time.Since(r.began)
 	if read == 0 && r.job != nil && r.job.IsIncremental() {
-		return fmt.Sprintf("nothing is new: copied 0 rows in %s", live.Duration(elapsed))
+		return withLine("nothing is new: copied 0 rows in "+live.Duration(elapsed), r.howToReset(command))
 	}
 	line := "copied " + counted(written, "row")
 	if read != written {
@@ -114,6 +115,19 @@ func (r *copyReport) closingLine(status *workflow.Status) string {
 		line += fmt.Sprintf(" (%s rows/s)", live.Rate(float64(r.rows)/elapsed.Seconds()))
 	}
 	return live.Printable(line)
+}
+
+// howToReset is for whoever has hoped that --fresh would copy everything again.
+func (r *copyReport) howToReset(command func(...string) string) string {
+	if !r.isFresh {
+		return ""
+	}
+	var where []string
+	if r.job.To.IsDatabase() {
+		where = []string{"--database", "TARGET"}
+	}
+	return fmt.Sprintf("--fresh keeps the state of earlier copies. To copy everything again, find its name with `%s`, and use `%s`",
+		command(append([]string{"state", "list"}, where...)...), command(append([]string{"state", "reset", "NAME"}, where...)...))
 }
 
 // describeCopyFailure takes the message of a failed run, reworded.
@@ -137,7 +151,7 @@ func (a *app) endCopy(r *copyReport, status *workflow.Status) error {
 		fmt.Fprintln(os.Stderr, advice)
 	}
 	if !a.quiet {
-		fmt.Fprintln(os.Stderr, r.closingLine(status))
+		fmt.Fprintln(os.Stderr, r.closingLine(status, a.command))
 	}
 	return nil
 }

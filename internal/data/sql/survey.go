@@ -42,3 +42,33 @@ func Survey(ctx context.Context, handle *sql.DB, name string) (facts *Facts, _ e
 	}
 	return facts, nil
 }
+
+// Children returns the [Facts.Identity] of each table that has a foreign key to the one of a name.
+func Children(ctx context.Context, handle *sql.DB, name string) (children []string, _ error) {
+	db, err := connect(ctx, handle)
+	if err != nil {
+		return nil, err
+	}
+	err = db.transact(ctx, db.syntax.BeginRead, func(c dialect.Conn) error {
+		table, found, err := db.findTable(ctx, c, name)
+		if err != nil || found == nil {
+			return err
+		}
+		references, err := db.dialect.References(ctx, c, table)
+		if err != nil {
+			return err
+		}
+		for _, r := range references {
+			child, err := db.dialect.Identity(ctx, c, r.Child)
+			if err != nil {
+				return err
+			}
+			children = append(children, child)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, classify(err)
+	}
+	return children, nil
+}

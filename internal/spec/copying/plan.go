@@ -130,7 +130,7 @@ func (c *Copy) findTables(ctx context.Context) (loads []*load, _ error) {
 	if len(c.Tables) == 1 {
 		return loads, nil
 	}
-	return loads, putParentsFirst(ctx, db, loads)
+	return loads, putParentsFirst(ctx, db, loads, func(l *load) (string, *sqlio.Facts) { return l.table, l.source })
 }
 
 func (c *Copy) askForTable(ctx context.Context, db *location.Database) error {
@@ -185,23 +185,6 @@ func (c *Copy) loadOf(table string) *load {
 	return &load{table: table, name: name}
 }
 
-// putParentsFirst orders what several values of --table have found.
-func putParentsFirst(ctx context.Context, db *location.Database, loads []*load) error {
-	pattern := "*"
-	if !db.IsLocal() && slices.ContainsFunc(loads, func(l *load) bool { return strings.Contains(l.table, ".") }) {
-		pattern = "*.*"
-	}
-	all, err := db.Tables(ctx, pattern)
-	rank := func(l *load) int {
-		if at := slices.IndexFunc(all, func(t location.Table) bool { return t.Name == l.table }); at >= 0 {
-			return at
-		}
-		return slices.IndexFunc(all, func(t location.Table) bool { return t.Table == l.spelt })
-	}
-	slices.SortStableFunc(loads, func(a, b *load) int { return cmp.Compare(rank(a), rank(b)) })
-	return err
-}
-
 // surveyTargets leaves it to the run to report a target that cannot be reached, as retry then goes on with it.
 func (c *Copy) surveyTargets(ctx context.Context, loads []*load) error {
 	if !c.To.IsDatabase() {
@@ -228,6 +211,9 @@ func (c *Copy) surveyTargets(ctx context.Context, loads []*load) error {
 				"copy to another database, or name another table with --into", l.into)
 		}
 		l.isEmpty = l.target == nil || !l.target.HasRows
+	}
+	if len(loads) > 1 { // if this fails, the order stays
+		_ = putParentsFirst(ctx, db, loads, func(l *load) (string, *sqlio.Facts) { return l.into, l.target })
 	}
 	return nil
 }

@@ -69,6 +69,12 @@ func (d *Database) Survey(ctx context.Context, name string) (*sqlio.Facts, error
 	return facts, d.named(err)
 }
 
+// Children returns the identities of the tables that refer to one.
+func (d *Database) Children(ctx context.Context, name string) ([]string, error) {
+	children, err := sqlio.Children(ctx, d.handle, name)
+	return children, d.named(err)
+}
+
 func (d *Database) named(err error) error {
 	if err == nil {
 		return nil

@@ -10,9 +10,11 @@ import (
 
 	"github.com/millrace/millrace/internal/base/confine"
 	"github.com/millrace/millrace/internal/data/pipeline"
+	sqlio "github.com/millrace/millrace/internal/data/sql"
 	"github.com/millrace/millrace/internal/data/sql/drivers"
 	"github.com/millrace/millrace/internal/spec/step"
 	"github.com/millrace/millrace/internal/spec/yamlnode"
+	"github.com/millrace/millrace/internal/testutil/check"
 	"github.com/millrace/millrace/internal/testutil/testserver"
 	"github.com/millrace/millrace/policy"
 	"github.com/millrace/millrace/stream"
@@ -235,4 +237,14 @@ func TestAConfinedStepStillReachesPostgres(t *testing.T) {
 	address += "application_name=confined&passfile=" + url.PathEscape(filepath.Join(b.env.Dir, "pass words"))
 	b.mustRun(`from: {sql: {database: "` + address + `", query: "select current_setting('application_name') as name"}}, to: {csv: out}`)
 	wantText(t, b.read("out"), lines("name|confined"))
+}
+
+func TestChildrenAreKnownByTheirIdentity(t *testing.T) {
+	onEachDatabase(t, nil, func(b sqlBench) {
+		b.exec(`CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES parent (id))`)
+		db := check.Must(drivers.Open(b.database, b.env.Dir, nil, false))
+		defer db.Close()
+		children := check.Must(sqlio.Children(b.Context(), db, "Parent"))
+		wantText(b, strings.Join(children, "|"), check.Must(sqlio.Survey(b.Context(), db, "child")).Identity)
+	})
 }
