@@ -80,7 +80,8 @@ func (databaseBackEnd) checkStdio() error { return nil }
 func (b databaseBackEnd) prepareToResume(ctx context.Context, status *workflow.Status) error {
 	b.notifier().CatchUp()
 	if status.Source == nil {
-		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it",
+		return fmt.Errorf("run %s belongs to the Go workflow %q; start the program that registers it, "+
+			"which must call Run.Retry if the run has failed",
 			status.ID, status.Workflow)
 	}
 	w, err := b.loader.Restore(status.Source)

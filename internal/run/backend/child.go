@@ -77,10 +77,8 @@ func ChildResult(id string, state *core.Run, step string) (result Result, err er
 		return result, policy.Permanent(fmt.Errorf("in child run %s, %s", id, state.UndoTrouble()))
 	case state.Unwound():
 		return result, nil
-	case state.State() != core.Succeeded && state.CheckRetry("") != nil:
-		return Result{Undo: core.Undone}, policy.Permanent(childFailure(id, OutcomeOf(state)))
 	case state.State() != core.Succeeded:
-		return result, childFailure(id, OutcomeOf(state))
+		return failedChildResult(id, state)
 	case state.HasUndos():
 		result.Undo = core.Undoable
 	}
@@ -95,9 +93,27 @@ func ChildResult(id string, state *core.Run, step string) (result Result, err er
 	return result, policy.Permanent(fmt.Errorf("child run %s skipped step %q, whose output is its result", id, step))
 }
 
+func failedChildResult(id string, state *core.Run) (Result, error) {
+	err, isUndone := childFailure(id, OutcomeOf(state)), state.CheckRetry("") != nil
+	switch {
+	case isUndone && state.UndoTrouble() != "":
+		return Result{Undo: core.UndoneInPart}, policy.Permanent(err)
+	case isUndone:
+		return Result{Undo: core.Undone}, policy.Permanent(err)
+	case state.UndoTrouble() != "":
+		return Result{Undo: core.NotUndone}, err
+	case state.AbandonedWork():
+		return Result{Undo: core.Abandoned}, err
+	}
+	return Result{}, err
+}
+
 func childFailure(id string, outcome Outcome) error {
 	text := fmt.Sprintf("child run %s failed at step %q: %s", id, outcome.Step, outcome.Message)
+	_, trouble, hasTrouble := strings.Cut(outcome.Message, UndoTroubleMark)
 	switch {
+	case outcome.State == core.Aborted && hasTrouble:
+		return policy.Permanent(fmt.Errorf("child run %s was cancelled, and %s", id, trouble))
 	case outcome.State == core.Aborted:
 		return policy.Permanent(fmt.Errorf("child run %s was cancelled", id))
 	case strings.Contains(outcome.Message, "child run "+id+core.ChildMark): // the id of that one has the whole path

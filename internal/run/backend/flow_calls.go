@@ -3,6 +3,7 @@ package backend
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -256,6 +257,25 @@ func (f *Flow) noteRace(p *Pending, won bool) {
 	f.outrun[p.name] = slices.DeleteFunc(f.outrun[p.name], func(other *Pending) bool { return other == p })
 	if !won {
 		f.outrun[p.name] = append(f.outrun[p.name], p)
+	}
+}
+
+// warnOfUnreadSignals is for a function that has succeeded. A receive that has lost a race may have taken a signal since.
+func (f *Flow) warnOfUnreadSignals(env Env, run RunView, step *core.Step) {
+	var names []string
+	run.Mu.Lock()
+	for name, losers := range f.outrun {
+		if slices.ContainsFunc(losers, func(p *Pending) bool {
+			end := endOf(step, p.place, math.MaxInt)
+			return !p.read && end != nil && end.Phase() == core.Completed
+		}) {
+			names = append(names, name)
+		}
+	}
+	run.Mu.Unlock()
+	slices.Sort(names)
+	for _, name := range names {
+		_ = env.Warn(fmt.Sprintf("the signal %q came after its receive had lost a race, and the function has returned without it", name))
 	}
 }
 

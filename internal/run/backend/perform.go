@@ -107,6 +107,9 @@ func (fs *Functions) turn(env Env, run RunView, s *core.Step, code *Code) (Resul
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.advance(env, run, s, code, allCalls)
+	if k.flow.returned && k.flow.err == nil {
+		k.flow.warnOfUnreadSignals(env, run, s)
+	}
 	result, err := k.flow.result(run, s)
 	return result, cmp.Or(err, policy.Permanent(CheckSize("the result", result.Data)))
 }

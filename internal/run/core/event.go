@@ -66,7 +66,7 @@ const (
 	TurnEnded                           // N: flags; Data: its result, or the code of its error; Text: that error
 	CallMade                            // Text: the call's id within its function; N: its Kind; Data: its CallRules
 	StepStalled                         // Text: the reason; none if it is tried again
-	StepUndoable                        // N: 1 if instead its child run has been undone
+	StepUndoable                        // N: 0, or what became of its child run instead; Text: what that has not taken back
 	UndosPlanned                        // Data: an array of Call
 	UndosWaived                         //
 	RunUnwound                          // RunEnding follows

@@ -137,7 +137,7 @@ func (r *Run) foldRun(e *Event) {
 		root.reopen(e.At)
 		r.top.scopes = r.top.scopes[:min(1, len(r.top.scopes))] // hooks run anew
 		p := root.remember()
-		p.undosKnown, p.abandoned = false, false
+		p.undosKnown, p.abandoned, p.childTrouble = false, false, ""
 		p.lastFresh = e.N == 1
 		if p.lastFresh {
 			p.fresh++

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -160,6 +161,30 @@ func (r *Run) LastOfOthers() int {
 		return len(p.legacy)
 	}
 	return 0
+}
+
+// unreachedLegacy tells of steps that a fork was to undo, and ended too early to know of.
+func (r *Run) unreachedLegacy() string {
+	p := r.root.recall()
+	if !p.undoesLegacy || !r.meansToUndo() {
+		return ""
+	}
+	unreached := maps.Clone(p.legacy)
+	maps.DeleteFunc(unreached, func(_ string, b *bequest) bool { return b.Phase != Completed })
+	for s := range r.All() {
+		if s.Inherited() {
+			delete(unreached, s.ID())
+		}
+	}
+	if len(unreached) == 0 {
+		return ""
+	}
+	cure := "retry it, and cancel it once it has come that far"
+	if r.Undone() {
+		cure = "take those back by hand"
+	}
+	return fmt.Sprintf("it had not come to %d of the steps that it inherits, such as %q, so their undos have not run; %s",
+		len(unreached), slices.Min(slices.Collect(maps.Keys(unreached))), cure)
 }
 
 // PassedUnpatched reports whether a function of a fork is at a point that the other run passed without the

@@ -33,6 +33,9 @@ type past struct {
 	revisions int
 	updated   *Revision // the last that brought a workflow
 	children  map[string]*Revision
+
+	childTrouble      string   // the first thing that a stopped child run has not taken back
+	abandonedChildren []string // the full ids of the steps whose child runs were abandoned with something to take back
 }
 
 var noPast past

@@ -108,7 +108,7 @@ func (r *Run) returned(s *Step, in *Input) {
 		r.turnEnded(s, in)
 		return
 	}
-	r.noteUndoNews(s, in.Undo)
+	r.noteUndoNews(s, in)
 	switch kind := s.Node.Kind; {
 	case kind == Root && s.phase == Testing:
 		r.undosReturned(data, err)
@@ -246,6 +246,8 @@ func (r *Run) stopped(s *Step) {
 	switch live := s.scope.phase == Running; {
 	case live && s.waived():
 		r.settle(s, Event{Kind: StepSkipped})
+	case live && s.more.timedOut && s.recall().undone: // its child run cannot be tried again
+		r.attemptFailed(s, policy.Permanent(errors.New(s.more.err)))
 	case live && s.more.timedOut:
 		r.attemptFailed(s, errors.New(s.more.err))
 	default:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A run that has failed or been cancelled asks its shell, by an Evaluate of the root in
@@ -24,8 +25,11 @@ type UndoNews uint8
 
 // The news. The numbers are stored.
 const (
-	Undoable UndoNews = iota + 1 // the step has something that takes it back
-	Undone                       // its child run has failed, and taken its own steps back
+	Undoable     UndoNews = iota + 1 // the step has something that takes it back
+	Undone                           // its child run has failed, and taken its own steps back
+	UndoneInPart                     // likewise, but not all of them; the error says which
+	NotUndone                        // its child run has taken nothing back, though it should have; the error says so
+	Abandoned                        // its child run was abandoned with steps to take back
 )
 
 // ErrUndone refuses to go on with a run whose steps have been taken back.
@@ -106,8 +110,13 @@ func (s *Step) overWithin() bool {
 	return false
 }
 
-// UndoTrouble tells of the undos that have failed, or returns "".
+// UndoTrouble tells what should have been taken back and was not, or returns "".
 func (r *Run) UndoTrouble() string {
+	troubles := []string{r.failedUndos(), r.root.recall().childTrouble, r.unreachedChildren(), r.unreachedLegacy()}
+	return strings.Join(slices.DeleteFunc(troubles, func(text string) bool { return text == "" }), "; and ")
+}
+
+func (r *Run) failedUndos() string {
 	failed := slices.DeleteFunc(r.Undos(), func(s *Step) bool { return s.phase != Failed })
 	switch len(failed) {
 	case 0:
@@ -212,16 +221,60 @@ func (r *Run) MustReport(s *Step) bool {
 	return s.Node.Kind == Task && (s.IsCall() || s.IsUndoable()) && !r.root.recall().abandoned
 }
 
-func (r *Run) noteUndoNews(s *Step, news UndoNews) {
-	if news == Undone || news == Undoable && !s.IsUndoable() {
-		r.emit(s, Event{Kind: StepUndoable, N: number(news == Undone)})
+// The N of a StepUndoable that is about the step's child run.
+const (
+	childUndone = iota + 1
+	childNotUndone
+	childAbandoned
+)
+
+func (r *Run) noteUndoNews(s *Step, in *Input) {
+	var trouble string // nothing else keeps the error of a step that is stopping
+	if (in.Undo == UndoneInPart || in.Undo == NotUndone) && in.Err != nil && s.phase == Stopping {
+		trouble = Describe(in.Err)
+	}
+	switch {
+	case in.Undo == Undone, in.Undo == UndoneInPart:
+		r.emit(s, Event{Kind: StepUndoable, N: childUndone, Text: trouble})
+	case trouble != "":
+		r.emit(s, Event{Kind: StepUndoable, N: childNotUndone, Text: trouble})
+	case in.Undo == Abandoned:
+		r.emit(s, Event{Kind: StepUndoable, N: childAbandoned})
+	case in.Undo == Undoable && !s.IsUndoable():
+		r.emit(s, Event{Kind: StepUndoable})
 	}
 }
 
 func (r *Run) foldUndoNews(e *Event, s *Step) {
-	if e.N == 1 {
+	root := r.root.remember()
+	root.childTrouble = cmp.Or(root.childTrouble, e.Text)
+	root.abandonedChildren = slices.DeleteFunc(root.abandonedChildren, func(id string) bool { return id == s.ID() })
+	switch e.N {
+	case childUndone:
 		s.remember().undone = true
-	} else {
-		s.remember().undoable, r.root.remember().undoable = true, true
+	case childNotUndone:
+	case childAbandoned:
+		root.abandonedChildren = append(root.abandonedChildren, s.ID())
+	default:
+		s.remember().undoable, root.undoable = true, true
 	}
+}
+
+// AbandonedWork reports whether the run was abandoned when it or a child run had something to take back.
+func (r *Run) AbandonedWork() bool {
+	p := r.root.recall()
+	return p.abandoned && (p.undoable || len(p.abandonedChildren) > 0)
+}
+
+// unreachedChildren tells of child runs that were abandoned, and that a retry had not taken on again when the run stopped.
+func (r *Run) unreachedChildren() string {
+	ids := r.root.recall().abandonedChildren
+	if len(ids) == 0 || !r.meansToUndo() {
+		return ""
+	}
+	return fmt.Sprintf("the child run of step %q has not been undone, since it was abandoned", ids[0])
+}
+
+func (r *Run) meansToUndo() bool {
+	return (r.verdict == Broken || r.verdict == Aborted) && !r.root.recall().abandoned
 }

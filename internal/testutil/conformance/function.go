@@ -233,6 +233,21 @@ var functionTests = map[string]func(*world){
 		w.says(errors.New(w.warnings(run)), `it has "amount", and lacks "Cents"`)
 	},
 
+	"a signal that comes after its race, and is never read, gets a warning": func(w *world) {
+		wf, node := function(func(f *workflow.Flow) (int, error) {
+			winner := workflow.First(f, workflow.GoReceive[int](f, "paid"), workflow.GoReceive[int](f, "late"))
+			_, err := workflow.Receive[int](f, "go")
+			return winner, err
+		})
+		run := start(w, w.open(), wf)
+		w.ends(run, workflow.Suspended)
+		for _, name := range []string{"late", "paid", "go"} {
+			w.signal(run, name, 1)
+		}
+		equal(w, result(w, run, node), 1)
+		w.says(errors.New(w.warnings(run)), `the signal "paid" came after its receive had lost a race`)
+	},
+
 	"a result that is not UTF-8 gets a warning": func(w *world) {
 		wf, node := function(func(f *workflow.Flow) (string, error) { return workflow.Do(f, "name", constant0("caf\xe9")) })
 		run := start(w, w.open(), wf)

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,20 @@ func booking(w *world, l *ledger) *workflow.Workflow[none] {
 		f.Undo("release", func(ctx) error { return l.note("release ", hold) })
 		return workflow.Receive[none](f, "go")
 	})
+	return wf
+}
+
+// callingHotel calls a child that books and then waits. The child's undo ends with the given error.
+func callingHotel(w *world, refusal error) *workflow.Workflow[none] {
+	hotel := workflow.New[none]("hotel")
+	stay := workflow.Func(hotel, "f", func(f *workflow.Flow, _ none) (none, error) {
+		f.Undo("release", func(c ctx) error {
+			w.called(c)
+			return policy.Permanent(refusal)
+		})
+		return workflow.Receive[none](f, "go")
+	})
+	wf, _ := function(func(f *workflow.Flow) (none, error) { return workflow.Call(f, "hotel", hotel, stay, none{}) })
 	return wf
 }
 
@@ -210,6 +225,50 @@ var undoTests = map[string]func(*world){
 		equal(w, w.failure(run).Step, "f.leg.iter_1")
 		equal(w, l.String(), "unbook 3, unbook 2, unbook 1")
 		equal(w, w.status(e.Run("r~out")).State, workflow.Cancelled)
+	},
+
+	"a parent tells of an undo that has failed in a child that it stopped": func(w *world) {
+		run := start(w, w.open(), callingHotel(w, errBoom))
+		w.ends(run, workflow.Suspended)
+		w.ok(run.Cancel(w.ctx))
+		w.ends(run, workflow.Cancelled)
+		w.says(run.Wait(w.ctx), `~f.hotel was cancelled, and the undo "f.release.undo" failed: boom`)
+	},
+
+	"a child that has run out of time and been undone is not tried again": func(w *world) {
+		hotel := workflow.New[none]("hotel")
+		book := workflow.Step(hotel, "book", w.count).Undo(func(ctx, int) error { return nil })
+		stay := workflow.Await[none](hotel, "go", workflow.After(book))
+		wf, node := function(func(f *workflow.Flow) (bool, error) {
+			_, err := workflow.Call(f, "hotel", hotel, stay, none{}, workflow.Timeout(10*w.tick), workflow.Retry(policy.Retry{Attempts: 2}))
+			return errors.Is(err, workflow.ErrTimeout), nil
+		})
+		equal(w, result(w, start(w, w.open(), wf), node), true)
+	},
+
+	"a child that was abandoned is undone after a retry, or its parent says that it is not": func(w *world) {
+		run := start(w, w.open(), callingHotel(w, nil))
+		w.ends(run, workflow.Suspended)
+		w.ok(run.Abandon(w.ctx))
+		w.ends(run, workflow.Cancelled)
+		w.ok(run.Retry(w.ctx))
+		w.ok(run.Cancel(w.ctx))
+		w.ends(run, workflow.Cancelled)
+		isTold := strings.Contains(run.Wait(w.ctx).Error(), "has not been undone, since it was abandoned")
+		equal(w, isTold, w.callsOf("f.release.undo") == 0)
+	},
+
+	"a fork that is cancelled in the queue says what it has not undone": func(w *world) {
+		var l ledger
+		wf := booking(w, &l)
+		run := start(w, w.open(workflow.Register(wf)), wf)
+		w.ends(run, workflow.Suspended)
+		w.ok(run.Abandon(w.ctx))
+		w.ends(run, workflow.Cancelled)
+		fork, err := run.Fork(w.ctx, "f.go", workflow.NotBefore(time.Now().Add(time.Hour)))
+		w.ok(err)
+		w.ok(fork.Cancel(w.ctx))
+		w.says(fork.Wait(w.ctx), `such as "f.reserve", so their undos have not run; retry it`)
 	},
 
 	"a run whose only undone part is a child is not retried": func(w *world) {
