@@ -131,6 +131,100 @@ func TestChangedFileIsRefusedSkippedOrReloaded(t *testing.T) {
 	})
 }
 
+func TestFooterIsReadAgainWhenItsFileHasGrown(t *testing.T) {
+	for _, c := range []struct{ kind, name string }{{"csv", "a"}, {"csv", "a.gz"}, {"xlsx", "a"}} {
+		d, footer := newDrop(t, c.kind), file.SkipFooter(1)
+		d.put(c.name, 1, 2)
+		d.wantNew("[1]", footer)
+		d.put(c.name, 1, 2, 3, 6)
+		d.wantNew("[2 3]", footer)
+		d.put(c.name, 1, 2, 3, 4, 10)
+		d.wantNew("[4]", footer)
+		d.age(c.name)
+		d.wantNew("[]", footer)
+
+		away := filepath.Join(t.TempDir(), "away")
+		check.OK(d, os.Rename(d.path(c.name), away))
+		d.wantNew("[]", footer)
+		check.OK(d, os.Rename(away, d.path("back")))
+		d.wantNew("[]", footer, file.OnLoaded(func(paths []string) error {
+			if len(paths) > 0 {
+				t.Errorf("%q count as loaded again", paths)
+			}
+			return nil
+		}))
+	}
+}
+
+func TestRowAboveAnUnfinishedFooterIsNotLost(t *testing.T) {
+	d := newDrop(t, "csv")
+	d.putText("a", "n\n1\n2\nTotal")
+	d.wantNew("[1]", file.SkipFooter(1))
+	d.age("a")
+	d.wantNew("[2]", file.SkipFooter(1))
+}
+
+func TestGuessedNotesAreReadAgainWhenTheirFileChanges(t *testing.T) {
+	d := newDrop(t, "csv")
+	d.putText("a", "n,v\n1,a\n\nSource: ERP\n")
+	d.wantNew("[1]")
+	d.age("a")
+	d.wantNew("[]")
+	d.putText("a", "n,v\n1,a\n2,b\n\nSource: ERP\n")
+	d.wantNew("[2]")
+}
+
+func TestFileThatGaveNoRowIsReadFromItsStart(t *testing.T) {
+	units := []file.Option{file.SkipAfterHeader(1)}
+	for name, c := range map[string]struct {
+		first, then string
+		opts        []file.Option
+	}{
+		"a header":       {"n,v\n", "n,v\nno,kg\n1,2\n", units},
+		"a blank line":   {"n,v\n\n", "n,v\n\nno,kg\n1,2\n", units},
+		"a title":        {"N\n", "N\n\nn,v,w\n1,2,3\n", nil},
+		"another header": {"n,v\n", "n,w\n1,2\n", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDrop(t, "csv")
+			d.putText("a", c.first)
+			d.wantNew("[]", c.opts...)
+			d.putText("a", c.then)
+			d.wantNew("[1]", c.opts...)
+			d.wantNew("[]", c.opts...)
+		})
+	}
+}
+
+func TestLoadedFileMayTakeTheNameOfOneWithoutRows(t *testing.T) {
+	d := newDrop(t, "csv")
+	d.putText("a", "n\n")
+	d.putText("b", "n\n1\n")
+	d.wantNew("[1]")
+	check.OK(d, os.Rename(d.path("b"), d.path("a")))
+	d.wantNew("[]")
+}
+
+func TestSkippedFileStaysSkippedWhenRenamed(t *testing.T) {
+	inEachFormat(t, func(d *drop) {
+		skip := file.SkipChanged()
+		d.put("a", 1, 2)
+		d.wantNew("[1 2]", skip)
+		d.put("a", 1, 3)
+		d.wantNew("[]", skip)
+		check.OK(d, os.Rename(d.path("a"), d.path("b")))
+		d.put("a", 4, 5)
+		d.wantNew("[4 5]", skip)
+		d.put("b", 1, 6)
+		d.wantNew("[]", skip)
+		check.OK(d, os.Rename(d.path("b"), d.path("c")))
+		d.age("c")
+		d.wantNew("[]", skip)
+		d.wantNew("[1 6]", file.ReloadChanged())
+		d.wantNew("[]")
+	})
+}
+
 func TestSettleLeavesAFreshFile(t *testing.T) {
 	inEachFormat(t, func(d *drop) {
 		d.put("fresh", 1)

@@ -113,6 +113,8 @@ type Chunker struct {
 	trimmed  bool   // and its footer is gone
 	footer   []byte // which is this
 	suspect  Suspect
+	// isUntouched says that no record of the text has been handed out, in this run or an earlier one.
+	isUntouched bool
 }
 
 // Chunks starts reading at a position that [Chunker.WholePosition] gave, or at the start for nil.
@@ -204,7 +206,13 @@ func (c *Chunker) Next(ctx context.Context) (*Chunk, error) {
 
 func (c *Chunker) finishFile() {
 	c.Close()
-	c.read.add(c.footer)
+	// A ledger does not count what was left out as loaded, since it may prove to be something else if the file goes on.
+	switch {
+	case c.in.ledger != nil && c.isUntouched:
+		c.read = prefix{name: c.read.name, isCut: c.read.isCut}
+	case c.in.ledger == nil || !c.in.format.Table || len(bytes.TrimSpace(c.footer)) == 0:
+		c.read.add(c.footer)
+	}
 	c.mu.Lock()
 	c.finished = append(c.finished, c.read)
 	c.mu.Unlock()
@@ -224,7 +232,7 @@ func (c *Chunker) open(ctx context.Context) (err error) {
 	}
 	c.read, c.lastRead, c.line = c.in.newPrefix(file.Name), '\n', 1
 	c.pending, c.atEnd, c.trimmed = c.pending[:0], false, false
-	c.footer, c.suspect, c.layout = nil, Suspect{}, nil
+	c.footer, c.suspect, c.layout, c.isUntouched = nil, Suspect{}, nil, true
 	c.file = c.in.newFile(file.Name, c.text.surelyUTF8)
 	head := &Head{c.file, c}
 	if err := head.skipRows(); err != nil {
@@ -336,6 +344,7 @@ func (c *Chunker) move(data []byte, room int) {
 func (c *Chunker) take(size int) *Chunk {
 	data, start, line := c.pending[:size], c.Position(), c.line
 	c.skip(size)
+	c.isUntouched = false
 	doneBefore := c.done.Load()
 	c.noteProgress()
 	chunk := c.owner

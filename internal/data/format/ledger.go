@@ -27,7 +27,8 @@ type ledgerLine struct {
 	// Its name leaves out the folder that all the files share. Its size counts rows, if the format has grids.
 	prefix
 	stored int64
-	// stamp is that of the file when it had nothing more than the prefix, or 0.
+	// stamp is that of the file when it had no more rows than the prefix, or 0.
+	// If the file has changed and was skipped, it is a [triage.skipMark].
 	stamp uint64
 	// isGone says that a run has found the file missing, so that another of its name is a new one.
 	isGone bool

@@ -67,6 +67,7 @@ func (in *Input) keepNew(ctx context.Context, listed []storage.Entry, listErr er
 	if err := t.matchContents(ctx); err != nil {
 		return nil, err
 	}
+	t.followSkipped(ctx)
 	if err := t.admitUnknown(ctx); err != nil {
 		return nil, err
 	}
@@ -135,6 +136,9 @@ func (t *triage) claim(ctx context.Context, file dueFile) (bool, error) {
 		t.sampled[file.entry.Name] = line.loadedAs != ""
 		return true, nil
 	}
+	if line.size == 0 { // any file begins so, even one that was loaded under another name
+		return false, nil
+	}
 	if t.mustWait(ctx, file.entry) { // what it is will be seen later
 		return line.name == file.name && !line.isGone, nil
 	}
@@ -146,9 +150,9 @@ func (t *triage) claim(ctx context.Context, file dueFile) (bool, error) {
 		t.lengthened[file.entry.Name] = true
 		return false, nil
 	}
-	wasCut := line.isCut
+	isDone := !line.isCut && (more == nothingMore || line.isStampOf(file.entry)) // a footer may follow
 	line.name, line.isGone, line.stored, line.stamp = file.name, false, file.entry.Size, 0
-	if more == nothingMore && !wasCut {
+	if isDone {
 		line.stamp = stampOf(file.entry)
 		t.sampled[file.entry.Name] = line.loadedAs != ""
 	} else {
@@ -237,7 +241,7 @@ func (t *triage) claimAny(ctx context.Context, file dueFile, candidates []int) (
 			all, _, _ := t.prefixOf(ctx, file.entry, math.MaxInt64) // a failure comes again when the file is read
 			whole = &all
 		}
-		if !t.orphans[place] || mustEqual && !whole.hasContentOf(was.prefix) {
+		if !t.orphans[place] || mustEqual && !whole.hasContentOf(was.prefix) && !t.hasOnlyFooterAfter(ctx, file.entry, was.prefix) {
 			continue
 		}
 		file.place = place
@@ -253,6 +257,17 @@ func (t *triage) claimAny(ctx context.Context, file dueFile, candidates []int) (
 	return false, nil
 }
 
+// hasOnlyFooterAfter reports whether a file begins with what was loaded, and has no row after that.
+func (t *triage) hasOnlyFooterAfter(ctx context.Context, entry storage.Entry, loaded prefix) bool {
+	c := &Chunker{in: t.Input, size: defaultChunkSize, unread: []storage.Entry{entry}}
+	defer c.Close()
+	if t.format.OpenGrid != nil || c.reopen(ctx, loaded) != nil {
+		return false
+	}
+	size, err := c.findCut()
+	return err == nil && size == 0 && !c.read.isCut
+}
+
 // reportRenamed warns unless the file has kept its time, as it does in a move.
 func (t *triage) reportRenamed(file dueFile, was ledgerLine) {
 	_, hasMore := t.ledger.due[file.entry.Name]
@@ -265,12 +280,54 @@ func (t *triage) reportRenamed(file dueFile, was ledgerLine) {
 	}
 }
 
+// skipMark tells a skipped file by its size, in the upper half, and its content. It is 0 if the file cannot be read.
+func (t *triage) skipMark(ctx context.Context, entry storage.Entry) uint64 {
+	whole, _, err := t.prefixOf(ctx, entry, math.MaxInt64)
+	if err != nil {
+		return 0
+	}
+	return uint64(entry.Size)<<32 | uint64(whole.sum)
+}
+
+func (t *triage) noteSkipped(ctx context.Context, file dueFile) {
+	line := t.ledger.lines[file.place]
+	if mark := t.skipMark(ctx, file.entry); mark != line.stamp {
+		line.stamp = mark
+		t.ledger.set(file.place, line)
+	}
+}
+
+// followSkipped gives the line of a skipped file the name that the file has now, so that it still counts as changed.
+func (t *triage) followSkipped(ctx context.Context) {
+	bySize := map[uint32][]*dueFile{}
+	for i, file := range t.unknown {
+		size := uint32(file.entry.Size)
+		bySize[size] = append(bySize[size], &t.unknown[i])
+	}
+	for place, line := range t.ledger.lines {
+		if !t.orphans[place] || line.stamp == 0 {
+			continue
+		}
+		alike := bySize[uint32(line.stamp>>32)]
+		isSame := func(file *dueFile) bool { return t.skipMark(ctx, file.entry) == line.stamp }
+		hasStayed := func(file *dueFile) bool { return file.place == place && isSame(file) }
+		hasMoved := func(file *dueFile) bool {
+			return (file.place < 0 || t.ledger.lines[file.place].stamp != line.stamp) && isSame(file)
+		}
+		if at := slices.IndexFunc(alike, hasMoved); at >= 0 && !slices.ContainsFunc(alike, hasStayed) {
+			alike[at].place, line.name, line.isGone = place, alike[at].name, false
+			t.ledger.set(place, line)
+		}
+	}
+}
+
 // admitUnknown makes the new files due, and deals with those that have changed.
 func (t *triage) admitUnknown(ctx context.Context) error {
 	for _, file := range t.unknown {
-		hasChanged := file.place >= 0 && t.orphans[file.place]
+		hasChanged := file.place >= 0 && t.orphans[file.place] && t.ledger.lines[file.place].name == file.name
 		if hasChanged {
 			delete(t.orphans, file.place)
+			hasChanged = t.ledger.lines[file.place].size > 0
 		} else {
 			file.place = -1 // its line has followed the file that had the name
 		}
@@ -282,6 +339,7 @@ func (t *triage) admitUnknown(ctx context.Context) error {
 		case t.mustWait(ctx, file.entry):
 		case hasChanged && choice == Skip:
 			t.noticef(file.entry.Name, "%s, and is skipped", change)
+			t.noteSkipped(ctx, file)
 		case hasChanged && choice != Reload:
 			return t.refusef(file.entry.Name, change,
 				"put it back as it was, or set %s to load all of it again beside the rows that it has given, or %s to leave it",

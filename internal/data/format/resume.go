@@ -227,6 +227,10 @@ func (c *Chunker) reopen(ctx context.Context, was prefix) error {
 	if err := c.openAt(ctx, was.size); err != nil {
 		return err
 	}
+	c.isUntouched = false
+	if c.skipsLoaded && c.read.size > was.size { // all that was read has proved to lie above the first row
+		return nil
+	}
 	if err := c.fill(peekSize); err != nil {
 		return err
 	}

@@ -113,6 +113,7 @@ func TestCSVGuessesAreWarnings(t *testing.T) {
 		"comments, no names":  {"# made by a tool\n1,2\n3,4\n", unnamed + "1,2 / 3,4", "(1 line)", "skip_rows: 1"},
 		"a comment inside":    {"a,b\n1,2\n# checked\n3,4\n", "a,b / 1,2 / 3,4", "in.csv:3: lines that start with #", ""},
 		"a note below":        {"name,n\nAnn,3\nBo,4\n\nSource: Office, Oslo, Norway\n", "name,n / Ann,3 / Bo,4", "in.csv:5: the notes", "skip_footer: 1"},
+		"a note of one cell":  {"a,b,c\nx,y,1\n\nSource: ERP\n", "a,b,c / x,y,1", "in.csv:4: the notes", "skip_footer: 1"},
 		"notes below":         {"a,b\nx,y\n\nNote: p, q, r\nSee: s, t, u\nAsk: v, w, x\n", "a,b / x,y", "(3 lines)", "skip_footer: 3"},
 		"a note that fits":    {"a,b\nx,y\n\nSource: us,\n", "a,b / x,y / Source: us,∅", "looks like notes", "skip_footer: 0"},
 		"a code fence":        {"```csv\na,b\n1,2\n```\n", "a,b / 1,2", "in.csv:4: the notes", "skip_footer: 1"},
@@ -169,13 +170,14 @@ func TestCSVRefusalsNameTheirCure(t *testing.T) {
 		"two tables":              {"a,b\nx,1\ny,2\n\np,q,r\n1,2,3\n4,5,6\n7,8,9\n", "in.csv:5", "skip_rows", ""},
 		"a table of words on top": {"k,v\na,x\nb,y\nc,z\n\np,q,r,s\n1,2,3,4\n5,6,7,8\n", "in.csv:6", "skip_rows", ""},
 		"a short last row":        {"a,b,c\nx,y,1\n\nAnn Lee,Oslo\n", "in.csv:4", "ragged: true", "Ann Lee,Oslo,∅"},
+		"a note of two words":     {"a,b,c\nx,y,1\n\nExported today\n", "in.csv:4", "skip_footer: 1", "x,y,1"},
 		"escapes and a path":      {"id,t\n1,\"\\\"a\\tb\\\"\"\n", "in.csv:2", "escape: backslash", "1,\"a\tb\""},
 		"a late backslash":        {"id,t\n" + late + "2,\"5\\\"\"\n", "never closed", "escape: backslash", `2,5"`},
 		"late single quotes":      {"id,t\n" + late + "2,'a,b'\n", "in.csv:72", `quote: "'"`, "2,a,b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, _, err := readCSV(t, c.content, "", "")
-			wantError(t, err, c.cause, c.cure)
+			wantError(t, err, c.cause, strings.TrimSuffix(c.cure, ": 1")) // the number of notes is not known
 			if c.lastRow != "" {
 				table, _, err := readCSV(t, c.content, c.cure, "")
 				check.OK(t, err)

@@ -18,6 +18,8 @@ const guessedTail = 4000
 type place struct {
 	offset int
 	line   int64
+	// above is where the row before it ends. A footer starts there, so that it is still one when it is read by itself.
+	above int
 }
 
 // An ending is what the records of a tail show.
@@ -43,7 +45,7 @@ func (l *layout) scanTail(tail format.Tail) (e ending) {
 		if len(tail.Data)-s.pos < guessedTail {
 			e.near++
 		}
-		e.rows, e.end, afterGap = append(e.rows, place{s.start, s.line}), s.pos, false
+		e.rows, e.end, afterGap = append(e.rows, place{s.start, s.line, e.end}), s.pos, false
 	}
 	return e
 }
@@ -66,7 +68,7 @@ func (l *layout) FindFooter(tail format.Tail) (footer format.Footer, err error) 
 			footer.Size = max(footer.Size, l.findNotes(tail, e))
 		}
 	case skip != nil && *skip > 0:
-		footer.Size = len(tail.Data) - e.rows[max(len(e.rows)-*skip, 0)].offset
+		footer.Size = len(tail.Data) - e.rows[max(len(e.rows)-*skip, 0)].above
 	}
 	return footer, err
 }
@@ -117,7 +119,7 @@ func (l *layout) findNotes(tail format.Tail, e ending) int {
 		}
 		l.file.Warnf(from.line, "the notes below the table are left out (%s); set %s to confirm this, or %s if they are data",
 			countLines(int64(len(notes))), skip, keep)
-		return len(tail.Data) - from.offset
+		return len(tail.Data) - from.above
 	}
 	return 0
 }
