@@ -192,6 +192,22 @@ func TestDurationsOfArrowAreNamed(t *testing.T) {
 		`in: column "took" holds durations, which are read as numbers of microseconds; set types: {took: int} to confirm this`)
 }
 
+func TestLongIntegersOfPolarsAreNamed(t *testing.T) {
+	type row struct {
+		V [16]byte `parquet:"v"`
+		U [16]byte `parquet:"u"`
+	}
+	// As Polars notes an Int128 and a UInt128.
+	const schema = "/////6oAAAAEAAAA8v///xQAAAAEAAEAAAAKAAsACAAKAAQA+P///wwAAAAIAAgAAAAEAAIAAAA4AAAABAAAALz///8kAAAAEAAAAAgAAAABAg" +
+		"AAAAAAAPb///+AAAAAAAAGAAgABAABAAAAdQAAAOz///84AAAAIAAAABgAAAABAgAAEAASAAQAEAARAAgAAAAMAAAAAAD0////gAAAAAEAAAAIAAkABAAIAAEAAAB2AA=="
+	b := newBench(t, files{"in": parquetOf(t, []row{{}}, parquet.KeyValueMetadata("ARROW:schema", schema))})
+	b.mustRun(`from: {parquet: in}, to: {csv: out}`)
+	wantParts(t, strings.Join(b.notices, "|"), `column "v" holds integers of 128 bits`, "set types: {u: bytes} to confirm")
+	b.notices = nil
+	b.mustRun(`from: {parquet: {path: in, types: {v: bytes, u: bytes}}}, to: {csv: out}`)
+	wantText(t, strings.Join(b.notices, "|"), "")
+}
+
 func TestParquetResumes(t *testing.T) {
 	parcels, _ := someParcels(400)
 	inputs := someOrders(t, 1500)

@@ -9,44 +9,56 @@ import (
 	"github.com/millrace/millrace/internal/data/format"
 )
 
-// warnOfDurations is for those of Arrow, which Parquet has as plain integers. Only a note tells their unit.
-func (g *grid) warnOfDurations() {
+// An arrowType is one that Parquet lacks, so that only a note tells what the stored values mean.
+type arrowType struct {
+	// holds describes them, or is "" for any other type. readAs is the type that they get.
+	holds  string
+	readAs format.Type
+}
+
+func (g *grid) warnOfArrowTypes() {
 	at := slices.IndexFunc(g.footer.Notes, func(n note) bool { return n.Key == "ARROW:schema" })
 	if at < 0 {
 		return
 	}
-	units, _ := durationUnits(g.footer.Notes[at].Value) // the note is no part of the rows, so one that is damaged is passed over
-	for slot, unit := range units {
-		if unit != "" && slot < len(g.columns) && g.isUsed[slot] && g.file.Options.Declared(g.columns[slot].name) == "" {
+	types, _ := arrowTypes(g.footer.Notes[at].Value) // the note is no part of the rows, so one that is damaged is passed over
+	for slot, t := range types {
+		if t.holds != "" && slot < len(g.columns) && g.isUsed[slot] && g.file.Options.Declared(g.columns[slot].name) == "" {
 			name := g.columns[slot].name
-			g.file.Warnf(0, "column %q holds durations, which are read as numbers of %s; %s to confirm this",
-				name, unit, batch.SetType(name, string(format.Int)))
+			g.file.Warnf(0, "column %q holds %s; %s to confirm this", name, t.holds, batch.SetType(name, string(t.readAs)))
 		}
 	}
 }
 
-// durationUnits returns a unit for each column, or "" for one that is no duration.
-func durationUnits(note string) (units []string, err error) {
+// arrowTypes returns one for each column.
+func arrowTypes(note string) (types []arrowType, err error) {
 	defer survive(&err)
 	data, err := base64.StdEncoding.DecodeString(note)
 	if err != nil {
 		return nil, err
 	}
-	// These are the numbers of the fields in Arrow's Message, Schema, Field and Duration.
-	const prefixSize, header, fields, typeKind, typeDetail, unit, duration = 8, 2, 1, 2, 3, 0, 18
+	// These are the numbers of the fields in Arrow's Message, Schema, Field, Duration and Int, and of the last two as types.
+	const prefixSize, header, fields, typeKind, typeDetail, unit, bits, duration, integer = 8, 2, 1, 2, 3, 0, 0, 18, 2
 	b := flatBuffer(data[prefixSize:])
 	list := b.follow(b.field(b.follow(b.field(b.follow(0), header)), fields))
 	for n := range b.word(list) {
-		column, name := b.follow(list+4+4*n), ""
-		if kind := b.field(column, typeKind); kind > 0 && b[kind] == duration {
-			name = "milliseconds"
-			if at := b.field(b.follow(b.field(column, typeDetail)), unit); at > 0 {
+		column, t := b.follow(list+4+4*n), arrowType{}
+		detail := func(number int) int { return b.field(b.follow(b.field(column, typeDetail)), number) }
+		switch kind := b.field(column, typeKind); {
+		case kind == 0:
+		case b[kind] == duration:
+			name := "milliseconds"
+			if at := detail(unit); at > 0 {
 				name = []string{"seconds", "milliseconds", "microseconds", "nanoseconds"}[b[at]]
 			}
+			t = arrowType{"durations, which are read as numbers of " + name, format.Int}
+		case b[kind] == integer && detail(bits) > 0 && b.word(detail(bits)) == 128:
+			t = arrowType{"integers of 128 bits, which are read as bytes, the lowest first " +
+				"(for numbers, have the writer cast them to a decimal)", format.Bytes}
 		}
-		units = append(units, name)
+		types = append(types, t)
 	}
-	return units, nil
+	return types, nil
 }
 
 // A flatBuffer is in the form of the library FlatBuffers. Its methods panic if it is damaged.

@@ -65,7 +65,7 @@ func (g *grid) open() (err error) {
 		}
 	}
 	g.addAbsentColumns()
-	g.warnOfDurations()
+	g.warnOfArrowTypes()
 	for i := range g.footer.RowGroups {
 		if err := g.checkGroup(&g.footer.RowGroups[i], end); err != nil {
 			return err
