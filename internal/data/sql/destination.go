@@ -198,10 +198,26 @@ func (d *destination) widen(ctx context.Context, from dialect.Column, to batch.T
 		if err == nil && !strings.EqualFold(wider.Type.Name, from.Type.Name) {
 			done, err = d.db.dialect.Widen(ctx, c, d.table, from, wider)
 		}
-		if done && err == nil {
-			d.tellOfChange(fmt.Sprintf("widens the column %q, which was %s", from.Name, from.Type.Name))
+		if !done || err != nil {
+			return err
 		}
-		return err
+		d.tellOfChange(fmt.Sprintf("widens the column %q, which was %s", from.Name, from.Type.Name))
+		if to.Class != batch.TextClass || from.Type.Class == batch.TextClass || d.Replace {
+			return nil
+		}
+		return d.warnOfSpellings(ctx, c, from)
 	})
 	return done, err
+}
+
+// warnOfSpellings is for a column that has become text, and cannot tell how the values that it has were spelt.
+func (d *destination) warnOfSpellings(ctx context.Context, c dialect.Conn, was dialect.Column) error {
+	hasValues, err := c.HasRow(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NOT NULL", c.Name(d.table.Table), c.Quote(was.Name)))
+	if hasValues {
+		d.Warn(fmt.Sprintf("in the table %s, the column %q has become text, and the values that it held as %s may be spelt "+
+			"otherwise than in the source, such as 1000 for 1e3; to keep their spelling, %s or take string() of it in a set stage, "+
+			"and load all rows again into an empty table",
+			d.table.Table, was.Name, was.Type.Name, batch.SetType(was.Name, "string").Phrase))
+	}
+	return err
 }

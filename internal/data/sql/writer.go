@@ -155,8 +155,7 @@ func (w *Writer[Tag]) send(ctx context.Context) (err error) {
 		return policy.Permanent(fmt.Errorf("the first rows have no columns, so those of the table %q are not known; "+
 			"name them with select", w.to.Table))
 	}
-	p.fitted, p.space, err = w.matcher.fitAll(ctx, p.rows, p.fitted[:0], p.space[:0])
-	p.table = w.to.table
+	err = w.fit(ctx, p)
 	if err == nil && w.replacement != nil {
 		err = w.wrapForStaging(ctx, p)
 	}
@@ -173,6 +172,12 @@ func (w *Writer[Tag]) send(ctx context.Context) (err error) {
 		w.requestCheckpoint()
 	}
 	return nil
+}
+
+func (w *Writer[Tag]) fit(ctx context.Context, p *parcel[Tag]) (err error) {
+	p.fitted, p.space, err = w.matcher.fitAll(ctx, p.rows, p.fitted[:0], p.space[:0])
+	p.table = w.to.table
+	return err
 }
 
 // start loads a parcel in the background, and returns an empty one.
@@ -264,6 +269,12 @@ func (w *Writer[Tag]) Prepare(ctx context.Context, final bool) ([]byte, error) {
 func (w *Writer[Tag]) flush(ctx context.Context) error {
 	if err := w.send(ctx); err != nil {
 		return err
+	}
+	isStale := func(p *parcel[Tag]) bool { return p.table != w.to.table }
+	for slices.ContainsFunc(w.held, isStale) { // made to fit a column that has since been widened
+		if err := w.fit(ctx, w.held[slices.IndexFunc(w.held, isStale)]); err != nil {
+			return err
+		}
 	}
 	for _, p := range w.held {
 		if _, err := w.start(ctx, p); err != nil {
