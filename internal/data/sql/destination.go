@@ -49,6 +49,9 @@ func (d *destination) setUp(ctx context.Context, c dialect.Conn, first []Row) er
 		if err == nil {
 			found, err = d.db.dialect.Describe(ctx, c, name)
 		}
+		if err == nil && len(first) == 0 {
+			d.warnOfNoRows(name, names)
+		}
 	}
 	if err != nil || found == nil {
 		return err
@@ -63,6 +66,18 @@ func (d *destination) setUp(ctx context.Context, c dialect.Conn, first []Row) er
 	}
 	d.table = found
 	return d.findKey()
+}
+
+// warnOfNoRows is for a new table, whose columns of no known type are text.
+func (d *destination) warnOfNoRows(table dialect.Table, names []string) {
+	unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		source := d.Source(name)
+		return source.Type != nil || source.Declared != batch.OtherClass
+	})
+	if len(unknown) > 0 {
+		d.Warn(fmt.Sprintf("the table %s was made with no row to tell its types, so it will store even numbers as text in %s; "+
+			"drop it while it is empty, and either run again once there are rows or set types for those columns", table, quoted(unknown)))
+	}
 }
 
 func (d *destination) isOptional(name string) bool { return Find(d.Optional, name) >= 0 }

@@ -73,6 +73,12 @@ func (d *destination) columnFor(ctx context.Context, c dialect.Conn, name string
 	return column, err
 }
 
+// classesOfDeclared gives a column with no cells the class that its cells would.
+var classesOfDeclared = map[batch.Class]batch.Class{
+	batch.IntClass: batch.NumberClass, batch.DecimalClass: batch.NumberClass, batch.FloatClass: batch.NumberClass,
+	batch.DateClass: batch.InstantClass,
+}
+
 // inferType suits tomorrow's rows too: any number may be followed by a longer one, and a date by one with a time.
 func inferType(cells []cell, source fit.Source) *batch.Type {
 	classes := map[encoded.Kind]batch.Class{
@@ -80,7 +86,7 @@ func inferType(cells []cell, source fit.Source) *batch.Type {
 		encoded.Int: batch.NumberClass, encoded.Float: batch.NumberClass, encoded.Decimal: batch.NumberClass,
 		encoded.JSON: batch.JSONClass,
 	}
-	t, hasJSON := &batch.Type{Class: batch.TextClass}, false
+	t, hasJSON := &batch.Type{Class: cmp.Or(classesOfDeclared[source.Declared], source.Declared, batch.TextClass)}, false
 	for i, c := range cells {
 		class := cmp.Or(classes[c.kind], batch.TextClass)
 		if i > 0 && class != t.Class {

@@ -34,3 +34,16 @@ func TestAColumnThatBecomesTextLateHasOneSpellingOrAWarning(t *testing.T) {
 		}
 	})
 }
+
+func TestATableMadeOfNoRowsHasTheDeclaredTypesOrAWarning(t *testing.T) {
+	onEachDatabase(t, files{"a.csv": lines("id,amount")}, func(b sqlBench) {
+		b.mustRun(b.with(`from: {csv: a.csv}, to: {sql: {DB, table: t}}`))
+		wantParts(b, b.said(), "no row to tell its types", `"amount"`, "set types")
+		b.exec("DROP TABLE t")
+		b.mustRun(b.with(`from: {csv: {path: a.csv, types: {id: string, amount: decimal}}}, to: {sql: {DB, table: t}}`))
+		wantText(b, b.said(), "")
+		b.write("b.csv", lines("id,amount|a,9.5|b,10"))
+		b.mustRun(b.with(`from: {csv: b.csv}, to: {sql: {DB, table: t}}`))
+		wantText(b, b.query("SELECT id FROM t ORDER BY amount"), lines("id|a|b"))
+	})
+}

@@ -19,6 +19,8 @@ type Func func(dst []byte, kind encoded.Kind, text string) ([]byte, error)
 // A Source is what is known of where cells come from.
 type Source struct {
 	Type *batch.Type // or nil
+	// Declared is the class that a file's options give the column, if they do.
+	Declared batch.Class
 	// TextIsValue says that text was a string in JSON, and so is one in a JSON column too.
 	TextIsValue bool
 	// TextIsBytes says that text stands for bytes, in base64. TextMayBeBytes says that it could.

@@ -136,6 +136,9 @@ func (s *sqlSink) feedOf(j *pipeline.Job, at pipeline.Opening) sqlio.Feed {
 	feed.Source = func(column string) fit.Source {
 		source := fit.Source{Type: typeOf(shape, column), TextIsValue: isJSON && !op.Computes(stages, column)}
 		source.TextMayBeBytes = source.Type == nil
+		if t := shape.TypeAt(shape.Index(column)); t != nil && t.System == batch.ByOptions {
+			source.Declared = t.Class
+		}
 		if hasJQ && sample != nil && source.TextIsValue {
 			if read := typeOf(sample, column); read != nil && read.Class == batch.BytesClass {
 				source.Type, source.TextIsBytes = read, true
