@@ -11,15 +11,17 @@ import (
 )
 
 // fitterFor minds that bytes turn into base64 wherever they pass through text, as in a file or in jq.
-func (d *destination) fitterFor(column dialect.Column, from fit.Source) fit.Func {
-	fitter := d.db.dialect.Fitter(column, from)
+func (m *matcher) fitterFor(column dialect.Column, from fit.Source) fit.Func {
+	fitter := m.db.dialect.Fitter(column, from)
 	switch {
+	case m.convertsText(column, from):
+		return m.mindingSpelling(column, fitter)
 	case column.Type.Class != batch.BytesClass:
 		return fitter
 	case from.TextIsBytes:
 		return decodingBase64(fitter)
 	case from.TextMayBeBytes:
-		return d.warningOfBase64(column.Name, fitter)
+		return m.warningOfBase64(column.Name, fitter)
 	}
 	return fitter
 }

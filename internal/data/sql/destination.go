@@ -27,13 +27,15 @@ type destination struct {
 	// changes counts those to the table, after each of which rows are matched with it anew.
 	changes      int
 	warnedOfTies bool
-	// sawText has the columns of bytes that have been given text.
+	// sawText has the columns of other types whose text has been judged for a warning.
 	sawText map[string]bool
+	// mayBecomeText says that some column is declared text, and is not that in the table.
+	mayBecomeText bool
 }
 
 // mayChange spares a database whose changes need a commit the wait for them, where they are unlikely.
 func (d *destination) mayChange() bool {
-	return d.Evolve || d.token.Created && (!d.Regular || !d.db.syntax.DefinitionsCommit)
+	return d.Evolve || d.token.Created && (!d.Regular || !d.db.syntax.DefinitionsCommit || d.mayBecomeText)
 }
 
 // setUp finds the table, or makes it to suit the first rows. It leaves it nil if there is nothing to make one of.
@@ -58,6 +60,9 @@ func (d *destination) setUp(ctx context.Context, c dialect.Conn, first []Row) er
 	}
 	if found.Unfit != nil {
 		return policy.Permanent(found.Unfit)
+	}
+	for i, at := range placesIn(dialect.Names(found.Columns), d.Columns) {
+		d.mayBecomeText = d.mayBecomeText || at >= 0 && d.convertsText(found.Columns[at], d.Source(d.Columns[i]))
 	}
 	if !d.mayChange() && d.Regular {
 		if _, err := findAll(dialect.Names(found.Columns), d.withoutOptional(d.Columns), "it"); err != nil {
@@ -228,11 +233,14 @@ func (d *destination) widen(ctx context.Context, from dialect.Column, to batch.T
 // warnOfSpellings is for a column that has become text, and cannot tell how the values that it has were spelt.
 func (d *destination) warnOfSpellings(ctx context.Context, c dialect.Conn, was dialect.Column) error {
 	hasValues, err := c.HasRow(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NOT NULL", c.Name(d.table.Table), c.Quote(was.Name)))
-	if hasValues {
-		d.Warn(fmt.Sprintf("in the table %s, the column %q has become text, and the values that it held as %s may be spelt "+
-			"otherwise than in the source, such as 1000 for 1e3; to keep their spelling, %s or take string() of it in a set stage, "+
-			"and load all rows again into an empty table",
-			d.table.Table, was.Name, was.Type.Name, batch.SetType(was.Name, "string").Phrase))
+	if !hasValues {
+		return err
 	}
-	return err
+	cure := "load all rows again into an empty table"
+	if d.Source(was.Name).Declared != batch.TextClass {
+		cure = batch.SetType(was.Name, "string").Phrase + " or take string() of it in a set stage, and " + cure
+	}
+	d.Warn(fmt.Sprintf("in the table %s, the column %q has become text, and the values that it held as %s may be spelt "+
+		"otherwise than in the source, such as 1000 for 1e3; to keep their spelling, %s", d.table.Table, was.Name, was.Type.Name, cure))
+	return nil
 }

@@ -162,7 +162,7 @@ func (m *matcher) explain(column dialect.Column, c cell, err error) error {
 		encoded.ValueOf(c.kind, c.text).Describe(), column.Name, column.Type.Name, err, cure)
 }
 
-// makeRoom reports whether it has changed the table for the first of some rows.
+// makeRoom tries to change the table for the first of some rows, and reports whether that may fit now.
 func (m *matcher) makeRoom(ctx context.Context, b *binding, at int, flaw error, rows []Row) (bool, error) {
 	if b.lacking != "" {
 		return true, m.addColumn(ctx, b.lacking, rows)
@@ -175,7 +175,8 @@ func (m *matcher) makeRoom(ctx context.Context, b *binding, at int, flaw error, 
 		return false, nil
 	}
 	m.tooNarrow[narrowColumn{column.Name, *wider}] = true // once is enough, whether it works or not
-	return m.widen(ctx, column, *wider)
+	done, err := m.widen(ctx, column, *wider)
+	return done || m.convertsText(column, b.sources[at]), err // which takes the cell after all, if it must
 }
 
 func (m *matcher) bindingFor(key bindingKey) *binding {

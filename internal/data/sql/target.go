@@ -60,6 +60,8 @@ type Feed struct {
 	// Source tells of any column.
 	Source    func(column string) fit.Source
 	SourceKey []string
+	// OneType says that all columns are declared alike, which as text leaves their types to the table.
+	OneType bool
 	// Nesting is nil unless the rows have been flattened.
 	Nesting Nesting
 	// Ending says how the job's other outputs end.

@@ -64,6 +64,9 @@ func (in *fileInput) ReadDate(text string) (batch.Value, error) {
 	return in.source.options.ReadDate(text)
 }
 
+// HasOneType reports whether types declares all columns at once, and so names none.
+func (in *fileInput) HasOneType() bool { return in.source.options.AllTypes != "" }
+
 // Digest is empty, since the position of a file knows its content.
 func (in *fileInput) Digest() []byte {
 	if !in.Rewinds() {

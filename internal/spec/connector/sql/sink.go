@@ -126,6 +126,9 @@ func (s *sqlSink) feedOf(j *pipeline.Job, at pipeline.Opening) sqlio.Feed {
 	if in, ok := j.Input().(*sqlInput); ok {
 		feed.SourceKey = in.key()
 	}
+	if in, ok := j.Input().(interface{ HasOneType() bool }); ok {
+		feed.OneType = in.HasOneType()
+	}
 	var stages []op.Stage
 	for _, step := range j.AllSteps() {
 		stages = append(stages, step.Stage)
