@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -229,6 +230,8 @@ func (r *run) supervise() error {
 			if err := r.commitBarrier(); err != nil {
 				return err
 			}
+			// On one core, barriers with no pause between them can keep a reader from ever being scheduled.
+			runtime.Gosched()
 			timer.Reset(r.interval)
 			lastEnded = r.clock()
 		}

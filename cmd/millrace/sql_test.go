@@ -127,6 +127,7 @@ func TestPostgresRestartsInMidJob(t *testing.T) {
 	process, ended := l.start("run", "flow.yaml", "--id", "load")
 	l.awaitRow(1, ended)
 	check.OK(t, process.Signal(syscall.SIGSTOP))
+	l.db.SetMaxIdleConns(0) // the driver would reuse a dead connection that is under a second old
 	server.Stop()
 	check.OK(t, process.Signal(syscall.SIGCONT))
 	if output := <-ended; !strings.Contains(output, "retry load") || !strings.HasSuffix(output, "exit status 1") {
