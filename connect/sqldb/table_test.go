@@ -273,6 +273,8 @@ func TestARestartedServerFailsTheJobAndARerunCompletesIt(t *testing.T) {
 		if policy.IsPermanent(err) {
 			t.Fatalf("%v is marked as permanent", err)
 		}
+		db.SetMaxIdleConns(0) // the driver would reuse a dead connection that is under a second old
+		db.SetMaxIdleConns(2)
 		_, err = job.Run(t.Context(), store)
 	}
 	check.OK(t, err)
