@@ -21,15 +21,7 @@ type Facts struct {
 
 // Survey looks at a table without changing anything. It returns nil if there is none of that name.
 func Survey(ctx context.Context, handle *sql.DB, name string) (facts *Facts, _ error) {
-	db, err := connect(ctx, handle)
-	if err != nil {
-		return nil, err
-	}
-	err = db.transact(ctx, db.syntax.BeginRead, func(c dialect.Conn) error {
-		table, found, err := db.findTable(ctx, c, name)
-		if err != nil || found == nil {
-			return err
-		}
+	err := lookAt(ctx, handle, name, func(db database, c dialect.Conn, table dialect.Table, found *dialect.Description) (err error) {
 		facts = &Facts{Name: table.Name, Spelt: spell(table.Name), Key: found.Primary, Columns: dialect.Names(found.Columns)}
 		if facts.Identity, err = db.dialect.Identity(ctx, c, table); err != nil {
 			return err
@@ -38,22 +30,14 @@ func Survey(ctx context.Context, handle *sql.DB, name string) (facts *Facts, _ e
 		return err
 	})
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
 	return facts, nil
 }
 
 // Children returns the [Facts.Identity] of each table that has a foreign key to the one of a name.
 func Children(ctx context.Context, handle *sql.DB, name string) (children []string, _ error) {
-	db, err := connect(ctx, handle)
-	if err != nil {
-		return nil, err
-	}
-	err = db.transact(ctx, db.syntax.BeginRead, func(c dialect.Conn) error {
-		table, found, err := db.findTable(ctx, c, name)
-		if err != nil || found == nil {
-			return err
-		}
+	err := lookAt(ctx, handle, name, func(db database, c dialect.Conn, table dialect.Table, _ *dialect.Description) error {
 		references, err := db.dialect.References(ctx, c, table)
 		if err != nil {
 			return err
@@ -68,7 +52,28 @@ func Children(ctx context.Context, handle *sql.DB, name string) (children []stri
 		return nil
 	})
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
 	return children, nil
+}
+
+// lookAt calls look in a transaction that only reads, if there is a table of that name.
+func lookAt(
+	ctx context.Context, handle *sql.DB, name string, look func(database, dialect.Conn, dialect.Table, *dialect.Description) error,
+) error {
+	db, err := connect(ctx, handle)
+	if err != nil {
+		return err
+	}
+	err = db.transact(ctx, db.syntax.BeginRead, func(c dialect.Conn) error {
+		table, found, err := db.findTable(ctx, c, name)
+		if err != nil || found == nil {
+			return err
+		}
+		return look(db, c, table, found)
+	})
+	if err != nil {
+		return classify(err)
+	}
+	return nil
 }
